@@ -1,0 +1,35 @@
+"""Named arrays as `.npz` bytes. No pickles, so stored work outlives any library upgrade."""
+
+import io
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.types import Arrays
+
+FORMAT = 1
+
+
+def pack(arrays: Arrays) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, format=np.array(FORMAT), **arrays)
+    return buffer.getvalue()
+
+
+def unpack(data: bytes) -> Arrays:
+    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+        arrays = dict(archive)
+    if arrays.pop("format") > FORMAT:
+        raise InputError("This was stored by a newer FEMap Lab. Upgrade to open it.")
+    return arrays
+
+
+def nest(prefix: str, arrays: Arrays) -> Arrays:
+    """Rename one part's arrays so that several parts can share an archive."""
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def part(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays that `nest` put under `prefix`."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}

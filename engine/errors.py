@@ -1,0 +1,5 @@
+"""The one kind of error that is meant for the researcher's eyes."""
+
+
+class InputError(Exception):
+    """The input cannot be used. The message names the cause and, where it can, the remedy."""
