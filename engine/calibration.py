@@ -1,0 +1,63 @@
+"""The frames that a subject's categories and models are learnt from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.face.faces import Faces
+from engine.types import IntArray, Pattern
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of one recording. Several segments may share a recording, which is an opaque id."""
+
+    faces: Faces
+    expression: str | None
+    pattern: Pattern
+    recording: str
+
+
+class Calibration:
+    """Segments of usable faces. Frames are numbered through the segments, in order."""
+
+    def __init__(self, segments: Sequence[Segment]) -> None:
+        self.segments = tuple(segments)
+        lengths = [len(segment.faces) for segment in self.segments]
+        if not sum(lengths):
+            raise InputError("There is no usable face to learn from. Add a recording.")
+        self._starts = np.cumsum([0, *lengths])
+        self.segment_of: IntArray = np.repeat(np.arange(len(lengths)), lengths)
+        self.ticks: IntArray = np.concatenate([segment.faces.ticks for segment in self.segments])
+        _, recordings = np.unique([s.recording for s in self.segments], return_inverse=True)
+        self.recording_of: IntArray = recordings[self.segment_of]
+
+    def __len__(self) -> int:
+        return len(self.segment_of)
+
+    def spans(self) -> Iterator[tuple[Segment, IntArray]]:
+        """Each segment that has frames, with their numbers."""
+        for segment, start in zip(self.segments, self._starts, strict=False):
+            if len(segment.faces):
+                yield segment, start + np.arange(len(segment.faces))
+
+    def locate(self, frame: int) -> tuple[Segment, int]:
+        """The segment that holds a frame, and the frame's index in that segment's faces."""
+        number = self.segment_of[frame]
+        return self.segments[number], int(frame - self._starts[number])
+
+    def portrait(self, frame: int) -> bytes:
+        segment, index = self.locate(frame)
+        return segment.faces.portrait(index)
+
+    def faces(self, frames: IntArray) -> Faces:
+        """A copy of some frames' faces. `frames` is ascending and not empty."""
+        owners = self.segment_of[frames]
+        return Faces.concatenate(
+            [
+                self.segments[number].faces.take(frames[owners == number] - self._starts[number])
+                for number in np.unique(owners)
+            ]
+        )

@@ -1,0 +1,4 @@
+"""The labels that every study starts with."""
+
+NEUTRAL = "neutral"
+BASIC_LABELS = (NEUTRAL, "happiness", "sadness", "surprise", "fear", "anger", "disgust")

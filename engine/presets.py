@@ -1,0 +1,42 @@
+"""The two sets of settings: the papers' own, and ours."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Plain values only, so that a model can record what it was made with."""
+
+    name: str
+    features: Literal["brightness", "guided"]
+    som_steps: int
+    som_init: Literal["random", "sample"]
+    cut: Literal["lowest correlation", "widest gap"]
+    cpn_draws: Literal["representatives", "labels"]
+    svm_components: int | None
+    svm_c: float
+
+
+PRESETS = {
+    "default": Preset(
+        name="default",
+        features="guided",
+        som_steps=20_000,
+        som_init="sample",
+        cut="widest gap",
+        cpn_draws="labels",
+        svm_components=None,
+        svm_c=10.0,
+    ),
+    "paper": Preset(
+        name="paper",
+        features="brightness",
+        som_steps=200_000,
+        som_init="random",
+        cut="lowest correlation",
+        cpn_draws="representatives",
+        svm_components=28,
+        svm_c=1e5,
+    ),
+}
