@@ -1,0 +1,78 @@
+"""A self-organising map on a line: one node of the category tree."""
+
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
+
+from engine.maps.kernel import Lattice
+from engine.maps.training import (
+    INPUT_DTYPES,
+    make_generator,
+    make_schedule,
+    mix,
+    nearest_units,
+    random_weights,
+    train,
+)
+from engine.types import IntArray
+
+
+class SOM(ClusterMixin, BaseEstimator):
+    """A line of units trained one sample at a time, as by Ishii, Sato, Madokoro and Nishida.
+
+    Parameters
+    ----------
+    n_units : the length of the line.
+    n_steps : how many samples are drawn, with replacement.
+    init : start from "random" weights within each feature's range, or from a "sample" of X.
+    random_state : seeds the start and the draws.
+
+    Attributes
+    ----------
+    weights_ : (units, features), equal to `mixture_ @ X`.
+    mixture_ : (units, samples), each unit as shares of the samples, summing to 1.
+    labels_ : (samples,), each sample's nearest unit.
+    counts_ : (units,), how many samples each unit wins. A unit between clusters may win none.
+    """
+
+    def __init__(
+        self,
+        n_units: int = 5,
+        n_steps: int = 200_000,
+        init: Literal["random", "sample"] = "random",
+        random_state: Any = None,
+    ) -> None:
+        self.n_units = n_units
+        self.n_steps = n_steps
+        self.init = init
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Train on X, shape (samples, features)."""
+        check_scalar(self.n_units, "n_units", Integral, min_val=1)
+        check_scalar(self.n_steps, "n_steps", Integral, min_val=1)
+        if self.init not in ("random", "sample"):
+            raise ValueError(f"init must be 'random' or 'sample', not {self.init!r}.")
+        inputs = validate_data(self, X, dtype=INPUT_DTYPES, order="C")
+
+        rng = make_generator(self.random_state)
+        if self.init == "random":
+            start = random_weights(inputs, self.n_units, rng)
+        else:
+            start = rng.choice(inputs, self.n_units, replace=len(inputs) < self.n_units)
+        schedule = make_schedule(rng.integers(len(inputs), size=self.n_steps), radius=1)
+
+        self.mixture_ = train(inputs, start, Lattice(1, int(self.n_units), wraps=False), schedule)
+        self.weights_ = mix(self.mixture_, inputs)
+        self.labels_ = nearest_units(inputs, self.weights_)
+        self.counts_ = np.bincount(self.labels_, minlength=self.n_units)
+        return self
+
+    def predict(self, X: ArrayLike) -> IntArray:
+        """Each sample's nearest unit, shape (samples,)."""
+        check_is_fitted(self)
+        return nearest_units(validate_data(self, X, dtype=INPUT_DTYPES, reset=False), self.weights_)
