@@ -1,0 +1,93 @@
+"""A set of one-against-all machines, plain or conformal, working on squared distances."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine.svm.solver import solve
+from engine.types import Arrays, BoolArray, FloatArray, IntArray
+
+# Overlapping classes under a large C take millions of steps to converge. Stopping early bounds the
+# time, and acts like a smaller C.
+_STEPS_PER_SAMPLE = 10
+_LEAST_STEPS = 5000
+
+
+@dataclass(frozen=True)
+class Machines:
+    """One machine per class: f(x) = p(x) Σ coefficientᵢ K(x, xᵢ) + intercept, over points xᵢ."""
+
+    coefficients: FloatArray  # (classes, points)
+    intercepts: FloatArray  # (classes,)
+    centres: BoolArray  # (classes, points): the points that each machine's p(x) sums over
+    tau: float | None  # None for the plain kernel, where p(x) = 1
+
+    @classmethod
+    def train_plain(cls, kernel: FloatArray, codes: IntArray, C: float) -> Self:
+        """`kernel` is (points, points); `codes` numbers each point's class from 0, with no gaps."""
+        scales = np.ones((codes.max() + 1, len(codes)))
+        return cls(*_solve_each(kernel, scales, codes, C), np.zeros(scales.shape, bool), None)
+
+    def magnified(
+        self, distances: FloatArray, kernel: FloatArray, codes: IntArray, C: float, tau: float
+    ) -> "Machines":
+        """Train again, on the kernel magnified around these machines' support vectors."""
+        centres = self.coefficients != 0
+        scales = _magnification(distances, centres, tau)
+        return Machines(*_solve_each(kernel, scales, codes, C), centres, tau)
+
+    def decide(self, distances: FloatArray, kernel: FloatArray) -> FloatArray:
+        """Decision values, (samples, classes), from two arrays of shape (samples, points)."""
+        values = kernel @ self.coefficients.T
+        if self.tau is not None:
+            values *= _magnification(distances, self.centres, self.tau).T
+        return values + self.intercepts
+
+    def restricted(self, points: BoolArray) -> "Machines":
+        return Machines(
+            self.coefficients[:, points], self.intercepts, self.centres[:, points], self.tau
+        )
+
+    def to_arrays(self) -> Arrays:
+        return {
+            "coefficients": self.coefficients,
+            "intercepts": self.intercepts,
+            "centres": self.centres,
+            "tau": np.array(self.tau or 0.0),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        tau = float(arrays["tau"]) or None
+        return cls(arrays["coefficients"], arrays["intercepts"], arrays["centres"], tau)
+
+
+def squared_distances(rows: FloatArray, points: FloatArray) -> FloatArray:
+    """Shape (rows, points)."""
+    distances = -2 * rows @ points.T
+    distances += (rows**2).sum(axis=1)[:, None]
+    distances += (points**2).sum(axis=1)
+    return np.maximum(distances, 0, out=distances)
+
+
+def gaussian(distances: FloatArray, width: float) -> FloatArray:
+    exponents = distances / (-2 * width**2)
+    return np.exp(exponents, out=exponents)
+
+
+def _magnification(distances: FloatArray, centres: BoolArray, tau: float) -> FloatArray:
+    """Each machine's p(x), shape (classes, samples)."""
+    used = centres.any(axis=0)
+    return centres[:, used] @ gaussian(distances.compress(used, axis=1), tau).T
+
+
+def _solve_each(
+    kernel: FloatArray, scales: FloatArray, codes: IntArray, C: float
+) -> tuple[FloatArray, FloatArray]:
+    max_steps = max(_STEPS_PER_SAMPLE * len(codes), _LEAST_STEPS)
+    solutions = [
+        solve(kernel, row, codes == code, float(C), max_steps) for code, row in enumerate(scales)
+    ]
+    coefficients, intercepts = map(np.array, zip(*solutions, strict=True))
+    return coefficients * scales, intercepts
