@@ -1,0 +1,111 @@
+"""Train one line of five units on a set of frames, and see where it could be cut."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics.pairwise import euclidean_distances
+
+from engine.calibration import Calibration
+from engine.categories.node import Node
+from engine.features.guide import UNNAMED, Guide
+from engine.features.sampling import spread
+from engine.features.space import FeatureSpace, chunks
+from engine.maps.cuts import neighbour_correlations, weakest_link, widest_gap
+from engine.maps.som import SOM
+from engine.presets import Preset
+from engine.types import BoolArray, FloatArray, IntArray
+
+SAMPLE = 1500
+RECIPE_FRAMES = 60
+EXAMPLES = 8
+CUTS = {"lowest correlation": weakest_link, "widest gap": widest_gap}
+
+
+@dataclass(frozen=True)
+class Line:
+    """A node, and the cut that its units propose.
+
+    Attributes:
+        left: which of the node's frames fall before the cut; None when one unit won them all.
+        gap: the distance between the two sides' means.
+        gain: the summed squared distance that the cut removes.
+        scatter: the frames' summed squared distance from their mean.
+    """
+
+    node: Node
+    left: BoolArray | None
+    gap: float
+    gain: float
+    scatter: float
+
+
+class LineTrainer:
+    """Makes the nodes for any subsets of `frames`. Blinks are sorted, but never learnt from."""
+
+    def __init__(
+        self,
+        calibration: Calibration,
+        space: FeatureSpace,
+        guide: Guide,
+        frames: IntArray,
+        preset: Preset,
+        seed: int,
+    ) -> None:
+        self.calibration, self.space, self.guide = calibration, space, guide
+        self.preset, self.seed = preset, seed
+        self._frames = frames
+        # Raw pixels are too many to keep for every frame, and cost nothing to fetch again.
+        self._kept = None if space.axes is None else space.transform_frames(calibration, frames)
+
+    def features(self, frames: IntArray) -> FloatArray:
+        if self._kept is None:
+            return self.space.transform_frames(self.calibration, frames)
+        return self._kept[np.searchsorted(self._frames, frames)]
+
+    def train(self, frames: IntArray) -> Line:
+        steady = frames[~self.guide.blinks[frames]]
+        steady = steady if len(steady) else frames
+        sample = spread(steady, SAMPLE)
+        rows = self.features(sample)
+        som = SOM(n_steps=self.preset.som_steps, init=self.preset.som_init, random_state=self.seed)
+        som.fit(rows)
+        winners = np.concatenate([som.predict(self.features(some)) for some in chunks(frames)])
+        node = Node(
+            frames=frames,
+            weights=som.weights_.astype(np.float32),
+            counts=np.bincount(winners, minlength=len(som.weights_)),
+            correlations=neighbour_correlations(som.weights_),
+            recipes=[_recipe(sample, shares) for shares in som.mixture_],
+            examples=self._examples(sample, rows),
+            suggestion=self._suggestion(frames),
+        )
+        scatter = float(rows.var(axis=0).sum()) * len(steady)
+        if np.count_nonzero(som.counts_) < 2:
+            return Line(node, None, 0.0, 0.0, scatter)
+        cut = CUTS[self.preset.cut](som.weights_, som.counts_)
+        before = som.labels_ <= cut
+        gap = float(np.linalg.norm(rows[before].mean(axis=0) - rows[~before].mean(axis=0)))
+        return Line(node, winners <= cut, gap, gap**2 * float(before.var()) * len(steady), scatter)
+
+    def _suggestion(self, frames: IntArray) -> str | None:
+        votes = self.guide.votes(frames)
+        # A few stray named frames must not name an expression that only unnamed recordings show.
+        named_share = np.mean(self.guide.names[frames] != UNNAMED)
+        if named_share < 0.1 and np.all(2 * votes <= self.guide.totals):
+            return None
+        return self.guide.expressions[votes.argmax()]
+
+    def _examples(self, frames: IntArray, rows: FloatArray) -> IntArray:
+        """The most typical frame of each of several stretches of time."""
+        oddness = euclidean_distances(rows, np.median(rows, axis=0, keepdims=True))[:, 0]
+        usual = np.flatnonzero(oddness <= np.quantile(oddness, 0.8))
+        if len(usual) < EXAMPLES:
+            usual = np.arange(len(frames))
+        stretches = np.array_split(usual, min(EXAMPLES, len(usual)))
+        return frames[[stretch[oddness[stretch].argmin()] for stretch in stretches]]
+
+
+def _recipe(frames: IntArray, shares: FloatArray) -> tuple[IntArray, FloatArray]:
+    largest = np.argsort(-shares, kind="stable")[:RECIPE_FRAMES]
+    largest = largest[shares[largest] > 0]
+    return frames[largest], shares[largest] / shares[largest].sum()

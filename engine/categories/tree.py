@@ -1,0 +1,123 @@
+"""Grow the category tree: decide, in a person's stead, which nodes still mix expressions."""
+
+import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
+
+from engine.calibration import Calibration
+from engine.categories.lines import SAMPLE, Line, LineTrainer
+from engine.categories.node import Node
+from engine.categories.variants import find_variants
+from engine.errors import InputError
+from engine.features.guide import Guide, read_guide
+from engine.features.learning import learn_space
+from engine.features.sampling import spread
+from engine.features.space import FeatureSpace, chunks
+from engine.labels import NEUTRAL
+from engine.presets import Preset
+from engine.types import BoolArray, IntArray, Progress, ignore_progress
+
+SMALLEST_GAIN = 0.01
+"""The share of all variance that a cut must remove."""
+SMALLEST_GAP = 4.0
+"""How far apart a cut's sides must be, in units of the space's noise."""
+SMALLEST_RESCUE = 0.15
+"""The share of a name's frames that a cut must bring under their own suggestion."""
+MOST_CATEGORIES = 15
+"""Where cutting for variance ends. Names and variants may add to it."""
+
+
+def find_categories(
+    calibration: Calibration, preset: Preset, seed: int, progress: Progress = ignore_progress
+) -> tuple[FeatureSpace, Node]:
+    """The subject's feature space and the root of their tree. A seed always gives the same."""
+    guide = read_guide(calibration)
+    progress(0.15)
+    space = learn_space(calibration, guide, preset, seed)
+    progress(0.3)
+    frames = np.arange(len(calibration))
+    trainer = LineTrainer(calibration, space, guide, frames, preset, seed)
+    root = _Tree(trainer, frames, progress).grow()
+    progress(1.0)
+    return space, root
+
+
+def split_category(
+    calibration: Calibration, space: FeatureSpace, frames: IntArray, preset: Preset, seed: int
+) -> tuple[Node, Node]:
+    """Cut a category in two at the researcher's wish, however little that gains."""
+    if len(frames) < 2:
+        raise InputError("This category has only one frame, so it cannot be split.")
+    frames = np.sort(frames)
+    trainer = LineTrainer(calibration, space, read_guide(calibration), frames, preset, seed)
+    left = trainer.train(frames).left
+    if left is None:
+        raise InputError("This category's frames all look the same, so it cannot be split.")
+    return trainer.train(frames[left]).node, trainer.train(frames[~left]).node
+
+
+class _Tree:
+    def __init__(self, trainer: LineTrainer, frames: IntArray, progress: Progress) -> None:
+        self.trainer, self.guide, self.progress = trainer, trainer.guide, progress
+        self.root = trainer.train(frames)
+        self.leaves = [self.root]
+        self.smallest_gap = SMALLEST_GAP * trainer.space.noise
+
+    def grow(self) -> Node:
+        while len(self.leaves) < MOST_CATEGORIES and (worthy := self._worth_cutting()):
+            best = max(worthy, key=lambda line: line.gain)
+            assert best.left is not None
+            self._split(best, best.left)
+        self._give_every_name_a_category()
+        for line in list(self.leaves):
+            self._separate_variants(line)
+        return self.root.node
+
+    def _split(self, line: Line, left: BoolArray) -> None:
+        first, second = (self.trainer.train(line.node.frames[side]) for side in (left, ~left))
+        line.node.children = (first.node, second.node)
+        self.leaves = [*(leaf for leaf in self.leaves if leaf is not line), first, second]
+        self.progress(0.3 + 0.65 * min(len(self.leaves) / MOST_CATEGORIES, 1))
+
+    def _worth_cutting(self) -> list[Line]:
+        return [
+            line
+            for line in self.leaves
+            if line.left is not None and (self._is_varied(line) or _mixes_names(self.guide, line))
+        ]
+
+    def _is_varied(self, line: Line) -> bool:
+        return line.gap > self.smallest_gap and line.gain > SMALLEST_GAIN * self.root.scatter
+
+    def _give_every_name_a_category(self) -> None:
+        """Where the lines found no cut for an expression, cut by its name."""
+        for _ in self.guide.expressions:
+            suggested = {line.node.suggestion for line in self.leaves}
+            missing = [i for i, name in enumerate(self.guide.expressions) if name not in suggested]
+            if not missing:
+                return
+            line = max(self.leaves, key=lambda leaf: self.guide.votes(leaf.node.frames)[missing[0]])
+            self._split(line, self.guide.names[line.node.frames] == missing[0])
+
+    def _separate_variants(self, line: Line) -> None:
+        frames, name = line.node.frames, line.node.suggestion
+        if name is None or name == NEUTRAL:
+            return
+        own = self.guide.names[frames] == self.guide.expressions.index(name)
+        sample = spread(frames[own & ~self.guide.blinks[frames]], SAMPLE)
+        if not len(sample):
+            return
+        features = self.trainer.features
+        centres = find_variants(features(sample), self.guide.repetitions[sample], self.smallest_gap)
+        if centres is not None:
+            sides = [pairwise_distances_argmin(features(some), centres) for some in chunks(frames)]
+            self._split(line, np.concatenate(sides) == 0)
+
+
+def _mixes_names(guide: Guide, line: Line) -> bool:
+    """Whether a good part of some expression lies in this node under another's suggestion."""
+    frames = line.node.frames
+    if line.node.suggestion is None:
+        return False
+    shares = guide.votes(frames[guide.settled[frames]]) / guide.totals
+    shares[guide.expressions.index(line.node.suggestion)] = 0
+    return bool(shares.max() > SMALLEST_RESCUE)

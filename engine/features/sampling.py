@@ -1,0 +1,22 @@
+"""Subsamples, so that fitting costs the same however long the recordings are."""
+
+import numpy as np
+
+from engine.types import IntArray
+
+
+def balanced_sample(groups: IntArray, limit: int, rng: np.random.Generator) -> IntArray:
+    """Ascending positions of at most `limit` rows. Large groups give way; small ones stay whole."""
+    if len(groups) <= limit:
+        return np.arange(len(groups))
+    shuffled = rng.permutation(len(groups))
+    by_group = shuffled[np.argsort(groups[shuffled], kind="stable")]
+    in_order = groups[by_group]
+    rank_in_group = np.arange(len(groups)) - np.searchsorted(in_order, in_order)
+    return np.sort(by_group[np.argsort(rank_in_group, kind="stable")[:limit]])
+
+
+def spread(frames: IntArray, limit: int) -> IntArray:
+    """At most `limit` of the frames, evenly spaced."""
+    count = min(limit, len(frames))
+    return frames[np.arange(count) * len(frames) // max(count, 1)]

@@ -1,0 +1,58 @@
+"""The space in which one subject's faces are compared."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine.calibration import Calibration
+from engine.face.faces import Faces
+from engine.features.descriptors import DESCRIPTORS
+from engine.types import Arrays, FloatArray, IntArray
+
+CHUNK = 500
+"""Faces described at a time, which bounds the memory that long descriptors take."""
+
+
+@dataclass(frozen=True)
+class FeatureSpace:
+    """A descriptor, and the linear map learnt on it.
+
+    Attributes:
+        descriptor: a key of `DESCRIPTORS`.
+        noise: the distance that a change of light or tracking moves a face, along one direction.
+        centre: (length,) subtracted from the descriptor, or None to use the descriptor as it is.
+        axes: (length, features) applied after `centre`, and None with it.
+    """
+
+    descriptor: str
+    noise: float
+    centre: FloatArray | None = None
+    axes: FloatArray | None = None
+
+    def transform(self, faces: Faces) -> FloatArray:
+        """The faces as (n, features) float32."""
+        starts = range(0, max(len(faces), 1), CHUNK)
+        return np.concatenate([self._project(faces.take(slice(i, i + CHUNK))) for i in starts])
+
+    def transform_frames(self, calibration: Calibration, frames: IntArray) -> FloatArray:
+        """Some calibration frames, ascending and not empty, as (n, features) float32."""
+        return np.concatenate([self._project(calibration.faces(some)) for some in chunks(frames)])
+
+    def _project(self, faces: Faces) -> FloatArray:
+        rows = DESCRIPTORS[self.descriptor](faces)
+        if self.centre is None or self.axes is None:
+            return rows
+        return (rows - self.centre) @ self.axes
+
+    def to_arrays(self) -> Arrays:
+        return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        descriptor, noise = str(arrays["descriptor"]), float(arrays["noise"])
+        return cls(descriptor, noise, arrays.get("centre"), arrays.get("axes"))
+
+
+def chunks(frames: IntArray) -> list[IntArray]:
+    return [frames[start : start + CHUNK] for start in range(0, len(frames), CHUNK)]

@@ -1,0 +1,80 @@
+"""The FEMap: a counter-propagation network trained on the labelled categories' representatives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
+
+from engine.maps.cpn import CPN
+from engine.presets import Preset
+from engine.types import Arrays, FloatArray, IntArray
+
+SHAPE = (30, 30)
+
+
+@dataclass(frozen=True)
+class FEMap:
+    """A torus of cells. Every array starts with the axes (rows, columns).
+
+    Attributes:
+        weights: (30, 30, features) each cell's place in the feature space.
+        categories: (30, 30) index into the categories that the map was trained on.
+        blend: (30, 30, labels) Grossberg weights summed by label; each cell sums to 1.
+        mixture: (30, 30, 5 × categories) each cell as shares of the representatives.
+        u_matrix: (30, 30) mean distance to the eight neighbours.
+    """
+
+    weights: FloatArray
+    categories: IntArray
+    blend: FloatArray
+    mixture: FloatArray
+    u_matrix: FloatArray
+
+    def winners(self, features: FloatArray) -> tuple[IntArray, IntArray]:
+        """The row and the column of the cell nearest to each of (n, features)."""
+        cells = pairwise_distances_argmin(features, self.weights.reshape(self.categories.size, -1))
+        return np.divmod(cells, self.categories.shape[1])
+
+    def scores(self, features: FloatArray) -> FloatArray:
+        """The winning cells' blends, (n, labels)."""
+        return self.blend[self.winners(features)]
+
+    def to_arrays(self) -> Arrays:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(**{field.name: arrays[field.name] for field in fields(cls)})
+
+
+def train_femap(
+    representatives: Sequence[FloatArray], labels: IntArray, preset: Preset, seed: int
+) -> FEMap:
+    """Train on each category's (5, features) representatives. `labels` numbers theirs from 0."""
+    category_of = np.repeat(np.arange(len(labels)), [len(five) for five in representatives])
+    label_of = labels[category_of]
+    draws = 1 / np.bincount(label_of)[label_of] if preset.cpn_draws == "labels" else None
+    network = CPN(shape=SHAPE, random_state=seed)
+    network.fit(np.concatenate(representatives), category_of, sample_weight=draws)
+
+    weights = network.weights_.reshape(*SHAPE, -1).astype(np.float32)
+    blend = network.grossberg_ @ np.eye(labels.max() + 1)[labels]
+    return FEMap(
+        weights=weights,
+        categories=network.grossberg_.argmax(axis=1).reshape(SHAPE),
+        blend=_shares(blend),
+        mixture=_shares(network.mixture_),
+        u_matrix=_u_matrix(weights),
+    )
+
+
+def _shares(cells: FloatArray) -> FloatArray:
+    return (cells / cells.sum(axis=1, keepdims=True)).reshape(*SHAPE, -1).astype(np.float32)
+
+
+def _u_matrix(weights: FloatArray) -> FloatArray:
+    steps = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
+    gaps = [np.linalg.norm(weights - np.roll(weights, step, (0, 1)), axis=2) for step in steps]
+    return np.mean(gaps, axis=0)
