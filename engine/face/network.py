@@ -1,0 +1,52 @@
+"""Running a TensorFlow Lite model: the only place that knows which runtime does it."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from engine.types import FloatArray
+
+
+class Network(Protocol):
+    """Takes one (side, side, 3) float32 RGB image, and gives the named outputs, flattened.
+
+    A network belongs to one thread at a time.
+    """
+
+    def __call__(self, image: FloatArray) -> list[FloatArray]: ...
+
+
+def load_network(path: Path, outputs: Sequence[str]) -> Network:
+    # LiteRT is over twice as fast, but has no wheel for some platforms.
+    runtime = LiteRTNetwork if find_spec("ai_edge_litert") else OpenCVNetwork
+    return runtime(path, outputs)
+
+
+class LiteRTNetwork:
+    def __init__(self, path: Path, outputs: Sequence[str]) -> None:
+        from ai_edge_litert.interpreter import Interpreter
+
+        self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=1)
+        self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        indices = {out["name"]: out["index"] for out in self._interpreter.get_output_details()}
+        self._outputs = [indices[name] for name in outputs]
+
+    def __call__(self, image: FloatArray) -> list[FloatArray]:
+        self._interpreter.set_tensor(self._input, image[np.newaxis])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]
+
+
+class OpenCVNetwork:
+    def __init__(self, path: Path, outputs: Sequence[str]) -> None:
+        self._net = cv2.dnn.readNetFromTFLite(np.fromfile(path, np.uint8))
+        self._outputs = list(outputs)
+
+    def __call__(self, image: FloatArray) -> list[FloatArray]:
+        self._net.setInput(np.ascontiguousarray(image.transpose(2, 0, 1)[np.newaxis]))
+        return [np.array(out, np.float32).ravel() for out in self._net.forward(self._outputs)]

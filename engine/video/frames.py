@@ -1,0 +1,149 @@
+"""A recording as upright pictures at even ticks, whatever the camera wrote."""
+
+import itertools
+import math
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from engine.errors import InputError
+from engine.types import ImageArray
+from engine.video.container import CUT_OFF, open_video
+from engine.video.decoder import Decoder, TimedFrame
+from engine.video.stills import check_size, read_still
+from engine.video.upright import Upright
+
+RATE = 10
+"""Ticks per second. Tick 0 is the first frame."""
+
+MAX_HOLD_SECONDS = 2.0
+"""A frame stands for at most this long. Past that the camera saw nothing, and ticks are skipped."""
+
+_STAMP_SLACK = 0.005  # some formats round their time stamps to a millisecond
+_LENGTH_SLACK = 0.5  # whole files misstate their length by a few frames
+
+
+@dataclass(frozen=True)
+class VideoLimits:
+    max_seconds: float = 4 * 3600
+    max_side: int = 8192
+
+
+DEFAULT_LIMITS = VideoLimits()
+
+
+@dataclass(frozen=True)
+class VideoInfo:
+    """The size is upright and in square pixels; `seconds` is what the file claims."""
+
+    width: int
+    height: int
+    seconds: float | None
+    still: bool
+
+
+def probe(path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> VideoInfo:
+    """Decode one frame, or raise an `InputError` that names the cause. File names are ignored."""
+    with Frames(path, limits) as frames:
+        return frames.info
+
+
+class Frames:
+    """An open video or still, to be sampled once inside a `with` block.
+
+    Attributes:
+        info: known from the start.
+        ticks: once sampled, how many ticks the recording has.
+        missing_seconds: once sampled, how much of a cut-off file could not be read.
+    """
+
+    def __init__(self, path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> None:
+        self.ticks = 0
+        self.missing_seconds = 0.0
+        self._limits = limits
+        self._still = read_still(path, limits.max_side)
+        with ExitStack() as resources:
+            if self._still is None:
+                self.info = self._open_video(path, resources)
+            else:
+                height, width = self._still.shape[:2]
+                self.info = VideoInfo(width, height, 1 / RATE, still=True)
+            self._resources = resources.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    def sample(
+        self, rate: int = RATE, max_side: int | None = None
+    ) -> Generator[tuple[int, ImageArray], None, None]:
+        """Each tick with its (height, width, 3) BGR picture.
+
+        A frame that serves several ticks comes as the same array. Other frames are not converted.
+        """
+        if self._still is not None:
+            self.ticks = 1
+            yield 0, _shrink(self._still, max_side)
+            return
+        for (start, frame), until in self._spans(rate):
+            self._check_length(until)
+            first, self.ticks = self.ticks, max(1, self.ticks, math.ceil(until * rate))
+            ticks = range(first, min(self.ticks, math.floor((start + MAX_HOLD_SECONDS) * rate) + 1))
+            if ticks:
+                check_size(*self._upright.size(frame), self._limits.max_side)
+                yield from zip(ticks, itertools.repeat(self._upright.picture(frame, max_side)))
+        if (shortfall := self._decoder.shortfall()) > _LENGTH_SLACK:
+            self.missing_seconds = shortfall
+
+    def share(self, seconds: float) -> float:
+        """How far `seconds` is into the recording, for a progress bar."""
+        if self.info.seconds:
+            return min(1.0, seconds / self.info.seconds)
+        return seconds / (seconds + 60)  # the end is unknown, but the bar should move
+
+    def _open_video(self, path: Path, resources: ExitStack) -> VideoInfo:
+        container, stream = open_video(path)
+        resources.enter_context(container)
+        check_size(stream.width, stream.height, self._limits.max_side)
+        self._decoder = Decoder(container, stream)
+        self._check_length(self._decoder.claimed_seconds or 0)
+        self._later = iter(self._decoder)
+        if (first := next(self._later, None)) is None:
+            raise InputError(CUT_OFF)
+        self._first = first
+        self._upright = Upright(first.frame, stream.sample_aspect_ratio)
+        width, height = self._upright.size(first.frame)
+        check_size(width, height, self._limits.max_side)
+        return VideoInfo(width, height, self._decoder.claimed_seconds, still=False)
+
+    def _spans(self, rate: int) -> Iterator[tuple[TimedFrame, float]]:
+        """Each frame, with the time until which it is the one to take."""
+        current = self._first
+        for following in self._later:
+            # The nearest frame is best, but never one from more than half a tick ahead.
+            midway = (current.seconds + following.seconds) / 2
+            yield current, max(midway, following.seconds - 0.5 / rate)
+            current = following
+        yield current, self._decoder.seconds - _STAMP_SLACK
+
+    def _check_length(self, seconds: float) -> None:
+        if seconds > self._limits.max_seconds:
+            raise InputError(
+                f"The video is longer than the limit of {self._limits.max_seconds / 60:g} minutes. "
+                "Split it into shorter parts."
+            )
+
+
+def _shrink(image: ImageArray, max_side: int | None) -> ImageArray:
+    height, width = image.shape[:2]
+    if max_side is None or max(width, height) <= max_side:
+        return image
+    size = [max(1, round(side * max_side / max(width, height))) for side in (width, height)]
+    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)

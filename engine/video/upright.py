@@ -1,0 +1,55 @@
+"""From a decoded frame to the picture that a player would show."""
+
+from fractions import Fraction
+
+import cv2
+import numpy as np
+from av.video.frame import VideoFrame
+from av.video.reformatter import VideoReformatter
+
+from engine.types import ImageArray
+
+
+_IDENTITY = (1, 0, 0, 0, 1)
+
+
+class Upright:
+    """Undoes the rotation, mirroring, pixel aspect and interlacing of one stream's frames."""
+
+    def __init__(self, first: VideoFrame, pixel_aspect: Fraction | None) -> None:
+        self._aspect = float(pixel_aspect or 1)
+        self._reformatter = VideoReformatter()
+        # The display matrix sends (x, y) to (ax + cy, bx + dy).
+        matrix = first.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else _IDENTITY
+        self._transposed = abs(b) > abs(a)
+        self._flip_x, self._flip_y = (c < 0, b < 0) if self._transposed else (a < 0, d < 0)
+
+    def size(self, frame: VideoFrame) -> tuple[int, int]:
+        """Width and height of the upright picture, in square pixels."""
+        width = max(1, round(frame.width * self._aspect))
+        return (frame.height, width) if self._transposed else (width, frame.height)
+
+    def picture(self, frame: VideoFrame, max_side: int | None = None) -> ImageArray:
+        """(height, width, 3) BGR, shrunk to `max_side` if it is larger."""
+        full = (frame.width * self._aspect, frame.height)
+        scale = min(1, max_side / max(full)) if max_side else 1
+        width, height = (max(1, round(side * scale)) for side in full)
+        image: np.ndarray
+        if frame.interlaced_frame:
+            # The two fields are two moments, and together they comb whatever moves.
+            field = self._convert(frame, width, frame.height)[::2]
+            method = cv2.INTER_AREA if len(field) > height else cv2.INTER_LINEAR
+            image = cv2.resize(field, (width, height), interpolation=method)
+        else:
+            image = self._convert(frame, width, height)
+        if self._transposed:
+            image = cv2.transpose(image)
+        if self._flip_x:
+            image = cv2.flip(image, 1)
+        if self._flip_y:
+            image = cv2.flip(image, 0)
+        return np.ascontiguousarray(image)
+
+    def _convert(self, frame: VideoFrame, width: int, height: int) -> np.ndarray:
+        return self._reformatter.reformat(frame, width, height, "bgr24", threads=1).to_ndarray()
