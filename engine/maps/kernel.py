@@ -11,6 +11,9 @@ from numba import njit
 
 from engine.types import FloatArray, IntArray
 
+# Units that share a wide neighbourhood for long become equal but for rounding. Distances this
+# close count as a tie, won by the first unit, so that rounding does not steer the training.
+_TIE = 1e-10
 # Values that decay toward zero end as subnormal floats, on which processors are many times slower.
 _NEGLIGIBLE = 1e-100
 # A share this small cannot change a float64 sum of shares.
@@ -45,11 +48,11 @@ def run_steps(
     winners = np.empty(len(schedule.draws), np.int64)
     moved = np.empty(len(units), np.int64)
     for step, draw in enumerate(schedule.draws):
-        winner, least = 0, np.inf
-        for unit in range(len(units)):
+        winner, bound = 0, np.inf
+        for unit in range(len(units) - 1, -1, -1):
             distance = units[unit, draw] if as_distances else _distance(units, unit, inputs, draw)
-            if distance < least:
-                winner, least = unit, distance
+            if distance <= bound:
+                winner, bound = unit, min(bound, distance + _TIE * abs(distance))
         winners[step] = winner
 
         for index in range(_neighbourhood(lattice, winner, schedule.radii[step], moved)):
@@ -67,8 +70,8 @@ def run_steps(
 @njit(cache=True, nogil=True)
 def trace_shares(
     winners: IntArray, n_inputs: int, lattice: Lattice, schedule: Schedule
-) -> tuple[FloatArray, FloatArray]:
-    """Each trained unit as shares of the inputs, (units, inputs), and of its start, (units,).
+) -> FloatArray:
+    """The inputs' shares in each trained unit, (units, inputs). The rest of a unit is its start.
 
     The steps are walked backwards, so that the walk can end once earlier ones no longer matter.
     """
@@ -91,7 +94,7 @@ def trace_shares(
                 open_units -= 1
         if open_units == 0:
             break
-    return shares, unexplained
+    return shares
 
 
 @njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})

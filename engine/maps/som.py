@@ -51,8 +51,8 @@ class SOM(ClusterMixin, BaseEstimator):
         self.init = init
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Train on X, shape (samples, features)."""
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Train on X, shape (samples, features). `y` is ignored."""
         check_scalar(self.n_units, "n_units", Integral, min_val=1)
         check_scalar(self.n_steps, "n_steps", Integral, min_val=1)
         if self.init not in ("random", "sample"):

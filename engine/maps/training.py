@@ -46,11 +46,11 @@ def train(X: FloatArray, start: FloatArray, lattice: Lattice, schedule: Schedule
     one that did, so no unit holds noise.
     """
     winners = find_winners(X, start, lattice, schedule)
-    mixture, _ = trace_shares(winners, len(X), lattice, schedule)
+    mixture = trace_shares(winners, len(X), lattice, schedule)
     totals = mixture.sum(axis=1)
     trained = np.flatnonzero(totals)
     mixture /= np.where(totals, totals, 1)[:, None]
-    for unit in np.flatnonzero(totals == 0):
+    for unit in np.flatnonzero(totals == 0).tolist():
         mixture[unit] = mixture[trained[_steps_apart(lattice, unit, trained).argmin()]]
     return mixture
 
