@@ -42,6 +42,8 @@ class ConformalSVC(ClassifierMixin, BaseEstimator):
     tau_scores_ : each candidate's cross-validated balanced accuracy; empty when τ was given or no
         sample could be held out. All folds share one projection, so these rank the candidates
         but are no estimate of accuracy on new data.
+    C_ : (classes,), each machine's penalty: C, or less where the classes overlap so much that C
+        could not be reached in bounded time.
     classes_ : (classes,), sorted.
     """
 
@@ -85,10 +87,15 @@ class ConformalSVC(ClassifierMixin, BaseEstimator):
         plain = final = Machines.train_plain(kernel, codes, self.C)
         if self.tau_ is not None:
             final = plain.magnified(distances, kernel, codes, self.C, self.tau_)
-        supports = plain.coefficients.any(axis=0) | final.coefficients.any(axis=0)
+        supports = np.flatnonzero(plain.coefficients.any(axis=0) | final.coefficients.any(axis=0))
         self.support_vectors_ = points[supports]
         self._plain, self._machines = plain.restricted(supports), final.restricted(supports)
         return self
+
+    @property
+    def C_(self) -> FloatArray:
+        check_is_fitted(self)
+        return self._machines.penalties
 
     @property
     def plain(self) -> Self:

@@ -1,6 +1,6 @@
 """A set of one-against-all machines, plain or conformal, working on squared distances."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,10 +8,9 @@ import numpy as np
 from engine.svm.solver import solve
 from engine.types import Arrays, BoolArray, FloatArray, IntArray
 
-# Overlapping classes under a large C take millions of steps to converge. Stopping early bounds the
-# time, and acts like a smaller C.
+# The solver's allowance, which bounds the time spent on classes that cannot be separated.
 _STEPS_PER_SAMPLE = 10
-_LEAST_STEPS = 5000
+_LEAST_STEPS = 10_000
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,7 @@ class Machines:
 
     coefficients: FloatArray  # (classes, points)
     intercepts: FloatArray  # (classes,)
+    penalties: FloatArray  # (classes,): the C that each machine reached
     centres: BoolArray  # (classes, points): the points that each machine's p(x) sums over
     tau: float | None  # None for the plain kernel, where p(x) = 1
 
@@ -44,23 +44,29 @@ class Machines:
             values *= _magnification(distances, self.centres, self.tau).T
         return values + self.intercepts
 
-    def restricted(self, points: BoolArray) -> "Machines":
-        return Machines(
-            self.coefficients[:, points], self.intercepts, self.centres[:, points], self.tau
+    def restricted(self, points: IntArray) -> "Machines":
+        return replace(
+            self, coefficients=self.coefficients[:, points], centres=self.centres[:, points]
         )
 
     def to_arrays(self) -> Arrays:
         return {
             "coefficients": self.coefficients,
             "intercepts": self.intercepts,
+            "penalties": self.penalties,
             "centres": self.centres,
             "tau": np.array(self.tau or 0.0),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        tau = float(arrays["tau"]) or None
-        return cls(arrays["coefficients"], arrays["intercepts"], arrays["centres"], tau)
+        return cls(
+            arrays["coefficients"],
+            arrays["intercepts"],
+            arrays["penalties"],
+            arrays["centres"],
+            float(arrays["tau"]) or None,
+        )
 
 
 def squared_distances(rows: FloatArray, points: FloatArray) -> FloatArray:
@@ -84,10 +90,10 @@ def _magnification(distances: FloatArray, centres: BoolArray, tau: float) -> Flo
 
 def _solve_each(
     kernel: FloatArray, scales: FloatArray, codes: IntArray, C: float
-) -> tuple[FloatArray, FloatArray]:
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     max_steps = max(_STEPS_PER_SAMPLE * len(codes), _LEAST_STEPS)
     solutions = [
         solve(kernel, row, codes == code, float(C), max_steps) for code, row in enumerate(scales)
     ]
-    coefficients, intercepts = map(np.array, zip(*solutions, strict=True))
-    return coefficients * scales, intercepts
+    coefficients, intercepts, penalties = map(np.array, zip(*solutions, strict=True))
+    return coefficients * scales, intercepts, penalties
