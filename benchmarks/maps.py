@@ -1,0 +1,90 @@
+"""Time a whole `fit` of the SOM and the CPN, at the paper's settings, beside MiniSom and XPySom.
+
+Run with `python -m benchmarks.maps`. It exits with 1 if a ratio falls short of its target.
+"""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.peers import run_peer
+from engine import CPN, SOM
+from engine.types import FloatArray, IntArray
+
+PIXELS = 80 * 90
+EXPRESSIONS = 8
+RUNS = 5
+
+
+@dataclass(frozen=True)
+class Case:
+    estimator: SOM | CPN
+    shape: tuple[int, int]
+    samples: int
+    targets: dict[str, int]
+
+
+CASES = (
+    Case(SOM(random_state=0), (1, 5), 1000, {"MiniSom": 50, "XPySom": 6}),
+    Case(CPN(random_state=0), (30, 30), 40, {"MiniSom": 2000, "XPySom": 100}),
+)
+
+
+def make_images(count: int) -> tuple[FloatArray, IntArray]:
+    """Noisy copies of a few patterns, with brightness in 0–1, and each copy's pattern."""
+    rng = np.random.default_rng(0)
+    classes = np.arange(count) % EXPRESSIONS
+    patterns = rng.random((EXPRESSIONS, PIXELS))
+    return 0.8 * patterns[classes] + 0.2 * rng.random((count, PIXELS)), classes
+
+
+def time_fit(estimator: SOM | CPN, X: FloatArray, y: IntArray) -> float:
+    """The median of several fits, after one that loads or compiles the kernel."""
+    seconds = []
+    for _ in range(1 + RUNS):
+        started = time.process_time()
+        estimator.fit(X, y)
+        seconds.append(time.process_time() - started)
+    return statistics.median(seconds[1:])
+
+
+def compare(case: Case, folder: Path) -> bool:
+    """Print one case's times and ratios; return whether all its targets are met."""
+    X, y = make_images(case.samples)
+    inputs = folder / "inputs.npy"
+    np.save(inputs, X)
+    steps = case.estimator.n_steps
+    ours = time_fit(case.estimator, X, y)
+    print(
+        f"\n{type(case.estimator).__name__}: {case.shape[0]} × {case.shape[1]} units, "
+        f"{case.samples:,} samples of {PIXELS:,} features, {steps:,} presentations"
+    )
+    print(f"  {'FEMap Lab':<10}{ours:>10.3f} s")
+    met = True
+    for peer, target in case.targets.items():
+        theirs = steps * run_peer("benchmarks.peer_maps", peer, inputs, *case.shape)
+        reached = theirs / ours >= target
+        verdict = f"target {target:,}×: {'met' if reached else 'MISSED'}"
+        print(f"  {peer:<10}{theirs:>10.1f} s{theirs / ours:>10,.1f}×   {verdict}")
+        met &= reached
+    return met
+
+
+def main() -> int:
+    print(f"Processor time on one thread. Ours is the median of {RUNS} whole fits.")
+    print("The peers' times are for training alone, scaled up from runs of a second or more.")
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
+        met = [compare(case, Path(folder)) for case in CASES]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
