@@ -1,6 +1,7 @@
 """Named arrays as `.npz` bytes. No pickles, so stored work outlives any library upgrade."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 
@@ -16,12 +17,13 @@ def pack(arrays: Arrays) -> bytes:
     return buffer.getvalue()
 
 
-def unpack(data: bytes) -> Arrays:
-    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-        arrays = dict(archive)
-    if arrays.pop("format") > FORMAT:
-        raise InputError("This was stored by a newer FEMap Lab. Upgrade to open it.")
-    return arrays
+def unpack(source: bytes | Path, *names: str) -> Arrays:
+    """The named arrays, or all of them."""
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    with np.load(file, allow_pickle=False) as archive:
+        if archive["format"] > FORMAT:
+            raise InputError("This was stored by a newer FEMap Lab. Upgrade to open it.")
+        return {name: archive[name] for name in names or archive.files if name != "format"}
 
 
 def nest(prefix: str, arrays: Arrays) -> Arrays:
