@@ -12,6 +12,7 @@ from engine.features.guide import Guide, read_guide
 from engine.features.learning import learn_space
 from engine.features.sampling import spread
 from engine.features.space import FeatureSpace, chunks
+from engine.features.survey import take_survey
 from engine.labels import NEUTRAL
 from engine.presets import Preset
 from engine.types import BoolArray, IntArray, Progress, ignore_progress
@@ -30,9 +31,9 @@ def find_categories(
     calibration: Calibration, preset: Preset, seed: int, progress: Progress = ignore_progress
 ) -> tuple[FeatureSpace, Node]:
     """The subject's feature space and the root of their tree. A seed always gives the same."""
-    guide = read_guide(calibration)
-    progress(0.15)
-    space = learn_space(calibration, guide, preset, seed)
+    survey = take_survey(calibration, seed, lambda share: progress(0.25 * share))
+    guide = read_guide(calibration, survey)
+    space = learn_space(calibration, survey, guide, preset, seed)
     progress(0.3)
     frames = np.arange(len(calibration))
     trainer = LineTrainer(calibration, space, guide, frames, preset, seed)
@@ -48,7 +49,8 @@ def split_category(
     if len(frames) < 2:
         raise InputError("This category has only one frame, so it cannot be split.")
     frames = np.sort(frames)
-    trainer = LineTrainer(calibration, space, read_guide(calibration), frames, preset, seed)
+    guide = read_guide(calibration, take_survey(calibration, seed))
+    trainer = LineTrainer(calibration, space, guide, frames, preset, seed)
     left = trainer.train(frames).left
     if left is None:
         raise InputError("This category's frames all look the same, so it cannot be split.")

@@ -1,48 +1,69 @@
-"""The same faces as another day's camera, light and tracking might have given them."""
+"""The same faces as another day's camera, light and posture might have given them."""
 
 from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
 from engine.face.faces import Faces
 from engine.types import FloatArray, ImageArray
 
+# Standard deviations, in pixels of the aligned face unless they say otherwise.
 SHIFT = 0.7
 SHEAR = 0.015
-BLUR = 1.0
-LIGHT = 0.25
-GRAIN = 3.0
+TURN_RADIANS = 0.1
+LOG_LIGHT = 0.25
 POINT_JITTER = 0.25
-TURN_DEGREES = 2.0
+MESH_TURN_ERROR = 0.3
+"""The share of a turn that stays in the mesh's frontal shape, because its depth is a guess."""
+MOST_BLUR = 1.0
+MOST_GRAIN = 3.0
 
 
 def disturb(faces: Faces, rng: np.random.Generator) -> Faces:
     """A copy of each face that differs in everything but its expression."""
-    images = np.stack([_disturb_image(image, rng) for image in faces.images])
-    return replace(faces, images=images, points=_disturb_points(faces.points, rng))
+    _, height, width = faces.images.shape
+    mesh = faces.points.mean(axis=0, dtype=np.float32)
+    depth = _depth_map(mesh, width, height)
+    turns = rng.normal(0, TURN_RADIANS, (len(faces), 2)).astype(np.float32)
+    images = [
+        _rephotograph(_move(image, depth, turn, rng), rng)
+        for image, turn in zip(faces.images, turns, strict=True)
+    ]
+    points = faces.points + POINT_JITTER * rng.standard_normal(faces.points.shape, np.float32)
+    points[..., :2] -= MESH_TURN_ERROR * mesh[:, 2:] * turns[:, None]
+    return replace(faces, images=np.stack(images), points=points)
 
 
-def _disturb_image(image: ImageArray, rng: np.random.Generator) -> ImageArray:
+def _depth_map(mesh: FloatArray, width: int, height: int) -> FloatArray:
+    """Each pixel's depth behind the face's middle, which alignment holds still."""
+    grid = np.mgrid[2:width:4, 2:height:4].T
+    nearness = softmax(cdist(grid.reshape(-1, 2), mesh[:, :2], "sqeuclidean") / -18, axis=1)
+    coarse = (nearness @ mesh[:, 2]).reshape(grid.shape[:2]).astype(np.float32)
+    return np.asarray(cv2.resize(coarse - np.median(coarse), (width, height)), np.float32)
+
+
+def _move(
+    image: ImageArray, depth: FloatArray, turn: FloatArray, rng: np.random.Generator
+) -> FloatArray:
     height, width = image.shape
-    shear = rng.normal(0, SHEAR, (2, 2))
-    shift = rng.normal(0, SHIFT, 2) - shear @ (width / 2, height / 2)
-    warp = np.column_stack([np.eye(2) + shear, shift])
-    moved = cv2.warpAffine(
-        image.astype(np.float32), warp, (width, height), borderMode=cv2.BORDER_REPLICATE
+    x, y = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)[:, None]
+    slips = rng.normal(0, (SHEAR, SHEAR, SHIFT), (2, 3)).astype(np.float32)
+    dx, dy = (
+        a * (x - width / 2) + b * (y - height / 2) + shift + angle * depth
+        for (a, b, shift), angle in zip(slips, turn, strict=True)
     )
-    blurred = cv2.GaussianBlur(moved, (5, 5), rng.uniform(0.1, BLUR))
-    lamps = np.exp(rng.normal(0, LIGHT, (3, 3))).astype(np.float32)
-    lit = blurred * cv2.resize(lamps, (width, height), interpolation=cv2.INTER_CUBIC)
-    grain = rng.standard_normal(image.shape, np.float32) * rng.uniform(0, GRAIN)
-    return np.clip(lit + grain, 0, 255).astype(np.uint8)
+    moved = cv2.remap(
+        image.astype(np.float32), x + dx, y + dy, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+    return np.asarray(moved, np.float32)
 
 
-def _disturb_points(points: FloatArray, rng: np.random.Generator) -> FloatArray:
-    # The mesh's depth is only a guess, so some of a turn survives `frontal_shape`. Turning the
-    # picture of the points while their depth stays put imitates that.
-    turns = Rotation.from_rotvec(rng.normal(0, TURN_DEGREES, (len(points), 3)), degrees=True)
-    moved = points.astype(np.float32) @ turns.as_matrix().astype(np.float32)
-    moved[..., 2] = points[..., 2]
-    return moved + POINT_JITTER * rng.standard_normal(points.shape, np.float32)
+def _rephotograph(image: FloatArray, rng: np.random.Generator) -> ImageArray:
+    blurred = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.1, MOST_BLUR))
+    lamps = np.exp(rng.normal(0, LOG_LIGHT, (3, 3))).astype(np.float32)
+    light = cv2.resize(lamps, image.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    grain = rng.standard_normal(image.shape, np.float32) * rng.uniform(0, MOST_GRAIN)
+    return np.clip(blurred * light + grain, 0, 255).astype(np.uint8)

@@ -23,11 +23,11 @@ _STRENGTH, _DIRECTION = _tabulate()
 
 
 def gradient_histograms(images: ImageArray) -> FloatArray:
-    """Describe grey images (n, height, width) by (n, cells × `BINS`) float32."""
+    """Describe grey images (n, height, width) by (n, rows, columns, `BINS`) float32."""
     count, height, width = images.shape
     cells = np.empty((count, height // CELL, width // CELL, BINS), np.float32)
     _fill(np.ascontiguousarray(images), _STRENGTH, _DIRECTION, _QUIET, cells)
-    return cells.reshape(count, np.prod(cells.shape[1:]))
+    return cells
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)

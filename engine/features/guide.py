@@ -7,10 +7,8 @@ from scipy.ndimage import median_filter
 from sklearn.metrics.pairwise import euclidean_distances
 
 from engine.calibration import Calibration, Segment
-from engine.features.blinks import find_blinks
-from engine.features.descriptors import edges_and_shape
 from engine.features.sampling import spread
-from engine.features.space import chunks
+from engine.features.survey import Survey
 from engine.labels import NEUTRAL
 from engine.types import BoolArray, FloatArray, IntArray
 
@@ -21,8 +19,8 @@ APEX = 0.75
 REST = 0.25
 SHORTEST_ALTERNATION = 5
 """Frames. A shorter segment, such as a still, has no room for both rest and expression."""
-SMALLEST_MOVEMENT = 1.0
-"""Between rest and apex, in the descriptor's units. Less than this is a face that never moved."""
+SMALLEST_MOVEMENT = 2.0
+"""Between rest and apex, in units of noise. Less than this is a face that never moved."""
 SAMPLE = 300
 
 
@@ -55,11 +53,11 @@ class Guide:
         return np.bincount(names[names != UNNAMED], minlength=len(self.expressions))
 
 
-def read_guide(calibration: Calibration) -> Guide:
+def read_guide(calibration: Calibration, survey: Survey) -> Guide:
     """Name every frame: by its segment, or neutral where an alternating segment is at rest."""
     spans = list(calibration.spans())
-    blinks = np.concatenate([find_blinks(segment.faces) for segment, _ in spans])
-    strength = _strengths(calibration, blinks)
+    blinks = survey.blinks
+    strength = _strengths(calibration, survey)
     resting = strength < ONSET
 
     in_use = {segment.expression for segment, _ in spans if segment.expression}
@@ -84,18 +82,17 @@ def _alternates(segment: Segment) -> bool:
     )
 
 
-def _strengths(calibration: Calibration, blinks: BoolArray) -> FloatArray:
+def _strengths(calibration: Calibration, survey: Survey) -> FloatArray:
     """Each frame's way from rest (0) to its segment's apex (1); 1 outside alternating segments."""
     strength = np.ones(len(calibration))
     alternating = [span for span in calibration.spans() if _alternates(span[0])]
     if not alternating:
         return strength
 
-    def describe(frames: IntArray) -> FloatArray:
-        return edges_and_shape(calibration.faces(frames))
+    features = survey.rows @ survey.unguided_axes()
 
     def sample(frames: IntArray) -> FloatArray:
-        return describe(spread(frames[~blinks[frames]], SAMPLE))
+        return features[spread(frames[~survey.blinks[frames]], SAMPLE)]
 
     places = _where_rest_is_seen(calibration)
     references = {name: sample(frames) for name, frames in places.items()}
@@ -106,7 +103,7 @@ def _strengths(calibration: Calibration, blinks: BoolArray) -> FloatArray:
         rest, apex = _rest_and_apex(rows, others or [rows[:3]])
         line = apex - rest
         if np.linalg.norm(line) >= SMALLEST_MOVEMENT:
-            along = np.concatenate([(describe(some) - rest) @ line for some in chunks(frames)])
+            along = (features[frames] - rest) @ line
             strength[frames] = median_filter(along / (line @ line), 3, mode="nearest")
     return strength
 

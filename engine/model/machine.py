@@ -20,10 +20,7 @@ class Machine:
 
     def scores(self, features: FloatArray) -> FloatArray:
         """The softmax of the decision values, (n, labels). These are not probabilities."""
-        decisions = self.classifier.decision_function(features)
-        if decisions.ndim == 1:
-            decisions = np.column_stack([-decisions, decisions])
-        return softmax(SHARPNESS * decisions, axis=1)
+        return softmax(SHARPNESS * self.classifier.class_values(features), axis=1)
 
     def to_arrays(self) -> Arrays:
         return self.classifier.to_arrays()

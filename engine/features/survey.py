@@ -1,0 +1,85 @@
+"""A first look at a calibration, before names are used: how its faces vary, and how noise does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+from sklearn.utils.extmath import randomized_svd
+
+from engine.calibration import Calibration
+from engine.features.blinks import find_blinks
+from engine.features.descriptors import edges_and_shape
+from engine.features.disturbance import disturb
+from engine.features.sampling import balanced_sample
+from engine.features.space import chunks
+from engine.types import BoolArray, FloatArray, Progress, ignore_progress
+
+SAMPLE = 1000
+DISTURBED = 400
+COMPONENTS = 160
+SHRINKAGE = 0.2
+UNGUIDED_AXES = 20
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The calibration in the principal components of `edges_and_shape`.
+
+    Attributes:
+        centre: (length,) the mean descriptor.
+        basis: (length, components).
+        rows: (frames, components) every calibration frame.
+        noise: (components, components) the covariance of what `disturb` does to a frame.
+        blinks: (frames,) whether each is caught in a blink.
+    """
+
+    centre: FloatArray
+    basis: FloatArray
+    rows: FloatArray
+    noise: FloatArray
+    blinks: BoolArray
+
+    def unguided_axes(self) -> FloatArray:
+        """(components, axes) along which the faces vary most, measured against noise."""
+        white = whitening(self.noise)
+        return white @ widest_axes(self.rows[~self.blinks] @ white, UNGUIDED_AXES)
+
+
+def take_survey(
+    calibration: Calibration, seed: int, progress: Progress = ignore_progress
+) -> Survey:
+    rng = np.random.default_rng(seed)
+    blinks = np.concatenate([find_blinks(segment.faces) for segment, _ in calibration.spans()])
+    steady = np.flatnonzero(~blinks)
+    faces = calibration.faces(steady[balanced_sample(calibration.segment_of[steady], SAMPLE, rng)])
+    sample = edges_and_shape(faces)
+    # A few stills are each disturbed many times, so noise is known as well as from video.
+    copied = np.resize(rng.permutation(len(faces)), DISTURBED)
+    noise = edges_and_shape(disturb(faces.take(copied), rng)) - sample[copied]
+
+    centre = sample.mean(axis=0)
+    both = np.vstack([np.resize(sample - centre, (SAMPLE, len(centre))), noise])
+    basis = randomized_svd(both, COMPONENTS, n_iter=2, random_state=seed)[2].T
+    rows = np.empty((len(calibration), basis.shape[1]), np.float32)
+    for some in chunks(np.arange(len(calibration))):
+        rows[some] = (edges_and_shape(calibration.faces(some)) - centre) @ basis
+        progress(some[-1] / len(calibration))
+    return Survey(centre, basis, rows, scatter(noise @ basis), blinks)
+
+
+def scatter(rows: FloatArray) -> FloatArray:
+    """The mean outer product of (n, features): their covariance, if they are centred."""
+    return (rows.T @ rows).astype(np.float64) / max(len(rows), 1)
+
+
+def whitening(noise: FloatArray) -> FloatArray:
+    """The map under which noise of this covariance has a spread of about 1 in every direction."""
+    variances, directions = eigh(noise)
+    # Shrinkage keeps directions in which little noise happened to be seen from dominating.
+    shrunk = (1 - SHRINKAGE) * variances + SHRINKAGE * max(variances.mean(), 1e-9)
+    return directions / np.sqrt(shrunk)
+
+
+def widest_axes(rows: FloatArray, count: int) -> FloatArray:
+    """The first principal axes of (n, features), as columns."""
+    return eigh(scatter(rows - rows.mean(axis=0)))[1][:, ::-1][:, :count]
