@@ -1,0 +1,49 @@
+"""Writing H.264 in MP4, the one format that every browser plays."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from av.video.frame import VideoFrame
+from av.video.reformatter import Colorspace, VideoReformatter
+
+from engine.types import ImageArray
+
+_KEY_FRAME_SECONDS = 1  # so that a player seeks at once
+_BT601 = 6  # FFmpeg's number for the matrix used below; players guess when none is stated
+
+
+def write_mp4(
+    path: Path,
+    pictures: Iterable[tuple[int, ImageArray]],
+    size: tuple[int, int],
+    rate: int,
+    crf: int,
+) -> None:
+    """Write (tick, BGR picture) pairs at `rate` ticks a second. A lower `crf` keeps more detail.
+
+    `size` is an even width and height. The file appears only once it is whole.
+    """
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with av.open(f"file:{partial}", "w", "mp4", options={"movflags": "faststart"}) as container:
+            # Without B-frames the first frame needs no edit list to start at zero.
+            options = {"crf": str(crf), "preset": "veryfast", "bf": "0"}
+            stream = container.add_stream("libx264", rate, options)
+            stream.width, stream.height = size
+            stream.pix_fmt = "yuv420p"
+            stream.codec_context.colorspace = _BT601
+            stream.codec_context.gop_size = _KEY_FRAME_SECONDS * rate
+            reformatter = VideoReformatter()
+            for tick, picture in pictures:
+                frame = VideoFrame.from_ndarray(picture, format="bgr24")
+                frame = reformatter.reformat(
+                    frame, *size, "yuv420p", dst_colorspace=Colorspace.ITU601, threads=1
+                )
+                frame.pts, frame.time_base = tick, Fraction(1, rate)
+                container.mux(stream.encode(frame))
+            container.mux(stream.encode(None))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,40 @@
+"""A small copy of any recording that a browser can play, on the same clock as the ticks."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from engine.types import ImageArray, Progress, ignore_progress
+from engine.video.encoder import write_mp4
+from engine.video.frames import RATE, Frames, VideoLimits
+
+MAX_SIDE = 640
+_PREVIEW_RATE = 3 * RATE
+_CRF = 26
+_ANY_LENGTH = VideoLimits(max_seconds=float("inf"))
+
+
+def write_preview(source: Path, target: Path, progress: Progress = ignore_progress) -> None:
+    """Write an upright H.264 MP4. It is made of pixels alone: no sound or metadata gets across."""
+    with Frames(source, _ANY_LENGTH) as frames:
+        width, height = frames.info.width, frames.info.height
+        scale = min(1, MAX_SIDE / max(width, height))
+        size = (_even(width * scale), _even(height * scale))
+        rate = RATE if frames.info.still else _PREVIEW_RATE
+        write_mp4(target, _changes(frames, rate, progress), size, rate, _CRF)
+    progress(1.0)
+
+
+def _changes(frames: Frames, rate: int, progress: Progress) -> Iterator[tuple[int, ImageArray]]:
+    """The ticks at which the picture changes, and the last one, which sets the length."""
+    shown_tick, shown = 0, None
+    for tick, picture in frames.sample(rate, MAX_SIDE):
+        progress(frames.share(tick / rate))
+        if picture is not shown:
+            shown_tick, shown = tick, picture
+            yield tick, picture
+    if shown is not None and shown_tick < frames.ticks - 1:
+        yield frames.ticks - 1, shown
+
+
+def _even(length: float) -> int:
+    return max(2, round(length / 2) * 2)
