@@ -8,7 +8,7 @@ from engine.categories.lines import SAMPLE, Line, LineTrainer
 from engine.categories.node import Node
 from engine.categories.variants import find_variants
 from engine.errors import InputError
-from engine.features.guide import Guide, read_guide
+from engine.features.guide import UNNAMED, read_guide
 from engine.features.learning import learn_space
 from engine.features.sampling import spread
 from engine.features.space import FeatureSpace, chunks
@@ -19,10 +19,9 @@ from engine.types import BoolArray, IntArray, Progress, ignore_progress
 
 SMALLEST_GAIN = 0.01
 """The share of all variance that a cut must remove."""
-SMALLEST_GAP = 4.0
-"""How far apart a cut's sides must be, in units of the space's noise."""
-SMALLEST_RESCUE = 0.15
-"""The share of a name's frames that a cut must bring under their own suggestion."""
+STRAY_SHARE_OF_NAME = 0.15
+STRAY_SHARE_OF_SEGMENT = 0.5
+"""A node is cut when more than either lies in it under another name's suggestion."""
 MOST_CATEGORIES = 15
 """Where cutting for variance ends. Names and variants may add to it."""
 
@@ -33,7 +32,7 @@ def find_categories(
     """The subject's feature space and the root of their tree. A seed always gives the same."""
     survey = take_survey(calibration, seed, lambda share: progress(0.25 * share))
     guide = read_guide(calibration, survey)
-    space = learn_space(calibration, survey, guide, preset, seed)
+    space = learn_space(calibration, survey, guide, preset)
     progress(0.3)
     frames = np.arange(len(calibration))
     trainer = LineTrainer(calibration, space, guide, frames, preset, seed)
@@ -62,7 +61,7 @@ class _Tree:
         self.trainer, self.guide, self.progress = trainer, trainer.guide, progress
         self.root = trainer.train(frames)
         self.leaves = [self.root]
-        self.smallest_gap = SMALLEST_GAP * trainer.space.noise
+        self.resolution = trainer.space.resolution
 
     def grow(self) -> Node:
         while len(self.leaves) < MOST_CATEGORIES and (worthy := self._worth_cutting()):
@@ -84,11 +83,26 @@ class _Tree:
         return [
             line
             for line in self.leaves
-            if line.left is not None and (self._is_varied(line) or _mixes_names(self.guide, line))
+            if line.left is not None and (self._is_varied(line) or self._mixes_names(line.node))
         ]
 
     def _is_varied(self, line: Line) -> bool:
-        return line.gap > self.smallest_gap and line.gain > SMALLEST_GAIN * self.root.scatter
+        if self.guide.bears(NEUTRAL, line.node.frames).all():
+            return False
+        return line.gap > self.resolution and line.gain > SMALLEST_GAIN * self.root.scatter
+
+    def _mixes_names(self, node: Node) -> bool:
+        if node.suggestion is None:
+            return False
+        guide, segment_of = self.guide, self.trainer.calibration.segment_of
+        named = node.frames[guide.settled[node.frames] & (guide.names[node.frames] != UNNAMED)]
+        strays = named[~guide.bears(node.suggestion, named)]
+        # The share of a segment matters when a short one was added to correct a mistake.
+        segments, counts = np.unique(segment_of[strays], return_counts=True)
+        return bool(
+            np.any(guide.votes(strays) > STRAY_SHARE_OF_NAME * guide.totals)
+            or np.any(counts > STRAY_SHARE_OF_SEGMENT * np.bincount(segment_of)[segments])
+        )
 
     def _give_every_name_a_category(self) -> None:
         """Where the lines found no cut for an expression, cut by its name."""
@@ -104,22 +118,11 @@ class _Tree:
         frames, name = line.node.frames, line.node.suggestion
         if name is None or name == NEUTRAL:
             return
-        own = self.guide.names[frames] == self.guide.expressions.index(name)
-        sample = spread(frames[own & ~self.guide.blinks[frames]], SAMPLE)
+        sample = spread(frames[self.guide.bears(name, frames) & ~self.guide.blinks[frames]], SAMPLE)
         if not len(sample):
             return
         features = self.trainer.features
-        centres = find_variants(features(sample), self.guide.repetitions[sample], self.smallest_gap)
+        centres = find_variants(features(sample), self.guide.repetitions[sample], self.resolution)
         if centres is not None:
             sides = [pairwise_distances_argmin(features(some), centres) for some in chunks(frames)]
             self._split(line, np.concatenate(sides) == 0)
-
-
-def _mixes_names(guide: Guide, line: Line) -> bool:
-    """Whether a good part of some expression lies in this node under another's suggestion."""
-    frames = line.node.frames
-    if line.node.suggestion is None:
-        return False
-    shares = guide.votes(frames[guide.settled[frames]]) / guide.totals
-    shares[guide.expressions.index(line.node.suggestion)] = 0
-    return bool(shares.max() > SMALLEST_RESCUE)

@@ -1,6 +1,7 @@
 """What the recordings' names say about each calibration frame."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -19,7 +20,7 @@ APEX = 0.75
 REST = 0.25
 SHORTEST_ALTERNATION = 5
 """Frames. A shorter segment, such as a still, has no room for both rest and expression."""
-SMALLEST_MOVEMENT = 2.0
+SMALLEST_MOVEMENT = 4.0
 """Between rest and apex, in units of noise. Less than this is a face that never moved."""
 SAMPLE = 300
 
@@ -42,10 +43,14 @@ class Guide:
     settled: BoolArray
     repetitions: IntArray
 
-    @property
+    @cached_property
     def totals(self) -> IntArray:
         """How many of all the frames bear each name."""
         return self.votes(np.arange(len(self.names)))
+
+    def bears(self, name: str, frames: IntArray) -> BoolArray:
+        """Which of the frames bear this name."""
+        return np.isin(self.names[frames], np.flatnonzero(np.array(self.expressions, str) == name))
 
     def votes(self, frames: IntArray) -> IntArray:
         """How many of the frames bear each name."""
@@ -102,9 +107,11 @@ def _strengths(calibration: Calibration, survey: Survey) -> FloatArray:
         # With nothing to compare with, trust that a recording starts before its first expression.
         rest, apex = _rest_and_apex(rows, others or [rows[:3]])
         line = apex - rest
-        if np.linalg.norm(line) >= SMALLEST_MOVEMENT:
-            along = (features[frames] - rest) @ line
-            strength[frames] = median_filter(along / (line @ line), 3, mode="nearest")
+        if np.linalg.norm(line) < SMALLEST_MOVEMENT:
+            continue
+        along = median_filter((features[frames] - rest) @ line / (line @ line), 3, mode="nearest")
+        if along.max() > ONSET:
+            strength[frames] = along
     return strength
 
 

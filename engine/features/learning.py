@@ -1,36 +1,36 @@
 """Learn the space in which a subject's expressions lie far apart and all else lies close."""
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from engine.calibration import Calibration
-from engine.features.descriptors import brightness
-from engine.features.disturbance import disturb
 from engine.features.guide import UNNAMED, Guide
 from engine.features.space import FeatureSpace
 from engine.features.survey import Survey, scatter, whitening, widest_axes
 from engine.presets import Preset
 from engine.types import FloatArray
 
+GUIDED_RESOLUTION = 7.0
+"""In units of noise. Head sway parts a neutral recording by up to 6; expressions start near 9."""
+BRIGHTNESS_RESOLUTION = 0.025
+"""The root mean square difference per pixel."""
 FREE_AXES = 20
 FREE_WEIGHT = 1.0
-WITHIN_WEIGHT = 1.0
+WITHIN_WEIGHT = 4.0
+"""Of the variation seen under one name, against the simulated noise."""
 
 
 def learn_space(
-    calibration: Calibration, survey: Survey, guide: Guide, preset: Preset, seed: int
+    calibration: Calibration, survey: Survey, guide: Guide, preset: Preset
 ) -> FeatureSpace:
     if preset.features == "brightness":
-        return FeatureSpace(preset.features, _brightness_noise(calibration, seed))
+        return FeatureSpace(preset.features, _brightness_resolution(calibration))
     axes = survey.basis @ _guided_axes(survey, guide)
-    return FeatureSpace(preset.features, 1.0, survey.centre, axes.astype(np.float32))
+    return FeatureSpace(preset.features, GUIDED_RESOLUTION, survey.centre, axes.astype(np.float32))
 
 
-def _brightness_noise(calibration: Calibration, seed: int) -> float:
-    rng = np.random.default_rng(seed)
-    faces = calibration.faces(np.sort(rng.integers(len(calibration), size=100)))
-    changes = brightness(disturb(faces, rng)) - brightness(faces)
-    return float(randomized_svd(changes, 10, random_state=seed)[1][-1] / np.sqrt(len(changes)))
+def _brightness_resolution(calibration: Calibration) -> float:
+    pixels = calibration.segments[0].faces.images.shape[1:]
+    return BRIGHTNESS_RESOLUTION * float(np.sqrt(np.prod(pixels)))
 
 
 def _guided_axes(survey: Survey, guide: Guide) -> FloatArray:

@@ -20,13 +20,13 @@ class FeatureSpace:
 
     Attributes:
         descriptor: a key of `DESCRIPTORS`.
-        noise: the distance that a change of light or tracking moves a face, along one direction.
+        resolution: groups of faces that lie closer than this may differ by light or posture alone.
         centre: (length,) subtracted from the descriptor, or None to use the descriptor as it is.
         axes: (length, features) applied after `centre`, and None with it.
     """
 
     descriptor: str
-    noise: float
+    resolution: float
     centre: FloatArray | None = None
     axes: FloatArray | None = None
 
@@ -50,8 +50,8 @@ class FeatureSpace:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        descriptor, noise = str(arrays["descriptor"]), float(arrays["noise"])
-        return cls(descriptor, noise, arrays.get("centre"), arrays.get("axes"))
+        descriptor, resolution = str(arrays["descriptor"]), float(arrays["resolution"])
+        return cls(descriptor, resolution, arrays.get("centre"), arrays.get("axes"))
 
 
 def chunks(frames: IntArray) -> list[IntArray]:

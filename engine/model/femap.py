@@ -61,9 +61,11 @@ def train_femap(
 
     weights = network.weights_.reshape(*SHAPE, -1).astype(np.float32)
     blend = network.grossberg_ @ np.eye(labels.max() + 1)[labels]
+    # Only the strongest label's categories compete, so a cell's colour and its scores agree.
+    eligible = labels == blend.argmax(axis=1, keepdims=True)
     return FEMap(
         weights=weights,
-        categories=network.grossberg_.argmax(axis=1).reshape(SHAPE),
+        categories=(network.grossberg_ * eligible).argmax(axis=1).reshape(SHAPE),
         blend=_shares(blend),
         mixture=_shares(network.mixture_),
         u_matrix=_u_matrix(weights),

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 from scipy.special import softmax
 
 from engine.presets import Preset

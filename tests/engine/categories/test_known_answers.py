@@ -1,0 +1,83 @@
+"""The whole way from video to map, on the recordings with known answers."""
+
+import csv
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from engine.calibration import Calibration
+from engine.categories import find_categories
+from engine.labels import BASIC_LABELS
+from engine.presets import PRESETS
+
+PEOPLE = [f"p0{number}" for number in range(1, 7)]
+ACTORS = [f"a0{number}" for number in range(1, 7)]
+
+
+def truth_of(test_data, person, calibration):
+    """Each column of the person's truth table, by calibration frame."""
+    with (test_data / "posed" / person / "truth.csv").open() as table:
+        rows = {(r["video"], round(float(r["time_s"]) * 10)): r for r in csv.DictReader(table)}
+    frames = [
+        rows[Path(segment.recording).name, tick]
+        for segment in calibration.segments
+        for tick in segment.faces.ticks
+    ]
+    truth = {column: np.array([row[column] for row in frames]) for column in frames[0]}
+    return truth | {"apex": truth["intensity"].astype(float) >= 0.7}
+
+
+def at_home(leaves, kinds):
+    """Whether each frame lies in a category where its own kind is the commonest."""
+    home = np.zeros(len(kinds), bool)
+    for leaf in leaves:
+        ((commonest, _),) = Counter(kinds[leaf.frames]).most_common(1)
+        home[leaf.frames] = kinds[leaf.frames] == commonest
+    return home
+
+
+def on_the_map(leaves, model):
+    return {leaves[category].suggestion for category in model.femap.categories.flat}
+
+
+@pytest.mark.parametrize("person", PEOPLE)
+def test_named_recordings_give_every_label_and_both_smiles(
+    test_data, known_calibration, learn, person
+):
+    calibration = known_calibration("posed", person)
+    truth = truth_of(test_data, person, calibration)
+
+    leaves, model = learn(calibration)
+
+    assert 7 <= len(leaves) <= 16
+    assert on_the_map(leaves, model) == set(BASIC_LABELS)
+    home = at_home(leaves, truth["style"])
+    smiles = set(truth["style"][truth["label"] == "happiness"])
+    assert len(smiles) == (2 if person in ("p01", "p03", "p05") else 1)
+    for smile in smiles:
+        assert home[truth["apex"] & (truth["style"] == smile)].mean() >= 0.8
+    assert all(np.mean(truth["blink"][leaf.frames] == "1") < 0.3 for leaf in leaves)
+
+
+@pytest.mark.parametrize("person", PEOPLE)
+def test_unnamed_recordings_still_sort_by_expression(test_data, known_calibration, person):
+    named = known_calibration("posed", person)
+    calibration = Calibration([replace(segment, expression=None) for segment in named.segments])
+    truth = truth_of(test_data, person, calibration)
+
+    leaves = list(find_categories(calibration, PRESETS["default"], seed=0)[1].leaves())
+
+    assert len(leaves) <= 18
+    assert at_home(leaves, truth["label"])[truth["apex"]].mean() >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("folder", "subject"), [("takes", "t01"), *(("spoken", a) for a in ACTORS)]
+)
+def test_real_people_have_each_expression_on_their_map(known_calibration, learn, folder, subject):
+    calibration = known_calibration(folder, subject)
+    expressions = {segment.expression for segment in calibration.segments}
+    assert on_the_map(*learn(calibration)) == expressions | {"neutral"}

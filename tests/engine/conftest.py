@@ -1,0 +1,87 @@
+"""Aligned faces for the engine's tests. Each video is read once a session."""
+
+import csv
+from functools import cache
+
+import pytest
+
+from engine.calibration import Calibration, Segment
+from engine.categories import find_categories
+from engine.drawing import write_calibration, write_video
+from engine.face.faces import Faces
+from engine.face.reader import FaceReader
+from engine.labels import BASIC_LABELS
+from engine.model import LabelledCategory, train_model
+from engine.presets import PRESETS
+
+
+@pytest.fixture(scope="session")
+def read_faces(face_weights):
+    """The usable faces of the video at a path."""
+
+    @cache
+    def read(path):
+        faces = Faces.concatenate(list(FaceReader(path, face_weights).batches()))
+        return faces.take(faces.usable)
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def known_calibration(test_data, read_faces):
+    """One subject of a set with known answers. Each recording's id is its file in the manifest."""
+
+    def calibration(folder, subject):
+        with (test_data / folder / "manifest.csv").open() as manifest:
+            rows = [row for row in csv.DictReader(manifest) if row["subject"] == subject]
+        return Calibration(
+            [
+                Segment(
+                    read_faces(test_data / folder / row["file"]),
+                    row["expression"],
+                    row["pattern"],
+                    row["file"],
+                )
+                for row in rows
+            ]
+        )
+
+    return calibration
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory, read_faces):
+    """The drawn face's calibration: neutral and six expressions, three times each."""
+    recordings = write_calibration(tmp_path_factory.mktemp("drawn"), repetitions=3)
+    return Calibration(
+        [Segment(read_faces(path), name, pattern, path.stem) for path, name, pattern in recordings]
+    )
+
+
+@pytest.fixture(scope="session")
+def drawn_visit(tmp_path_factory, read_faces):
+    """By label, held faces from a recording that is no part of `drawn`."""
+    path = tmp_path_factory.mktemp("visit") / "visit.mp4"
+    write_video(path, [(label, 1.5) for label in BASIC_LABELS])
+    faces = read_faces(path)
+    return {
+        label: faces.take((faces.ticks >= 15 * i + 5) & (faces.ticks < 15 * i + 12))
+        for i, label in enumerate(BASIC_LABELS)
+    }
+
+
+@pytest.fixture(scope="session")
+def learn():
+    """From a calibration to its categories and a model, with every suggestion accepted."""
+
+    def run(calibration, preset=PRESETS["default"], seed=0):
+        space, root = find_categories(calibration, preset, seed)
+        leaves = list(root.leaves())
+        categories = [
+            LabelledCategory(str(number), leaf.suggestion, leaf.frames, leaf.weights)
+            for number, leaf in enumerate(leaves)
+            if leaf.suggestion
+        ]
+        return leaves, train_model(calibration, space, categories, preset, seed)
+
+    return run

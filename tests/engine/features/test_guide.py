@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine.calibration import Calibration, Segment
+from engine.drawing import write_video
+from engine.features.guide import UNNAMED, read_guide
+from engine.features.survey import take_survey
+
+
+def guide_of(*segments):
+    calibration = Calibration(segments)
+    return read_guide(calibration, take_survey(calibration, seed=0))
+
+
+def names_of(guide):
+    return np.array(guide.expressions)[guide.names]
+
+
+@pytest.mark.parametrize("company", [slice(0, 1), slice(1, 4), slice(0, 0)])
+def test_rest_is_found_with_or_without_other_recordings(drawn, company):
+    last = drawn.segments[-1]
+    names = names_of(guide_of(last, *drawn.segments[company]))[: len(last.faces)]
+
+    # Half a second of rest, then 1.1 s of the expression and 0.8 s of rest in turn.
+    phase = (last.faces.ticks - 5) % 19
+    assert set(names[(phase >= 3) & (phase < 10)]) == {last.expression}
+    assert set(names[phase >= 14]) == {"neutral"}
+
+
+def test_rest_is_what_recordings_share_even_when_it_is_brief(drawn, read_faces, tmp_path):
+    path = tmp_path / "mostly.mp4"
+    write_video(path, [("surprise", 2.5), ("neutral", 0.9), ("surprise", 2.5)])
+    others = [each for each in drawn.segments if each.expression in ("anger", "happiness")]
+
+    names = names_of(guide_of(Segment(read_faces(path), "surprise", "alternating", "x"), *others))
+
+    assert names[[10, 30, 50]].tolist() == ["surprise", "neutral", "surprise"]
+
+
+def test_held_and_unnamed_segments_are_taken_at_their_word(drawn):
+    held = replace(drawn.segments[1], pattern="held")
+    guide = guide_of(held, replace(drawn.segments[2], expression=None))
+
+    assert guide.expressions == (held.expression,)
+    assert set(guide.names[: len(held.faces)]) == {0}
+    assert set(guide.names[len(held.faces) :]) == {UNNAMED}
