@@ -1,8 +1,14 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+
+from engine.drawing import write_calibration
+from engine.face.weights import default_folder, ensure_weights
+from engine.video.encoder import write_mp4
+from tests.installation import Installation
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -26,6 +32,25 @@ def test_data():
 
 @pytest.fixture(scope="session")
 def face_weights():
-    from engine.face.weights import default_folder, ensure_weights
-
     return ensure_weights(Path(os.environ.get("FEMAP_MODELS_DIR") or default_folder()))
+
+
+@pytest.fixture
+def installation(tmp_path, face_weights):
+    installation = Installation(tmp_path)
+    yield installation
+    installation.stop()
+
+
+@pytest.fixture(scope="session")
+def calibration_videos(tmp_path_factory):
+    """(file, expression, pattern) for each of a drawn person's seven recordings."""
+    return write_calibration(tmp_path_factory.mktemp("calibration"), repetitions=3)
+
+
+@pytest.fixture(scope="session")
+def faceless_video(tmp_path_factory):
+    path = tmp_path_factory.mktemp("faceless") / "wall.mp4"
+    wall = np.full((240, 320, 3), 120, np.uint8)
+    write_mp4(path, enumerate([wall] * 10), (320, 240), 10, 20)
+    return path

@@ -1,0 +1,31 @@
+# `make run` and `make test` set everything up in .venv. Pass options in ARGS.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench
+
+run: .venv/.app
+	$(BIN)/femap serve $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks.maps
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.app: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable ".[dev,postgresql]"
+	touch $@ .venv/.app

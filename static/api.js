@@ -1,0 +1,24 @@
+// Requests that are answered with JSON.
+
+export const UNREACHABLE = "The server cannot be reached. Check that it is running, then try again.";
+
+/** The answer, or an Error whose message is fit to show. `error.unreachable` invites a retry. */
+export async function api(url, { method = "GET", body, signal } = {}) {
+  const headers = {
+    Accept: "application/json",
+    "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content,
+  };
+  let response;
+  try {
+    response = await fetch(url, { method, body, headers, signal });
+  } catch (cause) {
+    throw Object.assign(new Error(UNREACHABLE, { cause }), { unreachable: true });
+  }
+  const answer = await response.json().catch(() => null);
+  if (response.ok && answer) return answer;
+  throw new Error(answer?.error ?? `The server answered with error ${response.status}.`);
+}
+
+export const post = (url, fields) => api(url, { method: "POST", body: new URLSearchParams(fields) });
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

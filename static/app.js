@@ -1,0 +1,4 @@
+import "./page.js";
+import "./recordings/uploader.js";
+import "./labelling/keys.js";
+import "./training/explorer.js";

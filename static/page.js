@@ -1,0 +1,80 @@
+// Keeps a server-rendered page current without leaving it.
+//
+//   form[data-in-place]   is sent in the background; its answer is the page again
+//   form[data-autosave]   is sent whenever a field changes
+//   form[data-clear]      is emptied once it has been sent
+//   form[data-confirm]    asks first
+//   [data-changing]       the page is fetched again and again while one is on it
+
+import { UNREACHABLE, pause } from "./api.js";
+import { morph } from "./morph.js";
+
+const notices = document.getElementById("notices");
+let queue = Promise.resolve();
+
+/** Requests run one at a time, so that an old answer never covers a newer one. */
+export function inTurn(action) {
+  queue = queue.then(action).catch(() => notify(UNREACHABLE));
+  return queue;
+}
+
+export function notify(message) {
+  const notice = document.createElement("p");
+  notice.className = "notice notice-danger";
+  notice.textContent = message;
+  notices.replaceChildren(notice);
+}
+
+export const refresh = () => inTurn(async () => show(await fetch(location.href)));
+
+async function show(response) {
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!response.ok) {
+    notify(page.getElementById("problem")?.textContent ?? UNREACHABLE);
+    return false;
+  }
+  if (notices.textContent === UNREACHABLE) notices.replaceChildren();
+  const messages = [...page.getElementById("notices").children];
+  if (messages.length) notices.replaceChildren(...messages);
+  if (new URL(response.url).pathname !== location.pathname) history.pushState(null, "", response.url);
+  document.title = page.title;
+  morph(document.getElementById("main"), page.getElementById("main"));
+  document.dispatchEvent(new Event("page-updated"));
+  return true;
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented) return;
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return event.preventDefault();
+  if (!("inPlace" in form.dataset)) return;
+  event.preventDefault();
+  const url = form.action;
+  const body = new URLSearchParams(new FormData(form, event.submitter));
+  form.setAttribute("aria-busy", "true");
+  inTurn(async () => {
+    notices.replaceChildren();
+    const saved = await show(await fetch(url, { method: "POST", body }));
+    if (saved && "clear" in form.dataset) form.reset();
+  }).then(() => form.removeAttribute("aria-busy"));
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.form && "autosave" in target.form.dataset) target.form.requestSubmit();
+});
+
+notices.addEventListener("click", () => notices.replaceChildren());
+
+async function keepFresh() {
+  for (let rounds = 0; ; ) {
+    // Quick at first, since most jobs are short; slower when it turns out to be a long wait.
+    await pause(Math.min(300 + 20 * rounds, 2000));
+    if (document.querySelector("[data-changing]") && !document.hidden) {
+      rounds += 1;
+      await refresh();
+    } else {
+      rounds = 0;
+    }
+  }
+}
+keepFresh();

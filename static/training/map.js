@@ -1,0 +1,147 @@
+// <fe-map>: a FEMap that pans across its wrapping edges.
+// It sends "ready", "point" (the cell under the pointer or keys), "pick" (a click) and "pan".
+
+import { api } from "../api.js";
+import { CellFaces } from "./faces.js";
+import { paintName, paintTile } from "./painting.js";
+
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const DRAG_PIXELS = 4;
+
+class FeMap extends HTMLElement {
+  #look = { view: "labels", spotlight: null };
+  #tile = null;
+  #drag = null;
+  pointed = null;
+
+  async connectedCallback() {
+    this.canvas = this.querySelector("canvas");
+    this.map = await api(this.dataset.map);
+    this.faces = await CellFaces.load(this.dataset.faces, this.map);
+    [this.top, this.left] = this.map.origin;
+    new ResizeObserver(() => this.#resize()).observe(this.canvas);
+    this.canvas.addEventListener("pointerdown", (event) => this.#grab(event));
+    this.canvas.addEventListener("pointermove", (event) => this.#move(event));
+    this.canvas.addEventListener("pointerup", (event) => this.#release(event));
+    this.canvas.addEventListener("pointercancel", () => (this.#drag = null));
+    this.canvas.addEventListener("keydown", (event) => this.#press(event));
+    this.#resize();
+    this.toggleAttribute("data-ready", true);
+    this.#tell("ready");
+  }
+
+  /** Changes `view` or `spotlight`. */
+  restyle(changes) {
+    Object.assign(this.#look, changes);
+    this.#tile = null;
+    this.draw();
+  }
+
+  point(cell) {
+    if (cell === this.pointed) return;
+    this.pointed = cell;
+    this.draw();
+    this.#tell("point", cell);
+  }
+
+  draw() {
+    const side = this.canvas.width;
+    if (!this.faces || !side) return;
+    const context = this.canvas.getContext("2d");
+    const unit = side / this.map.size;
+    this.#tile ??= paintTile(this.map, this.faces, this.#look.view, this.#look.spotlight, side);
+    const [x, y] = [-Math.round(this.left * unit), -Math.round(this.top * unit)];
+    for (const across of [0, side]) for (const down of [0, side]) context.drawImage(this.#tile, x + across, y + down);
+
+    const nameHeight = Math.max(unit * 1.15, (19 * side) / this.canvas.clientWidth);
+    for (const { label, row, col } of this.map.regions) {
+      if ((this.#look.spotlight ?? label) !== label) continue;
+      paintName(context, this.map.labels[label], ...this.#centre(row * this.map.size + col), nameHeight);
+    }
+    if (this.pointed !== null) this.#ring(context, this.pointed, unit);
+  }
+
+  #ring(context, cell, unit) {
+    const [x, y] = this.#centre(cell);
+    for (const [colour, width] of [["white", 0.3], ["#1b1e28", 0.13]]) {
+      context.strokeStyle = colour;
+      context.lineWidth = unit * width;
+      context.beginPath();
+      context.roundRect(x - unit * 0.56, y - unit * 0.56, unit * 1.12, unit * 1.12, unit * 0.28);
+      context.stroke();
+    }
+  }
+
+  #wrap(value) {
+    return ((value % this.map.size) + this.map.size) % this.map.size;
+  }
+
+  #centre(cell) {
+    const unit = this.canvas.width / this.map.size;
+    const [row, col] = [Math.floor(cell / this.map.size), cell % this.map.size];
+    return [this.#wrap(col + 0.5 - this.left) * unit, this.#wrap(row + 0.5 - this.top) * unit];
+  }
+
+  #cellAt({ offsetX, offsetY }) {
+    const unit = this.canvas.clientWidth / this.map.size;
+    const row = Math.floor(this.#wrap(this.top + offsetY / unit));
+    return row * this.map.size + Math.floor(this.#wrap(this.left + offsetX / unit));
+  }
+
+  #resize() {
+    // A whole number of pixels for each cell keeps the grid even.
+    const unit = Math.ceil((this.canvas.clientWidth * Math.max(devicePixelRatio, 2)) / this.map.size);
+    this.canvas.width = this.canvas.height = unit * this.map.size;
+    this.restyle({});
+  }
+
+  #panTo(top, left) {
+    [this.top, this.left] = [this.#wrap(top), this.#wrap(left)];
+    this.draw();
+  }
+
+  #grab(event) {
+    this.#drag = { x: event.clientX, y: event.clientY, top: this.top, left: this.left, moved: false };
+    this.canvas.setPointerCapture(event.pointerId);
+  }
+
+  #move(event) {
+    const drag = this.#drag;
+    if (!drag) return this.point(this.#cellAt(event));
+    const [right, down] = [event.clientX - drag.x, event.clientY - drag.y];
+    drag.moved ||= Math.hypot(right, down) > DRAG_PIXELS;
+    const unit = this.canvas.clientWidth / this.map.size;
+    if (drag.moved) this.#panTo(drag.top - down / unit, drag.left - right / unit);
+  }
+
+  #release(event) {
+    if (this.#drag?.moved) {
+      this.#panTo(Math.round(this.top), Math.round(this.left));
+      this.#tell("pan");
+    } else if (this.#drag) {
+      this.point(this.#cellAt(event));
+      this.#tell("pick", this.pointed);
+    }
+    this.#drag = null;
+  }
+
+  #press(event) {
+    if (event.key === "Enter" && this.pointed !== null) return this.#tell("pick", this.pointed);
+    if (!(event.key in ARROWS)) return;
+    event.preventDefault();
+    const [down, right] = ARROWS[event.key];
+    if (event.shiftKey) {
+      this.#panTo(this.top + down, this.left + right);
+      return this.#tell("pan");
+    }
+    const { size } = this.map;
+    const from = this.pointed ?? this.top * size + this.left;
+    this.point(this.#wrap(Math.floor(from / size) + down) * size + this.#wrap((from % size) + right));
+  }
+
+  #tell(type, detail) {
+    this.dispatchEvent(new CustomEvent(type, { detail, bubbles: true }));
+  }
+}
+
+customElements.define("fe-map", FeMap);

@@ -1,0 +1,65 @@
+// Paints the whole torus once, as a tile that can be repeated.
+
+/** `view` is labels, faces or distances. `spotlight` is a label's index, or null. */
+export function paintTile(map, faces, view, spotlight, side) {
+  const tile = new OffscreenCanvas(side, side);
+  const context = tile.getContext("2d");
+  context.imageSmoothingQuality = "high";
+  context.fillStyle = "white";
+  context.fillRect(0, 0, side, side);
+  const unit = side / map.size;
+  const eachCell = (paint) =>
+    map.label.forEach((label, cell) => paint(cell, (cell % map.size) * unit, Math.floor(cell / map.size) * unit, label));
+
+  eachCell((cell, x, y) => {
+    if (view === "faces") return faces.draw(context, cell, x, y, unit, unit);
+    const gap = unit * 0.045;
+    context.fillStyle = view === "labels" ? map.labelShade[cell] : map.distanceShade[cell];
+    context.beginPath();
+    context.roundRect(x + gap, y + gap, unit - 2 * gap, unit - 2 * gap, unit * 0.2);
+    context.fill();
+  });
+  if (view === "faces") eachCell((cell, x, y) => outlineRegion(context, map, cell, x, y, unit));
+  if (spotlight !== null) {
+    context.fillStyle = "#ffffffd0";
+    eachCell((cell, x, y, label) => label !== spotlight && context.fillRect(x, y, unit, unit));
+  }
+  return tile;
+}
+
+/** Draws the label's colour along those sides of a cell that face another label. */
+function outlineRegion(context, map, cell, x, y, unit) {
+  const { size, label } = map;
+  const [row, col] = [Math.floor(cell / size), cell % size];
+  const differs = (down, right) => label[((row + down + size) % size) * size + ((col + right + size) % size)] !== label[cell];
+  const line = unit * 0.09;
+  context.fillStyle = map.labels[label[cell]].colour;
+  if (differs(-1, 0)) context.fillRect(x, y, unit, line);
+  if (differs(1, 0)) context.fillRect(x, y + unit - line, unit, line);
+  if (differs(0, -1)) context.fillRect(x, y, line, unit);
+  if (differs(0, 1)) context.fillRect(x + unit - line, y, line, unit);
+}
+
+/** A region's name on a pill centred at x, y, moved inside the canvas if need be. */
+export function paintName(context, { name, colour }, x, y, height) {
+  context.font = `600 ${height * 0.58}px ${getComputedStyle(document.body).fontFamily}`;
+  const width = context.measureText(name).width + height * 1.35;
+  const inside = (start, length) => Math.max(4, Math.min(start, context.canvas.width - length - 4));
+  const [left, top] = [inside(x - width / 2, width), inside(y - height / 2, height)];
+  context.save();
+  context.shadowColor = "#0005";
+  context.shadowBlur = height * 0.3;
+  context.shadowOffsetY = height * 0.05;
+  context.fillStyle = "white";
+  context.beginPath();
+  context.roundRect(left, top, width, height, height / 2);
+  context.fill();
+  context.restore();
+  context.fillStyle = colour;
+  context.beginPath();
+  context.arc(left + height * 0.5, top + height / 2, height * 0.19, 0, 2 * Math.PI);
+  context.fill();
+  context.fillStyle = "#1b1e28";
+  context.textBaseline = "middle";
+  context.fillText(name, left + height * 0.88, top + height * 0.53);
+}

@@ -1,0 +1,45 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.conftest import skip_or_fail
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+expect.set_options(timeout=90_000)  # only to keep a broken test from hanging
+
+
+@pytest.fixture
+def open_page():
+    """Opens pages in Chromium, and fails the test on a script error or an outside request."""
+    chromium = os.environ.get("FEMAP_TEST_CHROMIUM") or shutil.which("chromium")
+    if not chromium:
+        skip_or_fail("Chromium is neither on the PATH nor named by FEMAP_TEST_CHROMIUM")
+    faults = []
+
+    def note_outside(request):
+        if request.url.startswith("http") and not request.url.startswith("http://127.0.0.1:"):
+            faults.append(request.url)
+
+    with sync_playwright() as playwright:
+
+        def open_page(*flags, **options):
+            browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET, *flags])
+            page = browser.new_page(viewport={"width": 1280, "height": 900}, **options)
+            page.set_default_timeout(90_000)
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on(
+                "console", lambda m: "Content Security Policy" in m.text and faults.append(m.text)
+            )
+            page.on("request", note_outside)
+            return page
+
+        yield open_page
+    assert not faults
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page()

@@ -1,0 +1,68 @@
+import hmac
+from functools import cache
+
+from flask import current_app
+from sqlalchemy import select
+from werkzeug.security import check_password_hash, generate_password_hash
+
+from engine.errors import InputError
+from webapp import storage
+from webapp.accounts.models import Account
+from webapp.database import db
+from webapp.messages import tidy_name
+
+SHORTEST_PASSWORD = 8
+
+
+def find_account(name: str) -> Account | None:
+    key = tidy_name(name, "name", 60).casefold()
+    return db.session.scalar(select(Account).filter_by(name_key=key))
+
+
+def first_account() -> Account | None:
+    return db.session.scalar(select(Account).order_by(Account.created_at).limit(1))
+
+
+def add_account(name: str, password: str) -> Account:
+    name = tidy_name(name, "name", 60)
+    if find_account(name):
+        raise InputError(f"There is already an account named “{name}”.")
+    account = Account(name=name, name_key=name.casefold(), password_hash=_hash(password))
+    db.session.add(account)
+    db.session.commit()
+    return account
+
+
+def _hash(password: str) -> str:
+    if len(password) < SHORTEST_PASSWORD:
+        raise InputError(f"A password needs at least {SHORTEST_PASSWORD} characters.")
+    return generate_password_hash(password)
+
+
+def setup_token() -> str | None:
+    """The secret part of the link that creates the first account, until there is one."""
+    if first_account():
+        return None
+    secret = current_app.config["SECRET_KEY"].encode()
+    return hmac.new(secret, b"first account", "sha256").hexdigest()[:32]
+
+
+def add_first_account(name: str, password: str) -> Account:
+    with storage.lock("accounts"):
+        if first_account():
+            raise InputError("The first account exists already. Log in with it.")
+        return add_account(name, password)
+
+
+def authenticate(name: str, password: str) -> Account:
+    account = find_account(name)
+    # An unknown name takes as long as a wrong password, so that names cannot be probed.
+    matches = check_password_hash(account.password_hash if account else _decoy_hash(), password)
+    if not (account and matches):
+        raise InputError("That name and password do not match.")
+    return account
+
+
+@cache
+def _decoy_hash() -> str:
+    return generate_password_hash("")

@@ -1,0 +1,50 @@
+import hmac
+
+from flask import Blueprint, abort, redirect, render_template, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_login import login_user, logout_user
+
+from webapp.accounts import service
+from webapp.accounts.forms import LoginForm, NewAccountForm
+from webapp.accounts.guard import public
+from webapp.accounts.models import Account
+from webapp.pages import errors_on
+
+blueprint = Blueprint("accounts", __name__)
+
+
+def enter(account: Account) -> ResponseReturnValue:
+    wanted = session.get("wanted", url_for("overview.home"))
+    session.clear()
+    login_user(account)
+    return redirect(wanted)
+
+
+@blueprint.route("/login", methods=["GET", "POST"])
+@public
+def login() -> ResponseReturnValue:
+    form = LoginForm()
+    if form.validate_on_submit():
+        with errors_on(form.password):
+            return enter(service.authenticate(form.name.data, form.password.data))
+    return render_template("accounts/login.html", form=form, unused=not service.first_account())
+
+
+@blueprint.route("/setup/<token>", methods=["GET", "POST"])
+@public
+def setup(token: str) -> ResponseReturnValue:
+    expected = service.setup_token()
+    if not expected or not hmac.compare_digest(token.encode(), expected.encode()):
+        abort(404, "This link has been used, or is not complete.")
+    form = NewAccountForm()
+    if form.validate_on_submit():
+        with errors_on(form.name):
+            return enter(service.add_first_account(form.name.data, form.password.data))
+    return render_template("accounts/setup.html", form=form)
+
+
+@blueprint.post("/logout")
+def logout() -> ResponseReturnValue:
+    logout_user()
+    session.clear()
+    return redirect(url_for(".login"))

@@ -1,0 +1,20 @@
+"""The `femap` command.
+
+Commands import the app inside their bodies, so that `femap --help` answers at once.
+"""
+
+import click
+
+from webapp.cli import serving, subjects, users
+from webapp.cli.shell import Commands
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="femap-lab")
+def main() -> None:
+    """FEMap Lab learns each person's own facial expressions from video."""
+
+
+for module in (serving, subjects, users):
+    for command in module.COMMANDS:
+        main.add_command(command)

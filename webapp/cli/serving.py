@@ -1,0 +1,109 @@
+"""Commands that run the app: the server, the workers, and what they need."""
+
+import signal
+import socket
+import sys
+from dataclasses import replace
+
+import click
+
+from engine.errors import InputError
+from webapp.cli.shell import json_option, open_app, print_json, say
+
+ANY_ADDRESS = ("0.0.0.0", "::")
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
+def serve(host: str, port: int) -> None:
+    """Run the web app with its workers."""
+    import waitress
+
+    from webapp.app import create_server_app
+    from webapp.jobs.supervisor import supervise_workers
+    from webapp.security import LARGEST_BODY
+    from webapp.settings import Settings
+
+    listener = _listen(host, port)
+    name = "localhost" if host in ANY_ADDRESS else f"[{host}]" if ":" in host else host
+    address = f"http://{name}:{listener.getsockname()[1]}"
+    settings = Settings.from_environment()
+    say(f"FEMap Lab is starting at {address} with its data in {settings.data_dir}")
+    app = create_server_app(address, replace(settings, hosts=(*settings.hosts, name)))
+    supervise_workers()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    waitress.serve(
+        app,
+        sockets=[listener],
+        threads=8,
+        # Bodies stay in memory, since waitress would spool faces to the system's temporary folder.
+        max_request_body_size=LARGEST_BODY,
+        inbuf_overflow=LARGEST_BODY + 1,
+        outbuf_overflow=2**31,
+        _quiet=True,
+    )
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Try --port.") from error
+
+
+@click.command()
+@click.option("--only", type=click.Choice(["video", "short"]), help="Work on one queue alone.")
+@click.option("--supervised", is_flag=True, hidden=True)
+def worker(only: str | None, supervised: bool) -> None:
+    """Run the workers: one for video, and one for short jobs."""
+    import threading
+
+    from webapp.app import create_app
+    from webapp.jobs.kinds import Queue
+    from webapp.jobs.supervisor import exit_with_supervisor, supervise_workers
+    from webapp.jobs.worker import Worker
+
+    if supervised:
+        exit_with_supervisor()
+    app = create_app()
+    if only:
+        Worker(app, Queue(only)).start()
+    else:
+        supervise_workers()
+        say("The workers are running. Stop them with Ctrl-C.")
+        threading.Event().wait()
+
+
+@click.command()
+def models() -> None:
+    """Download and verify the face models ahead of their first use."""
+    from webapp.recordings.face_models import face_weights, models_folder
+    from webapp.settings import Settings
+
+    settings = Settings.from_environment()
+    face_weights(settings, say)
+    click.echo(f"The face models are ready in {models_folder(settings)}")
+
+
+@click.command()
+@json_option
+def jobs(as_json: bool) -> None:
+    """List the jobs, oldest first."""
+    from sqlalchemy import select
+
+    from webapp.database import db
+    from webapp.jobs.models import Job
+
+    open_app()
+    found = db.session.scalars(select(Job).order_by(Job.created_at)).all()
+    if as_json:
+        print_json([{"id": job.id, "kind": job.kind, "state": job.state} for job in found])
+        return
+    for job in found:
+        click.echo(f"{job.id}  {job.kind:<10}  {job.state:<9}  {job.message}".rstrip())
+
+
+COMMANDS = (serve, worker, models, jobs)

@@ -1,0 +1,76 @@
+"""What all commands share: the app, messages on standard error, and the exit code."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from engine.errors import InputError
+
+queue_option = click.option(
+    "--queue", is_flag=True, help="Hand the work to the workers instead of doing it here."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+class Commands(click.Group):
+    """Ends with a message rather than a traceback, and non-zero if any input was bad."""
+
+    def invoke(self, context: click.Context) -> None:
+        with reporting():
+            super().invoke(context)
+        if context.meta.get("failed"):
+            context.exit(1)
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def complain(message: str) -> None:
+    """Report one bad input and go on."""
+    say(f"Error: {message}")
+    click.get_current_context().meta["failed"] = True
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value))
+
+
+@contextmanager
+def reporting(about: str = "") -> Iterator[None]:
+    """Turn a refusal inside the block into a complaint."""
+    prefix = f"{about}: " if about else ""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        if isinstance(error, BrokenPipeError):
+            raise
+        _roll_back()
+        complain(prefix + _describe(error))
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno:
+        return f"{os.strerror(error.errno)}{f' ({error.filename})' if error.filename else ''}."
+    return str(error)
+
+
+def _roll_back() -> None:
+    from flask import has_app_context
+
+    from webapp.database import db
+
+    if has_app_context():
+        db.session.rollback()
+
+
+def open_app(queue: bool = False) -> None:
+    """Work inside the app until the command ends."""
+    from webapp.app import create_app
+
+    context = click.get_current_context().find_root()
+    context.with_resource(create_app(send_jobs=queue).app_context())

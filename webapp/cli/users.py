@@ -1,0 +1,36 @@
+"""Commands for accounts."""
+
+import sys
+
+import click
+
+from webapp.cli.shell import open_app
+
+password_option = click.option(
+    "--password-stdin", is_flag=True, help="Read the password from standard input."
+)
+
+
+def _password(from_stdin: bool) -> str:
+    if from_stdin:
+        return sys.stdin.readline().rstrip("\r\n")
+    return click.prompt("Password", hide_input=True, confirmation_prompt=True)
+
+
+@click.group()
+def user() -> None:
+    """Manage accounts."""
+
+
+@user.command()
+@click.argument("name")
+@password_option
+def add(name: str, password_stdin: bool) -> None:
+    """Create an account."""
+    from webapp.accounts.service import add_account
+
+    open_app()
+    click.echo(f"Added the account {add_account(name, _password(password_stdin)).name}.")
+
+
+COMMANDS = (user,)

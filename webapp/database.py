@@ -1,0 +1,97 @@
+"""The database: the base of all rows, its connection settings and its migrations."""
+
+import secrets
+import sqlite3
+from collections.abc import Callable
+from datetime import UTC, datetime
+from importlib.resources import files
+from typing import Any
+
+from flask import Flask
+from flask_migrate import Migrate, upgrade
+from flask_sqlalchemy import SQLAlchemy
+from sqlalchemy import URL, ForeignKey, MetaData, String, event, make_url
+from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, Session, mapped_column
+
+from webapp import storage
+from webapp.settings import settings
+
+
+def new_id() -> str:
+    """Random and never reused, so that an old link or task cannot reach another row."""
+    return secrets.token_hex(10)
+
+
+def now() -> datetime:
+    """UTC without a zone, which is what SQLite gives back."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+class Row(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(column_0_label)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+
+    id: Mapped[str] = mapped_column(String(20), primary_key=True, default=new_id, sort_order=-1)
+    created_at: Mapped[datetime] = mapped_column(default=now, sort_order=1)
+
+
+def belongs_to(table: str) -> MappedColumn[Any]:
+    """A key to the row that this one is deleted with."""
+    return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), index=True)
+
+
+def refers_to(table: str) -> MappedColumn[Any]:
+    """A key to a row that this one outlives."""
+    return mapped_column(ForeignKey(f"{table}.id", ondelete="SET NULL"), index=True)
+
+
+# Rows stay loaded after a commit, so that reading one opens no transaction in a computation.
+db = SQLAlchemy(metadata=Row.metadata, session_options={"expire_on_commit": False})
+
+
+def after_commit(action: Callable[[], object]) -> None:
+    """Do something outside the database once the current changes are safe, or else never."""
+    db.session.info.setdefault("after_commit", []).append(action)
+
+
+@event.listens_for(db.session, "after_commit")
+def _run_deferred(session: Session) -> None:
+    for action in session.info.pop("after_commit", []):
+        action()
+
+
+@event.listens_for(db.session, "after_rollback")
+def _drop_deferred(session: Session) -> None:
+    session.info.pop("after_commit", None)
+
+
+def _configure_sqlite(connection: sqlite3.Connection, record: object) -> None:
+    for pragma in ("busy_timeout=30000", "journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _url() -> URL:
+    if given := settings().database_url:
+        url = make_url(given)
+        is_postgresql = url.drivername in ("postgres", "postgresql")
+        return url.set(drivername="postgresql+psycopg") if is_postgresql else url
+    return URL.create("sqlite", database=str(storage.sqlite_file("femap.sqlite")))
+
+
+def init_app(app: Flask) -> None:
+    """Connect, and bring the schema up to date."""
+    app.config["SQLALCHEMY_DATABASE_URI"] = _url()
+    # Hidden parameters keep names and faces out of logged errors.
+    app.config["SQLALCHEMY_ENGINE_OPTIONS"] = {"pool_pre_ping": True, "hide_parameters": True}
+    db.init_app(app)
+    if db.engine.dialect.name == "sqlite":
+        event.listen(db.engine, "connect", _configure_sqlite)
+    Migrate(app, db, directory=str(files("femap_assets.migrations")), render_as_batch=True)
+    with storage.lock("migrations"):
+        upgrade()

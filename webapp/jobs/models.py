@@ -1,0 +1,48 @@
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import JSON, String
+from sqlalchemy.orm import Mapped, mapped_column
+
+from webapp.database import Row, belongs_to
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+ACTIVE = (State.QUEUED, State.RUNNING)
+
+
+class Job(Row):
+    """The truth about one piece of work. The broker only carries its id."""
+
+    __tablename__ = "job"
+
+    kind: Mapped[str]
+    subject_id: Mapped[str] = belongs_to("subject")
+    recording_id: Mapped[str | None] = belongs_to("recording")
+    options: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
+    state: Mapped[str] = mapped_column(default=State.QUEUED, index=True)
+    stage: Mapped[str] = mapped_column(default="")
+    progress: Mapped[float] = mapped_column(default=0.0)
+    message: Mapped[str] = mapped_column(default="")
+    attempts: Mapped[int] = mapped_column(default=0)
+    # New at each attempt: a worker that was given up for dead can no longer write.
+    claim: Mapped[str | None] = mapped_column(String(20))
+    heartbeat_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ACTIVE
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether it ended without a result."""
+        return self.state in (State.FAILED, State.CANCELLED)

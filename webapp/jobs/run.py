@@ -1,0 +1,79 @@
+"""One attempt at a job, as the service that does the work sees it."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from sqlalchemy import Engine, Update, update
+from sqlalchemy.exc import SQLAlchemyError
+
+from engine.types import Progress
+from webapp.database import db, now
+from webapp.jobs.models import Job, State
+
+BEAT_SECONDS = 0.5
+
+Watcher = Callable[[str, float], None]
+"""Told the stage and the finished share of a job."""
+
+log = logging.getLogger(__name__)
+
+
+class Stopped(Exception):
+    """The job was cancelled, deleted or handed to another worker."""
+
+
+class Run:
+    """A service reads, calls `stage` before computing, and leaves its results uncommitted.
+
+    They are committed with the job's `done`, and only if this attempt still holds the job.
+    Whatever it pushes on `undo` runs if they are not.
+    """
+
+    def __init__(self, job: Job, watcher: Watcher | None = None) -> None:
+        self.job = job
+        self.undo = ExitStack()
+        self._held = (Job.id == job.id, Job.claim == job.claim, Job.state == State.RUNNING)
+        self._watcher = watcher
+        self._stage, self._progress = "", 0.0
+        self._lost = threading.Event()
+
+    def stage(self, name: str, start: float = 0.0, end: float = 1.0) -> Progress:
+        """End the open transaction and begin the part of the work from `start` to `end`."""
+        db.session.commit()
+
+        def report(share: float) -> None:
+            if self._lost.is_set():
+                raise Stopped
+            self._stage, self._progress = name, start + (end - start) * float(share)
+            if self._watcher:
+                self._watcher(name, self._progress)
+
+        report(0.0)
+        return report
+
+    def update(self) -> Update:
+        """An update of the job's row that matches only while this attempt holds it."""
+        return update(Job).where(*self._held)
+
+    @contextmanager
+    def beating(self) -> Iterator[None]:
+        finished = threading.Event()
+        threading.Thread(target=self._beat, args=(db.engine, finished), daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()
+
+    def _beat(self, engine: Engine, finished: threading.Event) -> None:
+        while not finished.wait(BEAT_SECONDS):
+            beat = self.update().values(
+                heartbeat_at=now(), stage=self._stage, progress=self._progress
+            )
+            try:
+                with engine.begin() as connection:
+                    if not connection.execute(beat).rowcount:
+                        self._lost.set()
+            except SQLAlchemyError:
+                log.warning("A heartbeat did not reach the database.")

@@ -1,0 +1,1 @@
+"""A subject's category tree and the labels that people give it."""

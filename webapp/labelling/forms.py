@@ -1,0 +1,15 @@
+from flask_wtf import FlaskForm
+from wtforms import IntegerField, SelectField, StringField
+from wtforms.validators import InputRequired, NumberRange
+
+from engine.presets import PRESETS
+from webapp.labelling.service import LARGEST_SEED
+
+
+class LabelForm(FlaskForm):
+    label = StringField("Label", [InputRequired("Type a label.")])
+
+
+class FindForm(FlaskForm):
+    preset = SelectField("Preset", choices=list(PRESETS))
+    seed = IntegerField("Seed", [InputRequired(), NumberRange(0, LARGEST_SEED)])

@@ -1,0 +1,112 @@
+"""Finding a subject's categories, and keeping track of the trees' versions."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import exists, select
+
+from engine import archive
+from engine.categories import find_categories
+from engine.errors import InputError
+from engine.presets import PRESETS
+from webapp.database import db, now
+from webapp.jobs.models import Job
+from webapp.jobs.run import Run
+from webapp.jobs.service import add_job
+from webapp.labelling.carry_over import carry_over
+from webapp.labelling.models import Edit, Tree
+from webapp.labelling.nodes import categories_from
+from webapp.recordings.calibration import current_sources, load_calibration
+from webapp.subjects.models import Subject
+from webapp.subjects.service import lock_subject
+
+DEFAULT_PRESET, DEFAULT_SEED = "default", 0
+LARGEST_SEED = 2**32 - 1
+
+
+def trees_of(subject: Subject) -> Sequence[Tree]:
+    """The current one first."""
+    query = select(Tree).filter_by(subject_id=subject.id).order_by(Tree.chosen_at.desc())
+    return db.session.scalars(query).all()
+
+
+def current_tree(subject: Subject) -> Tree | None:
+    return next(iter(trees_of(subject)), None)
+
+
+def choose_tree(tree: Tree) -> None:
+    lock_subject(tree.subject_id)
+    tree.chosen_at = now()
+    db.session.commit()
+
+
+def is_outdated(tree: Tree) -> bool:
+    return tree.sources != current_sources(tree.subject)
+
+
+def has_manual_work(tree: Tree) -> bool:
+    """Whether anyone did more than accept the suggestions."""
+    reshaped = exists().where(Edit.tree_id == tree.id, Edit.kind.in_(("split", "merge")))
+    return bool(db.session.scalar(select(reshaped))) or any(
+        category.excluded or any(label.name != category.suggestion for label in category.labels)
+        for category in tree.categories
+    )
+
+
+def needs_finding(subject: Subject) -> bool:
+    """Whether categories should be found without being asked for."""
+    tree, sources = current_tree(subject), current_sources(subject)
+    return bool(sources) and (
+        tree is None or (tree.sources != sources and not has_manual_work(tree))
+    )
+
+
+def request_categories(subject: Subject, preset: str, seed: int) -> Job:
+    job = add_job("categories", subject.id, preset=preset, seed=seed)
+    db.session.commit()
+    return job
+
+
+def refresh_categories(subject: Subject, run: Run) -> None:
+    """Follow a change of recordings, but never at the cost of manual work."""
+    if needs_finding(subject):
+        old = current_tree(subject)
+        preset, seed = (old.preset, old.seed) if old else (DEFAULT_PRESET, DEFAULT_SEED)
+        tree = _grow(subject, preset, seed, run)
+        lock_subject(subject.id)
+        # Someone may have begun to edit, or another job may have got there, in the meantime.
+        if needs_finding(subject) and current_tree(subject) is old:
+            _install(subject, tree)
+
+
+def find_again(subject: Subject, preset: str, seed: int, run: Run) -> Tree:
+    tree = _grow(subject, preset, seed, run)
+    lock_subject(subject.id)
+    _install(subject, tree)
+    return tree
+
+
+def _grow(subject: Subject, preset: str, seed: int, run: Run) -> Tree:
+    sources = current_sources(subject)
+    if not sources:
+        raise InputError("There is no calibration recording with a face yet.")
+    calibration = load_calibration(sources)
+    progress = run.stage("Finding categories", 0, 0.9)
+    space, root = find_categories(calibration, PRESETS[preset], seed, progress)
+    run.stage("Drawing the representative images", 0.9)
+    return Tree(
+        subject_id=subject.id,
+        preset=preset,
+        seed=seed,
+        sources=sources,
+        space=archive.pack(space.to_arrays()),
+        frame_index=archive.pack({"source": calibration.segment_of, "tick": calibration.ticks}),
+        nodes=categories_from(root, calibration, sources),
+    )
+
+
+def _install(subject: Subject, tree: Tree) -> None:
+    if old := current_tree(subject):
+        carry_over(old, tree)
+        if not any(node.labels for node in old.nodes) and not has_manual_work(old):
+            db.session.delete(old)
+    db.session.add(tree)

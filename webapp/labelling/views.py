@@ -1,0 +1,95 @@
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from webapp.accounts.guard import me
+from webapp.labelling import service
+from webapp.labelling.diagram import diagram_of
+from webapp.labelling.editing import Editor
+from webapp.labelling.forms import FindForm, LabelForm
+from webapp.labelling.models import Category, Tree
+from webapp.pages import back, jpeg, valid
+from webapp.recordings.calibration import recordings_in
+from webapp.studies.access import load, not_found
+from webapp.studies.labels import palette
+from webapp.subjects.models import Subject
+
+blueprint = Blueprint("labelling", __name__)
+
+
+@blueprint.get("/subjects/<subject_id>/categories")
+def index(subject_id: str) -> ResponseReturnValue:
+    subject = load(Subject, subject_id)
+    trees = service.trees_of(subject)
+    if not trees:
+        return render_template("labelling/waiting.html", subject=subject)
+    tree = trees[0]
+    return render_template(
+        "labelling/index.html",
+        subject=subject,
+        tree=tree,
+        earlier=trees[1:],
+        diagram=diagram_of(tree),
+        recordings=recordings_in(tree.sources),
+        palette=palette(subject.study),
+        last_edit=Editor(tree, me().id).last_edit(),
+        find_form=FindForm(obj=tree),
+    )
+
+
+@blueprint.post("/subjects/<subject_id>/categories")
+def find(subject_id: str) -> ResponseReturnValue:
+    subject, form = load(Subject, subject_id), valid(FindForm())
+    service.request_categories(subject, form.preset.data, form.seed.data)
+    return back()
+
+
+@blueprint.post("/trees/<tree_id>/choose")
+def choose(tree_id: str) -> ResponseReturnValue:
+    service.choose_tree(load(Tree, tree_id))
+    return back()
+
+
+@blueprint.post("/trees/<tree_id>/accept")
+def accept(tree_id: str) -> ResponseReturnValue:
+    Editor(load(Tree, tree_id), me().id).accept_suggestions()
+    return back()
+
+
+@blueprint.post("/trees/<tree_id>/undo")
+def undo(tree_id: str) -> ResponseReturnValue:
+    Editor(load(Tree, tree_id), me().id).undo()
+    return back()
+
+
+@blueprint.post("/categories/<category_id>/label")
+def label(category_id: str) -> ResponseReturnValue:
+    category = load(Category, category_id)
+    Editor(category.tree, me().id).label(category, valid(LabelForm()).label.data)
+    return back()
+
+
+@blueprint.post("/categories/<category_id>/exclude")
+def exclude(category_id: str) -> ResponseReturnValue:
+    category = load(Category, category_id)
+    Editor(category.tree, me().id).exclude(category, request.form.get("excluded") == "yes")
+    return back()
+
+
+@blueprint.post("/categories/<category_id>/split")
+def split(category_id: str) -> ResponseReturnValue:
+    category = load(Category, category_id)
+    Editor(category.tree, me().id).split(category)
+    return back()
+
+
+@blueprint.post("/categories/<category_id>/merge")
+def merge(category_id: str) -> ResponseReturnValue:
+    category = load(Category, category_id)
+    Editor(category.tree, me().id).merge(category)
+    return back()
+
+
+@blueprint.get("/categories/<category_id>/representatives/<int:number>.jpg")
+def representative(category_id: str, number: int) -> ResponseReturnValue:
+    pictures = load(Category, category_id).arrays["pictures"]
+    return jpeg(bytes(pictures[number])) if number < len(pictures) else not_found()

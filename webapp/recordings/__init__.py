@@ -1,0 +1,1 @@
+"""A subject's videos and stills, and the faces read from them."""

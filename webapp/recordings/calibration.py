@@ -1,0 +1,86 @@
+"""A subject's calibration: which stretches of which readings, and their faces."""
+
+from collections.abc import Sequence
+from typing import TypedDict, cast
+
+from sqlalchemy import select
+
+from engine.calibration import Calibration, Segment
+from engine.errors import InputError
+from engine.face.faces import Faces
+from engine.types import Pattern
+from webapp.database import db
+from webapp.recordings import face_store
+from webapp.recordings.models import Recording
+from webapp.recordings.service import recordings_of
+from webapp.settings import settings
+from webapp.subjects.models import Subject
+
+
+class Source(TypedDict):
+    """A segment as it was at one moment, which a tree keeps."""
+
+    recording: str
+    reading: str
+    start: int
+    end: int | None
+    expression: str | None
+    pattern: Pattern
+
+
+def current_sources(subject: Subject) -> list[Source]:
+    """In an order that depends on the files alone, so that a seed gives the same tree anywhere."""
+    return [
+        Source(
+            recording=recording.id,
+            reading=recording.reading,
+            start=segment.start,
+            end=segment.end,
+            expression=segment.expression,
+            pattern=cast(Pattern, segment.pattern),
+        )
+        for recording in sorted(recordings_of(subject), key=lambda r: (r.name, r.checksum))
+        if recording.reading and recording.usable_faces
+        for segment in recording.segments
+    ]
+
+
+def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
+    """By id, leaving out those that have been removed or read again since."""
+    readings = {source["reading"] for source in sources}
+    found = db.session.scalars(select(Recording).where(Recording.reading.in_(readings)))
+    return {recording.id: recording for recording in found}
+
+
+def load_calibration(sources: Sequence[Source]) -> Calibration:
+    """The usable faces, with one segment for each source."""
+    recordings = recordings_in(sources)
+    if any(source["recording"] not in recordings for source in sources):
+        raise InputError(
+            "A recording that these categories came from has been removed or read again. "
+            "Find the categories again; labels carry over."
+        )
+    _check_length(sources, recordings)
+    segments = []
+    for source in sources:
+        recording = recordings[source["recording"]]
+        faces = _usable_faces(recording, source["start"], source["end"])
+        segments.append(Segment(faces, source["expression"], source["pattern"], recording.checksum))
+    return Calibration(segments)
+
+
+def _usable_faces(recording: Recording, start: int, end: int | None) -> Faces:
+    parts = [b.take(b.usable) for b in face_store.batches(recording.faces_folder, start, end)]
+    return Faces.concatenate(parts or [next(face_store.batches(recording.faces_folder)).take([])])
+
+
+def _check_length(sources: Sequence[Source], recordings: dict[str, Recording]) -> None:
+    frames = sum(
+        recordings[s["recording"]].usable_faces if s["end"] is None else s["end"] - s["start"]
+        for s in sources
+    )
+    if frames > (limit := settings().max_calibration_frames):
+        raise InputError(
+            f"The calibration has {frames:,} frames, and the limit is {limit:,}. Remove a long "
+            "recording, or raise FEMAP_MAX_CALIBRATION_FRAMES."
+        )

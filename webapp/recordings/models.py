@@ -1,0 +1,125 @@
+from pathlib import Path
+
+from sqlalchemy import JSON, BigInteger, String, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from engine.video.frames import RATE
+from webapp.database import Row, belongs_to
+from webapp.studies.models import Study
+from webapp.subjects.models import Subject
+
+
+class Recording(Row):
+    __tablename__ = "recording"
+    __table_args__ = (UniqueConstraint("subject_id", "checksum"),)
+
+    subject_id: Mapped[str] = belongs_to("subject")
+    name: Mapped[str]
+    checksum: Mapped[str] = mapped_column(String(64))
+    size: Mapped[int] = mapped_column(BigInteger)
+    width: Mapped[int]
+    height: Mapped[int]
+    is_still: Mapped[bool]
+    visit: Mapped[str | None]
+    for_analysis: Mapped[bool] = mapped_column(default=False)
+
+    # What reading its faces found. Each reading has an id and a folder of its own.
+    reading: Mapped[str | None] = mapped_column(String(20))
+    ticks: Mapped[int] = mapped_column(default=0)
+    faces: Mapped[int] = mapped_column(default=0)
+    usable_faces: Mapped[int] = mapped_column(default=0)
+    missing_seconds: Mapped[float] = mapped_column(default=0.0)
+    strip: Mapped[list[int]] = mapped_column(JSON, default=list)
+    appearance: Mapped[bytes | None] = mapped_column(deferred=True)
+
+    subject: Mapped[Subject] = relationship()
+    segments: Mapped[list["Segment"]] = relationship(
+        back_populates="recording",
+        order_by="Segment.start",
+        cascade="all, delete-orphan",
+        passive_deletes=True,
+    )
+
+    @property
+    def study(self) -> Study:
+        return self.subject.study
+
+    @property
+    def folder(self) -> Path:
+        return self.subject.folder / self.id
+
+    @property
+    def original(self) -> Path:
+        return self.folder / "original"
+
+    @property
+    def faces_folder(self) -> Path:
+        return self.folder / f"faces-{self.reading}"
+
+    @property
+    def seconds(self) -> float:
+        return self.ticks / RATE
+
+    @property
+    def whole_segment(self) -> "Segment | None":
+        return next((segment for segment in self.segments if segment.end is None), None)
+
+    @property
+    def refusal(self) -> str | None:
+        """Why a recording that has been read cannot serve as calibration."""
+        if self.reading is None or self.usable_faces:
+            return None
+        if self.faces:
+            return (
+                "The face is turned away or covered throughout, so nothing can be learnt from it."
+            )
+        return "No face was found in it. Record the face from the front, in even light."
+
+    @property
+    def shortfall(self) -> str | None:
+        if not self.missing_seconds:
+            return None
+        claimed = self.seconds + self.missing_seconds
+        return (
+            f"The file is cut off: only about {self.seconds:.0f} of its {claimed:.0f} s "
+            "could be read."
+        )
+
+
+class Segment(Row):
+    """A stretch of a recording that is part of its subject's calibration."""
+
+    __tablename__ = "segment"
+
+    recording_id: Mapped[str] = belongs_to("recording")
+    start: Mapped[int] = mapped_column(default=0)  # ticks
+    end: Mapped[int | None]  # just past the last tick; None for the whole recording
+    expression: Mapped[str | None]
+    pattern: Mapped[str]
+
+    recording: Mapped[Recording] = relationship(back_populates="segments")
+
+    @property
+    def study(self) -> Study:
+        return self.recording.study
+
+
+class Upload(Row):
+    """A file on its way in. The length of its partial file says how far it has come."""
+
+    __tablename__ = "upload"
+
+    subject_id: Mapped[str] = belongs_to("subject")
+    name: Mapped[str]
+    size: Mapped[int] = mapped_column(BigInteger)
+    stamp: Mapped[str]  # the browser's time of last change, to tell namesakes apart
+
+    subject: Mapped[Subject] = relationship()
+
+    @property
+    def study(self) -> Study:
+        return self.subject.study
+
+    @property
+    def path(self) -> Path:
+        return self.subject.folder / f"upload-{self.id}"

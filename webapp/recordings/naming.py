@@ -1,0 +1,51 @@
+"""What a recording is said to show, and what its file's name suggests."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Self, get_args
+
+from engine.errors import InputError
+from engine.labels import NEUTRAL
+from engine.types import Pattern
+from webapp.studies.labels import SPELLINGS, spell
+
+PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
+HINTS = {"smile": "happiness", "smiling": "happiness", "joy": "happiness", "rest": NEUTRAL}
+
+
+@dataclass(frozen=True)
+class Shows:
+    """A calibration recording's expression (None if mixed or unknown) and its pattern."""
+
+    expression: str | None
+    pattern: Pattern
+
+    @classmethod
+    def parse(cls, expression: str | None, pattern: str | None) -> Self:
+        name = spell(expression) if expression and expression.strip() else None
+        given = (pattern or "").strip().lower() or "alternating"
+        for known in PATTERNS:
+            if given == known:
+                # Neutral has nothing to alternate with.
+                return cls(name, "held" if name == NEUTRAL else known)
+        raise InputError(f"The pattern is “{pattern}”, but must be alternating or held.")
+
+
+def guess(file_name: str, labels: Iterable[str]) -> Shows:
+    """From names such as `happy_2.mp4` or `P01Angry.MOV`. Two expressions suggest none."""
+    stem = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", PurePath(file_name).stem)
+    words = f" {_words(stem)} "
+    known = HINTS | SPELLINGS | {label: label for label in labels}
+    found = {
+        label for word, label in known.items() if _words(word) and f" {_words(word)} " in words
+    }
+    if len(found) > 1:
+        found.discard(NEUTRAL)  # as in neutral-happy.mp4
+    expression = found.pop() if len(found) == 1 else None
+    return Shows.parse(expression, "held" if " held " in words else None)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", text.lower()))

@@ -1,0 +1,145 @@
+"""Adding, describing and removing a subject's recordings."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from blinker import Signal
+from sqlalchemy import select
+from sqlalchemy.orm import selectinload
+
+from engine.errors import InputError
+from engine.video.frames import probe
+from webapp import storage
+from webapp.database import after_commit, db, new_id
+from webapp.jobs.service import active_jobs, add_job
+from webapp.recordings.limits import check_room, check_size, video_limits
+from webapp.recordings.models import Recording, Segment
+from webapp.recordings.naming import Shows
+from webapp.studies.labels import use_label
+from webapp.subjects.models import Subject
+from webapp.subjects.service import lock_subject
+
+recordings_changed = Signal()
+"""Sent with the subject, before the commit, when a recording is added, redescribed or removed."""
+
+
+def recordings_of(subject: Subject) -> Sequence[Recording]:
+    query = select(Recording).filter_by(subject_id=subject.id).order_by(Recording.created_at)
+    return db.session.scalars(query.options(selectinload(Recording.segments))).all()
+
+
+def checksum_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def add_recording(
+    subject: Subject,
+    source: Path,
+    name: str,
+    shows: Shows | None,
+    *,
+    visit: str | None = None,
+    place: Callable[[Path, Path], object] = shutil.copyfile,
+) -> tuple[Recording, bool]:
+    """Store a file for calibration or, without `shows`, for analysis. Also say if it is new.
+
+    `place` brings the file into the data folder.
+    """
+    check_size(source.stat().st_size)
+    checksum = checksum_of(source)
+    known = select(Recording).filter_by(subject_id=subject.id, checksum=checksum)
+    stored = None if db.session.scalar(known) else _store(subject, source, place)
+    try:
+        lock_subject(subject.id)
+        recording = db.session.scalar(known) or stored
+        if recording is None:
+            raise InputError("It was removed while it was being added. Try again.")
+        if recording is stored:
+            recording.name, recording.checksum, recording.visit = _shown(name), checksum, visit
+            db.session.add(recording)
+            db.session.flush()
+        _put_to_use(recording, shows)
+        db.session.commit()
+    except BaseException:
+        db.session.rollback()
+        recording = None
+        raise
+    finally:
+        if stored and recording is not stored:
+            storage.remove_folder(subject.folder / stored.id)
+    return recording, recording is stored
+
+
+def _store(subject: Subject, source: Path, place: Callable[[Path, Path], object]) -> Recording:
+    db.session.commit()
+    size, info = source.stat().st_size, probe(source, video_limits())
+    check_room(0 if source.is_relative_to(subject.folder) else size)
+    recording = Recording(
+        id=new_id(),
+        subject_id=subject.id,
+        size=size,
+        width=info.width,
+        height=info.height,
+        is_still=info.still,
+    )
+    folder = storage.make_folder(storage.make_folder(subject.folder) / recording.id)
+    try:
+        with storage.writing(folder / "original") as temporary:
+            place(source, temporary)
+    except BaseException:
+        storage.remove_folder(folder)
+        raise
+    return recording
+
+
+def _shown(file_name: str) -> str:
+    """A file's name without what no page, table or header could hold."""
+    return "".join(c if c.isprintable() else " " for c in file_name)[:255].strip() or "unnamed"
+
+
+def _put_to_use(recording: Recording, shows: Shows | None) -> None:
+    whole = recording.whole_segment
+    if shows is None:
+        recording.for_analysis = True
+    elif whole is None:
+        _describe(recording, shows)
+    elif (whole.expression, whole.pattern) != (shows.expression, shows.pattern):
+        raise InputError(
+            f"The same file is already stored as “{recording.name}”, showing "
+            f"{whole.expression or 'mixed expressions'} ({whole.pattern}). "
+            "Change that on the subject's page."
+        )
+    if recording.reading is None and not any(
+        job.recording_id == recording.id for job in active_jobs(recording.subject_id, "read")
+    ):
+        add_job("read", recording.subject_id, recording.id)
+    recordings_changed.send(recording.subject)
+
+
+def _describe(recording: Recording, shows: Shows) -> None:
+    expression = use_label(recording.study, shows.expression) if shows.expression else None
+    segment = recording.whole_segment or Segment(start=0)
+    segment.expression, segment.pattern = expression, shows.pattern
+    if segment not in recording.segments:
+        recording.segments.append(segment)
+
+
+def describe(recording: Recording, shows: Shows) -> None:
+    lock_subject(recording.subject_id)
+    _describe(recording, shows)
+    recordings_changed.send(recording.subject)
+    db.session.commit()
+
+
+def remove_recording(recording: Recording) -> None:
+    subject = recording.subject
+    after_commit(partial(storage.remove_folder, recording.folder))
+    lock_subject(subject.id)
+    db.session.delete(recording)
+    db.session.flush()
+    recordings_changed.send(subject)
+    db.session.commit()

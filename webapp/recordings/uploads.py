@@ -1,0 +1,71 @@
+"""Files that arrive in chunks, straight into the subject's folder, and can be resumed."""
+
+import shutil
+import time
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from sqlalchemy import select
+
+from engine.errors import InputError
+from webapp import storage
+from webapp.database import after_commit, db
+from webapp.recordings.limits import check_room, check_size
+from webapp.recordings.models import Recording, Upload
+from webapp.recordings.naming import Shows
+from webapp.recordings.service import add_recording
+from webapp.subjects.models import Subject
+
+CHUNK_BYTES = 4 * 2**20
+ABANDONED_SECONDS = 24 * 3600
+
+
+def begin(subject: Subject, name: str, size: int, stamp: str) -> Upload:
+    """A new upload, or the unfinished one of the same file."""
+    check_size(size)
+    _drop_abandoned()
+    details = {"subject_id": subject.id, "name": name, "size": size, "stamp": stamp}
+    upload = db.session.scalar(select(Upload).filter_by(**details))
+    check_room(size - received(upload) if upload else size)
+    if upload is None:
+        upload = Upload(**details)
+        db.session.add(upload)
+    db.session.commit()
+    storage.make_folder(subject.folder)
+    upload.path.touch(mode=0o600)
+    return upload
+
+
+def received(upload: Upload) -> int:
+    return upload.path.stat().st_size if upload.path.exists() else 0
+
+
+def receive(upload: Upload, offset: int, chunk: IO[bytes], length: int) -> None:
+    """Write a chunk at its place, so that sending one twice does no harm."""
+    if not 0 <= offset <= received(upload) or offset + length > upload.size:
+        raise InputError("A part of the file arrived out of place. Upload it again.")
+    with upload.path.open("r+b") as file:
+        file.seek(offset)
+        shutil.copyfileobj(chunk, file)
+
+
+def finish(upload: Upload, shows: Shows | None) -> tuple[Recording, bool]:
+    if received(upload) != upload.size:
+        raise InputError("Only part of the file arrived. Upload it again to send the rest.")
+    try:
+        return add_recording(upload.subject, upload.path, upload.name, shows, place=Path.replace)
+    finally:
+        _drop(upload)
+        db.session.commit()
+
+
+def _drop(upload: Upload) -> None:
+    after_commit(partial(upload.path.unlink, missing_ok=True))
+    db.session.delete(upload)
+
+
+def _drop_abandoned() -> None:
+    for upload in db.session.scalars(select(Upload)).all():
+        if upload.path.exists() and time.time() - upload.path.stat().st_mtime > ABANDONED_SECONDS:
+            _drop(upload)

@@ -1,0 +1,83 @@
+"""The data folder: private, under generated names, and never left with half a file."""
+
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from webapp.settings import settings
+
+PARTIAL = ".partial"
+
+
+def subjects_folder() -> Path:
+    return settings().data_dir / "subjects"
+
+
+def make_folder(path: Path) -> Path:
+    # No parents: a job that outlives its subject must fail, not bring the folder back.
+    path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def prepare_data_folder() -> None:
+    settings().data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(subjects_folder())
+
+
+def sqlite_file(name: str) -> Path:
+    """A database file for the owner alone. SQLite gives its journals the same mode."""
+    path = settings().data_dir / name
+    # Closing any descriptor of an existing database would drop this process's locks on it.
+    with suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+    return path
+
+
+def lock(name: str) -> FileLock:
+    """A lock among all processes that share the data folder."""
+    return FileLock(settings().data_dir / f"{name}.lock", mode=0o600)
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[Path]:
+    """A temporary path that becomes `target` if the block ends well."""
+    descriptor, name = tempfile.mkstemp(dir=target.parent, suffix=PARTIAL)
+    temporary = Path(name)
+    try:
+        yield temporary
+        os.fsync(descriptor)
+        os.close(descriptor)
+        temporary.replace(target)
+    except BaseException:
+        with suppress(OSError):
+            os.close(descriptor)
+        temporary.unlink(missing_ok=True)
+        raise
+
+
+def write(target: Path, data: bytes) -> None:
+    with writing(target) as temporary:
+        temporary.write_bytes(data)
+
+
+def remove_folder(path: Path) -> None:
+    # Renamed first, so that a job still writing there cannot add a file behind the sweep.
+    doomed = path.with_name(path.name + PARTIAL)
+    with suppress(FileNotFoundError):
+        path.rename(doomed)
+        shutil.rmtree(doomed)
+
+
+def secret_key() -> str:
+    """This installation's secret, generated on first use."""
+    path = settings().data_dir / "secret"
+    with lock("secret"):
+        if not path.exists():
+            write(path, secrets.token_hex(32).encode())
+    return path.read_text()

@@ -1,0 +1,1 @@
+"""Studies, their labels, and who may see them."""

@@ -1,0 +1,71 @@
+"""A FEMap as a figure for a paper."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from engine.types import IntArray
+from webapp import figures
+from webapp.studies.labels import ink_on
+from webapp.training.map_picture import MapPicture
+from webapp.training.regions import named_regions
+
+VIEWS = ("labels", "faces", "distances")
+FACE_SIDE = 48
+
+
+def map_figure(picture: MapPicture, view: str, origin: tuple[int, int], extension: str) -> bytes:
+    """`origin` is the row and column of the cell in the top left corner."""
+    size, model = len(picture.grid), picture.model
+    rows, cols = ((np.arange(size) + start) % size for start in origin)
+    flat = np.ix_(rows, cols)
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        if view == "faces":
+            axes.imshow(picture.mosaic(FACE_SIDE, origin), extent=(0, size, size, 0))
+        else:
+            shades = picture.label_shades if view == "labels" else picture.distance_shades
+            axes.pcolormesh(shades[flat], edgecolors="#ffffff55", linewidth=0.4)
+        axes.add_collection(
+            LineCollection(_borders(picture.grid[flat]), colors="white", linewidths=2)
+        )
+        _name_regions(axes, picture, origin)
+        axes.set(xlim=(0, size), ylim=(size, 0), aspect="equal", xlabel="column", ylabel="row")
+        for axis, numbers in ((axes.xaxis, cols), (axes.yaxis, rows)):
+            marked = np.flatnonzero(numbers % 5 == 0)
+            axis.set_ticks(marked + 0.5, numbers[marked])
+        axes.spines[:].set_visible(False)
+        axes.set_title(f"FEMap of {model.subject.code}, model {model.number}", loc="left")
+        swatches = [Patch(color=colour) for _, colour, _ in picture.legend]
+        names = [f"{label} ({cells} cells)" for label, _, cells in picture.legend]
+        figure.legend(swatches, names, loc="outside right center", frameon=False)
+
+    return figures.render(draw, (9.2, 7.4), extension)
+
+
+def _borders(grid: IntArray) -> list[list[tuple[int, int]]]:
+    across = np.argwhere(grid[1:] != grid[:-1])
+    down = np.argwhere(grid[:, 1:] != grid[:, :-1])
+    return [
+        *([(col, row + 1), (col + 1, row + 1)] for row, col in across),
+        *([(col + 1, row), (col + 1, row + 1)] for row, col in down),
+    ]
+
+
+def _name_regions(axes: Axes, picture: MapPicture, origin: tuple[int, int]) -> None:
+    size = len(picture.grid)
+    for region in named_regions(picture.grid, origin):
+        colour = picture.colours[region.label]
+        axes.text(
+            np.clip((region.col - origin[1]) % size + 0.5, 2, size - 2),
+            (region.row - origin[0]) % size + 0.5,
+            picture.model.labels[region.label],
+            color=ink_on(colour),
+            weight="bold",
+            ha="center",
+            va="center",
+            bbox={"boxstyle": "round,pad=0.35", "facecolor": colour, "edgecolor": "white"},
+        )

@@ -1,0 +1,25 @@
+"""Starting each step by itself when the one before it has ended."""
+
+from webapp.database import db
+from webapp.jobs.models import Job, State
+from webapp.jobs.runner import job_ended
+from webapp.jobs.service import active_jobs, add_job
+from webapp.labelling.service import needs_finding
+from webapp.recordings.service import recordings_changed
+from webapp.subjects.models import Subject
+from webapp.subjects.service import lock_subject
+
+
+@recordings_changed.connect
+def advance(subject: Subject) -> None:
+    if not active_jobs(subject.id, "demo", "read") and needs_finding(subject):
+        add_job("categories", subject.id)
+
+
+@job_ended.connect
+def _after(job: Job) -> None:
+    # A failed search for categories would fail again; a failed reading frees the others to go on.
+    if job.kind == "read" or job.state == State.DONE:
+        # Of two jobs that end together, the second must see the first as ended.
+        lock_subject(job.subject_id)
+        advance(db.session.get_one(Subject, job.subject_id))

@@ -1,0 +1,65 @@
+"""A manifest: a table that says whose each file is and what it shows."""
+
+from dataclasses import dataclass
+
+from engine.errors import InputError
+from webapp.messages import tidy_name
+from webapp.recordings.naming import Shows
+from webapp.subjects.service import tidy_code
+from webapp.tables import Line, read_table
+
+COLUMNS = {
+    "subject": ("subject id", "subject code", "participant", "participant id"),
+    "file": ("file name", "path", "video"),
+    "expression": ("emotion",),
+    "pattern": (),
+    "study": (),
+    "visit": (),
+    "purpose": (),
+}
+NOTHING = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
+"""How R, pandas and people write an empty cell."""
+NO_ONE_EXPRESSION = {"mixed", "unknown", "?"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    row: int
+    subject: str
+    file: str  # with forward slashes
+    shows: Shows | None  # None for a recording to analyse
+    study: str | None
+    visit: str | None
+
+
+def read_manifest(data: bytes, most_rows: int) -> tuple[list[Entry], list[str]]:
+    """The good rows, and a message for each bad one."""
+    entries, problems = [], []
+    for line in read_table(data, COLUMNS, ("subject", "file"), most_rows):
+        try:
+            entries.append(_entry(line))
+        except InputError as error:
+            problems.append(f"Row {line.number}: {error}")
+    return entries, problems
+
+
+def _entry(line: Line) -> Entry:
+    given = {name: text for name, text in line.values.items() if text.lower() not in NOTHING}
+    subject, file = tidy_code(line.values["subject"]), line.values["file"].replace("\\", "/")
+    if not file:
+        raise InputError("No file is named.")
+    purpose = given.get("purpose", "").lower() or "calibration"
+    if purpose not in ("calibration", "analysis"):
+        raise InputError(
+            f"The purpose is “{given['purpose']}”, but must be calibration or analysis."
+        )
+    expression = given.get("expression", "")
+    named = None if expression.lower() in NO_ONE_EXPRESSION else expression
+    return Entry(
+        row=line.number,
+        subject=subject,
+        file=file,
+        shows=Shows.parse(named, given.get("pattern")) if purpose == "calibration" else None,
+        study=tidy_name(given["study"], "study's name", 100) if given.get("study") else None,
+        visit=tidy_name(given["visit"], "visit", 40) if given.get("visit") else None,
+    )

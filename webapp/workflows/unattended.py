@@ -1,0 +1,63 @@
+"""From recordings to a model with nobody at the screen, as the command line asks for it."""
+
+from engine.errors import InputError
+from webapp.database import db
+from webapp.jobs.kinds import Queue, task
+from webapp.jobs.models import Job
+from webapp.jobs.run import Run
+from webapp.jobs.service import add_job
+from webapp.labelling import service as labelling
+from webapp.labelling.editing import Editor
+from webapp.labelling.models import Tree
+from webapp.subjects.models import Subject
+from webapp.training.service import train
+
+
+def request_model(
+    subject: Subject, *, accept: bool, preset: str | None, seed: int | None, again: bool = False
+) -> Job:
+    """Find categories if need be, then train. `again` finds them even after manual work."""
+    job = add_job("calibrate", subject.id, accept=accept, preset=preset, seed=seed, again=again)
+    db.session.commit()
+    return job
+
+
+@task("calibrate", "Training", Queue.SHORT, after=("demo", "read", "categories"))
+def calibrate(run: Run) -> None:
+    subject, options = db.session.get_one(Subject, run.job.subject_id), run.job.options
+    tree = _settle_tree(subject, options["preset"], options["seed"], options["again"], run)
+    if options["accept"]:
+        Editor(tree, None).accept_suggestions()
+    if len(tree.categories) > 1 and tree.unlabelled:
+        raise InputError(_how_to_label(tree, options["accept"]))
+    train(subject, options["seed"], run)
+
+
+def _settle_tree(
+    subject: Subject, preset: str | None, seed: int | None, again: bool, run: Run
+) -> Tree:
+    trees = labelling.trees_of(subject)
+    preset = preset or (trees[0].preset if trees else labelling.DEFAULT_PRESET)
+    tree = next((tree for tree in trees if tree.preset == preset), None)
+    if seed is None:
+        seed = tree.seed if tree else labelling.DEFAULT_SEED
+    if tree and not again:
+        outdated, edited = labelling.is_outdated(tree), labelling.has_manual_work(tree)
+        if outdated and edited:
+            raise InputError(
+                "The recordings have changed since the categories were edited. Find them again, "
+                "on the Categories page or with --find-again; labels carry over."
+            )
+        if edited or not (outdated or tree.seed != seed):
+            labelling.choose_tree(tree)
+            return tree
+    tree = labelling.find_again(subject, preset, seed, run)
+    db.session.commit()
+    return tree
+
+
+def _how_to_label(tree: Tree, accepted: bool) -> str:
+    names = ", ".join(category.name for category in tree.unlabelled)
+    if accepted:
+        return f"There is no suggestion for {names}. Label or exclude them in the browser."
+    return f"{names}: no label yet. Label them in the browser, or pass --accept-suggestions."
