@@ -15,6 +15,7 @@ _CELL = 6
 _DIRECTIONS = np.array([[np.cos(turn), np.sin(turn)] for turn in np.arange(8) * np.pi / 4]).T
 _CHEEKS = np.s_[28:36, 6:30]
 _BLACK_LEVEL = 12  # keeps the noise of dark pixels from looking like colour
+_OVEREXPOSED = np.log(252 + _BLACK_LEVEL)  # clipped skin has lost its colour
 
 _EDGES = slice(0, -6)
 _SKIN = slice(-6, -3)
@@ -34,16 +35,18 @@ def signature(image: ImageArray, alignment: Alignment) -> FloatArray:
 
 
 def difference(a: FloatArray, b: FloatArray) -> float:
-    """0 for equal signatures, about 0.1 for one person's expressions, more for two people."""
-    skin = a[_SKIN] - b[_SKIN]
-    # Skin that changed along with the whole scene is the same skin in another light.
-    relit = skin - (a[_SCENE] - b[_SCENE])
-    return edge_difference(a, b) + min(_colour_distance(skin), _colour_distance(relit))
+    """0 for equal signatures, about 0.1 between one person's expressions, more for two people."""
+    edges = edge_difference(a, b)
+    if max(a[_SKIN].max(), b[_SKIN].max()) > _OVEREXPOSED:
+        return edges
+    skin, scene = (_colour_distance(a[part] - b[part]) for part in (_SKIN, _SCENE))
+    # Skin that changed no more than the whole scene did may be the same skin in another light.
+    return edges + max(0.0, skin - scene)
 
 
 def edge_difference(a: FloatArray, b: FloatArray) -> float:
     """The part of `difference` that ignores colour: 1 minus the cosine of the edge patterns."""
-    lengths = np.linalg.norm(a[_EDGES]) * np.linalg.norm(b[_EDGES])
+    lengths = float(np.linalg.norm(a[_EDGES]) * np.linalg.norm(b[_EDGES]))
     return float(1 - a[_EDGES] @ b[_EDGES] / max(lengths, 1e-6))
 
 

@@ -18,6 +18,10 @@ from engine.types import FloatArray, ImageArray
 
 MAX_FACES = 12
 """In a crowd, only the surest detections are looked at."""
+MAX_YAW = 35
+MAX_PITCH = 30
+_MIN_CLEAR_LOGIT = 11
+"""The mesh is surer than this even of dim or blurred faces, and mostly less of covered ones."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,21 @@ class Sighting:
     mesh: Mesh
     alignment: Alignment
     appearance: FloatArray
+    in_frame: bool  # brows, eyes and lips all are
 
     @property
     def region(self) -> Region:
         return self.mesh.region
+
+    @property
+    def clear(self) -> bool:
+        return self.mesh.logit >= _MIN_CLEAR_LOGIT
+
+    @property
+    def usable(self) -> bool:
+        """Whether the face shows its expression well enough to be trained on."""
+        yaw, pitch, _ = self.alignment.pose
+        return self.in_frame and self.clear and abs(yaw) <= MAX_YAW and abs(pitch) <= MAX_PITCH
 
 
 class FaceFinder:
@@ -46,7 +61,9 @@ class FaceFinder:
         if mesh is None:
             return None
         alignment = Alignment.fit(mesh.points)
-        return Sighting(mesh, alignment, signature(image, alignment))
+        moving = mesh.points[SWARM_POINTS, :2]
+        in_frame = bool(((moving >= 0) & (moving <= image.shape[1::-1])).all())
+        return Sighting(mesh, alignment, signature(image, alignment), in_frame)
 
     def search(
         self, image: ImageArray, windows: Iterable[Region], besides: Region | None = None
@@ -63,8 +80,11 @@ class FaceFinder:
                 found.append(face)
         return sorted(found, key=lambda face: face.region.x)
 
-    def measure(self, image: ImageArray, face: Sighting, tick: int, *, usable: bool) -> Faces:
-        """All that is kept of a face, as `Faces` of length 1."""
+    def measure(self, image: ImageArray, face: Sighting, tick: int) -> Faces:
+        """All that is kept of a face, as `Faces` of length 1.
+
+        It shares no network with the other methods, so one other thread may call it meanwhile.
+        """
         points = self._mesher.with_eyelids(image, face.mesh)
         alignment = face.alignment
         grey = cv2.cvtColor(alignment.view(image, EXPRESSION_WINDOW), cv2.COLOR_BGR2GRAY)
@@ -77,5 +97,5 @@ class FaceFinder:
             portraits=np.array([take_portrait(image, alignment)]),
             pose=np.array([alignment.pose], np.float32),
             widths=np.array([alignment.width], np.float32),
-            usable=np.array([usable]),
+            usable=np.array([face.usable]),
         )

@@ -1,6 +1,9 @@
 """Running a TensorFlow Lite model: the only place that knows which runtime does it."""
 
-from collections.abc import Sequence
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
@@ -9,6 +12,9 @@ import cv2
 import numpy as np
 
 from engine.types import FloatArray
+
+_STANDARD_ERROR = 2
+_greeted = threading.Lock()  # taken by the first network and never released
 
 
 class Network(Protocol):
@@ -31,7 +37,8 @@ class LiteRTNetwork:
         from ai_edge_litert.interpreter import Interpreter
 
         self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _first_greeting_muted():
+            self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         indices = {out["name"]: out["index"] for out in self._interpreter.get_output_details()}
         self._outputs = [indices[name] for name in outputs]
@@ -50,3 +57,19 @@ class OpenCVNetwork:
     def __call__(self, image: FloatArray) -> list[FloatArray]:
         self._net.setInput(np.ascontiguousarray(image.transpose(2, 0, 1)[np.newaxis]))
         return [np.array(out, np.float32).ravel() for out in self._net.forward(self._outputs)]
+
+
+@contextmanager
+def _first_greeting_muted() -> Iterator[None]:
+    """LiteRT announces itself on standard error once in each process, and has no switch for it."""
+    if not _greeted.acquire(blocking=False):
+        yield
+        return
+    original = os.dup(_STANDARD_ERROR)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), _STANDARD_ERROR)
+        yield
+    finally:
+        os.dup2(original, _STANDARD_ERROR)
+        os.close(original)

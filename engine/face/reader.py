@@ -48,22 +48,25 @@ class FaceReader:
 
     def batches(self, progress: Progress = ignore_progress) -> Iterator[Faces]:
         """The faces in order, 1 to `BATCH_SIZE` at a time. Nothing comes if there is no face."""
-        tracker = Tracker(FaceFinder(self._weights), known=self._known, choice=self._choice)
+        finder = FaceFinder(self._weights)
+        tracker = Tracker(finder, known=self._known, choice=self._choice)
         batch: list[Faces] = []
+        # Decoding, following and measuring each have a thread.
         with (
             Frames(self._path, self._limits) as frames,
             closing(read_ahead(frames.sample())) as pictures,
+            closing(read_ahead((t, image, tracker.locate(image)) for t, image in pictures)) as seen,
         ):
-            for tick, image in pictures:
+            for tick, image, face in seen:
                 progress(frames.share(tick / RATE))
-                if face := tracker.step(image, tick):
-                    batch.append(face)
+                if face:
+                    batch.append(finder.measure(image, face, tick))
                 if len(batch) == BATCH_SIZE:
                     yield Faces.concatenate(batch)
                     batch = []
         self.ticks, self.missing_seconds = frames.ticks, frames.missing_seconds
         self.candidates, self.chosen = tracker.candidates, tracker.chosen
-        self.appearance = tracker.state.subject.appearance if tracker.state.subject else None
+        self.appearance = tracker.state.subject.usual if tracker.state.subject else None
         if batch:
             yield Faces.concatenate(batch)
         progress(1.0)

@@ -8,30 +8,37 @@ import numpy as np
 from engine.errors import InputError
 from engine.face.appearance import SIGNATURE_SIZE
 from engine.face.crops import Region
+from engine.face.finder import Sighting
 from engine.types import FloatArray
 
 MAX_BYSTANDERS = 6
 _MAX_VALUE = 1e6  # far beyond any frame's pixels
-_LEARNING_RATE = 0.1
+_LEARNING_RATE = 0.05
 
 
 @dataclass
 class Person:
-    """Where somebody was last seen, whether they still are, and how they have looked of late."""
+    """Where somebody was last seen, and their appearance then and over the last seconds."""
 
     region: Region
-    appearance: FloatArray
+    latest: FloatArray
+    usual: FloatArray
     present: bool = True
 
-    def see(self, region: Region, appearance: FloatArray) -> None:
-        self.region = region
-        self.appearance = self.appearance + _LEARNING_RATE * (appearance - self.appearance)
-        self.present = True
+    @classmethod
+    def first_seen(cls, face: Sighting) -> Self:
+        return cls(face.region, face.appearance, face.appearance)
+
+    def see(self, face: Sighting) -> None:
+        self.region, self.latest, self.present = face.region, face.appearance, True
+        if face.usable:
+            self.usual = self.usual + _LEARNING_RATE * (face.appearance - self.usual)
 
     def to_plain(self) -> dict[str, Any]:
         return {
             "region": [float(value) for value in self.region],
-            "appearance": self.appearance.astype(float).round(3).tolist(),
+            "latest": self.latest.astype(float).round(3).tolist(),
+            "usual": self.usual.astype(float).round(3).tolist(),
             "present": self.present,
         }
 
@@ -40,7 +47,8 @@ class Person:
         region = Region(*_numbers(plain["region"], 4).tolist())
         if region.side < 1:
             raise ValueError("the region is empty")
-        return cls(region, _numbers(plain["appearance"], SIGNATURE_SIZE), bool(plain["present"]))
+        latest, usual = (_numbers(plain[name], SIGNATURE_SIZE) for name in ("latest", "usual"))
+        return cls(region, latest, usual, bool(plain["present"]))
 
 
 @dataclass

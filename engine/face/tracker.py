@@ -3,19 +3,20 @@
 import math
 
 from engine.errors import InputError
-from engine.face.appearance import difference
+from engine.face.appearance import difference, edge_difference
 from engine.face.crops import Region
 from engine.face.detector import tiles, whole_frame
 from engine.face.faces import Faces
 from engine.face.finder import FaceFinder, Sighting
 from engine.face.portraits import take_portrait
 from engine.face.state import MAX_BYSTANDERS, Person, TrackerState
-from engine.face.usable import is_usable
 from engine.types import FloatArray, ImageArray
 
-_STAYS = 0.6
+_STAYS = 0.3
 """A face that is where somebody just was is theirs, unless its appearance differs by more."""
-_RETURNS = 0.3
+_RELIT = 0.05
+"""It is theirs whatever its colour, if its edges differ by less: only the light has changed."""
+_RETURNS = 0.25
 """A face that turns up is the subject's only if its appearance differs by less."""
 
 _SWEEP_EVERY = 5  # frames between searches for small faces, while the subject is missing
@@ -50,24 +51,29 @@ class Tracker:
 
     def step(self, image: ImageArray, tick: int = 0) -> Faces | None:
         """The subject's face in a (height, width, 3) BGR frame as `Faces` of length 1, or None."""
+        face = self.locate(image)
+        return self._finder.measure(image, face, tick) if face else None
+
+    def locate(self, image: ImageArray) -> Sighting | None:
+        """The half of `step` that depends on the frames before."""
         subject = self.state.subject
         if subject is None:
             face = self._begin(image)
         else:
             face = self._follow(image, subject) or self._recover(image, subject)
         self.state.frames += 1
-        if face is None:
-            return None
-        subject = self.state.subject = subject or Person(face.region, face.appearance)
-        usable = is_usable(image, face, subject.appearance)
-        subject.see(face.region, face.appearance)
-        return self._finder.measure(image, face, tick, usable=usable)
+        if face and subject:
+            subject.see(face)
+        elif face:
+            self.state.subject = Person.first_seen(face)
+        return face
 
     def _begin(self, image: ImageArray) -> Sighting | None:
         if not self._due(_SWEEP_EVERY) and not self._finder.search(image, [whole_frame(image)]):
             return None
         faces = self._finder.search(image, [whole_frame(image), *tiles(image)])
-        if not faces:
+        # To settle on a pattern in the wallpaper would make a bystander of the subject.
+        if not any(face.clear for face in faces):
             return None
         self.candidates = [take_portrait(image, face.alignment) for face in faces]
         self.chosen = self._choose(image, faces)
@@ -103,7 +109,7 @@ class Tracker:
         faces = self._finder.search(image, windows)
         face = min(
             (face for face in faces if self._is_subject(face, subject)),
-            key=lambda face: difference(face.appearance, subject.appearance),
+            key=lambda face: difference(face.appearance, subject.usual),
             default=None,
         )
         subject.present = face is not None
@@ -112,15 +118,14 @@ class Tracker:
         return face
 
     def _is_subject(self, face: Sighting, subject: Person) -> bool:
+        def unlike(person: Person) -> float:
+            return difference(face.appearance, person.usual)
+
+        bystanders = self.state.bystanders
+        on_the_spot = [person for person in bystanders if _stayed(face, person)]
         if _stayed(face, subject):
-            limit = _STAYS
-            rivals = [person for person in self.state.bystanders if _stayed(face, person)]
-        elif any(_stayed(face, person) for person in self.state.bystanders):
-            return False
-        else:
-            limit, rivals = _RETURNS, self.state.bystanders
-        limits = [limit, *(difference(face.appearance, rival.appearance) for rival in rivals)]
-        return difference(face.appearance, subject.appearance) <= min(limits)
+            return all(unlike(subject) <= unlike(person) for person in on_the_spot)
+        return not on_the_spot and unlike(subject) < min([_RETURNS, *map(unlike, bystanders)])
 
     def _note_bystanders(self, faces: list[Sighting], *, add: bool = True) -> None:
         unseen, seen = list(self.state.bystanders), []
@@ -128,9 +133,9 @@ class Tracker:
             same = [i for i, person in enumerate(unseen) if _stayed(face, person)]
             if same:
                 seen.append(unseen.pop(same[0]))
-                seen[-1].see(face.region, face.appearance)
+                seen[-1].see(face)
             elif add:
-                seen.append(Person(face.region, face.appearance))
+                seen.append(Person.first_seen(face))
         for person in unseen:
             person.present = False
         self.state.bystanders = (seen + unseen)[:MAX_BYSTANDERS]
@@ -144,10 +149,10 @@ class Tracker:
 
 
 def _stayed(face: Sighting, person: Person) -> bool:
-    return (
-        person.present
-        and face.region.is_near(person.region)
-        and difference(face.appearance, person.appearance) < _STAYS
+    if not (person.present and face.region.is_near(person.region)):
+        return False
+    return edge_difference(face.appearance, person.latest) < _RELIT or any(
+        difference(face.appearance, before) < _STAYS for before in (person.latest, person.usual)
     )
 
 

@@ -1,4 +1,4 @@
-"""Decoding in a thread of its own, while the caller works on earlier frames."""
+"""Making the next frames in another thread, while the caller works on earlier ones."""
 
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -7,11 +7,13 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_DEPTH = 2  # a 4K frame takes 25 MB
 
-def read_ahead(items: Iterator[T], depth: int = 3) -> Generator[T, None, None]:
+
+def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
     """The same items (never None) and errors, in order. Closing it waits for the thread."""
     with ThreadPoolExecutor(max_workers=1) as thread:
-        pending = deque(thread.submit(next, items, None) for _ in range(depth))
+        pending = deque(thread.submit(next, items, None) for _ in range(_DEPTH))
         while (item := pending.popleft().result()) is not None:
             pending.append(thread.submit(next, items, None))
             yield item

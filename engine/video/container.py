@@ -9,7 +9,7 @@ from av.video.stream import VideoStream
 
 from engine.errors import InputError
 
-# Only formats that hold their own pictures. FFmpeg would follow a playlist to other files and hosts.
+# Only formats that hold their own pictures. FFmpeg would follow a playlist to other files.
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,gif,yuv4mpegpipe"
 _SOUND_DEMUXERS = "wav,mp3,aac,flac,aiff"  # opened only to say that they hold no picture
 _OPTIONS = {"format_whitelist": f"{_DEMUXERS},{_SOUND_DEMUXERS}", "protocol_whitelist": "file"}
@@ -32,7 +32,8 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
         # FFmpeg would hand over one tile of the photo as if it were the whole.
         raise InputError("HEIC and AVIF photos cannot be read. Save the photo as JPEG or PNG.")
     try:
-        container = av.open(f"file:{path}", options=_OPTIONS, metadata_errors="ignore")
+        # The prefix keeps a colon in the name from being read as a protocol.
+        container = av.open(f"file:{path}", container_options=_OPTIONS, metadata_errors="ignore")
     except av.FFmpegError as error:
         raise InputError(_why_unreadable(head)) from error
     assert isinstance(container, InputContainer)

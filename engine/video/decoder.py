@@ -1,6 +1,7 @@
 """A video's frames in order, on a clock that starts at the first frame and never runs back."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import av
@@ -8,7 +9,10 @@ from av.container import InputContainer
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-_FALLBACK_FRAME_SECONDS = 1 / 30
+from engine.video.lengths import file_seconds, picture_seconds
+
+_USUAL_FRAME_SECONDS = 1 / 30
+_SLOWEST_FRAME_SECONDS = 1 / 5
 _MAX_STEP_BACK = 0.5
 """A larger step back in the time stamps is a new clock, as where two files were joined."""
 _MAX_BROADCAST_STEP = 10.0
@@ -29,40 +33,55 @@ class Decoder:
         seconds: where the frames decoded so far end.
     """
 
-    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
+    def __init__(self, container: InputContainer, stream: VideoStream, path: Path) -> None:
         self._container = container
         self._stream = stream
-        self._stream_seconds = _stream_seconds(container, stream)
-        self._file_seconds = container.duration / av.time_base if container.duration else None
+        self._broadcast = container.format.name in _BROADCAST_FORMATS
+        self._picture_seconds = picture_seconds(container, stream)
         self._file_reached = 0.0
-        self.claimed_seconds = self._stream_seconds or self._file_seconds
+        self._decoded = 0
+        self.claimed_seconds = self._picture_seconds or file_seconds(container, path)
         self.seconds = 0.0
         stream.thread_type = "AUTO"
 
     def __iter__(self) -> Iterator[TimedFrame]:
-        restarts = self._container.format.name in _BROADCAST_FORMATS
-        unit = float(self._stream.time_base or 0)
         origin: float | None = None
         previous = 0.0
         for frame in self._frames():
             seconds = self.seconds
-            if frame.best_effort_timestamp is not None:
-                stamp = frame.best_effort_timestamp * unit
-                step = 0.0 if origin is None else stamp - origin - previous
-                jumped = step < -_MAX_STEP_BACK or (restarts and step > _MAX_BROADCAST_STEP)
-                if origin is None or jumped:
+            if (stamp := self._stamp(frame)) is not None:
+                if origin is None or self._is_new_clock(stamp - origin - previous):
                     origin = stamp - self.seconds
                 seconds = max(stamp - origin, previous)
-            lasts = (frame.duration or 0) * unit or seconds - previous or _FALLBACK_FRAME_SECONDS
-            self.seconds, previous = seconds + lasts, seconds
+            self.seconds = seconds + self._duration(frame, step=seconds - previous)
+            self._decoded += 1
+            previous = seconds
             yield TimedFrame(seconds, frame)
 
     def shortfall(self) -> float:
         """Once the frames are exhausted: how much of the claimed length was not there."""
-        if self._stream_seconds:
-            return self._stream_seconds - self.seconds
-        # The file's own length covers its sound too, which may outlast the picture.
-        return (self._file_seconds or 0) - max(self._file_reached, self.seconds)
+        # A broadcast format's length is only FFmpeg's guess from its first and last stamps.
+        if not self.claimed_seconds or self._broadcast or self._decoded == self._stream.frames:
+            return 0.0
+        if self._picture_seconds:
+            return self.claimed_seconds - self.seconds
+        return self.claimed_seconds - max(self._file_reached, self.seconds)
+
+    def _stamp(self, frame: VideoFrame) -> float | None:
+        # AVI stores only the order of decoding, and FFmpeg's guesses from it come out shuffled.
+        units = frame.dts if self._container.format.name == "avi" else frame.best_effort_timestamp
+        return None if units is None else self._to_seconds(units)
+
+    def _is_new_clock(self, step: float) -> bool:
+        return step < -_MAX_STEP_BACK or (self._broadcast and step > _MAX_BROADCAST_STEP)
+
+    def _duration(self, frame: VideoFrame, step: float) -> float:
+        stated = self._to_seconds(max(frame.duration or 0, 0))
+        # Where frames are stored out of order, the stated duration may be that of another's pause.
+        return min(stated or step or _USUAL_FRAME_SECONDS, max(step, _SLOWEST_FRAME_SECONDS))
+
+    def _to_seconds(self, units: int) -> float:
+        return float(units * (self._stream.time_base or 0))
 
     def _frames(self) -> Iterator[VideoFrame]:
         for packet in self._packets():
@@ -83,11 +102,3 @@ class Decoder:
         except av.FFmpegError:
             pass  # `shortfall` tells of the cut
         yield None
-
-
-def _stream_seconds(container: InputContainer, stream: VideoStream) -> float | None:
-    if container.format.name == "asf":
-        return None  # every stream is given the whole file's length
-    # FFmpeg shortens a cut AVI's duration to fit, but keeps the header's count of time units.
-    units = stream.frames if container.format.name == "avi" else stream.duration
-    return float(units * stream.time_base) if units and stream.time_base else None

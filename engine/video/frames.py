@@ -112,7 +112,7 @@ class Frames:
         container, stream = open_video(path)
         resources.enter_context(container)
         check_size(stream.width, stream.height, self._limits.max_side)
-        self._decoder = Decoder(container, stream)
+        self._decoder = Decoder(container, stream, path)
         self._check_length(self._decoder.claimed_seconds or 0)
         self._later = iter(self._decoder)
         if (first := next(self._later, None)) is None:

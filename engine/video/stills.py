@@ -13,6 +13,9 @@ from engine.types import ImageArray
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "PPM")
 _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L")
 _DAMAGED = "The picture is cut off or damaged."
+_SEQUENCE = (
+    "The file holds a series of pictures, not one. Convert it to MP4, or save each picture apart."
+)
 
 
 def read_still(path: Path, max_side: int) -> ImageArray | None:
@@ -25,6 +28,8 @@ def read_still(path: Path, max_side: int) -> ImageArray | None:
         try:
             with Image.open(path, formats=_FORMATS) as image:
                 check_size(image.width, image.height, max_side)
+                if _is_sequence(image, path):
+                    raise InputError(_SEQUENCE)
                 return _to_bgr(ImageOps.exif_transpose(image))
         except (UnidentifiedImageError, PermissionError):
             return None
@@ -37,6 +42,14 @@ def read_still(path: Path, max_side: int) -> ImageArray | None:
 def check_size(width: int, height: int, max_side: int) -> None:
     if max(width, height) > max_side:
         raise InputError(f"The picture is {width}×{height} pixels; the limit is {max_side} a side.")
+
+
+def _is_sequence(image: Image.Image, path: Path) -> bool:
+    """A photo may carry a thumbnail or a depth map. Any more, and frames would be lost unseen."""
+    if image.format == "JPEG":
+        with path.open("rb") as file:  # bare Motion JPEG is one JPEG straight after another
+            return file.read(2**24).count(b"\xff\xd9\xff\xd8\xff") > 3
+    return image.format != "MPO" and getattr(image, "n_frames", 1) > 2
 
 
 def _to_bgr(image: Image.Image) -> ImageArray:

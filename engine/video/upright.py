@@ -9,7 +9,6 @@ from av.video.reformatter import VideoReformatter
 
 from engine.types import ImageArray
 
-
 _IDENTITY = (1, 0, 0, 0, 1)
 
 

@@ -1,0 +1,40 @@
+"""How long a file says it is. Its frames are the truth; the claim only shows what is missing."""
+
+import struct
+import uuid
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+_ASF_PROPERTIES = uuid.UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
+_ASF_FIELDS = struct.Struct("<48xQ8xQI")  # playing time in 100 ns, lead-in in ms, flags
+_ASF_LIVE = 1
+
+
+def picture_seconds(container: InputContainer, stream: VideoStream) -> float | None:
+    """The stated length of the picture alone."""
+    if container.format.name == "asf":
+        return None  # FFmpeg gives every stream the whole file's length
+    # FFmpeg shortens a cut AVI's duration to fit, but keeps the header's count of time units.
+    units = stream.frames if container.format.name == "avi" else stream.duration
+    return float(units * stream.time_base) if units and stream.time_base else None
+
+
+def file_seconds(container: InputContainer, path: Path) -> float | None:
+    """The stated length of the whole file, whose sound may outlast its picture."""
+    if container.format.name == "asf":
+        return _asf_seconds(path)
+    return container.duration / av.time_base if container.duration else None
+
+
+def _asf_seconds(path: Path) -> float | None:
+    # FFmpeg withholds the length of a WMV that is shorter than its header says.
+    with path.open("rb") as file:
+        _, _, properties = file.read(2**16).partition(_ASF_PROPERTIES)
+    if len(properties) < _ASF_FIELDS.size:
+        return None
+    playing, lead_in, flags = _ASF_FIELDS.unpack_from(properties)
+    seconds = playing / 1e7 - lead_in / 1e3
+    return seconds if seconds > 0 and not flags & _ASF_LIVE else None

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from engine.errors import InputError
+from engine.face.faces import Faces
+from engine.face.reader import FaceReader
+
+
+@pytest.fixture(scope="module")
+def read(test_data, face_weights):
+    def read(name):
+        reader = FaceReader(test_data / name, face_weights)
+        batches = list(reader.batches())
+        return reader, Faces.concatenate(batches) if batches else None
+
+    return read
+
+
+@pytest.fixture(scope="module")
+def clean(read):
+    return read("awkward/clean.mp4")[1]
+
+
+def lips_apart(faces):
+    return faces.points[:, 14, 1] - faces.points[:, 13, 1]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "variable-rate.mp4",
+        "rotated.mp4",
+        "no-duration.webm",
+        "hevc-10bit.mov",
+        "late-start.mp4",
+        "light-change.mp4",
+        "distant.mp4",
+        "bystander.mp4",
+    ],
+)
+def test_awkward_files_show_the_same_face_at_the_same_ticks(read, clean, name):
+    reader, faces = read(f"awkward/{name}")
+    assert (reader.ticks, reader.missing_seconds, faces.usable.sum()) == (200, 0, 200)
+    assert np.corrcoef(lips_apart(faces), lips_apart(clean))[0, 1] > 0.97
+
+
+def test_a_gap(read):
+    _, faces = read("awkward/gap.mp4")
+    assert faces.ticks.tolist() == [*range(80), *range(120, 200)]
+
+
+def test_a_truncated_file(read):
+    reader, _ = read("awkward/truncated.mp4")
+    assert reader.ticks == pytest.approx(80, abs=10)
+    assert reader.missing_seconds == pytest.approx(12, abs=1)
+
+
+def test_a_playlist(read):
+    with pytest.raises(InputError, match="playlist"):
+        read("awkward/playlist.mp4")
+
+
+@pytest.mark.parametrize("name", ["awkward/no-face.mp4", "wild/browser-no-face.webm"])
+def test_no_face_is_invented(read, name):
+    assert read(name)[1] is None
+
+
+def test_a_real_person_leaves_and_returns(read):
+    _, faces = read("wild/leaves-and-returns.mov")
+    assert {*range(65), *range(118, 168)} <= set(faces.ticks)
+    assert not set(range(76, 106)) & set(faces.ticks)
+
+
+def test_one_of_several_real_people_is_kept_to(read):
+    reader, faces = read("wild/several-faces.mp4")
+    assert len(reader.candidates) > 1
+    assert len(faces) == reader.ticks
+    assert np.ptp(faces.frame_points[:, 0, 0]) < 0.1

@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from engine.face import network
+from engine.face.finder import FaceFinder
+from engine.face.tracker import Tracker
+from tests.engine.face.scenes import still
+
+
+def test_both_runtimes_see_the_same_face(face_weights, finder, monkeypatch):
+    pytest.importorskip("ai_edge_litert")
+    monkeypatch.setattr(network, "find_spec", lambda name: None)
+    assert isinstance(network.load_network(face_weights.mesh, []), network.OpenCVNetwork)
+    fast, portable = (
+        Tracker(each).step(still("happiness", 0)) for each in (finder, FaceFinder(face_weights))
+    )
+    np.testing.assert_allclose(fast.points, portable.points, atol=0.2)
+
+
+def test_loading_is_silent_and_leaves_standard_error_working(face_weights):
+    script = (
+        "import sys, pathlib; from engine.face.network import load_network;"
+        "load_network(pathlib.Path(sys.argv[1]), []); sys.stderr.write('after')"
+    )
+    result = subprocess.run([sys.executable, "-c", script, face_weights.mesh], capture_output=True)
+    assert result.stderr == b"after"

@@ -1,0 +1,88 @@
+import threading
+
+import cv2
+import numpy as np
+import pytest
+
+from engine.archive import pack, unpack
+from engine.drawing import write_video
+from engine.face import reader as reader_module
+from engine.face.faces import Faces
+from engine.face.portraits import decode
+from engine.face.reader import FaceReader
+from tests.engine.face.scenes import scene, still, where
+from tests.engine.video.cameras import cut, record
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    path = tmp_path_factory.mktemp("reader") / "video"
+    write_video(path, [("neutral", 1), ("happiness", 1.5)])
+    return path
+
+
+def test_faces_come_in_batches_and_survive_the_archive(video, face_weights, monkeypatch):
+    monkeypatch.setattr(reader_module, "BATCH_SIZE", 10)
+    reader, shares = FaceReader(video, face_weights), []
+    batches = list(reader.batches(shares.append))
+    assert [len(batch) for batch in batches] == [10, 10, 5]
+    assert (reader.ticks, reader.missing_seconds, len(reader.candidates)) == (25, 0, 1)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+
+    faces = Faces.from_arrays(unpack(pack(Faces.concatenate(batches).to_arrays())))
+    assert faces.ticks.tolist() == list(range(25))
+    assert faces.images.shape == (25, 104, 96)
+    assert faces.points.shape == (25, 468, 3)
+    assert faces.frame_points.shape == (25, 14, 2)
+    assert faces.take(faces.ticks >= 20).portrait(1) == batches[2].portrait(1)
+    assert decode(faces.portrait(24)).shape == (208, 176, 3)
+
+
+def test_a_swaying_head_is_held_steady(video, face_weights):
+    (faces,) = FaceReader(video, face_weights).batches()
+    neutral = faces.take(slice(10))
+    assert np.ptp(neutral.frame_points[:, 0] * (320, 240), axis=0).max() > 1.5
+    assert neutral.points[..., :2].std(axis=0).mean() < 0.25
+
+
+def test_ticks_without_the_subject_are_left_out(tmp_path, face_weights):
+    both, other = scene((0, 160, 1), (1, 460, 1.2)), scene((1, 460, 1.2))
+    path = record(tmp_path / "file", [scene()] * 2 + [both] * 3 + [other] * 4 + [both, other])
+    reader = FaceReader(path, face_weights, choice=0)
+    (faces,) = reader.batches()
+    assert faces.ticks.tolist() == [2, 3, 4, 9]
+    assert (reader.ticks, len(reader.candidates), reader.chosen) == (11, 2, 0)
+    assert reader.candidates[0] == faces.portrait(0)
+
+    cv2.imwrite(str(tmp_path / "later.png"), scene((1, 160, 1.2), (0, 460, 1, "anger")))
+    (later,) = FaceReader(tmp_path / "later.png", face_weights, known=reader.appearance).batches()
+    assert where(later) == 460
+
+
+def test_a_recording_without_a_face_gives_nothing(tmp_path, face_weights):
+    noise = np.random.default_rng(0).integers(0, 255, (6, 30, 40, 3), np.uint8)
+    path = record(tmp_path / "file", noise.repeat(8, axis=1).repeat(8, axis=2))
+    reader = FaceReader(path, face_weights)
+    assert list(reader.batches()) == []
+    assert (reader.ticks, reader.candidates, reader.appearance) == (6, [], None)
+
+
+def test_a_dim_grey_cut_off_file(tmp_path, face_weights):
+    pictures = [still("neutral", 1) // 5] * 20
+    path = record(tmp_path / "file", pictures, container="avi", codec="ffv1", pixels="gray")
+    reader = FaceReader(cut(path, 0.5), face_weights)
+    (faces,) = reader.batches()
+    assert faces.usable.sum() >= 8
+    assert reader.missing_seconds == pytest.approx(1, abs=0.2)
+
+
+def test_progress_can_stop_the_reading(video, face_weights):
+    def stop(share):
+        if share > 0.2:
+            raise KeyboardInterrupt
+
+    threads = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        list(FaceReader(video, face_weights).batches(stop))
+    assert set(threading.enumerate()) <= threads

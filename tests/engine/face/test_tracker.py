@@ -1,0 +1,124 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from engine.drawing import EXPRESSIONS, PEOPLE
+from engine.errors import InputError
+from engine.face.state import TrackerState
+from engine.face.tracker import Tracker
+from tests.engine.face.scenes import scene, still, where
+
+
+def follow(finder, frames, **options):
+    tracker = Tracker(finder, **options)
+    return [where(tracker.step(frame), frame.shape[1]) for frame in frames]
+
+
+@pytest.mark.parametrize("person", range(len(PEOPLE)))
+def test_no_expression_loses_the_subject(finder, person):
+    tracker = Tracker(finder)
+    faces = [tracker.step(still(expression, person)) for expression in EXPRESSIONS]
+    assert all(face and face.usable[0] for face in faces)
+
+
+@pytest.mark.parametrize("person", range(len(PEOPLE)))
+def test_no_change_of_light_loses_the_subject(finder, person):
+    from_the_side = np.linspace(0.3, 1.1, 320)[:, np.newaxis]
+    picture = still("neutral", person)
+    for light in (0.25, 1.4, (0.6, 0.8, 1.1), from_the_side):
+        relit = (picture * light).clip(0, 255).astype(np.uint8)
+        assert follow(finder, [picture, relit, relit, picture]) == [160] * 4
+
+
+def test_a_larger_bystander_is_never_followed(finder):
+    alone, both, other = (
+        scene((0, 160, 0.9)),
+        scene((0, 160, 0.9), (1, 460, 1.2)),
+        scene((1, 460, 1.2)),
+    )
+    frames = [alone] + [both] * 6 + [other] * 6 + [both]
+    assert follow(finder, frames) == [160] * 7 + [None] * 6 + [160]
+
+
+def test_a_bystander_who_looks_the_same_is_told_apart_by_position(finder):
+    both, twin = scene((0, 160, 1), (0, 460, 1)), scene((0, 460, 1))
+    assert follow(finder, [both, twin, twin, both], choice=0) == [160, None, None, 160]
+
+
+@pytest.mark.parametrize("stranger", [1, 2, 3])
+def test_a_stranger_in_the_subjects_seat_is_not_followed(finder, stranger):
+    subject, other = scene((0, 160, 1)), scene((stranger, 160, 1))
+    elsewhere = scene((stranger, 160, 1), (0, 480, 0.8, "happiness"))
+    frames = [subject, other, scene(), other, elsewhere]
+    assert follow(finder, frames) == [160, None, None, None, 480]
+
+
+def test_someone_who_passes_in_front_does_not_take_the_track_along(finder):
+    frames = [scene((0, 320, 1), (3, x, 1.1)) for x in range(100, 541, 20)]
+    places = follow(finder, frames, choice=1)
+    assert set(places) - {300, 340} == {320, None}
+    assert places[-3:] == [320] * 3
+
+
+def test_a_quick_move_is_followed_without_a_gap(finder):
+    places = [100, 140, 220, 500]
+    assert follow(finder, [scene((2, x, 1)) for x in places]) == places
+
+
+def test_which_of_several_faces_is_followed(finder):
+    group = scene((2, 100, 0.8), (0, 300, 1.1), (1, 520, 0.9))
+    earlier = Tracker(finder)
+    earlier.step((still("happiness", 1) * 0.7).astype(np.uint8))
+    known = earlier.state.subject.usual
+    assert follow(finder, [group]) == [300]
+    assert follow(finder, [group], known=known) == [520]
+    assert follow(finder, [group], known=known, choice=0) == [100]
+    assert follow(finder, [scene((2, 100, 1))], known=known) == [100]
+    with pytest.raises(InputError, match="not among the 3"):
+        follow(finder, [group], choice=3)
+
+
+def test_a_small_face_in_a_large_frame_is_found(finder):
+    assert follow(finder, [scene((1, 1500, 0.5), size=(1920, 1080))]) == [1500]
+
+
+def test_a_covered_or_cropped_face_is_not_usable(finder):
+    picture = still("neutral", 0)
+    covered = cv2.rectangle(picture.copy(), (100, 135), (220, 215), (225, 200, 160), cv2.FILLED)
+    for hidden in (covered, picture[:160]):
+        tracker = Tracker(finder)
+        assert tracker.step(picture).usable[0]
+        face = tracker.step(hidden)
+        assert face is None or not face.usable[0]
+
+
+def test_the_state_can_travel_as_json_between_frames(finder):
+    both, other = scene((0, 160, 1.1), (1, 460, 1)), scene((1, 460, 1))
+    carried, places = json.dumps(TrackerState().to_plain()), []
+    for frame in (scene(), both, both, other, both):
+        tracker = Tracker(finder, TrackerState.from_plain(json.loads(carried)))
+        places.append(where(tracker.step(frame)))
+        carried = json.dumps(tracker.state.to_plain())
+    assert places == [None, 160, 160, None, 160]
+    assert len(carried) < 12_000
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"region": [0, 0, 0, 0]},
+        {"region": [1, 1, float("nan"), 0]},
+        {"usual": [1]},
+        {"latest": "x"},
+    ],
+)
+def test_a_broken_state_is_refused(finder, change):
+    tracker = Tracker(finder)
+    tracker.step(still("neutral", 0))
+    plain = tracker.state.to_plain()
+    plain["subject"] |= change
+    for broken in (plain, None, [], {}):
+        with pytest.raises(InputError, match="not valid"):
+            TrackerState.from_plain(broken)

@@ -1,0 +1,77 @@
+"""Files as cameras write them, made with PyAV alone."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+SOUND_RATE = 48_000
+
+
+def record(
+    path,
+    pictures,
+    *,
+    container="mp4",
+    codec="libx264",
+    rate=10,
+    times=None,
+    pixels="yuv420p",
+    options=None,
+    muxing=None,
+    prepare=None,
+    sound_seconds=0,
+    metadata=None,
+):
+    """Write BGR pictures at `rate`, or at `times` in seconds. `prepare` may change the stream."""
+    pictures = list(pictures)
+    unit = Fraction(1, 1000) if times else 1 / Fraction(rate)
+    stamps = [round(time * 1000) for time in times] if times else range(len(pictures))
+    with av.open(str(path), "w", container, options=muxing or {}) as output:
+        output.metadata.update(metadata or {})
+        if pictures:
+            stream = output.add_stream(codec, rate, options or {})
+            stream.height, stream.width = pictures[0].shape[:2]
+            stream.pix_fmt = pixels
+            stream.codec_context.time_base = unit
+            if prepare:
+                prepare(stream)
+        if sound_seconds:
+            _add_silence(output, sound_seconds)
+        for stamp, picture in zip(stamps, pictures, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="bgr24")
+            frame.pts, frame.time_base = stamp, unit
+            output.mux(stream.encode(frame))
+        if pictures:
+            output.mux(stream.encode(None))
+    return path
+
+
+def _add_silence(output, seconds):
+    stream = output.add_stream("aac", SOUND_RATE, layout="mono")
+    samples = np.zeros((1, int(seconds * SOUND_RATE)), np.float32)
+    frame = av.AudioFrame.from_ndarray(samples, "fltp", "mono")
+    frame.sample_rate, frame.pts = SOUND_RATE, 0
+    output.mux(stream.encode(frame) + stream.encode(None))
+
+
+def clock(times):
+    """Pictures that show their own time, up to 6.4 s, as the length of a white bar."""
+    for time in times:
+        picture = np.zeros((64, 320, 3), np.uint8)
+        picture[:, : round(time * 50)] = 255
+        yield picture
+
+
+def read_clock(picture):
+    return (picture.mean(axis=(0, 2)) > 128).mean() * 6.4
+
+
+def steady(seconds, rate):
+    return [float(frame / rate) for frame in range(round(seconds * rate))]
+
+
+def cut(path, share):
+    data = path.read_bytes()
+    path.write_bytes(data[: int(len(data) * share)])
+    return path

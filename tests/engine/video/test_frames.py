@@ -1,0 +1,152 @@
+from fractions import Fraction
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.errors import InputError
+from engine.video.frames import Frames, VideoInfo, VideoLimits, probe
+from tests.engine.video.cameras import clock, cut, read_clock, record, steady
+
+
+def sample(path, **options):
+    with Frames(path, **options) as frames:
+        return frames, dict(frames.sample())
+
+
+def assert_on_the_clock(path, ticks, within):
+    frames, pictures = sample(path)
+    assert (frames.ticks, frames.missing_seconds) == (ticks, 0)
+    assert list(pictures) == list(range(ticks))
+    shown = [read_clock(picture) for picture in pictures.values()]
+    np.testing.assert_allclose(shown, np.arange(ticks) / 10, atol=within + 0.015)
+
+
+CAMERAS = {
+    "phone": {"container": "mp4", "rate": Fraction(30000, 1001)},
+    "fragmented": {"rate": 30, "muxing": {"movflags": "frag_keyframe+empty_moov"}},
+    "slow motion": {"container": "mov", "rate": 240},
+    "ten bits": {
+        "container": "mov",
+        "codec": "libx265",
+        "pixels": "yuv420p10le",
+        "rate": 25,
+        "options": {"x265-params": "log-level=none", "preset": "ultrafast"},
+    },
+    "browser": {"container": "webm", "codec": "libvpx", "rate": 30, "muxing": {"live": "1"}},
+    "vp9": {"container": "webm", "codec": "libvpx-vp9", "rate": 15},
+    "av1": {"container": "matroska", "codec": "libsvtav1", "rate": 24},
+    "lab": {"container": "avi", "codec": "mjpeg", "pixels": "yuvj420p", "rate": 5},
+    "reordered avi": {"container": "avi", "rate": 25},
+    "grey": {"container": "matroska", "codec": "ffv1", "pixels": "gray", "rate": 60},
+    "camcorder": {"container": "mpegts", "rate": 50},
+    "dvd": {"container": "vob", "codec": "mpeg2video", "rate": 25},
+    "windows": {"container": "asf", "codec": "wmv2", "rate": 25},
+}
+
+
+@pytest.mark.parametrize("camera", CAMERAS)
+def test_every_camera_gives_the_frame_nearest_each_tick(tmp_path, camera):
+    rate = CAMERAS[camera]["rate"]
+    path = record(tmp_path / "file", clock(steady(2, rate)), **CAMERAS[camera])
+    assert_on_the_clock(path, 20, within=float(0.5 / rate))
+
+
+@given(st.lists(st.integers(5, 200), min_size=5, max_size=25), st.sampled_from([0, 1.37, 3600]))
+def test_any_time_stamps_give_a_frame_near_each_tick(tmp_path_factory, steps, start):
+    times = np.cumsum([0, *steps]) / 1000
+    path = tmp_path_factory.mktemp("stamps") / "file"
+    options = {"container": "matroska", "codec": "ffv1", "times": list(times + start)}
+    frames, pictures = sample(record(path, clock(times), **options))
+    assert list(pictures) == list(range(frames.ticks))
+    assert times[-1] - 0.01 <= frames.ticks / 10 <= times[-1] + 0.2
+    assert frames.missing_seconds == 0
+    for tick, picture in pictures.items():
+        on_screen = times[times <= tick / 10].max()
+        assert on_screen - 0.015 <= read_clock(picture) <= tick / 10 + 0.065
+
+
+def test_a_late_start_is_tick_zero(tmp_path):
+    times = steady(2, 10)
+    path = record(tmp_path / "file", clock(times), times=[time + 7.25 for time in times])
+    assert_on_the_clock(path, 20, within=0)
+
+
+def test_joined_camcorder_files_run_on(tmp_path):
+    times = steady(3, 25)
+    parts = [(times[:25], 0), (times[25:50], 0), (times[50:], 500)]
+    path = tmp_path / "joined"
+    with path.open("wb") as joined:
+        for shown, start in parts:
+            stamps = [start + time for time in times[:25]]
+            part = record(
+                tmp_path / "part", clock(shown), container="mpegts", rate=25, times=stamps
+            )
+            joined.write(part.read_bytes())
+    assert_on_the_clock(path, 30, within=0.02)
+
+
+def test_a_long_dropout_has_no_pictures(tmp_path):
+    times = [0, 0.1, 5.0, 5.1]
+    frames, pictures = sample(record(tmp_path / "file", clock(times), times=times, options={"bf": "0"}))
+    assert list(pictures) == [*range(22), 50, 51]
+    assert frames.ticks == 52
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska", "avi", "asf"])
+def test_a_cut_file_tells_how_much_is_missing(tmp_path, container):
+    noise = np.random.default_rng(0).integers(0, 255, (60, 64, 64, 3), np.uint8)
+    options = {"container": container, "codec": "mpeg4"}
+    muxing = {"movflags": "faststart"} if container == "mp4" else {}
+    frames, _ = sample(cut(record(tmp_path / "file", noise, muxing=muxing, **options), 0.5))
+    assert 10 < frames.ticks < 40
+    assert frames.ticks / 10 + frames.missing_seconds == pytest.approx(6, abs=0.2)
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska", "asf", "flv"])
+def test_sound_that_outlasts_the_picture_is_no_cut(tmp_path, container):
+    path = record(tmp_path / "file", clock(steady(1, 10)), container=container, sound_seconds=3)
+    frames, _ = sample(path)
+    assert (frames.ticks, frames.missing_seconds) == (10, 0)
+
+
+def test_damage_in_the_middle_keeps_the_clock(tmp_path):
+    options = {"container": "mov", "codec": "mjpeg", "pixels": "yuvj420p"}
+    path = record(tmp_path / "file", clock(steady(3, 10)), **options)
+    data = bytearray(path.read_bytes())
+    data[len(data) // 3 : len(data) // 2] = bytes(len(data) // 2 - len(data) // 3)
+    path.write_bytes(data)
+    frames, pictures = sample(path)
+    assert frames.ticks == 30
+    assert read_clock(pictures[29]) == pytest.approx(2.9, abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["a b.mp4", "http:clip", "100%d.mov", "clip.jpg", "é顔.m3u8", "-i"])
+def test_the_name_does_not_matter(tmp_path, monkeypatch, name):
+    record(tmp_path / "file", clock(steady(1, 10))).rename(tmp_path / name)
+    monkeypatch.chdir(tmp_path)
+    assert probe((tmp_path / name).relative_to(tmp_path)) == VideoInfo(320, 64, 1.0, still=False)
+
+
+def test_limits_are_refused_by_the_probe(tmp_path):
+    path = record(tmp_path / "file", clock(steady(2, 10)))
+    with pytest.raises(InputError, match="longer than the limit"):
+        probe(path, VideoLimits(max_seconds=1))
+    with pytest.raises(InputError, match="320×64 pixels; the limit is 300"):
+        probe(path, VideoLimits(max_side=300))
+
+
+def test_the_length_limit_holds_for_a_file_that_states_none(tmp_path):
+    path = record(tmp_path / "file", clock(steady(2, 30)), **CAMERAS["browser"])
+    assert probe(path).seconds is None
+    with pytest.raises(InputError, match="longer than the limit"):
+        sample(path, limits=VideoLimits(max_seconds=1))
+
+
+def test_colours_survive_full_range_and_ten_bits(tmp_path):
+    picture = np.full((64, 64, 3), (60, 110, 200), np.uint8)
+    for camera in ("phone", "lab", "ten bits"):
+        _, pictures = sample(record(tmp_path / camera, [picture] * 3, **CAMERAS[camera]))
+        assert cv2.absdiff(pictures[0], picture).max() < 6

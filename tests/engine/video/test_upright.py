@@ -1,0 +1,54 @@
+from fractions import Fraction
+
+import cv2
+import numpy as np
+import pytest
+
+from engine.drawing import draw_face
+from engine.video.frames import Frames
+from tests.engine.video.cameras import record
+
+UPRIGHT = draw_face(size=(160, 120))
+UPRIGHT[:30, :30] = 0
+
+
+def first_picture(path):
+    with Frames(path) as frames:
+        _, picture = next(frames.sample())
+        assert picture.shape == (frames.info.height, frames.info.width, 3)
+        return picture
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_rotation_and_mirroring_are_undone(tmp_path, turns, mirrored):
+    # A player turns the stored picture anticlockwise, then mirrors it.
+    stored = np.rot90(UPRIGHT[:, ::-1] if mirrored else UPRIGHT, -turns)
+
+    def prepare(stream):
+        stream.set_display_rotation(90 * turns, hflip=mirrored)
+
+    picture = first_picture(record(tmp_path / "file", [stored] * 2, prepare=prepare))
+    assert cv2.absdiff(picture, UPRIGHT).mean() < 5
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska", "mpegts"])
+def test_pixels_are_made_square(tmp_path, container):
+    def prepare(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+
+    stored = cv2.resize(UPRIGHT, (120, 120), interpolation=cv2.INTER_AREA)
+    path = record(tmp_path / "file", [stored] * 5, container=container, prepare=prepare)
+    assert cv2.absdiff(first_picture(path), UPRIGHT).mean() < 5
+
+
+def test_interlaced_fields_are_not_mixed(tmp_path):
+    combed = UPRIGHT.copy()
+    combed[1::2] = np.roll(UPRIGHT, 30, axis=1)[1::2]
+    options = {"x264-params": "tff=1", "crf": "10"}
+    path = record(tmp_path / "file", [combed] * 5, container="mpegts", options=options)
+    upright, combed, read = (
+        cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in (UPRIGHT, combed, first_picture(path))
+    )
+    assert cv2.absdiff(combed, upright).mean() > 20
+    assert cv2.absdiff(read, upright).mean() < 6
