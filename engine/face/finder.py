@@ -55,9 +55,11 @@ class FaceFinder:
         self._detector = Detector(weights.detector)
         self._mesher = Mesher(weights)
 
-    def look_at(self, image: ImageArray, region: Region) -> Sighting | None:
+    def look_at(
+        self, image: ImageArray, region: Region, *, detected: bool = False
+    ) -> Sighting | None:
         """The face in or near `region`, if there is one."""
-        mesh = self._mesher.fit(image, region)
+        mesh = self._mesher.fit(image, region, detected=detected)
         if mesh is None:
             return None
         alignment = Alignment.fit(mesh.points)
@@ -74,7 +76,7 @@ class FaceFinder:
         for region in self._detector.detect(image, windows)[:MAX_FACES]:
             if any(region.is_near(other) for other in taken):
                 continue
-            face = self.look_at(image, region)
+            face = self.look_at(image, region, detected=True)
             if face and not any(face.region.is_near(other) for other in taken):
                 taken.append(face.region)
                 found.append(face)

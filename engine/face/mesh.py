@@ -13,7 +13,8 @@ from engine.types import FloatArray, ImageArray
 _MESH_SIZE = 192
 _MESH_MARGIN = 1.5
 _MIN_LOGIT = 0.0
-_MAX_PASSES = 4
+_MAX_PASSES = 5
+_PASSES_AFTER_DETECTION = 4
 _SETTLED = 0.03
 """A crop is good once the points found in it would move or resize it by less than this share."""
 
@@ -38,17 +39,18 @@ class Mesher:
         self._mesh = load_network(weights.mesh, ("conv2d_21", "conv2d_31"))
         self._iris = load_network(weights.iris, ("output_eyes_contours_and_brows",))
 
-    def fit(self, image: ImageArray, region: Region) -> Mesh | None:
+    def fit(self, image: ImageArray, region: Region, *, detected: bool) -> Mesh | None:
         """The face in or near `region`, if there is one.
 
-        The points depend a little on the crop. After a detection or a quick move it is off
-        centre, so it is taken again until it settles: a still then gets a tracked frame's mesh.
+        The points depend a little on the crop, so it is taken again until it settles. A
+        `detected` region starts furthest off, yet a still must get the mesh of a tracked frame.
         """
-        for _ in range(_MAX_PASSES):
+        least = _PASSES_AFTER_DETECTION if detected else 1
+        for done in range(1, _MAX_PASSES + 1):
             mesh = self._fit_once(image, region)
             if mesh.logit < _MIN_LOGIT:
                 return None
-            if math.dist(mesh.region[:3], region[:3]) < _SETTLED * region.side:
+            if done >= least and math.dist(mesh.region[:3], region[:3]) < _SETTLED * region.side:
                 break
             region = mesh.region
         return mesh

@@ -21,6 +21,8 @@ _RETURNS = 0.25
 
 _SWEEP_EVERY = 5  # frames between searches for small faces, while the subject is missing
 _SURVEY_EVERY = 5  # frames between looks at who else is there, while the subject is followed
+_FULL_SURVEY_EVERY = 50  # the same for small faces, if the subject's is one
+_SMALL = 0.25  # of the frame: the side of a region whose face only tiles are sure to find
 
 
 class Tracker:
@@ -97,7 +99,10 @@ class Tracker:
         if face is None or not self._is_subject(face, subject):
             return None
         if self._due(_SURVEY_EVERY):
-            windows = [whole_frame(image), *self._surroundings(self.state.bystanders)]
+            frame = whole_frame(image)
+            windows = [frame, *self._surroundings(self.state.bystanders)]
+            if self._due(_FULL_SURVEY_EVERY) and face.region.side < _SMALL * frame.side:
+                windows += tiles(image)
             self._note_bystanders(self._finder.search(image, windows, besides=face.region))
         return face
 

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from engine.drawing import EXPRESSIONS
 from engine.face.alignment import EXPRESSION_WINDOW, HEAD, Alignment
 from engine.face.tracker import Tracker
 from tests.engine.face.scenes import still
@@ -50,6 +51,9 @@ def test_distance_and_tilt_leave_the_aligned_face_alone(finder, zoom, turn):
 
 
 def test_a_first_frame_is_aligned_like_a_tracked_one(finder):
-    tracker = Tracker(finder)
-    first, *_, tracked = (tracker.step(still("surprise", 1)) for _ in range(5))
-    assert np.abs(first.points - tracked.points).mean() < 0.4
+    errors = []
+    for expression in EXPRESSIONS:
+        tracker = Tracker(finder)
+        first, *_, tracked = (tracker.step(still(expression, 1)) for _ in range(5))
+        errors.append(np.abs(first.points - tracked.points).mean())
+    assert np.mean(errors) < 0.2

@@ -8,10 +8,12 @@ def gap(faces, upper, lower):
 
 
 def test_the_points_follow_lips_and_lids(finder):
-    neutral, surprise = (Tracker(finder).step(still(name, 0)) for name in ("neutral", "surprise"))
+    neutral, surprise, disgust = (
+        Tracker(finder).step(still(name, 0)) for name in ("neutral", "surprise", "disgust")
+    )
     assert gap(neutral, 13, 14) < 2
     assert gap(surprise, 13, 14) > 8
-    assert gap(surprise, 159, 145) > gap(neutral, 159, 145) + 1
+    assert gap(disgust, 159, 145) < gap(neutral, 159, 145) - 2
 
 
 def test_a_blink_closes_both_eyes(finder):

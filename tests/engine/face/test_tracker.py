@@ -84,6 +84,12 @@ def test_a_small_face_in_a_large_frame_is_found(finder):
     assert follow(finder, [scene((1, 1500, 0.5), size=(1920, 1080))]) == [1500]
 
 
+def test_a_small_twin_who_joins_later_is_known_for_a_bystander(finder):
+    placings = [[(0, 200, 0.6)], [(0, 200, 0.6), (0, 1000, 0.6)], [(0, 1000, 0.6)]]
+    alone, both, twin = (scene(*placed, size=(1280, 720)) for placed in placings)
+    assert follow(finder, [alone] + [both] * 50 + [twin] * 2) == [200] * 51 + [None] * 2
+
+
 def test_a_covered_or_cropped_face_is_not_usable(finder):
     picture = still("neutral", 0)
     covered = cv2.rectangle(picture.copy(), (100, 135), (220, 215), (225, 200, 160), cv2.FILLED)

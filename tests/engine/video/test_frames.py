@@ -90,7 +90,9 @@ def test_joined_camcorder_files_run_on(tmp_path):
 
 def test_a_long_dropout_has_no_pictures(tmp_path):
     times = [0, 0.1, 5.0, 5.1]
-    frames, pictures = sample(record(tmp_path / "file", clock(times), times=times, options={"bf": "0"}))
+    frames, pictures = sample(
+        record(tmp_path / "file", clock(times), times=times, options={"bf": "0"})
+    )
     assert list(pictures) == [*range(22), 50, 51]
     assert frames.ticks == 52
 
@@ -123,7 +125,9 @@ def test_damage_in_the_middle_keeps_the_clock(tmp_path):
     assert read_clock(pictures[29]) == pytest.approx(2.9, abs=0.02)
 
 
-@pytest.mark.parametrize("name", ["a b.mp4", "http:clip", "100%d.mov", "clip.jpg", "é顔.m3u8", "-i"])
+@pytest.mark.parametrize(
+    "name", ["a b.mp4", "http:clip", "100%d.mov", "clip.jpg", "é顔.m3u8", "-i"]
+)
 def test_the_name_does_not_matter(tmp_path, monkeypatch, name):
     record(tmp_path / "file", clock(steady(1, 10))).rename(tmp_path / name)
     monkeypatch.chdir(tmp_path)
