@@ -1,17 +1,14 @@
 """Grow the category tree: decide, in a person's stead, which nodes still mix expressions."""
 
 import numpy as np
-from sklearn.metrics import pairwise_distances_argmin
 
 from engine.calibration import Calibration
-from engine.categories.lines import SAMPLE, Line, LineTrainer
+from engine.categories.lines import Line, LineTrainer
 from engine.categories.node import Node
-from engine.categories.variants import find_variants
 from engine.errors import InputError
 from engine.features.guide import UNNAMED, read_guide
 from engine.features.learning import learn_space
-from engine.features.sampling import spread
-from engine.features.space import FeatureSpace, chunks
+from engine.features.space import FeatureSpace
 from engine.features.survey import take_survey
 from engine.labels import NEUTRAL
 from engine.presets import Preset
@@ -22,8 +19,10 @@ SMALLEST_GAIN = 0.01
 STRAY_SHARE_OF_NAME = 0.15
 STRAY_SHARE_OF_SEGMENT = 0.5
 """A node is cut when more than either lies in it under another name's suggestion."""
-MOST_CATEGORIES = 15
-"""Where cutting for variance ends. Names and variants may add to it."""
+STRAY_SHARE_OF_VARIANT = 0.06
+"""Of an expression's frames. A category with more of both its variants is cut between them."""
+MOST_CATEGORIES = 14
+"""Where cutting lines ends. Missing names and variants may still add categories."""
 
 
 def find_categories(
@@ -80,11 +79,10 @@ class _Tree:
         self.progress(0.3 + 0.65 * min(len(self.leaves) / MOST_CATEGORIES, 1))
 
     def _worth_cutting(self) -> list[Line]:
-        return [
-            line
-            for line in self.leaves
-            if line.left is not None and (self._is_varied(line) or self._mixes_names(line.node))
-        ]
+        """Mixed names come first, so that light and posture cannot use up the categories."""
+        lines = [line for line in self.leaves if line.left is not None]
+        mixed = [line for line in lines if self._mixes_names(line.node)]
+        return mixed or [line for line in lines if self._is_varied(line)]
 
     def _is_varied(self, line: Line) -> bool:
         if self.guide.bears(NEUTRAL, line.node.frames).all():
@@ -116,13 +114,10 @@ class _Tree:
 
     def _separate_variants(self, line: Line) -> None:
         frames, name = line.node.frames, line.node.suggestion
-        if name is None or name == NEUTRAL:
+        if name is None:
             return
-        sample = spread(frames[self.guide.bears(name, frames) & ~self.guide.blinks[frames]], SAMPLE)
-        if not len(sample):
-            return
-        features = self.trainer.features
-        centres = find_variants(features(sample), self.guide.repetitions[sample], self.resolution)
-        if centres is not None:
-            sides = [pairwise_distances_argmin(features(some), centres) for some in chunks(frames)]
-            self._split(line, np.concatenate(sides) == 0)
+        own = self.guide.bears(name, frames)
+        everywhere = self.guide.totals[self.guide.expressions.index(name)]
+        second = self.guide.variants[frames] & own
+        if min(second.sum(), (own & ~second).sum()) > STRAY_SHARE_OF_VARIANT * everywhere:
+            self._split(line, ~second)

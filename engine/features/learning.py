@@ -5,16 +5,20 @@ import numpy as np
 from engine.calibration import Calibration
 from engine.features.guide import UNNAMED, Guide
 from engine.features.space import FeatureSpace
-from engine.features.survey import Survey, scatter, whitening, widest_axes
+from engine.features.survey import SHRINKAGE, Survey, scatter, whitening, widest_axes
 from engine.presets import Preset
 from engine.types import FloatArray
 
-GUIDED_RESOLUTION = 7.0
+UNGUIDED_RESOLUTION = 7.0
 """In units of noise. Head sway parts a neutral recording by up to 6; expressions start near 9."""
+GUIDED_RESOLUTION = 4.5
+"""Names show what real noise there is, which makes its unit longer."""
 BRIGHTNESS_RESOLUTION = 0.025
 """The root mean square difference per pixel."""
+FEW_FRAMES = 30
+SHRINKAGE_FOR_FEW = 0.7
+"""A few stills show no real noise, and the simulated kind misses too much to be trusted alone."""
 FREE_AXES = 20
-FREE_WEIGHT = 1.0
 WITHIN_WEIGHT = 4.0
 """Of the variation seen under one name, against the simulated noise."""
 
@@ -25,7 +29,8 @@ def learn_space(
     if preset.features == "brightness":
         return FeatureSpace(preset.features, _brightness_resolution(calibration))
     axes = survey.basis @ _guided_axes(survey, guide)
-    return FeatureSpace(preset.features, GUIDED_RESOLUTION, survey.centre, axes.astype(np.float32))
+    resolution = GUIDED_RESOLUTION if guide.expressions else UNGUIDED_RESOLUTION
+    return FeatureSpace(preset.features, resolution, survey.centre, axes.astype(np.float32))
 
 
 def _brightness_resolution(calibration: Calibration) -> float:
@@ -34,19 +39,20 @@ def _brightness_resolution(calibration: Calibration) -> float:
 
 
 def _guided_axes(survey: Survey, guide: Guide) -> FloatArray:
-    """The axes that part the names (a linear discriminant analysis), then the widest others.
+    """The axes that part names and variants (a discriminant analysis), then the widest others.
 
     Whatever varies under one name, such as speech, counts as noise. The free axes keep room for
-    variants and for expressions that no recording names.
+    expressions that no recording names.
     """
     named = guide.settled & (guide.names != UNNAMED)
     rows = survey.rows[named]
-    present, index = np.unique(guide.names[named], return_inverse=True)
+    present, index = np.unique(2 * guide.names[named] + guide.variants[named], return_inverse=True)
     members = np.eye(len(present), dtype=np.float32)[index]
     means = (members / members.sum(axis=0)).T @ rows
-    white = whitening(WITHIN_WEIGHT * scatter(rows - means[index]) + survey.noise)
+    shrinkage = SHRINKAGE if len(survey.rows) >= FEW_FRAMES else SHRINKAGE_FOR_FEW
+    white = whitening(WITHIN_WEIGHT * scatter(rows - means[index]) + survey.noise, shrinkage)
 
     between = (means[1:] - means[:1]) @ white
     parting, others = np.split(white @ np.linalg.svd(between)[2].T, [len(between)], axis=1)
     free = others @ widest_axes(survey.rows[~guide.blinks] @ others, FREE_AXES)
-    return np.hstack([parting, FREE_WEIGHT * free])
+    return np.hstack([parting, free])

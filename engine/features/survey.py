@@ -72,11 +72,11 @@ def scatter(rows: FloatArray) -> FloatArray:
     return (rows.T @ rows).astype(np.float64) / max(len(rows), 1)
 
 
-def whitening(noise: FloatArray) -> FloatArray:
+def whitening(noise: FloatArray, shrinkage: float = SHRINKAGE) -> FloatArray:
     """The map under which noise of this covariance has a spread of about 1 in every direction."""
     variances, directions = eigh(noise)
     # Shrinkage keeps directions in which little noise happened to be seen from dominating.
-    shrunk = (1 - SHRINKAGE) * variances + SHRINKAGE * max(variances.mean(), 1e-9)
+    shrunk = (1 - shrinkage) * variances + shrinkage * max(variances.mean(), 1e-9)
     return directions / np.sqrt(shrunk)
 
 

@@ -1,0 +1,81 @@
+"""Where a recording that alternates with neutral is at rest, and where at its apex."""
+
+import numpy as np
+from scipy.ndimage import median_filter
+from sklearn.metrics.pairwise import euclidean_distances
+
+from engine.calibration import Calibration, Segment
+from engine.features.sampling import spread
+from engine.features.survey import Survey
+from engine.labels import NEUTRAL
+from engine.types import FloatArray, IntArray
+
+ONSET = 0.45
+"""The share of the way from rest to apex at which a face starts to count as its expression."""
+SHORTEST_ALTERNATION = 5
+"""Frames. A shorter segment, such as a still, has no room for both rest and expression."""
+SMALLEST_MOVEMENT = 4.0
+"""Between rest and apex, in units of noise. Less than this is a face that never moved."""
+SAMPLE = 300
+
+
+def _alternates(segment: Segment) -> bool:
+    return (
+        segment.pattern == "alternating"
+        and segment.expression not in (None, NEUTRAL)
+        and len(segment.faces) >= SHORTEST_ALTERNATION
+    )
+
+
+def strengths(calibration: Calibration, survey: Survey) -> FloatArray:
+    """Each frame's way from rest (0) to its segment's apex (1); 1 outside alternating segments."""
+    strength = np.ones(len(calibration))
+    alternating = [span for span in calibration.spans() if _alternates(span[0])]
+    if not alternating:
+        return strength
+
+    features = survey.rows @ survey.unguided_axes()
+
+    def sample(frames: IntArray) -> FloatArray:
+        return features[spread(frames[~survey.blinks[frames]], SAMPLE)]
+
+    places = _where_rest_is_seen(calibration)
+    references = {name: sample(frames) for name, frames in places.items()}
+    for segment, frames in alternating:
+        rows = sample(frames)
+        others = [seen for name, seen in references.items() if name != segment.expression]
+        # With nothing to compare with, trust that a recording starts before its first expression.
+        rest, apex = _rest_and_apex(rows, others or [rows[:3]])
+        line = apex - rest
+        if np.linalg.norm(line) < SMALLEST_MOVEMENT:
+            continue
+        along = median_filter((features[frames] - rest) @ line / (line @ line), 3, mode="nearest")
+        if along.max() > ONSET:
+            strength[frames] = along
+    return strength
+
+
+def _where_rest_is_seen(calibration: Calibration) -> dict[str | None, IntArray]:
+    """By expression, the frames of the neutral and the alternating segments."""
+    found: dict[str | None, list[IntArray]] = {}
+    for segment, frames in calibration.spans():
+        if segment.expression == NEUTRAL or _alternates(segment):
+            found.setdefault(segment.expression, []).append(frames)
+    return {name: np.concatenate(parts) for name, parts in found.items()}
+
+
+def _rest_and_apex(rows: FloatArray, others: list[FloatArray]) -> tuple[FloatArray, FloatArray]:
+    """The two ends of a segment's movement. Rest is the end that other expressions share."""
+    strangeness = np.mean([euclidean_distances(rows, seen).min(axis=1) for seen in others], axis=0)
+    low, high = np.quantile(strangeness, [0.2, 0.8])
+    rest, apex = rows[strangeness <= low].mean(axis=0), rows[strangeness >= high].mean(axis=0)
+    # Each end is then taken from all its repetitions, not only from the most extreme.
+    for _ in range(3):
+        along = (rows - rest) @ (apex - rest)
+        middle = np.sum((apex - rest) ** 2) / 2
+        near, far = along[along < middle], along[along >= middle]
+        if not len(near) or not len(far):
+            break
+        rest = rows[along <= np.quantile(near, 0.7)].mean(axis=0)
+        apex = rows[along >= np.quantile(far, 0.3)].mean(axis=0)
+    return rest, apex
