@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -54,3 +55,24 @@ def faceless_video(tmp_path_factory):
     wall = np.full((240, 320, 3), 120, np.uint8)
     write_mp4(path, enumerate([wall] * 10), (320, 240), 10, 20)
     return path
+
+
+@pytest.fixture(scope="session")
+def trained_data(tmp_path_factory, calibration_videos, face_weights):
+    installation = Installation(tmp_path_factory.mktemp("trained"))
+    rows = [
+        f"p01,{path},{expression},{pattern}" for path, expression, pattern in calibration_videos
+    ]
+    manifest = installation.folder / "manifest.csv"
+    manifest.write_text("\n".join(["subject,file,expression,pattern", *rows]))
+    installation.run("import", manifest)
+    installation.run("train", "p01", "--accept-suggestions")
+    installation.add_account("ada")
+    return installation.data
+
+
+@pytest.fixture
+def trained(installation, trained_data):
+    """An installation with the account ada and her trained subject p01."""
+    shutil.copytree(trained_data, installation.data)
+    return installation

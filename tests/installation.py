@@ -78,6 +78,9 @@ class Installation:
         urllib.request.urlopen(f"{self.url}/login").close()  # answered once it is up
         return process
 
+    def work(self, *options):
+        return self.start(FEMAP, "worker", *options)
+
     def logged(self, pattern):
         return wait_for(lambda: re.search(pattern, self.log.read_text()))[0]
 

@@ -12,14 +12,13 @@ export function paintTile(map, faces, view, spotlight, side) {
     map.label.forEach((label, cell) => paint(cell, (cell % map.size) * unit, Math.floor(cell / map.size) * unit, label));
 
   eachCell((cell, x, y) => {
-    if (view === "faces") return faces.draw(context, cell, x, y, unit, unit);
+    if (view === "faces") return paintFace(context, map, faces, cell, x, y, unit);
     const gap = unit * 0.045;
     context.fillStyle = view === "labels" ? map.labelShade[cell] : map.distanceShade[cell];
     context.beginPath();
     context.roundRect(x + gap, y + gap, unit - 2 * gap, unit - 2 * gap, unit * 0.2);
     context.fill();
   });
-  if (view === "faces") eachCell((cell, x, y) => outlineRegion(context, map, cell, x, y, unit));
   if (spotlight !== null) {
     context.fillStyle = "#ffffffd0";
     eachCell((cell, x, y, label) => label !== spotlight && context.fillRect(x, y, unit, unit));
@@ -27,17 +26,19 @@ export function paintTile(map, faces, view, spotlight, side) {
   return tile;
 }
 
-/** Draws the label's colour along those sides of a cell that face another label. */
-function outlineRegion(context, map, cell, x, y, unit) {
-  const { size, label } = map;
-  const [row, col] = [Math.floor(cell / size), cell % size];
-  const differs = (down, right) => label[((row + down + size) % size) * size + ((col + right + size) % size)] !== label[cell];
-  const line = unit * 0.09;
-  context.fillStyle = map.labels[label[cell]].colour;
-  if (differs(-1, 0)) context.fillRect(x, y, unit, line);
-  if (differs(1, 0)) context.fillRect(x, y + unit - line, unit, line);
-  if (differs(0, -1)) context.fillRect(x, y, line, unit);
-  if (differs(0, 1)) context.fillRect(x + unit - line, y, line, unit);
+/** One face for every two by two cells, since smaller ones could not be read, framed in its label's colour. */
+function paintFace(context, map, faces, cell, x, y, unit) {
+  if ((cell % map.size) % 2 || Math.floor(cell / map.size) % 2) return;
+  const frame = unit * 0.11;
+  const side = 2 * (unit - frame);
+  context.fillStyle = map.labels[map.label[cell]].colour;
+  context.fillRect(x, y, 2 * unit, 2 * unit);
+  context.save();
+  context.beginPath();
+  context.roundRect(x + frame, y + frame, side, side, unit * 0.3);
+  context.clip();
+  faces.draw(context, cell, x + frame, y + frame, side, side, 0.76);
+  context.restore();
 }
 
 /** A region's name on a pill centred at x, y, moved inside the canvas if need be. */

@@ -1,5 +1,6 @@
 """Commands that run the app: the server, the workers, and what they need."""
 
+import logging
 import signal
 import socket
 import sys
@@ -32,6 +33,7 @@ def serve(host: str, port: int) -> None:
     say(f"FEMap Lab is starting at {address} with its data in {settings.data_dir}")
     app = create_server_app(address, replace(settings, hosts=(*settings.hosts, name)))
     supervise_workers()
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page of faces always queues
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     waitress.serve(
         app,

@@ -4,7 +4,9 @@ import logging
 import os
 import threading
 import time
+import warnings
 
+from celery.exceptions import SecurityWarning
 from flask import Flask
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
@@ -42,6 +44,7 @@ class Worker:
         for kind in self._kinds:
             celery.task(name=f"femap.{kind}", shared=False)(perform)
         threading.Thread(target=self._sweep_forever, daemon=True).start()
+        warnings.filterwarnings("ignore", category=SecurityWarning)  # about root and pickles
         # Solo, because forking after OpenMP has run hangs the children.
         celery.Worker(
             queues=[self._queue.value],

@@ -56,7 +56,7 @@ class MapPicture:
 
     def mosaic(self, side: int, origin: tuple[int, int]) -> ImageArray:
         """Each cell's face, cropped to a square of `side` pixels, in one picture."""
-        small = np.array([ImageOps.fit(portrait, (side, side)) for portrait in self.portraits])
+        small = np.array([ImageOps.fit(p, (side, side), bleed=0.12) for p in self.portraits])
         mixture = np.roll(self._arrays["mixture"], (-origin[0], -origin[1]), axis=(0, 1))
         faces = np.tensordot(mixture.astype(np.float32), small, axes=1)
         return _tiled(faces.clip(0, 255).astype(np.uint8))

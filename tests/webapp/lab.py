@@ -1,0 +1,84 @@
+"""The app in this process, with a logged-in client and jobs that run when the test says so."""
+
+import io
+from contextlib import contextmanager
+
+from sqlalchemy import select
+
+from tests.installation import PASSWORD
+from webapp.app import create_app
+from webapp.database import db
+from webapp.jobs.models import Job, State
+from webapp.jobs.runner import run_job
+from webapp.settings import Settings
+from webapp.subjects.service import subject_coded
+
+JSON = {"Accept": "application/json"}
+
+
+@contextmanager
+def open_lab(installation):
+    app = create_app(Settings.from_environment(installation.environment), send_jobs=False)
+    app.config["WTF_CSRF_ENABLED"] = False
+    with app.app_context():
+        try:
+            yield Lab(app)
+        finally:
+            db.session.remove()
+            db.engine.dispose()
+
+
+class Client:
+    """Each request gets a context of its own, and the test then sees what it changed."""
+
+    def __init__(self, app):
+        self.app = app
+        self.http = app.test_client()
+
+    def request(self, method, url, **options):
+        db.session.commit()
+        with self.app.app_context():
+            response = self.http.open(url, method=method, buffered=True, **options)
+        db.session.expire_all()
+        return response
+
+    def get(self, url, **options):
+        return self.request("GET", url, **options)
+
+    def post(self, url, **fields):
+        return self.request("POST", url, data=fields, headers=JSON)
+
+    def upload(self, subject, name, data, **fields):
+        begun = self.post(f"/subjects/{subject.id}/uploads", name=name, size=len(data), stamp="1")
+        if begun.status_code != 200:
+            return begun
+        self.put(begun.json["url"], 0, data)
+        return self.post(begun.json["url"], **fields)
+
+    def put(self, url, offset, data):
+        return self.request(
+            "PUT", f"{url}?offset={offset}", input_stream=io.BytesIO(data), headers=JSON
+        )
+
+
+class Lab:
+    def __init__(self, app):
+        self.app = app
+
+    def client(self, name=None):
+        client = Client(self.app)
+        if name:
+            assert client.post("/login", name=name, password=PASSWORD).status_code == 302
+        return client
+
+    def subject(self, code="p01"):
+        return subject_coded(code)
+
+    def work(self):
+        """Run the waiting jobs, and return them."""
+        done = []
+        waiting = select(Job).filter_by(state=State.QUEUED).order_by(Job.created_at)
+        while jobs := db.session.scalars(waiting).all():
+            done.append(next(job for job in jobs if run_job(job.id)))
+            db.session.expire_all()
+        return done

@@ -1,0 +1,110 @@
+import csv
+import io
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.errors import InputError
+from webapp.recordings.naming import Shows
+from webapp.workflows.importing import locate
+from webapp.workflows.manifest import read_manifest
+
+CLEAN = "subject,file,expression,pattern\nzoë,a/b.mp4,happiness,held\np2,c.mp4,,\n"
+MEANT = [
+    ("zoë", "a/b.mp4", Shows("happiness", "held")),
+    ("p2", "c.mp4", Shows(None, "alternating")),
+]
+
+
+def read(data):
+    entries, problems = read_manifest(data, 100)
+    return [(entry.subject, entry.file, entry.shows) for entry in entries], problems
+
+
+def workbook(*sheets):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", ";").replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.replace(",", " , ").encode(),
+        CLEAN.replace("\n", "\n\n,,,\n").encode(),
+        ("Films, spring; all files\n\n" + CLEAN).encode(),
+        CLEAN.replace("subject,file", "Subject ID,FILE").encode(),
+        CLEAN.replace("happiness,held", "Happy,Held").encode(),
+        CLEAN.replace("/", "\\").encode(),
+        CLEAN.replace("c.mp4,,", "c.mp4,NA,NA").encode(),
+        workbook([["Notes"]], [["A title"], [], *csv.reader(io.StringIO(CLEAN))]),
+    ],
+    ids=range(14),
+)
+def test_a_manifest_as_people_save_it_means_the_same(data):
+    assert read(data) == (MEANT, [])
+
+
+def test_a_bad_row_is_named_and_the_others_go_on():
+    entries, problems = read((CLEAN + "p3,d.mp4,fear,hold\n,e.mp4\np5,\n").encode())
+    assert entries == MEANT
+    assert [problem[:6] for problem in problems] == ["Row 4:", "Row 5:", "Row 6:"]
+    assert "“hold”" in problems[0]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"subject,expression\np1,fear", "no column “file”"),
+        (b"subject,file\n", "no rows"),
+        (b"subject,file,File\na,b,c", "two columns"),
+        (b"subject,file\np1,a,b.mp4", "Row 2 has more cells"),
+        (b"subject,file\n" + b"a,b\n" * 101, "more than 100 rows"),
+        (b"PK\x03\x04 broken", "cannot be opened"),
+    ],
+    ids=range(6),
+)
+def test_a_table_that_cannot_be_used_names_the_cause(data, cause):
+    with pytest.raises(InputError, match=cause):
+        read(data)
+
+
+NAMES = st.text("abé1,;\"'. =", min_size=1, max_size=8).map(lambda text: f"x{text}x")
+
+
+@given(st.lists(NAMES, min_size=1, max_size=5), st.sampled_from(",;\t"), st.booleans())
+def test_file_names_survive_any_separator_and_quoting(names, delimiter, quote_all):
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, quoting=int(quote_all))
+    writer.writerows([("subject", "file"), *(("p1", name) for name in names)])
+    assert [file for _, file, _ in read(text.getvalue().encode())[0]] == names
+
+
+@given(st.one_of(st.binary(), st.text().map(lambda text: (CLEAN + text).encode())))
+def test_any_bytes_give_rows_or_a_message(data):
+    try:
+        entries, problems = read(data)
+    except InputError as error:
+        assert str(error)
+    else:
+        assert entries or problems
+
+
+def test_a_path_in_other_letter_case_finds_its_file(tmp_path):
+    (tmp_path / "Visit").mkdir()
+    (tmp_path / "Visit" / "A.MP4").touch()
+    assert locate(tmp_path, "visit/a.mp4").samefile(tmp_path / "Visit" / "A.MP4")
+    with pytest.raises(InputError, match="no such file"):
+        locate(tmp_path, "visit/b.mp4")

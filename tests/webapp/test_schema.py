@@ -1,0 +1,15 @@
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from webapp.database import db
+
+
+def test_the_migrations_build_the_schema_that_the_code_expects(lab):
+    context = MigrationContext.configure(db.session.connection())
+    assert compare_metadata(context, db.metadata) == []
+
+
+def test_sqlite_checks_keys_and_overwrites_what_it_deletes(lab):
+    pragmas = ("foreign_keys", "secure_delete", "journal_mode")
+    assert [db.session.scalar(text(f"PRAGMA {name}")) for name in pragmas] == [1, 1, "wal"]

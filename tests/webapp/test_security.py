@@ -1,0 +1,60 @@
+import re
+import stat
+
+import pytest
+
+from tests.installation import PASSWORD
+from tests.webapp.lab import open_lab
+
+
+@pytest.mark.parametrize("host", ["localhost:8000", "127.0.0.1", "[::1]:8000"])
+def test_loopback_names_are_answered(lab, host):
+    assert lab.client().get("/login", headers={"Host": host}).status_code == 200
+
+
+@pytest.mark.parametrize("path", ["/", "/login", "/static/app.css"])
+def test_a_foreign_host_name_is_refused(lab, path):
+    response = lab.client().get(path, headers={"Host": "rebound.example"})
+    assert response.status_code == 400
+    assert "FEMAP_HOSTS" in response.text
+
+
+def test_a_form_needs_its_token(lab):
+    lab.app.config["WTF_CSRF_ENABLED"] = True
+    client = lab.client()
+    assert client.post("/login", name="ada", password=PASSWORD).status_code == 400
+    token = re.search(r'csrf-token" content="(.+?)"', client.get("/login").text)[1]
+    assert client.post("/login", name="ada", password=PASSWORD, csrf_token=token).status_code == 302
+
+
+@pytest.mark.parametrize(("name", "password"), [("ada", "wrong"), ("nobody", PASSWORD)])
+def test_a_wrong_login_opens_nothing(lab, name, password):
+    client = lab.client()
+    assert "do not match" in client.post("/login", name=name, password=password).text
+    assert client.get("/").location == "/login"
+
+
+def test_the_secret_is_generated_and_kept(installation, lab):
+    with open_lab(installation) as again:
+        assert again.app.secret_key == lab.app.secret_key
+    (installation.data / "secret").unlink()
+    with open_lab(installation) as anew:
+        assert anew.app.secret_key != lab.app.secret_key
+
+
+def test_the_setup_link_cannot_be_guessed(installation):
+    with open_lab(installation) as lab:
+        fields = {"name": "eve", "password": PASSWORD, "repeat": PASSWORD}
+        assert lab.client().post("/setup/é" + "0" * 31, **fields).status_code == 404
+
+
+def test_only_the_owner_can_read_the_data_folder(trained_data):
+    paths = [trained_data, *trained_data.rglob("*")]
+    assert len(paths) > 20
+    assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+
+
+def test_faces_are_not_cached(ada, p01):
+    face = re.search(r'src="(/recordings/.+?)"', ada.get(f"/subjects/{p01.id}").text)[1]
+    response = ada.get(face)
+    assert (response.mimetype, response.headers["Cache-Control"]) == ("image/jpeg", "no-store")
