@@ -14,8 +14,10 @@ from engine.labels import NEUTRAL
 from engine.presets import Preset
 from engine.types import BoolArray, IntArray, Progress, ignore_progress
 
-SMALLEST_GAIN = 0.01
+SMALLEST_GAIN = 0.007
 """The share of all variance that a cut must remove."""
+FIRST_CUT = 1.7
+"""Resolutions. With one expression there is no scale for the gain, and head sway would be cut."""
 STRAY_SHARE_OF_NAME = 0.15
 STRAY_SHARE_OF_SEGMENT = 0.5
 """A node is cut when more than either lies in it under another name's suggestion."""
@@ -60,7 +62,6 @@ class _Tree:
         self.trainer, self.guide, self.progress = trainer, trainer.guide, progress
         self.root = trainer.train(frames)
         self.leaves = [self.root]
-        self.resolution = trainer.space.resolution
 
     def grow(self) -> Node:
         while len(self.leaves) < MOST_CATEGORIES and (worthy := self._worth_cutting()):
@@ -87,7 +88,8 @@ class _Tree:
     def _is_varied(self, line: Line) -> bool:
         if self.guide.bears(NEUTRAL, line.node.frames).all():
             return False
-        return line.gap > self.resolution and line.gain > SMALLEST_GAIN * self.root.scatter
+        smallest_gap = self.trainer.space.resolution * (FIRST_CUT if line is self.root else 1)
+        return line.gap > smallest_gap and line.gain > SMALLEST_GAIN * self.root.scatter
 
     def _mixes_names(self, node: Node) -> bool:
         if node.suggestion is None:

@@ -9,11 +9,9 @@ from engine.features.survey import SHRINKAGE, Survey, scatter, whitening, widest
 from engine.presets import Preset
 from engine.types import FloatArray
 
-UNGUIDED_RESOLUTION = 7.0
-"""In units of noise. Head sway parts a neutral recording by up to 6; expressions start near 9."""
-GUIDED_RESOLUTION = 4.5
-"""Names show what real noise there is, which makes its unit longer."""
-BRIGHTNESS_RESOLUTION = 0.025
+GUIDED_RESOLUTION = 4.0
+"""In units of noise."""
+BRIGHTNESS_RESOLUTION = 0.02
 """The root mean square difference per pixel."""
 FEW_FRAMES = 30
 SHRINKAGE_FOR_FEW = 0.7
@@ -29,8 +27,7 @@ def learn_space(
     if preset.features == "brightness":
         return FeatureSpace(preset.features, _brightness_resolution(calibration))
     axes = survey.basis @ _guided_axes(survey, guide)
-    resolution = GUIDED_RESOLUTION if guide.expressions else UNGUIDED_RESOLUTION
-    return FeatureSpace(preset.features, resolution, survey.centre, axes.astype(np.float32))
+    return FeatureSpace(preset.features, GUIDED_RESOLUTION, survey.centre, axes.astype(np.float32))
 
 
 def _brightness_resolution(calibration: Calibration) -> float:
