@@ -38,14 +38,19 @@ class Sighting:
         return self.mesh.region
 
     @property
+    def facing(self) -> FloatArray:
+        """Yaw and pitch in degrees."""
+        return np.array(self.alignment.pose[:2])
+
+    @property
     def clear(self) -> bool:
         return self.mesh.logit >= _MIN_CLEAR_LOGIT
 
     @property
     def usable(self) -> bool:
         """Whether the face shows its expression well enough to be trained on."""
-        yaw, pitch, _ = self.alignment.pose
-        return self.in_frame and self.clear and abs(yaw) <= MAX_YAW and abs(pitch) <= MAX_PITCH
+        yaw, pitch = np.abs(self.facing).tolist()
+        return self.in_frame and self.clear and yaw <= MAX_YAW and pitch <= MAX_PITCH
 
 
 class FaceFinder:

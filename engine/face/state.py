@@ -18,25 +18,28 @@ _LEARNING_RATE = 0.05
 
 @dataclass
 class Person:
-    """Where somebody was last seen, and their appearance then and over the last seconds."""
+    """Where somebody was last seen and how they looked, and how they usually look."""
 
     region: Region
+    facing: FloatArray  # yaw and pitch
     latest: FloatArray
     usual: FloatArray
     present: bool = True
 
     @classmethod
     def first_seen(cls, face: Sighting) -> Self:
-        return cls(face.region, face.appearance, face.appearance)
+        return cls(face.region, face.facing, face.appearance, face.appearance)
 
     def see(self, face: Sighting) -> None:
-        self.region, self.latest, self.present = face.region, face.appearance, True
+        self.region, self.facing, self.latest = face.region, face.facing, face.appearance
+        self.present = True
         if face.usable:
             self.usual = self.usual + _LEARNING_RATE * (face.appearance - self.usual)
 
     def to_plain(self) -> dict[str, Any]:
         return {
             "region": [float(value) for value in self.region],
+            "facing": self.facing.tolist(),
             "latest": self.latest.astype(float).round(3).tolist(),
             "usual": self.usual.astype(float).round(3).tolist(),
             "present": self.present,
@@ -48,7 +51,7 @@ class Person:
         if region.side < 1:
             raise ValueError("the region is empty")
         latest, usual = (_numbers(plain[name], SIGNATURE_SIZE) for name in ("latest", "usual"))
-        return cls(region, latest, usual, bool(plain["present"]))
+        return cls(region, _numbers(plain["facing"], 2), latest, usual, bool(plain["present"]))
 
 
 @dataclass

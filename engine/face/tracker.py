@@ -14,6 +14,8 @@ from engine.types import FloatArray, ImageArray
 
 _STAYS = 0.3
 """A face that is where somebody just was is theirs, unless its appearance differs by more."""
+_QUICK_TURN, _PER_DEGREE = 8, 0.03
+"""A head that turned by more degrees than this in one frame may differ by so much more for each."""
 _RELIT = 0.05
 """It is theirs whatever its colour, if its edges differ by less: only the light has changed."""
 _RETURNS = 0.25
@@ -156,8 +158,9 @@ class Tracker:
 def _stayed(face: Sighting, person: Person) -> bool:
     if not (person.present and face.region.is_near(person.region)):
         return False
+    limit = _STAYS + _PER_DEGREE * max(0, math.dist(face.facing, person.facing) - _QUICK_TURN)
     return edge_difference(face.appearance, person.latest) < _RELIT or any(
-        difference(face.appearance, before) < _STAYS for before in (person.latest, person.usual)
+        difference(face.appearance, before) < limit for before in (person.latest, person.usual)
     )
 
 

@@ -71,6 +71,11 @@ def test_a_real_person_leaves_and_returns(read):
     assert not set(range(76, 106)) & set(faces.ticks)
 
 
+def test_a_toss_of_the_head_does_not_lose_a_real_person(read):
+    reader, faces = read("spoken/02-01-03_01.mp4")
+    assert faces.ticks.tolist() == list(range(3, reader.ticks))  # it starts black
+
+
 def test_one_of_several_real_people_is_kept_to(read):
     reader, faces = read("wild/several-faces.mp4")
     assert len(reader.candidates) > 1
