@@ -11,12 +11,17 @@ from engine.types import FloatArray, ImageArray
 
 PORTRAIT_WINDOW = Window(176, 208, 54, 82)
 _QUALITY = 85
+_FEATURES = np.s_[60:170:4, 50:126:4]
+_HIGHLIGHT, _MOST_GAIN = 170, 3.0
 
 
 def take_portrait(image: ImageArray, alignment: Alignment) -> bytes:
-    """A JPEG of the face in a BGR frame."""
+    """A JPEG of the face in a BGR frame, brightened if it is too dim to judge."""
     window = PORTRAIT_WINDOW
-    return _encode(crop(image, alignment.matrix(window), window.width, window.height))
+    portrait = crop(image, alignment.matrix(window), window.width, window.height)
+    # Highlights tell the exposure; the mean would also tell the skin's colour.
+    gain = min(_MOST_GAIN, _HIGHLIGHT / max(1, np.quantile(portrait[_FEATURES].max(axis=2), 0.97)))
+    return _encode(np.asarray(cv2.convertScaleAbs(portrait, alpha=max(1, gain)), np.uint8))
 
 
 def blend(portraits: Sequence[bytes], weights: FloatArray) -> bytes:
