@@ -1,0 +1,1 @@
+"""What a model says of a recording: frame by frame, and as episodes."""

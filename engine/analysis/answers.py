@@ -1,0 +1,65 @@
+"""A model's answers for a run of faces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from engine.types import Arrays, BoolArray, FloatArray, IntArray
+
+METHODS = ("femap", "svm", "gpso")
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One entry for each tick that has a face. All arrays share axis 0.
+
+    Attributes:
+        ticks: (n,) ascending.
+        scores: (n, methods, labels) in the order of `METHODS`; a method's scores sum to 1.
+        cells: (n,) the FEMap's winner, counted row by row.
+        intensity: (n,) from 0 at neutral to 1 at this person's apex.
+        unfamiliar: (n,) True where the face resembles nothing in calibration.
+        eyes_shut: (n,)
+    """
+
+    ticks: IntArray
+    scores: FloatArray
+    cells: IntArray
+    intensity: FloatArray
+    unfamiliar: BoolArray
+    eyes_shut: BoolArray
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    def labels(self, method: str) -> IntArray:
+        """(n,) a method's best guesses, as indices into the model's labels."""
+        return self.scores[:, METHODS.index(method)].argmax(axis=1)
+
+    def take(self, index: IntArray | BoolArray | slice) -> Self:
+        return self.from_arrays({name: array[index] for name, array in self.to_arrays().items()})
+
+    def between(self, start: int, end: int) -> Self:
+        """Those from tick `start` up to, but not including, `end`."""
+        return self.take(slice(*np.searchsorted(self.ticks, (start, end))))
+
+    @classmethod
+    def none(cls, labels: int) -> Self:
+        """The answers for a recording without a face."""
+        whole, flags = np.empty(0, np.int32), np.empty(0, bool)
+        scores = np.empty((0, len(METHODS), labels), np.float32)
+        return cls(whole, scores, whole, np.empty(0, np.float32), flags, flags)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Answers"]) -> Self:
+        names = [field.name for field in fields(cls)]
+        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
+
+    def to_arrays(self) -> Arrays:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(**{field.name: arrays[field.name] for field in fields(cls)})

@@ -1,0 +1,73 @@
+"""Episodes: stretches in which one expression shows for long enough to count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analysis.answers import Answers
+from engine.labels import NEUTRAL
+from engine.runs import runs_of
+
+SHORTEST = 3
+"""Ticks of an expression that make an episode."""
+FLICKER = 2
+"""Ticks of anything else, or of no face, that do not end one."""
+LONGEST_BLINK = 6
+"""Ticks, with the lids' way down and up. Eyes that stay shut for longer are an expression."""
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Times are ticks, with `end` just past the last."""
+
+    label: str
+    start: int
+    end: int
+    peak: int
+    peak_intensity: float
+    unfamiliar: bool  # on most of its frames, so that the label is only the best guess
+
+
+def find_episodes(answers: Answers, method: str, labels: Sequence[str]) -> list[Episode]:
+    """In order of time, and never overlapping. Neutral makes none."""
+    guesses = answers.labels(method)
+    shut = answers.ticks[answers.eyes_shut]
+    blinking = np.isin(answers.ticks, np.concatenate([shut - 1, shut, shut + 1]))
+    candidates = []
+    for number, label in enumerate(labels):
+        own = np.flatnonzero(guesses == number) if label != NEUTRAL else np.empty(0, int)
+        ticks = answers.ticks[own]
+        for start, end in runs_of(ticks, bridge=FLICKER):
+            frames = own[slice(*np.searchsorted(ticks, (start, end)))]
+            counted = frames if end - start > LONGEST_BLINK else frames[~blinking[frames]]
+            if len(counted) >= SHORTEST and 2 * len(frames) > end - start:
+                candidates.append((start, label, frames))
+
+    episodes: list[Episode] = []
+    for _, label, frames in sorted(candidates, key=lambda candidate: candidate[0]):
+        # Where two labels flicker into each other, the earlier keeps the overlap.
+        frames = frames[answers.ticks[frames] >= (episodes[-1].end if episodes else 0)]
+        if len(frames) >= SHORTEST:
+            episodes.append(_episode(label, answers.take(frames)))
+    return episodes
+
+
+def _episode(label: str, own: Answers) -> Episode:
+    # Intensity is clipped at 1, so a peak may be a plateau: take its middle.
+    highest = np.flatnonzero(own.intensity == own.intensity.max())
+    peak = highest[len(highest) // 2]
+    return Episode(
+        label=label,
+        start=int(own.ticks[0]),
+        end=int(own.ticks[-1]) + 1,
+        peak=int(own.ticks[peak]),
+        peak_intensity=float(own.intensity[peak]),
+        unfamiliar=bool(own.unfamiliar.mean() > 0.5),
+    )
+
+
+def unfamiliar_stretches(answers: Answers) -> list[tuple[int, int]]:
+    """The (start, end) ticks of what is worth adding to calibration."""
+    stretches = runs_of(answers.ticks[answers.unfamiliar], bridge=FLICKER)
+    return [(start, end) for start, end in stretches if end - start > LONGEST_BLINK]
