@@ -10,10 +10,16 @@ if TYPE_CHECKING:
     from engine.maps.cpn import CPN
     from engine.maps.som import SOM
     from engine.svm import ConformalSVC
+    from engine.swarm import GuidedPSO
 
-__all__ = ["CPN", "SOM", "ConformalSVC"]
+__all__ = ["CPN", "SOM", "ConformalSVC", "GuidedPSO"]
 
-_MODULES = {"CPN": "engine.maps.cpn", "SOM": "engine.maps.som", "ConformalSVC": "engine.svm"}
+_MODULES = {
+    "CPN": "engine.maps.cpn",
+    "SOM": "engine.maps.som",
+    "ConformalSVC": "engine.svm",
+    "GuidedPSO": "engine.swarm",
+}
 
 
 def __getattr__(name: str) -> Any:

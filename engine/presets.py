@@ -16,6 +16,9 @@ class Preset:
     cpn_draws: Literal["representatives", "labels"]
     svm_components: int | None
     svm_c: float
+    swarm_points: Literal["raw", "whitened"]
+    swarm_memory: bool
+    smoothing: int  # ticks
 
 
 PRESETS = {
@@ -28,6 +31,9 @@ PRESETS = {
         cpn_draws="labels",
         svm_components=None,
         svm_c=10.0,
+        swarm_points="whitened",
+        swarm_memory=False,
+        smoothing=2,
     ),
     "paper": Preset(
         name="paper",
@@ -38,5 +44,8 @@ PRESETS = {
         cpn_draws="representatives",
         svm_components=28,
         svm_c=1e5,
+        swarm_points="raw",
+        swarm_memory=True,
+        smoothing=1,
     ),
 }

@@ -43,7 +43,8 @@ class FeatureSpace:
         rows = DESCRIPTORS[self.descriptor](faces)
         if self.centre is None or self.axes is None:
             return rows
-        return (rows - self.centre) @ self.axes
+        # In double precision, a face's features do not depend on which faces share its batch.
+        return ((rows - self.centre) @ self.axes.astype(np.float64)).astype(np.float32)
 
     def to_arrays(self) -> Arrays:
         return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}

@@ -1,7 +1,18 @@
-"""What training makes of a subject's labelled categories."""
+"""What training makes of a subject's labelled categories, and how it reads new faces."""
 
+from engine.model.analyser import Analyser
+from engine.model.baselines import baseline_labels, labels_by_tau
+from engine.model.examples import LabelledCategory
 from engine.model.femap import FEMap
-from engine.model.model import Model, Recogniser
-from engine.model.training import LabelledCategory, train_model
+from engine.model.model import Model
+from engine.model.training import train_model
 
-__all__ = ["FEMap", "LabelledCategory", "Model", "Recogniser", "train_model"]
+__all__ = [
+    "Analyser",
+    "FEMap",
+    "LabelledCategory",
+    "Model",
+    "baseline_labels",
+    "labels_by_tau",
+    "train_model",
+]

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from sklearn.metrics import pairwise_distances_argmin
 
 from engine.maps.cpn import CPN
 from engine.presets import Preset
@@ -16,30 +16,40 @@ SHAPE = (30, 30)
 
 @dataclass(frozen=True)
 class FEMap:
-    """A torus of cells. Every array starts with the axes (rows, columns).
+    """A torus of cells.
 
     Attributes:
-        weights: (30, 30, features) each cell's place in the feature space.
+        representatives: (5 × categories, features).
         categories: (30, 30) index into the categories that the map was trained on.
         blend: (30, 30, labels) Grossberg weights summed by label; each cell sums to 1.
         mixture: (30, 30, 5 × categories) each cell as shares of the representatives.
         u_matrix: (30, 30) mean distance to the eight neighbours.
     """
 
-    weights: FloatArray
+    representatives: FloatArray
     categories: IntArray
     blend: FloatArray
     mixture: FloatArray
     u_matrix: FloatArray
 
-    def winners(self, features: FloatArray) -> tuple[IntArray, IntArray]:
-        """The row and the column of the cell nearest to each of (n, features)."""
-        cells = pairwise_distances_argmin(features, self.weights.reshape(self.categories.size, -1))
-        return np.divmod(cells, self.categories.shape[1])
+    def winners(self, features: FloatArray) -> IntArray:
+        """The cell nearest to each of (n, features), counted row by row."""
+        # Cells are mixtures of a few representatives, so only those need meet the long features.
+        representatives, mixture, lengths = self._factors
+        return np.argmin(lengths - 2 * (features @ representatives.T) @ mixture.T, axis=1)
 
-    def scores(self, features: FloatArray) -> FloatArray:
-        """The winning cells' blends, (n, labels)."""
-        return self.blend[self.winners(features)]
+    def scores(self, cells: IntArray) -> FloatArray:
+        """The blends of winning cells, (n, labels)."""
+        return self.blend.reshape(self.categories.size, -1)[cells]
+
+    @cached_property
+    def _factors(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The representatives, each cell's shares of them, and each cell's squared length."""
+        # Double precision, because neighbouring cells can be all but equal.
+        representatives = self.representatives.astype(np.float64)
+        mixture = self.mixture.reshape(self.categories.size, -1).astype(np.float64)
+        lengths = np.sum(mixture @ (representatives @ representatives.T) * mixture, axis=1)
+        return representatives, mixture, lengths
 
     def to_arrays(self) -> Arrays:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -57,14 +67,15 @@ def train_femap(
     label_of = labels[category_of]
     draws = 1 / np.bincount(label_of)[label_of] if preset.cpn_draws == "labels" else None
     network = CPN(shape=SHAPE, random_state=seed)
-    network.fit(np.concatenate(representatives), category_of, sample_weight=draws)
+    inputs = np.concatenate(representatives)
+    network.fit(inputs, category_of, sample_weight=draws)
 
     weights = network.weights_.reshape(*SHAPE, -1).astype(np.float32)
     blend = network.grossberg_ @ np.eye(labels.max() + 1)[labels]
     # Only the strongest label's categories compete, so a cell's colour and its scores agree.
     eligible = labels == blend.argmax(axis=1, keepdims=True)
     return FEMap(
-        weights=weights,
+        representatives=inputs,
         categories=(network.grossberg_ * eligible).argmax(axis=1).reshape(SHAPE),
         blend=_shares(blend),
         mixture=_shares(network.mixture_),

@@ -1,13 +1,15 @@
 """The conformal SVM as a recogniser."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from scipy.special import softmax
 
+from engine.model.examples import Examples
+from engine.model.readings import Readings
 from engine.presets import Preset
 from engine.svm import ConformalSVC
-from engine.types import Arrays, FloatArray, IntArray
+from engine.types import Arrays, FloatArray
 
 SHARPNESS = 2.0
 """Scales decision values before the softmax: a frame on the margins of seven labels scores 0.9."""
@@ -17,9 +19,9 @@ SHARPNESS = 2.0
 class Machine:
     classifier: ConformalSVC
 
-    def scores(self, features: FloatArray) -> FloatArray:
+    def scores(self, readings: Readings) -> FloatArray:
         """The softmax of the decision values, (n, labels). These are not probabilities."""
-        return softmax(SHARPNESS * self.classifier.class_values(features), axis=1)
+        return softmax(SHARPNESS * self.classifier.class_values(readings.features), axis=1)
 
     def to_arrays(self) -> Arrays:
         return self.classifier.to_arrays()
@@ -30,8 +32,9 @@ class Machine:
 
 
 def train_machine(
-    features: FloatArray, labels: IntArray, groups: IntArray, preset: Preset, seed: int
+    examples: Examples, preset: Preset, seed: int, tau: Literal["auto"] | float | None = "auto"
 ) -> Machine:
-    """Train on (n, features). Frames that share a group are held out together to choose τ."""
-    classifier = ConformalSVC(C=preset.svm_c, n_components=preset.svm_components, random_state=seed)
-    return Machine(classifier.fit(features, labels, groups=groups))
+    classifier = ConformalSVC(
+        tau, C=preset.svm_c, n_components=preset.svm_components, random_state=seed
+    )
+    return Machine(classifier.fit(examples.readings.features, examples.labels, examples.groups))

@@ -1,40 +1,39 @@
-"""A trained model: one subject's recognisers, behind one interface."""
+"""A trained model: all that is known of one subject's expressions."""
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 
 from engine.archive import nest, part
-from engine.face.faces import Faces
 from engine.features.space import FeatureSpace
+from engine.model.familiarity import Familiarity
 from engine.model.femap import FEMap
+from engine.model.intensity import Intensity
 from engine.model.machine import Machine
-from engine.types import Arrays, FloatArray
-
-
-class Recogniser(Protocol):
-    def scores(self, features: FloatArray) -> FloatArray:
-        """(n, labels) in 0 to 1, each row summing to 1. The largest names the frame."""
+from engine.model.swarms import Swarms
+from engine.types import Arrays
 
 
 @dataclass(frozen=True)
 class Model:
-    """All that is needed to read new faces. Scores have one column for each of `labels`."""
+    """What an `Analyser` needs to read new faces.
+
+    Attributes:
+        labels: the columns of every recogniser's scores.
+        window: the ticks over which readings are smoothed.
+        shut_below: the opening of the eyes under which they count as shut.
+    """
 
     labels: list[str]
     space: FeatureSpace
     femap: FEMap
     svm: Machine
-
-    @property
-    def recognisers(self) -> dict[str, Recogniser]:
-        return {"femap": self.femap, "svm": self.svm}
-
-    def scores(self, faces: Faces) -> dict[str, FloatArray]:
-        """Each method's (n, labels) scores for one or more faces."""
-        features = self.space.transform(faces)
-        return {method: each.scores(features) for method, each in self.recognisers.items()}
+    swarms: Swarms
+    intensity: Intensity
+    familiarity: Familiarity
+    window: int
+    shut_below: float
 
     def to_arrays(self) -> Arrays:
         return {
@@ -42,6 +41,11 @@ class Model:
             **nest("space", self.space.to_arrays()),
             **nest("femap", self.femap.to_arrays()),
             **nest("svm", self.svm.to_arrays()),
+            **nest("swarms", self.swarms.to_arrays()),
+            **nest("intensity", self.intensity.to_arrays()),
+            **nest("familiarity", self.familiarity.to_arrays()),
+            "window": np.array(self.window),
+            "shut_below": np.array(self.shut_below),
         }
 
     @classmethod
@@ -51,4 +55,9 @@ class Model:
             space=FeatureSpace.from_arrays(part("space", arrays)),
             femap=FEMap.from_arrays(part("femap", arrays)),
             svm=Machine.from_arrays(part("svm", arrays)),
+            swarms=Swarms.from_arrays(part("swarms", arrays)),
+            intensity=Intensity.from_arrays(part("intensity", arrays)),
+            familiarity=Familiarity.from_arrays(part("familiarity", arrays)),
+            window=int(arrays["window"]),
+            shut_below=float(arrays["shut_below"]),
         )

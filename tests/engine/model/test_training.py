@@ -7,20 +7,24 @@ from engine.archive import pack, unpack
 from engine.calibration import Calibration, Segment
 from engine.errors import InputError
 from engine.labels import BASIC_LABELS
-from engine.model import LabelledCategory, Model, train_model
+from engine.model import Analyser, LabelledCategory, Model, train_model
 from engine.presets import PRESETS
 
 DEFAULT = PRESETS["default"]
 QUICK_PAPER = replace(PRESETS["paper"], som_steps=20_000)
 
 
+def scores(model, faces):
+    return Analyser(model).feed(faces).scores
+
+
 def recall(model, visit):
-    """The worst method's mean recall."""
+    """The mean recall of the FEMap or of the SVM, whichever is worse."""
     hits = [
-        [np.mean(scores.argmax(axis=1) == model.labels.index(label)) for scores in methods.values()]
-        for label, methods in ((label, model.scores(faces)) for label, faces in visit.items())
+        np.mean(scores(model, faces).argmax(axis=2) == model.labels.index(label), axis=0)
+        for label, faces in visit.items()
     ]
-    return np.mean(hits, axis=0).min()
+    return np.mean(hits, axis=0)[:2].min()
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +52,8 @@ def test_cells_agree_with_their_categories(learnt):
     assert set(label_of[femap.categories].flat) == set(range(7))
     np.testing.assert_array_equal(label_of[femap.categories], femap.blend.argmax(axis=2))
     np.testing.assert_allclose(femap.blend.sum(axis=2), np.ones((30, 30)), atol=1e-5)
-    np.testing.assert_allclose(femap.mixture @ representatives, femap.weights, atol=1e-3)
+    weights = (femap.mixture @ representatives).reshape(900, -1)
+    np.testing.assert_allclose(weights[femap.winners(weights)], weights, atol=1e-2)
 
 
 def test_the_u_matrix_is_high_on_borders(learnt):
@@ -59,7 +64,7 @@ def test_the_u_matrix_is_high_on_borders(learnt):
 
 
 def test_a_seed_gives_one_map(learn, learnt, drawn):
-    np.testing.assert_array_equal(learn(drawn)[1].femap.weights, learnt[1].femap.weights)
+    np.testing.assert_array_equal(learn(drawn)[1].femap.mixture, learnt[1].femap.mixture)
     assert (learn(drawn, seed=1)[1].femap.categories != learnt[1].femap.categories).any()
 
 
@@ -75,9 +80,9 @@ def test_stills_suffice_and_the_model_survives_storage(learn, drawn, drawn_visit
     stored = Model.from_arrays(unpack(pack(model.to_arrays())))
 
     assert recall(stored, drawn_visit) >= (0.9 if preset is DEFAULT else 0.7)
-    for method, scores in model.scores(drawn_visit["fear"]).items():
-        np.testing.assert_array_equal(stored.scores(drawn_visit["fear"])[method], scores)
-        np.testing.assert_allclose(scores.sum(axis=1), 1, atol=1e-5)
+    before, after = (scores(each, drawn_visit["fear"]) for each in (model, stored))
+    np.testing.assert_array_equal(before, after)
+    np.testing.assert_allclose(after.sum(axis=2), 1, atol=1e-5)
 
 
 def relabelled(leaves, labels):

@@ -1,0 +1,50 @@
+"""What plainer methods would say of the same faces, to show what the published ones add."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.calibration import Calibration
+from engine.face.faces import Faces
+from engine.features.space import FeatureSpace
+from engine.model.examples import LabelledCategory, gather_examples
+from engine.model.machine import train_machine
+from engine.model.model import Model
+from engine.model.readings import Readings
+from engine.model.smoothing import smooth
+from engine.presets import Preset
+from engine.svm import ConformalSVC
+from engine.svm.selection import TAUS
+from engine.types import IntArray
+
+
+def baseline_labels(model: Model, faces: Faces) -> dict[str, IntArray]:
+    """Indices into the model's labels by the plain SVM and by the nearest of the swarms' targets."""
+    readings = _steady_readings(faces, model.space, model.window)
+    return {
+        "plain_svm": _labels(model.svm.classifier.plain, readings),
+        "nearest_target": model.swarms.nearest_targets(readings),
+    }
+
+
+def labels_by_tau(
+    calibration: Calibration,
+    space: FeatureSpace,
+    categories: Sequence[LabelledCategory],
+    preset: Preset,
+    seed: int,
+    held_out: Sequence[Faces],
+) -> dict[float | None, list[IntArray]]:
+    """Each held-out run's labels, numbered as in `train_model`, by an SVM at each candidate τ."""
+    examples = gather_examples(calibration, space, categories, preset, seed)
+    runs = [_steady_readings(faces, space, preset.smoothing) for faces in held_out]
+    machines = {tau: train_machine(examples, preset, seed, tau) for tau in TAUS}
+    return {tau: [_labels(svm.classifier, run) for run in runs] for tau, svm in machines.items()}
+
+
+def _steady_readings(faces: Faces, space: FeatureSpace, window: int) -> Readings:
+    return Readings.from_joined(smooth(Readings.of(faces, space).joined(), faces.ticks, window))
+
+
+def _labels(classifier: ConformalSVC, readings: Readings) -> IntArray:
+    return classifier.predict(readings.features) if len(readings.features) else np.empty(0, int)

@@ -1,0 +1,84 @@
+"""The labelled calibration frames that a model learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.calibration import Calibration
+from engine.errors import InputError
+from engine.features.geometry import eye_opening
+from engine.features.sampling import balanced_sample
+from engine.features.space import FeatureSpace
+from engine.labels import BASIC_LABELS
+from engine.model.readings import Readings
+from engine.presets import Preset
+from engine.types import FloatArray, IntArray
+
+MOST_FRAMES = 2000
+"""The SVM's kernel matrix grows with the square of this."""
+
+
+@dataclass(frozen=True)
+class LabelledCategory:
+    """A category's calibration frames and its (5, features) representatives, under a label."""
+
+    name: str
+    label: str
+    frames: IntArray
+    weights: FloatArray
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Frames balanced by category. All but `names` have one entry for each.
+
+    Attributes:
+        names: the labels in use, the basic ones first.
+        labels: index into `names`.
+        groups: frames that are near copies, and so must be held out together, share a number.
+        openings: of the eyes.
+    """
+
+    names: list[str]
+    readings: Readings
+    labels: IntArray
+    groups: IntArray
+    openings: FloatArray
+
+
+def gather_examples(
+    calibration: Calibration,
+    space: FeatureSpace,
+    categories: Sequence[LabelledCategory],
+    preset: Preset,
+    seed: int,
+) -> Examples:
+    used = {category.label for category in categories}
+    if len(used) < 2:
+        raise InputError(
+            "A model needs at least two different labels. "
+            "Label more categories, or add a recording of another expression."
+        )
+    names = [label for label in BASIC_LABELS if label in used] + sorted(used - set(BASIC_LABELS))
+    label_of = np.array([names.index(category.label) for category in categories])
+    category_of = np.full(len(calibration), -1)
+    for number, category in enumerate(categories):
+        category_of[category.frames] = number
+    frames = np.flatnonzero(category_of >= 0)
+    labels = label_of[category_of[frames]]
+    groups = _held_out_together(calibration.recording_of[frames], labels)
+
+    chosen = balanced_sample(category_of[frames], MOST_FRAMES, np.random.default_rng(seed))
+    faces = calibration.faces(frames[chosen])
+    readings = Readings.of(faces, space)
+    return Examples(names, readings, labels[chosen], groups[chosen], eye_opening(faces.points))
+
+
+def _held_out_together(recordings: IntArray, labels: IntArray) -> IntArray:
+    """Group frames by recording, or by repetition where one recording holds most of a label."""
+    counts = np.zeros((labels.max() + 1, recordings.max() + 1))
+    np.add.at(counts, (labels, recordings), 1)
+    if np.all(counts.max(axis=1) <= 0.6 * counts.sum(axis=1)):
+        return recordings
+    return np.cumsum((np.diff(recordings, prepend=0) != 0) | (np.diff(labels, prepend=0) != 0))

@@ -1,0 +1,88 @@
+"""What an analysis keeps of the faces that it has just seen."""
+
+from base64 import b64decode, b64encode
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.model.model import Model
+from engine.model.readings import Readings
+from engine.model.smoothing import smooth
+from engine.runs import runs_of
+from engine.swarm import Flight
+from engine.types import FloatArray, IntArray
+
+State = dict[str, int | str]
+
+LARGEST_VALUE = 1e6
+LARGEST_COUNT = 2**31
+
+
+@dataclass
+class Memory:
+    """The joined readings of the ticks that lead up to `next_tick`, and swarms that fly on."""
+
+    window: int
+    next_tick: int
+    recent: FloatArray
+    flight: Flight | None
+
+    @classmethod
+    def fresh(cls, model: Model) -> Self:
+        swarms = model.swarms.classifier
+        width = model.femap.representatives.shape[1] + swarms.targets_.shape[1]
+        flight = swarms.launch() if swarms.memory else None
+        return cls(model.window, 0, np.empty((0, width), np.float32), flight)
+
+    def steady(self, readings: Readings, ticks: IntArray) -> Readings:
+        """Smooth one or more readings by those before them, and keep the last for next time."""
+        kept = len(self.recent)
+        rows = np.vstack([self.recent, readings.joined()])
+        ticks = np.r_[np.arange(self.next_tick - kept, self.next_tick), ticks]
+        # A clock that stands still or runs back is a gap like any other.
+        steps = np.where(np.diff(ticks, prepend=0) == 1, 1, 2)
+        places = np.cumsum(steps)
+        start, end = runs_of(places)[-1]
+        self.recent = rows[len(rows) - min(end - start, self.window - 1) :].copy()
+        self.next_tick = int(ticks[-1]) + 1
+        return Readings.from_joined(smooth(rows, places, self.window)[kept:])
+
+    def state(self) -> State:
+        state: State = {"next_tick": self.next_tick, "recent": _as_text(self.recent)}
+        if self.flight:
+            state |= {"particles": _as_text(self.flight.particles), "steps": self.flight.steps}
+        return state
+
+    @classmethod
+    def restored(cls, model: Model, state: Any) -> Self:
+        memory = cls.fresh(model)
+        try:
+            memory.next_tick = _count(state["next_tick"])
+            memory.recent = _from_text(state["recent"]).reshape(-1, memory.recent.shape[1])
+            if len(memory.recent) >= memory.window:
+                raise ValueError("too many readings")
+            if memory.flight:
+                particles = _from_text(state["particles"]).reshape(memory.flight.particles.shape)
+                memory.flight = Flight(particles, _count(state["steps"]))
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError("The analysis so far does not fit this model. Start again.") from error
+        return memory
+
+
+def _as_text(values: FloatArray) -> str:
+    return b64encode(values.astype("<f4").tobytes()).decode()
+
+
+def _from_text(text: str) -> FloatArray:
+    values = np.frombuffer(b64decode(text, validate=True), "<f4").astype(np.float32)
+    if not (np.isfinite(values).all() and np.all(np.abs(values) < LARGEST_VALUE)):
+        raise ValueError("values out of range")
+    return values
+
+
+def _count(value: object) -> int:
+    if not (isinstance(value, int) and 0 <= value < LARGEST_COUNT):
+        raise ValueError("not a count")
+    return value
