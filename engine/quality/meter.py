@@ -1,0 +1,150 @@
+"""Measuring a recording while its faces stream past."""
+
+from dataclasses import dataclass, field, fields
+from typing import Self
+
+import numpy as np
+
+from engine.face.faces import Faces
+from engine.face.finder import MAX_PITCH, MAX_YAW
+from engine.quality.movement import Movement, describe, measure_movement
+from engine.types import Arrays, FloatArray, ImageArray
+
+MIN_GAP = 5
+"""Fewer ticks without the face are a flicker, not a gap."""
+
+_MAX_SAMPLES = 1000
+_STRETCH = 600  # faces whose movement is judged together
+_CLIPPED = 250
+
+
+@dataclass(frozen=True)
+class Quality:
+    """What was measured, whatever the recording is said to show. Times are in ticks."""
+
+    ticks: int
+    frame_side: int  # the longer one, in pixels
+    faces: int
+    turned: int  # faces that are turned too far to train on
+    covered: int  # the other faces that are not usable
+    gaps: int
+    longest_gap: int
+    longest_gap_start: int
+    movement: float  # see `Movement.extent`
+    repetitions: int
+    # Medians over the faces:
+    face_width: float = 0.0
+    turn: float = 0.0  # degrees away from the camera
+    highlight: float = 0.0  # the grey level of the face's brightest spots
+    contrast: float = 0.0  # grey levels from there to its darkest
+    clipped: float = 0.0  # the share of the face that is pure white
+    sidelight: float = 1.0  # the brighter half of the face over the darker
+    light_change: float = 1.0  # the face in its bright moments over its dark ones
+    usual: FloatArray = field(default_factory=lambda: np.empty(0))  # a row of `describe`, or none
+
+    @property
+    def usable(self) -> int:
+        return self.faces - self.turned - self.covered
+
+    def to_arrays(self) -> Arrays:
+        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        names = [field.name for field in fields(cls) if field.name != "usual"]
+        return cls(**{name: arrays[name].item() for name in names}, usual=arrays["usual"])
+
+
+class QualityMeter:
+    """Give it each batch in order. The result does not depend on how the faces are batched."""
+
+    def __init__(self) -> None:
+        self._faces = self._turned = self._covered = 0
+        self._next_tick = self._gaps = 0
+        self._longest_gap = (0, 0)  # length, start
+        self._samples = np.empty((0, 7))
+        self._sample_every = 1
+        self._rows: FloatArray | None = None  # of the stretch that is not judged yet
+        self._movement = Movement(0.0, 0)
+        self._usual: list[FloatArray] = []
+
+    def add(self, faces: Faces) -> None:
+        self._sample(faces)
+        self._note_gaps(faces.ticks.tolist())
+        turned = (np.abs(faces.pose[:, :2]) > (MAX_YAW, MAX_PITCH)).any(axis=1)
+        self._faces += len(faces)
+        self._turned += int(turned.sum())
+        self._covered += int((~turned & ~faces.usable).sum())
+
+        rows = describe(faces.points[faces.usable], faces.pose[faces.usable])
+        self._rows = rows if self._rows is None else np.concatenate([self._rows, rows])
+        while len(self._rows) >= 2 * _STRETCH:  # so that the last stretch is never a short one
+            self._judge(self._rows[:_STRETCH])
+            self._rows = self._rows[_STRETCH:]
+
+    def finish(self, ticks: int, width: int, height: int) -> Quality:
+        """Call once, with the recording's length and the size of its upright frames."""
+        self._note_gaps([ticks])
+        if self._rows is not None and len(self._rows):
+            self._judge(self._rows)
+        return Quality(
+            ticks,
+            max(width, height),
+            self._faces,
+            self._turned,
+            self._covered,
+            self._gaps,
+            *self._longest_gap,
+            *self._movement,
+            *self._summarise_samples(),
+            usual=np.median(self._usual, axis=0) if self._usual else np.empty(0),
+        )
+
+    def _note_gaps(self, ticks: list[int]) -> None:
+        for tick in ticks:
+            length = tick - self._next_tick
+            if length >= MIN_GAP:
+                self._gaps += 1
+                if length > self._longest_gap[0]:
+                    self._longest_gap = (length, self._next_tick)
+            self._next_tick = tick + 1
+
+    def _sample(self, faces: Faces) -> None:
+        """Keep figures of evenly spaced faces, further apart the longer the recording gets."""
+        chosen = slice(-self._faces % self._sample_every, None, self._sample_every)
+        turn = np.linalg.norm(faces.pose[chosen, :2], axis=1)
+        figures = np.column_stack([faces.widths[chosen], turn, *_light(faces.images[chosen])])
+        self._samples = np.concatenate([self._samples, figures])
+        while len(self._samples) > _MAX_SAMPLES:
+            self._samples = self._samples[::2]
+            self._sample_every *= 2
+
+    def _summarise_samples(self) -> list[float]:
+        if not len(self._samples):
+            return []
+        dark, bright = np.quantile(self._samples[:, -1], [0.1, 0.9])
+        return [*np.median(self._samples[:, :-1], axis=0).tolist(), float(bright / dark)]
+
+    def _judge(self, rows: FloatArray) -> None:
+        extent, repetitions = measure_movement(rows)
+        so_far = self._movement
+        self._movement = Movement(max(so_far.extent, extent), so_far.repetitions + repetitions)
+        self._usual.append(np.median(rows, axis=0))
+
+
+def _light(images: ImageArray) -> list[FloatArray]:
+    """Highlight, contrast, clipped share, sidelight and brightness of each grey face."""
+    images = images[:, ::2, ::2]
+    _, height, width = images.shape
+    levels = np.sort(images.reshape(-1, height * width), axis=1, kind="stable").astype(np.float32)
+    # The whites of the eyes and the pupils tell the exposure; the mean would tell the skin's colour.
+    shadow, highlight = (levels[:, int(share * height * width)] for share in (0.01, 0.995))
+    left, right = (half.mean(axis=(1, 2)) + 1 for half in np.array_split(images, 2, axis=2))
+    sidelight = np.maximum(left / right, right / left)
+    return [
+        highlight,
+        highlight - shadow,
+        (levels >= _CLIPPED).mean(axis=1),
+        sidelight,
+        left + right,
+    ]

@@ -1,0 +1,75 @@
+"""Whether, and how often, brows, lids and lips leave their rest.
+
+Distances are the root mean square shift of those points, in thousandths of the face's width.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from engine.features.geometry import eye_opening, frontal_shape
+from engine.types import FloatArray
+
+MOVES = 6.0
+"""Resting faces stay below 5, and the faintest posed expressions reach 7."""
+
+_PER_DEGREE = 1.0  # how much the mesh bends when only the head turns
+_ONSETS = (6, 15)  # ticks that a quick and a slow expression take to form
+_BLINK_SURROUNDINGS, _BLINK_DEPTH = 11, 0.85
+_SMOOTHING = 5
+_REPETITION = 0.35  # the weakest that counts, as a share of the widest swing
+
+
+class Movement(NamedTuple):
+    """The largest change that the head's turning does not explain, and how often the face left rest."""
+
+    extent: float
+    repetitions: int
+
+
+def describe(points: FloatArray, pose: FloatArray) -> FloatArray:
+    """A row for each face: the eyes' opening, yaw, pitch, and then the shape."""
+    shape = frontal_shape(points)
+    return np.column_stack([eye_opening(points), pose[:, :2], shape * 1000 / shape.shape[1] ** 0.5])
+
+
+def distance(a: FloatArray, b: FloatArray) -> FloatArray:
+    """How far the expressions differ between rows of `describe`."""
+    change = a - b
+    turn = np.linalg.norm(change[..., 1:3], axis=-1)
+    return np.maximum(np.linalg.norm(change[..., 3:], axis=-1) - _PER_DEGREE * turn, 0)
+
+
+def measure_movement(rows: FloatArray) -> Movement:
+    """From consecutive rows of `describe`."""
+    opening = rows[:, 0]
+    awake = opening >= _BLINK_DEPTH * median_filter(opening, _BLINK_SURROUNDINGS, mode="mirror")
+    rows = median_filter(rows[awake], (_SMOOTHING, 1), mode="mirror")
+    if len(rows) < 2:
+        return Movement(0.0, 0)
+    lags = [min(lag, len(rows) - 1) for lag in _ONSETS]
+    before = np.concatenate([rows[:-lag] for lag in lags])
+    after = np.concatenate([rows[lag:] for lag in lags])
+    sizes = distance(after, before)
+    extent = float(sizes.max())
+    if extent < MOVES:
+        return Movement(extent, 0)
+    # Along the direction that the clear changes share, the head's sway hardly shows.
+    changes = (after - before)[sizes > extent / 2, 3:]
+    trace = rows[:, 3:] @ np.linalg.svd(changes, full_matrices=False)[2][0]
+    swings = _count_swings(trace, max(MOVES, _REPETITION * float(np.ptp(trace))))
+    return Movement(extent, max(1, (swings + 1) // 2))
+
+
+def _count_swings(trace: FloatArray, least: float) -> int:
+    """How many rises and falls of at least `least` follow each other."""
+    swings, heading = 0, 0
+    low = high = float(trace[0])
+    for value in trace.tolist():
+        low, high = min(low, value), max(high, value)
+        if heading <= 0 and value - low >= least:
+            swings, heading, high = swings + 1, 1, value
+        elif heading >= 0 and high - value >= least:
+            swings, heading, low = swings + 1, -1, value
+    return swings
