@@ -1,6 +1,6 @@
 """Measuring a recording while its faces stream past."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -32,6 +32,7 @@ class Quality:
     longest_gap_start: int
     movement: float  # see `Movement.extent`
     repetitions: int
+    usual: FloatArray  # the median row of `describe`; empty without a usable face
     # Medians over the faces:
     face_width: float = 0.0
     turn: float = 0.0  # degrees away from the camera
@@ -40,7 +41,6 @@ class Quality:
     clipped: float = 0.0  # the share of the face that is pure white
     sidelight: float = 1.0  # the brighter half of the face over the darker
     light_change: float = 1.0  # the face in its bright moments over its dark ones
-    usual: FloatArray = field(default_factory=lambda: np.empty(0))  # a row of `describe`, or none
 
     @property
     def usable(self) -> int:
@@ -96,8 +96,8 @@ class QualityMeter:
             self._gaps,
             *self._longest_gap,
             *self._movement,
+            np.median(self._usual, axis=0) if self._usual else np.empty(0),
             *self._summarise_samples(),
-            usual=np.median(self._usual, axis=0) if self._usual else np.empty(0),
         )
 
     def _note_gaps(self, ticks: list[int]) -> None:
@@ -137,7 +137,7 @@ def _light(images: ImageArray) -> list[FloatArray]:
     images = images[:, ::2, ::2]
     _, height, width = images.shape
     levels = np.sort(images.reshape(-1, height * width), axis=1, kind="stable").astype(np.float32)
-    # The whites of the eyes and the pupils tell the exposure; the mean would tell the skin's colour.
+    # The eyes' whites and pupils tell the exposure; the mean would tell the skin's colour.
     shadow, highlight = (levels[:, int(share * height * width)] for share in (0.01, 0.995))
     left, right = (half.mean(axis=(1, 2)) + 1 for half in np.array_split(images, 2, axis=2))
     sidelight = np.maximum(left / right, right / left)

@@ -22,7 +22,7 @@ _REPETITION = 0.35  # the weakest that counts, as a share of the widest swing
 
 
 class Movement(NamedTuple):
-    """The largest change that the head's turning does not explain, and how often the face left rest."""
+    """The largest change that no turn of the head explains, and how often the face left rest."""
 
     extent: float
     repetitions: int
