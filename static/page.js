@@ -4,6 +4,7 @@
 //   form[data-autosave]   is sent whenever a field changes
 //   form[data-clear]      is emptied once it has been sent
 //   form[data-confirm]    asks first
+//   a[data-in-place]      is followed in the background
 //   [data-changing]       the page is fetched again and again while one is on it
 
 import { UNREACHABLE, pause } from "./api.js";
@@ -49,8 +50,8 @@ document.addEventListener("submit", (event) => {
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return event.preventDefault();
   if (!("inPlace" in form.dataset)) return;
   event.preventDefault();
-  const url = form.action;
-  const body = new URLSearchParams(new FormData(form, event.submitter));
+  const url = event.submitter?.getAttribute("formaction") ?? form.action;
+  const body = new FormData(form, event.submitter);
   form.setAttribute("aria-busy", "true");
   inTurn(async () => {
     notices.replaceChildren();
@@ -61,6 +62,14 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("change", ({ target }) => {
   if (target.form && "autosave" in target.form.dataset) target.form.requestSubmit();
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-in-place]");
+  if (!link) return;
+  event.preventDefault();
+  history.replaceState(null, "", link.href);
+  refresh();
 });
 
 notices.addEventListener("click", () => notices.replaceChildren());

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from engine.drawing import write_calibration
+from engine.drawing import write_calibration, write_video
 from engine.face.weights import default_folder, ensure_weights
 from engine.video.encoder import write_mp4
 from tests.installation import Installation
@@ -76,3 +76,12 @@ def trained(installation, trained_data):
     """An installation with the account ada and her trained subject p01."""
     shutil.copytree(trained_data, installation.data)
     return installation
+
+
+@pytest.fixture(scope="session")
+def visit_video(tmp_path_factory):
+    """Six seconds of the calibrated person: a smile from 1 to 2.5 s, a surprise from 3.5 to 5 s."""
+    path = tmp_path_factory.mktemp("visit") / "visit.mp4"
+    rest = ("neutral", 1)
+    write_video(path, [rest, ("happiness", 1.5), rest, ("surprise", 1.5), rest], seed=1)
+    return path

@@ -19,6 +19,9 @@ VIEWS = (
     "recordings.views",
     "labelling.views",
     "training.views",
+    "analyses.views",
+    "evaluations.views",
+    "workflows.teaching",
     "workflows.overview",
     "workflows.job_pages",
 )
@@ -26,6 +29,8 @@ TASKS = (
     "recordings.tasks",
     "labelling.tasks",
     "training.tasks",
+    "analyses.tasks",
+    "evaluations.tasks",
     "workflows.demo",
     "workflows.unattended",
     "workflows.chain",

@@ -29,5 +29,5 @@ def render(draw: Callable[[Figure], None], size: tuple[float, float], extension:
         figure = Figure(figsize=size, layout="constrained")
         draw(figure)
         metadata = {"Date": None} if extension == "svg" else None
-        figure.savefig(buffer, format=extension, dpi=200, metadata=metadata)
+        figure.savefig(buffer, format=extension, dpi=200, bbox_inches="tight", metadata=metadata)
     return buffer.getvalue()

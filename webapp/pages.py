@@ -14,7 +14,7 @@ from wtforms import Field, Form
 
 from engine.errors import InputError
 from webapp.database import db
-from webapp.messages import cause_of, counted, duration, moment
+from webapp.messages import cause_of, counted, duration, moment, percent
 
 F = TypeVar("F", bound=Form)
 
@@ -59,7 +59,7 @@ def download(data: bytes, name: str) -> Response:
 
 
 def init_app(app: Flask) -> None:
-    app.jinja_env.filters.update(counted=counted, duration=duration, moment=moment)
+    app.jinja_env.filters.update(counted=counted, duration=duration, moment=moment, percent=percent)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.register_error_handler(InputError, _refused)
     app.register_error_handler(HTTPException, _http_error)

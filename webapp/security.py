@@ -6,7 +6,7 @@ from flask_wtf import CSRFProtect
 from webapp import storage
 from webapp.settings import settings
 
-LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+LOOPBACK = ("localhost", "127.0.0.1")
 LARGEST_BODY = 8 * 2**20
 """Videos arrive in chunks smaller than this."""
 

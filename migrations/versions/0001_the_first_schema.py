@@ -158,6 +158,32 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_upload_subject_id"), ["subject_id"], unique=False)
 
     op.create_table(
+        "analysis",
+        sa.Column("id", sa.String(length=20), nullable=False),
+        sa.Column("recording_id", sa.String(length=20), nullable=False),
+        sa.Column("model_id", sa.String(length=20), nullable=False),
+        sa.Column("reading", sa.String(length=20), nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["model.id"], name=op.f("fk_analysis_model_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["recording_id"],
+            ["recording.id"],
+            name=op.f("fk_analysis_recording_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_analysis")),
+        sa.UniqueConstraint("model_id", "reading", name=op.f("uq_analysis_model_id_reading")),
+    )
+    with op.batch_alter_table("analysis", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_analysis_model_id"), ["model_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_analysis_recording_id"), ["recording_id"], unique=False
+        )
+
+    op.create_table(
         "category",
         sa.Column("id", sa.String(length=20), nullable=False),
         sa.Column("tree_id", sa.String(length=20), nullable=False),
@@ -200,6 +226,23 @@ def upgrade() -> None:
     with op.batch_alter_table("edit", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_edit_rater_id"), ["rater_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_edit_tree_id"), ["tree_id"], unique=False)
+
+    op.create_table(
+        "evaluation",
+        sa.Column("id", sa.String(length=20), nullable=False),
+        sa.Column("model_id", sa.String(length=20), nullable=False),
+        sa.Column("references_digest", sa.String(length=64), nullable=False),
+        sa.Column("accuracy", sa.Double(), nullable=True),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["model.id"], name=op.f("fk_evaluation_model_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_evaluation")),
+        sa.UniqueConstraint("model_id", name=op.f("uq_evaluation_model_id")),
+    )
+    with op.batch_alter_table("evaluation", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_evaluation_model_id"), ["model_id"], unique=False)
 
     op.create_table(
         "job",
@@ -249,6 +292,32 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("segment", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_segment_recording_id"), ["recording_id"], unique=False)
+
+    op.create_table(
+        "span",
+        sa.Column("id", sa.String(length=20), nullable=False),
+        sa.Column("recording_id", sa.String(length=20), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("start", sa.Integer(), nullable=False),
+        sa.Column("end", sa.Integer(), nullable=False),
+        sa.Column("author_id", sa.String(length=20), nullable=True),
+        sa.Column("imported_from", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["author_id"], ["account.id"], name=op.f("fk_span_author_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["recording_id"],
+            ["recording.id"],
+            name=op.f("fk_span_recording_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_span")),
+    )
+    with op.batch_alter_table("span", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_span_author_id"), ["author_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_span_recording_id"), ["recording_id"], unique=False)
 
     op.create_table(
         "label",

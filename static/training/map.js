@@ -3,7 +3,7 @@
 
 import { api } from "../api.js";
 import { CellFaces } from "./faces.js";
-import { paintName, paintTile } from "./painting.js";
+import { paintName, paintTile, paintTrail } from "./painting.js";
 
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const DRAG_PIXELS = 4;
@@ -12,6 +12,7 @@ class FeMap extends HTMLElement {
   #look = { view: "labels", spotlight: null };
   #tile = null;
   #drag = null;
+  #trail = [];
   pointed = null;
 
   async connectedCallback() {
@@ -34,6 +35,7 @@ class FeMap extends HTMLElement {
   restyle(changes) {
     Object.assign(this.#look, changes);
     this.#tile = null;
+    if (changes.view) this.#settle();
     this.draw();
   }
 
@@ -42,6 +44,12 @@ class FeMap extends HTMLElement {
     this.pointed = cell;
     this.draw();
     this.#tell("point", cell);
+  }
+
+  /** Shows where the face has just been: cells, oldest first. */
+  set trail(cells) {
+    this.#trail = cells;
+    this.draw();
   }
 
   draw() {
@@ -58,6 +66,7 @@ class FeMap extends HTMLElement {
       if ((this.#look.spotlight ?? label) !== label) continue;
       paintName(context, this.map.labels[label], ...this.#centre(row * this.map.size + col), nameHeight);
     }
+    paintTrail(context, this.#trail.map((cell) => this.#centre(cell)), unit);
     if (this.pointed !== null) this.#ring(context, this.pointed, unit);
   }
 
@@ -100,6 +109,12 @@ class FeMap extends HTMLElement {
     this.draw();
   }
 
+  /** Comes to rest on whole cells, or on whole faces, which are two cells wide. */
+  #settle() {
+    const step = this.#look.view === "faces" ? 2 : 1;
+    this.#panTo(...[this.top, this.left].map((place) => Math.round(place / step) * step));
+  }
+
   #grab(event) {
     this.#drag = { x: event.clientX, y: event.clientY, top: this.top, left: this.left, moved: false };
     this.canvas.setPointerCapture(event.pointerId);
@@ -116,7 +131,7 @@ class FeMap extends HTMLElement {
 
   #release(event) {
     if (this.#drag?.moved) {
-      this.#panTo(Math.round(this.top), Math.round(this.left));
+      this.#settle();
       this.#tell("pan");
     } else if (this.#drag) {
       this.point(this.#cellAt(event));

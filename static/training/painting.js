@@ -64,3 +64,34 @@ export function paintName(context, { name, colour }, x, y, height) {
   context.textBaseline = "middle";
   context.fillText(name, left + height * 0.88, top + height * 0.53);
 }
+
+/** A fading line through the [x, y] `places`, which ends in a dot. */
+export function paintTrail(context, places, unit) {
+  if (!places.length) return;
+  const side = context.canvas.width;
+  context.save();
+  context.strokeStyle = context.fillStyle = "#1b1e28";
+  context.lineCap = "round";
+  places.slice(1).forEach(([x, y], index) => {
+    const [fromX, fromY] = places[index];
+    const age = (index + 1) / places.length;
+    // A step across an edge leaves on one side and comes in on the other.
+    const [wrapX, wrapY] = [x - fromX, y - fromY].map((step) => Math.round(step / side) * side);
+    context.globalAlpha = 0.75 * age;
+    context.lineWidth = unit * (0.12 + 0.3 * age);
+    context.beginPath();
+    context.moveTo(fromX, fromY);
+    context.lineTo(x - wrapX, y - wrapY);
+    context.moveTo(fromX + wrapX, fromY + wrapY);
+    context.lineTo(x, y);
+    context.stroke();
+  });
+  context.globalAlpha = 1;
+  context.strokeStyle = "white";
+  context.lineWidth = unit * 0.28;
+  context.beginPath();
+  context.arc(...places.at(-1), unit * 0.75, 0, 2 * Math.PI);
+  context.fill();
+  context.stroke();
+  context.restore();
+}

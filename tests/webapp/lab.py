@@ -45,7 +45,7 @@ class Client:
     def get(self, url, **options):
         return self.request("GET", url, **options)
 
-    def post(self, url, **fields):
+    def post(self, url, /, **fields):
         return self.request("POST", url, data=fields, headers=JSON)
 
     def upload(self, subject, name, data, **fields):

@@ -7,7 +7,7 @@ from tests.installation import PASSWORD
 from tests.webapp.lab import open_lab
 
 
-@pytest.mark.parametrize("host", ["localhost:8000", "127.0.0.1", "[::1]:8000"])
+@pytest.mark.parametrize("host", ["localhost:8000", "127.0.0.1"])
 def test_loopback_names_are_answered(lab, host):
     assert lab.client().get("/login", headers={"Host": host}).status_code == 200
 

@@ -11,8 +11,6 @@ import click
 from engine.errors import InputError
 from webapp.cli.shell import json_option, open_app, print_json, say
 
-ANY_ADDRESS = ("0.0.0.0", "::")
-
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
@@ -27,7 +25,8 @@ def serve(host: str, port: int) -> None:
     from webapp.settings import Settings
 
     listener = _listen(host, port)
-    name = "localhost" if host in ANY_ADDRESS else f"[{host}]" if ":" in host else host
+    # Werkzeug can trust neither a wildcard nor an IPv6 address as a host name.
+    name = "localhost" if host == "0.0.0.0" or ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}"
     settings = Settings.from_environment()
     say(f"FEMap Lab is starting at {address} with its data in {settings.data_dir}")
@@ -86,7 +85,7 @@ def models() -> None:
     from webapp.settings import Settings
 
     settings = Settings.from_environment()
-    face_weights(settings, say)
+    face_weights(settings)
     click.echo(f"The face models are ready in {models_folder(settings)}")
 
 

@@ -49,10 +49,10 @@ def latest_job(kind: str, subject_id: str, recording_id: str | None = None) -> J
     return db.session.scalar(query.order_by(Job.created_at.desc()).limit(1))
 
 
-def latest_jobs(kind: str, subject_id: str) -> dict[str | None, Job]:
-    """The latest job of a kind for each of a subject's recordings, by the recording's id."""
-    query = select(Job).filter_by(kind=kind, subject_id=subject_id).order_by(Job.created_at)
-    return {job.recording_id: job for job in db.session.scalars(query)}
+def latest_jobs(subject_id: str, *kinds: str) -> dict[str | None, Job]:
+    """The latest job of these kinds for each of a subject's recordings, by the recording's id."""
+    query = select(Job).where(Job.subject_id == subject_id, Job.kind.in_(kinds))
+    return {job.recording_id: job for job in db.session.scalars(query.order_by(Job.created_at))}
 
 
 def cancel(job: Job) -> None:

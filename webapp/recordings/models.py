@@ -53,6 +53,10 @@ class Recording(Row):
         return self.folder / "original"
 
     @property
+    def preview(self) -> Path:
+        return self.folder / "preview.mp4"
+
+    @property
     def faces_folder(self) -> Path:
         return self.folder / f"faces-{self.reading}"
 

@@ -23,7 +23,7 @@ STRIP_LENGTH = 12
 def read_faces(recording: Recording, run: Run) -> None:
     folder, known = recording.folder, _known_appearance(recording)
     run.stage("Starting", 0, 0)
-    weights = face_weights(settings(), lambda message: run.stage(message, 0, 0))
+    weights = face_weights(settings(), lambda: run.stage("Downloading the face models", 0, 0))
     reader = FaceReader(recording.original, weights, limits=video_limits(), known=known)
 
     reading = new_id()

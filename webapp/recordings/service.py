@@ -59,7 +59,7 @@ def add_recording(
         if recording is None:
             raise InputError("It was removed while it was being added. Try again.")
         if recording is stored:
-            recording.name, recording.checksum, recording.visit = _shown(name), checksum, visit
+            recording.name, recording.checksum, recording.visit = shown_name(name), checksum, visit
             db.session.add(recording)
             db.session.flush()
         _put_to_use(recording, shows)
@@ -96,7 +96,7 @@ def _store(subject: Subject, source: Path, place: Callable[[Path, Path], object]
     return recording
 
 
-def _shown(file_name: str) -> str:
+def shown_name(file_name: str) -> str:
     """A file's name without what no page, table or header could hold."""
     return "".join(c if c.isprintable() else " " for c in file_name)[:255].strip() or "unnamed"
 
@@ -124,8 +124,7 @@ def _describe(recording: Recording, shows: Shows) -> None:
     expression = use_label(recording.study, shows.expression) if shows.expression else None
     segment = recording.whole_segment or Segment(start=0)
     segment.expression, segment.pattern = expression, shows.pattern
-    if segment not in recording.segments:
-        recording.segments.append(segment)
+    recording.segments = [segment]  # the whole takes the place of any stretches
 
 
 def describe(recording: Recording, shows: Shows) -> None:

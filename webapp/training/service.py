@@ -11,6 +11,7 @@ from engine import archive
 from engine.errors import InputError
 from engine.features.space import FeatureSpace
 from engine.model import LabelledCategory, train_model
+from engine.model import Model as Recognisers
 from engine.presets import PRESETS
 from webapp.database import db
 from webapp.jobs.models import Job
@@ -33,6 +34,10 @@ def models_of(subject: Subject) -> Sequence[Model]:
 def latest_model(subject: Subject) -> Model | None:
     query = select(Model).filter_by(subject_id=subject.id).order_by(Model.number.desc())
     return db.session.scalar(query.limit(1))
+
+
+def recognisers_of(model: Model) -> Recognisers:
+    return Recognisers.from_arrays(archive.unpack(model.arrays))
 
 
 def follows_labels(model: Model, tree: Tree) -> bool:
@@ -64,6 +69,14 @@ def trainable_tree(subject: Subject) -> Tree:
     return tree
 
 
+def labelled_categories(tree: Tree) -> list[LabelledCategory]:
+    return [
+        LabelledCategory(c.name, c.label, c.arrays["frames"], c.arrays["weights"])
+        for c in tree.kept
+        if c.label
+    ]
+
+
 def request_training(subject: Subject, seed: int | None = None) -> Job:
     trainable_tree(subject)
     job = add_job("train", subject.id, seed=seed)
@@ -89,10 +102,7 @@ def train(subject: Subject, seed: int | None, run: Run) -> None:
             for c, label in kept
         ],
     )
-    categories = [
-        LabelledCategory(c.name, label, c.arrays["frames"], c.arrays["weights"])
-        for c, label in kept
-    ]
+    categories = labelled_categories(tree)
     pictures = np.concatenate([category.arrays["pictures"] for category, _ in kept])
     calibration = load_calibration(tree.sources)
     space = FeatureSpace.from_arrays(archive.unpack(tree.space))

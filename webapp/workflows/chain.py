@@ -1,5 +1,6 @@
 """Starting each step by itself when the one before it has ended."""
 
+from webapp.analyses.service import queue_analyses
 from webapp.database import db
 from webapp.jobs.models import Job, State
 from webapp.jobs.runner import job_ended
@@ -12,8 +13,9 @@ from webapp.subjects.service import lock_subject
 
 @recordings_changed.connect
 def advance(subject: Subject) -> None:
-    if not active_jobs(subject.id, "demo", "read") and needs_finding(subject):
+    if not active_jobs(subject.id, "demo", "read", "calibrate") and needs_finding(subject):
         add_job("categories", subject.id)
+    queue_analyses(subject)
 
 
 @job_ended.connect

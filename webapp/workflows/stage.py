@@ -36,7 +36,7 @@ class Stage:
 
 
 def stage_of(subject: Subject) -> Stage:
-    jobs = active_jobs(subject.id)
+    jobs = [job for job in active_jobs(subject.id) if job.kind != "preview"]
     tree, model = current_tree(subject), latest_model(subject)
     outdated = bool(tree and tree.sources != current_sources(subject))
     last = (latest_job(kind, subject.id) for kind in ("demo", "categories", "train", "calibrate"))

@@ -14,7 +14,12 @@ from webapp.training.service import train
 
 
 def request_model(
-    subject: Subject, *, accept: bool, preset: str | None, seed: int | None, again: bool = False
+    subject: Subject,
+    *,
+    accept: bool,
+    preset: str | None = None,
+    seed: int | None = None,
+    again: bool = False,
 ) -> Job:
     """Find categories if need be, then train. `again` finds them even after manual work."""
     job = add_job("calibrate", subject.id, accept=accept, preset=preset, seed=seed, again=again)

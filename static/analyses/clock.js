@@ -1,0 +1,7 @@
+export const RATE = 10; // ticks a second
+
+/** As 1:15.5 */
+export function clock(tick) {
+  const seconds = ((tick % (60 * RATE)) / RATE).toFixed(1);
+  return `${Math.floor(tick / (60 * RATE))}:${seconds.padStart(4, "0")}`;
+}

@@ -1,0 +1,170 @@
+// <recording-player>: the video, its timeline and the FEMap's trail, on the video's clock.
+
+import { api } from "../api.js";
+import "../training/map.js";
+import { RATE, clock } from "./clock.js";
+import { TrackedPoints, drawPoints } from "./points.js";
+import { Timeline } from "./timeline.js";
+
+const TRAIL_TICKS = 12;
+const DRAG_PIXELS = 5;
+const STEPS = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10 * RATE, PageUp: 10 * RATE };
+
+class RecordingPlayer extends HTMLElement {
+  #answers = null; // stays null for a recording that has not been analysed
+  #picked = null; // the map cell whose visits are shown
+  #drag = null;
+
+  async connectedCallback() {
+    this.canvas = this.querySelector(".timeline");
+    this.femap = this.querySelector("fe-map");
+    this.timeline = new Timeline(this.canvas, Number(this.dataset.ticks));
+    this.points = new TrackedPoints(this.dataset.points);
+    this.#listen();
+    if (this.dataset.timeline) this.#answers = await api(this.dataset.timeline);
+    this.#layOut();
+    this.#show(0);
+  }
+
+  disconnectedCallback() {
+    this.listening.abort();
+  }
+
+  /** Missing while the preview is being made. */
+  get #video() {
+    return this.querySelector("video");
+  }
+
+  #listen() {
+    this.listening = new AbortController();
+    const on = (target, type, handle) => target.addEventListener(type, handle, { signal: this.listening.signal, capture: true });
+    on(this.canvas, "pointerdown", (event) => this.#grab(event));
+    on(this.canvas, "pointermove", (event) => this.#dragTo(event));
+    on(this.canvas, "lostpointercapture", () => (this.#drag = null));
+    on(this.canvas, "keydown", (event) => this.#press(event));
+    on(this, "pick", ({ detail }) => this.#pick(detail));
+    on(this, "play", () => this.#follow());
+    on(this, "pause", () => this.#follow());
+    on(this, "loadedmetadata", () => this.#seek(this.timeline.tick));
+    on(this.querySelector(".show-points"), "change", () => this.#show(this.timeline.tick));
+    on(document, "page-updated", () => this.#layOut());
+    on(document, "click", ({ target }) => {
+      if (target.matches(".play, video")) this.#togglePlay();
+      if (target.dataset.zoom) this.timeline.zoom(Number(target.dataset.zoom));
+      if (target.matches(".stretch")) {
+        this.#select(Number(target.dataset.start), Number(target.dataset.end));
+        this.#seek(Number(target.dataset.seek));
+        this.scrollIntoView({ block: "nearest", behavior: "smooth" });
+      }
+    });
+  }
+
+  #layOut() {
+    const lanes = this.#answers ? this.#answerLanes() : [{ name: "Time", height: 22, spans: [] }];
+    for (const [kind, name] of [["reference", "Reference"], ["marker", "Markers"]]) {
+      const spans = [...document.querySelectorAll(`[data-span=${kind}]`)].map((row) => {
+        const { start, end } = row.querySelector(".stretch").dataset;
+        return { ...row.dataset, start: Number(start), end: Number(end) };
+      });
+      if (spans.length) lanes.push({ name, height: 20, spans });
+    }
+    this.timeline.lanes = lanes;
+  }
+
+  #answerLanes() {
+    const { labels, methods, intensity, unfamiliar, cells } = this.#answers;
+    const flags = (name, isSet) => ({ name, height: 12, whole: true, colourAt: (tick) => isSet(tick) && "#3a3d4a" });
+    return [
+      ...methods.map(({ name, guesses }) => ({ name, height: 22, colourAt: (tick) => labels[guesses[tick]]?.colour })),
+      { name: "Intensity", height: 44, levelAt: (tick) => intensity[tick] / 100 },
+      flags("Unfamiliar", (tick) => unfamiliar[tick] > 0),
+      ...(this.#picked === null ? [] : [flags("This cell", (tick) => cells[tick] === this.#picked)]),
+    ];
+  }
+
+  #togglePlay() {
+    if (this.#video?.paused) this.#video.play();
+    else this.#video?.pause();
+  }
+
+  #follow() {
+    const video = this.#video;
+    this.querySelector(".play").textContent = video.paused ? "Play" : "Pause";
+    const tick = Math.min(Math.floor(video.currentTime * RATE), this.timeline.ticks - 1);
+    if (tick !== this.timeline.tick) this.#show(tick);
+    cancelAnimationFrame(this.frame);
+    if (!video.paused) this.frame = requestAnimationFrame(() => this.#follow());
+  }
+
+  #seek(wanted) {
+    const tick = Math.max(0, Math.min(wanted, this.timeline.ticks - 1));
+    // A hair past the tick, so that rounding cannot land on the frame before.
+    if (this.#video) this.#video.currentTime = (tick + 0.1) / RATE;
+    this.#show(tick);
+  }
+
+  async #show(tick) {
+    this.timeline.moveTo(tick);
+    const verdict = this.#verdict(tick);
+    this.querySelector(".clock").textContent = `${clock(tick)} / ${clock(this.timeline.ticks)}`;
+    this.querySelector(".now").textContent = verdict;
+    this.canvas.ariaValueNow = tick / RATE;
+    this.canvas.ariaValueText = `${clock(tick)} ${verdict}`;
+    if (this.#answers) {
+      const recent = this.#answers.cells.slice(Math.max(0, tick - TRAIL_TICKS), tick + 1);
+      this.femap.trail = recent.slice(recent.lastIndexOf(-1) + 1);
+    }
+    const points = this.querySelector(".show-points").checked ? await this.points.at(tick) : [];
+    if (this.#video && tick === this.timeline.tick) drawPoints(this.querySelector(".points"), this.#video, points);
+  }
+
+  #verdict(tick) {
+    if (!this.#answers) return "";
+    const { labels, methods, intensity, unfamiliar, cells } = this.#answers;
+    if (cells[tick] < 0) return "No face";
+    const guesses = methods.map(({ name, guesses }) => `${name}: ${labels[guesses[tick]].name}`);
+    return [...guesses, `intensity ${(intensity[tick] / 100).toFixed(2)}`, ...(unfamiliar[tick] ? ["unfamiliar"] : [])].join(" · ");
+  }
+
+  /** Shows when the face was at a cell, and goes to its next visit. */
+  #pick(cell) {
+    const { cells } = this.#answers;
+    const arrivals = cells.flatMap((at, tick) => (at === cell && cells[tick - 1] !== cell ? [tick] : []));
+    const seconds = (cells.filter((at) => at === cell).length / RATE).toFixed(1);
+    this.#picked = cell;
+    this.#layOut();
+    this.querySelector(".visits").textContent = arrivals.length
+      ? `The face was at this cell for ${seconds} s, arriving at ${arrivals.slice(0, 8).map(clock).join(", ")}${arrivals.length > 8 ? "…" : "."}`
+      : "The face was never at this cell.";
+    if (arrivals.length) this.#seek(arrivals.find((tick) => tick > this.timeline.tick) ?? arrivals[0]);
+  }
+
+  #select(start, end) {
+    this.timeline.selection = [start, end];
+    this.timeline.draw();
+    this.querySelector("[name=start]").value = clock(start);
+    this.querySelector("[name=end]").value = clock(end);
+  }
+
+  #grab(event) {
+    this.#drag = { x: event.offsetX, tick: this.timeline.tickAt(event.offsetX) };
+    this.canvas.setPointerCapture(event.pointerId);
+    this.#seek(this.#drag.tick);
+  }
+
+  #dragTo({ offsetX }) {
+    if (!this.#drag || Math.abs(offsetX - this.#drag.x) < DRAG_PIXELS) return;
+    const tick = this.timeline.tickAt(offsetX);
+    this.#select(Math.min(tick, this.#drag.tick), Math.max(tick, this.#drag.tick) + 1);
+    this.#seek(tick);
+  }
+
+  #press(event) {
+    if (event.key === " ") this.#togglePlay();
+    else if (event.key in STEPS) this.#seek(this.timeline.tick + STEPS[event.key] * (event.shiftKey ? RATE : 1));
+    else return;
+    event.preventDefault();
+  }
+}
+
+customElements.define("recording-player", RecordingPlayer);

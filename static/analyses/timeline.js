@@ -1,0 +1,163 @@
+// Draws the lanes of a recording on a canvas, and turns pointers into ticks.
+
+import { RATE, clock } from "./clock.js";
+
+const GUTTER = 68;
+const AXIS_HEIGHT = 18;
+const GAP = 3;
+const INK = "#1b1e28";
+const QUIET = "#5c6170";
+const NARROWEST = 5 * RATE;
+const AXIS_STEPS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600].map((seconds) => seconds * RATE);
+
+/**
+ * A lane is { name, height } and one of:
+ *   colourAt(tick)  a colour, or nothing
+ *   levelAt(tick)   0 to 1, or below 0 where there is none
+ *   spans           [{ start, end, name, colour }]
+ */
+export class Timeline {
+  #lanes = [];
+  #backdrop = null; // the lanes, which change far less often than the playhead
+  tick = 0;
+  selection = null;
+
+  constructor(canvas, ticks) {
+    this.canvas = canvas;
+    this.ticks = ticks;
+    this.view = { start: 0, length: ticks };
+    new ResizeObserver(() => this.#repaint()).observe(canvas);
+  }
+
+  set lanes(lanes) {
+    this.#lanes = lanes;
+    this.canvas.style.height = `${lanes.reduce((sum, lane) => sum + lane.height + GAP, AXIS_HEIGHT)}px`;
+    this.#repaint();
+  }
+
+  tickAt(x) {
+    const tick = this.view.start + ((x - GUTTER) / this.#width) * this.view.length;
+    return Math.max(0, Math.min(Math.floor(tick), this.ticks - 1));
+  }
+
+  moveTo(tick) {
+    this.tick = tick;
+    const { start, length } = this.view;
+    if (tick < start || tick >= start + length) this.#show(tick - length * 0.1, length);
+    else this.draw();
+  }
+
+  zoom(factor) {
+    const length = Math.min(this.ticks, Math.max(NARROWEST, this.view.length * factor));
+    this.#show(this.tick - length / 2, length);
+  }
+
+  draw() {
+    if (!this.#backdrop) return;
+    const context = this.canvas.getContext("2d");
+    const height = this.canvas.clientHeight - AXIS_HEIGHT;
+    context.reset();
+    context.drawImage(this.#backdrop, 0, 0);
+    context.scale(devicePixelRatio, devicePixelRatio);
+    if (this.selection) {
+      const [left, right] = this.selection.map((tick) => Math.max(GUTTER, this.#x(tick)));
+      context.fillStyle = "#33398f30";
+      context.strokeStyle = "#33398f";
+      context.fillRect(left, 0, right - left, height);
+      context.strokeRect(left, 0.5, right - left, height - 1);
+    }
+    const x = this.#x(this.tick + 0.5);
+    context.fillStyle = "white";
+    context.fillRect(x - 2, 0, 4, height);
+    context.fillStyle = INK;
+    context.fillRect(x - 1, 0, 2, height);
+  }
+
+  get #width() {
+    return this.canvas.clientWidth - GUTTER;
+  }
+
+  #x(tick) {
+    return GUTTER + ((tick - this.view.start) / this.view.length) * this.#width;
+  }
+
+  #show(start, length) {
+    this.view = { start: Math.max(0, Math.min(start, this.ticks - length)), length };
+    this.#repaint();
+  }
+
+  #repaint() {
+    const { canvas } = this;
+    if (!canvas.clientWidth) return;
+    canvas.width = canvas.clientWidth * devicePixelRatio;
+    canvas.height = canvas.clientHeight * devicePixelRatio;
+    this.#backdrop = new OffscreenCanvas(canvas.width, canvas.height);
+    const context = this.#backdrop.getContext("2d");
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.font = `12px ${getComputedStyle(canvas).fontFamily}`;
+    context.textBaseline = "middle";
+    let top = 0;
+    for (const lane of this.#lanes) {
+      context.fillStyle = QUIET;
+      context.fillText(lane.name, 0, top + lane.height / 2);
+      context.fillStyle = "#f3f1ec";
+      context.fillRect(GUTTER, top, this.#width, lane.height);
+      if (lane.spans) this.#paintSpans(context, lane, top);
+      else this.#paintColumns(context, lane, top);
+      top += lane.height + GAP;
+    }
+    this.#paintAxis(context, top);
+    this.draw();
+  }
+
+  /** A column of pixels that covers many ticks is shared among their colours, so none is lost. */
+  #paintColumns(context, lane, top) {
+    for (let x = GUTTER; x < this.canvas.clientWidth; x++) {
+      const first = this.tickAt(x);
+      const count = Math.max(1, this.tickAt(x + 1) - first);
+      const values = Array.from({ length: count }, (_, n) => (lane.colourAt ?? lane.levelAt)(first + n));
+      if (lane.levelAt) {
+        const height = Math.max(...values) * (lane.height - 1.5);
+        if (height < 0) continue;
+        context.fillStyle = "#c9cbe6";
+        context.fillRect(x, top + lane.height - height, 1, height);
+        context.fillStyle = "#33398f";
+        context.fillRect(x, top + lane.height - height - 1.5, 1, 1.5);
+        continue;
+      }
+      let y = top;
+      for (const [colour, alike] of Map.groupBy(values.filter(Boolean).sort(), (value) => value)) {
+        const height = lane.whole ? lane.height : (lane.height * alike.length) / count;
+        context.fillStyle = colour;
+        context.fillRect(x, y, 1, height);
+        y += height;
+      }
+    }
+  }
+
+  #paintSpans(context, lane, top) {
+    for (const { start, end, name, colour } of lane.spans) {
+      const left = Math.max(GUTTER, this.#x(start));
+      const width = Math.min(this.#x(end), this.canvas.clientWidth) - left;
+      if (width <= 0) continue;
+      context.fillStyle = colour;
+      context.fillRect(left, top, Math.max(1, width - 1), lane.height);
+      const needed = context.measureText(name).width + 6;
+      if (needed + 4 > width) continue;
+      context.fillStyle = "#ffffffd8";
+      context.fillRect(left + 2, top + 2, needed, lane.height - 4);
+      context.fillStyle = INK;
+      context.fillText(name, left + 5, top + lane.height / 2 + 0.5);
+    }
+  }
+
+  #paintAxis(context, top) {
+    const { start, length } = this.view;
+    const step = AXIS_STEPS.find((ticks) => (ticks / length) * this.#width > 56) ?? AXIS_STEPS.at(-1);
+    context.fillStyle = QUIET;
+    for (let tick = Math.ceil(start / step) * step; tick < start + length; tick += step) {
+      context.fillRect(this.#x(tick), top, 1, 6);
+      context.fillText(clock(tick).slice(0, -2), this.#x(tick) + 4, top + 9);
+    }
+  }
+}

@@ -1,0 +1,65 @@
+from enum import StrEnum
+from functools import cached_property
+
+from sqlalchemy import String, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from engine import archive
+from engine.analysis.answers import Answers
+from engine.analysis.summary import Summary, summarise
+from webapp.database import Row, belongs_to, refers_to
+from webapp.recordings.models import Recording
+from webapp.studies.models import Study
+from webapp.training.models import Model
+
+
+class Analysis(Row):
+    """What one model says of one reading of a recording."""
+
+    __tablename__ = "analysis"
+    __table_args__ = (UniqueConstraint("model_id", "reading"),)
+
+    recording_id: Mapped[str] = belongs_to("recording")
+    model_id: Mapped[str] = belongs_to("model")
+    reading: Mapped[str] = mapped_column(String(20))
+    packed: Mapped[bytes] = mapped_column(deferred=True)
+
+    recording: Mapped[Recording] = relationship()
+    model: Mapped[Model] = relationship()
+
+    @property
+    def study(self) -> Study:
+        return self.recording.study
+
+    @cached_property
+    def answers(self) -> Answers:
+        return Answers.from_arrays(archive.unpack(self.packed))
+
+    def summary(self, method: str, start: int = 0, end: int | None = None) -> Summary:
+        end = self.recording.ticks if end is None else end
+        return summarise(self.answers.between(start, end), method, self.model.labels, end - start)
+
+
+class SpanKind(StrEnum):
+    REFERENCE = "reference"  # an episode to score the model against; its name is a label
+    MARKER = "marker"  # a stimulus
+
+
+class Span(Row):
+    """A named stretch of a recording that a person marked or imported."""
+
+    __tablename__ = "span"
+
+    recording_id: Mapped[str] = belongs_to("recording")
+    kind: Mapped[str]
+    name: Mapped[str]
+    start: Mapped[int]  # ticks
+    end: Mapped[int]  # just past the last tick
+    author_id: Mapped[str | None] = refers_to("account")
+    imported_from: Mapped[str | None]  # the table's file name; None if marked in the browser
+
+    recording: Mapped[Recording] = relationship()
+
+    @property
+    def study(self) -> Study:
+        return self.recording.study

@@ -1,0 +1,97 @@
+"""Analysing recordings with a subject's latest model."""
+
+from sqlalchemy import select
+
+from engine import archive
+from engine.analysis.answers import Answers
+from engine.errors import InputError
+from engine.model import Analyser
+from webapp.analyses.models import Analysis
+from webapp.database import db
+from webapp.jobs.run import Run
+from webapp.jobs.service import add_job, latest_jobs
+from webapp.recordings import face_store
+from webapp.recordings.models import Recording
+from webapp.recordings.service import recordings_of
+from webapp.subjects.models import Subject
+from webapp.subjects.service import lock_subject
+from webapp.training.models import Model
+from webapp.training.service import latest_model, recognisers_of
+
+
+def analyses_of(subject: Subject) -> dict[str, Analysis]:
+    """Each recording's analysis by the latest model that has made one, by the recording's id."""
+    query = (
+        select(Analysis)
+        .join(Analysis.recording)
+        .join(Analysis.model)
+        .where(Recording.subject_id == subject.id, Analysis.reading == Recording.reading)
+        .order_by(Model.number)
+    )
+    return {analysis.recording_id: analysis for analysis in db.session.scalars(query)}
+
+
+def analysis_of(recording: Recording) -> Analysis | None:
+    return analyses_of(recording.subject).get(recording.id)
+
+
+def trained_model(subject: Subject) -> Model:
+    model = latest_model(subject)
+    if model is None:
+        raise InputError(f"{subject.code} has no model yet. Train one first.")
+    return model
+
+
+def queue_analyses(subject: Subject) -> None:
+    """Add a job for each recording that the latest model has yet to analyse."""
+    model = latest_model(subject)
+    if model is None:
+        return
+    done = {id_ for id_, analysis in analyses_of(subject).items() if analysis.model is model}
+    # One that failed or was cancelled waits to be retried, or for the next model.
+    held = {
+        id_
+        for id_, job in latest_jobs(subject.id, "read", "analyse").items()
+        if job.is_active or (job.has_stopped and job.created_at > model.created_at)
+    }
+    for recording in recordings_of(subject):
+        if recording.for_analysis and recording.reading and recording.id not in done | held:
+            add_job("analyse", subject.id, recording.id)
+
+
+def request_analysis(recording: Recording) -> None:
+    """Also after an earlier attempt has failed or been cancelled."""
+    model = trained_model(recording.subject)
+    lock_subject(recording.subject_id)
+    recording.for_analysis = True
+    analysis = analysis_of(recording)
+    if recording.reading and not (analysis and analysis.model is model):
+        add_job("analyse", recording.subject_id, recording.id)
+    db.session.commit()
+
+
+def analyse(recording: Recording, run: Run) -> None:
+    model, reading = trained_model(recording.subject), recording.reading
+    analyser = Analyser(recognisers_of(model))
+    progress = run.stage("Recognising expressions")
+    parts = [Answers.none(len(model.labels))]
+    for faces in face_store.batches(recording.faces_folder):
+        parts.append(analyser.feed(faces))
+        progress(faces.ticks[-1] / recording.ticks)
+    packed = archive.pack(Answers.concatenate(parts).to_arrays())
+
+    lock_subject(recording.subject_id)
+    if not db.session.scalar(select(Analysis.id).filter_by(model_id=model.id, reading=reading)):
+        db.session.add(
+            Analysis(recording_id=recording.id, model_id=model.id, reading=reading, packed=packed)
+        )
+
+
+def trained_on(analysis: Analysis) -> list[tuple[int, int]]:
+    """The (start, end) ticks of the recording that were part of the model's calibration."""
+    recording = analysis.recording
+    return [
+        (source["start"], source["end"] or recording.ticks)
+        for source in analysis.model.sources
+        if analysis.model.checksums[source["recording"]] == recording.checksum
+    ]

@@ -1,0 +1,115 @@
+"""Reference episodes and stimulus markers: marking, importing and removing them."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import select
+
+from engine.errors import InputError
+from engine.labels import NEUTRAL
+from engine.runs import runs_of
+from webapp.analyses.models import Span, SpanKind
+from webapp.database import db
+from webapp.messages import tidy_name
+from webapp.recordings.models import Recording
+from webapp.recordings.times import clock, parse_stretch
+from webapp.studies.labels import spell, use_label
+from webapp.subjects.service import lock_subject
+from webapp.tables import Line, read_table
+
+COLUMNS = {
+    "name": ("label", "stimulus", "marker", "expression"),
+    "start": ("start_s", "start time", "onset", "begin"),
+    "end": ("end_s", "end time", "offset", "stop"),
+    "recording": ("video", "file"),
+    "subject": (),
+}
+MOST_ROWS = 100_000
+
+
+class Mark(NamedTuple):
+    start: int
+    end: int
+    name: str
+
+
+def spans_of(recording: Recording, kind: SpanKind) -> Sequence[Span]:
+    query = select(Span).filter_by(recording_id=recording.id, kind=kind)
+    return db.session.scalars(query.order_by(Span.start, Span.name)).all()
+
+
+def parse_mark(recording: Recording, kind: SpanKind, name: str, start: str, end: str) -> Mark:
+    tidy = spell(name) if kind == SpanKind.REFERENCE else tidy_name(name, "marker's name", 80)
+    return Mark(*parse_stretch(recording, start, end), tidy)
+
+
+def read_span_table(data: bytes) -> list[Line]:
+    return read_table(data, COLUMNS, ("name", "start", "end"), MOST_ROWS)
+
+
+def marks_for(recording: Recording, kind: SpanKind, lines: Sequence[Line]) -> list[Mark]:
+    """From the rows that name this recording and its subject, or that name none."""
+    marks = []
+    for line in lines:
+        values = line.values
+        if _is_about(recording, values["subject"], values["recording"]):
+            try:
+                marks.append(
+                    parse_mark(recording, kind, *(values[c] for c in ("name", "start", "end")))
+                )
+            except InputError as error:
+                raise InputError(f"Row {line.number}: {error}") from error
+    return marks
+
+
+def _is_about(recording: Recording, subject: str, file: str) -> bool:
+    names = {"", recording.name.casefold(), PureWindowsPath(recording.name).stem.casefold()}
+    return (
+        subject.casefold() in ("", recording.subject.code_key)
+        and PureWindowsPath(file).name.casefold() in names
+    )
+
+
+def with_neutral_between(recording: Recording, marks: list[Mark]) -> list[Mark]:
+    unmarked = np.ones(recording.ticks, bool)
+    for mark in [*marks, *_stored(recording, SpanKind.REFERENCE)]:
+        unmarked[mark.start : mark.end] = False
+    return marks + [Mark(start, end, NEUTRAL) for start, end in runs_of(np.flatnonzero(unmarked))]
+
+
+def add_spans(
+    recording: Recording,
+    kind: SpanKind,
+    marks: Sequence[Mark],
+    author_id: str | None,
+    imported_from: str | None = None,
+) -> int:
+    """Add those that are new, uncommitted, and count them."""
+    lock_subject(recording.subject_id)
+    stored = _stored(recording, kind)
+    new = sorted(set(marks) - stored)
+    if kind == SpanKind.REFERENCE:
+        _check_apart(sorted([*stored, *new]))
+        for name in dict.fromkeys(mark.name for mark in new):
+            use_label(recording.study, name)
+    origin = {"author_id": author_id, "imported_from": imported_from}
+    db.session.add_all(
+        Span(recording_id=recording.id, kind=kind, **mark._asdict(), **origin) for mark in new
+    )
+    return len(new)
+
+
+def _stored(recording: Recording, kind: SpanKind) -> set[Mark]:
+    return {Mark(span.start, span.end, span.name) for span in spans_of(recording, kind)}
+
+
+def _check_apart(marks: list[Mark]) -> None:
+    for first, second in pairwise(marks):
+        if second.start < first.end:
+            raise InputError(
+                f"Reference episodes cannot overlap, but {first.name} lasts until "
+                f"{clock(first.end)} and {second.name} starts at {clock(second.start)}."
+            )

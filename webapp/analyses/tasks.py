@@ -1,0 +1,10 @@
+from webapp.analyses import service
+from webapp.database import db
+from webapp.jobs.kinds import Queue, task
+from webapp.jobs.run import Run
+from webapp.recordings.models import Recording
+
+
+@task("analyse", "Analysing", Queue.VIDEO)
+def analyse(run: Run) -> None:
+    service.analyse(db.session.get_one(Recording, run.job.recording_id), run)

@@ -1,0 +1,32 @@
+"""Teaching a model from a stretch that it did not know or got wrong."""
+
+from flask import Blueprint, flash
+from flask.typing import ResponseReturnValue
+
+from webapp.analyses.forms import StretchForm
+from webapp.database import db
+from webapp.pages import back, valid
+from webapp.recordings.models import Recording, Segment
+from webapp.recordings.segments import add_stretch, remove_segment
+from webapp.recordings.times import parse_stretch
+from webapp.studies.access import load
+from webapp.workflows.unattended import request_model
+
+blueprint = Blueprint("teaching", __name__)
+
+
+@blueprint.post("/recordings/<recording_id>/teach")
+def teach(recording_id: str) -> ResponseReturnValue:
+    recording, form = load(Recording, recording_id), valid(StretchForm())
+    start, end = parse_stretch(recording, form.start.data, form.end.data)
+    add_stretch(recording, start, end, form.name.data)
+    request_model(recording.subject, accept=True, again=True)
+    flash("Added to calibration. This page will show the new model's answers.", "success")
+    return back()
+
+
+@blueprint.post("/segments/<segment_id>/remove")
+def forget(segment_id: str) -> ResponseReturnValue:
+    remove_segment(load(Segment, segment_id))
+    db.session.commit()
+    return back()
