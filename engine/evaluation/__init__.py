@@ -1,0 +1,7 @@
+"""How well a subject's model does on faces that it was not trained on."""
+
+from engine.evaluation.held_out import HeldOut, evaluate
+from engine.evaluation.refit import Labelling, Recipe
+from engine.evaluation.truth import Episode
+
+__all__ = ["Episode", "HeldOut", "Labelling", "Recipe", "evaluate"]

@@ -1,0 +1,135 @@
+"""Cross-validation in which each fold makes a whole model of its own."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.evaluation.folds import Piece, plan_folds, training_frames
+from engine.evaluation.refit import NO_LABEL, Recipe
+from engine.evaluation.scores import (
+    BASELINES,
+    SCORED,
+    Comparison,
+    Scores,
+    compare,
+    guess,
+    score,
+    score_methods,
+)
+from engine.evaluation.stability import part_of
+from engine.evaluation.truth import SOURCES, Episode, Truth, codes_of, find_truth
+from engine.labels import NEUTRAL
+from engine.model import Analyser, labels_by_tau, train_model
+from engine.types import BoolArray, IntArray, Progress, ignore_progress
+
+
+class Design(TypedDict):
+    """What was held out, and what it was scored against."""
+
+    folds: int
+    pieces: dict[str, int]  # by kind
+    frames: int
+    unscored_frames: int
+    frames_by_label: dict[str, int]
+    frames_by_source: dict[str, int]
+
+
+class TauScore(TypedDict):
+    tau: float | None  # None is the plain kernel
+    balanced_accuracy: float
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """`guesses` is (calibration frames, methods), and `NO_LABEL` where a frame was not held out."""
+
+    design: Design
+    scores: Scores
+    taus: list[TauScore]
+    comparisons: list[Comparison]
+    guesses: IntArray
+
+
+def evaluate(
+    recipe: Recipe, episodes: Mapping[str, Sequence[Episode]], progress: Progress = ignore_progress
+) -> HeldOut | None:
+    """None if fewer than two labels can be held out. `episodes` are by recording."""
+    calibration, labels = recipe.calibration, recipe.labelling.labels
+    truth = find_truth(recipe, episodes)
+    folds = plan_folds(calibration, truth, int(codes_of([NEUTRAL], labels)[0]))
+    pieces = [piece for fold in folds for piece in fold]
+    testable = sorted({label for piece in pieces for label in piece.shows})
+    if len(testable) < 2:
+        return None
+
+    answers = _Answers(recipe)
+    for number, fold in enumerate(folds):
+        if not answers.hold_out(fold, part_of(progress, number, len(folds))):
+            return None
+
+    piece_of = np.full(len(calibration), -1)
+    for number, piece in enumerate(pieces):
+        piece_of[piece.frames] = number
+    scored = truth.clear & (piece_of >= 0) & np.isin(truth.labels, testable)
+    right, guesses = truth.labels[scored], answers.guesses[scored]
+    return HeldOut(
+        design=_design(folds, truth, scored, labels),
+        scores=score_methods(right, guesses, labels),
+        taus=[
+            TauScore(
+                tau=tau, balanced_accuracy=score(right, at[scored], labels)["balanced_accuracy"]
+            )
+            for tau, at in answers.by_tau.items()
+        ],
+        comparisons=[compare(method, right, guesses, piece_of[scored]) for method in BASELINES],
+        guesses=np.where(np.isin(truth.labels, testable)[:, None], answers.guesses, NO_LABEL),
+    )
+
+
+class _Answers:
+    """What each calibration frame is called by the one fold that has not seen it."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.guesses = np.full((len(recipe.calibration), len(SCORED)), NO_LABEL)
+        self.by_tau: dict[float | None, IntArray] = {}
+
+    def hold_out(self, fold: list[Piece], progress: Progress) -> bool:
+        """False if what remains is too little to make a model of."""
+        whole = self.recipe.calibration
+        try:
+            rest = self.recipe.keeping(training_frames(whole, fold))
+            space, leaves = rest.find_leaves(part_of(progress, 0, 2))
+            training = (rest.calibration, space, rest.labelled(leaves), rest.preset, rest.seed)
+            model = train_model(*training, part_of(progress, 2, 4))
+        except InputError:
+            return False
+
+        codes = codes_of(model.labels, rest.labelling.labels)
+        held = [whole.faces(piece.frames) for piece in fold]
+        for piece, faces in zip(fold, held, strict=True):
+            self.guesses[piece.frames] = codes[guess(model, Analyser(model), faces)]
+        frames = np.concatenate([piece.frames for piece in fold])
+        for tau, parts in labels_by_tau(*training, held).items():
+            answers = self.by_tau.setdefault(tau, np.full(len(whole), NO_LABEL))
+            answers[frames] = codes[np.concatenate(parts)]
+        progress(1.0)
+        return True
+
+
+def _design(folds: list[list[Piece]], truth: Truth, scored: BoolArray, labels: list[str]) -> Design:
+    def tally(codes: IntArray, names: Sequence[str]) -> dict[str, int]:
+        return {names[i]: int(n) for i, n in enumerate(np.bincount(codes[scored])) if n}
+
+    return Design(
+        folds=len(folds),
+        pieces=dict(Counter(piece.kind for fold in folds for piece in fold)),
+        frames=int(scored.sum()),
+        unscored_frames=int((~scored).sum()),
+        frames_by_label=tally(truth.labels, labels),
+        frames_by_source=tally(truth.sources, SOURCES),
+    )

@@ -1,0 +1,77 @@
+"""Answers for the frames of reference episodes, from models that were not trained on them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine.calibration import Calibration
+from engine.evaluation.folds import MARGIN
+from engine.evaluation.refit import NO_LABEL
+from engine.evaluation.scores import SCORED, Scores, guess, score_methods
+from engine.evaluation.truth import Episode, episode_labels
+from engine.face.faces import Faces
+from engine.model import Analyser, Model
+from engine.types import IntArray
+
+
+@dataclass(frozen=True)
+class Trial:
+    """(n,) reference labels and (n, methods) answers, as indices into the model's labels."""
+
+    truth: IntArray
+    guesses: IntArray
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def scores(self, labels: Sequence[str]) -> Scores | None:
+        return score_methods(self.truth, self.guesses, labels) if len(self) else None
+
+    @classmethod
+    def join(cls, parts: Sequence["Trial"]) -> Self:
+        return cls(
+            np.concatenate([np.empty(0, int), *(part.truth for part in parts)]),
+            np.concatenate([np.empty((0, len(SCORED)), int), *(part.guesses for part in parts)]),
+        )
+
+
+class Referee:
+    """Episodes that calibration never touched go to the model itself, and others to the folds."""
+
+    def __init__(self, model: Model, calibration: Calibration, held_out: IntArray | None) -> None:
+        """`held_out` is the folds' `guesses`, if there were any folds."""
+        self.model, self.calibration, self.held_out = model, calibration, held_out
+
+    def by_model(
+        self, recording: str, episodes: Sequence[Episode], batches: Iterable[Faces]
+    ) -> Trial:
+        """`batches` are the recording's faces, and are not read if no episode needs them."""
+        trained = self.calibration.ticks[self._frames_of(recording)]
+        unseen = [e for e in episodes if not _count_between(trained, e.start, e.end)]
+        analyser, parts = Analyser(self.model), []
+        for faces in batches if unseen else ():
+            guesses = guess(self.model, analyser, faces)
+            _, truth = episode_labels(faces.ticks, unseen, self.model.labels)
+            near = _count_between(trained, faces.ticks - MARGIN, faces.ticks + MARGIN + 1)
+            scored = (truth != NO_LABEL) & (near == 0)
+            parts.append(Trial(truth[scored], guesses[scored]))
+        return Trial.join(parts)
+
+    def by_folds(self, recording: str, episodes: Sequence[Episode]) -> Trial:
+        if self.held_out is None:
+            return Trial.join([])
+        frames = self._frames_of(recording)
+        _, truth = episode_labels(self.calibration.ticks[frames], episodes, self.model.labels)
+        guesses = self.held_out[frames]
+        scored = (truth != NO_LABEL) & (guesses[:, 0] != NO_LABEL)
+        return Trial(truth[scored], guesses[scored])
+
+    def _frames_of(self, recording: str) -> IntArray:
+        own = [i for i, s in enumerate(self.calibration.segments) if s.recording == recording]
+        return np.flatnonzero(np.isin(self.calibration.segment_of, own))
+
+
+def _count_between(ticks: IntArray, start: IntArray | int, end: IntArray | int) -> IntArray:
+    return np.asarray(np.searchsorted(ticks, end) - np.searchsorted(ticks, start))

@@ -1,0 +1,104 @@
+"""Making a model again from part of a calibration, as the researcher made it from the whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from engine.calibration import Calibration
+from engine.categories import Node, find_categories, split_category
+from engine.errors import InputError
+from engine.features.space import FeatureSpace
+from engine.model import LabelledCategory
+from engine.presets import Preset
+from engine.types import BoolArray, IntArray, Progress
+
+NO_LABEL = -1
+MOST_SPLITS = 4
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """What the researcher decided, frame by frame.
+
+    Attributes:
+        labels: the model's.
+        given: (frames,) index into `labels`, or `NO_LABEL` in an excluded category.
+        accepted: (frames,) whether that label was simply its category's suggestion.
+    """
+
+    labels: list[str]
+    given: IntArray
+    accepted: BoolArray
+
+    @classmethod
+    def of(
+        cls, labels: list[str], frames: int, categories: Sequence[tuple[IntArray, str, str | None]]
+    ) -> Self:
+        """From each kept category's frames, label and suggestion."""
+        given, accepted = np.full(frames, NO_LABEL), np.zeros(frames, bool)
+        for own, label, suggestion in categories:
+            given[own], accepted[own] = labels.index(label), label == suggestion
+        return cls(labels, given, accepted)
+
+    def label_for(self, node: Node) -> int:
+        """The commonest decision among the frames of a new category."""
+        votes = self.given[node.frames]
+        # An accepted suggestion was voted on by held-out frames too, so it is made afresh.
+        if node.suggestion in self.labels:
+            votes = np.where(self.accepted[node.frames], self.labels.index(node.suggestion), votes)
+        choices, counts = np.unique(votes, return_counts=True)
+        return int(choices[counts.argmax()])
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a model was made from."""
+
+    calibration: Calibration
+    labelling: Labelling
+    preset: Preset
+    seed: int
+
+    def keeping(self, kept: BoolArray) -> Self:
+        """The same, as if only these frames had been recorded."""
+        segments = [
+            replace(segment, faces=segment.faces.take(kept[frames]))
+            for segment, frames in self.calibration.spans()
+            if kept[frames].any()
+        ]
+        old = self.labelling
+        labelling = Labelling(old.labels, old.given[kept], old.accepted[kept])
+        return replace(self, calibration=Calibration(segments), labelling=labelling)
+
+    def find_leaves(self, progress: Progress) -> tuple[FeatureSpace, list[Node]]:
+        """A new space and its categories, split further where a label would otherwise be lost."""
+        space, root = find_categories(self.calibration, self.preset, self.seed, progress)
+        leaves, given = list(root.leaves()), self.labelling.given
+        chosen = set(given[~self.labelling.accepted]) - {NO_LABEL}
+        for _ in range(MOST_SPLITS):
+            lost = list(chosen - {self.labelling.label_for(leaf) for leaf in leaves})
+            if not lost:
+                break
+            leaf = max(leaves, key=lambda leaf: np.isin(given[leaf.frames], lost).sum())
+            try:
+                parts = split_category(self.calibration, space, leaf.frames, self.preset, self.seed)
+            except InputError:
+                break
+            leaves = [*(other for other in leaves if other is not leaf), *parts]
+        return space, leaves
+
+    def labelled(self, leaves: Sequence[Node]) -> list[LabelledCategory]:
+        """Without the categories and the frames that the researcher would have excluded."""
+        labelling = self.labelling
+        return [
+            LabelledCategory(
+                str(number),
+                labelling.labels[label],
+                leaf.frames[labelling.given[leaf.frames] != NO_LABEL],
+                leaf.weights,
+            )
+            for number, leaf in enumerate(leaves)
+            if (label := labelling.label_for(leaf)) != NO_LABEL
+        ]

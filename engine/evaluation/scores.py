@@ -1,0 +1,83 @@
+"""Each method's answers, and how they compare with reference labels."""
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+import numpy as np
+
+from engine.analysis.answers import METHODS
+from engine.face.faces import Faces
+from engine.model import Analyser, Model, baseline_labels
+from engine.types import BoolArray, IntArray
+
+BASELINES = {"svm": "plain_svm", "gpso": "nearest_target"}
+SCORED = (*METHODS, *BASELINES.values())
+RESAMPLES = 1000
+
+
+class Score(TypedDict):
+    balanced_accuracy: float
+    recall: dict[str, float]
+    confusion: dict[str, dict[str, int]]  # frames by reference label, then by answer
+
+
+Scores = dict[str, Score]
+"""By method."""
+
+
+class Comparison(TypedDict):
+    method: str
+    baseline: str
+    difference: float  # in balanced accuracy
+    interval: tuple[float, float]  # 95%
+    verdict: Literal["better", "worse", "unclear"]
+
+
+def guess(model: Model, analyser: Analyser, faces: Faces) -> IntArray:
+    """(n, methods) indices into the model's labels, in the order of `SCORED`."""
+    answers = analyser.feed(faces)
+    found = {method: answers.labels(method) for method in METHODS} | baseline_labels(model, faces)
+    return np.column_stack([found[method] for method in SCORED])
+
+
+def score(truth: IntArray, answers: IntArray, labels: Sequence[str]) -> Score:
+    """Over the labels that occur in `truth`. An answer may be any of `labels`."""
+    counts = np.zeros((len(labels), len(labels)), int)
+    np.add.at(counts, (truth, answers), 1)
+    present = np.unique(truth)
+    recall = {labels[i]: float(counts[i, i] / counts[i].sum()) for i in present}
+    return Score(
+        balanced_accuracy=float(np.mean(list(recall.values()))),
+        recall=recall,
+        confusion={labels[i]: dict(zip(labels, counts[i].tolist(), strict=True)) for i in present},
+    )
+
+
+def score_methods(truth: IntArray, guesses: IntArray, labels: Sequence[str]) -> Scores:
+    return {method: score(truth, guesses[:, i], labels) for i, method in enumerate(SCORED)}
+
+
+def compare(method: str, truth: IntArray, guesses: IntArray, pieces: IntArray) -> Comparison:
+    """A method against its baseline. Whole pieces are resampled, since frames are near copies."""
+    baseline = BASELINES[method]
+    piece_of, label_of = (np.unique(each, return_inverse=True)[1] for each in (pieces, truth))
+
+    def count(frames: BoolArray) -> IntArray:
+        table = np.zeros((piece_of.max() + 1, label_of.max() + 1), int)
+        np.add.at(table, (piece_of, label_of), frames)
+        return table
+
+    ours, theirs = (count(guesses[:, SCORED.index(m)] == truth) for m in (method, baseline))
+    gains, totals = ours - theirs, count(np.ones(len(truth), bool))
+    # Smooth weights (a Bayesian bootstrap), so that no resample loses a label altogether.
+    weights = np.random.default_rng(0).exponential(size=(RESAMPLES, len(totals)))
+    low, high = np.quantile(((weights @ gains) / (weights @ totals)).mean(axis=1), [0.025, 0.975])
+    # A sign test cannot reach 5% on fewer than six pieces, however narrow the interval.
+    enough = np.count_nonzero(gains.any(axis=1)) >= 6
+    return Comparison(
+        method=method,
+        baseline=baseline,
+        difference=float((gains.sum(axis=0) / totals.sum(axis=0)).mean()),
+        interval=(float(low), float(high)),
+        verdict="better" if enough and low > 0 else "worse" if enough and high < 0 else "unclear",
+    )

@@ -1,0 +1,53 @@
+"""Whether other seeds find the same categories."""
+
+from dataclasses import replace
+from itertools import combinations
+from typing import TypedDict
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from engine.evaluation.refit import Recipe
+from engine.types import IntArray, Progress, ignore_progress
+
+SEEDS = 5
+
+
+class Agreement(TypedDict):
+    """The adjusted Rand index over all pairs of seeds: 1 when they agree, near 0 by chance."""
+
+    mean: float
+    lowest: float
+
+
+class Stability(TypedDict):
+    seeds: list[int]
+    category_counts: list[int]
+    categories: Agreement
+    labels: Agreement
+
+
+def measure_stability(recipe: Recipe, progress: Progress = ignore_progress) -> Stability:
+    seeds = [(recipe.seed + step) % 2**32 for step in range(SEEDS)]
+    categories, labels = np.empty((2, SEEDS, len(recipe.calibration)), int)
+    for row, seed in enumerate(seeds):
+        _, leaves = replace(recipe, seed=seed).find_leaves(part_of(progress, row, SEEDS))
+        for number, leaf in enumerate(leaves):
+            categories[row, leaf.frames] = number
+            labels[row, leaf.frames] = recipe.labelling.label_for(leaf)
+    return Stability(
+        seeds=seeds,
+        category_counts=(categories.max(axis=1) + 1).tolist(),
+        categories=_agreement(categories),
+        labels=_agreement(labels),
+    )
+
+
+def part_of(progress: Progress, index: int, count: int) -> Progress:
+    """The progress of one of `count` equal steps."""
+    return lambda share: progress((index + share) / count)
+
+
+def _agreement(groupings: IntArray) -> Agreement:
+    pairs = [float(adjusted_rand_score(a, b)) for a, b in combinations(groupings, 2)]
+    return Agreement(mean=float(np.mean(pairs)), lowest=min(pairs))

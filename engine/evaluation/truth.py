@@ -1,0 +1,86 @@
+"""The reference label of each calibration frame, from the most independent source that it has."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+from engine.evaluation.refit import NO_LABEL, Recipe
+from engine.features.guide import read_guide
+from engine.features.survey import take_survey
+from engine.types import BoolArray, IntArray
+
+SOURCES = ("episodes", "held", "alternating", "categories")
+"""Most independent first."""
+PASSING = 2
+"""Frames on each side of a change of label that the app timed, where the face is neither."""
+
+
+class Episode(NamedTuple):
+    """A reference episode, from tick `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+    label: str
+
+
+@dataclass(frozen=True)
+class Truth:
+    """One entry for each calibration frame.
+
+    Attributes:
+        labels: index into the model's labels, or `NO_LABEL`.
+        sources: index into `SOURCES`.
+        clear: whether it has a label to be scored against, and is not in passing.
+    """
+
+    labels: IntArray
+    sources: IntArray
+    clear: BoolArray
+
+
+def find_truth(recipe: Recipe, episodes: Mapping[str, Sequence[Episode]]) -> Truth:
+    """`episodes` are by recording. What is learnt here from all frames reaches no fold's model."""
+    calibration, known = recipe.calibration, recipe.labelling.labels
+    guide = read_guide(calibration, take_survey(calibration, recipe.seed))
+    named = np.append(codes_of(guide.expressions, known), NO_LABEL)[guide.names]
+    labels = recipe.labelling.given.copy()
+    sources = np.full(len(labels), SOURCES.index("categories"))
+    clear = ~guide.blinks
+    # Only the categories can tell where a label occurs that no recording names.
+    by_name = (named != NO_LABEL) & np.isin(labels, [NO_LABEL, *np.unique(named)])
+
+    for segment, frames in calibration.spans():
+        own = frames[by_name[frames]]
+        labels[own], sources[own] = named[own], SOURCES.index(segment.pattern)
+        clear[frames] &= _steady(labels[frames])
+        clear[own] |= segment.pattern == "held"
+
+        marked, marks = episode_labels(
+            segment.faces.ticks, episodes.get(segment.recording, ()), known
+        )
+        own = frames[marked]
+        labels[own], sources[own], clear[own] = marks[marked], SOURCES.index("episodes"), True
+    return Truth(labels, sources, clear & (labels != NO_LABEL))
+
+
+def episode_labels(
+    ticks: IntArray, episodes: Sequence[Episode], known: Sequence[str]
+) -> tuple[BoolArray, IntArray]:
+    """Which of the ascending ticks lie in an episode, and their indices into `known`."""
+    marked, labels = np.zeros(len(ticks), bool), np.full(len(ticks), NO_LABEL)
+    for episode, code in zip(episodes, codes_of([e.label for e in episodes], known), strict=True):
+        inside = slice(*np.searchsorted(ticks, (episode.start, episode.end)))
+        marked[inside], labels[inside] = True, code
+    return marked, labels
+
+
+def codes_of(names: Sequence[str], known: Sequence[str]) -> IntArray:
+    return np.array([known.index(name) if name in known else NO_LABEL for name in names], int)
+
+
+def _steady(labels: IntArray) -> BoolArray:
+    window = 2 * PASSING + 1
+    return maximum_filter1d(labels, window) == minimum_filter1d(labels, window)

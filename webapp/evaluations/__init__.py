@@ -1,0 +1,1 @@
+"""How well a subject's model does on what it was not trained on."""

@@ -1,0 +1,52 @@
+from typing import TypedDict
+
+from sqlalchemy import JSON, String, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from engine.evaluation.held_out import Design, TauScore
+from engine.evaluation.scores import Comparison, Scores
+from engine.evaluation.stability import Stability
+from webapp.database import Row, belongs_to
+from webapp.training.models import Model
+
+
+class MarkedRecording(TypedDict):
+    id: str
+    name: str
+    origins: list[str]  # who marked its episodes, or which file they came from
+    marked_frames: int
+    frames_by_model: int
+    frames_by_folds: int
+    unknown_labels: list[str]
+    scores: Scores | None
+
+
+class References(TypedDict):
+    recordings: list[MarkedRecording]
+    scores: Scores | None
+
+
+class Report(TypedDict):
+    """With too little to hold out, all from `held_out` to `stability` is None."""
+
+    labels: list[str]
+    held_out: Design | None
+    scores: Scores | None
+    taus: list[TauScore] | None
+    comparisons: list[Comparison] | None
+    stability: Stability | None
+    references: References
+
+
+class Evaluation(Row):
+    """The latest report on one model."""
+
+    __tablename__ = "evaluation"
+    __table_args__ = (UniqueConstraint("model_id"),)
+
+    model_id: Mapped[str] = belongs_to("model")
+    references_digest: Mapped[str] = mapped_column(String(64))  # of the episodes that it used
+    accuracy: Mapped[float | None]  # the FEMap's, balanced, on held-out frames
+    report: Mapped[Report] = mapped_column(JSON)
+
+    model: Mapped[Model] = relationship()

@@ -1,0 +1,82 @@
+"""A subject's reference episodes, and the scores against them."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from engine.evaluation import Episode
+from engine.evaluation.references import Referee, Trial
+from engine.evaluation.stability import part_of
+from engine.face.faces import Faces
+from engine.types import Progress
+from webapp.accounts.models import Account
+from webapp.analyses.models import Span, SpanKind
+from webapp.analyses.spans import spans_of
+from webapp.database import db
+from webapp.evaluations.models import MarkedRecording, References
+from webapp.recordings import face_store
+from webapp.recordings.models import Recording
+from webapp.recordings.service import recordings_of
+from webapp.subjects.models import Subject
+
+
+@dataclass(frozen=True)
+class Marked:
+    recording: Recording
+    episodes: list[Episode]
+    origins: list[str]
+
+
+def marked_recordings(subject: Subject) -> list[Marked]:
+    names = {account.id: account.name for account in db.session.scalars(select(Account))}
+
+    def origin(span: Span) -> str:
+        author = names.get(span.author_id or "")
+        how = f"imported from {span.imported_from}" if span.imported_from else "marked"
+        return f"{how} by {author}" if author else how
+
+    return [
+        Marked(
+            recording,
+            [Episode(span.start, span.end, span.name) for span in spans],
+            sorted({origin(span) for span in spans}),
+        )
+        for recording in recordings_of(subject)
+        if recording.reading and (spans := spans_of(recording, SpanKind.REFERENCE))
+    ]
+
+
+def digest_of(marked: Sequence[Marked]) -> str:
+    plain = sorted((m.recording.reading, list(map(tuple, m.episodes))) for m in marked)
+    return hashlib.sha256(repr(plain).encode()).hexdigest()
+
+
+def score_references(marked: Sequence[Marked], referee: Referee, progress: Progress) -> References:
+    labels, rows, trials = referee.model.labels, [], []
+    for number, each in enumerate(marked):
+        recording, episodes = each.recording, each.episodes
+        batches = _batches(recording, episodes[-1].end, part_of(progress, number, len(marked)))
+        by_model = referee.by_model(recording.checksum, episodes, batches)
+        by_folds = referee.by_folds(recording.checksum, episodes)
+        trials.append(Trial.join([by_model, by_folds]))
+        rows.append(
+            MarkedRecording(
+                id=recording.id,
+                name=recording.name,
+                origins=each.origins,
+                marked_frames=sum(episode.end - episode.start for episode in episodes),
+                frames_by_model=len(by_model),
+                frames_by_folds=len(by_folds),
+                unknown_labels=sorted({episode.label for episode in episodes} - set(labels)),
+                scores=trials[-1].scores(labels),
+            )
+        )
+    return References(recordings=rows, scores=Trial.join(trials).scores(labels))
+
+
+def _batches(recording: Recording, end: int, progress: Progress) -> Iterator[Faces]:
+    for faces in face_store.batches(recording.faces_folder, 0, end):
+        yield faces
+        progress(faces.ticks[-1] / end)

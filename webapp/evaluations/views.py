@@ -1,0 +1,52 @@
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from webapp.evaluations import service
+from webapp.evaluations.findings import METHOD_NAMES, TOO_LITTLE, as_json, findings_of
+from webapp.jobs.service import latest_job
+from webapp.pages import back
+from webapp.recordings.service import recordings_of
+from webapp.studies.access import load, not_found
+from webapp.studies.labels import palette
+from webapp.subjects.models import Subject
+from webapp.training.service import is_stale
+
+blueprint = Blueprint("evaluations", __name__)
+
+
+@blueprint.get("/subjects/<subject_id>/evaluation")
+def index(subject_id: str) -> ResponseReturnValue:
+    subject, method = load(Subject, subject_id), request.args.get("method", "femap")
+    if method not in METHOD_NAMES:
+        not_found()
+    # Asked first, so that a job which ends in between cannot leave the old scores on show.
+    job = latest_job("evaluate", subject.id)
+    evaluation = service.latest_evaluation(subject)
+    return render_template(
+        "evaluations/index.html",
+        subject=subject,
+        job=job,
+        evaluation=evaluation,
+        findings=evaluation and findings_of(evaluation.report),
+        stale=evaluation and service.why_stale(evaluation),
+        model_is_stale=evaluation and is_stale(evaluation.model),
+        too_little=TOO_LITTLE,
+        method=method,
+        methods=METHOD_NAMES,
+        recordings={r.id: r for r in recordings_of(subject) if r.reading},
+        palette=palette(subject.study),
+    )
+
+
+@blueprint.post("/subjects/<subject_id>/evaluation")
+def evaluate(subject_id: str) -> ResponseReturnValue:
+    service.request_evaluation(load(Subject, subject_id))
+    return back()
+
+
+@blueprint.get("/subjects/<subject_id>/evaluation.json")
+def report(subject_id: str) -> ResponseReturnValue:
+    evaluation = service.latest_evaluation(load(Subject, subject_id))
+    if evaluation is None:
+        not_found()
+    return as_json(evaluation)
