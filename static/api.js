@@ -3,14 +3,15 @@
 export const UNREACHABLE = "The server cannot be reached. Check that it is running, then try again.";
 
 /** The answer, or an Error whose message is fit to show. `error.unreachable` invites a retry. */
-export async function api(url, { method = "GET", body, signal } = {}) {
+export async function api(url, { method = "GET", body } = {}) {
   const headers = {
     Accept: "application/json",
     "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content,
   };
+  if (typeof body === "string") headers["Content-Type"] = "application/json";
   let response;
   try {
-    response = await fetch(url, { method, body, headers, signal });
+    response = await fetch(url, { method, body, headers });
   } catch (cause) {
     throw Object.assign(new Error(UNREACHABLE, { cause }), { unreachable: true });
   }

@@ -3,3 +3,5 @@ import "./recordings/uploader.js";
 import "./labelling/keys.js";
 import "./training/explorer.js";
 import "./analyses/player.js";
+import "./recordings/guided.js";
+import "./analyses/live.js";

@@ -109,7 +109,11 @@ def upgrade() -> None:
         sa.Column("usable_faces", sa.Integer(), nullable=False),
         sa.Column("missing_seconds", sa.Double(), nullable=False),
         sa.Column("strip", sa.JSON(), nullable=False),
+        sa.Column("quality", sa.LargeBinary(), nullable=True),
         sa.Column("appearance", sa.LargeBinary(), nullable=True),
+        sa.Column("candidates", sa.Integer(), nullable=False),
+        sa.Column("followed", sa.Integer(), nullable=False),
+        sa.Column("choice", sa.Integer(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["subject_id"], ["subject.id"], name=op.f("fk_recording_subject_id"), ondelete="CASCADE"

@@ -6,9 +6,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import skip_or_fail
 
+OUR_SERVERS = ("http://127.0.0.1:", "http://lab.test:")  # the second is mapped to the first
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
-expect.set_options(timeout=90_000)  # only to keep a broken test from hanging
+expect.set_options(timeout=60_000)  # only to keep a broken test from hanging
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def open_page():
     faults = []
 
     def note_outside(request):
-        if request.url.startswith("http") and not request.url.startswith("http://127.0.0.1:"):
+        if request.url.startswith("http") and not request.url.startswith(OUR_SERVERS):
             faults.append(request.url)
 
     with sync_playwright() as playwright:
@@ -28,7 +29,7 @@ def open_page():
         def open_page(*flags, **options):
             browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET, *flags])
             page = browser.new_page(viewport={"width": 1280, "height": 900}, **options)
-            page.set_default_timeout(90_000)
+            page.set_default_timeout(60_000)
             page.on("pageerror", lambda error: faults.append(error))
             page.on(
                 "console", lambda m: "Content Security Policy" in m.text and faults.append(m.text)

@@ -1,6 +1,13 @@
+import csv
+
+import cv2
+import numpy as np
 import pytest
 
+from engine.drawing import draw_face, draw_frames
 from engine.labels import BASIC_LABELS
+from engine.video.encoder import write_mp4
+from webapp.analyses.service import analysis_of
 from webapp.recordings.naming import Shows, guess
 from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
@@ -73,3 +80,68 @@ def test_removing_a_recording_removes_its_files(ada, p01):
     assert not folder.exists()
     assert ada.get(face).status_code == 404
     assert ada.get(f"/subjects/{p01.id}/categories").status_code == 200
+
+
+def test_of_several_faces_the_subjects_is_followed_and_another_can_be_chosen(
+    lab, ada, p01, tmp_path
+):
+    stranger = draw_frames([("surprise", 2)], person=1)
+    subject = draw_frames([("happiness", 2)])
+    scene = (np.hstack(pair) for pair in zip(stranger, subject, strict=True))
+    write_mp4(tmp_path / "two.mp4", enumerate(scene), (640, 240), 10, 18)
+    ada.upload(p01, "two.mp4", (tmp_path / "two.mp4").read_bytes(), purpose="analysis")
+    lab.work()
+    recording = recordings_of(p01)[-1]
+
+    def side():
+        points = ada.get(f"/recordings/{recording.id}/points.json").json
+        return "left" if np.array(list(points.values()))[..., 0].max() < 0.5 else "right"
+
+    assert (recording.candidates, recording.followed, side()) == (2, 1, "right")
+    assert "There are several faces" in ada.get(f"/recordings/{recording.id}").text
+    first = analysis_of(recording).id
+
+    ada.post(f"/recordings/{recording.id}/follow", face="0")
+    lab.work()
+    assert (recording.followed, side()) == (0, "left")
+    assert analysis_of(recording).id != first
+    assert ada.get(f"/analyses/{first}/frames.csv").status_code == 404
+    assert len(list(recording.folder.glob("faces-*"))) == 1
+
+
+def test_the_quality_report_follows_what_a_recording_is_said_to_show(ada, p01):
+    neutral = next(r for r in recordings_of(p01) if r.name == "neutral.mp4")
+
+    def concerns():
+        findings = ada.get(f"/recordings/{neutral.id}/check.json").json["findings"]
+        return [finding["topic"] for finding in findings if not finding["ok"]]
+
+    assert concerns() == []
+    ada.post(f"/recordings/{neutral.id}/shows", expression="anger", pattern="alternating")
+    assert concerns() == ["Expression"]
+
+
+def test_one_still_of_each_expression_trains_a_model(installation):
+    rows = ["subject,file,expression"]
+    for expression in BASIC_LABELS:
+        cv2.imwrite(installation.folder / f"{expression} é.png", draw_face(expression))
+        cv2.imwrite(
+            installation.folder / f"{expression}.jpg", list(draw_frames([(expression, 1)]))[5]
+        )
+        rows.append(f"s1,{expression} é.png,{expression}")
+    (installation.folder / "stills.csv").write_text("\n".join(rows))
+    installation.run("import", "stills.csv")
+    installation.run("train", "s1", "--accept-suggestions")
+    table = installation.run(
+        "analyze", "s1", *(f"{e}.jpg" for e in BASIC_LABELS), "--csv", "-"
+    ).stdout
+    answers = [row for row in csv.DictReader(table.splitlines()) if row["method"] != "gpso"]
+    assert [row["label"] for row in answers] == [label for label in BASIC_LABELS for _ in range(2)]
+
+
+def test_a_cut_off_file_is_never_shown_as_complete(trained, visit_video):
+    whole = visit_video.read_bytes()
+    (trained.folder / "cut.mp4").write_bytes(whole[: len(whole) // 2])
+    result = trained.run("analyze", "p01", "cut.mp4", "--csv", "-", ok=False)
+    assert "of its 6 s could be read" in result.stderr
+    assert 3 < len(result.stdout.splitlines()) < 150

@@ -1,6 +1,6 @@
 """Analysing recordings with a subject's latest model."""
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from engine import archive
 from engine.analysis.answers import Answers
@@ -81,6 +81,9 @@ def analyse(recording: Recording, run: Run) -> None:
     packed = archive.pack(Answers.concatenate(parts).to_arrays())
 
     lock_subject(recording.subject_id)
+    # What was said of an earlier reading was said of another face.
+    of_another = (Analysis.recording_id == recording.id, Analysis.reading != recording.reading)
+    db.session.execute(delete(Analysis).where(*of_another))
     if not db.session.scalar(select(Analysis.id).filter_by(model_id=model.id, reading=reading)):
         db.session.add(
             Analysis(recording_id=recording.id, model_id=model.id, reading=reading, packed=packed)

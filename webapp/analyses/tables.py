@@ -1,6 +1,7 @@
 """An analysis as rows: the frame table and the episodes."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -44,8 +45,8 @@ def _answer_cells(
 ) -> Iterator[tuple[int, list[list[str]]]]:
     names = [text(label) for label in model.labels]
     places = [model.labels.index(label) if label in model.labels else None for label in labels]
-    columns = (answers.ticks, answers.scores, answers.scores.argmax(axis=2), answers.intensity)
-    columns += (answers.unfamiliar, *np.divmod(answers.cells, len(model.cells)))
+    columns: list[Any] = [answers.ticks, answers.scores, answers.scores.argmax(axis=2)]
+    columns += [answers.intensity, answers.unfamiliar, *np.divmod(answers.cells, len(model.cells))]
     for tick, scores, best, intensity, unfamiliar, row, col in zip(
         *(column.tolist() for column in columns), strict=True
     ):

@@ -32,10 +32,12 @@ def announce(job: Job) -> None:
         after_commit(partial(broker.send, job.id, job.kind))
 
 
-def active_jobs(subject_id: str, *kinds: str) -> Sequence[Job]:
+def active_jobs(subject_id: str, *kinds: str, recording_id: str | None = None) -> Sequence[Job]:
     query = select(Job).where(Job.subject_id == subject_id, Job.state.in_(ACTIVE))
     if kinds:
         query = query.where(Job.kind.in_(kinds))
+    if recording_id:
+        query = query.filter_by(recording_id=recording_id)
     return db.session.scalars(query.order_by(Job.created_at)).all()
 
 

@@ -30,7 +30,12 @@ class Recording(Row):
     usable_faces: Mapped[int] = mapped_column(default=0)
     missing_seconds: Mapped[float] = mapped_column(default=0.0)
     strip: Mapped[list[int]] = mapped_column(JSON, default=list)
+    quality: Mapped[bytes | None]
     appearance: Mapped[bytes | None] = mapped_column(deferred=True)
+    # With several faces at the start: how many, which was followed, and which was asked for.
+    candidates: Mapped[int] = mapped_column(default=0)
+    followed: Mapped[int] = mapped_column(default=0)
+    choice: Mapped[int | None]
 
     subject: Mapped[Subject] = relationship()
     segments: Mapped[list["Segment"]] = relationship(
@@ -59,6 +64,9 @@ class Recording(Row):
     @property
     def faces_folder(self) -> Path:
         return self.folder / f"faces-{self.reading}"
+
+    def candidate_portrait(self, number: int) -> Path:
+        return self.faces_folder / f"candidate-{number}.jpg"
 
     @property
     def seconds(self) -> float:

@@ -6,55 +6,88 @@ import numpy as np
 from sqlalchemy import select
 
 from engine import archive
+from engine.errors import InputError
 from engine.face.reader import FaceReader
+from engine.quality import QualityMeter
 from engine.types import FloatArray, IntArray
 from webapp import storage
 from webapp.database import after_commit, db, new_id
 from webapp.jobs.run import Run
+from webapp.jobs.service import active_jobs, add_job
 from webapp.recordings import face_store
 from webapp.recordings.face_models import face_weights
 from webapp.recordings.limits import video_limits
 from webapp.recordings.models import Recording
 from webapp.settings import settings
+from webapp.subjects.service import lock_subject
 
 STRIP_LENGTH = 12
 
 
 def read_faces(recording: Recording, run: Run) -> None:
-    folder, known = recording.folder, _known_appearance(recording)
+    folder, choice = recording.folder, recording.choice
+    known = known_appearance(recording.subject_id, besides=recording)
     run.stage("Starting", 0, 0)
     weights = face_weights(settings(), lambda: run.stage("Downloading the face models", 0, 0))
-    reader = FaceReader(recording.original, weights, limits=video_limits(), known=known)
+    reader = FaceReader(
+        recording.original, weights, limits=video_limits(), known=known, choice=choice
+    )
 
     reading = new_id()
     target = storage.make_folder(folder / f"faces-{reading}")
     run.undo.callback(storage.remove_folder, target)
     found: list[IntArray] = [np.empty(0, int)]
-    usable = 0
+    usable, meter = 0, QualityMeter()
     for faces in reader.batches(run.stage("Following the face")):
         face_store.save_batch(target, faces)
+        meter.add(faces)
         found.append(faces.ticks)
         usable += int(faces.usable.sum())
 
     ticks = np.concatenate(found)
+    quality = meter.finish(reader.ticks, recording.width, recording.height)
     recording.reading, recording.ticks = reading, reader.ticks
     recording.faces, recording.usable_faces = len(ticks), usable
     recording.missing_seconds = reader.missing_seconds
     recording.strip = _spread(ticks)
-    if reader.appearance is not None:
-        recording.appearance = archive.pack({"appearance": reader.appearance})
+    recording.quality = archive.pack(quality.to_arrays())
+    _note_who_was_followed(recording, reader)
     for earlier in folder.glob("faces-*"):
         if earlier != target:
             after_commit(partial(storage.remove_folder, earlier))
 
 
-def _known_appearance(recording: Recording) -> FloatArray | None:
-    """How the subject looks in their first recording, which tells them from bystanders."""
+def _note_who_was_followed(recording: Recording, reader: FaceReader) -> None:
+    recording.candidates, recording.followed = len(reader.candidates), reader.chosen
+    if recording.candidates > 1:
+        for number, portrait in enumerate(reader.candidates):
+            storage.write(recording.candidate_portrait(number), portrait)
+    if reader.appearance is not None:
+        recording.appearance = archive.pack({"appearance": reader.appearance})
+
+
+def follow_another_face(recording: Recording, number: int) -> None:
+    lock_subject(recording.subject_id)
+    if not 0 <= number < recording.candidates:
+        raise InputError("There is no such face in this recording.")
+    if active_jobs(recording.subject_id, "read", recording_id=recording.id):
+        raise InputError("It is being read. Choose again when that has finished.")
+    recording.choice = number
+    if number != recording.followed:
+        add_job("read", recording.subject_id, recording.id)
+    db.session.commit()
+
+
+def known_appearance(subject_id: str, besides: Recording | None = None) -> FloatArray | None:
+    """How the subject looks, which tells them from bystanders.
+
+    It is taken where there is least doubt: a face that a person chose, else one that was alone.
+    """
     stored = db.session.scalar(
         select(Recording.appearance)
-        .filter_by(subject_id=recording.subject_id)
-        .where(Recording.id != recording.id, Recording.appearance.is_not(None))
-        .order_by(Recording.created_at)
+        .filter_by(subject_id=subject_id)
+        .where(Recording.id != (besides.id if besides else ""), Recording.appearance.is_not(None))
+        .order_by(Recording.choice.is_(None), Recording.candidates > 1, Recording.created_at)
         .limit(1)
     )
     return archive.unpack(stored)["appearance"] if stored else None

@@ -113,9 +113,8 @@ def _put_to_use(recording: Recording, shows: Shows | None) -> None:
             f"{whole.expression or 'mixed expressions'} ({whole.pattern}). "
             "Change that on the subject's page."
         )
-    if recording.reading is None and not any(
-        job.recording_id == recording.id for job in active_jobs(recording.subject_id, "read")
-    ):
+    being_read = active_jobs(recording.subject_id, "read", recording_id=recording.id)
+    if recording.reading is None and not being_read:
         add_job("read", recording.subject_id, recording.id)
     recordings_changed.send(recording.subject)
 

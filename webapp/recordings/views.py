@@ -1,13 +1,13 @@
-from dataclasses import asdict
-
 from flask import Blueprint, flash, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.jobs.service import latest_jobs
-from webapp.pages import back, jpeg, valid
-from webapp.recordings import face_store, naming, service, uploads
-from webapp.recordings.forms import ShowsForm, UploadForm
-from webapp.recordings.models import Recording, Upload
+from webapp.pages import back, jpeg, valid, wants_json
+from webapp.recordings import face_store, service
+from webapp.recordings.forms import ShowsForm
+from webapp.recordings.models import Recording
+from webapp.recordings.quality import quality_reports
+from webapp.recordings.reading import follow_another_face
 from webapp.recordings.times import clock
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
@@ -15,6 +15,7 @@ from webapp.subjects.models import Subject
 
 blueprint = Blueprint("recordings", __name__)
 blueprint.add_app_template_filter(clock)
+blueprint.add_app_template_global(quality_reports)
 
 POINTS_AT_ONCE = 600  # ticks
 
@@ -31,38 +32,6 @@ def index(subject_id: str) -> ResponseReturnValue:
     )
 
 
-@blueprint.post("/subjects/<subject_id>/guesses")
-def guesses(subject_id: str) -> ResponseReturnValue:
-    labels = palette(load(Subject, subject_id).study)
-    return [asdict(naming.guess(name, labels)) for name in request.form.getlist("name")]
-
-
-@blueprint.post("/subjects/<subject_id>/uploads")
-def begin_upload(subject_id: str) -> ResponseReturnValue:
-    subject, form = load(Subject, subject_id), valid(UploadForm())
-    upload = uploads.begin(subject, form.name.data, form.size.data, form.stamp.data)
-    return {
-        "url": url_for(".receive_chunk", upload_id=upload.id),
-        "received": uploads.received(upload),
-        "chunk": uploads.CHUNK_BYTES,
-    }
-
-
-@blueprint.put("/uploads/<upload_id>")
-def receive_chunk(upload_id: str) -> ResponseReturnValue:
-    upload, offset = load(Upload, upload_id), request.args.get("offset", -1, type=int)
-    uploads.receive(upload, offset, request.stream, request.content_length or 0)
-    return {"received": uploads.received(upload)}
-
-
-@blueprint.post("/uploads/<upload_id>")
-def finish_upload(upload_id: str) -> ResponseReturnValue:
-    upload = load(Upload, upload_id)
-    shows = None if request.form.get("purpose") == "analysis" else valid(ShowsForm()).shows
-    recording, is_new = uploads.finish(upload, shows)
-    return {"id": recording.id, "name": recording.name, "new": is_new}
-
-
 @blueprint.post("/recordings/<recording_id>/shows")
 def describe(recording_id: str) -> ResponseReturnValue:
     service.describe(load(Recording, recording_id), valid(ShowsForm()).shows)
@@ -75,6 +44,8 @@ def remove(recording_id: str) -> ResponseReturnValue:
     subject_id, name = recording.subject_id, recording.name
     page = ".index" if recording.whole_segment else "analyses.index"
     service.remove_recording(recording)
+    if wants_json():
+        return {"removed": name}
     flash(f"“{name}” was removed.", "success")
     return redirect(url_for(page, subject_id=subject_id), 303)
 
@@ -106,3 +77,15 @@ def points(recording_id: str) -> ResponseReturnValue:
             faces.ticks, faces.frame_points.astype(float).round(4).tolist(), strict=True
         )
     }
+
+
+@blueprint.get("/recordings/<recording_id>/candidates/<int:number>.jpg")
+def candidate(recording_id: str, number: int) -> ResponseReturnValue:
+    path = load(Recording, recording_id).candidate_portrait(number)
+    return jpeg(path.read_bytes()) if path.exists() else not_found()
+
+
+@blueprint.post("/recordings/<recording_id>/follow")
+def follow(recording_id: str) -> ResponseReturnValue:
+    follow_another_face(load(Recording, recording_id), request.form.get("face", -1, type=int))
+    return back()

@@ -1,0 +1,124 @@
+// <live-view>: sends the newest webcam frame, one at a time, and shows the model's answer.
+
+import { api, pause } from "../api.js";
+import { Camera } from "../recordings/camera.js";
+import { upload } from "../recordings/upload.js";
+import "../training/map.js";
+import { RATE } from "./clock.js";
+
+const TICK_MILLISECONDS = 1000 / RATE;
+const LONGEST_SIDE = 640;
+const TRAIL_LENGTH = 8;
+
+class LiveView extends HTMLElement {
+  #watching = false;
+  #trail = [];
+  #timings = []; // [sent, answered] of the last few frames
+  #stopRecording = null;
+  #unsaved = null;
+
+  connectedCallback() {
+    this.snapshot = document.createElement("canvas");
+    this.recordButton = this.querySelector(".record");
+    this.camera = new Camera(this.querySelector(".camera"), (isOn) => this.#cameraChanged(isOn));
+    this.camera.open();
+    this.recordButton.addEventListener("click", () => this.#toggleRecording());
+    addEventListener("beforeunload", (event) => (this.#stopRecording || this.#unsaved) && event.preventDefault());
+  }
+
+  disconnectedCallback() {
+    this.camera.close();
+  }
+
+  #cameraChanged(isOn) {
+    this.recordButton.disabled = !isOn;
+    if (!isOn) this.#showNothing("No picture");
+    if (!isOn && this.#stopRecording) this.#toggleRecording();
+    if (isOn && !this.#watching) this.#watch();
+  }
+
+  /** The next frame is taken only after the last answer, so a slow server builds no queue. */
+  async #watch() {
+    this.#watching = true;
+    const began = performance.now();
+    const elapsed = () => (performance.now() - began) / TICK_MILLISECONDS;
+    let state = {};
+    for (let tick = 0; this.camera.isOn; tick = Math.max(tick + 1, Math.floor(elapsed()))) {
+      await pause((tick - elapsed()) * TICK_MILLISECONDS);
+      const sent = performance.now();
+      try {
+        const body = JSON.stringify({ frame: this.#grab(), tick, state });
+        const answer = await api(this.dataset.frames, { method: "POST", body });
+        state = answer.state;
+        this.#show(answer);
+        this.#notePace(sent);
+      } catch (error) {
+        this.#showNothing("No answer", error.message);
+        await pause(1000);
+      }
+    }
+    this.#watching = false;
+  }
+
+  /** The current picture, as a JPEG in base64. */
+  #grab() {
+    const { video } = this.camera;
+    const scale = Math.min(1, LONGEST_SIDE / Math.max(video.videoWidth, video.videoHeight));
+    const { snapshot } = this;
+    [snapshot.width, snapshot.height] = [video.videoWidth * scale, video.videoHeight * scale];
+    snapshot.getContext("2d", { willReadFrequently: true }).drawImage(video, 0, 0, snapshot.width, snapshot.height);
+    return snapshot.toDataURL("image/jpeg", 0.9).split(",")[1];
+  }
+
+  #show({ status, labels, intensity, cell }) {
+    if (status === "no_face") return this.#showNothing("No face");
+    const label = status === "unfamiliar" ? `${labels.femap}? (unfamiliar)` : labels.femap;
+    this.#trail = [...this.#trail, cell].slice(-TRAIL_LENGTH);
+    this.#display(label, `SVM: ${labels.svm} · Swarms: ${labels.gpso}`, intensity);
+  }
+
+  #showNothing(heading, reason = "\u00a0") {
+    this.#trail = [];
+    this.#display(heading, reason, 0);
+  }
+
+  #display(heading, detail, intensity) {
+    this.querySelector(".reading h2").textContent = heading;
+    this.querySelector(".others").textContent = detail;
+    this.querySelector("progress").value = intensity;
+    this.querySelector("fe-map").trail = this.#trail;
+  }
+
+  #notePace(sent) {
+    const timings = (this.#timings = [...this.#timings, [sent, performance.now()]].slice(-2 * RATE));
+    if (timings.length < 2) return;
+    const rate = (1000 * (timings.length - 1)) / (sent - timings[0][0]);
+    const delay = timings.reduce((sum, [from, to]) => sum + to - from, 0) / timings.length;
+    this.querySelector(".pace").textContent = `${rate.toFixed(0)} frames a second, answered in ${delay.toFixed(0)} ms`;
+  }
+
+  async #toggleRecording() {
+    const status = this.querySelector(".saving");
+    if (!this.#stopRecording && !this.#unsaved) {
+      this.#stopRecording = this.camera.record(`live ${new Date().toLocaleString("sv").replaceAll(":", ".")}`);
+      this.recordButton.textContent = "Stop and save";
+      status.textContent = "Recording, without sound…";
+      return;
+    }
+    this.recordButton.disabled = true;
+    status.textContent = "Saving…";
+    this.#unsaved ??= await this.#stopRecording();
+    this.#stopRecording = null;
+    try {
+      const { name, page } = await upload(this.dataset.uploads, this.#unsaved, { purpose: "analysis" });
+      this.#unsaved = null;
+      status.replaceChildren("Saved as ", Object.assign(document.createElement("a"), { href: page, textContent: name }));
+    } catch (error) {
+      status.textContent = error.message;
+    }
+    this.recordButton.textContent = this.#unsaved ? "Save again" : "Record";
+    this.recordButton.disabled = !this.#unsaved && !this.camera.isOn;
+  }
+}
+
+customElements.define("live-view", LiveView);

@@ -1,0 +1,161 @@
+// <guided-recording>: prompts each take, has it checked at once, and offers a retake.
+
+import { api, pause, post } from "../api.js";
+import { notify } from "../page.js";
+import { Camera } from "./camera.js";
+import { upload } from "./upload.js";
+
+const NEUTRAL = "neutral";
+const REST_SECONDS = 1.5;
+
+/** Each take has an expression, a pattern, a sentence about it, and [prompt, seconds] in turn. */
+function planTakes({ expressions, repetitions, hold, neutral }) {
+  const names = new Set(expressions.split(/[,;\n]/).map((name) => name.trim().toLowerCase()));
+  const rest = ["Neutral", REST_SECONDS];
+  const takes = [...names].filter((name) => name && name !== NEUTRAL).map((expression) => ({
+    expression,
+    pattern: "alternating",
+    about: `Show ${expression} when the prompt says so, and relax in between.`,
+    prompts: [rest, ...Array.from({ length: repetitions }, (_, n) => [[`Show ${expression} (${n + 1} of ${repetitions})`, hold], rest]).flat()],
+  }));
+  if (neutral > 0) {
+    const about = `Keep a relaxed, neutral face for ${neutral} seconds.`;
+    takes.push({ expression: NEUTRAL, pattern: "held", about, prompts: [["Stay neutral", neutral]] });
+  }
+  return takes;
+}
+
+const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+
+class GuidedRecording extends HTMLElement {
+  #unsaved = false;
+
+  connectedCallback() {
+    const form = this.querySelector("form");
+    this.camera = new Camera(this.querySelector(".camera"), (isOn) => (form.querySelector("button").disabled = !isOn));
+    this.camera.open();
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      const takes = planTakes(Object.fromEntries(new FormData(form)));
+      if (takes.length) this.#run(takes);
+      else notify("Name at least one expression.");
+    });
+    addEventListener("beforeunload", (event) => this.#unsaved && event.preventDefault());
+  }
+
+  disconnectedCallback() {
+    this.camera.close();
+  }
+
+  async #run(takes) {
+    const entries = takes.map(({ expression }) => element("li", expression));
+    this.querySelector(".takes").replaceChildren(...entries);
+    this.#goTo("take");
+    for (const [index, take] of takes.entries()) {
+      entries[index].ariaCurrent = "step";
+      this.querySelector(".take-name").textContent = `Take ${index + 1} of ${takes.length}: ${take.expression}`;
+      entries[index].classList.toggle("kept", await this.#take(take));
+      entries[index].ariaCurrent = null;
+    }
+    this.camera.close();
+    this.#goTo("done");
+  }
+
+  /** Whether a take was kept. */
+  async #take(take) {
+    let choice = await this.#ask(take.about, ["record", "skip"]);
+    while (choice === "record" || choice === "retake") {
+      const file = await this.#record(take);
+      const stored = file && (await this.#send(file, take));
+      if (!stored) {
+        choice = await this.#ask("That take was not stored.", ["retake", "skip"]);
+        continue;
+      }
+      const findings = await this.#check(stored);
+      const good = findings.every(({ ok }) => ok);
+      const verdict = good ? "A good take." : "A retake may be better.";
+      choice = await this.#ask(verdict, good ? ["keep", "retake"] : ["retake", "keep"], findings);
+      if (choice === "retake") await post(stored.remove).catch((error) => notify(error.message));
+    }
+    return choice === "keep";
+  }
+
+  /** The file, or null if the camera was lost. */
+  async #record({ expression, prompts }) {
+    this.#tell("Recording…");
+    await this.#prompt([[3, 1], [2, 1], [1, 1]]);
+    if (!this.camera.isOn) return null;
+    this.#unsaved = true;
+    const stop = this.camera.record(expression);
+    await this.#prompt(prompts);
+    const file = await stop();
+    return this.camera.isOn ? file : null;
+  }
+
+  async #prompt(prompts) {
+    for (const [text, seconds] of prompts) {
+      this.camera.prompt.textContent = text;
+      await pause(seconds * 1000);
+    }
+    this.camera.prompt.textContent = "";
+  }
+
+  async #send(file, { expression, pattern }) {
+    for (;;) {
+      this.#tell("Saving the take…");
+      try {
+        const stored = await upload(this.dataset.uploads, file, { expression, pattern });
+        this.#unsaved = false;
+        return stored;
+      } catch (error) {
+        if ((await this.#ask(error.message, ["resend", "skip"])) === "skip") return null;
+      }
+    }
+  }
+
+  async #check(stored) {
+    this.#tell("Checking the take…");
+    for (;;) {
+      try {
+        const { findings } = await api(stored.check);
+        if (findings) return findings;
+      } catch (error) {
+        if (!error.unreachable) return [{ topic: "Check", text: error.message, ok: false }];
+      }
+      await pause(250);
+    }
+  }
+
+  #tell(status, findings = []) {
+    this.querySelector(".take-status").textContent = status;
+    this.querySelector(".findings").replaceChildren(
+      ...findings.toSorted((a, b) => a.ok - b.ok).map(({ topic, text, ok }) => {
+        const row = element("li");
+        row.classList.toggle("concern", !ok);
+        row.append(element("strong", topic), element("span", text));
+        return row;
+      }),
+    );
+    for (const button of this.querySelectorAll("[data-choice]")) button.hidden = true;
+  }
+
+  /** Shows the buttons of these choices, the first one foremost, and waits for one. */
+  #ask(status, choices, findings) {
+    this.#tell(status, findings);
+    return new Promise((resolve) => {
+      for (const choice of choices) {
+        const button = this.querySelector(`[data-choice=${choice}]`);
+        button.className = `btn ${choice === choices[0] ? "btn-primary" : "btn-soft"}`;
+        button.hidden = false;
+        button.onclick = () => resolve(choice);
+        if (choice === choices[0]) button.focus();
+      }
+    });
+  }
+
+  #goTo(step) {
+    for (const section of this.querySelectorAll("[data-step]")) section.hidden = section.dataset.step !== step;
+  }
+}
+
+customElements.define("guided-recording", GuidedRecording);

@@ -1,0 +1,107 @@
+"""Guided recording and the live view, with a video file as the camera."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.camera import fake_camera
+from tests.browser.steps import button, create_subject, link, log_in
+
+SMILING = [("neutral", 1.5), ("happiness", 1.5)]
+
+
+@pytest.fixture
+def camera(tmp_path):
+    return fake_camera(tmp_path / "camera.y4m", SMILING)
+
+
+def test_guided_recording_checks_each_take(installation, open_page, camera):
+    installation.add_account("ada")
+    installation.serve()
+    page = open_page(*camera, permissions=["camera"])
+    log_in(page, installation, "ada")
+    create_subject(page, "p01")
+    link(page, "Record them with the webcam").click()
+    page.get_by_label("Expressions").fill("Happy, fear")
+    page.get_by_label("Times each").fill("2")
+    page.get_by_label("Seconds of neutral").fill("5")
+    button(page, "Begin").click()
+
+    button(page, "Record").click()
+    expect(page.locator(".prompt")).to_have_text("Show happy (2 of 2)")
+    expect(page.locator(".findings li", has_text="Expression")).not_to_have_class("concern")
+    button(page, "Keep it").click()
+    button(page, "Skip").click()
+
+    # This camera keeps smiling, which a neutral take must not do.
+    button(page, "Record").click()
+    expect(page.locator(".findings .concern", has_text="Expression")).to_be_visible()
+    button(page, "Retake").click()
+    button(page, "Keep it").click()
+    expect(page.get_by_text("That was the last take")).to_be_visible()
+    assert page.locator("video").evaluate("video => video.srcObject.active") is False
+
+    link(page, "Recordings").click()
+    expect(page.locator(".recording h2")).to_have_text(["happy.webm", "neutral.webm"])
+    link(page, "Label the categories").click()
+    expect(page.locator(".verdict", has_text="happiness").first).to_be_visible()
+
+
+def open_live_view(page, installation):
+    log_in(page, installation, "ada")
+    link(page, "p01").click()
+    link(page, "Live").click()
+
+
+def test_the_live_view_follows_the_face_and_stores_only_on_request(trained, open_page, camera):
+    trained.serve()
+    files = set((trained.data / "subjects").rglob("*"))
+    page = open_page(*camera, permissions=["camera"])
+    open_live_view(page, trained)
+    pictures = set()
+    for label in ("happiness", "neutral"):
+        page.wait_for_function(
+            "l => document.querySelector('.reading h2')?.textContent.startsWith(l)", arg=label
+        )
+        pictures.add(page.locator("fe-map[data-ready] canvas").evaluate("c => c.toDataURL()"))
+    assert len(pictures) == 2
+    assert set((trained.data / "subjects").rglob("*")) == files
+
+    button(page, "Record").click()
+    page.wait_for_timeout(4000)
+    button(page, "Stop and save").click()
+    page.locator(".saving a").click()
+    expect(page.locator("#episodes")).to_contain_text("happiness")
+
+
+def test_a_slow_server_gets_fewer_frames_and_no_queue(trained, open_page, camera):
+    trained.serve()
+    page = open_page(*camera, permissions=["camera"])
+    held = []
+    page.route("**/models/*/live", lambda route: held.append(route))
+    open_live_view(page, trained)
+    for answered in range(3):
+        while len(held) == answered:
+            page.wait_for_timeout(50)
+        page.wait_for_timeout(600)
+        assert len(held) == answered + 1
+        held[-1].continue_()
+    ticks = [route.request.post_data_json["tick"] for route in held[:3]]
+    assert ticks[1] - ticks[0] >= 5 <= ticks[2] - ticks[1]
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_each_camera_problem_says_what_to_do(trained, open_page, camera):
+    trained.environment["FEMAP_HOSTS"] = "lab.test"
+    trained.serve()
+    denied = open_page(*camera, "--use-fake-ui-for-media-stream=deny")
+    missing = open_page("--use-fake-device-for-media-stream=device-count=0", permissions=["camera"])
+    for page, cause in ((denied, "may not use the camera"), (missing, "No camera was found")):
+        open_live_view(page, trained)
+        expect(page.get_by_role("alert")).to_contain_text(cause)
+
+    insecure = open_page(
+        *camera, "--host-resolver-rules=MAP lab.test 127.0.0.1", "--no-proxy-server"
+    )
+    trained.url = trained.url.replace("127.0.0.1", "lab.test")
+    open_live_view(insecure, trained)
+    expect(insecure.get_by_role("alert")).to_contain_text("secure address")

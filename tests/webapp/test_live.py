@@ -1,0 +1,42 @@
+import base64
+
+import cv2
+import numpy as np
+import pytest
+
+from engine.drawing import draw_face
+from tests.webapp.lab import JSON
+from webapp.training.service import latest_model
+
+
+def encoded(picture):
+    return base64.b64encode(cv2.imencode(".jpg", picture)[1]).decode()
+
+
+def send(client, subject, **body):
+    url = f"/models/{latest_model(subject).id}/live"
+    return client.request("POST", url, json={"tick": 0, "state": {}} | body, headers=JSON).json
+
+
+def test_a_frame_is_answered_and_the_state_carries_on(ada, p01):
+    first = send(ada, p01, frame=encoded(draw_face("surprise")))
+    assert first["labels"]["femap"] == "surprise"
+    gone = send(
+        ada, p01, frame=encoded(np.zeros((240, 320, 3), np.uint8)), tick=1, state=first["state"]
+    )
+    assert set(gone) == {"status", "state"}
+    assert gone["status"] == "no_face"
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({"frame": "é"}, "not a JPEG"),
+        ({"frame": encoded(np.zeros((8, 2000, 3), np.uint8))}, "at most"),
+        ({"tick": -1}, "needs its picture"),
+        ({"state": {"tracker": {"subject": 1}}}, "state"),
+        ({"state": {"analyser": [1]}}, "state"),
+    ],
+)
+def test_a_bad_frame_gets_a_message(ada, p01, body, cause):
+    assert cause in send(ada, p01, **({"frame": encoded(draw_face())} | body))["error"]
