@@ -1,29 +1,41 @@
 """A rough signature of a head, to tell the few people in one scene apart.
 
 This is no face recognition: it holds the directions of edges around the hair, eyes and nose, and
-the colour of the skin. It leaves out the mouth, which expressions change most.
+the colours of skin, hair and clothes. It leaves out the mouth, which expressions change most.
 """
 
 import cv2
 import numpy as np
 
 from engine.face.alignment import Alignment, Window
+from engine.face.colours import BLACK_LEVEL, colour_distance, log_colours, median_colour
+from engine.face.crops import pixels_at, transform
 from engine.types import FloatArray, ImageArray
 
 _WINDOW = Window(36, 42, 16, 24)
 _CELL = 6
 _DIRECTIONS = np.array([[np.cos(turn), np.sin(turn)] for turn in np.arange(8) * np.pi / 4]).T
 _CHEEKS = np.s_[28:36, 6:30]
-_BLACK_LEVEL = 12  # keeps the noise of dark pixels from looking like colour
-_OVEREXPOSED = np.log(252 + _BLACK_LEVEL)  # clipped skin has lost its colour
+_OVEREXPOSED = np.log(252 + BLACK_LEVEL)  # clipped skin has lost its colour
 
-_EDGES = slice(0, -6)
+_HEAD_UNITS = Window(0, 0, 1, 0)  # eye distances, from between the eyes
+_OUTFIT_PLACES = np.array(
+    [
+        [(x, y) for x in np.linspace(-0.4, 0.4, 8) for y in (-1.65, -1.5, -1.35)],  # the crown
+        [(x, y) for x in (-1.2, -1.05, 1.05, 1.2) for y in np.linspace(-0.7, -0.1, 6)],  # temples
+        [(x, y) for x in np.linspace(-1.1, 1.1, 8) for y in (3.1, 3.5, 3.9)],  # the chest
+    ]
+)
+
+_EDGES = slice(0, -15)
+_OUTFIT = slice(-15, -6)
 _SKIN = slice(-6, -3)
 _SCENE = slice(-3, None)
-SIGNATURE_SIZE = (_WINDOW.width // _CELL) * (_WINDOW.height // _CELL) * _DIRECTIONS.shape[1] + 6
+SIGNATURE_SIZE = (_WINDOW.width // _CELL) * (_WINDOW.height // _CELL) * _DIRECTIONS.shape[1] + 15
 
-_HUE_WEIGHT = 1.5
-_LIGHTNESS_WEIGHT = 0.25  # a step towards a lamp changes lightness, but hardly hue
+_SKIN_SWAY = 0.03  # what leaning does to the skin's colour in a steady light
+_OTHER_LIGHT = 0.15  # a scene that changed more than this shifts hair and clothes as well
+_COLOUR_CHANGES, _TOLERANCES = (0.08, 0.18), (0.28, 0.16)
 
 
 def signature(image: ImageArray, alignment: Alignment) -> FloatArray:
@@ -31,7 +43,11 @@ def signature(image: ImageArray, alignment: Alignment) -> FloatArray:
     head = alignment.view(image, _WINDOW)
     stride = max(1, max(image.shape) // 24)
     scene = image[::stride, ::stride]
-    return np.concatenate([_edges(head), _colour(head[_CHEEKS]), _colour(scene)], dtype=np.float32)
+    skin = median_colour(head[_CHEEKS])
+    places = transform(alignment.matrix(_HEAD_UNITS), _OUTFIT_PLACES)
+    # Measured against the skin, hair and clothes keep their colours when the light changes.
+    outfit = log_colours(pixels_at(image, places)).mean(axis=1) - skin
+    return np.concatenate([_edges(head), *outfit, skin, median_colour(scene)], dtype=np.float32)
 
 
 def difference(a: FloatArray, b: FloatArray) -> float:
@@ -39,9 +55,21 @@ def difference(a: FloatArray, b: FloatArray) -> float:
     edges = edge_difference(a, b)
     if max(a[_SKIN].max(), b[_SKIN].max()) > _OVEREXPOSED:
         return edges
-    skin, scene = (_colour_distance(a[part] - b[part]) for part in (_SKIN, _SCENE))
+    skin, scene = (colour_distance(a[part] - b[part]) for part in (_SKIN, _SCENE))
     # Skin that changed no more than the whole scene did may be the same skin in another light.
     return edges + max(0.0, skin - scene)
+
+
+def tolerance(a: FloatArray, b: FloatArray) -> float:
+    """The `difference` up to which two signatures from one recording are one person's.
+
+    Other hair or clothes, or other skin in the same light, prove nothing: a jacket may come off.
+    But they call for a closer match.
+    """
+    change = sum(map(colour_distance, (a[_OUTFIT] - b[_OUTFIT]).reshape(-1, 3))) / 3
+    skin, scene = (colour_distance(a[part] - b[part]) for part in (_SKIN, _SCENE))
+    change += max(0.0, skin - 3 * scene - _SKIN_SWAY) - max(0.0, scene - _OTHER_LIGHT)
+    return float(np.interp(change, _COLOUR_CHANGES, _TOLERANCES))
 
 
 def edge_difference(a: FloatArray, b: FloatArray) -> float:
@@ -60,15 +88,3 @@ def _edges(head: ImageArray) -> FloatArray:
     strength = cells.sum(axis=2, keepdims=True)
     cells = np.sqrt(cells / (strength + 0.3 * strength.mean() + 1e-3))
     return (cells - cells.mean(axis=2, keepdims=True)).ravel()
-
-
-def _colour(pixels: ImageArray) -> FloatArray:
-    """The median colour as logarithms, in which a change of light is a shift."""
-    levels = np.sort(pixels.reshape(-1, 3), axis=0, kind="stable")
-    return np.log(levels[len(levels) // 2].astype(np.float32) + _BLACK_LEVEL)
-
-
-def _colour_distance(shift: FloatArray) -> float:
-    lightness = shift.mean()
-    hue = np.linalg.norm(shift - lightness)
-    return float(_HUE_WEIGHT * hue + _LIGHTNESS_WEIGHT * abs(lightness))

@@ -30,6 +30,10 @@ class Region(NamedTuple):
         linear = np.array([[flip * cos, -sin], [flip * sin, cos]]) * (self.side / size)
         return np.column_stack([linear, (self.x, self.y) - linear.sum(axis=1) * size / 2])
 
+    def surroundings(self) -> "Region":
+        """A window in which a face near this one is large enough to be detected."""
+        return self._replace(side=2.5 * self.side)
+
     def is_near(self, other: "Region") -> bool:
         """Whether both could frame the same face, which fills about two thirds of a side."""
         return math.hypot(self.x - other.x, self.y - other.y) < 0.3 * max(self.side, other.side)
@@ -59,6 +63,13 @@ def crop(image: ImageArray, matrix: FloatArray, width: int, height: int) -> Imag
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     window = cv2.warpAffine(source, centred, (width, height), None, flags, cv2.BORDER_REPLICATE)
     return np.asarray(window, np.uint8)
+
+
+def pixels_at(image: ImageArray, points: FloatArray) -> ImageArray:
+    """The colours (..., 3) under points (..., 2). Edges are repeated."""
+    height, width = image.shape[:2]
+    places = np.minimum(np.maximum(points, 0), (width - 1, height - 1)).astype(int)
+    return image[places[..., 1], places[..., 0]]
 
 
 def network_input(window: ImageArray) -> FloatArray:

@@ -9,9 +9,10 @@ import numpy as np
 from engine.face.alignment import EXPRESSION_WINDOW, Alignment
 from engine.face.appearance import signature
 from engine.face.crops import Region
-from engine.face.detector import Detector
+from engine.face.detector import Detector, tiles, whole_frame
 from engine.face.faces import SWARM_POINTS, Faces
 from engine.face.mesh import Mesh, Mesher
+from engine.face.mouth import Mouth
 from engine.face.portraits import take_portrait
 from engine.face.weights import FaceWeights
 from engine.types import FloatArray, ImageArray
@@ -31,7 +32,9 @@ class Sighting:
     mesh: Mesh
     alignment: Alignment
     appearance: FloatArray
+    mouth: Mouth
     in_frame: bool  # brows, eyes and lips all are
+    covered: bool  # the mouth is
 
     @property
     def region(self) -> Region:
@@ -50,7 +53,8 @@ class Sighting:
     def usable(self) -> bool:
         """Whether the face shows its expression well enough to be trained on."""
         yaw, pitch = np.abs(self.facing).tolist()
-        return self.in_frame and self.clear and yaw <= MAX_YAW and pitch <= MAX_PITCH
+        in_view = self.in_frame and self.clear and not self.covered
+        return in_view and yaw <= MAX_YAW and pitch <= MAX_PITCH
 
 
 class FaceFinder:
@@ -70,7 +74,8 @@ class FaceFinder:
         alignment = Alignment.fit(mesh.points)
         moving = mesh.points[SWARM_POINTS, :2]
         in_frame = bool(((moving >= 0) & (moving <= image.shape[1::-1])).all())
-        return Sighting(mesh, alignment, signature(image, alignment), in_frame)
+        mouth = Mouth.measure(image, mesh.points)
+        return Sighting(mesh, alignment, signature(image, alignment), mouth, in_frame, mouth.hidden)
 
     def search(
         self, image: ImageArray, windows: Iterable[Region], besides: Region | None = None
@@ -86,6 +91,14 @@ class FaceFinder:
                 taken.append(face.region)
                 found.append(face)
         return sorted(found, key=lambda face: face.region.x)
+
+    def first_faces(self, image: ImageArray, *, sweep: bool) -> list[Sighting]:
+        """Every face, if one is clear. Without `sweep`, it takes a large one to start."""
+        if not sweep and not self.search(image, [whole_frame(image)]):
+            return []
+        faces = self.search(image, [whole_frame(image), *tiles(image)])
+        # To settle on a pattern in the wallpaper would make a bystander of the subject.
+        return faces if any(face.clear for face in faces) else []
 
     def measure(self, image: ImageArray, face: Sighting, tick: int) -> Faces:
         """All that is kept of a face, as `Faces` of length 1.

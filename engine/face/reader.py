@@ -1,29 +1,41 @@
 """From a file to the faces of one person."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
+from engine.errors import InputError
+from engine.face.appearance import difference
+from engine.face.cast import LIKE_KNOWN, Member, find_cast, late_subject, waiting_for
 from engine.face.faces import Faces
-from engine.face.finder import FaceFinder
+from engine.face.finder import FaceFinder, Sighting
 from engine.face.tracker import Tracker
 from engine.face.weights import FaceWeights
-from engine.types import FloatArray, Progress, ignore_progress
+from engine.types import FloatArray, ImageArray, Progress, ignore_progress
 from engine.video.ahead import read_ahead
 from engine.video.frames import DEFAULT_LIMITS, RATE, Frames, VideoLimits
 
 BATCH_SIZE = 600
+_UNLIKE_KNOWN = 0.35  # more than another day's light and pose make of one person
+
+_Seen = tuple[int, ImageArray, Sighting]
 
 
 class FaceReader:
-    """Reads a video or a still. `known` and `choice` pick among several faces, as in `Tracker`.
+    """Reads a video or a still.
+
+    It follows candidate number `choice`, else the one most like the `known` appearance, even if
+    they come a little later, else the largest and most central of the first faces.
 
     Attributes, set once `batches` is exhausted:
         ticks: how many ticks the recording has, with or without a face.
         missing_seconds: for a cut-off file, its claimed length minus what could be read; else 0.
-        candidates: portraits of the faces present when the first was found, left to right.
+        candidates: portraits of the first faces, left to right, then of those who come within
+            two minutes. The numbers do not depend on who is followed.
         chosen: which of them was followed.
         appearance: that person's signature, to pass as `known` for their other recordings.
+        unlike_known: whether that person never came near the `known` appearance.
     """
 
     def __init__(
@@ -44,13 +56,59 @@ class FaceReader:
         self.missing_seconds = 0.0
         self.candidates: list[bytes] = []
         self.chosen = 0
+        self.unlike_known = False
         self.appearance: FloatArray | None = None
 
     def batches(self, progress: Progress = ignore_progress) -> Iterator[Faces]:
         """The faces in order, 1 to `BATCH_SIZE` at a time. Nothing comes if there is no face."""
         finder = FaceFinder(self._weights)
-        tracker = Tracker(finder, known=self._known, choice=self._choice)
         batch: list[Faces] = []
+        closest = math.inf
+        with closing(self._subject(finder, progress)) as seen:
+            for tick, image, face in seen:
+                if self._known is not None and closest > _UNLIKE_KNOWN:
+                    closest = min(closest, difference(face.appearance, self._known))
+                batch.append(finder.measure(image, face, tick))
+                if len(batch) == BATCH_SIZE:
+                    yield Faces.concatenate(batch)
+                    batch = []
+        self.unlike_known = _UNLIKE_KNOWN < closest < math.inf
+        if batch:
+            yield Faces.concatenate(batch)
+        progress(1.0)
+
+    def _subject(self, finder: FaceFinder, progress: Progress) -> Generator[_Seen, None, None]:
+        """Follow the right person. Most recordings show one, and are decoded only once."""
+        tracker, cast = Tracker(finder, known=self._known), list[Member]()
+        if self._choice is not None or not (
+            yield from self._follow(tracker, progress, expected=self._known)
+        ):
+            known = self._known if self._choice is None else None
+            cast = self._cast(finder, known, lambda: progress(0.0))
+            tracker = self._tracker_for(cast, finder)
+            yield from self._follow(tracker, progress)
+        if tracker.saw_newcomer and not any(member.late for member in cast):
+            cast = self._cast(finder, None, lambda: progress(1.0))
+        self.candidates = [member.portrait for member in cast] or tracker.candidates
+        self.chosen = tracker.chosen
+        self.appearance = tracker.state.subject.usual if tracker.state.subject else None
+
+    def _tracker_for(self, cast: list[Member], finder: FaceFinder) -> Tracker:
+        if not cast:
+            return Tracker(finder)
+        choice = late_subject(cast) if self._choice is None else self._choice
+        if choice is not None and not 0 <= choice < len(cast):
+            raise InputError(f"The chosen face is not among the {len(cast)} that were found.")
+        if choice is None or not cast[choice].late:
+            return Tracker(finder, known=self._known, choice=choice)
+        tracker = Tracker(finder, waiting_for(cast[choice], cast))
+        tracker.chosen = choice
+        return tracker
+
+    def _follow(
+        self, tracker: Tracker, progress: Progress, expected: FloatArray | None = None
+    ) -> Generator[_Seen, None, bool]:
+        """Gives nothing and returns False if the first face is not like `expected`."""
         # Decoding, following and measuring each have a thread.
         with (
             Frames(self._path, self._limits) as frames,
@@ -59,14 +117,22 @@ class FaceReader:
         ):
             for tick, image, face in seen:
                 progress(frames.share(tick / RATE))
-                if face:
-                    batch.append(finder.measure(image, face, tick))
-                if len(batch) == BATCH_SIZE:
-                    yield Faces.concatenate(batch)
-                    batch = []
+                if face is None:
+                    continue
+                if expected is not None and difference(face.appearance, expected) >= LIKE_KNOWN:
+                    return False
+                expected = None
+                yield tick, image, face
         self.ticks, self.missing_seconds = frames.ticks, frames.missing_seconds
-        self.candidates, self.chosen = tracker.candidates, tracker.chosen
-        self.appearance = tracker.state.subject.usual if tracker.state.subject else None
-        if batch:
-            yield Faces.concatenate(batch)
-        progress(1.0)
+        return True
+
+    def _cast(
+        self, finder: FaceFinder, known: FloatArray | None, allow_stop: Callable[[], None]
+    ) -> list[Member]:
+        def pictures(frames: Frames) -> Iterator[tuple[int, ImageArray]]:
+            for picture in frames.sample():
+                allow_stop()
+                yield picture
+
+        with Frames(self._path, self._limits) as frames:
+            return find_cast(pictures(frames), finder, known)

@@ -1,19 +1,30 @@
 """What the tracker remembers between frames: little enough for a client to carry as JSON."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from engine.errors import InputError
-from engine.face.appearance import SIGNATURE_SIZE
+from engine.face.appearance import SIGNATURE_SIZE, difference, edge_difference, tolerance
 from engine.face.crops import Region
 from engine.face.finder import Sighting
+from engine.face.mouth import Mouth
 from engine.types import FloatArray
 
 MAX_BYSTANDERS = 6
 _MAX_VALUE = 1e6  # far beyond any frame's pixels
 _LEARNING_RATE = 0.05
+
+_STEP = 0.18
+"""The most that an appearance changes from one frame to the next."""
+_QUICK_TURN, _PER_DEGREE = 4, 0.02
+"""A head that turned by more degrees than this in one frame may differ by so much more for each."""
+_UNMOVED, _UNMOVED_STEP = 0.02, 0.3
+"""A face that moved by less than this share of its region may differ more: no cut is so exact."""
+_RELIT = 0.05
+"""A face is the same whatever its colour, if its edges differ by less: the light has changed."""
 
 
 @dataclass
@@ -24,17 +35,38 @@ class Person:
     facing: FloatArray  # yaw and pitch
     latest: FloatArray
     usual: FloatArray
+    mouth: Mouth  # as it usually is
     present: bool = True
 
     @classmethod
     def first_seen(cls, face: Sighting) -> Self:
-        return cls(face.region, face.facing, face.appearance, face.appearance)
+        return cls(face.region, face.facing, face.appearance, face.appearance, face.mouth)
+
+    def stayed_as(self, face: Sighting) -> bool:
+        """Whether `face` carries on from where and how this person just was."""
+        if not (self.present and face.region.is_near(self.region)):
+            return False
+        now, before = face.appearance, self.latest
+        if edge_difference(now, before) < _RELIT:
+            return True
+        unmoved = math.dist(face.region[:3], self.region[:3]) < _UNMOVED * self.region.side
+        limit = _UNMOVED_STEP if unmoved else _STEP
+        limit += _PER_DEGREE * max(0, math.dist(face.facing, self.facing) - _QUICK_TURN)
+        return difference(now, before) < limit or self.looks_like(face)
+
+    def looks_like(self, face: Sighting) -> bool:
+        """Whether `face`, wherever it is, passes for this person."""
+        return self.unlikeness(face) < tolerance(face.appearance, self.usual)
+
+    def unlikeness(self, face: Sighting) -> float:
+        return difference(face.appearance, self.usual)
 
     def see(self, face: Sighting) -> None:
         self.region, self.facing, self.latest = face.region, face.facing, face.appearance
         self.present = True
         if face.usable:
             self.usual = self.usual + _LEARNING_RATE * (face.appearance - self.usual)
+            self.mouth = self.mouth.towards(face.mouth, _LEARNING_RATE)
 
     def to_plain(self) -> dict[str, Any]:
         return {
@@ -42,6 +74,7 @@ class Person:
             "facing": self.facing.tolist(),
             "latest": self.latest.astype(float).round(3).tolist(),
             "usual": self.usual.astype(float).round(3).tolist(),
+            "mouth": list(self.mouth),
             "present": self.present,
         }
 
@@ -51,7 +84,10 @@ class Person:
         if region.side < 1:
             raise ValueError("the region is empty")
         latest, usual = (_numbers(plain[name], SIGNATURE_SIZE) for name in ("latest", "usual"))
-        return cls(region, _numbers(plain["facing"], 2), latest, usual, bool(plain["present"]))
+        mouth = Mouth(*_numbers(plain["mouth"], len(Mouth._fields)).tolist())
+        return cls(
+            region, _numbers(plain["facing"], 2), latest, usual, mouth, bool(plain["present"])
+        )
 
 
 @dataclass

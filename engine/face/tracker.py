@@ -1,9 +1,10 @@
 """Following one person from frame to frame, by position and appearance."""
 
 import math
+from dataclasses import replace
 
 from engine.errors import InputError
-from engine.face.appearance import difference, edge_difference
+from engine.face.appearance import difference
 from engine.face.crops import Region
 from engine.face.detector import tiles, whole_frame
 from engine.face.faces import Faces
@@ -12,16 +13,7 @@ from engine.face.portraits import take_portrait
 from engine.face.state import MAX_BYSTANDERS, Person, TrackerState
 from engine.types import FloatArray, ImageArray
 
-_STAYS = 0.3
-"""A face that is where somebody just was is theirs, unless its appearance differs by more."""
-_QUICK_TURN, _PER_DEGREE = 8, 0.03
-"""A head that turned by more degrees than this in one frame may differ by so much more for each."""
-_RELIT = 0.05
-"""It is theirs whatever its colour, if its edges differ by less: only the light has changed."""
-_RETURNS = 0.25
-"""A face that turns up is the subject's only if its appearance differs by less."""
-
-_SWEEP_EVERY = 5  # frames between searches for small faces, while the subject is missing
+SWEEP_EVERY = 5  # frames between searches for small faces, while the subject is missing
 _SURVEY_EVERY = 5  # frames between looks at who else is there, while the subject is followed
 _FULL_SURVEY_EVERY = 50  # the same for small faces, if the subject's is one
 _SMALL = 0.25  # of the frame: the side of a region whose face only tiles are sure to find
@@ -36,6 +28,7 @@ class Tracker:
     Attributes:
         candidates: portraits of the faces present when the first was found, left to right.
         chosen: which of them is followed.
+        saw_newcomer: whether a face turned up later that was not taken for any of them.
     """
 
     def __init__(
@@ -49,6 +42,7 @@ class Tracker:
         self.state = state or TrackerState()
         self.candidates: list[bytes] = []
         self.chosen = 0
+        self.saw_newcomer = False
         self._finder = finder
         self._known = known
         self._choice = choice
@@ -67,17 +61,16 @@ class Tracker:
             face = self._follow(image, subject) or self._recover(image, subject)
         self.state.frames += 1
         if face and subject:
+            if face.mouth.hides(subject.mouth):
+                face = replace(face, covered=True)
             subject.see(face)
         elif face:
             self.state.subject = Person.first_seen(face)
         return face
 
     def _begin(self, image: ImageArray) -> Sighting | None:
-        if not self._due(_SWEEP_EVERY) and not self._finder.search(image, [whole_frame(image)]):
-            return None
-        faces = self._finder.search(image, [whole_frame(image), *tiles(image)])
-        # To settle on a pattern in the wallpaper would make a bystander of the subject.
-        if not any(face.clear for face in faces):
+        faces = self._finder.first_faces(image, sweep=self._due(SWEEP_EVERY))
+        if not faces:
             return None
         self.candidates = [take_portrait(image, face.alignment) for face in faces]
         self.chosen = self._choose(image, faces)
@@ -109,14 +102,14 @@ class Tracker:
         return face
 
     def _recover(self, image: ImageArray, subject: Person) -> Sighting | None:
-        windows = [whole_frame(image), _around(subject.region)]
+        windows = [whole_frame(image), subject.region.surroundings()]
         windows += self._surroundings(self.state.bystanders)
-        if subject.present or self._due(_SWEEP_EVERY):
+        if subject.present or self._due(SWEEP_EVERY):
             windows += tiles(image)
         faces = self._finder.search(image, windows)
         face = min(
             (face for face in faces if self._is_subject(face, subject)),
-            key=lambda face: difference(face.appearance, subject.usual),
+            key=subject.unlikeness,
             default=None,
         )
         subject.present = face is not None
@@ -125,23 +118,23 @@ class Tracker:
         return face
 
     def _is_subject(self, face: Sighting, subject: Person) -> bool:
-        def unlike(person: Person) -> float:
-            return difference(face.appearance, person.usual)
-
-        bystanders = self.state.bystanders
-        on_the_spot = [person for person in bystanders if _stayed(face, person)]
-        if _stayed(face, subject):
-            return all(unlike(subject) <= unlike(person) for person in on_the_spot)
-        return not on_the_spot and unlike(subject) < min([_RETURNS, *map(unlike, bystanders)])
+        rivals = [person for person in self.state.bystanders if person.stayed_as(face)]
+        if not subject.stayed_as(face):
+            if rivals or not subject.looks_like(face):
+                return False
+            rivals = self.state.bystanders
+        return all(subject.unlikeness(face) <= person.unlikeness(face) for person in rivals)
 
     def _note_bystanders(self, faces: list[Sighting], *, add: bool = True) -> None:
         unseen, seen = list(self.state.bystanders), []
         for face in faces:
-            same = [i for i, person in enumerate(unseen) if _stayed(face, person)]
+            same = [i for i, person in enumerate(unseen) if person.stayed_as(face)]
             if same:
                 seen.append(unseen.pop(same[0]))
                 seen[-1].see(face)
-            elif add:
+                continue
+            self.saw_newcomer |= self.state.subject is not None and face.usable
+            if add:
                 seen.append(Person.first_seen(face))
         for person in unseen:
             person.present = False
@@ -152,21 +145,7 @@ class Tracker:
 
     @staticmethod
     def _surroundings(people: list[Person]) -> list[Region]:
-        return [_around(person.region) for person in people if person.present]
-
-
-def _stayed(face: Sighting, person: Person) -> bool:
-    if not (person.present and face.region.is_near(person.region)):
-        return False
-    limit = _STAYS + _PER_DEGREE * max(0, math.dist(face.facing, person.facing) - _QUICK_TURN)
-    return edge_difference(face.appearance, person.latest) < _RELIT or any(
-        difference(face.appearance, before) < limit for before in (person.latest, person.usual)
-    )
-
-
-def _around(region: Region) -> Region:
-    """A window in which a face near `region` is large enough to be detected."""
-    return region._replace(side=2.5 * region.side)
+        return [person.region.surroundings() for person in people if person.present]
 
 
 def _prominence(face: Region, frame: Region) -> float:

@@ -100,6 +100,40 @@ def test_a_covered_or_cropped_face_is_not_usable(finder):
         assert face is None or not face.usable[0]
 
 
+def covered_by(picture, thing):
+    """`picture` is a drawn still, whose mouth lies around (160, 164)."""
+    picture, skin = picture.copy(), picture[135, 135].tolist()
+    if thing == "cup":
+        return cv2.rectangle(picture, (140, 155), (180, 215), (235, 235, 235), cv2.FILLED)
+    colour = {"mask": (225, 200, 160), "dark mask": (35, 32, 30), "palm": skin}[thing]
+    return cv2.ellipse(picture, (160, 170), (42, 26), 0, 0, 360, colour, cv2.FILLED)
+
+
+@pytest.mark.parametrize("thing", ["cup", "mask", "dark mask", "palm"])
+@pytest.mark.parametrize("person", [0, 1])
+def test_a_covered_mouth_is_not_usable_and_the_bare_one_is(finder, person, thing):
+    bare = still("neutral", person)
+    covered = covered_by(bare, thing)
+    for frames in ([bare, covered, covered, bare], [covered, covered, bare, bare]):
+        tracker = Tracker(finder)
+        usable = [bool((face := tracker.step(frame)) and face.usable[0]) for frame in frames]
+        assert usable == [frame is bare for frame in frames]
+
+
+def test_a_beard_is_no_cover(finder):
+    bearded = cv2.ellipse(
+        still("neutral", 0).copy(), (160, 178), (36, 24), 0, 0, 180, (25,) * 3, -1
+    )
+    tracker = Tracker(finder)
+    assert all(tracker.step(bearded).usable[0] for _ in range(2))
+
+
+def test_the_subject_is_resumed_in_other_clothes(finder):
+    before, after = scene((0, 160, 1)), scene((0, 460, 1, "happiness"))
+    after[-25:, 380:540] = (30, 30, 220)
+    assert follow(finder, [before, scene(), after]) == [160, None, 460]
+
+
 def test_the_state_can_travel_as_json_between_frames(finder):
     both, other = scene((0, 160, 1.1), (1, 460, 1)), scene((1, 460, 1))
     carried, places = json.dumps(TrackerState().to_plain()), []
@@ -117,6 +151,7 @@ def test_the_state_can_travel_as_json_between_frames(finder):
         {"region": [0, 0, 0, 0]},
         {"region": [1, 1, float("nan"), 0]},
         {"usual": [1]},
+        {"mouth": [1]},
         {"latest": "x"},
     ],
 )

@@ -7,6 +7,28 @@ import numpy as np
 
 SOUND_RATE = 48_000
 
+CAMERAS = {
+    "phone": {"container": "mp4", "rate": Fraction(30000, 1001)},
+    "fragmented": {"rate": 30, "muxing": {"movflags": "frag_keyframe+empty_moov"}},
+    "slow motion": {"container": "mov", "rate": 240},
+    "ten bits": {
+        "container": "mov",
+        "codec": "libx265",
+        "pixels": "yuv420p10le",
+        "rate": 25,
+        "options": {"x265-params": "log-level=none", "preset": "ultrafast"},
+    },
+    "browser": {"container": "webm", "codec": "libvpx", "rate": 30, "muxing": {"live": "1"}},
+    "vp9": {"container": "webm", "codec": "libvpx-vp9", "rate": 15},
+    "av1": {"container": "matroska", "codec": "libsvtav1", "rate": 24},
+    "lab": {"container": "avi", "codec": "mjpeg", "pixels": "yuvj420p", "rate": 5},
+    "reordered avi": {"container": "avi", "rate": 25},
+    "grey": {"container": "matroska", "codec": "ffv1", "pixels": "gray", "rate": 60},
+    "camcorder": {"container": "mpegts", "rate": 50},
+    "dvd": {"container": "vob", "codec": "mpeg2video", "rate": 25},
+    "windows": {"container": "asf", "codec": "wmv2", "rate": 25},
+}
+
 
 def record(
     path,

@@ -1,5 +1,3 @@
-from fractions import Fraction
-
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +6,7 @@ from hypothesis import strategies as st
 
 from engine.errors import InputError
 from engine.video.frames import Frames, VideoInfo, VideoLimits, probe
-from tests.engine.video.cameras import clock, cut, read_clock, record, steady
+from tests.engine.video.cameras import CAMERAS, clock, cut, read_clock, record, steady
 
 
 def sample(path, **options):
@@ -22,29 +20,6 @@ def assert_on_the_clock(path, ticks, within):
     assert list(pictures) == list(range(ticks))
     shown = [read_clock(picture) for picture in pictures.values()]
     np.testing.assert_allclose(shown, np.arange(ticks) / 10, atol=within + 0.015)
-
-
-CAMERAS = {
-    "phone": {"container": "mp4", "rate": Fraction(30000, 1001)},
-    "fragmented": {"rate": 30, "muxing": {"movflags": "frag_keyframe+empty_moov"}},
-    "slow motion": {"container": "mov", "rate": 240},
-    "ten bits": {
-        "container": "mov",
-        "codec": "libx265",
-        "pixels": "yuv420p10le",
-        "rate": 25,
-        "options": {"x265-params": "log-level=none", "preset": "ultrafast"},
-    },
-    "browser": {"container": "webm", "codec": "libvpx", "rate": 30, "muxing": {"live": "1"}},
-    "vp9": {"container": "webm", "codec": "libvpx-vp9", "rate": 15},
-    "av1": {"container": "matroska", "codec": "libsvtav1", "rate": 24},
-    "lab": {"container": "avi", "codec": "mjpeg", "pixels": "yuvj420p", "rate": 5},
-    "reordered avi": {"container": "avi", "rate": 25},
-    "grey": {"container": "matroska", "codec": "ffv1", "pixels": "gray", "rate": 60},
-    "camcorder": {"container": "mpegts", "rate": 50},
-    "dvd": {"container": "vob", "codec": "mpeg2video", "rate": 25},
-    "windows": {"container": "asf", "codec": "wmv2", "rate": 25},
-}
 
 
 @pytest.mark.parametrize("camera", CAMERAS)
@@ -66,6 +41,13 @@ def test_any_time_stamps_give_a_frame_near_each_tick(tmp_path_factory, steps, st
     for tick, picture in pictures.items():
         on_screen = times[times <= tick / 10].max()
         assert on_screen - 0.015 <= read_clock(picture) <= tick / 10 + 0.065
+
+
+def test_4k_is_read_on_the_clock(tmp_path):
+    pictures = [cv2.resize(picture, (3840, 2160)) for picture in clock([0.0, 0.1, 0.2])]
+    path = record(tmp_path / "file", pictures, options={"preset": "ultrafast"})
+    assert probe(path) == VideoInfo(3840, 2160, pytest.approx(0.3), still=False)
+    assert_on_the_clock(path, 3, within=0)
 
 
 def test_a_late_start_is_tick_zero(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from engine.drawing import draw_face
 from engine.video.frames import Frames, probe
 from engine.video.preview import write_preview
-from tests.engine.video.cameras import clock, read_clock, record, steady
+from tests.engine.video.cameras import CAMERAS, clock, read_clock, record, steady
 
 
 @pytest.mark.parametrize("rate", [5, 25, 120])
@@ -63,3 +63,15 @@ def test_a_stopped_preview_leaves_nothing(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_preview(source, tmp_path / "preview", stop)
     assert list(tmp_path.iterdir()) == [source]
+
+
+@pytest.mark.parametrize("camera", CAMERAS)
+def test_every_camera_gets_a_preview_that_browsers_play(tmp_path, camera):
+    source = record(tmp_path / "file", clock(steady(1, CAMERAS[camera]["rate"])), **CAMERAS[camera])
+    write_preview(source, tmp_path / "preview")
+    with av.open(str(tmp_path / "preview")) as preview:
+        (stream,) = preview.streams
+        assert (stream.codec_context.name, stream.codec_context.pix_fmt) == ("h264", "yuv420p")
+        last = list(preview.decode(stream))[-1]
+    assert last.time > 0.75
+    assert read_clock(last.to_ndarray(format="bgr24")) == pytest.approx(last.time, abs=0.12)

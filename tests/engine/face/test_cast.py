@@ -1,0 +1,66 @@
+import pytest
+
+from engine.errors import InputError
+from engine.face.reader import FaceReader
+from tests.engine.face.scenes import scene, where
+from tests.engine.video.cameras import record
+
+
+def read(path, weights, **options):
+    reader = FaceReader(path, weights, **options)
+    (faces,) = reader.batches()
+    return reader, faces
+
+
+@pytest.fixture(scope="module")
+def known(tmp_path_factory, face_weights):
+    dimmer = (scene((0, 300, 1.1, "happiness")) * 0.8).astype("uint8")
+    path = record(tmp_path_factory.mktemp("known") / "file", [dimmer] * 2)
+    return read(path, face_weights)[0].appearance
+
+
+@pytest.fixture(scope="module", params=["beside", "in the same seat"])
+def set_up(request, tmp_path_factory):
+    """The experimenter is alone at first. The subject is there from tick 8, at x = 160."""
+    subject = scene((0, 160, 1))
+    if request.param == "beside":
+        frames = [scene((1, 460, 1.2))] * 8 + [scene((0, 160, 1), (1, 460, 1.2))] * 4
+    else:
+        frames = [scene((1, 160, 1))] * 6 + [scene()] * 2 + [subject] * 4
+    return record(tmp_path_factory.mktemp("set-up") / "file", frames + [subject] * 6)
+
+
+def test_the_known_subject_is_waited_for(set_up, face_weights, known):
+    reader, faces = read(set_up, face_weights, known=known)
+    assert faces.ticks.tolist() == list(range(8, 18))
+    assert where(faces) == 160
+    assert (len(reader.candidates), reader.chosen, reader.unlike_known) == (2, 1, False)
+
+
+def test_someone_who_comes_later_can_be_chosen(set_up, face_weights, known):
+    first, faces = read(set_up, face_weights)
+    assert (faces.ticks[0], len(first.candidates), first.chosen) == (0, 2, 0)
+    assert faces.ticks[-1] < 12
+
+    second, faces = read(set_up, face_weights, choice=1)
+    assert (faces.ticks.tolist(), second.chosen) == (list(range(8, 18)), 1)
+    assert second.candidates == first.candidates
+
+    overruled, faces = read(set_up, face_weights, known=known, choice=0)
+    assert (faces.ticks[0], overruled.chosen, overruled.unlike_known) == (0, 0, True)
+    with pytest.raises(InputError, match="not among the 2"):
+        read(set_up, face_weights, choice=2)
+
+
+def test_someone_else_alone_is_followed_with_a_warning(tmp_path, face_weights, known):
+    path = record(tmp_path / "file", [scene((1, 300, 1))] * 7)
+    reader, faces = read(path, face_weights, known=known)
+    assert (len(faces), len(reader.candidates), reader.unlike_known) == (7, 1, True)
+
+
+def test_a_passer_by_is_no_candidate(tmp_path, face_weights):
+    alone, both = scene((0, 160, 1)), scene((0, 160, 1), (1, 460, 1))
+    reader, faces = read(
+        record(tmp_path / "file", [alone] * 4 + [both] * 2 + [alone] * 6), face_weights
+    )
+    assert (len(faces), len(reader.candidates)) == (12, 1)
