@@ -1,6 +1,5 @@
 """From a file to the faces of one person."""
 
-import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -32,7 +31,8 @@ class FaceReader:
         ticks: how many ticks the recording has, with or without a face.
         missing_seconds: for a cut-off file, its claimed length minus what could be read; else 0.
         candidates: portraits of the first faces, left to right, then of those who come within
-            two minutes. The numbers do not depend on who is followed.
+            two minutes, if the followed person came later, left, or is `unlike_known`. The
+            numbers do not depend on who is followed.
         chosen: which of them was followed.
         appearance: that person's signature, to pass as `known` for their other recordings.
         unlike_known: whether that person never came near the `known` appearance.
@@ -63,16 +63,12 @@ class FaceReader:
         """The faces in order, 1 to `BATCH_SIZE` at a time. Nothing comes if there is no face."""
         finder = FaceFinder(self._weights)
         batch: list[Faces] = []
-        closest = math.inf
         with closing(self._subject(finder, progress)) as seen:
             for tick, image, face in seen:
-                if self._known is not None and closest > _UNLIKE_KNOWN:
-                    closest = min(closest, difference(face.appearance, self._known))
                 batch.append(finder.measure(image, face, tick))
                 if len(batch) == BATCH_SIZE:
                     yield Faces.concatenate(batch)
                     batch = []
-        self.unlike_known = _UNLIKE_KNOWN < closest < math.inf
         if batch:
             yield Faces.concatenate(batch)
         progress(1.0)
@@ -81,17 +77,27 @@ class FaceReader:
         """Follow the right person. Most recordings show one, and are decoded only once."""
         tracker, cast = Tracker(finder, known=self._known), list[Member]()
         if self._choice is not None or not (
-            yield from self._follow(tracker, progress, expected=self._known)
+            yield from self._follow(tracker, progress, on_trial=True)
         ):
             known = self._known if self._choice is None else None
             cast = self._cast(finder, known, lambda: progress(0.0))
             tracker = self._tracker_for(cast, finder)
-            yield from self._follow(tracker, progress)
-        if tracker.saw_newcomer and not any(member.late for member in cast):
-            cast = self._cast(finder, None, lambda: progress(1.0))
-        self.candidates = [member.portrait for member in cast] or tracker.candidates
-        self.chosen = tracker.chosen
-        self.appearance = tracker.state.subject.usual if tracker.state.subject else None
+            matched = False
+            for tick, image, face in self._follow(tracker, progress):
+                matched = matched or self._unlikeness(face) < _UNLIKE_KNOWN
+                self.unlike_known = not matched
+                yield tick, image, face
+        subject = tracker.state.subject
+        if subject is None:
+            return
+        self.chosen, self.appearance = tracker.chosen, subject.usual
+        self.candidates = tracker.candidates
+        # Those who came later are pictured only if they may be the subject.
+        came_later = not tracker.candidates
+        if came_later or (tracker.saw_newcomer and (self.unlike_known or not subject.present)):
+            if not any(member.late for member in cast):
+                cast = self._cast(finder, None, lambda: progress(1.0))
+            self.candidates = [member.portrait for member in cast]
 
     def _tracker_for(self, cast: list[Member], finder: FaceFinder) -> Tracker:
         if not cast:
@@ -106,9 +112,9 @@ class FaceReader:
         return tracker
 
     def _follow(
-        self, tracker: Tracker, progress: Progress, expected: FloatArray | None = None
+        self, tracker: Tracker, progress: Progress, *, on_trial: bool = False
     ) -> Generator[_Seen, None, bool]:
-        """Gives nothing and returns False if the first face is not like `expected`."""
+        """If `on_trial`, gives nothing and returns False when the first face is in doubt."""
         # Decoding, following and measuring each have a thread.
         with (
             Frames(self._path, self._limits) as frames,
@@ -119,12 +125,15 @@ class FaceReader:
                 progress(frames.share(tick / RATE))
                 if face is None:
                     continue
-                if expected is not None and difference(face.appearance, expected) >= LIKE_KNOWN:
+                if on_trial and self._unlikeness(face) >= LIKE_KNOWN:
                     return False
-                expected = None
+                on_trial = False
                 yield tick, image, face
         self.ticks, self.missing_seconds = frames.ticks, frames.missing_seconds
         return True
+
+    def _unlikeness(self, face: Sighting) -> float:
+        return 0.0 if self._known is None else difference(face.appearance, self._known)
 
     def _cast(
         self, finder: FaceFinder, known: FloatArray | None, allow_stop: Callable[[], None]

@@ -58,9 +58,7 @@ def test_someone_else_alone_is_followed_with_a_warning(tmp_path, face_weights, k
     assert (len(faces), len(reader.candidates), reader.unlike_known) == (7, 1, True)
 
 
-def test_a_passer_by_is_no_candidate(tmp_path, face_weights):
+def test_a_later_bystander_is_not_pictured_while_the_subject_stays(tmp_path, face_weights):
     alone, both = scene((0, 160, 1)), scene((0, 160, 1), (1, 460, 1))
-    reader, faces = read(
-        record(tmp_path / "file", [alone] * 4 + [both] * 2 + [alone] * 6), face_weights
-    )
+    reader, faces = read(record(tmp_path / "file", [alone] * 4 + [both] * 8), face_weights)
     assert (len(faces), len(reader.candidates)) == (12, 1)

@@ -74,4 +74,5 @@ def test_every_camera_gets_a_preview_that_browsers_play(tmp_path, camera):
         assert (stream.codec_context.name, stream.codec_context.pix_fmt) == ("h264", "yuv420p")
         last = list(preview.decode(stream))[-1]
     assert last.time > 0.75
-    assert read_clock(last.to_ndarray(format="bgr24")) == pytest.approx(last.time, abs=0.12)
+    shown = read_clock(last.to_ndarray(format="bgr24"))
+    assert shown == pytest.approx(last.time, abs=0.05 + 1 / float(CAMERAS[camera]["rate"]))
