@@ -14,8 +14,10 @@ class Preset:
     som_init: Literal["random", "sample"]
     cut: Literal["lowest correlation", "widest gap"]
     cpn_draws: Literal["representatives", "labels"]
+    femap_winner: Literal["nearest cell", "within a region"]
     svm_components: int | None
     svm_c: float
+    svm_c_per: Literal["frame", "label"]
     swarm_points: Literal["raw", "whitened"]
     swarm_memory: bool
     smoothing: int  # ticks
@@ -29,11 +31,13 @@ PRESETS = {
         som_init="sample",
         cut="widest gap",
         cpn_draws="labels",
+        femap_winner="within a region",
         svm_components=None,
-        svm_c=10.0,
+        svm_c=25.0,
+        svm_c_per="label",
         swarm_points="whitened",
         swarm_memory=False,
-        smoothing=2,
+        smoothing=10,
     ),
     "paper": Preset(
         name="paper",
@@ -42,8 +46,10 @@ PRESETS = {
         som_init="random",
         cut="lowest correlation",
         cpn_draws="representatives",
+        femap_winner="nearest cell",
         svm_components=28,
         svm_c=1e5,
+        svm_c_per="frame",
         swarm_points="raw",
         swarm_memory=True,
         smoothing=1,

@@ -40,30 +40,31 @@ class Line:
 
 
 class LineTrainer:
-    """Makes the nodes for any subsets of `frames`. Blinks are sorted, but never learnt from."""
+    """Makes the nodes for any sets of frames, whose features are computed unless all are `kept`.
+
+    Blinks and faces on their way between rest and apex are sorted, but never learnt from.
+    """
 
     def __init__(
         self,
         calibration: Calibration,
         space: FeatureSpace,
         guide: Guide,
-        frames: IntArray,
         preset: Preset,
         seed: int,
+        kept: FloatArray | None = None,
     ) -> None:
         self.calibration, self.space, self.guide = calibration, space, guide
         self.preset, self.seed = preset, seed
-        self._frames = frames
-        # Raw pixels are too many to keep for every frame, and cost nothing to fetch again.
-        self._kept = None if space.axes is None else space.transform_frames(calibration, frames)
+        self._kept = kept
 
     def features(self, frames: IntArray) -> FloatArray:
         if self._kept is None:
             return self.space.transform_frames(self.calibration, frames)
-        return self._kept[np.searchsorted(self._frames, frames)]
+        return self._kept[frames]
 
     def train(self, frames: IntArray) -> Line:
-        steady = frames[~self.guide.blinks[frames]]
+        steady = frames[self.guide.settled[frames]]
         steady = steady if len(steady) else frames
         sample = spread(steady, SAMPLE)
         rows = self.features(sample)

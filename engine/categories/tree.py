@@ -36,7 +36,7 @@ def find_categories(
     space = learn_space(calibration, survey, guide, preset)
     progress(0.3)
     frames = np.arange(len(calibration))
-    trainer = LineTrainer(calibration, space, guide, frames, preset, seed)
+    trainer = LineTrainer(calibration, space, guide, preset, seed, survey.features(space))
     root = _Tree(trainer, frames, progress).grow()
     progress(1.0)
     return space, root
@@ -50,7 +50,7 @@ def split_category(
         raise InputError("This category has only one frame, so it cannot be split.")
     frames = np.sort(frames)
     guide = read_guide(calibration, take_survey(calibration, seed))
-    trainer = LineTrainer(calibration, space, guide, frames, preset, seed)
+    trainer = LineTrainer(calibration, space, guide, preset, seed)
     left = trainer.train(frames).left
     if left is None:
         raise InputError("This category's frames all look the same, so it cannot be split.")

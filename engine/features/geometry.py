@@ -4,33 +4,13 @@ import numpy as np
 
 from engine.types import FloatArray
 
-_BROWS = (
-    70,
-    63,
-    105,
-    66,
-    107,
-    46,
-    53,
-    52,
-    65,
-    55,
-    300,
-    293,
-    334,
-    296,
-    336,
-    276,
-    283,
-    282,
-    295,
-    285,
-)
+_LEFT_BROW = (70, 63, 105, 66, 107, 46, 53, 52, 65, 55)
+_RIGHT_BROW = (300, 293, 334, 296, 336, 276, 283, 282, 295, 285)
 _LIDS = (160, 159, 158, 144, 145, 153, 387, 386, 385, 373, 374, 380)
 _OUTER_LIPS = (61, 40, 37, 0, 267, 270, 291, 321, 314, 17, 84, 91)
 _INNER_LIPS = (78, 81, 13, 311, 308, 402, 14, 178)
 _NOSE_AND_JAW = (98, 327, 2, 205, 425, 50, 280, 152, 172, 397)
-_MOVING = [*_BROWS, *_LIDS, *_OUTER_LIPS, *_INNER_LIPS, *_NOSE_AND_JAW]
+_MOVING = [*_LEFT_BROW, *_RIGHT_BROW, *_LIDS, *_OUTER_LIPS, *_INNER_LIPS, *_NOSE_AND_JAW]
 
 _LEFT, _RIGHT = [33, 133, 127, 234], [263, 362, 356, 454]
 _TOP, _BOTTOM = [10, 151, 168], [2, 98, 327]

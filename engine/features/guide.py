@@ -29,6 +29,7 @@ class Guide:
         blinks: whether the frame is caught in a blink.
         settled: neither in a blink nor on the way between rest and apex.
         variants: whether the frame shows the second of two ways of making its expression.
+        repetitions: a number for each unbroken run of one name in one segment.
     """
 
     expressions: tuple[str, ...]
@@ -36,6 +37,7 @@ class Guide:
     blinks: BoolArray
     settled: BoolArray
     variants: BoolArray
+    repetitions: IntArray
 
     @cached_property
     def totals(self) -> IntArray:
@@ -69,10 +71,14 @@ def read_guide(calibration: Calibration, survey: Survey) -> Guide:
         names[resting] = expressions.index(NEUTRAL)
 
     changes = (np.diff(names, prepend=0) != 0) | (np.diff(calibration.segment_of, prepend=0) != 0)
-    settled = ~blinks & ((strength < REST) | (strength > APEX))
+    repetitions = np.cumsum(changes)
+    # Repetitions differ in strength, so each is measured against its own peak.
+    peaks = np.zeros(repetitions[-1] + 1)
+    np.maximum.at(peaks, repetitions, np.minimum(strength, 1))
+    settled = ~blinks & np.where(resting, strength < REST, strength > APEX * peaks[repetitions])
     is_neutral = names == expressions.index(NEUTRAL) if NEUTRAL in expressions else resting
-    variants = _variants(survey, names, np.cumsum(changes), is_neutral & settled)
-    return Guide(expressions, names, blinks, settled, variants)
+    variants = _variants(survey, names, repetitions, is_neutral & settled)
+    return Guide(expressions, names, blinks, settled, variants, repetitions)
 
 
 def _variants(

@@ -5,7 +5,7 @@ import numpy as np
 from engine.calibration import Calibration
 from engine.features.guide import UNNAMED, Guide
 from engine.features.space import FeatureSpace
-from engine.features.survey import SHRINKAGE, Survey, scatter, whitening, widest_axes
+from engine.features.survey import SHRINKAGE, Survey, group_means, scatter, whitening, widest_axes
 from engine.presets import Preset
 from engine.types import FloatArray
 
@@ -17,8 +17,12 @@ FEW_FRAMES = 30
 SHRINKAGE_FOR_FEW = 0.7
 """A few stills show no real noise, and the simulated kind misses too much to be trusted alone."""
 FREE_AXES = 20
+FREE_WEIGHT = 0.6
+"""Of the free axes when every frame is named, and they hold little but speech and posture."""
 WITHIN_WEIGHT = 4.0
 """Of the variation seen under one name, against the simulated noise."""
+DRIFT_WEIGHT = 1.0
+"""What differs between repetitions counts extra, since no length of video averages it away."""
 
 
 def learn_space(
@@ -43,13 +47,16 @@ def _guided_axes(survey: Survey, guide: Guide) -> FloatArray:
     """
     named = guide.settled & (guide.names != UNNAMED)
     rows = survey.rows[named]
-    present, index = np.unique(2 * guide.names[named] + guide.variants[named], return_inverse=True)
-    members = np.eye(len(present), dtype=np.float32)[index]
-    means = (members / members.sum(axis=0)).T @ rows
+    _, index = np.unique(2 * guide.names[named] + guide.variants[named], return_inverse=True)
+    means = group_means(rows, index)
+    _, repetition = np.unique(guide.repetitions[named], return_inverse=True)
+    drift = group_means(rows - means[index], repetition)[repetition]
+    seen = scatter(rows - means[index]) + DRIFT_WEIGHT * scatter(drift)
     shrinkage = SHRINKAGE if len(survey.rows) >= FEW_FRAMES else SHRINKAGE_FOR_FEW
-    white = whitening(WITHIN_WEIGHT * scatter(rows - means[index]) + survey.noise, shrinkage)
+    white = whitening(WITHIN_WEIGHT * seen + survey.noise, shrinkage)
 
     between = (means[1:] - means[:1]) @ white
     parting, others = np.split(white @ np.linalg.svd(between)[2].T, [len(between)], axis=1)
     free = others @ widest_axes(survey.rows[~guide.blinks] @ others, FREE_AXES)
-    return np.hstack([parting, free])
+    weight = np.interp(np.mean(guide.names == UNNAMED), (0, 0.1), (FREE_WEIGHT, 1))
+    return np.hstack([parting, weight * free])

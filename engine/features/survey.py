@@ -11,12 +11,12 @@ from engine.features.blinks import find_blinks
 from engine.features.descriptors import edges_and_shape
 from engine.features.disturbance import disturb
 from engine.features.sampling import balanced_sample
-from engine.features.space import chunks
-from engine.types import BoolArray, FloatArray, Progress, ignore_progress
+from engine.features.space import FeatureSpace, chunks
+from engine.types import BoolArray, FloatArray, IntArray, Progress, ignore_progress
 
 SAMPLE = 1000
 DISTURBED = 400
-COMPONENTS = 160
+COMPONENTS = 240
 SHRINKAGE = 0.2
 UNGUIDED_AXES = 20
 
@@ -39,6 +39,10 @@ class Survey:
     noise: FloatArray
     blinks: BoolArray
 
+    def features(self, space: FeatureSpace) -> FloatArray | None:
+        """Every frame in a space that was learnt from this survey; None if it is raw pixels."""
+        return None if space.axes is None else self.rows @ (self.basis.T @ space.axes)
+
     def unguided_axes(self) -> FloatArray:
         """(components, axes) along which the faces vary most, measured against noise."""
         white = whitening(self.noise)
@@ -51,7 +55,8 @@ def take_survey(
     rng = np.random.default_rng(seed)
     blinks = np.concatenate([find_blinks(segment.faces) for segment, _ in calibration.spans()])
     steady = np.flatnonzero(~blinks)
-    faces = calibration.faces(steady[balanced_sample(calibration.segment_of[steady], SAMPLE, rng)])
+    sampled = steady[balanced_sample(calibration.segment_of[steady], SAMPLE, rng)]
+    faces = calibration.faces(sampled)
     sample = edges_and_shape(faces)
     # A few stills are each disturbed many times, so noise is known as well as from video.
     copied = np.resize(rng.permutation(len(faces)), DISTURBED)
@@ -61,7 +66,8 @@ def take_survey(
     both = np.vstack([np.resize(sample - centre, (SAMPLE, len(centre))), noise])
     basis = randomized_svd(both, COMPONENTS, n_iter=2, random_state=seed)[2].T
     rows = np.empty((len(calibration), basis.shape[1]), np.float32)
-    for some in chunks(np.arange(len(calibration))):
+    rows[sampled] = (sample - centre) @ basis
+    for some in chunks(np.setdiff1d(np.arange(len(calibration)), sampled)):
         rows[some] = (edges_and_shape(calibration.faces(some)) - centre) @ basis
         progress(some[-1] / len(calibration))
     return Survey(centre, basis, rows, scatter(noise @ basis), blinks)
@@ -70,6 +76,14 @@ def take_survey(
 def scatter(rows: FloatArray) -> FloatArray:
     """The mean outer product of (n, features): their covariance, if they are centred."""
     return (rows.T @ rows).astype(np.float64) / max(len(rows), 1)
+
+
+def group_means(rows: FloatArray, groups: IntArray) -> FloatArray:
+    """The mean of (n, features) in each group. Groups are numbered from 0, with none empty."""
+    sizes = np.bincount(groups)
+    totals = np.zeros((len(sizes), rows.shape[1]))
+    np.add.at(totals, groups, rows)
+    return totals / sizes[:, None]
 
 
 def whitening(noise: FloatArray, shrinkage: float = SHRINKAGE) -> FloatArray:

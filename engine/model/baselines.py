@@ -19,7 +19,7 @@ from engine.types import IntArray
 
 
 def baseline_labels(model: Model, faces: Faces) -> dict[str, IntArray]:
-    """Indices into the model's labels by the plain SVM and by the nearest of the swarms' targets."""
+    """Indices into the model's labels, by the plain SVM and by the nearest swarm target."""
     readings = _steady_readings(faces, model.space, model.window)
     return {
         "plain_svm": _labels(model.svm.classifier.plain, readings),
@@ -36,14 +36,14 @@ def labels_by_tau(
     held_out: Sequence[Faces],
 ) -> dict[float | None, list[IntArray]]:
     """Each held-out run's labels, numbered as in `train_model`, by an SVM at each candidate τ."""
-    examples = gather_examples(calibration, space, categories, preset, seed)
+    examples = gather_examples(calibration, space, categories, seed)
     runs = [_steady_readings(faces, space, preset.smoothing) for faces in held_out]
     machines = {tau: train_machine(examples, preset, seed, tau) for tau in TAUS}
     return {tau: [_labels(svm.classifier, run) for run in runs] for tau, svm in machines.items()}
 
 
 def _steady_readings(faces: Faces, space: FeatureSpace, window: int) -> Readings:
-    return Readings.from_joined(smooth(Readings.of(faces, space).joined(), faces.ticks, window))
+    return smooth(Readings.of(faces, space), faces.ticks, window)
 
 
 def _labels(classifier: ConformalSVC, readings: Readings) -> IntArray:

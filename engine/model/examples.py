@@ -7,12 +7,11 @@ import numpy as np
 
 from engine.calibration import Calibration
 from engine.errors import InputError
-from engine.features.geometry import eye_opening
+from engine.face.faces import Faces
 from engine.features.sampling import balanced_sample
 from engine.features.space import FeatureSpace
 from engine.labels import BASIC_LABELS
 from engine.model.readings import Readings
-from engine.presets import Preset
 from engine.types import FloatArray, IntArray
 
 MOST_FRAMES = 2000
@@ -37,21 +36,19 @@ class Examples:
         names: the labels in use, the basic ones first.
         labels: index into `names`.
         groups: frames that are near copies, and so must be held out together, share a number.
-        openings: of the eyes.
     """
 
     names: list[str]
+    faces: Faces
     readings: Readings
     labels: IntArray
     groups: IntArray
-    openings: FloatArray
 
 
 def gather_examples(
     calibration: Calibration,
     space: FeatureSpace,
     categories: Sequence[LabelledCategory],
-    preset: Preset,
     seed: int,
 ) -> Examples:
     used = {category.label for category in categories}
@@ -72,7 +69,7 @@ def gather_examples(
     chosen = balanced_sample(category_of[frames], MOST_FRAMES, np.random.default_rng(seed))
     faces = calibration.faces(frames[chosen])
     readings = Readings.of(faces, space)
-    return Examples(names, readings, labels[chosen], groups[chosen], eye_opening(faces.points))
+    return Examples(names, faces, readings, labels[chosen], groups[chosen])
 
 
 def _held_out_together(recordings: IntArray, labels: IntArray) -> IntArray:

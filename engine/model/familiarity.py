@@ -1,14 +1,24 @@
-"""Whether a face resembles anything in calibration."""
+"""Whether a face resembles anything that the model was taught."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from engine.features.disturbance import disturb
+from engine.features.sampling import spread
+from engine.features.space import FeatureSpace
+from engine.model.examples import Examples
 from engine.svm.machines import squared_distances
-from engine.types import Arrays, BoolArray, FloatArray, IntArray
+from engine.types import Arrays, BoolArray, FloatArray
 
-MARGIN = 1.5
+MOST_VALUES = 500_000
+"""Bounds the frames kept when each is a whole picture."""
+TRIALS = 120
+USUAL = 0.9
+"""The quantile of the trials' distances that the reach is a multiple of."""
+MARGIN = 1.35
+"""The space was fitted to the calibration, so new faces lie further off than any trial."""
 
 
 @dataclass(frozen=True)
@@ -22,15 +32,25 @@ class Familiarity:
         return squared_distances(features, self.known).min(axis=1) > self.reach**2
 
     def to_arrays(self) -> Arrays:
-        return {"known": self.known, "reach": np.array(self.reach)}
+        return {"known": self.known.astype(np.float32), "reach": np.array(self.reach)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(arrays["known"], float(arrays["reach"]))
+        return cls(arrays["known"].astype(np.float64), float(arrays["reach"]))
 
 
-def train_familiarity(features: FloatArray, groups: IntArray) -> Familiarity:
-    """The reach comes from how far frames lie from those of other groups."""
-    distances = np.sqrt(squared_distances(features, features))
-    distances[groups[:, None] == groups] = np.inf
-    return Familiarity(features[::4], MARGIN * float(np.quantile(distances.min(axis=1), 0.95)))
+def train_familiarity(examples: Examples, space: FeatureSpace, seed: int) -> Familiarity:
+    """Set the reach by trials: how far a disturbed frame lies from all other repetitions."""
+    features, labels, groups = examples.readings.features, examples.labels, examples.groups
+    rng = np.random.default_rng(seed)
+    kept = spread(np.arange(len(features)), MOST_VALUES // features.shape[1])
+    known = features[kept].astype(np.float64)
+    tried = np.resize(rng.permutation(len(features)), TRIALS)
+    trials = space.transform(disturb(examples.faces.take(tried), rng)).astype(np.float64)
+
+    repeats = np.array([len(np.unique(groups[labels == label])) for label in np.unique(labels)])
+    hidden = (groups[tried, None] == groups[kept]) & (repeats[labels[tried], None] > 1)
+    distances = np.sqrt(np.where(hidden, np.inf, squared_distances(trials, known)).min(axis=1))
+    # The fewer the repetitions, the less they show of how the next one may differ.
+    margin = MARGIN * (1 + 1 / np.median(repeats))
+    return Familiarity(known, float(margin * np.quantile(distances, USUAL, method="lower")))

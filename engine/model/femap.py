@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.maps.cpn import CPN
 from engine.presets import Preset
-from engine.types import Arrays, FloatArray, IntArray
+from engine.types import Arrays, BoolArray, FloatArray, IntArray
 
 SHAPE = (30, 30)
 
@@ -24,6 +24,7 @@ class FEMap:
         blend: (30, 30, labels) Grossberg weights summed by label; each cell sums to 1.
         mixture: (30, 30, 5 × categories) each cell as shares of the representatives.
         u_matrix: (30, 30) mean distance to the eight neighbours.
+        allowed: (5 × categories, 900) the cells open to a face, by its nearest representative.
     """
 
     representatives: FloatArray
@@ -31,12 +32,16 @@ class FEMap:
     blend: FloatArray
     mixture: FloatArray
     u_matrix: FloatArray
+    allowed: BoolArray
 
     def winners(self, features: FloatArray) -> IntArray:
-        """The cell nearest to each of (n, features), counted row by row."""
+        """The allowed cell nearest to each of (n, features), counted row by row."""
         # Cells are mixtures of a few representatives, so only those need meet the long features.
         representatives, mixture, lengths = self._factors
-        return np.argmin(lengths - 2 * (features @ representatives.T) @ mixture.T, axis=1)
+        products = features @ representatives.T
+        nearest = np.argmin(np.square(representatives).sum(axis=1) - 2 * products, axis=1)
+        distances = np.where(self.allowed[nearest], lengths - 2 * products @ mixture.T, np.inf)
+        return distances.argmin(axis=1)
 
     def scores(self, cells: IntArray) -> FloatArray:
         """The blends of winning cells, (n, labels)."""
@@ -80,7 +85,15 @@ def train_femap(
         blend=_shares(blend),
         mixture=_shares(network.mixture_),
         u_matrix=_u_matrix(weights),
+        allowed=_allowed(label_of, blend.argmax(axis=1), preset),
     )
+
+
+def _allowed(labels: IntArray, cell_labels: IntArray, preset: Preset) -> BoolArray:
+    # A face amid several expressions is nearest to a border cell, but which labels share a border
+    # is an accident of training. So its nearest representative chooses the region.
+    own = labels[:, None] == cell_labels
+    return own | ~own.any(axis=1, keepdims=True) | (preset.femap_winner == "nearest cell")
 
 
 def _shares(cells: FloatArray) -> FloatArray:

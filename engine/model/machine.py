@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
+import numpy as np
 from scipy.special import softmax
 
 from engine.model.examples import Examples
@@ -34,7 +35,10 @@ class Machine:
 def train_machine(
     examples: Examples, preset: Preset, seed: int, tau: Literal["auto"] | float | None = "auto"
 ) -> Machine:
+    # A soft margin follows each label's bulk, which carries over better than its odd frames do.
+    # It is only as soft as still lets the rarest label outweigh the others on its own ground.
+    frames = np.bincount(examples.labels).min() if preset.svm_c_per == "label" else 1
     classifier = ConformalSVC(
-        tau, C=preset.svm_c, n_components=preset.svm_components, random_state=seed
+        tau, C=preset.svm_c / frames, n_components=preset.svm_components, random_state=seed
     )
     return Machine(classifier.fit(examples.readings.features, examples.labels, examples.groups))

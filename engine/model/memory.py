@@ -47,7 +47,7 @@ class Memory:
         start, end = runs_of(places)[-1]
         self.recent = rows[len(rows) - min(end - start, self.window - 1) :].copy()
         self.next_tick = int(ticks[-1]) + 1
-        return Readings.from_joined(smooth(rows, places, self.window)[kept:])
+        return smooth(Readings.from_joined(rows), places, self.window).after(kept)
 
     def state(self) -> State:
         state: State = {"next_tick": self.next_tick, "recent": _as_text(self.recent)}

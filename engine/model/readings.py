@@ -22,6 +22,9 @@ class Readings:
         points = faces.points[:, SWARM_POINTS, :2].reshape(len(faces), 2 * len(SWARM_POINTS))
         return cls(space.transform(faces), points.astype(np.float32))
 
+    def after(self, count: int) -> Self:
+        return type(self)(self.features[count:], self.points[count:])
+
     def joined(self) -> FloatArray:
         return np.hstack([self.features, self.points])
 

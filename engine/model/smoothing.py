@@ -2,14 +2,24 @@
 
 import numpy as np
 
-from engine.types import FloatArray, IntArray
+from engine.model.readings import Readings
+from engine.types import IntArray
+
+LIKENESS = 1.3
+"""In units of noise. Faces much further apart than this show different expressions."""
 
 
-def smooth(rows: FloatArray, ticks: IntArray, window: int) -> FloatArray:
-    """Average each of (n, d) over the last `window` ticks, but never across a missing one."""
-    total, count = rows.astype(np.float64), np.ones((len(rows), 1))
+def smooth(readings: Readings, ticks: IntArray, window: int) -> Readings:
+    """Average each reading with the like ones of the last `window` ticks, never across a gap.
+
+    Weighing by likeness evens out speech and jitter, yet lets a new expression through at once.
+    """
+    rows, features = readings.joined().astype(np.float64), readings.features
+    total, weight = rows.copy(), np.ones((len(rows), 1))
     for lag in range(1, window):
         now = lag + np.flatnonzero(ticks[lag:] - ticks[:-lag] == lag)
-        total[now] += rows[now - lag]
-        count[now] += 1
-    return total / count
+        change = np.square(features[now] - features[now - lag]).sum(axis=1, keepdims=True)
+        likeness = np.exp(-change / (2 * LIKENESS**2))
+        total[now] += likeness * rows[now - lag]
+        weight[now] += likeness
+    return Readings.from_joined(total / weight)

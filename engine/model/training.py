@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.calibration import Calibration
+from engine.features.geometry import eye_opening
 from engine.features.space import FeatureSpace
 from engine.labels import NEUTRAL
 from engine.model.examples import LabelledCategory, gather_examples
@@ -17,7 +18,7 @@ from engine.model.swarms import train_swarms
 from engine.presets import Preset
 from engine.types import Progress, ignore_progress
 
-SHUT = 0.55
+SHUT = 0.6
 """The share of their usual opening below which eyes are shut."""
 
 
@@ -30,7 +31,7 @@ def train_model(
     progress: Progress = ignore_progress,
 ) -> Model:
     """Train all three recognisers. To exclude a category, leave it out."""
-    examples = gather_examples(calibration, space, categories, preset, seed)
+    examples = gather_examples(calibration, space, categories, seed)
     names, readings = examples.names, examples.readings
     progress(0.2)
     label_of = np.array([names.index(category.label) for category in categories])
@@ -44,9 +45,9 @@ def train_model(
         svm=train_machine(examples, preset, seed),
         swarms=train_swarms(readings.points, examples.labels, preset, seed),
         intensity=train_intensity(readings.features, examples.labels, neutral),
-        familiarity=train_familiarity(readings.features, examples.groups),
+        familiarity=train_familiarity(examples, space, seed),
         window=preset.smoothing,
-        shut_below=SHUT * float(np.median(examples.openings)),
+        shut_below=SHUT * float(np.median(eye_opening(examples.faces.points))),
     )
     progress(1.0)
     return model

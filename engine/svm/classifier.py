@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, check_scalar, validate_dat
 
 from engine.archive import nest, part
 from engine.svm.machines import Machines, gaussian, squared_distances
-from engine.svm.selection import assign_folds, score_taus
+from engine.svm.selection import assign_folds, choose_tau, score_taus
 from engine.types import Arrays, FloatArray, IntArray
 
 _BATCH_ROWS = 512
@@ -80,7 +80,7 @@ class ConformalSVC(ClassifierMixin, BaseEstimator):
         if self.tau == "auto":
             folds = assign_folds(codes, group_codes, rng)
             self.tau_scores_ = score_taus(distances, kernel, codes, folds, self.C)
-            self.tau_ = max(self.tau_scores_, key=self.tau_scores_.__getitem__, default=None)
+            self.tau_ = choose_tau(self.tau_scores_)
         else:
             self.tau_ = self.tau
 

@@ -6,10 +6,19 @@ from engine.svm.machines import Machines
 from engine.types import FloatArray, IntArray
 
 TAUS = (None, 2.0, 1.0, 0.5, 0.18)
-"""From the plain kernel to the paper's value. The earlier, milder one wins a tie."""
+"""From the plain kernel to the paper's value."""
+
+TOLERANCE = 0.02
+"""Of balanced accuracy. A smaller gain on held-out frames is chance, and the milder τ is kept."""
 
 _FOLDS = 3
 _NEVER_HELD_OUT = -1
+
+
+def choose_tau(scores: dict[float | None, float]) -> float | None:
+    """The mildest candidate that scores about as well as the best; None with no scores."""
+    enough = max(scores.values(), default=0) - TOLERANCE
+    return next((tau for tau, score in scores.items() if score >= enough), None)
 
 
 def score_taus(
@@ -30,10 +39,8 @@ def score_taus(
             machines = plain if tau is None else plain.magnified(*training, C, tau)
             right[tau][held] = machines.decide(*testing).argmax(axis=1) == codes[held]
     classes = [codes == code for code in np.unique(codes[scored])]
-    # Rounding lets equal scores tie, in whatever order their recalls were summed.
     return {
-        tau: round(float(np.mean([hits[rows].mean() for rows in classes])), 10)
-        for tau, hits in right.items()
+        tau: float(np.mean([hits[rows].mean() for rows in classes])) for tau, hits in right.items()
     }
 
 
