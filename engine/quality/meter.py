@@ -32,6 +32,7 @@ class Quality:
     longest_gap_start: int
     movement: float  # see `Movement.extent`
     repetitions: int
+    unsteady: bool
     usual: FloatArray  # the median row of `describe`; empty without a usable face
     # Medians over the faces:
     face_width: float = 0.0
@@ -95,7 +96,9 @@ class QualityMeter:
             self._covered,
             self._gaps,
             *self._longest_gap,
-            *self._movement,
+            self._movement.extent,
+            self._movement.repetitions,
+            self._movement.unsteady,
             np.median(self._usual, axis=0) if self._usual else np.empty(0),
             *self._summarise_samples(),
         )
@@ -126,9 +129,8 @@ class QualityMeter:
         return [*np.median(self._samples[:, :-1], axis=0).tolist(), float(bright / dark)]
 
     def _judge(self, rows: FloatArray) -> None:
-        extent, repetitions = measure_movement(rows)
-        so_far = self._movement
-        self._movement = Movement(max(so_far.extent, extent), so_far.repetitions + repetitions)
+        both = (self._movement, measure_movement(rows))
+        self._movement = max(both)._replace(repetitions=sum(part.repetitions for part in both))
         self._usual.append(np.median(rows, axis=0))
 
 

@@ -18,6 +18,10 @@ _MAX_TURN = 25  # degrees
 _MAX_LEFT_OUT = 0.1
 _MIN_FACES_TO_MOVE = RATE
 _RESTLESS = 1.5 * MOVES  # a resting face may swallow or twitch
+_UNSTEADY = (
+    "The face moves too little to tell an expression from noise or speech: add light, and record"
+    " it again in silence."
+)
 
 
 @dataclass(frozen=True)
@@ -132,6 +136,8 @@ def _expression(
         return _at_rest(quality)
     if pattern == "held" or quality.ticks == 1:
         return _held(quality, expression, neutral)
+    if quality.unsteady:
+        return _UNSTEADY, False
     if quality.repetitions:
         about = "about " * (quality.repetitions > 1)
         return f"The face leaves rest {about}{_times(quality.repetitions)}.", True
@@ -148,6 +154,8 @@ def _expression(
 
 def _at_rest(quality: Quality) -> tuple[str, bool]:
     if quality.movement > _RESTLESS:
+        if quality.unsteady:
+            return _UNSTEADY, False
         return (
             f"The face leaves rest {_times(quality.repetitions)}: record neutral again, relaxed"
             " and without speaking."
@@ -162,7 +170,7 @@ def _held(quality: Quality, expression: str, neutral: Quality | None) -> tuple[s
         return f"There is no neutral recording yet to compare {expression} with.", True
     if _differs(quality, neutral):
         return "The face differs from the neutral recording.", True
-    if quality.repetitions:
+    if quality.repetitions and not quality.unsteady:
         return (
             "The face is mostly as in the neutral recording, but leaves rest"
             f" {_times(quality.repetitions)}: mark the recording as alternating."

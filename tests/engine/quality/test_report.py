@@ -59,6 +59,12 @@ def test_blinks_and_sway_are_no_expression(rest):
     assert "anger does not show" in faults(measure(rest), "anger")["Expression"]
 
 
+def test_a_trembling_mesh_is_no_expression(rest):
+    noise = np.random.default_rng(0).normal(0, 0.6, rest.points.shape)
+    noisy = measure(replace(rest, points=rest.points + noise))
+    assert "noise" in faults(noisy, "anger")["Expression"]
+
+
 def test_a_frozen_expression_should_be_marked_as_held(anger, rest):
     frozen = measure(in_a_row(anger.take([12] * 30)))
     assert "never leaves rest" in faults(frozen, "anger")["Expression"]
