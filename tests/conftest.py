@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from engine.drawing import write_calibration, write_video
+from engine.drawing import draw_frames, write_calibration, write_video
 from engine.face.weights import default_folder, ensure_weights
 from engine.video.encoder import write_mp4
 from tests.installation import Installation
@@ -84,4 +84,13 @@ def visit_video(tmp_path_factory):
     path = tmp_path_factory.mktemp("visit") / "visit.mp4"
     rest = ("neutral", 1)
     write_video(path, [rest, ("happiness", 1.5), rest, ("surprise", 1.5), rest], seed=1)
+    return path
+
+
+@pytest.fixture(scope="session")
+def long_video(tmp_path_factory):
+    """Four minutes, so that reading it is still under way when a test steps in."""
+    path = tmp_path_factory.mktemp("long") / "long.mp4"
+    frames = list(draw_frames([("neutral", 1), ("happiness", 1)], seed=4)) * 120
+    write_mp4(path, enumerate(frames), (320, 240), 10, 26)
     return path

@@ -15,6 +15,7 @@ from webapp.settings import Settings
 
 VIEWS = (
     "accounts.views",
+    "studies.views",
     "subjects.views",
     "recordings.views",
     "recordings.upload_views",
@@ -25,7 +26,11 @@ VIEWS = (
     "analyses.live",
     "evaluations.views",
     "workflows.teaching",
-    "workflows.overview",
+    "workflows.study.overview",
+    "workflows.study.import_views",
+    "workflows.study.raters",
+    "workflows.study.result_views",
+    "workflows.care.erasure",
     "workflows.job_pages",
 )
 TASKS = (
@@ -60,7 +65,7 @@ def create_app(settings: Settings | None = None, *, send_jobs: bool = True) -> F
     Bootstrap5(app)
     with app.app_context():
         storage.prepare_data_folder()
-        for part in (guard, security, pages, database, broker):
+        for part in (security, guard, pages, database, broker):
             part.init_app(app)
     return app
 

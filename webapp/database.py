@@ -5,16 +5,22 @@ import sqlite3
 from collections.abc import Callable
 from datetime import UTC, datetime
 from importlib.resources import files
-from typing import Any
+from typing import Any, TypeVar
 
-from flask import Flask
-from flask_migrate import Migrate, upgrade
+from alembic import command
+from alembic.util import CommandError
+from flask import Flask, current_app
+from flask_migrate import Migrate
 from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import URL, ForeignKey, MetaData, String, event, make_url
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, Session, mapped_column
 
+from engine.errors import InputError
 from webapp import storage
 from webapp.settings import settings
+
+T = TypeVar("T")
 
 
 def new_id() -> str:
@@ -55,6 +61,11 @@ def refers_to(table: str) -> MappedColumn[Any]:
 db = SQLAlchemy(metadata=Row.metadata, session_options={"expire_on_commit": False})
 
 
+def find(kind: type[T], row_id: str) -> T | None:
+    """By an id from an address, which may hold a zero byte that PostgreSQL would choke on."""
+    return db.session.get(kind, row_id) if row_id.isalnum() else None
+
+
 def after_commit(action: Callable[[], object]) -> None:
     """Do something outside the database once the current changes are safe, or else never."""
     db.session.info.setdefault("after_commit", []).append(action)
@@ -93,5 +104,17 @@ def init_app(app: Flask) -> None:
     if db.engine.dialect.name == "sqlite":
         event.listen(db.engine, "connect", _configure_sqlite)
     Migrate(app, db, directory=str(files("femap_assets.migrations")), render_as_batch=True)
-    with storage.lock("migrations"):
-        upgrade()
+    try:
+        with storage.lock("migrations"):
+            migrate()
+    except OperationalError as error:
+        raise InputError(f"The database cannot be opened: {error.orig}") from error
+    except CommandError as error:
+        raise InputError(
+            "The database belongs to a newer FEMap Lab. Upgrade to open it."
+        ) from error
+
+
+def migrate(revision: str = "head") -> None:
+    # Not Flask-Migrate's own `upgrade`, which ends the process on an error.
+    command.upgrade(current_app.extensions["migrate"].migrate.get_config(), revision)

@@ -22,6 +22,10 @@ def tidy_name(text: str, what: str, longest: int) -> str:
     return name
 
 
+def optional_name(text: str | None, what: str, longest: int) -> str | None:
+    return tidy_name(text, what, longest) if text and text.strip() else None
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

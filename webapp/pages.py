@@ -1,7 +1,7 @@
 """What all views share: going back, showing errors, and sending files."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -52,10 +52,22 @@ def jpeg(data: bytes) -> Response:
     return Response(data, mimetype="image/jpeg")
 
 
-def download(data: bytes, name: str) -> Response:
+def download(pieces: Iterable[bytes], name: str) -> Response:
     """`name` may hold users' text; its ending gives the type."""
     safe = "".join("_" if c in '/\\:*?"<>|' else c for c in name)
-    return send_file(io.BytesIO(data), as_attachment=True, download_name=safe)
+    # An empty file lends its headers, which Flask gets right for any name.
+    headers = send_file(io.BytesIO(), as_attachment=True, download_name=safe).headers
+    return Response(
+        pieces, headers={key: headers[key] for key in ("Content-Type", "Content-Disposition")}
+    )
+
+
+def flash_problems(problems: Sequence[str], shown: int = 3) -> None:
+    """Only the first few, since they travel in a cookie."""
+    for problem in problems[:shown]:
+        flash(problem[:400], "danger")
+    if len(problems) > shown:
+        flash(f"There are {len(problems) - shown} more like these.", "danger")
 
 
 def init_app(app: Flask) -> None:
@@ -69,7 +81,7 @@ def _refused(error: InputError) -> ResponseReturnValue:
     db.session.rollback()
     if request.method == "GET" or wants_json():
         return _problem("That cannot be done", str(error), 400)
-    flash(str(error), "danger")
+    flash_problems([str(error)])
     return back()
 
 

@@ -1,7 +1,9 @@
 """Host names, cookies, CSRF and response headers."""
 
-from flask import Flask, Response, request
+from flask import Flask, Response, request, url_for
 from flask_wtf import CSRFProtect
+from markupsafe import escape
+from werkzeug.middleware.proxy_fix import ProxyFix
 
 from webapp import storage
 from webapp.settings import settings
@@ -25,8 +27,26 @@ def init_app(app: Flask) -> None:
         SESSION_COOKIE_SAMESITE="Strict",
         WTF_CSRF_TIME_LIMIT=None,  # an upload may take hours
     )
+    if proxies := settings().proxies:
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=proxies)  # type: ignore[method-assign]
+        app.config["SESSION_COOKIE_SECURE"] = True
+    app.before_request(_arrive_from_elsewhere)
     CSRFProtect(app)
     app.after_request(_add_headers)
+
+
+def _arrive_from_elsewhere() -> str | None:
+    """A link in an e-mail comes without the strict cookie, which would look like a logout.
+
+    A page that reloads itself asks again, this time from our own site.
+    """
+    fetch = request.headers.get("Sec-Fetch-Site"), request.headers.get("Sec-Fetch-Dest")
+    if request.method == "GET" and request.endpoint and fetch == ("cross-site", "document"):
+        target = url_for(request.endpoint, **(request.view_args or {}))
+        return (
+            f'<meta http-equiv="refresh" content="0; url={escape(target)}"><title>FEMap Lab</title>'
+        )
+    return None
 
 
 def _add_headers(response: Response) -> Response:
@@ -34,6 +54,8 @@ def _add_headers(response: Response) -> Response:
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.headers["Referrer-Policy"] = "same-origin"
     response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
+    if request.is_secure:
+        response.headers["Strict-Transport-Security"] = "max-age=31536000"
     if request.endpoint not in ("static", "bootstrap.static"):
         # Faces must not linger in a browser's cache after a logout or an erasure.
         response.headers["Cache-Control"] = "no-store"

@@ -40,6 +40,7 @@ class Settings:
     database_url: str | None = _setting(None, str)
     broker_url: str | None = _setting(None, str)
     hosts: tuple[str, ...] = _setting((), _names)
+    proxies: int = _setting(0, int)
     max_recording_gb: float = _setting(10, _positive(float))
     max_recording_hours: float = _setting(4, _positive(float))
     max_frame_side: int = _setting(8192, _positive(int))

@@ -1,9 +1,11 @@
 """The data folder: private, under generated names, and never left with half a file."""
 
+import hashlib
 import os
 import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +15,7 @@ from filelock import FileLock
 from webapp.settings import settings
 
 PARTIAL = ".partial"
+ABANDONED_SECONDS = 24 * 3600
 
 
 def subjects_folder() -> Path:
@@ -66,12 +69,26 @@ def write(target: Path, data: bytes) -> None:
         temporary.write_bytes(data)
 
 
-def remove_folder(path: Path) -> None:
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
     # Renamed first, so that a job still writing there cannot add a file behind the sweep.
-    doomed = path.with_name(path.name + PARTIAL)
+    doomed = path.with_name(path.name.removesuffix(PARTIAL) + PARTIAL)
     with suppress(FileNotFoundError):
         path.rename(doomed)
+    if doomed.is_dir():
         shutil.rmtree(doomed)
+    else:
+        doomed.unlink(missing_ok=True)
+
+
+def is_abandoned(path: Path) -> bool:
+    """Whether unfinished work has lain untouched for so long that nobody will finish it."""
+    return time.time() - path.stat().st_mtime > ABANDONED_SECONDS
+
+
+def checksum_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def secret_key() -> str:

@@ -21,6 +21,22 @@ def upgrade() -> None:
         sa.UniqueConstraint("session_key", name=op.f("uq_account_session_key")),
     )
     op.create_table(
+        "login_attempt",
+        sa.Column("id", sa.String(length=20), nullable=False),
+        sa.Column("name_digest", sa.String(), nullable=False),
+        sa.Column("address_digest", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_login_attempt")),
+    )
+    with op.batch_alter_table("login_attempt", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_login_attempt_address_digest"), ["address_digest"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_login_attempt_name_digest"), ["name_digest"], unique=False
+        )
+
+    op.create_table(
         "study",
         sa.Column("id", sa.String(length=20), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -33,6 +49,40 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("study", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_study_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
+        "invitation",
+        sa.Column("id", sa.String(length=20), nullable=False),
+        sa.Column("study_id", sa.String(length=20), nullable=False),
+        sa.Column("role", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["study.id"], name=op.f("fk_invitation_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_invitation")),
+    )
+    with op.batch_alter_table("invitation", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_invitation_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "member",
+        sa.Column("id", sa.String(length=20), nullable=False),
+        sa.Column("study_id", sa.String(length=20), nullable=False),
+        sa.Column("account_id", sa.String(length=20), nullable=False),
+        sa.Column("role", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["account.id"], name=op.f("fk_member_account_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["study.id"], name=op.f("fk_member_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_member")),
+        sa.UniqueConstraint("study_id", "account_id", name=op.f("uq_member_study_id_account_id")),
+    )
+    with op.batch_alter_table("member", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_member_account_id"), ["account_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_member_study_id"), ["study_id"], unique=False)
 
     op.create_table(
         "own_label",
@@ -55,6 +105,11 @@ def upgrade() -> None:
         sa.Column("study_id", sa.String(length=20), nullable=False),
         sa.Column("code", sa.String(), nullable=False),
         sa.Column("code_key", sa.String(), nullable=False),
+        sa.Column("group", sa.String(), nullable=True),
+        sa.Column("consent_date", sa.Date(), nullable=True),
+        sa.Column("consent_scope", sa.String(), nullable=True),
+        sa.Column("keep_until", sa.Date(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["study_id"], ["study.id"], name=op.f("fk_subject_study_id"), ondelete="CASCADE"
@@ -109,11 +164,13 @@ def upgrade() -> None:
         sa.Column("usable_faces", sa.Integer(), nullable=False),
         sa.Column("missing_seconds", sa.Double(), nullable=False),
         sa.Column("strip", sa.JSON(), nullable=False),
+        sa.Column("face_files", sa.JSON(), nullable=False),
         sa.Column("quality", sa.LargeBinary(), nullable=True),
         sa.Column("appearance", sa.LargeBinary(), nullable=True),
         sa.Column("candidates", sa.Integer(), nullable=False),
         sa.Column("followed", sa.Integer(), nullable=False),
         sa.Column("choice", sa.Integer(), nullable=True),
+        sa.Column("unlike_subject", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["subject_id"], ["subject.id"], name=op.f("fk_recording_subject_id"), ondelete="CASCADE"
@@ -329,6 +386,7 @@ def upgrade() -> None:
         sa.Column("category_id", sa.String(length=20), nullable=False),
         sa.Column("rater_id", sa.String(length=20), nullable=True),
         sa.Column("name", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["category_id"], ["category.id"], name=op.f("fk_label_category_id"), ondelete="CASCADE"

@@ -10,7 +10,7 @@ def test_from_a_model_to_its_scores(trained, page):
     log_in(page, trained, "ada")
     link(page, "p01").click()
     link(page, "Evaluation").click()
-    button(page, "Evaluate model 1").click()
+    button(page, "Evaluate the model").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
 
     expect(page.locator("#headline")).to_contain_text("18 whole repetitions")

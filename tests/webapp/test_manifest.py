@@ -1,5 +1,6 @@
 import csv
 import io
+from datetime import date
 
 import openpyxl
 import pytest
@@ -8,8 +9,9 @@ from hypothesis import strategies as st
 
 from engine.errors import InputError
 from webapp.recordings.naming import Shows
-from webapp.workflows.importing import locate
-from webapp.workflows.manifest import read_manifest
+from webapp.workflows.study.import_plan import Folder
+from webapp.workflows.study.importing import locate
+from webapp.workflows.study.manifest import read_manifest
 
 CLEAN = "subject,file,expression,pattern\nzoë,a/b.mp4,happiness,held\np2,c.mp4,,\n"
 MEANT = [
@@ -108,3 +110,25 @@ def test_a_path_in_other_letter_case_finds_its_file(tmp_path):
     assert locate(tmp_path, "visit/a.mp4").samefile(tmp_path / "Visit" / "A.MP4")
     with pytest.raises(InputError, match="no such file"):
         locate(tmp_path, "visit/b.mp4")
+
+
+@pytest.mark.parametrize("text", ["2027-03-04", "2027/3/4", "4.3.2027", "2027-03-04 00:00:00"])
+def test_a_clear_date_is_read(text):
+    (entry,), _ = read_manifest(f"subject,file,Keep until\np1,a.mp4,{text}".encode(), 9)
+    assert entry.details.keep_until == date(2027, 3, 4)
+
+
+@pytest.mark.parametrize("text", ["03/04/2027", "2027-02-30", "46450", "soon"])
+def test_an_unclear_date_names_its_row(text):
+    _, (problem,) = read(f"subject,file,keep_until\np1,a.mp4,{text}".encode())
+    assert problem.startswith(f"Row 2: The keep-until date “{text}”")
+
+
+@pytest.mark.parametrize(
+    "name", ["a/b.mp4", "./A/B.MP4", "../study/a/b.mp4", "C:/Data/study/a/b.mp4"]
+)
+def test_a_browsers_folder_is_searched_like_a_disk(name):
+    folder = Folder({"study/a/b.mp4": 1, "study/b.mp4": 1}, "study/manifest.csv")
+    assert folder.find(name) == "study/a/b.mp4"
+    with pytest.raises(InputError, match="no such file"):
+        folder.find("c/b.mp4")

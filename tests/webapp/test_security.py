@@ -58,3 +58,34 @@ def test_faces_are_not_cached(ada, p01):
     face = re.search(r'src="(/recordings/.+?)"', ada.get(f"/subjects/{p01.id}").text)[1]
     response = ada.get(face)
     assert (response.mimetype, response.headers["Cache-Control"]) == ("image/jpeg", "no-store")
+
+
+def test_guessing_is_limited_and_a_new_password_lifts_the_block(trained, lab, ada):
+    client = lab.client()
+    statuses = [client.post("/login", name="ADA", password="guess").status_code for _ in range(11)]
+    assert statuses == [200] * 10 + [429]
+    assert client.post("/login", name="ada", password=PASSWORD).status_code == 429
+
+    trained.run("user", "password", "ada", "--password-stdin", stdin="a better one\n")
+    assert ada.get("/studies").location == "/login"
+    assert client.post("/login", name="ada", password="a better one").status_code == 302
+
+
+def test_cookies_and_the_policy_are_strict_behind_a_proxy(trained):
+    trained.environment |= {"FEMAP_PROXIES": "1", "FEMAP_HOSTS": "lab.test"}
+    with open_lab(trained) as lab:
+        response = lab.client().get(
+            "/login", headers={"Host": "lab.test", "X-Forwarded-Proto": "https"}
+        )
+    assert {"Secure", "HttpOnly", "SameSite=Strict"} <= set(
+        response.headers["Set-Cookie"].split("; ")
+    )
+    assert "Strict-Transport-Security" in response.headers
+    assert "unsafe" not in response.headers["Content-Security-Policy"]
+
+
+def test_a_link_from_another_site_does_not_log_out(lab):
+    headers = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
+    response = lab.client().get("/studies", headers=headers)
+    assert "Set-Cookie" not in response.headers
+    assert 'content="0; url=/studies"' in response.text

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from flask import Flask, abort, current_app, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import LoginManager, current_user
+from flask_login import LoginManager, current_user, login_user
 from sqlalchemy import select
 
 from webapp.accounts.models import Account
@@ -26,6 +26,14 @@ def me() -> Account:
     """The account behind the current request."""
     account: Account = current_user._get_current_object()
     return account
+
+
+def enter(account: Account) -> ResponseReturnValue:
+    """Log in, and go to the page that was wanted."""
+    wanted = session.get("wanted", url_for("overview.home"))
+    session.clear()
+    login_user(account)
+    return redirect(wanted)
 
 
 def init_app(app: Flask) -> None:

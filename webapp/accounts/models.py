@@ -16,3 +16,12 @@ class Account(UserMixin, Row):
 
     def get_id(self) -> str:
         return self.session_key
+
+
+class LoginAttempt(Row):
+    """A recent login that did not succeed. People do type passwords as names, hence the digest."""
+
+    __tablename__ = "login_attempt"
+
+    name_digest: Mapped[str] = mapped_column(index=True)
+    address_digest: Mapped[str] = mapped_column(index=True)

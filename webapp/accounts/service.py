@@ -2,13 +2,13 @@ import hmac
 from functools import cache
 
 from flask import current_app
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from engine.errors import InputError
 from webapp import storage
-from webapp.accounts.models import Account
-from webapp.database import db
+from webapp.accounts.models import Account, LoginAttempt
+from webapp.database import db, new_id
 from webapp.messages import tidy_name
 
 SHORTEST_PASSWORD = 8
@@ -23,14 +23,43 @@ def first_account() -> Account | None:
     return db.session.scalar(select(Account).order_by(Account.created_at).limit(1))
 
 
-def add_account(name: str, password: str) -> Account:
+def account_names() -> dict[str | None, str]:
+    """By id. What is done on the command line has none."""
+    return {None: "command line"} | {a.id: a.name for a in db.session.scalars(select(Account))}
+
+
+def new_account(name: str, password: str) -> Account:
+    """Not yet committed."""
     name = tidy_name(name, "name", 60)
     if find_account(name):
         raise InputError(f"There is already an account named “{name}”.")
     account = Account(name=name, name_key=name.casefold(), password_hash=_hash(password))
     db.session.add(account)
+    db.session.flush()
+    return account
+
+
+def add_account(name: str, password: str) -> Account:
+    account = new_account(name, password)
     db.session.commit()
     return account
+
+
+def set_password(name: str, password: str) -> Account:
+    """Also logs the account out everywhere, and lifts any block on its logins."""
+    account = find_account(name)
+    if account is None:
+        raise InputError(f"There is no account named “{name}”.")
+    account.password_hash, account.session_key = _hash(password), new_id()
+    db.session.execute(delete(LoginAttempt).filter_by(name_digest=digest(account.name_key)))
+    db.session.commit()
+    return account
+
+
+def digest(text: str) -> str:
+    """Stands in for text that must not be stored or shown."""
+    secret = current_app.config["SECRET_KEY"].encode()
+    return hmac.new(secret, text.encode(), "sha256").hexdigest()[:32]
 
 
 def _hash(password: str) -> str:
@@ -41,10 +70,8 @@ def _hash(password: str) -> str:
 
 def setup_token() -> str | None:
     """The secret part of the link that creates the first account, until there is one."""
-    if first_account():
-        return None
-    secret = current_app.config["SECRET_KEY"].encode()
-    return hmac.new(secret, b"first account", "sha256").hexdigest()[:32]
+    # No name holds a line break, so no name's digest is this one.
+    return None if first_account() else digest("first\naccount")
 
 
 def add_first_account(name: str, password: str) -> Account:

@@ -1,23 +1,16 @@
 import hmac
 
-from flask import Blueprint, abort, redirect, render_template, session, url_for
+from flask import Blueprint, abort, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import login_user, logout_user
+from flask_login import logout_user
 
 from webapp.accounts import service
 from webapp.accounts.forms import LoginForm, NewAccountForm
-from webapp.accounts.guard import public
-from webapp.accounts.models import Account
+from webapp.accounts.guard import enter, public
+from webapp.accounts.throttle import log_in
 from webapp.pages import errors_on
 
 blueprint = Blueprint("accounts", __name__)
-
-
-def enter(account: Account) -> ResponseReturnValue:
-    wanted = session.get("wanted", url_for("overview.home"))
-    session.clear()
-    login_user(account)
-    return redirect(wanted)
 
 
 @blueprint.route("/login", methods=["GET", "POST"])
@@ -26,7 +19,7 @@ def login() -> ResponseReturnValue:
     form = LoginForm()
     if form.validate_on_submit():
         with errors_on(form.password):
-            return enter(service.authenticate(form.name.data, form.password.data))
+            return enter(log_in(form.name.data, form.password.data, request.remote_addr or ""))
     return render_template("accounts/login.html", form=form, unused=not service.first_account())
 
 

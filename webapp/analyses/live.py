@@ -8,6 +8,7 @@ from webapp.analyses.live_frames import answer_frame
 from webapp.studies.access import load
 from webapp.subjects.models import Subject
 from webapp.training.models import Model
+from webapp.training.service import latest_model
 
 blueprint = Blueprint("live", __name__)
 
@@ -16,7 +17,8 @@ LAST_TICK = 2**30
 
 @blueprint.get("/subjects/<subject_id>/live")
 def page(subject_id: str) -> ResponseReturnValue:
-    return render_template("analyses/live.html", subject=load(Subject, subject_id))
+    subject = load(Subject, subject_id)
+    return render_template("analyses/live.html", subject=subject, model=latest_model(subject))
 
 
 @blueprint.post("/models/<model_id>/live")

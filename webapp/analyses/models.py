@@ -35,9 +35,8 @@ class Analysis(Row):
     def answers(self) -> Answers:
         return Answers.from_arrays(archive.unpack(self.packed))
 
-    def summary(self, method: str, start: int = 0, end: int | None = None) -> Summary:
-        end = self.recording.ticks if end is None else end
-        return summarise(self.answers.between(start, end), method, self.model.labels, end - start)
+    def summary(self, method: str) -> Summary:
+        return summarise(self.answers, method, self.model.labels, self.recording.ticks)
 
 
 class SpanKind(StrEnum):

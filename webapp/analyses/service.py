@@ -26,7 +26,7 @@ def analyses_of(subject: Subject) -> dict[str, Analysis]:
         .join(Analysis.recording)
         .join(Analysis.model)
         .where(Recording.subject_id == subject.id, Analysis.reading == Recording.reading)
-        .order_by(Model.number)
+        .order_by(Recording.created_at, Model.number)
     )
     return {analysis.recording_id: analysis for analysis in db.session.scalars(query)}
 

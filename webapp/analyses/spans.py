@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from engine.errors import InputError
 from engine.labels import NEUTRAL
@@ -26,6 +25,7 @@ COLUMNS = {
     "end": ("end_s", "end time", "offset", "stop"),
     "recording": ("video", "file"),
     "subject": (),
+    "visit": (),
 }
 MOST_ROWS = 100_000
 
@@ -51,11 +51,11 @@ def read_span_table(data: bytes) -> list[Line]:
 
 
 def marks_for(recording: Recording, kind: SpanKind, lines: Sequence[Line]) -> list[Mark]:
-    """From the rows that name this recording and its subject, or that name none."""
+    """From the rows that name this recording, its subject and its visit, or leave them open."""
     marks = []
     for line in lines:
         values = line.values
-        if _is_about(recording, values["subject"], values["recording"]):
+        if is_about(recording, line):
             try:
                 marks.append(
                     parse_mark(recording, kind, *(values[c] for c in ("name", "start", "end")))
@@ -65,11 +65,13 @@ def marks_for(recording: Recording, kind: SpanKind, lines: Sequence[Line]) -> li
     return marks
 
 
-def _is_about(recording: Recording, subject: str, file: str) -> bool:
-    names = {"", recording.name.casefold(), PureWindowsPath(recording.name).stem.casefold()}
+def is_about(recording: Recording, line: Line) -> bool:
+    subject, visit, file = (line.values[c].casefold() for c in ("subject", "visit", "recording"))
+    name = recording.name.casefold()
     return (
-        subject.casefold() in ("", recording.subject.code_key)
-        and PureWindowsPath(file).name.casefold() in names
+        subject in ("", recording.subject.code_key)
+        and visit in ("", (recording.visit or "").casefold())
+        and file.replace("\\", "/").rpartition("/")[2] in ("", name, name.rpartition(".")[0])
     )
 
 
@@ -100,6 +102,13 @@ def add_spans(
         Span(recording_id=recording.id, kind=kind, **mark._asdict(), **origin) for mark in new
     )
     return len(new)
+
+
+def remove_span(span: Span) -> None:
+    span_id = span.id
+    lock_subject(span.recording.subject_id)
+    db.session.execute(delete(Span).filter_by(id=span_id))
+    db.session.commit()
 
 
 def _stored(recording: Recording, kind: SpanKind) -> set[Mark]:

@@ -15,7 +15,7 @@ from webapp.messages import counted
 from webapp.pages import back, download, valid
 from webapp.recordings.models import Recording
 from webapp.recordings.previews import request_preview
-from webapp.recordings.service import recordings_of
+from webapp.recordings.service import recordings_of, shown_name
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
 from webapp.subjects.models import Subject
@@ -89,7 +89,7 @@ def table(analysis_id: str, table: str) -> ResponseReturnValue:
         pieces = csv_pieces(tables.frame_header(labels), tables.frame_rows(analysis, labels))
     else:
         pieces = csv_pieces(tables.EPISODE_COLUMNS, tables.episode_rows(analysis))
-    return download(b"".join(pieces), f"{recording.subject.code}-{recording.name}-{table}.csv")
+    return download(list(pieces), f"{recording.subject.code}-{recording.name}-{table}.csv")
 
 
 @blueprint.post(SPANS)
@@ -112,7 +112,9 @@ def import_spans(recording_id: str, kind: str) -> ResponseReturnValue:
         raise InputError(f"No row of that table is about “{recording.name}”.")
     if kind == SpanKind.REFERENCE and form.rest_is_neutral.data:
         marks = spans.with_neutral_between(recording, marks)
-    added = spans.add_spans(recording, SpanKind(kind), marks, me().id, form.table.data.filename)
+    added = spans.add_spans(
+        recording, SpanKind(kind), marks, me().id, shown_name(form.table.data.filename)
+    )
     db.session.commit()
     flash(f"Added {counted(added, 'stretch', 'stretches')}.", "success")
     return back()
@@ -120,6 +122,5 @@ def import_spans(recording_id: str, kind: str) -> ResponseReturnValue:
 
 @blueprint.post("/spans/<span_id>/remove")
 def remove_span(span_id: str) -> ResponseReturnValue:
-    db.session.delete(load(Span, span_id))
-    db.session.commit()
+    spans.remove_span(load(Span, span_id))
     return back()

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import click
 
-from webapp.cli.shell import complain, open_app, queue_option, reporting, say
+from webapp.cli.shell import complain, open_app, progress_bar, queue_option, reporting, say
 
 
 @click.command()
@@ -24,6 +24,7 @@ def analyze(code: str, files: tuple[Path, ...], out: BinaryIO | None, queue: boo
     from webapp.analyses.tables import frame_header, frame_rows
     from webapp.cli.work import finish_jobs
     from webapp.csv_output import csv_pieces
+    from webapp.recordings.quality import concerns_about, quality_reports
     from webapp.recordings.service import add_recording, shown_name
     from webapp.subjects.service import subject_coded
     from webapp.training.service import is_stale
@@ -45,7 +46,7 @@ def analyze(code: str, files: tuple[Path, ...], out: BinaryIO | None, queue: boo
 
     finish_jobs(subject)
     model, analyses = trained_model(subject), analyses_of(subject)
-    tables = []
+    reports, tables = quality_reports(subject), []
     for file, recording in stored:
         analysis = analyses.get(recording.id)
         if analysis is None or analysis.model is not model:
@@ -53,12 +54,50 @@ def analyze(code: str, files: tuple[Path, ...], out: BinaryIO | None, queue: boo
         tables.append(frame_rows(analysis, model.labels, shown_name(file.name)))
         if recording.shortfall:
             complain(f"{file}: {recording.shortfall}")
-        if not recording.faces:
-            say(f"Note: no face was found in {file}.")
+        for concern in concerns_about(recording, reports):
+            say(f"Note: {file}: {concern}")
         if trained_on(analysis):
             say(f"Note: the model was trained on {file}, so these rows do not test it.")
     if tables:
         out.writelines(csv_pieces(frame_header(model.labels), chain(*tables)))
 
 
-COMMANDS = (analyze,)
+@click.command()
+@click.argument("study")
+@click.argument("table", type=click.File("rb"))
+def markers(study: str, table: BinaryIO) -> None:
+    """Place the stimulus markers in TABLE on a STUDY's analysed recordings.
+
+    TABLE has the columns name, start and end, and optionally subject, visit and recording.
+    """
+    from webapp.messages import counted
+    from webapp.studies.service import study_named
+    from webapp.tables import LARGEST_BYTES
+    from webapp.workflows.study.markers import import_markers
+
+    open_app()
+    data = table.read(LARGEST_BYTES + 1)
+    added, problems = import_markers(study_named(study), data, Path(table.name).name, None)
+    for problem in problems:
+        complain(problem)
+    click.echo(f"Added {counted(added, 'marker')}.")
+
+
+@click.command()
+@click.argument("study")
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--with-faces", is_flag=True, help="Add each subject's representatives and mosaic.")
+def export(study: str, folder: Path, with_faces: bool) -> None:
+    """Write a STUDY's tables, codebook, ELAN files, figures and methods into FOLDER."""
+    from webapp.studies.service import study_named
+    from webapp.workflows.export.contents import export_files
+    from webapp.workflows.export.packing import write_folder
+
+    open_app()
+    files = export_files(study_named(study), with_faces)
+    with progress_bar("Exporting") as progress:
+        write_folder(folder, files, progress)
+    click.echo(f"Exported to {folder}.")
+
+
+COMMANDS = (analyze, markers, export)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -74,3 +74,18 @@ def open_app(queue: bool = False) -> None:
 
     context = click.get_current_context().find_root()
     context.with_resource(create_app(send_jobs=queue).app_context())
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+    """On standard error. It is told the finished share and, if there is one, the stage."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    text = TextColumn("{task.description}", markup=False)
+    stage = TextColumn("{task.fields[stage]}", markup=False, style="dim")
+    columns = (text, BarColumn(20), TaskProgressColumn(), stage)
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        line = bar.add_task(title, total=1, stage="")
+        yield lambda share, stage="": bar.update(line, completed=share, stage=stage)
+        bar.update(line, completed=1, stage="")

@@ -21,11 +21,11 @@ from webapp.cli.shell import (
 def demo(queue: bool) -> None:
     """Add a drawn subject with recordings."""
     from webapp.cli.work import finish_jobs
-    from webapp.studies.service import study_named
+    from webapp.studies.service import own_study
     from webapp.workflows.demo import start_demo
 
     open_app(queue)
-    subject = start_demo(study_named(None, None))
+    subject = start_demo(own_study(None))
     if queue or finish_jobs(subject):
         click.echo(f"Added {subject.code}. Next: femap train {subject.code} --accept-suggestions")
 
@@ -37,14 +37,15 @@ def import_(manifest: Path, queue: bool) -> None:
     """Store the videos and stills that MANIFEST lists, and find their categories.
 
     MANIFEST is a CSV or xlsx table with the columns subject and file, and optionally expression,
-    pattern, study, visit and purpose.
+    pattern, study, visit, purpose, group, consent_date, consent_scope and keep_until.
     """
     from webapp.cli.work import finish_jobs
     from webapp.messages import counted
+    from webapp.recordings.quality import concerns_about, quality_reports
     from webapp.settings import settings
     from webapp.tables import LARGEST_BYTES
-    from webapp.workflows.importing import import_entry
-    from webapp.workflows.manifest import read_manifest
+    from webapp.workflows.study.importing import import_entry
+    from webapp.workflows.study.manifest import read_manifest
 
     open_app(queue)
     with manifest.open("rb") as file:
@@ -57,20 +58,30 @@ def import_(manifest: Path, queue: bool) -> None:
     for entry in entries:
         with reporting(f"Row {entry.row}, {entry.file}"):
             stored.append((entry, *import_entry(entry, manifest.parent)))
+    reports = {}
     if not queue:
         for subject in dict.fromkeys(recording.subject for _, recording, _ in stored):
-            finish_jobs(subject)
+            with reporting():
+                finish_jobs(subject)
+                reports |= quality_reports(subject)
     for entry, recording, _ in stored:
-        for problem in filter(
-            None, (recording.refusal if entry.shows else None, recording.shortfall)
-        ):
-            complain(f"Row {entry.row}, {entry.file}: {problem}")
+        if recording.id not in reports:
+            continue
+        about, refusal = (
+            f"Row {entry.row}, {entry.file}",
+            recording.refusal if entry.shows else None,
+        )
+        if problem := refusal or recording.shortfall:
+            complain(f"{about}: {problem}")
+        elif concerns := concerns_about(recording, reports):
+            say(f"Note: {about}: {' '.join(concerns)}")
     new = sum(is_new for _, _, is_new in stored)
     click.echo(f"Imported {counted(new, 'recording')}; {len(stored) - new} already there.")
 
 
 @click.command()
-@click.argument("codes", metavar="SUBJECT...", nargs=-1, required=True)
+@click.argument("codes", metavar="SUBJECT...", nargs=-1)
+@click.option("--study", help="Train every subject of this study.")
 @click.option("--accept-suggestions", is_flag=True, help="Give unlabelled categories theirs.")
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="[default: the last one used]")
 @click.option(
@@ -80,6 +91,7 @@ def import_(manifest: Path, queue: bool) -> None:
 @queue_option
 def train(
     codes: tuple[str, ...],
+    study: str | None,
     accept_suggestions: bool,
     preset: str | None,
     seed: int | None,
@@ -88,11 +100,16 @@ def train(
 ) -> None:
     """Find each SUBJECT's categories if needed, then train a model."""
     from webapp.cli.work import finish_jobs
-    from webapp.subjects.service import subject_coded
+    from webapp.studies.service import study_named
+    from webapp.subjects.service import subject_coded, subjects_of
     from webapp.training.service import latest_model
     from webapp.workflows.unattended import request_model
 
+    if not (codes or study):
+        raise click.UsageError("Name at least one SUBJECT, or a --study.")
     open_app(queue)
+    if study:
+        codes += tuple(subject.code for subject in subjects_of(study_named(study)))
     for code in codes:
         with reporting():
             subject = subject_coded(code)

@@ -33,4 +33,15 @@ def add(name: str, password_stdin: bool) -> None:
     click.echo(f"Added the account {add_account(name, _password(password_stdin)).name}.")
 
 
+@user.command()
+@click.argument("name")
+@password_option
+def password(name: str, password_stdin: bool) -> None:
+    """Replace a forgotten password, and log the account out everywhere."""
+    from webapp.accounts.service import set_password
+
+    open_app()
+    click.echo(f"{set_password(name, _password(password_stdin)).name} has a new password.")
+
+
 COMMANDS = (user,)

@@ -2,10 +2,8 @@
 
 import time
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
-from webapp.cli.shell import complain
+from engine.errors import InputError
+from webapp.cli.shell import complain, progress_bar
 from webapp.database import db
 from webapp.jobs.kinds import KINDS
 from webapp.jobs.models import Job
@@ -23,29 +21,22 @@ def finish_jobs(subject: Subject) -> bool:
         recording = db.session.get(Recording, job.recording_id) if job.recording_id else None
         about = f"{subject.code}, {recording.name}" if recording else subject.code
         ended = _finish(job.id, f"{about}: {KINDS[job.kind].title}")
-        if ended and ended.has_stopped:
+        if ended is None:
+            raise InputError(f"{about} was removed in the meantime.")
+        if ended.has_stopped:
             complain(f"{about}: {ended.message}")
             all_done = False
     return all_done
 
 
 def _finish(job_id: str, title: str) -> Job | None:
-    text = TextColumn("{task.description}", markup=False)
-    stage = TextColumn("{task.fields[stage]}", markup=False, style="dim")
-    columns = (text, BarColumn(20), TaskProgressColumn(), stage)
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        line = bar.add_task(title, total=1, stage="")
-
-        def watch(stage: str, share: float) -> None:
-            bar.update(line, completed=share, stage=stage)
-
+    with progress_bar(title) as watch:
         run_job(job_id, watch)
         # A worker may hold it, or a command that was killed.
         while (job := db.session.get(Job, job_id, populate_existing=True)) and job.is_active:
-            watch(job.stage, job.progress)
+            watch(job.progress, job.stage)
             recover_silent_jobs()
             if not run_job(job_id, watch):
                 time.sleep(0.2)
-        bar.update(line, stage="", completed=1, visible=bool(job and not job.has_stopped))
     db.session.expire_all()
     return job

@@ -1,11 +1,11 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import JSON, String
 from sqlalchemy.orm import Mapped, mapped_column
 
-from webapp.database import Row, belongs_to
+from webapp.database import Row, belongs_to, now
 
 
 class State(StrEnum):
@@ -17,6 +17,8 @@ class State(StrEnum):
 
 
 ACTIVE = (State.QUEUED, State.RUNNING)
+SILENCE = timedelta(seconds=20)
+"""A running job whose heart has not beaten for this long has lost its worker."""
 
 
 class Job(Row):
@@ -41,6 +43,10 @@ class Job(Row):
     @property
     def is_active(self) -> bool:
         return self.state in ACTIVE
+
+    @property
+    def is_silent(self) -> bool:
+        return self.heartbeat_at is not None and now() - self.heartbeat_at > SILENCE / 2
 
     @property
     def has_stopped(self) -> bool:

@@ -14,8 +14,8 @@ from webapp.jobs.models import Job, State
 
 BEAT_SECONDS = 0.5
 
-Watcher = Callable[[str, float], None]
-"""Told the stage and the finished share of a job."""
+Watcher = Callable[[float, str], None]
+"""Told the finished share and the stage of a job."""
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class Run:
                 raise Stopped
             self._stage, self._progress = name, start + (end - start) * float(share)
             if self._watcher:
-                self._watcher(name, self._progress)
+                self._watcher(self._progress, name)
 
         report(0.0)
         return report

@@ -1,7 +1,6 @@
 """Running a job at most once to its end, whatever is delivered twice or killed."""
 
 import logging
-from datetime import timedelta
 
 from blinker import Signal
 from sqlalchemy import select, update
@@ -9,14 +8,12 @@ from sqlalchemy.exc import OperationalError
 
 from webapp.database import db, new_id, now
 from webapp.jobs.kinds import KINDS
-from webapp.jobs.models import Job, State
+from webapp.jobs.models import SILENCE, Job, State
 from webapp.jobs.run import Run, Stopped, Watcher
 from webapp.jobs.service import active_jobs, announce, must_wait
 from webapp.messages import cause_of
 
 MAX_ATTEMPTS = 3
-SILENCE = timedelta(seconds=20)
-"""A running job whose heart has not beaten for this long has lost its worker."""
 
 job_ended = Signal()
 """Sent with the job, inside the transaction that ends it, so that the next step cannot be lost."""

@@ -18,23 +18,30 @@ T = TypeVar("T", bound=Hashable)
 def carry_over(old: Tree, new: Tree) -> None:
     old_keys, new_keys = _frame_keys(old), _frame_keys(new)
     was_in = {old_keys[f]: category for category in old.categories for f in _frames(category)}
-    raters = {label.rater_id for category in old.categories for label in category.labels}
+    voices = {
+        (label.rater_id, label.kind) for category in old.categories for label in category.labels
+    }
     for category in new.categories:
         origins = Counter(was_in[key] for f in _frames(category) if (key := new_keys[f]) in was_in)
         if origins.total() < OVERLAP * category.frame_count:
             continue
         category.excluded = bool(_agreed((c.excluded, n) for c, n in origins.items()))
-        carried = [label for rater in raters if (label := _carried_label(origins, rater))]
+        carried = [label for voice in voices if (label := _carried_label(origins, *voice))]
         category.labels = sorted(carried, key=lambda label: label.created_at)
 
 
-def _carried_label(origins: Counter[Category], rater_id: str | None) -> Label | None:
-    given = {c: label for c in origins for label in c.labels if label.rater_id == rater_id}
+def _carried_label(origins: Counter[Category], rater_id: str | None, kind: str) -> Label | None:
+    given = {
+        c: label
+        for c in origins
+        for label in c.labels
+        if (label.rater_id, label.kind) == (rater_id, kind)
+    }
     name = _agreed((given[c].name if c in given else None, n) for c, n in origins.items())
     if name is None:
         return None
     when = max(label.created_at for label in given.values() if label.name == name)
-    return Label(rater_id=rater_id, name=name, created_at=when)
+    return Label(rater_id=rater_id, name=name, kind=kind, created_at=when)
 
 
 def _agreed(votes: Iterable[tuple[T, int]]) -> T | None:

@@ -1,5 +1,6 @@
 """A rater's changes to a tree. Each is saved at once and can be undone."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import select
@@ -10,14 +11,17 @@ from engine.errors import InputError
 from engine.features.space import FeatureSpace
 from engine.presets import PRESETS
 from webapp.database import db
-from webapp.labelling.models import Category, Edit, Label, Tree
+from webapp.labelling.models import Category, Edit, LabelKind, Tree
 from webapp.labelling.nodes import category_from
-from webapp.labelling.service import current_tree
+from webapp.labelling.service import lock_tree
 from webapp.recordings.calibration import load_calibration
 from webapp.studies.labels import use_label
-from webapp.subjects.service import lock_subject
 
 Changes = dict[Category, dict[str, Any]]
+
+
+def _open(name: str | None) -> tuple[str, str] | None:
+    return (name, LabelKind.OPEN) if name else None
 
 
 class Editor:
@@ -28,25 +32,25 @@ class Editor:
         self.rater_id = rater_id
 
     def label(self, category: Category, text: str) -> None:
-        self._begin(category)
+        lock_tree(self.tree, category)
         name = use_label(self.tree.study, text)
-        changes = {category: {"label": name, "excluded": False}}
+        changes = {category: {"label": _open(name), "excluded": False}}
         self._save("label", f"labelling {category.name} {name}", changes)
 
     def accept_suggestions(self) -> None:
         """Label what is still unlabelled. No label that someone chose is replaced."""
-        self._begin()
-        changes = {c: {"label": c.suggestion} for c in self.tree.unlabelled if c.suggestion}
+        lock_tree(self.tree)
+        changes = {c: {"label": _open(c.suggestion)} for c in self.tree.suggested}
         self._save("accept", "accepting the suggestions", changes)
 
     def exclude(self, category: Category, excluded: bool) -> None:
-        self._begin(category)
+        lock_tree(self.tree, category)
         verb = "excluding" if excluded else "including"
         self._save("exclude", f"{verb} {category.name}", {category: {"excluded": excluded}})
 
     def split(self, category: Category) -> None:
         halves = [] if category.children else self._halves(category)
-        self._begin(category)
+        lock_tree(self.tree, category)
         if not category.children:
             self.tree.nodes.extend(halves)
             db.session.flush()
@@ -54,14 +58,14 @@ class Editor:
 
     def merge(self, category: Category) -> None:
         """Join a category and its sibling. They keep a label on which they agree."""
-        self._begin(category)
+        lock_tree(self.tree, category)
         twin, parent = category.twin, category.parent
         if twin is None or parent is None:
             raise InputError(f"{category.name} has no unsplit sibling to merge with.")
         merged = {
             "is_split": False,
             "excluded": category.excluded and twin.excluded,
-            "label": category.label if category.label == twin.label else None,
+            "label": _open(category.label if category.label == twin.label else None),
         }
         self._save("merge", f"merging {category.name} and {twin.name}", {parent: merged})
 
@@ -70,7 +74,7 @@ class Editor:
         return db.session.scalar(query.order_by(Edit.created_at.desc()).limit(1))
 
     def undo(self) -> None:
-        self._begin()
+        lock_tree(self.tree)
         if edit := self.last_edit():
             for node in self.tree.nodes:
                 self._apply(node, edit.before.get(node.id, {}))
@@ -93,14 +97,6 @@ class Editor:
         for half in halves:
             half.suggestion = half.suggestion or category.label
         return halves
-
-    def _begin(self, category: Category | None = None) -> None:
-        subject = self.tree.subject
-        lock_subject(subject.id)
-        if current_tree(subject) is not self.tree:
-            raise InputError("The categories were found again in the meantime. Here they are.")
-        if category and category not in self.tree.categories:
-            raise InputError(f"{category.name} has just been split or merged.")
 
     def _save(self, kind: str, description: str, changes: Changes) -> None:
         before = {category.id: self._apply(category, new) for category, new in changes.items()}
@@ -127,10 +123,9 @@ class Editor:
                 setattr(category, key, value)
         return before
 
-    def _relabel(self, category: Category, name: str | None) -> str | None:
-        own = next((label for label in category.labels if label.rater_id == self.rater_id), None)
-        if own:
-            category.labels.remove(own)
-        if name:
-            category.labels.append(Label(rater_id=self.rater_id, name=name))
-        return own.name if own else None
+    def _relabel(self, category: Category, rating: Sequence[str] | None) -> Sequence[str] | None:
+        """A rating is a name and a kind."""
+        own = category.ratings.get(self.rater_id)
+        name, kind = rating or (None, LabelKind.OPEN)
+        category.set_rating(self.rater_id, name, LabelKind(kind))
+        return (own.name, own.kind) if own else None

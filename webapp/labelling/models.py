@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from datetime import datetime
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
@@ -57,6 +58,11 @@ class Tree(Row):
     def unlabelled(self) -> list["Category"]:
         return [category for category in self.kept if category.label is None]
 
+    @property
+    def suggested(self) -> list["Category"]:
+        """Those that have a suggestion, and no label from anyone."""
+        return [category for category in self.kept if category.suggestion and not category.labels]
+
 
 class Category(Row):
     """A node of a tree. Merging hides its children and deletes nothing, so it can be undone."""
@@ -99,7 +105,29 @@ class Category(Row):
 
     @property
     def label(self) -> str | None:
-        return self.labels[-1].name if self.labels else None
+        """The latest decision; failing that, what the blind raters agree on."""
+        if decisions := [label for label in self.labels if label.kind != LabelKind.BLIND]:
+            return decisions[-1].name
+        return None if self.is_disputed or not self.labels else self.labels[0].name
+
+    @property
+    def ratings(self) -> dict[str | None, "Label"]:
+        """Each rater's own label, by their id."""
+        return {label.rater_id: label for label in self.labels if label.kind != LabelKind.SETTLED}
+
+    @property
+    def is_disputed(self) -> bool:
+        return len({label.name for label in self.ratings.values()}) > 1
+
+    @property
+    def is_settled(self) -> bool:
+        return any(label.kind == LabelKind.SETTLED for label in self.labels)
+
+    def set_rating(self, rater_id: str | None, name: str | None, kind: "LabelKind") -> None:
+        if own := self.ratings.get(rater_id):
+            self.labels.remove(own)
+        if name:
+            self.labels.append(Label(rater_id=rater_id, name=name, kind=kind))
 
     @property
     def parent(self) -> "Category | None":
@@ -124,6 +152,12 @@ class Category(Row):
             yield self
 
 
+class LabelKind(StrEnum):
+    OPEN = "open"  # given with the suggestions and file names in view
+    BLIND = "blind"
+    SETTLED = "settled"  # ends a disagreement, and is nobody's own rating
+
+
 class Label(Row):
     """What one rater called a category, and when."""
 
@@ -132,6 +166,7 @@ class Label(Row):
     category_id: Mapped[str] = belongs_to("category")
     rater_id: Mapped[str | None] = refers_to("account")  # None: from the command line
     name: Mapped[str]
+    kind: Mapped[str]
 
 
 class Edit(Row):

@@ -13,7 +13,7 @@ from webapp.jobs.models import Job
 from webapp.jobs.run import Run
 from webapp.jobs.service import add_job
 from webapp.labelling.carry_over import carry_over
-from webapp.labelling.models import Edit, Tree
+from webapp.labelling.models import Category, Edit, LabelKind, Tree
 from webapp.labelling.nodes import categories_from
 from webapp.recordings.calibration import current_sources, load_calibration
 from webapp.subjects.models import Subject
@@ -39,6 +39,16 @@ def choose_tree(tree: Tree) -> None:
     db.session.commit()
 
 
+def lock_tree(tree: Tree, category: Category | None = None) -> None:
+    """Take the subject's lock, and make sure that the page that asks was not out of date."""
+    subject = tree.subject
+    lock_subject(subject.id)
+    if current_tree(subject) is not tree:
+        raise InputError("The categories were found again in the meantime. Here they are.")
+    if category and category not in tree.categories:
+        raise InputError(f"{category.name} has just been split or merged.")
+
+
 def is_outdated(tree: Tree) -> bool:
     return tree.sources != current_sources(tree.subject)
 
@@ -47,7 +57,11 @@ def has_manual_work(tree: Tree) -> bool:
     """Whether anyone did more than accept the suggestions."""
     reshaped = exists().where(Edit.tree_id == tree.id, Edit.kind.in_(("split", "merge")))
     return bool(db.session.scalar(select(reshaped))) or any(
-        category.excluded or any(label.name != category.suggestion for label in category.labels)
+        category.excluded
+        or any(
+            (label.name, label.kind) != (category.suggestion, LabelKind.OPEN)
+            for label in category.labels
+        )
         for category in tree.categories
     )
 

@@ -8,9 +8,11 @@ from webapp.labelling.editing import Editor
 from webapp.labelling.forms import FindForm, LabelForm
 from webapp.labelling.models import Category, Tree
 from webapp.pages import back, jpeg, valid
+from webapp.recordings import face_store
 from webapp.recordings.calibration import recordings_in
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
+from webapp.studies.models import Role
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("labelling", __name__)
@@ -91,5 +93,17 @@ def merge(category_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/categories/<category_id>/representatives/<int:number>.jpg")
 def representative(category_id: str, number: int) -> ResponseReturnValue:
-    pictures = load(Category, category_id).arrays["pictures"]
+    pictures = load(Category, category_id, Role.RATER).arrays["pictures"]
     return jpeg(bytes(pictures[number])) if number < len(pictures) else not_found()
+
+
+@blueprint.get("/categories/<category_id>/examples/<int:number>.jpg")
+def example(category_id: str, number: int) -> ResponseReturnValue:
+    """By its place in the category, so that a blind rater learns nothing of the recording."""
+    category = load(Category, category_id, Role.RATER)
+    recordings = recordings_in(category.tree.sources)
+    for recording_id, tick in category.examples[number : number + 1]:
+        recording = recordings.get(recording_id)
+        if recording and (portrait := face_store.portrait(recording.faces_folder, tick)):
+            return jpeg(portrait)
+    return not_found()

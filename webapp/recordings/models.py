@@ -30,12 +30,16 @@ class Recording(Row):
     usable_faces: Mapped[int] = mapped_column(default=0)
     missing_seconds: Mapped[float] = mapped_column(default=0.0)
     strip: Mapped[list[int]] = mapped_column(JSON, default=list)
+    face_files: Mapped[dict[str, str]] = mapped_column(
+        JSON, default=dict, deferred=True
+    )  # checksums
     quality: Mapped[bytes | None]
     appearance: Mapped[bytes | None] = mapped_column(deferred=True)
-    # With several faces at the start: how many, which was followed, and which was asked for.
+    # With several faces: how many, which was followed, and which was asked for.
     candidates: Mapped[int] = mapped_column(default=0)
     followed: Mapped[int] = mapped_column(default=0)
     choice: Mapped[int | None]
+    unlike_subject: Mapped[bool] = mapped_column(default=False)  # as in their other recordings
 
     subject: Mapped[Subject] = relationship()
     segments: Mapped[list["Segment"]] = relationship(
@@ -86,6 +90,13 @@ class Recording(Row):
                 "The face is turned away or covered throughout, so nothing can be learnt from it."
             )
         return "No face was found in it. Record the face from the front, in even light."
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the face that was followed may be the wrong one."""
+        if self.unlike_subject and self.choice is None:
+            return "The face looks unlike this subject's first recording. Check that it is the right person."
+        return None
 
     @property
     def shortfall(self) -> str | None:

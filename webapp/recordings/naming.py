@@ -9,6 +9,7 @@ from typing import Self, get_args
 from engine.errors import InputError
 from engine.labels import NEUTRAL
 from engine.types import Pattern
+from webapp.messages import optional_name
 from webapp.studies.labels import SPELLINGS, spell
 
 PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
@@ -31,6 +32,10 @@ class Shows:
                 # Neutral has nothing to alternate with.
                 return cls(name, "held" if name == NEUTRAL else known)
         raise InputError(f"The pattern is “{pattern}”, but must be alternating or held.")
+
+
+def tidy_visit(text: str | None) -> str | None:
+    return optional_name(text, "visit", 40)
 
 
 def guess(file_name: str, labels: Iterable[str]) -> Shows:

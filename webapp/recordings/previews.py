@@ -20,6 +20,12 @@ def request_preview(recording: Recording) -> Job | None:
     return job
 
 
+def clear_partial_previews(recording: Recording) -> None:
+    """Remove what a killed attempt has left."""
+    for path in recording.folder.glob(f"tmp*{storage.PARTIAL}"):
+        storage.remove(path)
+
+
 def make_preview(recording: Recording, run: Run) -> None:
     original, preview = recording.original, recording.preview
     progress = run.stage("Preparing the video for the browser")

@@ -29,6 +29,14 @@ def quality_reports(subject: Subject) -> dict[str, list[Finding]]:
     return reports
 
 
+def concerns_about(recording: Recording, reports: dict[str, list[Finding]]) -> list[str]:
+    """For the command line, which has no page to show the whole report on."""
+    several = f"It shows {recording.candidates} people; its page says who was followed."
+    found = [recording.doubt, several if recording.candidates > 1 else None]
+    found += [finding.text for finding in reports.get(recording.id, ()) if not finding.ok]
+    return [concern for concern in found if concern]
+
+
 def _shows(recording: Recording) -> Shows | None:
     whole = recording.whole_segment
     return Shows.parse(whole.expression, whole.pattern) if whole else None

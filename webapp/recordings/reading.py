@@ -35,7 +35,7 @@ def read_faces(recording: Recording, run: Run) -> None:
 
     reading = new_id()
     target = storage.make_folder(folder / f"faces-{reading}")
-    run.undo.callback(storage.remove_folder, target)
+    run.undo.callback(storage.remove, target)
     found: list[IntArray] = [np.empty(0, int)]
     usable, meter = 0, QualityMeter()
     for faces in reader.batches(run.stage("Following the face")):
@@ -52,13 +52,19 @@ def read_faces(recording: Recording, run: Run) -> None:
     recording.strip = _spread(ticks)
     recording.quality = archive.pack(quality.to_arrays())
     _note_who_was_followed(recording, reader)
-    for earlier in folder.glob("faces-*"):
-        if earlier != target:
-            after_commit(partial(storage.remove_folder, earlier))
+    recording.face_files = {path.name: storage.checksum_of(path) for path in target.iterdir()}
+
+
+def clear_leftovers(recording: Recording) -> None:
+    """After the commit, remove earlier readings and whatever a killed attempt has left."""
+    for folder in recording.folder.glob("faces-*"):
+        if folder != recording.faces_folder:
+            after_commit(partial(storage.remove, folder))
 
 
 def _note_who_was_followed(recording: Recording, reader: FaceReader) -> None:
     recording.candidates, recording.followed = len(reader.candidates), reader.chosen
+    recording.unlike_subject = reader.unlike_known
     if recording.candidates > 1:
         for number, portrait in enumerate(reader.candidates):
             storage.write(recording.candidate_portrait(number), portrait)

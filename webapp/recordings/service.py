@@ -1,8 +1,8 @@
 """Adding, describing and removing a subject's recordings."""
 
-import hashlib
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -31,11 +31,6 @@ def recordings_of(subject: Subject) -> Sequence[Recording]:
     return db.session.scalars(query.options(selectinload(Recording.segments))).all()
 
 
-def checksum_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def add_recording(
     subject: Subject,
     source: Path,
@@ -49,51 +44,36 @@ def add_recording(
 
     `place` brings the file into the data folder.
     """
-    check_size(source.stat().st_size)
-    checksum = checksum_of(source)
+    size = source.stat().st_size
+    check_size(size)
+    checksum = storage.checksum_of(source)
     known = select(Recording).filter_by(subject_id=subject.id, checksum=checksum)
-    stored = None if db.session.scalar(known) else _store(subject, source, place)
-    try:
+    new = Recording(id=new_id(), subject_id=subject.id, checksum=checksum, size=size)
+    folder, staging = (subject.folder / f"{new.id}{ending}" for ending in ("", storage.PARTIAL))
+    with ExitStack() as undo:
+        undo.callback(storage.remove, staging)
+        undo.callback(storage.remove, folder)
+        if not db.session.scalar(known):
+            db.session.commit()
+            info = probe(source, video_limits())
+            new.width, new.height, new.is_still = info.width, info.height, info.still
+            check_room(0 if source.is_relative_to(subject.folder) else size)
+            with storage.writing(storage.make_folder(staging) / "original") as temporary:
+                place(source, temporary)
+
         lock_subject(subject.id)
-        recording = db.session.scalar(known) or stored
-        if recording is None:
-            raise InputError("It was removed while it was being added. Try again.")
-        if recording is stored:
-            recording.name, recording.checksum, recording.visit = shown_name(name), checksum, visit
-            db.session.add(recording)
+        recording = db.session.scalar(known) or new
+        if recording is new:
+            staging.rename(folder)
+            new.name = shown_name(name)
+            db.session.add(new)
             db.session.flush()
+        recording.visit = recording.visit or visit
         _put_to_use(recording, shows)
         db.session.commit()
-    except BaseException:
-        db.session.rollback()
-        recording = None
-        raise
-    finally:
-        if stored and recording is not stored:
-            storage.remove_folder(subject.folder / stored.id)
-    return recording, recording is stored
-
-
-def _store(subject: Subject, source: Path, place: Callable[[Path, Path], object]) -> Recording:
-    db.session.commit()
-    size, info = source.stat().st_size, probe(source, video_limits())
-    check_room(0 if source.is_relative_to(subject.folder) else size)
-    recording = Recording(
-        id=new_id(),
-        subject_id=subject.id,
-        size=size,
-        width=info.width,
-        height=info.height,
-        is_still=info.still,
-    )
-    folder = storage.make_folder(storage.make_folder(subject.folder) / recording.id)
-    try:
-        with storage.writing(folder / "original") as temporary:
-            place(source, temporary)
-    except BaseException:
-        storage.remove_folder(folder)
-        raise
-    return recording
+        if recording is new:
+            undo.pop_all()
+    return recording, recording is new
 
 
 def shown_name(file_name: str) -> str:
@@ -135,7 +115,7 @@ def describe(recording: Recording, shows: Shows) -> None:
 
 def remove_recording(recording: Recording) -> None:
     subject = recording.subject
-    after_commit(partial(storage.remove_folder, recording.folder))
+    after_commit(partial(storage.remove, recording.folder))
     lock_subject(subject.id)
     db.session.delete(recording)
     db.session.flush()

@@ -1,9 +1,11 @@
 from webapp.database import db
 from webapp.jobs.kinds import Queue, task
+from webapp.jobs.models import Job
 from webapp.jobs.run import Run
+from webapp.jobs.runner import job_ended
 from webapp.recordings.models import Recording
-from webapp.recordings.previews import make_preview
-from webapp.recordings.reading import read_faces
+from webapp.recordings.previews import clear_partial_previews, make_preview
+from webapp.recordings.reading import clear_leftovers, read_faces
 
 
 @task("read", "Reading faces", Queue.VIDEO)
@@ -14,3 +16,10 @@ def read(run: Run) -> None:
 @task("preview", "Preparing the video", Queue.VIDEO)
 def preview(run: Run) -> None:
     make_preview(db.session.get_one(Recording, run.job.recording_id), run)
+
+
+@job_ended.connect
+def _clean_up(job: Job) -> None:
+    clear = {"read": clear_leftovers, "preview": clear_partial_previews}.get(job.kind)
+    if clear:
+        clear(db.session.get_one(Recording, job.recording_id))

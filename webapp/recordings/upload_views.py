@@ -9,6 +9,7 @@ from webapp.pages import valid
 from webapp.recordings import naming, uploads
 from webapp.recordings.forms import ShowsForm, UploadForm
 from webapp.recordings.models import Upload
+from webapp.recordings.naming import tidy_visit
 from webapp.studies.access import load
 from webapp.studies.labels import palette
 from webapp.subjects.models import Subject
@@ -44,7 +45,7 @@ def receive_chunk(upload_id: str) -> ResponseReturnValue:
 def finish(upload_id: str) -> ResponseReturnValue:
     upload = load(Upload, upload_id)
     shows = None if request.form.get("purpose") == "analysis" else valid(ShowsForm()).shows
-    recording, is_new = uploads.finish(upload, shows)
+    recording, is_new = uploads.finish(upload, shows, tidy_visit(request.form.get("visit")))
     return {
         "id": recording.id,
         "name": recording.name,

@@ -1,12 +1,11 @@
 """Files that arrive in chunks, straight into the subject's folder, and can be resumed."""
 
 import shutil
-import time
 from functools import partial
 from pathlib import Path
 from typing import IO
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from engine.errors import InputError
 from webapp import storage
@@ -18,22 +17,21 @@ from webapp.recordings.service import add_recording
 from webapp.subjects.models import Subject
 
 CHUNK_BYTES = 4 * 2**20
-ABANDONED_SECONDS = 24 * 3600
 
 
 def begin(subject: Subject, name: str, size: int, stamp: str) -> Upload:
     """A new upload, or the unfinished one of the same file."""
     check_size(size)
-    _drop_abandoned()
+    _drop_abandoned(subject)
     details = {"subject_id": subject.id, "name": name, "size": size, "stamp": stamp}
     upload = db.session.scalar(select(Upload).filter_by(**details))
     check_room(size - received(upload) if upload else size)
     if upload is None:
         upload = Upload(**details)
         db.session.add(upload)
+        db.session.flush()
+        upload.path.touch(mode=0o600)
     db.session.commit()
-    storage.make_folder(subject.folder)
-    upload.path.touch(mode=0o600)
     return upload
 
 
@@ -50,11 +48,13 @@ def receive(upload: Upload, offset: int, chunk: IO[bytes], length: int) -> None:
         shutil.copyfileobj(chunk, file)
 
 
-def finish(upload: Upload, shows: Shows | None) -> tuple[Recording, bool]:
+def finish(upload: Upload, shows: Shows | None, visit: str | None) -> tuple[Recording, bool]:
     if received(upload) != upload.size:
         raise InputError("Only part of the file arrived. Upload it again to send the rest.")
     try:
-        return add_recording(upload.subject, upload.path, upload.name, shows, place=Path.replace)
+        return add_recording(
+            upload.subject, upload.path, upload.name, shows, visit=visit, place=Path.replace
+        )
     finally:
         _drop(upload)
         db.session.commit()
@@ -62,10 +62,13 @@ def finish(upload: Upload, shows: Shows | None) -> tuple[Recording, bool]:
 
 def _drop(upload: Upload) -> None:
     after_commit(partial(upload.path.unlink, missing_ok=True))
-    db.session.delete(upload)
+    db.session.execute(delete(Upload).filter_by(id=upload.id))
 
 
-def _drop_abandoned() -> None:
+def _drop_abandoned(subject: Subject) -> None:
     for upload in db.session.scalars(select(Upload)).all():
-        if upload.path.exists() and time.time() - upload.path.stat().st_mtime > ABANDONED_SECONDS:
+        if not upload.path.exists() or storage.is_abandoned(upload.path):
             _drop(upload)
+    db.session.commit()
+    for path in filter(storage.is_abandoned, subject.folder.glob(f"*{storage.PARTIAL}")):
+        storage.remove(path)

@@ -5,9 +5,9 @@ from typing import NoReturn, Protocol, TypeVar
 from flask import abort
 
 from webapp.accounts.guard import me
-from webapp.database import db
-from webapp.studies.models import Study
-from webapp.studies.service import studies_of
+from webapp.database import find
+from webapp.studies.models import Role, Study
+from webapp.studies.service import role_of
 
 
 class InStudy(Protocol):
@@ -18,10 +18,15 @@ class InStudy(Protocol):
 R = TypeVar("R", bound=InStudy)
 
 
-def load(kind: type[R], row_id: str) -> R:
-    row = db.session.get(kind, row_id)
-    if row is None or row.study not in studies_of(me()):
+def load(kind: type[R], row_id: str, least: Role = Role.EDITOR) -> R:
+    row = find(kind, row_id)
+    role = row and role_of(me(), row.study)
+    if row is None or not role:
         not_found()
+    if role < least:
+        abort(
+            403, f"This is for the study's {least.name.lower()}. Your role is {role.name.lower()}."
+        )
     return row
 
 

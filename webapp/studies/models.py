@@ -1,7 +1,18 @@
+from enum import IntEnum
+
 from sqlalchemy import UniqueConstraint
 from sqlalchemy.orm import Mapped, relationship
 
+from webapp.accounts.models import Account
 from webapp.database import Row, belongs_to, refers_to
+
+
+class Role(IntEnum):
+    """Each may do all that those before it may."""
+
+    RATER = 1  # labels blind, and sees nothing else
+    EDITOR = 2
+    OWNER = 3  # invites people and erases subjects
 
 
 class Study(Row):
@@ -28,3 +39,28 @@ class OwnLabel(Row):
 
     study_id: Mapped[str] = belongs_to("study")
     name: Mapped[str]
+
+
+class Member(Row):
+    """Someone in a study other than its owner."""
+
+    __tablename__ = "member"
+    __table_args__ = (UniqueConstraint("study_id", "account_id"),)
+
+    study_id: Mapped[str] = belongs_to("study")
+    account_id: Mapped[str] = belongs_to("account")
+    role: Mapped[int]
+
+    study: Mapped[Study] = relationship()
+    account: Mapped[Account] = relationship()
+
+
+class Invitation(Row):
+    """Its random id is the secret in a single-use link."""
+
+    __tablename__ = "invitation"
+
+    study_id: Mapped[str] = belongs_to("study")
+    role: Mapped[int]
+
+    study: Mapped[Study] = relationship()

@@ -1,36 +1,81 @@
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, or_, select
+from sqlalchemy import select
 
+from engine.errors import InputError
 from webapp.accounts.models import Account
 from webapp.accounts.service import first_account
 from webapp.database import db
 from webapp.messages import tidy_name
-from webapp.studies.models import Study
+from webapp.studies.models import Member, Role, Study
 
 DEFAULT_NAME = "My study"
 
 
-def owned_by(account: Account | None) -> ColumnElement[bool]:
-    """None stands for the command line, which acts as the first account."""
-    first = first_account()
-    if account is None or account is first:
-        return or_(Study.owner_id.is_(None), Study.owner_id == (first.id if first else None))
-    return Study.owner_id == account.id
+def owner_of(study: Study) -> Account | None:
+    return db.session.get(Account, study.owner_id) if study.owner_id else first_account()
 
 
-def studies_of(account: Account | None) -> Sequence[Study]:
-    query = select(Study).where(owned_by(account)).order_by(Study.created_at)
-    return db.session.scalars(query).all()
+def role_of(account: Account, study: Study) -> Role | None:
+    if owner_of(study) is account:
+        return Role.OWNER
+    role = db.session.scalar(
+        select(Member.role).filter_by(study_id=study.id, account_id=account.id)
+    )
+    return Role(role) if role else None
 
 
-def study_named(name: str | None, owner: Account | None) -> Study:
-    """The owner's study of that name, or their default one. It is created if need be."""
-    name = tidy_name(name or DEFAULT_NAME, "study's name", 100)
-    for study in studies_of(owner):
-        if study.name.casefold() == name.casefold():
+def all_studies() -> Sequence[Study]:
+    return db.session.scalars(select(Study).order_by(Study.created_at)).all()
+
+
+def studies_of(account: Account) -> list[Study]:
+    return [study for study in all_studies() if role_of(account, study)]
+
+
+def tidy_study_name(name: str) -> str:
+    return tidy_name(name, "study's name", 100)
+
+
+def _named(name: str) -> list[Study]:
+    key = tidy_study_name(name).casefold()
+    return [study for study in all_studies() if study.name.casefold() == key]
+
+
+def own_study(owner: Account | None, name: str | None = None) -> Study:
+    """The owner's study of that name, or their default one. It is created if need be.
+
+    An owner of None is the command line, which acts as the first account.
+    """
+    name = tidy_study_name(name or DEFAULT_NAME)
+    for study in _named(name):
+        if owner_of(study) is (owner or first_account()):
             return study
     study = Study(name=name, owner_id=owner.id if owner else None)
     db.session.add(study)
     db.session.flush()
     return study
+
+
+def find_study(name_or_id: str) -> Study | None:
+    """For the command line, which sees every study."""
+    found = _named(name_or_id) or [study for study in all_studies() if study.id == name_or_id]
+    if len(found) > 1:
+        ids = ", ".join(study.id for study in found)
+        raise InputError(f"Several studies are named “{name_or_id}”. Give one of their ids: {ids}.")
+    return found[0] if found else None
+
+
+def study_named(name_or_id: str) -> Study:
+    study = find_study(name_or_id)
+    if study is None:
+        names = ", ".join(f"“{each.name}”" for each in all_studies()) or "none"
+        raise InputError(f"There is no study “{name_or_id}”. The studies here: {names}.")
+    return study
+
+
+def rename(study: Study, name: str) -> None:
+    if any(other is not study and owner_of(other) is owner_of(study) for other in _named(name)):
+        raise InputError(f"You have a study named “{name}” already.")
+    study.name = tidy_study_name(name)
+    db.session.commit()

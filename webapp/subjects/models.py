@@ -1,3 +1,4 @@
+from datetime import date
 from pathlib import Path
 
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -13,9 +14,20 @@ class Subject(Row):
     study_id: Mapped[str] = belongs_to("study")
     code: Mapped[str]
     code_key: Mapped[str] = mapped_column(unique=True)  # case-folded
+    group: Mapped[str | None]
+    consent_date: Mapped[date | None]
+    consent_scope: Mapped[str | None]
+    keep_until: Mapped[date | None]
+    # Rises with every change to what hangs on the subject, so summaries can be cached by it.
+    revision: Mapped[int] = mapped_column(default=0)
 
     study: Mapped[Study] = relationship()
 
     @property
     def folder(self) -> Path:
         return storage.subjects_folder() / self.id
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the consent no longer covers keeping the data."""
+        return self.keep_until is not None and self.keep_until < date.today()

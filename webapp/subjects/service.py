@@ -4,6 +4,7 @@ from sqlalchemy import select, update
 from sqlalchemy.exc import IntegrityError
 
 from engine.errors import InputError
+from webapp import storage
 from webapp.database import db
 from webapp.messages import tidy_name
 from webapp.studies.models import Study
@@ -38,6 +39,9 @@ def add_subject(study: Study, code: str) -> Subject:
     subject = Subject(study=study, code=code, code_key=code.casefold())
     db.session.add(subject)
     try:
+        db.session.flush()
+        # Made here and nowhere else, so that nothing can bring it back after an erasure.
+        storage.make_folder(subject.folder)
         db.session.commit()
     except IntegrityError as error:
         db.session.rollback()
@@ -47,7 +51,7 @@ def add_subject(study: Study, code: str) -> Subject:
 
 def lock_subject(subject_id: str) -> None:
     """Hold back other writers to this subject until the commit, and forget what was read."""
-    locked = update(Subject).filter_by(id=subject_id).values(code=Subject.code)
+    locked = update(Subject).filter_by(id=subject_id).values(revision=Subject.revision + 1)
     if db.session.scalar(locked.returning(Subject.id)) is None:
         raise InputError("This subject has been erased.")
     db.session.expire_all()

@@ -1,20 +1,39 @@
-from flask import Blueprint, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.accounts.guard import me
-from webapp.pages import errors_on
-from webapp.studies.service import study_named
+from webapp.pages import back, errors_on
+from webapp.studies.access import load
+from webapp.studies.models import Study
+from webapp.studies.service import own_study
 from webapp.subjects import service
+from webapp.subjects.details import Details, set_details
 from webapp.subjects.forms import SubjectForm
+from webapp.subjects.models import Subject
 
 blueprint = Blueprint("subjects", __name__)
 
 
 @blueprint.route("/subjects/new", methods=["GET", "POST"])
-def new() -> ResponseReturnValue:
-    form = SubjectForm()
+@blueprint.route("/studies/<study_id>/subjects/new", methods=["GET", "POST"])
+def new(study_id: str | None = None) -> ResponseReturnValue:
+    study, form = load(Study, study_id) if study_id else None, SubjectForm()
     if form.validate_on_submit():
         with errors_on(form.code):
-            subject = service.add_subject(study_named(None, me()), form.code.data)
+            subject = service.add_subject(study or own_study(me()), form.code.data)
             return redirect(url_for("recordings.index", subject_id=subject.id))
     return render_template("subjects/new.html", form=form)
+
+
+@blueprint.get("/subjects/<subject_id>/details")
+def details(subject_id: str) -> ResponseReturnValue:
+    subject = load(Subject, subject_id)
+    groups = {other.group for other in service.subjects_of(subject.study) if other.group}
+    return render_template("subjects/details.html", subject=subject, groups=sorted(groups))
+
+
+@blueprint.post("/subjects/<subject_id>/details")
+def save_details(subject_id: str) -> ResponseReturnValue:
+    set_details(load(Subject, subject_id), Details.parse(request.form))
+    flash("Saved.", "success")
+    return back()

@@ -69,6 +69,13 @@ class MapPicture:
         Image.fromarray(_tiled(rows)).save(buffer, "JPEG", quality=90)
         return buffer.getvalue()
 
+    def thumbnail(self) -> bytes:
+        """A PNG with one pixel for each cell."""
+        shades = np.roll(self.label_shades, (-self.origin[0], -self.origin[1]), axis=(0, 1))
+        buffer = io.BytesIO()
+        Image.fromarray((255 * shades).round().astype(np.uint8)).save(buffer, "PNG")
+        return buffer.getvalue()
+
     def to_json(self) -> dict[str, Any]:
         """All that the browser draws from. Cells are listed row by row."""
         mixture = self._arrays["mixture"].reshape(self.grid.size, -1)

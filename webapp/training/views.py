@@ -65,4 +65,4 @@ def figure(model_id: str, extension: str) -> ResponseReturnValue:
     top = request.args.get("top", picture.origin[0], type=int) % len(picture.grid)
     left = request.args.get("left", picture.origin[1], type=int) % len(picture.grid)
     name = f"femap-{model.subject.code}-model-{model.number}-{view}.{extension}"
-    return download(map_figure(picture, view, (top, left), extension), name)
+    return download([map_figure(picture, view, (top, left), extension)], name)

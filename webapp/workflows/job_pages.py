@@ -1,17 +1,27 @@
 """Watching, cancelling and retrying jobs."""
 
-from flask import Blueprint
-from flask.typing import ResponseReturnValue
+from collections.abc import Sequence
+from typing import Any
 
-from webapp.database import db
+from flask import Blueprint, render_template
+from flask.typing import ResponseReturnValue
+from sqlalchemy import func, select
+
+from webapp.accounts.guard import me
+from webapp.database import db, find
 from webapp.jobs import service
 from webapp.jobs.kinds import KINDS
-from webapp.jobs.models import Job
+from webapp.jobs.models import Job, State
 from webapp.pages import back
+from webapp.recordings.models import Recording
 from webapp.studies.access import load, not_found
+from webapp.studies.models import Role
+from webapp.studies.service import role_of, studies_of
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("jobs", __name__)
+
+LISTED = 30  # of each state
 
 
 @blueprint.app_template_filter()
@@ -19,8 +29,34 @@ def job_title(job: Job) -> str:
     return KINDS[job.kind].title
 
 
+@blueprint.get("/jobs")
+def index() -> ResponseReturnValue:
+    mine = [study.id for study in studies_of(me()) if role_of(me(), study) != Role.RATER]
+    query = (
+        select(Job, Subject, Recording.name)
+        .join(Subject, Job.subject_id == Subject.id)
+        .outerjoin(Recording, Job.recording_id == Recording.id)
+        .where(Subject.study_id.in_(mine))
+    )
+
+    def listed(*states: State, newest_first: bool = True) -> Sequence[Any]:
+        order = Job.created_at.desc() if newest_first else Job.created_at
+        return db.session.execute(
+            query.where(Job.state.in_(states)).order_by(order).limit(LISTED)
+        ).all()
+
+    waiting = query.where(Job.state == State.QUEUED).with_only_columns(func.count())
+    return render_template(
+        "jobs/index.html",
+        active=[*listed(State.RUNNING), *listed(State.QUEUED, newest_first=False)],
+        waiting=db.session.scalar(waiting),
+        stopped=listed(State.FAILED, State.CANCELLED),
+        done=listed(State.DONE),
+    )
+
+
 def _load_job(job_id: str) -> Job:
-    job = db.session.get(Job, job_id) or not_found()
+    job = find(Job, job_id) or not_found()
     load(Subject, job.subject_id)
     return job
 

@@ -1,20 +1,19 @@
-"""How far a subject has come, and the one thing to do next."""
+"""How far a subject has come, what is under way, and the one thing to do next."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flask import url_for
+from sqlalchemy import exists, select
+from sqlalchemy.orm import aliased
 
+from webapp.database import db
 from webapp.jobs.kinds import KINDS
-from webapp.jobs.models import Job
-from webapp.jobs.service import active_jobs, latest_job
-from webapp.labelling.models import Tree
-from webapp.labelling.service import current_tree
+from webapp.jobs.models import Job, State
 from webapp.messages import counted
-from webapp.recordings.calibration import current_sources
 from webapp.subjects.models import Subject
-from webapp.training.models import Model
-from webapp.training.service import follows_labels, latest_model
+from webapp.workflows.standing import Standing, standing_of
 
 
 @dataclass(frozen=True)
@@ -27,41 +26,64 @@ class Step:
 
 @dataclass(frozen=True)
 class Stage:
-    jobs: Sequence[Job]
-    setback: Job | None  # the subject's last search or training, if it ended without a result
-    tree: Tree | None
-    outdated: bool
-    model: Model | None
+    standing: Standing
+    jobs: list[Job]  # under way
+    setbacks: list[Job]  # ended without a result, with nothing done in their place since
     step: Step
 
 
 def stage_of(subject: Subject) -> Stage:
-    jobs = [job for job in active_jobs(subject.id) if job.kind != "preview"]
-    tree, model = current_tree(subject), latest_model(subject)
-    outdated = bool(tree and tree.sources != current_sources(subject))
-    last = (latest_job(kind, subject.id) for kind in ("demo", "categories", "train", "calibrate"))
-    setback = max(filter(None, last), key=lambda job: job.created_at, default=None)
-    setback = setback if setback and setback.has_stopped else None
-    step = _next_step(subject, jobs, tree, outdated, model)
-    return Stage(jobs, setback, tree, outdated, model, step)
+    return stages_of([subject])[0]
 
 
-def _next_step(
-    subject: Subject, jobs: Sequence[Job], tree: Tree | None, outdated: bool, model: Model | None
-) -> Step:
+def stages_of(subjects: Sequence[Subject]) -> list[Stage]:
+    open_jobs = defaultdict(list)
+    for job in _open_jobs([subject.id for subject in subjects]):
+        open_jobs[job.subject_id].append(job)
+    stages = []
+    for subject in subjects:
+        standing, own = standing_of(subject), open_jobs[subject.id]
+        jobs = [job for job in own if job.is_active]
+        setbacks = [job for job in own if job.has_stopped]
+        stages.append(Stage(standing, jobs, setbacks, _next_step(subject, standing, jobs)))
+    return stages
+
+
+def _open_jobs(subject_ids: list[str]) -> Sequence[Job]:
+    later = aliased(Job)
+    overtaken = exists().where(
+        later.subject_id == Job.subject_id,
+        later.recording_id.is_not_distinct_from(Job.recording_id),
+        later.kind != "preview",
+        later.created_at > Job.created_at,
+        Job.finished_at.is_not(None),
+    )
+    query = select(Job).where(
+        Job.subject_id.in_(subject_ids), Job.kind != "preview", Job.state != State.DONE, ~overtaken
+    )
+    return db.session.scalars(query.order_by(Job.created_at)).all()
+
+
+def _next_step(subject: Subject, standing: Standing, jobs: list[Job]) -> Step:
     def step(name: str, status: str, action: str, endpoint: str) -> Step:
         return Step(name, status, action, url_for(endpoint, subject_id=subject.id))
 
     if jobs:
         return step("wait", f"{KINDS[jobs[0].kind].title}…", "Watch", "recordings.index")
-    if tree is None or len(tree.categories) == 1:
-        return step("record", "Needs calibration", "Add recordings", "recordings.index")
-    if outdated:
+    if standing.outdated:
         return step("find", "Recordings have changed", "Find categories again", "labelling.index")
-    if waiting := len(tree.unlabelled):
-        status = f"{counted(waiting, 'category', 'categories')} to label"
+    if standing.is_single or not (standing.categories or standing.model_id):
+        return step("record", "Needs calibration", "Add recordings", "recordings.index")
+    if standing.disputed and standing.disputed == standing.unlabelled:
+        url = url_for("raters.agreement", study_id=subject.study_id)
+        return Step("settle", counted(standing.disputed, "disagreement"), "Settle", url)
+    if standing.unlabelled:
+        status = f"{counted(standing.unlabelled, 'category', 'categories')} to label"
         return step("label", status, "Label the categories", "labelling.index")
-    if model is None or not follows_labels(model, tree):
-        status = "Labels have changed" if model else "Labelled"
+    if not standing.model_follows_labels:
+        status = "Labels have changed" if standing.model_id else "Labelled"
         return step("train", status, "Review and train", "labelling.index")
-    return step("use", "Trained", "See the FEMap", "training.latest")
+    if not standing.for_analysis:
+        return step("analyse", "Trained", "Analyse new video", "analyses.index")
+    status = f"{counted(standing.for_analysis, 'recording')} analysed"
+    return step("done", status, "See the analyses", "analyses.index")

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from engine.errors import InputError
-from webapp.messages import tidy_name
-from webapp.recordings.naming import Shows
+from webapp.recordings.naming import Shows, tidy_visit
+from webapp.studies.service import tidy_study_name
+from webapp.subjects.details import Details
 from webapp.subjects.service import tidy_code
 from webapp.tables import Line, read_table
 
@@ -16,10 +17,14 @@ COLUMNS = {
     "study": (),
     "visit": (),
     "purpose": (),
+    "group": (),
+    "consent_date": (),
+    "consent_scope": (),
+    "keep_until": (),
 }
-NOTHING = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
+NOTHING = {"na", "n/a", "#n/a", "nan", "null", "-", "–", "—"}
 """How R, pandas and people write an empty cell."""
-NO_ONE_EXPRESSION = {"mixed", "unknown", "?"}
+NO_ONE_EXPRESSION = {"none", "mixed", "unknown", "?"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Entry:
     shows: Shows | None  # None for a recording to analyse
     study: str | None
     visit: str | None
+    details: Details
 
 
 def read_manifest(data: bytes, most_rows: int) -> tuple[list[Entry], list[str]]:
@@ -46,7 +52,7 @@ def read_manifest(data: bytes, most_rows: int) -> tuple[list[Entry], list[str]]:
 def _entry(line: Line) -> Entry:
     given = {name: text for name, text in line.values.items() if text.lower() not in NOTHING}
     subject, file = tidy_code(line.values["subject"]), line.values["file"].replace("\\", "/")
-    if not file:
+    if not file or "\0" in file:
         raise InputError("No file is named.")
     purpose = given.get("purpose", "").lower() or "calibration"
     if purpose not in ("calibration", "analysis"):
@@ -60,6 +66,7 @@ def _entry(line: Line) -> Entry:
         subject=subject,
         file=file,
         shows=Shows.parse(named, given.get("pattern")) if purpose == "calibration" else None,
-        study=tidy_name(given["study"], "study's name", 100) if given.get("study") else None,
-        visit=tidy_name(given["visit"], "visit", 40) if given.get("visit") else None,
+        study=tidy_study_name(given["study"]) if given.get("study") else None,
+        visit=tidy_visit(given.get("visit")),
+        details=Details.parse(given),
     )

@@ -1,0 +1,124 @@
+import csv
+import io
+import zipfile
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from pympi.Elan import Eaf
+
+from webapp.database import db
+from webapp.labelling.service import current_tree
+from webapp.recordings.service import recordings_of
+
+MARKUP = "=1+<img src=x>\"';$x^$"
+
+
+@pytest.fixture
+def visit(lab, ada, p01, visit_video):
+    ada.upload(p01, "visit.mp4", visit_video.read_bytes(), purpose="analysis", visit="2")
+    lab.work()
+    return recordings_of(p01)[-1]
+
+
+def export(client, study, query=""):
+    return zipfile.ZipFile(io.BytesIO(client.get(f"/studies/{study.id}/export.zip{query}").data))
+
+
+def import_markers(client, study, text):
+    client.post(f"/studies/{study.id}/markers", table=(io.BytesIO(text.encode()), "markers.csv"))
+
+
+def test_the_tables_agree_with_each_other_and_the_codebook(ada, p01, visit, tmp_path):
+    import_markers(
+        ada, p01.study, "stimulus,start,end,visit\njoke,1.4,2.4,2\nboo,2,5,\nlater,1,2,3\n"
+    )
+    assert "Row 4: no recording" in ada.get("/jobs").text
+    archive = export(ada, p01.study)
+    tables = {
+        n[:-4]: pd.read_csv(archive.open(n)) for n in archive.namelist() if n.endswith(".csv")
+    }
+    codebook = tables.pop("codebook")
+    assert {name: list(table) for name, table in tables.items()} == dict(
+        codebook.groupby("table").column.agg(list)
+    )
+
+    frames, summary = tables["frames"], tables["summary"].query("method == 'svm'")
+    during = frames.query("method == 'svm' and status == 'ok' and 1.4 <= time_s < 2.4")
+    assert set(during.stimulus) == {"joke", "joke; boo"}
+    joke = summary.query("stimulus == 'joke'").set_index("label")
+    assert joke.duration_s.sum() == pytest.approx(1)
+    smiles = during.query("label == 'happiness'")
+    assert joke.duration_s["happiness"] == len(smiles) / 10 > 0.5
+    assert joke.mean_intensity["happiness"] == pytest.approx(smiles.intensity.mean(), abs=1e-3)
+    compared = (
+        tables["comparison"].query("method == 'svm' and stimulus == 'joke'").set_index("label")
+    )
+    assert compared["mean"]["happiness"] == joke.share["happiness"]
+
+    eaf = Eaf(archive.extract("elan/p01-2-visit.eaf", tmp_path))
+    episodes = tables["episodes"].query("method == 'femap'")
+    assert [(s / 1000, e / 1000) for s, e, _ in eaf.get_annotation_data_for_tier("femap")] == list(
+        zip(episodes.start_s, episodes.end_s, strict=True)
+    )
+    assert eaf.get_annotation_data_for_tier("marker 2") == [(2000, 5000, "boo")]
+    assert "FEMap Lab 0." in archive.read("methods.txt").decode()
+
+
+def test_faces_are_exported_only_when_asked_for(ada, p01, visit):
+    plain, asked = export(ada, p01.study), export(ada, p01.study, "?faces=yes")
+    pictures = [
+        name for name in plain.namelist() if not name.endswith((".csv", ".txt", ".eaf", ".svg"))
+    ]
+    assert pictures == ["figures/results.png"]
+    assert not any(b"<image" in plain.read(name) for name in plain.namelist())
+    assert set(asked.namelist()) - set(plain.namelist()) == {
+        "faces/p01-mosaic.png",
+        "faces/p01-representatives.jpg",
+    }
+
+
+def test_users_text_stays_text_everywhere(lab, ada, p01, visit):
+    study = p01.study
+    p01.code = p01.group = p01.consent_scope = study.name = visit.name = visit.visit = MARKUP
+    smile = next(c for c in current_tree(p01).categories if c.label == "happiness")
+    ada.post(f"/categories/{smile.id}/label", label=MARKUP)
+    ada.post(f"/recordings/{visit.id}/marker", name=MARKUP, start="1", end="2")
+    ada.post(f"/recordings/{visit.id}/reference", name=MARKUP, start="1.5", end="2")
+    ada.post(f"/subjects/{p01.id}/femap")
+    lab.work()
+    db.session.commit()
+
+    tabs = ("", "/categories", "/blind", "/femap", "/analyses", "/live", "/details")
+    pages = [f"/subjects/{p01.id}{tab}" for tab in tabs] + [
+        f"/recordings/{visit.id}",
+        "/jobs",
+        "/studies",
+    ]
+    pages += [
+        f"/studies/{study.id}{tab}" for tab in ("", "/gallery", "/results", "/queue", "/people")
+    ]
+    for url in pages:
+        page = ada.get(url).text
+        assert "&lt;img src=x&gt;" in page, url
+        assert "<img src=x>" not in page, url
+
+    header = ada.get(f"/studies/{study.id}/results.svg").headers["Content-Disposition"]
+    assert header == 'attachment; filename="=1+_img src=x__\';$x^$-results.svg"'
+    archive = export(ada, study)
+    for name in archive.namelist():
+        assert "<" not in name
+        if name.endswith((".svg", ".eaf")):
+            assert MARKUP in "".join(ElementTree.fromstring(archive.read(name)).itertext()), name
+        if name.endswith(".csv"):
+            cells = [
+                cell for row in csv.reader(io.TextIOWrapper(archive.open(name))) for cell in row
+            ]
+            assert any(MARKUP in cell for cell in cells), name
+            assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells), name
+
+
+def test_the_command_never_writes_over_an_export(trained):
+    trained.run("export", "my study", "out")
+    assert "holds an export already" in trained.run("export", "My study", "out", ok=False).stderr
+    assert "The studies here: “My study”" in trained.run("export", "other", "new", ok=False).stderr

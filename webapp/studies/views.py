@@ -1,0 +1,96 @@
+from flask import Blueprint, abort, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_login import current_user
+
+from webapp.accounts.forms import NewAccountForm
+from webapp.accounts.guard import enter, me, public
+from webapp.accounts.service import new_account
+from webapp.database import db, find
+from webapp.pages import back, errors_on, valid
+from webapp.studies import people, service
+from webapp.studies.access import load
+from webapp.studies.forms import RoleForm, StudyForm
+from webapp.studies.models import Invitation, Member, Role, Study
+
+blueprint = Blueprint("studies", __name__)
+blueprint.add_app_template_global(Role, "Role")
+
+
+@blueprint.app_template_global()
+def my_role(study: Study) -> Role | None:
+    return service.role_of(me(), study)
+
+
+@blueprint.post("/studies")
+def create() -> ResponseReturnValue:
+    study = service.own_study(me(), valid(StudyForm()).name.data)
+    db.session.commit()
+    return redirect(url_for("overview.study", study_id=study.id), 303)
+
+
+@blueprint.post("/studies/<study_id>/name")
+def rename(study_id: str) -> ResponseReturnValue:
+    service.rename(load(Study, study_id, Role.OWNER), valid(StudyForm()).name.data)
+    return back()
+
+
+@blueprint.get("/studies/<study_id>/people")
+def members(study_id: str) -> ResponseReturnValue:
+    study = load(Study, study_id, Role.OWNER)
+    return render_template(
+        "studies/people.html",
+        study=study,
+        members=people.members_of(study),
+        invitations=people.open_invitations(study),
+        days=people.INVITATION_DAYS,
+    )
+
+
+@blueprint.post("/studies/<study_id>/invitations")
+def invite(study_id: str) -> ResponseReturnValue:
+    people.invite(load(Study, study_id, Role.OWNER), Role(valid(RoleForm()).role.data))
+    return back()
+
+
+@blueprint.post("/invitations/<invitation_id>/withdraw")
+def withdraw(invitation_id: str) -> ResponseReturnValue:
+    db.session.delete(load(Invitation, invitation_id, Role.OWNER))
+    db.session.commit()
+    return back()
+
+
+@blueprint.post("/members/<member_id>/role")
+def change_role(member_id: str) -> ResponseReturnValue:
+    member = load(Member, member_id, Role.OWNER)
+    member.role = valid(RoleForm()).role.data
+    db.session.commit()
+    return back()
+
+
+@blueprint.post("/members/<member_id>/remove")
+def remove_member(member_id: str) -> ResponseReturnValue:
+    db.session.delete(load(Member, member_id, Role.OWNER))
+    db.session.commit()
+    return back()
+
+
+@blueprint.route("/join/<token>", methods=["GET", "POST"])
+@public
+def join(token: str) -> ResponseReturnValue:
+    invitation = find(Invitation, token)
+    if invitation is None or not people.is_open(invitation):
+        abort(404, "This invitation has been used, withdrawn or has expired. Ask for a new one.")
+    study_page, form = url_for("overview.study", study_id=invitation.study_id), NewAccountForm()
+    if current_user.is_authenticated:
+        if request.method == "POST":
+            people.accept(invitation, me())
+            return redirect(study_page, 303)
+    elif form.validate_on_submit():
+        with errors_on(form.name):
+            account = new_account(form.name.data, form.password.data)
+            people.accept(invitation, account)
+            session["wanted"] = study_page
+            return enter(account)
+    else:
+        session["wanted"] = url_for(".join", token=token)  # for those who log in instead
+    return render_template("studies/join.html", invitation=invitation, form=form)

@@ -1,0 +1,72 @@
+"""A subject's group and consent."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, fields
+from datetime import date
+from typing import Self
+
+from engine.errors import InputError
+from webapp.database import db
+from webapp.messages import optional_name
+from webapp.subjects.models import Subject
+
+_YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:[ T][\d:]+)?")
+_DOTTED = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
+
+
+@dataclass(frozen=True)
+class Details:
+    group: str | None = None
+    consent_date: date | None = None
+    consent_scope: str | None = None
+    keep_until: date | None = None
+
+    @classmethod
+    def parse(cls, typed: Mapping[str, str]) -> Self:
+        details = cls(
+            group=optional_name(typed.get("group"), "group", 60),
+            consent_date=_date(typed.get("consent_date", ""), "consent's date"),
+            consent_scope=optional_name(typed.get("consent_scope"), "consent's scope", 500),
+            keep_until=_date(typed.get("keep_until", ""), "keep-until date"),
+        )
+        if (
+            details.consent_date
+            and details.keep_until
+            and details.keep_until < details.consent_date
+        ):
+            raise InputError("The keep-until date lies before the consent's date.")
+        return details
+
+    @classmethod
+    def of(cls, subject: Subject) -> Self:
+        return cls(**{field.name: getattr(subject, field.name) for field in fields(cls)})
+
+    def completed_by(self, other: "Details") -> Self:
+        """With the gaps filled from `other`, which must not contradict what is known."""
+        values = asdict(self)
+        for name, value in asdict(other).items():
+            if value and values[name] and str(value).casefold() != str(values[name]).casefold():
+                raise InputError(
+                    f"The subject's {name.replace('_', ' ')} is “{values[name]}” already, "
+                    f"not “{value}”."
+                )
+            values[name] = values[name] or value
+        return type(self)(**values)
+
+
+def _date(text: str, what: str) -> date | None:
+    if not text.strip():
+        return None
+    if match := _YEAR_FIRST.fullmatch(text.strip()) or _DOTTED.fullmatch(text.strip()):
+        with suppress(ValueError):
+            return date(**{part: int(number) for part, number in match.groupdict().items()})
+    # Slashes put the day first in some countries and the month in others.
+    raise InputError(f"The {what} “{text}” is not clear. Write it as year-month-day: 2027-03-31.")
+
+
+def set_details(subject: Subject, details: Details) -> None:
+    for name, value in asdict(details).items():
+        setattr(subject, name, value)
+    db.session.commit()

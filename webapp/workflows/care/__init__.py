@@ -1,0 +1,1 @@
+"""Care of the data: erasure, backup, restore and checking."""

@@ -1,0 +1,1 @@
+"""A study's results as files for other programs."""

@@ -1,0 +1,114 @@
+"""Everything that an export holds. Faces are in it only when they are asked for."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import version
+
+from flask import render_template
+
+from engine.analysis.bootstrap import RESAMPLES
+from webapp.analyses.models import Analysis
+from webapp.csv_output import csv_pieces
+from webapp.database import db
+from webapp.labelling.rating import agreements
+from webapp.labelling.service import current_tree
+from webapp.studies.labels import palette
+from webapp.studies.models import Study
+from webapp.subjects.service import subjects_of
+from webapp.training.map_figure import map_figure
+from webapp.training.map_picture import MapPicture
+from webapp.training.models import Model
+from webapp.training.service import latest_model
+from webapp.workflows.export import codebook
+from webapp.workflows.export.elan import elan_file
+from webapp.workflows.export.packing import File
+from webapp.workflows.export.tables import analyses_in, tables_of
+from webapp.workflows.study.results import compare
+from webapp.workflows.study.results_figure import results_figure
+
+LIBRARIES = ("numpy", "scikit-learn", "opencv-python-headless", "av")
+
+
+def export_files(study: Study, with_faces: bool) -> Iterator[File]:
+    tables, subjects = tables_of(study), subjects_of(study)
+    for name, (header, rows) in tables.items():
+        yield f"{name}.csv", csv_pieces(header, rows)
+    headers = {name: header for name, (header, _) in tables.items()}
+    yield "codebook.csv", csv_pieces(codebook.HEADER, codebook.codebook_rows(headers))
+
+    models = [model for subject in subjects if (model := latest_model(subject))]
+    yield "methods.txt", [_methods(study, models).encode()]
+    unique = _namer()
+    for analysis in analyses_in(subjects):
+        recording = analysis.recording
+        stem = recording.name.rpartition(".")[0] or recording.name
+        name = unique("elan", recording.subject.code, recording.visit or "", stem)
+        yield f"{name}.eaf", _later(_elan, analysis.id)
+
+    if comparisons := compare(study, "femap"):
+        for extension in ("svg", "png"):
+            yield (
+                f"figures/results.{extension}",
+                _later(results_figure, comparisons, palette(study), extension),
+            )
+    for model in models:
+        name = unique("figures", "femap", model.subject.code)
+        yield f"{name}.svg", _later(_map, model.id, "labels", "svg")
+        if with_faces:
+            name = unique("faces", model.subject.code)
+            yield f"{name}-mosaic.png", _later(_map, model.id, "faces", "png")
+            yield f"{name}-representatives.jpg", _later(_representatives, model.id)
+
+
+def _later(make: Callable[..., bytes], *arguments: object) -> Iterator[bytes]:
+    yield make(*arguments)
+
+
+# These take ids, so that a row's arrays are let go as soon as its file is made.
+def _elan(analysis_id: str) -> bytes:
+    return elan_file(db.session.get_one(Analysis, analysis_id))
+
+
+def _map(model_id: str, view: str, extension: str) -> bytes:
+    picture = MapPicture(db.session.get_one(Model, model_id))
+    return map_figure(picture, view, picture.origin, extension)
+
+
+def _representatives(model_id: str) -> bytes:
+    return MapPicture(db.session.get_one(Model, model_id)).sprite()
+
+
+def _namer() -> Callable[..., str]:
+    """Makes paths from users' text that are safe and distinct on every file system."""
+    taken: set[str] = set()
+
+    def unique(folder: str, *parts: str) -> str:
+        stem = re.sub(r"\W+", "-", " ".join(parts)).strip("-")[:50] or "unnamed"
+        name, number = f"{folder}/{stem}", 1
+        while name.casefold() in taken:
+            name = f"{folder}/{stem}-{(number := number + 1)}"
+        taken.add(name.casefold())
+        return name
+
+    return unique
+
+
+def _methods(study: Study, models: list[Model]) -> str:
+    trees = filter(None, map(current_tree, subjects_of(study)))
+    categories = [category for tree in trees for category in tree.kept]
+    return render_template(
+        "workflows/methods.txt",
+        models=models,
+        settings={model.preset: model.settings for model in models},
+        accepted=sum(c.label is not None and c.label == c.suggestion for c in categories),
+        categories=len(categories),
+        agreements=[a for a in agreements(categories) if a.kappa is not None],
+        resamples=RESAMPLES,
+        spread=_spread,
+        libraries={name: version(name) for name in LIBRARIES},
+    )
+
+
+def _spread(numbers: Iterable[int]) -> str:
+    ordered = sorted(set(numbers))
+    return f"{ordered[0]} to {ordered[-1]}" if ordered[1:] else str(ordered[0])

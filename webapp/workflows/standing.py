@@ -1,0 +1,53 @@
+"""What a subject has so far, in plain values that a study's pages can list by the hundred."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from webapp.evaluations.service import held_out_accuracy
+from webapp.labelling.service import current_tree
+from webapp.recordings.calibration import current_sources
+from webapp.recordings.quality import quality_reports
+from webapp.recordings.service import recordings_of
+from webapp.subjects.cache import until_changed
+from webapp.subjects.models import Subject
+from webapp.training.service import follows_labels, latest_model
+
+
+@dataclass(frozen=True)
+class Standing:
+    recordings: int
+    with_concerns: int
+    for_analysis: int
+    categories: int  # that are not excluded
+    is_single: bool  # only one category was found
+    unlabelled: int
+    disputed: int
+    rated_by: Counter[str | None]  # how many categories, by the rater's id
+    outdated: bool  # the recordings have changed since the categories were found
+    model_id: str | None
+    model_follows_labels: bool
+    accuracy: float | None
+
+
+@until_changed
+def standing_of(subject: Subject) -> Standing:
+    recordings, reports = recordings_of(subject), quality_reports(subject)
+    tree, model = current_tree(subject), latest_model(subject)
+    kept = tree.kept if tree else []
+    return Standing(
+        recordings=len(recordings),
+        with_concerns=sum(
+            bool(r.shortfall or r.doubt) or not all(finding.ok for finding in reports.get(r.id, ()))
+            for r in recordings
+        ),
+        for_analysis=sum(recording.for_analysis for recording in recordings),
+        categories=len(kept),
+        is_single=bool(tree and len(tree.categories) == 1),
+        unlabelled=sum(category.label is None for category in kept),
+        disputed=sum(category.label is None and category.is_disputed for category in kept),
+        rated_by=Counter(rater for category in kept for rater in category.ratings),
+        outdated=bool(tree and tree.sources != current_sources(subject)),
+        model_id=model.id if model else None,
+        model_follows_labels=bool(model and tree and follows_labels(model, tree)),
+        accuracy=held_out_accuracy(model) if model else None,
+    )

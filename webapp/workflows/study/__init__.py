@@ -1,0 +1,1 @@
+"""A study as a whole: its overview, bulk import, raters and results."""

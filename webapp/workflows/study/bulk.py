@@ -1,0 +1,64 @@
+"""Taking one step for every subject of a study that is ready for it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from engine.errors import InputError
+from webapp.database import db
+from webapp.evaluations.service import request_evaluation
+from webapp.labelling.editing import Editor
+from webapp.labelling.service import current_tree, request_categories
+from webapp.studies.models import Study
+from webapp.subjects.models import Subject
+from webapp.subjects.service import subjects_of
+from webapp.training.service import request_training
+from webapp.workflows.stage import Stage, stages_of
+
+
+@dataclass(frozen=True)
+class Action:
+    title: str
+    applies_to: Callable[[Stage], bool]
+    take: Callable[[Subject, str], object]  # with the id of who asks
+
+
+def _find_again(subject: Subject, account_id: str) -> None:
+    if tree := current_tree(subject):
+        request_categories(subject, tree.preset, tree.seed)
+
+
+def _accept_and_train(subject: Subject, account_id: str) -> None:
+    if tree := current_tree(subject):
+        Editor(tree, account_id).accept_suggestions()
+    request_training(subject)
+
+
+ACTIONS = {
+    "find": Action("Find categories again", lambda stage: stage.step.name == "find", _find_again),
+    "accept": Action(
+        "Accept suggestions and train", lambda stage: stage.step.name == "label", _accept_and_train
+    ),
+    "train": Action(
+        "Train",
+        lambda stage: stage.step.name == "train",
+        lambda subject, _: request_training(subject),
+    ),
+    "evaluate": Action(
+        "Evaluate",
+        lambda stage: stage.step.name in ("analyse", "done") and stage.standing.accuracy is None,
+        lambda subject, _: request_evaluation(subject),
+    ),
+}
+
+
+def take_for_all(study: Study, action: Action, account_id: str) -> list[str]:
+    """Returns a message for each subject that could not take the step."""
+    subjects, problems = subjects_of(study), []
+    for subject, stage in zip(subjects, stages_of(subjects), strict=True):
+        if action.applies_to(stage):
+            try:
+                action.take(subject, account_id)
+            except InputError as error:
+                db.session.rollback()
+                problems.append(f"{subject.code}: {error}")
+    return problems

@@ -1,0 +1,94 @@
+"""A rater's way through a study, and the page where raters' disagreements are settled."""
+
+from flask import Blueprint, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.accounts.guard import me
+from webapp.accounts.service import account_names
+from webapp.labelling import rating
+from webapp.labelling.forms import LabelForm
+from webapp.labelling.models import Category
+from webapp.labelling.service import current_tree
+from webapp.pages import back, valid
+from webapp.recordings.calibration import recordings_in
+from webapp.studies.access import load
+from webapp.studies.labels import palette
+from webapp.studies.models import Role, Study
+from webapp.subjects.models import Subject
+from webapp.subjects.service import subjects_of
+from webapp.workflows.standing import standing_of
+
+blueprint = Blueprint("raters", __name__)
+
+
+def _progress(study: Study) -> dict[Subject, tuple[int, int]]:
+    """For each subject with categories, how many I have labelled and how many there are."""
+    standings = {subject: standing_of(subject) for subject in subjects_of(study)}
+    return {
+        s: (st.rated_by[me().id], st.categories) for s, st in standings.items() if st.categories
+    }
+
+
+@blueprint.get("/studies/<study_id>/queue")
+def queue(study_id: str) -> ResponseReturnValue:
+    study = load(Study, study_id, Role.RATER)
+    progress = _progress(study)
+    waiting = [subject for subject, (done, total) in progress.items() if done < total]
+    return render_template("workflows/queue.html", study=study, progress=progress, waiting=waiting)
+
+
+@blueprint.get("/subjects/<subject_id>/blind")
+def blind(subject_id: str) -> ResponseReturnValue:
+    subject = load(Subject, subject_id, Role.RATER)
+    tree = current_tree(subject)
+    if tree is None:
+        return redirect(url_for(".queue", study_id=subject.study_id))
+    own = {c: label.name if (label := c.ratings.get(me().id)) else None for c in tree.kept}
+    return render_template(
+        "labelling/blind.html",
+        subject=subject,
+        own=own,
+        recordings=set(recordings_in(tree.sources)),
+        palette=palette(subject.study),
+    )
+
+
+@blueprint.get("/subjects/<subject_id>/blind/next")
+def next_subject(subject_id: str) -> ResponseReturnValue:
+    subject = load(Subject, subject_id, Role.RATER)
+    progress, subjects = _progress(subject.study), subjects_of(subject.study)
+    place = subjects.index(subject)
+    for other in subjects[place + 1 :] + subjects[:place]:
+        done, total = progress.get(other, (0, 0))
+        if done < total:
+            return redirect(url_for(".blind", subject_id=other.id))
+    return redirect(url_for(".queue", study_id=subject.study_id))
+
+
+@blueprint.post("/categories/<category_id>/rating")
+def rate(category_id: str) -> ResponseReturnValue:
+    category = load(Category, category_id, Role.RATER)
+    rating.rate_blind(category, me().id, valid(LabelForm()).label.data)
+    return back()
+
+
+@blueprint.get("/studies/<study_id>/agreement")
+def agreement(study_id: str) -> ResponseReturnValue:
+    study = load(Study, study_id)
+    rated_twice = (s for s in subjects_of(study) if len(standing_of(s).rated_by) > 1)
+    trees = filter(None, map(current_tree, rated_twice))
+    categories = [category for tree in trees for category in tree.kept]
+    return render_template(
+        "workflows/agreement.html",
+        study=study,
+        agreements=rating.agreements(categories),
+        disputed=[category for category in categories if category.is_disputed],
+        names=account_names(),
+        palette=palette(study),
+    )
+
+
+@blueprint.post("/categories/<category_id>/settle")
+def settle(category_id: str) -> ResponseReturnValue:
+    rating.settle(load(Category, category_id), me().id, valid(LabelForm()).label.data)
+    return back()
