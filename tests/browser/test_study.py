@@ -25,9 +25,8 @@ def folder(tmp_path):
         (folder / code).mkdir(parents=True)
         for name, expression in (("Happy", "happiness"), ("Surprised", "surprise")):
             write_video(folder / code / f"{name}.mp4", [REST, (expression, 1)] * 3 + [REST], person)
-            rows.append(
-                f"{code};{code}\\{name}.mp4;{name};;1;{group};{'2020' if code == 's3' else '2999'}-01-31"
-            )
+            year = 2020 if code == "s3" else 2999
+            rows.append(f"{code};{code}\\{name}.mp4;{name};;1;{group};{year}-01-31")
         for visit in (1, 2):
             write_video(folder / code / f"films{visit}.mp4", FILMS, person, seed=visit)
             rows.append(f"{code};{code}\\films{visit}.mp4;;Analysis;{visit};;")

@@ -34,8 +34,8 @@ def test_a_frame_is_answered_and_the_state_carries_on(ada, p01):
         ({"frame": "é"}, "not a JPEG"),
         ({"frame": encoded(np.zeros((8, 2000, 3), np.uint8))}, "at most"),
         ({"tick": -1}, "needs its picture"),
-        ({"state": {"tracker": {"subject": 1}}}, "state"),
-        ({"state": {"analyser": [1]}}, "state"),
+        ({"state": {"tracker": {"subject": 1}}}, "Start again"),
+        ({"state": {"analyser": [1]}}, "Start again"),
     ],
 )
 def test_a_bad_frame_gets_a_message(ada, p01, body, cause):

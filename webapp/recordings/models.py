@@ -95,7 +95,7 @@ class Recording(Row):
     def doubt(self) -> str | None:
         """Why the face that was followed may be the wrong one."""
         if self.unlike_subject and self.choice is None:
-            return "The face looks unlike this subject's first recording. Check that it is the right person."
+            return "The face is unlike the subject's first recording. Is it the right person?"
         return None
 
     @property

@@ -1,6 +1,6 @@
 from flask_wtf import FlaskForm
-from wtforms import SelectField, StringField
-from wtforms.validators import InputRequired
+from wtforms import IntegerField, StringField
+from wtforms.validators import AnyOf, InputRequired
 
 from webapp.studies.models import Role
 
@@ -10,4 +10,4 @@ class StudyForm(FlaskForm):
 
 
 class RoleForm(FlaskForm):
-    role = SelectField("Role", choices=[Role.RATER.value, Role.EDITOR.value], coerce=int)
+    role = IntegerField("Role", [AnyOf([Role.RATER.value, Role.EDITOR.value])])

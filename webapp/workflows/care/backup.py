@@ -35,7 +35,7 @@ def back_up(target: Path, progress: Progress) -> list[Path]:
             "A backup inside the data folder would outlive erasures. Put it elsewhere."
         )
     with storage.writing(target) as temporary:
-        # A file may be removed with its rows just after the snapshot, and is then gone from the next.
+        # A file removed with its rows just after one snapshot is no part of the next.
         for _ in range(TRIES):
             if not (missing := _write(temporary, progress)):
                 break

@@ -30,7 +30,7 @@ MEANINGS = {
     "share": "The label's share of the time with a familiar face, 0 to 1.",
     "mean_intensity": "The mean intensity of the label's frames, 0 to 1.",
     "measure": "share (of the time with a familiar face) or intensity (over all labels).",
-    "subjects": "How many subjects the mean is over. Those whose model lacks the label are left out.",
+    "subjects": "How many subjects the mean is over, without those whose model lacks the label.",
     "mean": "The mean over subjects, each pooled over their recordings.",
     "ci_low": "The lower end of the 95% bootstrap interval over subjects; empty for under three.",
     "ci_high": "The upper end of that interval.",

@@ -1,4 +1,4 @@
-"""The comparison by stimulus and group as a figure: a panel for each label, and one for intensity."""
+"""The comparison by stimulus and group: a panel for each label, and one for intensity."""
 
 import math
 import textwrap
