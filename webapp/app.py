@@ -33,7 +33,8 @@ VIEWS = (
     "workflows.care.erasure",
     "workflows.job_pages",
 )
-TASKS = (
+TABLES_AND_TASKS = (
+    "evaluations.models",
     "recordings.tasks",
     "labelling.tasks",
     "training.tasks",
@@ -45,8 +46,10 @@ TASKS = (
 )
 
 
-def create_app(settings: Settings | None = None, *, send_jobs: bool = True) -> Flask:
-    """Without `send_jobs`, new jobs wait for the caller to run them."""
+def create_app(
+    settings: Settings | None = None, *, send_jobs: bool = True, with_views: bool = True
+) -> Flask:
+    """Without `send_jobs`, new jobs wait for the caller to run them. A command needs no views."""
     app = Flask(
         __name__,
         template_folder=str(files("femap_assets.templates")),
@@ -58,9 +61,9 @@ def create_app(settings: Settings | None = None, *, send_jobs: bool = True) -> F
         SEND_JOBS=send_jobs,
         BOOTSTRAP_SERVE_LOCAL=True,
     )
-    for name in TASKS:
+    for name in TABLES_AND_TASKS:
         import_module(f"webapp.{name}")
-    for name in VIEWS:
+    for name in VIEWS if with_views else ():
         app.register_blueprint(import_module(f"webapp.{name}").blueprint)
     Bootstrap5(app)
     with app.app_context():

@@ -24,8 +24,8 @@ from webapp.database import db
 from webapp.recordings.face_models import face_weights
 from webapp.recordings.reading import known_appearance
 from webapp.settings import settings
+from webapp.training.fitting import recognisers_of
 from webapp.training.models import Model
-from webapp.training.service import recognisers_of
 
 LARGEST_SIDE = 1280
 

@@ -1,22 +1,17 @@
-"""Analysing recordings with a subject's latest model."""
+"""A subject's analyses, and which are due."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 
-from engine import archive
-from engine.analysis.answers import Answers
 from engine.errors import InputError
-from engine.model import Analyser
 from webapp.analyses.models import Analysis
 from webapp.database import db
-from webapp.jobs.run import Run
 from webapp.jobs.service import add_job, latest_jobs
-from webapp.recordings import face_store
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import lock_subject
 from webapp.training.models import Model
-from webapp.training.service import latest_model, recognisers_of
+from webapp.training.service import latest_model
 
 
 def analyses_of(subject: Subject) -> dict[str, Analysis]:
@@ -68,26 +63,6 @@ def request_analysis(recording: Recording) -> None:
     if recording.reading and not (analysis and analysis.model is model):
         add_job("analyse", recording.subject_id, recording.id)
     db.session.commit()
-
-
-def analyse(recording: Recording, run: Run) -> None:
-    model, reading = trained_model(recording.subject), recording.reading
-    analyser = Analyser(recognisers_of(model))
-    progress = run.stage("Recognising expressions")
-    parts = [Answers.none(len(model.labels))]
-    for faces in face_store.batches(recording.faces_folder):
-        parts.append(analyser.feed(faces))
-        progress(faces.ticks[-1] / recording.ticks)
-    packed = archive.pack(Answers.concatenate(parts).to_arrays())
-
-    lock_subject(recording.subject_id)
-    # What was said of an earlier reading was said of another face.
-    of_another = (Analysis.recording_id == recording.id, Analysis.reading != recording.reading)
-    db.session.execute(delete(Analysis).where(*of_another))
-    if not db.session.scalar(select(Analysis.id).filter_by(model_id=model.id, reading=reading)):
-        db.session.add(
-            Analysis(recording_id=recording.id, model_id=model.id, reading=reading, packed=packed)
-        )
 
 
 def trained_on(analysis: Analysis) -> list[tuple[int, int]]:

@@ -1,4 +1,3 @@
-from webapp.analyses import service
 from webapp.database import db
 from webapp.jobs.kinds import Queue, task
 from webapp.jobs.run import Run
@@ -7,4 +6,6 @@ from webapp.recordings.models import Recording
 
 @task("analyse", "Analysing", Queue.VIDEO)
 def analyse(run: Run) -> None:
-    service.analyse(db.session.get_one(Recording, run.job.recording_id), run)
+    from webapp.analyses import analysing
+
+    analysing.analyse(db.session.get_one(Recording, run.job.recording_id), run)

@@ -73,7 +73,7 @@ def open_app(queue: bool = False) -> None:
     from webapp.app import create_app
 
     context = click.get_current_context().find_root()
-    context.with_resource(create_app(send_jobs=queue).app_context())
+    context.with_resource(create_app(send_jobs=queue, with_views=False).app_context())
 
 
 @contextmanager

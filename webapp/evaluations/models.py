@@ -1,13 +1,17 @@
-from typing import TypedDict
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypedDict
 
 from sqlalchemy import JSON, String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from engine.evaluation.held_out import Design, TauScore
-from engine.evaluation.scores import Comparison, Scores
-from engine.evaluation.stability import Stability
 from webapp.database import Row, belongs_to
 from webapp.training.models import Model
+
+if TYPE_CHECKING:  # every command loads the tables, and these would bring scikit-learn along
+    from engine.evaluation.held_out import Design, TauScore
+    from engine.evaluation.scores import Comparison, Scores
+    from engine.evaluation.stability import Stability
 
 
 class MarkedRecording(TypedDict):

@@ -1,25 +1,16 @@
-"""Evaluating a subject's latest model."""
+"""A subject's evaluations, and whether they still hold."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 
-from engine.errors import InputError
-from engine.evaluation import Labelling, Recipe, evaluate
-from engine.evaluation.references import Referee
-from engine.evaluation.stability import measure_stability
-from engine.presets import PRESETS
 from webapp.analyses.service import trained_model
 from webapp.database import db
-from webapp.evaluations.models import Evaluation, Report
-from webapp.evaluations.references import digest_of, marked_recordings, score_references
+from webapp.evaluations.models import Evaluation
+from webapp.evaluations.references import digest_of, marked_recordings
 from webapp.jobs.models import Job
-from webapp.jobs.run import Run
 from webapp.jobs.service import add_job
-from webapp.labelling.models import Category
-from webapp.recordings.calibration import load_calibration
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject
 from webapp.training.models import Model
-from webapp.training.service import latest_model, recognisers_of
+from webapp.training.service import latest_model
 
 
 def latest_evaluation(subject: Subject) -> Evaluation | None:
@@ -47,49 +38,3 @@ def request_evaluation(subject: Subject) -> Job:
     job = add_job("evaluate", subject.id)
     db.session.commit()
     return job
-
-
-def evaluate_subject(subject: Subject, run: Run) -> None:
-    model = trained_model(subject)
-    recipe, recognisers = _recipe_of(model), recognisers_of(model)
-    marked = marked_recordings(subject)
-    episodes = {each.recording.checksum: each.episodes for each in marked}
-
-    found = evaluate(recipe, episodes, run.stage("Testing on held-out frames", 0, 0.55))
-    seeds = run.stage("Trying other seeds", 0.55, 0.95)
-    stability = measure_stability(recipe, seeds) if found else None
-    referee = Referee(recognisers, recipe.calibration, found.guesses if found else None)
-    references = score_references(marked, referee, run.stage("Scoring reference episodes", 0.95))
-    report = Report(
-        labels=model.labels,
-        held_out=found.design if found else None,
-        scores=found.scores if found else None,
-        taus=found.taus if found else None,
-        comparisons=found.comparisons if found else None,
-        stability=stability,
-        references=references,
-    )
-
-    lock_subject(subject.id)
-    db.session.execute(delete(Evaluation).filter_by(model_id=model.id))
-    db.session.add(
-        Evaluation(
-            model_id=model.id,
-            references_digest=digest_of(marked),
-            accuracy=found.scores["femap"]["balanced_accuracy"] if found else None,
-            report=report,
-        )
-    )
-
-
-def _recipe_of(model: Model) -> Recipe:
-    """With the labels that the model was trained on, whatever they have become since."""
-    categories = []
-    for trained in model.categories:
-        category = db.session.get(Category, trained["id"])
-        if category is None:
-            raise InputError("This model's categories have been replaced. Train again first.")
-        categories.append((category.arrays["frames"], trained["label"], category.suggestion))
-    calibration = load_calibration(model.sources)
-    labelling = Labelling.of(model.labels, len(calibration), categories)
-    return Recipe(calibration, labelling, PRESETS[model.preset], model.seed)

@@ -1,5 +1,4 @@
 from webapp.database import db
-from webapp.evaluations import service
 from webapp.jobs.kinds import Queue, task
 from webapp.jobs.run import Run
 from webapp.subjects.models import Subject
@@ -7,4 +6,6 @@ from webapp.subjects.models import Subject
 
 @task("evaluate", "Evaluating", Queue.VIDEO, after=("train", "calibrate"))
 def evaluate(run: Run) -> None:
-    service.evaluate_subject(db.session.get_one(Subject, run.job.subject_id), run)
+    from webapp.evaluations.evaluating import evaluate_subject
+
+    evaluate_subject(db.session.get_one(Subject, run.job.subject_id), run)

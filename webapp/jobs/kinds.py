@@ -1,4 +1,7 @@
-"""The kinds of job. Each topic's `tasks.py` adds its own."""
+"""The kinds of job. Each topic's `tasks.py` adds its own.
+
+A task that needs scikit-learn imports its service when it runs, which saves other commands seconds.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,14 +1,15 @@
 from webapp.database import db
 from webapp.jobs.kinds import Queue, task
 from webapp.jobs.run import Run
-from webapp.labelling import service
 from webapp.subjects.models import Subject
 
 
 @task("categories", "Finding categories", Queue.SHORT)
 def categories(run: Run) -> None:
+    from webapp.labelling.finding import find_again, refresh_categories
+
     subject, options = db.session.get_one(Subject, run.job.subject_id), run.job.options
     if options:
-        service.find_again(subject, options["preset"], options["seed"], run)
+        find_again(subject, options["preset"], options["seed"], run)
     else:
-        service.refresh_categories(subject, run)
+        refresh_categories(subject, run)

@@ -7,10 +7,8 @@ from webapp.jobs.models import Job
 from webapp.jobs.run import Run
 from webapp.jobs.service import add_job
 from webapp.labelling import service as labelling
-from webapp.labelling.editing import Editor
 from webapp.labelling.models import Tree
 from webapp.subjects.models import Subject
-from webapp.training.service import train
 
 
 def request_model(
@@ -29,6 +27,9 @@ def request_model(
 
 @task("calibrate", "Training", Queue.SHORT, after=("demo", "read", "categories"))
 def calibrate(run: Run) -> None:
+    from webapp.labelling.editing import Editor
+    from webapp.training.fitting import train
+
     subject, options = db.session.get_one(Subject, run.job.subject_id), run.job.options
     tree = _settle_tree(subject, options["preset"], options["seed"], options["again"], run)
     if options["accept"]:
@@ -41,6 +42,8 @@ def calibrate(run: Run) -> None:
 def _settle_tree(
     subject: Subject, preset: str | None, seed: int | None, again: bool, run: Run
 ) -> Tree:
+    from webapp.labelling.finding import find_again
+
     trees = labelling.trees_of(subject)
     preset = preset or (trees[0].preset if trees else labelling.DEFAULT_PRESET)
     tree = next((tree for tree in trees if tree.preset == preset), None)
@@ -56,7 +59,7 @@ def _settle_tree(
         if edited or not (outdated or tree.seed != seed):
             labelling.choose_tree(tree)
             return tree
-    tree = labelling.find_again(subject, preset, seed, run)
+    tree = find_again(subject, preset, seed, run)
     db.session.commit()
     return tree
 
