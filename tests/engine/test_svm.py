@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from engine import ConformalSVC
 from engine.archive import pack, unpack
-from engine.svm.selection import assign_folds
+from engine.svm.selection import assign_folds, choose_tau
 
 
 def blobs(count, features=10, noise=1.0, classes=4):
@@ -68,10 +68,16 @@ def test_the_plain_kernel_wins_a_tie():
     assert svc.tau_ is None
 
 
-def test_the_best_candidate_is_chosen_and_the_seed_repeats_it():
+def test_a_stronger_tau_must_be_clearly_better():
+    assert choose_tau({None: 0.80, 1.0: 0.81, 0.18: 0.5}) is None
+    assert choose_tau({None: 0.80, 1.0: 0.89, 0.18: 0.9}) == 1.0
+    assert choose_tau({}) is None
+
+
+def test_tau_is_chosen_by_its_scores_and_the_seed_repeats_it():
     X, y = blobs(150, noise=2.5)
     svc, again = (ConformalSVC(random_state=0).fit(X, y) for _ in range(2))
-    assert svc.tau_scores_[svc.tau_] == max(svc.tau_scores_.values())
+    assert svc.tau_ == choose_tau(svc.tau_scores_)
     assert len(set(svc.tau_scores_.values())) > 1
     assert again.tau_scores_ == svc.tau_scores_
 
