@@ -18,7 +18,7 @@ FIRST_STEPS = 10
 """Taken by new swarms on their first frame, to get from their random start to the face."""
 _DRAWS = 61
 """Steps after which the random factors repeat. Drawing them once makes answers repeatable."""
-_OPTIONS = ("n_particles", "inertia", "c1", "c2", "memory")
+_OPTIONS = ("n_particles", "inertia", "c1", "c2")
 _LEARNT = ("classes_", "targets_", "start_", "draws_")
 
 
@@ -38,13 +38,14 @@ class GuidedPSO(ClassifierMixin, BaseEstimator):
     b moves by v = ωv + c₁r₁(b - x) + c₂r₂(q - x). The swarm that is on average nearest its own
     target names the sample.
 
+    Each sample gets new swarms. For frames in order of time, pass `flight=swarms.launch()`: as
+    published, the same swarms then take one step a frame and keep their personal bests.
+
     Parameters
     ----------
     n_particles : in each swarm.
     inertia : ω.
     c1, c2 : the pull of the personal best and of the sample.
-    memory : as published, the rows of X are frames in order of time, and the swarms fly on from
-        each to the next. If False, every row gets new swarms.
     random_state : seeds the start and the factors r₁ and r₂, which all swarms share.
 
     Attributes
@@ -59,14 +60,12 @@ class GuidedPSO(ClassifierMixin, BaseEstimator):
         inertia: float = 0.6,
         c1: float = 1.5,
         c2: float = 1.5,
-        memory: bool = True,
         random_state: Any = None,
     ) -> None:
         self.n_particles = n_particles
         self.inertia = inertia
         self.c1 = c1
         self.c2 = c2
-        self.memory = memory
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -96,25 +95,26 @@ class GuidedPSO(ClassifierMixin, BaseEstimator):
     def distances(self, X: ArrayLike, flight: Flight | None = None) -> FloatArray:
         """Each swarm's mean distance to its target, (samples, classes).
 
-        With `memory`, a `flight` is carried on from where it was, and left after the last row.
+        A `flight` is carried on from where it was, and left after the last row.
         """
         check_is_fitted(self)
         guides = validate_data(self, X, dtype=np.float32, order="C", reset=False)
-        flight = flight or self.launch()
+        start = self.launch().particles
         targets = self.targets_.astype(np.float32)
         pulls = np.array([self.inertia, self.c1, self.c2], np.float32)
         distances = np.empty((len(guides), len(targets)))
         for row, guide in enumerate(guides):
-            flown = flight if self.memory else Flight(flight.particles.copy())
+            flown = flight or Flight(start.copy())
             steps = range(flown.steps, max(flown.steps + 1, FIRST_STEPS))
             draws = self.draws_.take(steps, axis=0, mode="wrap")
             _fly(flown.particles, targets, guide.copy(), pulls, draws, distances[row])
+            # The count wraps with the draws, but never back to where swarms are new.
             flown.steps = steps.stop % _DRAWS + _DRAWS
         return distances
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: ArrayLike, flight: Flight | None = None) -> NDArray[Any]:
         """The class whose swarm is nearest its target."""
-        nearest = self.distances(X).argmin(axis=1)
+        nearest = self.distances(X, flight).argmin(axis=1)
         return self.classes_[nearest]
 
     def to_arrays(self) -> Arrays:
@@ -124,7 +124,8 @@ class GuidedPSO(ClassifierMixin, BaseEstimator):
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         swarms = cls(**{name: arrays[name].item() for name in _OPTIONS})
-        vars(swarms).update({name: arrays[name] for name in _LEARNT})
+        for name in _LEARNT:
+            setattr(swarms, name, arrays[name])
         swarms.n_features_in_ = swarms.targets_.shape[1]
         return swarms
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from engine.maps.cpn import CPN
 from engine.presets import Preset
@@ -24,7 +25,8 @@ class FEMap:
         blend: (30, 30, labels) Grossberg weights summed by label; each cell sums to 1.
         mixture: (30, 30, 5 × categories) each cell as shares of the representatives.
         u_matrix: (30, 30) mean distance to the eight neighbours.
-        allowed: (5 × categories, 900) the cells open to a face, by its nearest representative.
+        centres: (categories, features) the mean of each one's representatives.
+        allowed: (categories, 900) the cells open to a face, by its nearest centre.
     """
 
     representatives: FloatArray
@@ -32,6 +34,7 @@ class FEMap:
     blend: FloatArray
     mixture: FloatArray
     u_matrix: FloatArray
+    centres: FloatArray
     allowed: BoolArray
 
     def winners(self, features: FloatArray) -> IntArray:
@@ -39,7 +42,7 @@ class FEMap:
         # Cells are mixtures of a few representatives, so only those need meet the long features.
         representatives, mixture, lengths = self._factors
         products = features @ representatives.T
-        nearest = np.argmin(np.square(representatives).sum(axis=1) - 2 * products, axis=1)
+        nearest = cdist(features, self.centres).argmin(axis=1)
         distances = np.where(self.allowed[nearest], lengths - 2 * products @ mixture.T, np.inf)
         return distances.argmin(axis=1)
 
@@ -85,13 +88,14 @@ def train_femap(
         blend=_shares(blend),
         mixture=_shares(network.mixture_),
         u_matrix=_u_matrix(weights),
-        allowed=_allowed(label_of, blend.argmax(axis=1), preset),
+        centres=np.array([five.mean(axis=0) for five in representatives]),
+        allowed=_allowed(labels, blend.argmax(axis=1), preset),
     )
 
 
 def _allowed(labels: IntArray, cell_labels: IntArray, preset: Preset) -> BoolArray:
     # A face amid several expressions is nearest to a border cell, but which labels share a border
-    # is an accident of training. So its nearest representative chooses the region.
+    # is an accident of training. So its nearest category chooses the region.
     own = labels[:, None] == cell_labels
     return own | ~own.any(axis=1, keepdims=True) | (preset.femap_winner == "nearest cell")
 

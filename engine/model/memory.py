@@ -33,7 +33,7 @@ class Memory:
     def fresh(cls, model: Model) -> Self:
         swarms = model.swarms.classifier
         width = model.femap.representatives.shape[1] + swarms.targets_.shape[1]
-        flight = swarms.launch() if swarms.memory else None
+        flight = swarms.launch() if model.swarms.memory else None
         return cls(model.window, 0, np.empty((0, width), np.float32), flight)
 
     def steady(self, readings: Readings, ticks: IntArray) -> Readings:

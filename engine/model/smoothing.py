@@ -5,7 +5,7 @@ import numpy as np
 from engine.model.readings import Readings
 from engine.types import IntArray
 
-LIKENESS = 1.3
+LIKENESS = 1.0
 """In units of noise. Faces much further apart than this show different expressions."""
 
 

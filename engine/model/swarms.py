@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from engine.archive import nest, part
-from engine.features.survey import scatter, whitening
+from engine.features.survey import group_means, scatter, whitening
 from engine.model.readings import Readings
 from engine.presets import Preset
 from engine.swarm import Flight, GuidedPSO
@@ -22,12 +22,18 @@ SHARPNESS = 4
 
 @dataclass(frozen=True)
 class Swarms:
-    """`axes`, (28, 28), takes the tracked points to the space that the swarms fly in."""
+    """The swarms, and how they are flown.
+
+    Attributes:
+        axes: (28, 28) takes the tracked points to the space that the swarms fly in.
+        memory: whether they fly on from frame to frame.
+    """
 
     classifier: GuidedPSO
     axes: FloatArray
+    memory: bool
 
-    def scores(self, readings: Readings, flight: Flight | None = None) -> FloatArray:
+    def scores(self, readings: Readings, flight: Flight | None) -> FloatArray:
         """(n, labels), falling with each swarm's distance to its target."""
         distances = self.classifier.distances(readings.points @ self.axes, flight)
         nearness = (distances + 1e-6) ** -SHARPNESS
@@ -38,18 +44,26 @@ class Swarms:
         return cdist(readings.points @ self.axes, self.classifier.targets_).argmin(axis=1)
 
     def to_arrays(self) -> Arrays:
-        return {"axes": self.axes, **nest("classifier", self.classifier.to_arrays())}
+        return {
+            "axes": self.axes,
+            "memory": np.array(self.memory),
+            **nest("classifier", self.classifier.to_arrays()),
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(GuidedPSO.from_arrays(part("classifier", arrays)), arrays["axes"])
+        return cls(
+            GuidedPSO.from_arrays(part("classifier", arrays)),
+            arrays["axes"],
+            bool(arrays["memory"]),
+        )
 
 
 def train_swarms(points: FloatArray, labels: IntArray, preset: Preset, seed: int) -> Swarms:
     """Train on (n, 28) coordinates of the tracked points."""
-    axes = np.eye(points.shape[1])
+    axes: FloatArray = np.eye(points.shape[1])
     if preset.swarm_points == "whitened":
-        means = np.array([points[labels == label].mean(axis=0) for label in np.unique(labels)])
+        means = group_means(points, labels)
         axes = whitening(scatter(points - means[labels]) + JITTER**2 * axes, SHRINKAGE)
-    classifier = GuidedPSO(memory=preset.swarm_memory, random_state=seed)
-    return Swarms(classifier.fit(points @ axes, labels), axes)
+    classifier = GuidedPSO(random_state=seed)
+    return Swarms(classifier.fit(points @ axes, labels), axes, preset.swarm_memory)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from engine.archive import pack, unpack
 from engine.calibration import Calibration, Segment
@@ -27,18 +28,13 @@ def recall(model, visit):
     return np.mean(hits, axis=0)[:2].min()
 
 
-@pytest.fixture(scope="module")
-def learnt(learn, drawn):
-    return learn(drawn)
-
-
 def test_another_recording_is_read(learnt, drawn_visit):
     assert learnt[1].labels == list(BASIC_LABELS)
     assert recall(learnt[1], drawn_visit) >= 0.95
 
 
-def test_the_paper_preset_reads_another_recording(learn, drawn, drawn_visit):
-    leaves, model = learn(drawn, QUICK_PAPER)
+def test_the_paper_preset_reads_another_recording(learnt_as_published, drawn, drawn_visit):
+    leaves, model = learnt_as_published
     assert leaves[0].weights.shape == (5, drawn.segments[0].faces.images[0].size)
     assert recall(model, drawn_visit) >= 0.85
 
@@ -52,8 +48,26 @@ def test_cells_agree_with_their_categories(learnt):
     assert set(label_of[femap.categories].flat) == set(range(7))
     np.testing.assert_array_equal(label_of[femap.categories], femap.blend.argmax(axis=2))
     np.testing.assert_allclose(femap.blend.sum(axis=2), np.ones((30, 30)), atol=1e-5)
-    weights = (femap.mixture @ representatives).reshape(900, -1)
-    np.testing.assert_allclose(weights[femap.winners(weights)], weights, atol=1e-2)
+    np.testing.assert_array_equal(femap.representatives, representatives)
+
+
+def test_a_face_stays_in_the_region_of_its_nearest_category(learnt):
+    leaves, model = learnt
+    representatives = model.femap.representatives
+    between = np.random.default_rng(0).dirichlet(np.full(len(representatives), 0.1), 200)
+    faces = between @ representatives
+    nearest = cdist(faces, [leaf.weights.mean(axis=0) for leaf in leaves]).argmin(axis=1)
+
+    said = model.femap.scores(model.femap.winners(faces)).argmax(axis=1)
+
+    assert [model.labels[code] for code in said] == [leaves[i].suggestion for i in nearest]
+
+
+def test_as_published_the_nearest_cell_wins(learnt_as_published):
+    femap = learnt_as_published[1].femap
+    cells = femap.mixture.reshape(900, -1).astype(float) @ femap.representatives
+    faces = (cells[:20] + cells[400:420] + cells[700:720]) / 3
+    np.testing.assert_array_equal(femap.winners(faces), cdist(faces, cells).argmin(axis=1))
 
 
 def test_the_u_matrix_is_high_on_borders(learnt):

@@ -1,0 +1,1 @@
+"""How well the product reads recordings with known answers. See docs/accuracy.md."""

@@ -1,0 +1,42 @@
+"""Print each figure beside its target, and exit with 1 if the default preset misses any."""
+
+import argparse
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.accuracy.figures import average, describe, misses
+from benchmarks.accuracy.product import installation
+from benchmarks.accuracy.sets import SETS
+from engine.presets import PRESETS
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
+    parser.add_argument("--presets", nargs="+", choices=PRESETS, default=list(PRESETS))
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--keep", type=Path, help="a folder of its own, to reuse the faces read")
+    options = parser.parse_args()
+    if not (data := os.environ.get("FEMAP_TEST_DATA")):
+        parser.error("FEMAP_TEST_DATA must name the folder of recordings with known answers")
+
+    missed = False
+    with ExitStack() as stack:
+        folder = options.keep or Path(stack.enter_context(TemporaryDirectory()))
+        stack.enter_context(installation(folder.absolute()))
+        for preset in options.presets:
+            print(f"\n{preset} preset")
+            judged = preset == "default"
+            for name in options.sets:
+                figures = average(SETS[name](Path(data), preset, options.seed))
+                for figure, value in figures.items():
+                    print(describe(figure, figures, judged=judged), flush=True)
+                    missed |= judged and misses(figure, value)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,71 @@
+"""The benchmark's figures, their targets, and how they are printed."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Measure = tuple[str, float]
+"""One observation of a named figure. The figure is the mean of its observations."""
+
+NAMES = {
+    "femap": "FEMap",
+    "svm": "SVM",
+    "plain_svm": "plain SVM",
+    "gpso": "swarms",
+    "nearest_target": "nearest target",
+}
+AT_LEAST = {
+    "posed, visit 2: FEMap": 0.97,
+    "posed, visit 2: SVM": 0.97,
+    "posed, visit 2: swarms": 0.92,
+    "posed, intensity: rank correlation": 0.8,
+    "posed, unfamiliar: hits": 0.6,
+    "spoken, by clip: FEMap": 0.8,
+    "spoken, by clip: SVM": 0.8,
+    **{
+        figure.format(method): target
+        for method in ("FEMap", "SVM")
+        for figure, target in {
+            "takes, neutral frames: {}": 0.85,
+            "takes, happiness found: {}": 1.0,
+            "takes, surprise found: {}": 1.0,
+            "stills, 1 of each: {}": 0.9,
+            "stills, 2 of each: {}": 0.9,
+        }.items()
+    },
+}
+AT_MOST = {"posed, unfamiliar: false alarms": 0.05, "spoken, unfamiliar: false alarms": 0.15}
+BASELINES = {"SVM": "plain SVM", "swarms": "nearest target"}
+
+
+def balanced_accuracy(truth: NDArray[np.str_], said: NDArray[np.str_]) -> float:
+    return float(np.mean([np.mean(said[truth == label] == label) for label in np.unique(truth)]))
+
+
+def average(measures: Iterable[Measure]) -> dict[str, float]:
+    observed = defaultdict(list)
+    for name, value in measures:
+        observed[name].append(value)
+    return {name: float(np.mean(values)) for name, values in observed.items()}
+
+
+def misses(name: str, value: float) -> bool:
+    return not AT_LEAST.get(name, -np.inf) <= value <= AT_MOST.get(name, np.inf)
+
+
+def describe(name: str, figures: dict[str, float], *, judged: bool) -> str:
+    """One line of the report: a figure, its target if `judged`, and its lead over its baseline."""
+    value = figures[name]
+    notes = []
+    if judged and name in AT_LEAST:
+        notes.append(f"at least {AT_LEAST[name]:.2f}")
+    if judged and name in AT_MOST:
+        notes.append(f"at most {AT_MOST[name]:.2f}")
+    if judged and misses(name, value):
+        notes.append("MISSED")
+    task, _, method = name.partition(": ")
+    if (baseline := figures.get(f"{task}: {BASELINES.get(method)}")) is not None:
+        notes.append(f"{value - baseline:+.3f} on {BASELINES[method]}")
+    return f"{name:<42}{value:6.3f}  {', '.join(notes)}".rstrip()

@@ -1,0 +1,127 @@
+"""How each set of recordings is divided and scored."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import av
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import spearmanr
+
+from benchmarks.accuracy.figures import NAMES, Measure, balanced_accuracy
+from benchmarks.accuracy.product import Lesson, Trial
+from benchmarks.accuracy.tables import Truth, lessons_by_subject, read_table
+from engine.analysis.answers import METHODS
+from engine.analysis.episodes import find_episodes
+from engine.labels import NEUTRAL
+from engine.video.frames import RATE
+
+TAKE_MARGIN = 3
+"""Ticks on either side of a take that are not scored, since its times are no more exact."""
+HELD_OUT_STILLS = 3
+
+
+def posed(data: Path, preset: str, seed: int) -> Iterator[Measure]:
+    """Train on the first visit and read the second; then again with an expression left out."""
+    for number, (person, lessons) in enumerate(lessons_by_subject(data / "posed").items()):
+        visit = data / "posed" / person / "visit2.mp4"
+        truth = Truth.of(visit)
+        result = Trial(person, lessons, preset, seed).read(visit)
+        answers, ticks = result.answers, result.answers.ticks
+        labels, clear = truth.labels[ticks], truth.clear[ticks]
+        for method, name in NAMES.items():
+            said = result.said[method]
+            yield f"posed, visit 2: {name}", balanced_accuracy(labels[clear], said[clear])
+        correlation = spearmanr(truth.intensity[ticks], answers.intensity).statistic
+        yield "posed, intensity: rank correlation", correlation
+        yield "posed, unfamiliar: false alarms", answers.unfamiliar.mean()
+
+        # Two for each person, in rotation, leave every expression out equally often.
+        for left in [each for each in lessons if each.expression != NEUTRAL][number % 3 :: 3]:
+            rest = [lesson for lesson in lessons if lesson is not left]
+            unfamiliar = Trial(person, rest, preset, seed).read(visit).answers.unfamiliar
+            yield "posed, unfamiliar: hits", unfamiliar[clear & (labels == left.expression)].mean()
+
+
+def spoken(data: Path, preset: str, seed: int) -> Iterator[Measure]:
+    """Hold out each sentence in turn. A clip takes the commonest label of its frames."""
+    for actor, lessons in lessons_by_subject(data / "spoken").items():
+        for sentence in sorted({_sentence(lesson) for lesson in lessons}):
+            trial = Trial(actor, [x for x in lessons if _sentence(x) != sentence], preset, seed)
+            for clip in (x for x in lessons if _sentence(x) == sentence):
+                result = trial.read(clip.file)
+                for method, name in NAMES.items():
+                    ((commonest, _),) = Counter(result.said[method]).most_common(1)
+                    yield f"spoken, by clip: {name}", commonest == clip.expression
+                for method, name in NAMES.items():
+                    hits = result.said[method] == clip.expression
+                    yield f"spoken, by frame: {name}", hits.mean()
+                for unfamiliar in result.answers.unfamiliar:
+                    yield "spoken, unfamiliar: false alarms", unfamiliar
+                yield "spoken, clips without a face", not len(result.answers)
+
+
+def _sentence(lesson: Lesson) -> str:
+    return lesson.file.name.split("-")[1]
+
+
+def takes(data: Path, preset: str, seed: int) -> Iterator[Measure]:
+    """Cut each recording midway between its last two takes, and read what follows."""
+    times: dict[str, list[list[int]]] = {}
+    for row in read_table(data / "takes" / "takes.csv"):
+        ticks = [round(float(row[edge]) * RATE) for edge in ("start_s", "end_s")]
+        times.setdefault(row["video"], []).append(ticks)
+    cuts = {video: (spans[-2][1] + spans[-1][0]) // 2 for video, spans in times.items()}
+    for person, whole in lessons_by_subject(data / "takes").items():
+        lessons = [lesson._replace(end=cuts[lesson.file.name]) for lesson in whole]
+        trial = Trial(person, lessons, preset, seed)
+        for file, expression, _, _ in lessons:
+            result, (start, end) = trial.read(file, cuts[file.name]), times[file.name][-1]
+            answers = result.answers
+            between = (answers.ticks < start - TAKE_MARGIN) | (answers.ticks > end + TAKE_MARGIN)
+            for method in METHODS:
+                for said in result.said[method][between]:
+                    yield f"takes, neutral frames: {NAMES[method]}", said == NEUTRAL
+            for method in METHODS:
+                episodes = find_episodes(answers, method, result.labels)
+                found = any(e.label == expression and start <= e.peak <= end for e in episodes)
+                yield f"takes, {expression} found: {NAMES[method]}", found
+
+
+def stills(data: Path, preset: str, seed: int) -> Iterator[Measure]:
+    """Train on one or two frames of each expression, and name frames of the second visit."""
+    for person, videos in lessons_by_subject(data / "posed").items():
+        with TemporaryDirectory() as name:
+            folder = Path(name)
+            taught = [_save_stills(v.file, v.expression, 2, folder) for v in videos]
+            visit = data / "posed" / person / "visit2.mp4"
+            held_out = [_save_stills(visit, v.expression, HELD_OUT_STILLS, folder) for v in videos]
+            for count in (1, 2):
+                lessons = [still for each in taught for still in each[:count]]
+                trial = Trial(f"{person}-stills", lessons, preset, seed)
+                for still in (still for each in held_out for still in each):
+                    said = trial.read(still.file).said
+                    for method in METHODS:
+                        right = said[method][0] == still.expression
+                        yield f"stills, {count} of each: {NAMES[method]}", right
+
+
+def _save_stills(video: Path, label: str, count: int, folder: Path) -> list[Lesson]:
+    """Clear frames of one label, spread evenly over the video, as PNG files."""
+    truth = Truth.of(video)
+    clear = np.flatnonzero(truth.clear & (truth.labels == label))
+    wanted: NDArray[np.int_] = clear[(2 * np.arange(count) + 1) * len(clear) // (2 * count)]
+    lessons = []
+    with av.open(video) as container:
+        for tick, frame in enumerate(container.decode(video=0)):
+            if tick in wanted:
+                file = folder / f"{video.stem}-{tick}.png"
+                cv2.imwrite(str(file), frame.to_ndarray(format="bgr24"))
+                lessons.append(Lesson(file, label, "held"))
+    return lessons
+
+
+SETS = {"posed": posed, "spoken": spoken, "takes": takes, "stills": stills}
