@@ -2,6 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Without cached bytecode, each of the many commands that the tests run would compile the app anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint bench
 
 run: .venv/.app

@@ -5,7 +5,7 @@ Commands import the app inside their bodies, so that `femap --help` answers at o
 
 import click
 
-from webapp.cli import care, evaluation, results, serving, subjects, users
+from webapp.cli import care, evaluation, importing, results, serving, subjects, users
 from webapp.cli.shell import Commands
 
 
@@ -15,6 +15,6 @@ def main() -> None:
     """FEMap Lab learns each person's own facial expressions from video."""
 
 
-for module in (care, evaluation, results, serving, subjects, users):
+for module in (care, evaluation, importing, results, serving, subjects, users):
     for command in module.COMMANDS:
         main.add_command(command)
