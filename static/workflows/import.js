@@ -28,7 +28,8 @@ class FolderImport extends HTMLElement {
     this.picker.value = "";
     const tables = [...this.#files.keys()].filter((path) => TABLE.test(path));
     if (!tables.length) return notify("That folder has no manifest. Add a CSV or xlsx table to it, and choose it again.");
-    tables.sort((a, b) => /manifest/i.test(b) - /manifest/i.test(a) || a.length - b.length);
+    const depth = (path) => path.split("/").length;
+    tables.sort((a, b) => depth(a) - depth(b) || /manifest/i.test(b) - /manifest/i.test(a));
     this.manifests.replaceChildren(...tables.map((path) => new Option(path)));
     this.querySelector("section").hidden = false;
     this.#preview();

@@ -69,7 +69,9 @@ def _next_step(subject: Subject, standing: Standing, jobs: list[Job]) -> Step:
         return Step(name, status, action, url_for(endpoint, subject_id=subject.id))
 
     if jobs:
-        return step("wait", f"{KINDS[jobs[0].kind].title}…", "Watch", "recordings.index")
+        status = f"{KINDS[jobs[0].kind].title}…" + (f" ({len(jobs)} jobs)" if jobs[1:] else "")
+        page = "analyses.index" if standing.model_id else "recordings.index"
+        return step("wait", status, "Watch", page)
     if standing.outdated:
         return step("find", "Recordings have changed", "Find categories again", "labelling.index")
     if standing.is_single or not (standing.categories or standing.model_id):
