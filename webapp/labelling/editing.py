@@ -12,7 +12,7 @@ from engine.features.space import FeatureSpace
 from engine.presets import PRESETS
 from webapp.database import db
 from webapp.labelling.models import Category, Edit, LabelKind, Tree
-from webapp.labelling.nodes import category_from
+from webapp.labelling.nodes import categories_from
 from webapp.labelling.service import lock_tree
 from webapp.recordings.calibration import load_calibration
 from webapp.studies.labels import use_label
@@ -88,12 +88,11 @@ class Editor:
         frames = category.arrays["frames"]
         db.session.commit()
         nodes = split_category(calibration, space, frames, PRESETS[tree.preset], tree.seed)
-        halves = [
-            category_from(
-                node, category.path + turn, category.name + mark, calibration, tree.sources
-            )
+        placed = [
+            (node, category.path + turn, category.name + mark)
             for node, turn, mark in zip(nodes, "01", "ab", strict=True)
         ]
+        halves = categories_from(placed, calibration, tree.sources)
         for half in halves:
             half.suggestion = half.suggestion or category.label
         return halves

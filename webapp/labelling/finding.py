@@ -8,7 +8,7 @@ from webapp.database import db
 from webapp.jobs.run import Run
 from webapp.labelling.carry_over import carry_over
 from webapp.labelling.models import Tree
-from webapp.labelling.nodes import categories_from
+from webapp.labelling.nodes import categories_from, named_nodes
 from webapp.labelling.service import (
     DEFAULT_PRESET,
     DEFAULT_SEED,
@@ -55,7 +55,7 @@ def _grow(subject: Subject, preset: str, seed: int, run: Run) -> Tree:
         sources=sources,
         space=archive.pack(space.to_arrays()),
         frame_index=archive.pack({"source": calibration.segment_of, "tick": calibration.ticks}),
-        nodes=categories_from(root, calibration, sources),
+        nodes=categories_from(named_nodes(root), calibration, sources),
     )
 
 

@@ -1,6 +1,6 @@
 """Turning the engine's nodes into stored categories."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 import numpy as np
@@ -12,36 +12,51 @@ from engine.face.portraits import blend
 from engine.runs import runs_of
 from engine.types import IntArray
 from webapp.labelling.models import Category
-from webapp.recordings.calibration import Source
+from webapp.recordings.calibration import Source, load_portraits
 
 TIMELINE_STEPS = 300
 """Gaps finer than this share of a recording could not be seen on a page."""
 
 
-def categories_from(root: Node, calibration: Calibration, sources: list[Source]) -> list[Category]:
+Placed = tuple[Node, str, str]
+"""A node with its path and its name."""
+
+
+def named_nodes(root: Node) -> list[Placed]:
     """Every node of a new tree. Leaves are named C1, C2…, and a fork after those below it."""
     numbers = count(1)
-    categories = []
+    placed = []
 
     def visit(node: Node, path: str) -> list[int]:
         below = [
             n for i, child in enumerate(node.children or ()) for n in visit(child, f"{path}{i}")
         ]
         span = below or [next(numbers)]
-        name = f"C{span[0]}-{span[-1]}" if below else f"C{span[0]}"
-        categories.append(category_from(node, path, name, calibration, sources))
+        placed.append((node, path, f"C{span[0]}-{span[-1]}" if below else f"C{span[0]}"))
         return span
 
     visit(root, "")
-    return categories
+    return placed
 
 
-def category_from(
-    node: Node, path: str, name: str, calibration: Calibration, sources: list[Source]
+def categories_from(
+    placed: Sequence[Placed], calibration: Calibration, sources: list[Source]
+) -> list[Category]:
+    pictured = np.concatenate([frames for node, _, _ in placed for frames, _ in node.recipes])
+    portraits = load_portraits(sources, calibration, np.unique(pictured))
+    return [_category(*each, calibration, sources, portraits) for each in placed]
+
+
+def _category(
+    node: Node,
+    path: str,
+    name: str,
+    calibration: Calibration,
+    sources: list[Source],
+    portraits: dict[int, bytes],
 ) -> Category:
     pictures = [
-        blend([calibration.portrait(frame) for frame in frames], shares)
-        for frames, shares in node.recipes
+        blend([portraits[frame] for frame in frames], shares) for frames, shares in node.recipes
     ]
     recording_ids = np.array([source["recording"] for source in sources])
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import TypedDict, cast
 
+import numpy as np
 from sqlalchemy import select
 
 from engine.calibration import Calibration, Segment
 from engine.errors import InputError
 from engine.face.faces import Faces
-from engine.types import Pattern
+from engine.types import IntArray, Pattern
 from webapp.database import db
 from webapp.recordings import face_store
 from webapp.recordings.models import Recording
@@ -54,12 +55,7 @@ def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
 
 def load_calibration(sources: Sequence[Source]) -> Calibration:
     """The usable faces, with one segment for each source."""
-    recordings = recordings_in(sources)
-    if any(source["recording"] not in recordings for source in sources):
-        raise InputError(
-            "A recording that these categories came from has been removed or read again. "
-            "Find the categories again; labels carry over."
-        )
+    recordings = _unchanged_recordings(sources)
     _check_length(sources, recordings)
     segments = []
     for source in sources:
@@ -70,15 +66,48 @@ def load_calibration(sources: Sequence[Source]) -> Calibration:
 
 
 def _usable_faces(recording: Recording, start: int, end: int | None) -> Faces:
-    parts = [b.take(b.usable) for b in face_store.batches(recording.faces_folder, start, end)]
-    return Faces.concatenate(parts or [next(face_store.batches(recording.faces_folder)).take([])])
+    """Filled in batch by batch, since joining them at the end would take twice the memory."""
+    folder, room = recording.faces_folder, _most_frames(recording, start, end)
+    like = next(face_store.batches(folder)).to_arrays()
+    arrays = {name: np.empty((room, *a.shape[1:]), a.dtype) for name, a in like.items()}
+    filled = 0
+    for batch in face_store.batches(folder, start, end):
+        usable = batch.take(batch.usable)
+        for name, array in usable.to_arrays().items():
+            arrays[name][filled : filled + len(usable)] = array
+        filled += len(usable)
+    return Faces.from_arrays(arrays).take(slice(filled))
+
+
+def load_portraits(
+    sources: Sequence[Source], calibration: Calibration, frames: IntArray
+) -> dict[int, bytes]:
+    """The JPEGs of some calibration frames, by their numbers."""
+    recordings, found = _unchanged_recordings(sources), {}
+    for number in np.unique(calibration.segment_of[frames]):
+        own = frames[calibration.segment_of[frames] == number]
+        ticks = calibration.ticks[own].tolist()
+        by_tick = face_store.portraits(recordings[sources[number]["recording"]].faces_folder, ticks)
+        found |= {frame: by_tick[tick] for frame, tick in zip(own.tolist(), ticks, strict=True)}
+    return found
+
+
+def _unchanged_recordings(sources: Sequence[Source]) -> dict[str, Recording]:
+    recordings = recordings_in(sources)
+    if any(source["recording"] not in recordings for source in sources):
+        raise InputError(
+            "A recording that these categories came from has been removed or read again. "
+            "Find the categories again; labels carry over."
+        )
+    return recordings
+
+
+def _most_frames(recording: Recording, start: int, end: int | None) -> int:
+    return recording.usable_faces if end is None else min(recording.usable_faces, end - start)
 
 
 def _check_length(sources: Sequence[Source], recordings: dict[str, Recording]) -> None:
-    frames = sum(
-        recordings[s["recording"]].usable_faces if s["end"] is None else s["end"] - s["start"]
-        for s in sources
-    )
+    frames = sum(_most_frames(recordings[s["recording"]], s["start"], s["end"]) for s in sources)
     if frames > (limit := settings().max_calibration_frames):
         raise InputError(
             f"The calibration has {frames:,} frames, and the limit is {limit:,}. Remove a long "

@@ -1,6 +1,8 @@
 """A reading's aligned faces on disk, in batches named after their first tick."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -10,30 +12,49 @@ from engine.errors import InputError
 from engine.face.faces import Faces
 from webapp import storage
 
+_FOR_MODELS = [field.name for field in fields(Faces) if field.name != "portraits"]
+
 
 def save_batch(folder: Path, faces: Faces) -> None:
     storage.write(folder / f"{faces.ticks[0]:08d}.npz", archive.pack(faces.to_arrays()))
 
 
 def batches(folder: Path, start: int = 0, end: int | None = None) -> Iterator[Faces]:
-    """The faces from tick `start` up to `end`, a batch at a time, none of them empty."""
+    """The faces from tick `start` up to `end`, a batch at a time, none of them empty.
+
+    They come without their portraits, which are for people to look at.
+    """
     last = np.inf if end is None else end - 1
-    try:
+    with _still_there():
         for path in _paths(folder, start, last):
-            faces = Faces.from_arrays(archive.unpack(path))
+            arrays = archive.unpack(path, *_FOR_MODELS)
+            faces = Faces(**arrays, portraits=np.zeros(len(arrays["ticks"]), "S1"))
             wanted = (faces.ticks >= start) & (faces.ticks <= last)
             if wanted.any():
                 yield faces if wanted.all() else faces.take(wanted)
-    except FileNotFoundError as error:
-        raise InputError("A recording was removed or read again in the meantime.") from error
+
+
+def portraits(folder: Path, ticks: Collection[int]) -> dict[int, bytes]:
+    """The JPEGs of those ticks that have a face."""
+    found = {}
+    with _still_there():
+        for path in _paths(folder, min(ticks), max(ticks)):
+            arrays = archive.unpack(path, "ticks", "portraits")
+            for index in np.flatnonzero(np.isin(arrays["ticks"], list(ticks))):
+                found[int(arrays["ticks"][index])] = bytes(arrays["portraits"][index])
+    return found
 
 
 def portrait(folder: Path, tick: int) -> bytes | None:
-    for path in _paths(folder, tick, tick):
-        arrays = archive.unpack(path, "ticks", "portraits")
-        for index in np.flatnonzero(arrays["ticks"] == tick):
-            return bytes(arrays["portraits"][index])
-    return None
+    return portraits(folder, [tick]).get(tick)
+
+
+@contextmanager
+def _still_there() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError("A recording was removed or read again in the meantime.") from error
 
 
 def _paths(folder: Path, first: int, last: float) -> list[Path]:
