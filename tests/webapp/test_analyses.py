@@ -130,13 +130,18 @@ def test_reference_episodes_import_once_and_never_overlap(ada, visit):
 
 
 @pytest.mark.parametrize(
-    "text", ["75.5", "75,5", "75.5 s", "1:15.5", "0:01:15.500", "00:01:15,500"]
+    "text", ["75.5", "75,5", "75.5 s", "7.55E+01", "1:15.5", "0:01:15.500", "00:01:15,500"]
 )
 def test_a_time_can_be_written_in_many_ways(text):
     assert parse_tick(text, "start") == 755
 
 
-@pytest.mark.parametrize("text", ["", "-1", "soon", "1,234", "nan", "1e3", "1:2:3:4"])
+@pytest.mark.parametrize("text", ["1,250.3", "1.250,3", "1\xa0250,3"])
+def test_thousands_are_read_where_the_decimals_make_them_clear(text):
+    assert parse_tick(text, "end") == 12503
+
+
+@pytest.mark.parametrize("text", ["", "-1", "soon", "1,234", "nan", "1 5", "1:2:3:4"])
 def test_an_unclear_time_is_refused(text):
     with pytest.raises(InputError, match="The start"):
         parse_tick(text, "start")

@@ -112,7 +112,9 @@ def test_a_path_in_other_letter_case_finds_its_file(tmp_path):
         locate(tmp_path, "visit/b.mp4")
 
 
-@pytest.mark.parametrize("text", ["2027-03-04", "2027/3/4", "4.3.2027", "2027-03-04 00:00:00"])
+@pytest.mark.parametrize(
+    "text", ["2027-03-04", "2027/3/4", "4.3.2027", "4 March 2027", "2027-03-04 00:00:00"]
+)
 def test_a_clear_date_is_read(text):
     (entry,), _ = read_manifest(f"subject,file,Keep until\np1,a.mp4,{text}".encode(), 9)
     assert entry.details.keep_until == date(2027, 3, 4)
@@ -132,3 +134,8 @@ def test_a_browsers_folder_is_searched_like_a_disk(name):
     assert folder.find(name) == "study/a/b.mp4"
     with pytest.raises(InputError, match="no such file"):
         folder.find("c/b.mp4")
+
+
+def test_a_visit_is_the_same_with_a_decimal_point():
+    entries, _ = read_manifest(b"subject,file,visit\np1,a.mp4,2.0\np1,b.mp4,2\np1,c.mp4,2.05", 9)
+    assert [entry.visit for entry in entries] == ["2", "2", "2.05"]

@@ -14,6 +14,7 @@ from webapp.analyses.models import Span, SpanKind
 from webapp.database import db
 from webapp.messages import tidy_name
 from webapp.recordings.models import Recording
+from webapp.recordings.naming import tidy_visit
 from webapp.recordings.times import clock, parse_stretch
 from webapp.studies.labels import spell, use_label
 from webapp.subjects.service import lock_subject
@@ -66,7 +67,8 @@ def marks_for(recording: Recording, kind: SpanKind, lines: Sequence[Line]) -> li
 
 
 def is_about(recording: Recording, line: Line) -> bool:
-    subject, visit, file = (line.values[c].casefold() for c in ("subject", "visit", "recording"))
+    subject, file = (line.values[column].casefold() for column in ("subject", "recording"))
+    visit = (tidy_visit(line.values["visit"]) or "").casefold()
     name = recording.name.casefold()
     return (
         subject in ("", recording.subject.code_key)

@@ -35,7 +35,9 @@ class Shows:
 
 
 def tidy_visit(text: str | None) -> str | None:
-    return optional_name(text, "visit", 40)
+    visit = optional_name(text, "visit", 40)
+    # pandas writes 2.0 for a whole number once its column has a gap.
+    return visit and re.sub(r"^(\d+)\.0$", r"\1", visit)
 
 
 def guess(file_name: str, labels: Iterable[str]) -> Shows:

@@ -6,26 +6,27 @@ from engine.errors import InputError
 from engine.video.frames import RATE
 from webapp.recordings.models import Recording
 
-_TIME = re.compile(
-    r"(?:(?:(\d{1,2}):)?(\d{1,4}):)?(\d{1,7}(?:\.\d*)?|\.\d+)\s*(?:s|secs?|seconds?)?"
-)
+_CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d{1,4}):(\d\d?(?:\.\d*)?)")
+_SECONDS = re.compile(r"((?:\d{1,7}(?:\.\d*)?|\.\d+)(?:e[+-]?0?\d)?)(?:s|secs?|seconds?)?")
+_THOUSANDS = re.compile(r"(?<=\d)(?:,(?=\d{3}\.)|\.(?=\d{3},))")
 
 
 def parse_tick(text: str, what: str) -> int:
     """From seconds such as `75.5` and `75,5`, or from `1:15.5` and `0:01:15.5`."""
-    typed = text.strip().lower()
+    typed = re.sub(r"\s(?=\d{3}|s)", "", text.strip().lower())
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", typed):
         raise InputError(
             f"The {what} “{text}” could be {typed.replace(',', '.')} s or "
             f"{typed.replace(',', '')} s. Write it in one of those ways."
         )
-    match = _TIME.fullmatch(typed.replace(",", "."))
+    typed = _THOUSANDS.sub("", typed).replace(",", ".")
+    match = _CLOCK.fullmatch(typed) or _SECONDS.fullmatch(typed)
     if match is None:
         raise InputError(
             f"The {what} “{text}” is not a time. Write seconds, such as 75.5, or 1:15.5."
         )
-    hours, minutes, seconds = (float(part or 0) for part in match.groups())
-    return round((hours * 3600 + minutes * 60 + seconds) * RATE)
+    parts = reversed(match.groups(default="0"))
+    return round(RATE * sum(float(part) * 60**power for power, part in enumerate(parts)))
 
 
 def parse_stretch(recording: Recording, start_text: str, end_text: str) -> tuple[int, int]:

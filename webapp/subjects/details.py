@@ -1,10 +1,9 @@
 """A subject's group and consent."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
-from datetime import date
+from datetime import date, datetime
 from typing import Self
 
 from engine.errors import InputError
@@ -12,8 +11,16 @@ from webapp.database import db
 from webapp.messages import optional_name
 from webapp.subjects.models import Subject
 
-_YEAR_FIRST = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:[ T][\d:]+)?")
-_DOTTED = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
+# Not 03/04/2027, which is in March in some countries and in April in others.
+_DATES = (
+    "%Y-%m-%d",
+    "%Y-%m-%d %H:%M:%S",
+    "%Y/%m/%d",
+    "%d.%m.%Y",
+    "%d %B %Y",
+    "%d-%b-%Y",
+    "%B %d, %Y",
+)
 
 
 @dataclass(frozen=True)
@@ -59,10 +66,9 @@ class Details:
 def _date(text: str, what: str) -> date | None:
     if not text.strip():
         return None
-    if match := _YEAR_FIRST.fullmatch(text.strip()) or _DOTTED.fullmatch(text.strip()):
+    for form in _DATES:
         with suppress(ValueError):
-            return date(**{part: int(number) for part, number in match.groupdict().items()})
-    # Slashes put the day first in some countries and the month in others.
+            return datetime.strptime(text.strip(), form).date()
     raise InputError(f"The {what} “{text}” is not clear. Write it as year-month-day: 2027-03-31.")
 
 
