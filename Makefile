@@ -1,5 +1,6 @@
 # `make run` and `make test` set everything up in .venv. Pass options in ARGS.
 PYTHON ?= python3
+BENCHMARKS ?= maps video calibration live server hour
 BIN := .venv/bin
 
 # Without cached bytecode, each of the many commands that the tests run would compile the app anew.
@@ -20,7 +21,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.dev
-	$(BIN)/python -m benchmarks.maps
+	@missed=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,114 @@
+"""What the benchmarks of the whole app share: a trained subject, long videos and a browser."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import av
+from playwright.sync_api import Page, sync_playwright
+
+from engine.drawing import EXPRESSIONS, draw_frames, write_calibration
+from engine.video.encoder import write_mp4
+from engine.video.frames import RATE
+from tests.browser.steps import log_in
+from tests.installation import Installation, wait_for
+from webapp.database import now
+
+ALL_EXPRESSIONS = [turn for name in EXPRESSIONS for turn in ((name, 1.5), ("neutral", 1.0))][2:]
+"""Fifteen seconds."""
+
+
+@contextmanager
+def installed() -> Iterator[Installation]:
+    with tempfile.TemporaryDirectory() as folder:
+        installation = Installation(Path(folder))
+        try:
+            yield installation
+        finally:
+            installation.stop()
+
+
+def train_p01(installation: Installation, repetitions: int = 5) -> str:
+    """Add the account ada and her drawn subject p01. Returns the subject's id."""
+    videos = write_calibration(installation.folder, repetitions=repetitions)
+    rows = [
+        "subject,file,expression,pattern",
+        *(f"p01,{p},{e},{pattern}" for p, e, pattern in videos),
+    ]
+    (installation.folder / "p01.csv").write_text("\n".join(rows))
+    installation.run("import", "p01.csv")
+    installation.run("train", "p01", "--accept-suggestions")
+    installation.add_account("ada")
+    return installation.sql("SELECT id FROM subject")[0].id
+
+
+def looped_video(path: Path, seconds: float, size: tuple[int, int], seed: int = 0) -> Path:
+    """`ALL_EXPRESSIONS` over and over at 10 frames a second, encoded once and then copied."""
+    once = path.with_name(f"once-{size[0]}-{seed}.mp4")
+    if not once.exists():
+        write_mp4(
+            once, enumerate(draw_frames(ALL_EXPRESSIONS, size=size, seed=seed)), size, RATE, 23
+        )
+    length = sum(turn for _, turn in ALL_EXPRESSIONS)
+    with av.open(once) as source, av.open(path, "w", options={"movflags": "faststart"}) as target:
+        video = source.streams.video[0]
+        copy = target.add_stream_from_template(video)
+        for lap in range(round(seconds / length)):
+            source.seek(0)
+            shift = round(lap * length / video.time_base)
+            for packet in source.demux(video):
+                if packet.dts is not None:
+                    packet.pts, packet.dts, packet.stream = (
+                        packet.pts + shift,
+                        packet.dts + shift,
+                        copy,
+                    )
+                    target.mux(packet)
+    return path
+
+
+def timed(installation: Installation, start: Callable[[], object]) -> float:
+    """Seconds from the first job that `start` adds until the workers have nothing left to do."""
+    wait_until_idle(installation)
+    before = str(now())
+    start()
+    wait_until_idle(installation)
+    span = "SELECT min(created_at), max(finished_at) FROM job WHERE created_at > :before"
+    first, last = (datetime.fromisoformat(str(t)) for t in installation.sql(span, before=before)[0])
+    return (last - first).total_seconds()
+
+
+def peak_megabytes(pid: int) -> float:
+    """The most memory that a running process has held (Linux)."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 10**6
+
+
+def wait_until_idle(installation: Installation) -> None:
+    unfinished = "SELECT state, message FROM job WHERE state != 'done'"
+
+    def is_idle() -> bool:
+        jobs = installation.sql(unfinished)
+        if failed := [job.message for job in jobs if job.state == "failed"]:
+            raise RuntimeError(failed[0])
+        return not jobs
+
+    wait_for(is_idle, seconds=3600)
+
+
+@contextmanager
+def browser(installation: Installation, flags: Sequence[str] = ()) -> Iterator[Page]:
+    """Logged in as ada."""
+    chromium = os.environ.get("FEMAP_TEST_CHROMIUM") or shutil.which("chromium")
+    with sync_playwright() as playwright:
+        arguments = ["--disable-background-networking", "--disable-component-update", *flags]
+        page = playwright.chromium.launch(executable_path=chromium, args=arguments).new_page(
+            viewport={"width": 1280, "height": 900}, permissions=["camera"]
+        )
+        log_in(page, installation, "ada")
+        page.wait_for_load_state()
+        yield page
