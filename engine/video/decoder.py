@@ -10,6 +10,7 @@ from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
 from engine.video.lengths import file_seconds, picture_seconds
+from engine.video.spans import SpareFrames
 
 _USUAL_FRAME_SECONDS = 1 / 30
 _SLOWEST_FRAME_SECONDS = 1 / 5
@@ -18,6 +19,7 @@ _MAX_STEP_BACK = 0.5
 _MAX_BROADCAST_STEP = 10.0
 """In camcorder formats, whose clock may restart anywhere, so is a larger step forward."""
 _BROADCAST_FORMATS = ("mpegts", "mpeg")
+_STEADY_FORMATS = ("mov", "matroska")  # their packets state when they are shown
 
 
 class TimedFrame(NamedTuple):
@@ -39,29 +41,38 @@ class Decoder:
         self._broadcast = container.format.name in _BROADCAST_FORMATS
         self._picture_seconds = picture_seconds(container, stream)
         self._file_reached = 0.0
-        self._decoded = 0
+        self._passed = 0
+        self._origin: float | None = None
+        self._spare: SpareFrames | None = None
+        self._spare_stamps: list[int] = []
         self.claimed_seconds = self._picture_seconds or file_seconds(container, path)
         self.seconds = 0.0
         stream.thread_type = "AUTO"
 
+    def skip_between_ticks(self, rate: int) -> None:
+        """From now on, leave out frames that serve no tick and that no other frame is built on."""
+        # In HEVC, a frame that is marked as no reference may still be one for a higher layer.
+        is_h264 = self._stream.codec_context.name == "h264"
+        if is_h264 and self._container.format.name.startswith(_STEADY_FORMATS):
+            self._spare = SpareFrames(rate)
+
     def __iter__(self) -> Iterator[TimedFrame]:
-        origin: float | None = None
         previous = 0.0
         for frame in self._frames():
             seconds = self.seconds
             if (stamp := self._stamp(frame)) is not None:
-                if origin is None or self._is_new_clock(stamp - origin - previous):
-                    origin = stamp - self.seconds
-                seconds = max(stamp - origin, previous)
+                if self._origin is None or self._is_new_clock(stamp - self._origin - previous):
+                    self._origin = stamp - self.seconds
+                seconds = max(stamp - self._origin, previous)
             self.seconds = seconds + self._duration(frame, step=seconds - previous)
-            self._decoded += 1
+            self._count(frame)
             previous = seconds
             yield TimedFrame(seconds, frame)
 
     def shortfall(self) -> float:
         """Once the frames are exhausted: how much of the claimed length was not there."""
         # A broadcast format's length is only FFmpeg's guess from its first and last stamps.
-        if not self.claimed_seconds or self._broadcast or self._decoded == self._stream.frames:
+        if not self.claimed_seconds or self._broadcast or self._passed == self._stream.frames:
             return 0.0
         if self._picture_seconds:
             return self.claimed_seconds - self.seconds
@@ -85,10 +96,28 @@ class Decoder:
 
     def _frames(self) -> Iterator[VideoFrame]:
         for packet in self._packets():
+            spare = packet is not None and self._note_if_spare(packet)
+            self._stream.codec_context.skip_frame = "NONREF" if spare else "DEFAULT"
             try:
                 yield from self._stream.decode(packet)
             except av.FFmpegError:
                 continue
+
+    def _note_if_spare(self, packet: av.Packet) -> bool:
+        if self._spare is None or self._origin is None or packet.pts is None:
+            return False
+        # Either would let a skipped frame change where the recording ends.
+        if packet.is_discard or not packet.duration:
+            return False
+        if spare := self._spare.is_spare(self._to_seconds(packet.pts) - self._origin):
+            self._spare_stamps.append(packet.pts)
+        return spare
+
+    def _count(self, frame: VideoFrame) -> None:
+        """Count the frame, and those that were skipped before it."""
+        now = frame.pts or 0
+        self._passed += 1 + sum(stamp < now for stamp in self._spare_stamps)
+        self._spare_stamps = [stamp for stamp in self._spare_stamps if stamp > now]
 
     def _packets(self) -> Iterator[av.Packet | None]:
         """The stream's packets, then None to drain the decoder."""

@@ -15,6 +15,7 @@ from engine.errors import InputError
 from engine.types import ImageArray
 from engine.video.container import CUT_OFF, open_video
 from engine.video.decoder import Decoder, TimedFrame
+from engine.video.spans import handover
 from engine.video.stills import check_size, read_still
 from engine.video.upright import Upright
 
@@ -125,11 +126,10 @@ class Frames:
 
     def _spans(self, rate: int) -> Iterator[tuple[TimedFrame, float]]:
         """Each frame, with the time until which it is the one to take."""
+        self._decoder.skip_between_ticks(rate)
         current = self._first
         for following in self._later:
-            # The nearest frame is best, but never one from more than half a tick ahead.
-            midway = (current.seconds + following.seconds) / 2
-            yield current, max(midway, following.seconds - 0.5 / rate)
+            yield current, handover(current.seconds, following.seconds, rate)
             current = following
         yield current, self._decoder.seconds - _STAMP_SLACK
 

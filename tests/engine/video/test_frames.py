@@ -1,3 +1,6 @@
+import zlib
+from unittest import mock
+
 import cv2
 import numpy as np
 import pytest
@@ -5,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
+from engine.video.container import open_video
+from engine.video.decoder import Decoder
 from engine.video.frames import Frames, VideoInfo, VideoLimits, probe
 from tests.engine.video.cameras import CAMERAS, clock, cut, read_clock, record, steady
 
@@ -136,3 +141,43 @@ def test_colours_survive_full_range_and_ten_bits(tmp_path):
     for camera in ("phone", "lab", "ten bits"):
         _, pictures = sample(record(tmp_path / camera, [picture] * 3, **CAMERAS[camera]))
         assert cv2.absdiff(pictures[0], picture).max() < 6
+
+
+def fingerprints(path):
+    frames, pictures = sample(path)
+    return frames.ticks, frames.missing_seconds, [zlib.crc32(p) for p in pictures.values()]
+
+
+def assert_same_without_skipping(path):
+    skipping = fingerprints(path)
+    with mock.patch.object(Decoder, "skip_between_ticks"):
+        assert fingerprints(path) == skipping
+
+
+@given(
+    st.lists(st.sampled_from([8, 17, 33, 33, 33, 34, 40, 50, 100]), min_size=20, max_size=60),
+    st.sampled_from(["mp4", "matroska"]),
+    st.sampled_from(["bframes=2:b-pyramid=none", "bframes=3", "bframes=8:open-gop=1:keyint=12"]),
+)
+def test_skipping_frames_changes_no_picture(tmp_path_factory, steps, container, layout):
+    times = list(np.cumsum([0, *steps]) / 1000)
+    path = tmp_path_factory.mktemp("skipping") / "file"
+    options = {"x264-params": f"b-adapt=0:{layout}"}
+    record(path, clock(times), container=container, rate=30, times=times, options=options)
+    assert_same_without_skipping(path)
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_frames_between_ticks_are_not_decoded(tmp_path, container):
+    options = {"x264-params": "b-adapt=0:bframes=3"}
+    path = record(
+        tmp_path / "file", clock(steady(4, 30)), container=container, rate=30, options=options
+    )
+    file, stream = open_video(path)
+    with file:
+        stream.thread_count = 2  # each thread takes a frame before the clock is known
+        decoder = Decoder(file, stream, path)
+        decoder.skip_between_ticks(10)
+        assert 40 <= len(list(decoder)) < 95
+        assert decoder.shortfall() == pytest.approx(0, abs=0.002)
+    assert_same_without_skipping(path)
