@@ -1,0 +1,202 @@
+"""Time the analysis of 720p video, end to end, beside mediapipe's face mesh and bare decoding.
+
+Run with `python -m benchmarks.video`. It exits with 1 if a ratio falls short of its target.
+"""
+
+import itertools
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+from av.video.frame import VideoFrame
+from threadpoolctl import threadpool_limits
+
+from benchmarks.accuracy.product import installation
+from benchmarks.peers import run_peer
+from engine.drawing import draw_frames, write_calibration
+from engine.face.network import LiteRTNetwork, OpenCVNetwork
+from engine.labels import BASIC_LABELS
+from engine.video.frames import RATE
+from webapp.analyses.service import analysis_of
+from webapp.database import db
+from webapp.jobs.runner import run_job
+from webapp.jobs.service import active_jobs, must_wait
+from webapp.recordings.face_models import face_weights
+from webapp.recordings.naming import Shows
+from webapp.recordings.service import add_recording, remove_recording
+from webapp.settings import settings
+from webapp.studies.service import own_study
+from webapp.subjects.models import Subject
+from webapp.subjects.service import add_subject
+from webapp.workflows.unattended import request_model
+
+SIZE = (1280, 720)
+FRAME_RATE = 30
+STEP = FRAME_RATE // RATE
+BIT_RATE = 8_000_000
+TAKE_SECONDS, TAKES = 6, 10
+TICKS = TAKE_SECONDS * TAKES * RATE
+RUNS = 2
+NETWORK_RUNS = 50
+# Cameras write both kinds, and only the first has frames that can be left undecoded.
+B_FRAMES = {"With B-frames": 3, "Without B-frames": 0}
+TARGET, AIM = 1.0, 1.5
+
+
+class Time(NamedTuple):
+    wall: float
+    processor: float
+
+
+def timed(work: Callable[[], object]) -> Time:
+    wall, processor = time.perf_counter(), time.process_time()
+    work()
+    return Time(time.perf_counter() - wall, time.process_time() - processor)
+
+
+def draw_take() -> list[VideoFrame]:
+    """An expression a second. The frames between two ticks are blends of both."""
+    script = [(label, 1.0) for label in BASIC_LABELS]
+    ticks = itertools.islice(draw_frames(script, size=SIZE, seed=1), TAKE_SECONDS * RATE + 1)
+    pictures = (
+        np.asarray(cv2.addWeighted(earlier, 1 - k / STEP, later, k / STEP, 0), np.uint8)
+        for earlier, later in itertools.pairwise(ticks)
+        for k in range(STEP)
+    )
+    return [VideoFrame.from_ndarray(p, format="bgr24").reformat(format="yuv420p") for p in pictures]
+
+
+def film(path: Path, take: list[VideoFrame], b_frames: int) -> None:
+    """Encode the take once, and store it several times over."""
+    with av.open(str(path), "w") as container:
+        options = {"preset": "veryfast", "bf": str(b_frames), "g": str(FRAME_RATE)}
+        stream = container.add_stream("libx264", FRAME_RATE, options, bit_rate=BIT_RATE)
+        stream.width, stream.height = SIZE
+        for number, frame in enumerate(take):
+            frame.pts = number
+        packets = [packet for frame in (*take, None) for packet in stream.encode(frame)]
+        for start in range(0, TAKES * len(take), len(take)):
+            for packet in packets:
+                copy = av.Packet(bytes(packet))
+                copy.stream, copy.time_base = stream, packet.time_base
+                copy.pts, copy.dts = start + (packet.pts or 0), start + (packet.dts or 0)
+                copy.duration, copy.is_keyframe = 1, packet.is_keyframe
+                container.mux(copy)
+
+
+def run_jobs(subject: Subject) -> None:
+    while jobs := active_jobs(subject.id):
+        job = next(job for job in jobs if not must_wait(job))
+        run_job(job.id)
+        db.session.expire_all()
+        if job.has_stopped:
+            raise RuntimeError(job.message)
+
+
+def trained_subject(folder: Path) -> Subject:
+    """One recording is also analysed, so that all code is loaded before any is timed."""
+    subject = add_subject(own_study(None), "drawn")
+    for path, expression, pattern in write_calibration(folder, repetitions=3):
+        add_recording(subject, path, path.name, Shows(expression, pattern))
+    add_recording(subject, path, path.name, None)
+    request_model(subject, accept=True)
+    run_jobs(subject)
+    return subject
+
+
+def time_ours(subject: Subject, video: Path) -> Time:
+    """From the file to the stored answers: checksum, copy, and the read and analyse jobs."""
+    added = []
+
+    def analyse() -> None:
+        added.append(add_recording(subject, video, video.name, None)[0])
+        run_jobs(subject)
+
+    taken = timed(analyse)
+    (recording,) = added
+    if recording.faces != TICKS or analysis_of(recording) is None:
+        raise RuntimeError(f"FEMap Lab analysed {recording.faces} faces of {TICKS}.")
+    remove_recording(recording)
+    return taken
+
+
+def time_mediapipe(video: Path) -> Time:
+    result = run_peer("benchmarks.peer_video", video, STEP)
+    if result["faces"] != TICKS:
+        raise RuntimeError(f"mediapipe found {result['faces']} faces of {TICKS}.")
+    return Time(result["wall"], result["processor"])
+
+
+def decode(video: Path) -> None:
+    with av.open(str(video)) as container:
+        stream = container.streams.video[0]
+        stream.thread_type = "AUTO"
+        for _ in container.decode(stream):
+            pass
+
+
+def compare(subject: Subject, video: Path) -> bool:
+    """Print one video's times and ratios; return whether the target is met."""
+    runs = [
+        (time_ours(subject, video), time_mediapipe(video), timed(partial(decode, video)))
+        for _ in range(RUNS)
+    ]
+    ours, peer, bare = (min(times) for times in zip(*runs, strict=True))
+    met, near = ours.wall <= TARGET * peer.wall, ours.wall <= AIM * bare.wall
+    print(f"  {'':<14}{'wall':>9}{'processor':>11}   ours as a multiple of each")
+    print(f"  {'FEMap Lab':<14}{ours.wall:>7.1f} s{ours.processor:>9.1f} s")
+    for name, theirs, verdict in (
+        ("mediapipe", peer, f"target {TARGET:g}×: {'met' if met else 'MISSED'}"),
+        ("bare decoding", bare, f"aim {AIM:g}×: {'met' if near else 'not met'}"),
+    ):
+        ratios = f"{ours.wall / theirs.wall:>7.2f}×{ours.processor / theirs.processor:>7.2f}×"
+        print(f"  {name:<14}{theirs.wall:>7.1f} s{theirs.processor:>9.1f} s{ratios}   {verdict}")
+    return met
+
+
+def compare_runtimes() -> None:
+    weights = face_weights(settings())
+    print("\nInference runtimes: processor time for one pass on one thread")
+    for name, path, side, output in (
+        ("detector", weights.detector, 128, "regressors"),
+        ("mesh", weights.mesh, 192, "conv2d_21"),
+        ("iris", weights.iris, 64, "output_eyes_contours_and_brows"),
+    ):
+        image = np.random.default_rng(0).random((side, side, 3), np.float32)
+        networks = [runtime(path, [output]) for runtime in (LiteRTNetwork, OpenCVNetwork)]
+        runs = [[timed(partial(n, image)).processor for n in networks] for _ in range(NETWORK_RUNS)]
+        lite, opencv = 1000 * np.median(runs, axis=0)
+        print(f"  {name:<10}LiteRT {lite:.1f} ms   OpenCV {opencv:.1f} ms   {opencv / lite:.1f}×")
+
+
+def main() -> int:
+    print(f"A drawn face in {TICKS // RATE} s of 720p H.264 at {FRAME_RATE} frames a second.")
+    print(f"The best of {RUNS} runs in turn, on {os.cpu_count()} cores.")
+    print(f"mediapipe's time is for decoding and its refined face mesh, {RATE} times a second.")
+    cv2.setNumThreads(1)  # as in a worker
+    met = []
+    with (
+        threadpool_limits(1),
+        tempfile.TemporaryDirectory() as name,
+        installation(Path(name, "data")),
+    ):
+        subject, take = trained_subject(Path(name, "calibration")), draw_take()
+        for kind, b_frames in B_FRAMES.items():
+            video = Path(name, f"{b_frames}.mp4")
+            film(video, take, b_frames)
+            print(f"\n{kind}, {8e-6 * video.stat().st_size * RATE / TICKS:.1f} Mbit/s", flush=True)
+            met.append(compare(subject, video))
+        compare_runtimes()
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
