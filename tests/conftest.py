@@ -9,10 +9,29 @@ from hypothesis import settings
 from engine.drawing import draw_frames, write_calibration, write_video
 from engine.face.weights import default_folder, ensure_weights
 from engine.video.encoder import write_mp4
-from tests.installation import Installation
+from tests.installation import Installation, LabServer
+from tests.server.services import PostgreSQL, Redis
+from webapp.jobs.cores import limit_thread_pools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+on_both = pytest.mark.parametrize("backend", ["defaults", "server"])
+on_server = pytest.mark.parametrize("backend", ["server"])
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--backend",
+        choices=["defaults", "server"],
+        default="defaults",
+        help="where the tests run that do not choose: server is gunicorn, PostgreSQL and Redis",
+    )
+
+
+def pytest_configure():
+    limit_thread_pools()  # for the processes of `pytest -n`
 
 
 def skip_or_fail(reason):
@@ -37,8 +56,33 @@ def face_weights():
 
 
 @pytest.fixture
-def installation(tmp_path, face_weights):
-    installation = Installation(tmp_path)
+def backend(request):
+    return request.config.getoption("backend")
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    if not PostgreSQL.programs():
+        skip_or_fail("PostgreSQL's server is not installed")
+    with PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    if not shutil.which("redis-server"):
+        skip_or_fail("redis-server is not on the PATH")
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def installation(request, backend, tmp_path, face_weights):
+    if backend == "server":
+        installation = LabServer(tmp_path, request.getfixturevalue("postgresql").new_database())
+        installation.environment["FEMAP_BROKER_URL"] = request.getfixturevalue("redis").url
+    else:
+        installation = Installation(tmp_path)
     yield installation
     installation.stop()
 
@@ -71,10 +115,22 @@ def trained_data(tmp_path_factory, calibration_videos, face_weights):
     return installation.data
 
 
+@pytest.fixture(scope="session")
+def trained_server(tmp_path_factory, trained_data, postgresql):
+    server = LabServer(tmp_path_factory.mktemp("moved"), postgresql.new_database("trained"))
+    Installation(trained_data.parent).run("backup", server.folder / "all.zip")
+    server.run("restore", "all.zip")
+    return server.data
+
+
 @pytest.fixture
-def trained(installation, trained_data):
+def trained(request, backend, installation, trained_data):
     """An installation with the account ada and her trained subject p01."""
-    shutil.copytree(trained_data, installation.data)
+    if backend == "server":
+        trained_data = request.getfixturevalue("trained_server")
+        copy = request.getfixturevalue("postgresql").new_database(template="trained")
+        installation.environment["FEMAP_DATABASE_URL"] = copy
+    shutil.copytree(trained_data, installation.data, dirs_exist_ok=True)
     return installation
 
 

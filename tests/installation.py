@@ -11,20 +11,40 @@ import time
 import urllib.request
 from pathlib import Path
 
+from sqlalchemy import NullPool, create_engine, text
+
 FEMAP = str(Path(sys.executable).with_name("femap"))
 PASSWORD = "correct horse"
 
 
-def wait_for(condition, seconds=90):
+def wait_for(condition, seconds=180, pause=0.1):
     """The first true value of `condition`. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.1)
+        time.sleep(pause)
     return value
 
 
+def descendants(process):
+    """The ids of the processes that one of ours has started, which share its session."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.getsid(pid := int(path.name)) == process.pid != pid:
+                found.append(pid)
+    return found
+
+
+def kill(*pids):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
 class Installation:
+    """With nothing configured: waitress, and SQLite as database and broker."""
+
     def __init__(self, folder, **variables):
         self.folder = folder
         self.data = folder / "data"
@@ -37,10 +57,23 @@ class Installation:
         self.log = folder / "log.txt"
         self.processes = []
         self.url = None
+        self.supervisor = None  # the process whose children are the workers
 
-    def run(self, *arguments, ok=True, stdin=""):
+    @property
+    def database_url(self):
+        return f"sqlite:///{self.data / 'femap.sqlite'}?timeout=30"
+
+    def transaction(self):
+        return create_engine(self.database_url, poolclass=NullPool).begin()
+
+    def sql(self, statement, **values):
+        with self.transaction() as connection:
+            result = connection.execute(text(statement), values)
+            return result.all() if result.returns_rows else None
+
+    def run(self, *arguments, ok=True, stdin="", under=()):
         result = subprocess.run(
-            [FEMAP, *map(str, arguments)],
+            [*under, FEMAP, *map(str, arguments)],
             env=self.environment,
             cwd=self.folder,
             input=stdin,
@@ -72,21 +105,50 @@ class Installation:
         return process
 
     def serve(self, port=0):
-        self.log.write_text("")
-        process = self.start(FEMAP, "serve", "--port", str(port))
-        self.url = self.logged(r"http://127\.0\.0\.1:\d+")
+        self.supervisor = self.listen(FEMAP, "serve", "--port", str(port))
+        return self.supervisor
+
+    def listen(self, *command):
+        earlier = len(self.log.read_text()) if self.log.exists() else 0
+        process = self.start(*command)
+        self.url = self.logged(r"http://127\.0\.0\.1:\d+", earlier)
         urllib.request.urlopen(f"{self.url}/login").close()  # answered once it is up
         return process
 
     def work(self, *options):
         return self.start(FEMAP, "worker", *options)
 
-    def logged(self, pattern):
-        return wait_for(lambda: re.search(pattern, self.log.read_text()))[0]
+    def logged(self, pattern, start=0):
+        return wait_for(lambda: re.search(pattern, self.log.read_text()[start:]))[0]
 
     def stop(self):
+        """As a power cut would: nothing gets the time to tidy up."""
         for process in self.processes:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            if process.poll() is None:
+                process.send_signal(signal.SIGSTOP)  # or it would replace its children
+                kill(*descendants(process), process.pid)
             process.wait()
         self.processes.clear()
+
+
+class LabServer(Installation):
+    """gunicorn, PostgreSQL, Redis and separate workers."""
+
+    def __init__(self, folder, database_url):
+        super().__init__(folder, FEMAP_DATABASE_URL=database_url)
+
+    @property
+    def database_url(self):
+        return self.environment["FEMAP_DATABASE_URL"].replace("://", "+psycopg://")
+
+    def serve(self, port=0):
+        self.supervisor = self.work()
+        return self.serve_pages(port)
+
+    def serve_pages(self, port=0):
+        return self.listen(
+            str(Path(FEMAP).with_name("gunicorn")),
+            *("--preload", "--workers", "2", "--threads", "8", "--no-control-socket"),
+            *("--bind", f"127.0.0.1:{port}", "--pythonpath", Path(__file__).parent.parent),
+            "wsgi:app",
+        )

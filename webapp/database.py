@@ -1,8 +1,11 @@
 """The database: the base of all rows, its connection settings and its migrations."""
 
+import logging
 import secrets
 import sqlite3
+import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -12,8 +15,8 @@ from alembic.util import CommandError
 from flask import Flask, current_app
 from flask_migrate import Migrate
 from flask_sqlalchemy import SQLAlchemy
-from sqlalchemy import URL, ForeignKey, MetaData, String, event, make_url
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import URL, Dialect, ForeignKey, MetaData, String, event, make_url, update
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, Session, mapped_column
 
 from engine.errors import InputError
@@ -21,6 +24,12 @@ from webapp import storage
 from webapp.settings import settings
 
 T = TypeVar("T")
+
+RECONNECT_SECONDS = 0.5
+POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "15000"}
+"""Without them, a machine that has left the network holds each request for minutes."""
+
+log = logging.getLogger(__name__)
 
 
 def new_id() -> str:
@@ -66,6 +75,30 @@ def find(kind: type[T], row_id: str) -> T | None:
     return db.session.get(kind, row_id) if row_id.isalnum() else None
 
 
+def lock_row(table_name: str, row_id: str) -> None:
+    """Hold back whoever else locks or writes this row, until the commit.
+
+    To rule out deadlocks, lock a subject before changing anything that hangs on it.
+    """
+    table = Row.metadata.tables[table_name]
+    db.session.execute(update(table).filter_by(id=row_id).values(created_at=table.c.created_at))
+
+
+def commit_or_undo(undo: ExitStack) -> None:
+    """Commit, and run `undo` only if that has surely failed.
+
+    A commit whose answer was lost may have happened, and then its files must stay.
+    """
+    db.session.flush()
+    actions = undo.pop_all()
+    try:
+        db.session.commit()
+    except DBAPIError as error:
+        if not error.connection_invalidated:
+            actions.close()
+        raise
+
+
 def after_commit(action: Callable[[], object]) -> None:
     """Do something outside the database once the current changes are safe, or else never."""
     db.session.info.setdefault("after_commit", []).append(action)
@@ -74,7 +107,10 @@ def after_commit(action: Callable[[], object]) -> None:
 @event.listens_for(db.session, "after_commit")
 def _run_deferred(session: Session) -> None:
     for action in session.info.pop("after_commit", []):
-        action()
+        try:
+            action()
+        except OSError as error:  # the caller must not take the commit for failed
+            log.warning("Tidying up failed: %s", error)
 
 
 @event.listens_for(db.session, "after_rollback")
@@ -90,17 +126,29 @@ def _configure_sqlite(connection: sqlite3.Connection, record: object) -> None:
 def _url() -> URL:
     if given := settings().database_url:
         url = make_url(given)
-        is_postgresql = url.drivername in ("postgres", "postgresql")
-        return url.set(drivername="postgresql+psycopg") if is_postgresql else url
+        if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+            return url.set(
+                drivername="postgresql+psycopg", query={**POSTGRESQL_TIMEOUTS, **url.query}
+            )
+        return url
     return URL.create("sqlite", database=str(storage.sqlite_file("femap.sqlite")))
 
 
 def init_app(app: Flask) -> None:
     """Connect, and bring the schema up to date."""
-    app.config["SQLALCHEMY_DATABASE_URI"] = _url()
     # Hidden parameters keep names and faces out of logged errors.
     app.config["SQLALCHEMY_ENGINE_OPTIONS"] = {"pool_pre_ping": True, "hide_parameters": True}
-    db.init_app(app)
+    try:
+        app.config["SQLALCHEMY_DATABASE_URI"] = _url()
+        db.init_app(app)
+    except (ArgumentError, ValueError) as error:
+        raise InputError(
+            "FEMAP_DATABASE_URL must look like postgresql://name:password@host/database."
+        ) from error
+    except ImportError as error:
+        raise InputError(
+            f"The database's driver is missing ({error}). Install femap-lab[server]."
+        ) from error
     if db.engine.dialect.name == "sqlite":
         event.listen(db.engine, "connect", _configure_sqlite)
     Migrate(app, db, directory=str(files("femap_assets.migrations")), render_as_batch=True)
@@ -113,6 +161,25 @@ def init_app(app: Flask) -> None:
         raise InputError(
             "The database belongs to a newer FEMap Lab. Upgrade to open it."
         ) from error
+
+
+def wait_whenever_away() -> None:
+    """From now on, wait for a database that is away instead of failing to connect.
+
+    A job holds no connection while it computes, so it can store its result after a restart.
+    """
+
+    @event.listens_for(db.engine, "do_connect")
+    def connect(dialect: Dialect, record: object, arguments: Any, options: Any) -> Any:
+        warned = False
+        while True:
+            try:
+                return dialect.connect(*arguments, **options)
+            except dialect.loaded_dbapi.OperationalError as error:
+                if not warned:
+                    log.warning("Waiting for the database: %s", error)
+                warned = True
+                time.sleep(RECONNECT_SECONDS)
 
 
 def migrate(revision: str = "head") -> None:

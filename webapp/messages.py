@@ -9,6 +9,8 @@ from sqlalchemy.exc import OperationalError
 from engine.errors import InputError
 
 DISK_FULL = "The disk that holds the data folder is full. Free some space, then try again."
+DATABASE_AWAY = "The database cannot be reached just now. Try again in a moment."
+_FULL_CODES = {"SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100"}  # the last is PostgreSQL's
 
 
 def tidy_name(text: str, what: str, longest: int) -> str:
@@ -52,6 +54,7 @@ def cause_of(error: BaseException) -> str | None:
         return str(error)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return DISK_FULL
-    if isinstance(error, OperationalError) and "disk is full" in str(error.orig):
-        return DISK_FULL
+    if isinstance(error, OperationalError):
+        codes = {getattr(error.orig, name, None) for name in ("sqlite_errorname", "sqlstate")}
+        return DISK_FULL if codes & _FULL_CODES else DATABASE_AWAY
     return None

@@ -6,17 +6,34 @@ from contextlib import contextmanager
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, flash, redirect, render_template, request, send_file, url_for
+from flask import (
+    Flask,
+    Response,
+    before_render_template,
+    current_app,
+    flash,
+    has_request_context,
+    redirect,
+    render_template,
+    request,
+    send_file,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
+from sqlalchemy.exc import DataError, IntegrityError, OperationalError
+from sqlalchemy.orm.exc import ObjectDeletedError, StaleDataError
 from werkzeug.exceptions import HTTPException, InternalServerError, SecurityError
 from wtforms import Field, Form
 
 from engine.errors import InputError
+from webapp import storage
 from webapp.database import db
-from webapp.messages import cause_of, counted, duration, moment, percent
+from webapp.messages import DISK_FULL, cause_of, counted, duration, moment, percent
 
 F = TypeVar("F", bound=Form)
+
+FULL_BELOW_BYTES = 10**6
 
 
 def wants_json() -> bool:
@@ -73,8 +90,19 @@ def flash_problems(problems: Sequence[str], shown: int = 3) -> None:
 def init_app(app: Flask) -> None:
     app.jinja_env.filters.update(counted=counted, duration=duration, moment=moment, percent=percent)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    before_render_template.connect(_warn_of_full_disk, app)
     app.register_error_handler(InputError, _refused)
     app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(OperationalError, _database_away)
+    app.register_error_handler(DataError, _unstorable)
+    for clash in (IntegrityError, ObjectDeletedError, StaleDataError):
+        app.register_error_handler(clash, _overtaken)
+
+
+def _warn_of_full_disk(app: Flask, **template: object) -> None:
+    """On a full disk, SQLite cannot even record why the jobs stand still."""
+    if has_request_context() and storage.free_bytes() < FULL_BELOW_BYTES:
+        flash(DISK_FULL, "danger")
 
 
 def _refused(error: InputError) -> ResponseReturnValue:
@@ -83,6 +111,28 @@ def _refused(error: InputError) -> ResponseReturnValue:
         return _problem("That cannot be done", str(error), 400)
     flash_problems([str(error)])
     return back()
+
+
+def _overtaken(error: Exception) -> ResponseReturnValue:
+    current_app.logger.warning("%s clashed with another change: %s", request.endpoint, error)
+    return _refused(InputError("Someone changed or removed this at the same moment. Look again."))
+
+
+def _unstorable(error: DataError) -> ResponseReturnValue:
+    """PostgreSQL refuses zero bytes and huge numbers that SQLite lets through."""
+    return _refused(InputError("That holds a character or a number that cannot be stored."))
+
+
+def _database_away(error: OperationalError) -> ResponseReturnValue:
+    current_app.logger.warning("The database cannot be used: %s", error.orig)
+    db.session.rollback()
+    message = cause_of(error)
+    title, status = ("Nothing was saved", 507) if message == DISK_FULL else ("Please wait", 503)
+    if wants_json():
+        return {"error": message}, status
+    # Not `render_template`, which would ask the database who is logged in.
+    page = current_app.jinja_env.get_template("problem.html")
+    return page.render(title=title, message=message, current_user=None), status
 
 
 def _http_error(error: HTTPException) -> ResponseReturnValue:

@@ -20,6 +20,12 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(text.replace(",", " ").lower().split())
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ValueError("it must be a whole number from zero up")
+    return int(text)
+
+
 def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
     def parse(text: str) -> float:
         if not 0 < (number := kind(text)) < float("inf"):
@@ -40,7 +46,7 @@ class Settings:
     database_url: str | None = _setting(None, str)
     broker_url: str | None = _setting(None, str)
     hosts: tuple[str, ...] = _setting((), _names)
-    proxies: int = _setting(0, int)
+    proxies: int = _setting(0, _count)
     max_recording_gb: float = _setting(10, _positive(float))
     max_recording_hours: float = _setting(4, _positive(float))
     max_frame_side: int = _setting(8192, _positive(int))

@@ -51,17 +51,17 @@ def lock(name: str) -> FileLock:
 def writing(target: Path) -> Iterator[Path]:
     """A temporary path that becomes `target` if the block ends well."""
     descriptor, name = tempfile.mkstemp(dir=target.parent, suffix=PARTIAL)
+    os.close(descriptor)
     temporary = Path(name)
     try:
         yield temporary
-        os.fsync(descriptor)
-        os.close(descriptor)
+        # By name, since the block may have moved another file here.
+        temporary.chmod(0o600)
+        with temporary.open("r+b") as file:
+            os.fsync(file.fileno())
         temporary.replace(target)
-    except BaseException:
-        with suppress(OSError):
-            os.close(descriptor)
+    finally:
         temporary.unlink(missing_ok=True)
-        raise
 
 
 def write(target: Path, data: bytes) -> None:
@@ -76,14 +76,23 @@ def remove(path: Path) -> None:
     with suppress(FileNotFoundError):
         path.rename(doomed)
     if doomed.is_dir():
-        shutil.rmtree(doomed)
+        while doomed.exists():
+            with suppress(FileNotFoundError):  # another process is removing it too
+                shutil.rmtree(doomed)
     else:
         doomed.unlink(missing_ok=True)
 
 
+def free_bytes() -> int:
+    return shutil.disk_usage(settings().data_dir).free
+
+
 def is_abandoned(path: Path) -> bool:
     """Whether unfinished work has lain untouched for so long that nobody will finish it."""
-    return time.time() - path.stat().st_mtime > ABANDONED_SECONDS
+    try:
+        return time.time() - path.stat().st_mtime > ABANDONED_SECONDS
+    except FileNotFoundError:  # finished this moment
+        return False
 
 
 def checksum_of(path: Path) -> str:

@@ -18,7 +18,10 @@ DELIMITERS = ",;\t|"
 TITLE_ROWS = 30
 """How far down the header may stand."""
 LARGEST_BYTES = 50 * 10**6
+LARGEST_UNPACKED_BYTES = 4 * LARGEST_BYTES
 WIDEST = 200
+SHEET_ROWS = 2**20
+"""All that a spreadsheet can hold. A file may number a row far beyond."""
 
 Cells = tuple[int, list[str]]
 
@@ -96,19 +99,29 @@ def _split(text: str, delimiter: str) -> Iterator[Cells]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, [cell.strip() for cell in cells]
+            yield number, [cell.strip() for cell in cells[:WIDEST]]
     except csv.Error as error:
         raise InputError(f"Row {reader.line_num} cannot be read: {error}.") from error
 
 
 def _sheets(data: bytes) -> Iterator[Iterator[Cells]]:
     try:
+        with zipfile.ZipFile(io.BytesIO(data)) as packed:
+            if sum(member.file_size for member in packed.infolist()) > LARGEST_UNPACKED_BYTES:
+                raise InputError(
+                    f"The workbook unpacks to more than {LARGEST_UNPACKED_BYTES // 10**6} MB, "
+                    "which is the limit. Save the one sheet as CSV."
+                )
         workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError, OSError, ValueError, ParseError) as error:
         raise InputError("This workbook cannot be opened. Save it as xlsx or CSV.") from error
     for sheet in workbook.worksheets:
-        rows = sheet.iter_rows(max_col=WIDEST, values_only=True)
-        yield ((number, [_text(cell) for cell in row]) for number, row in enumerate(rows, 1))
+        rows = islice(sheet.iter_rows(max_col=WIDEST, values_only=True), SHEET_ROWS)
+        yield (
+            (number, [_text(cell) for cell in row])
+            for number, row in enumerate(rows, 1)
+            if row.count(None) < len(row)
+        )
 
 
 def _text(cell: object) -> str:

@@ -8,11 +8,13 @@ from playwright.sync_api import expect
 
 from engine.labels import BASIC_LABELS
 from tests.browser.steps import button, create_account, create_subject, downloaded, link, log_in
+from tests.conftest import on_both
 
 
+@on_both
 def test_from_videos_to_a_map(installation, page, calibration_videos, faceless_video, tmp_path):
     installation.serve()
-    setup_link = installation.logged(r"http://\S+/setup/\w+")
+    setup_link = installation.url + installation.logged(r"/setup/\w+")
     create_account(page, setup_link, "ada")
     assert page.request.get(setup_link).status == 404
     create_subject(page, "p01")

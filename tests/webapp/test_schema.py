@@ -2,9 +2,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
+from tests.conftest import on_both
 from webapp.database import db
 
 
+@on_both
 def test_the_migrations_build_the_schema_that_the_code_expects(lab):
     context = MigrationContext.configure(db.session.connection())
     assert compare_metadata(context, db.metadata) == []

@@ -42,6 +42,7 @@ def serve(host: str, port: int) -> None:
         max_request_body_size=LARGEST_BODY,
         inbuf_overflow=LARGEST_BODY + 1,
         outbuf_overflow=2**31,
+        clear_untrusted_proxy_headers=False,  # FEMAP_PROXIES decides whether they count
         _quiet=True,
     )
 
@@ -57,21 +58,26 @@ def _listen(host: str, port: int) -> socket.socket:
 
 @click.command()
 @click.option("--only", type=click.Choice(["video", "short"]), help="Work on one queue alone.")
+@click.option("--single", is_flag=True, help="Be one process on one core, for both queues or one.")
 @click.option("--supervised", is_flag=True, hidden=True)
-def worker(only: str | None, supervised: bool) -> None:
+def worker(only: str | None, single: bool, supervised: bool) -> None:
     """Run the workers: one for video, and one for short jobs."""
     import threading
+    from contextlib import nullcontext
 
     from webapp.app import create_app
+    from webapp.jobs.cores import one_core, yield_to_pages
     from webapp.jobs.kinds import Queue
     from webapp.jobs.supervisor import exit_with_supervisor, supervise_workers
     from webapp.jobs.worker import Worker
 
     if supervised:
         exit_with_supervisor()
-    app = create_app()
-    if only:
-        Worker(app, Queue(only)).start()
+    app = create_app(with_views=False)
+    if only or single:
+        yield_to_pages()
+        with app.app_context(), one_core() if single else nullcontext():
+            Worker(app, [Queue(only)] if only else list(Queue)).run()
     else:
         supervise_workers()
         say("The workers are running. Stop them with Ctrl-C.")

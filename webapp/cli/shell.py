@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from engine.errors import InputError
+from webapp.jobs.cores import limit_thread_pools
 
 queue_option = click.option(
     "--queue", is_flag=True, help="Hand the work to the workers instead of doing it here."
@@ -20,6 +20,7 @@ class Commands(click.Group):
     """Ends with a message rather than a traceback, and non-zero if any input was bad."""
 
     def invoke(self, context: click.Context) -> None:
+        limit_thread_pools()
         with reporting():
             super().invoke(context)
         if context.meta.get("failed"):
@@ -46,17 +47,21 @@ def reporting(about: str = "") -> Iterator[None]:
     prefix = f"{about}: " if about else ""
     try:
         yield
-    except (InputError, OSError) as error:
-        if isinstance(error, BrokenPipeError):
+    except (BrokenPipeError, click.ClickException, click.exceptions.Exit):
+        raise
+    except Exception as error:
+        if (cause := _describe(error)) is None:
             raise
         _roll_back()
-        complain(prefix + _describe(error))
+        complain(prefix + cause)
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: Exception) -> str | None:
+    from webapp.messages import cause_of
+
     if isinstance(error, OSError) and error.errno:
         return f"{os.strerror(error.errno)}{f' ({error.filename})' if error.filename else ''}."
-    return str(error)
+    return str(error) if isinstance(error, OSError) else cause_of(error)
 
 
 def _roll_back() -> None:

@@ -1,6 +1,10 @@
 """The Celery app, which carries job ids to the workers."""
 
 import logging
+import math
+import sqlite3
+import time
+from contextlib import closing, suppress
 
 from celery import Celery
 from flask import Flask, current_app
@@ -10,24 +14,32 @@ from webapp import storage
 from webapp.jobs.kinds import KINDS
 from webapp.settings import settings
 
+OWN_FILE = "broker.sqlite"
+PATIENCE_SECONDS = 1
+PAUSE_SECONDS = 10
+"""After a failure nothing is sent for this long, or a page that adds many jobs would hang."""
+
 log = logging.getLogger(__name__)
+
+_failed_at = -math.inf
 
 # As a transport option this raises TypeError, and the default of a second is felt.
 sqlite_transport.Transport.polling_interval = 0.1
 
 
 def init_app(app: Flask) -> None:
-    url = settings().broker_url or f"sqla+sqlite:///{storage.sqlite_file('broker.sqlite')}"
+    url = settings().broker_url or f"sqla+sqlite:///{storage.sqlite_file(OWN_FILE)}"
     celery = Celery("femap", broker=url, set_as_current=False)
     celery.conf.update(
         task_ignore_result=True,
         task_publish_retry=False,
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
     )
+    # Its warning of a lost connection is a page of traceback; the error that follows is a line.
+    logging.getLogger("celery.worker").setLevel(logging.ERROR)
     app.extensions["celery"] = celery
 
 
@@ -37,12 +49,32 @@ def celery_app() -> Celery:
 
 def send(job_id: str, kind: str) -> None:
     """Wake a worker. A lost message loses nothing: idle workers look for waiting rows."""
+    global _failed_at
+    if time.monotonic() - _failed_at < PAUSE_SECONDS:
+        return
     celery = celery_app()
+    timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), PATIENCE_SECONDS)
+    is_redis = celery.conf.broker_url.startswith("redis")
     try:
-        with celery.connection_for_write(connect_timeout=2) as connection:
+        with celery.connection_for_write(
+            connect_timeout=PATIENCE_SECONDS, transport_options=timeouts if is_redis else {}
+        ) as connection:
             connection.ensure_connection(max_retries=0)
             celery.send_task(
                 f"femap.{kind}", [job_id], queue=KINDS[kind].queue.value, connection=connection
             )
     except Exception as error:  # each transport has errors of its own
-        log.warning("Job %s waits for the broker (%s).", job_id, type(error).__name__)
+        _failed_at = time.monotonic()
+        log.warning("The broker did not take job %s (%s).", job_id, type(error).__name__)
+
+
+def drop_delivered() -> None:
+    """The SQLite transport would keep every message for ever."""
+    if not settings().broker_url:
+        # It may be busy, or have no tables yet. There is always a next time.
+        with (
+            suppress(sqlite3.OperationalError),
+            closing(sqlite3.connect(storage.sqlite_file(OWN_FILE))) as connection,
+            connection,
+        ):
+            connection.execute("DELETE FROM kombu_message WHERE NOT visible")

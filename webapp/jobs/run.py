@@ -33,6 +33,8 @@ class Run:
 
     def __init__(self, job: Job, watcher: Watcher | None = None) -> None:
         self.job = job
+        # Copied, since the row may be deleted or claimed anew while this attempt goes on.
+        self.subject_id, self.attempt = job.subject_id, job.attempts
         self.undo = ExitStack()
         self._held = (Job.id == job.id, Job.claim == job.claim, Job.state == State.RUNNING)
         self._watcher = watcher
@@ -40,7 +42,11 @@ class Run:
         self._lost = threading.Event()
 
     def stage(self, name: str, start: float = 0.0, end: float = 1.0) -> Progress:
-        """End the open transaction and begin the part of the work from `start` to `end`."""
+        """Commit, if this attempt still holds the job, and begin the part from `start` to `end`."""
+        self._stage, self._progress = name, start
+        begun = self.update().values(stage=name, progress=start)
+        if db.session.scalar(begun.returning(Job.id)) is None:
+            raise Stopped
         db.session.commit()
 
         def report(share: float) -> None:
@@ -55,7 +61,7 @@ class Run:
 
     def update(self) -> Update:
         """An update of the job's row that matches only while this attempt holds it."""
-        return update(Job).where(*self._held)
+        return update(Job).where(*self._held).execution_options(synchronize_session=False)
 
     @contextmanager
     def beating(self) -> Iterator[None]:

@@ -2,23 +2,20 @@
 
 import logging
 
-from blinker import Signal
-from sqlalchemy import select, update
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import update
 
-from webapp.database import db, new_id, now
+from webapp.database import commit_or_undo, db, lock_row, new_id, now
 from webapp.jobs.kinds import KINDS
-from webapp.jobs.models import SILENCE, Job, State
+from webapp.jobs.models import Job, State
 from webapp.jobs.run import Run, Stopped, Watcher
-from webapp.jobs.service import active_jobs, announce, must_wait
-from webapp.messages import cause_of
+from webapp.jobs.service import announce, follow_up, must_wait
+from webapp.messages import DATABASE_AWAY, cause_of
 
 MAX_ATTEMPTS = 3
 
-job_ended = Signal()
-"""Sent with the job, inside the transaction that ends it, so that the next step cannot be lost."""
-
 log = logging.getLogger(__name__)
+
+_under_way: set[Run] = set()
 
 
 def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
@@ -27,11 +24,11 @@ def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
     if job is None:
         return False
     run = Run(job, watcher)
+    _under_way.add(run)
     try:
         with run.beating(), run.undo:
             KINDS[job.kind].work(run)
             _end(run, State.DONE)
-            run.undo.pop_all()
     except Stopped:
         db.session.rollback()
     except KeyboardInterrupt:
@@ -39,12 +36,29 @@ def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
         raise
     except Exception as error:
         cause = cause_of(error)
-        if cause is None and isinstance(error, OperationalError):
-            raise  # the database is away; the job is taken up again when it is back
         fault = f"An unexpected {type(error).__name__} stopped it. The log has the details."
-        if _abandon(run, State.FAILED, cause or fault) and cause is None:
+        if cause == DATABASE_AWAY:
+            log.warning("Job %s lost the database (%s).", job_id, error)
+            try_again(run, cause)
+        elif _abandon(run, State.FAILED, cause or fault) and cause is None:
             log.exception("Job %s failed.", job_id)
+    finally:
+        _under_way.remove(run)
     return True
+
+
+def try_again(run: Run, last_words: str) -> None:
+    """Queue the job again, or fail it with `last_words` if that was its last attempt."""
+    if run.attempt >= MAX_ATTEMPTS:
+        _abandon(run, State.FAILED, last_words)
+    else:
+        _requeue(run, run.attempt)
+
+
+def hand_back_jobs() -> None:
+    """Before this process leaves: others can start at once, and no attempt is used up."""
+    for run in list(_under_way):
+        _requeue(run, run.attempt - 1)
 
 
 def _claim(job_id: str) -> Job | None:
@@ -56,6 +70,7 @@ def _claim(job_id: str) -> Job | None:
         update(Job)
         .filter_by(id=job_id, state=State.QUEUED)
         .values(state=State.RUNNING, claim=new_id(), attempts=Job.attempts + 1, heartbeat_at=now())
+        .values(stage="", progress=0.0)
         .returning(Job)
         .execution_options(populate_existing=True)
     )
@@ -63,15 +78,22 @@ def _claim(job_id: str) -> Job | None:
     return job
 
 
-def _end(run: Run, state: State, message: str = "") -> None:
-    ending = run.update().values(state=state, message=message, progress=1.0, finished_at=now())
-    if db.session.scalar(ending.returning(Job.id)) is None:
-        raise Stopped
-    job_ended.send(run.job)
-    for job in active_jobs(run.job.subject_id):
-        if run.job.kind in KINDS[job.kind].after and not must_wait(job):
-            announce(job)
+def _requeue(run: Run, attempts: int) -> None:
+    db.session.rollback()
+    again = run.update().values(state=State.QUEUED, progress=0.0, attempts=attempts)
+    if job := db.session.scalar(again.returning(Job)):
+        announce(job)
     db.session.commit()
+
+
+def _end(run: Run, state: State, message: str = "") -> None:
+    lock_row("subject", run.subject_id)
+    ending = run.update().values(state=state, message=message, progress=1.0, finished_at=now())
+    job = db.session.scalar(ending.returning(Job).execution_options(populate_existing=True))
+    if job is None:
+        raise Stopped
+    follow_up(job)
+    commit_or_undo(run.undo)
 
 
 def _abandon(run: Run, state: State, message: str) -> bool:
@@ -83,20 +105,3 @@ def _abandon(run: Run, state: State, message: str) -> bool:
         db.session.rollback()
         return False
     return True
-
-
-def recover_silent_jobs() -> None:
-    """Queue again the jobs whose worker died, or fail those that keep killing it."""
-    silent = (Job.state == State.RUNNING, Job.heartbeat_at < now() - SILENCE)
-    for job in db.session.scalars(select(Job).where(*silent)).all():
-        if job.attempts >= MAX_ATTEMPTS:
-            message = (
-                f"Its worker died {MAX_ATTEMPTS} times while on it. The machine may be short of "
-                "memory, or the file may be damaged."
-            )
-            _abandon(Run(job), State.FAILED, message)
-        else:
-            again = update(Job).where(Job.id == job.id, *silent)
-            db.session.execute(again.values(state=State.QUEUED, progress=0.0))
-            announce(job)
-    db.session.commit()

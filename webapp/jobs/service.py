@@ -4,17 +4,23 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from blinker import Signal
 from flask import current_app
-from sqlalchemy import select, update
+from sqlalchemy import select
 
-from webapp.database import after_commit, db, now
+from engine.errors import InputError
+from webapp.database import after_commit, db, lock_row, now
 from webapp.jobs import broker
 from webapp.jobs.kinds import KINDS
 from webapp.jobs.models import ACTIVE, Job, State
 
+job_ended = Signal()
+"""Sent with the job, inside the transaction that ends it, so that the next step cannot be lost."""
+
 
 def add_job(kind: str, subject_id: str, recording_id: str | None = None, **options: Any) -> Job:
     """Add a job, unless the same one is already waiting. Workers hear of it after the commit."""
+    lock_row("subject", subject_id)
     waiting = select(Job).filter_by(
         kind=kind, subject_id=subject_id, recording_id=recording_id, state=State.QUEUED
     )
@@ -46,6 +52,14 @@ def must_wait(job: Job) -> bool:
     return bool(after and active_jobs(job.subject_id, *after))
 
 
+def follow_up(ended: Job) -> None:
+    """The subject must be locked, so that of two jobs that end together one sees both ended."""
+    job_ended.send(ended)
+    for job in active_jobs(ended.subject_id):
+        if ended.kind in KINDS[job.kind].after and not must_wait(job):
+            announce(job)
+
+
 def latest_job(kind: str, subject_id: str, recording_id: str | None = None) -> Job | None:
     query = select(Job).filter_by(kind=kind, subject_id=subject_id, recording_id=recording_id)
     return db.session.scalar(query.order_by(Job.created_at.desc()).limit(1))
@@ -58,19 +72,36 @@ def latest_jobs(subject_id: str, *kinds: str) -> dict[str | None, Job]:
 
 
 def cancel(job: Job) -> None:
-    db.session.execute(
-        update(Job)
-        .where(Job.id == job.id, Job.state.in_(ACTIVE))
-        .values(state=State.CANCELLED, message="It was cancelled.", finished_at=now())
-    )
+    _lock(job)
+    if job.is_active:
+        job.state, job.message, job.finished_at = State.CANCELLED, "It was cancelled.", now()
+        follow_up(job)
     db.session.commit()
 
 
 def retry(job: Job) -> None:
-    db.session.execute(
-        update(Job)
-        .where(Job.id == job.id, Job.state.in_((State.FAILED, State.CANCELLED)))
-        .values(state=State.QUEUED, attempts=0, progress=0.0, message="", finished_at=None)
-    )
-    announce(job)
+    """It goes to the back of the queue."""
+    _lock(job)
+    if job.has_stopped:
+        if _is_replaced(job):
+            raise InputError("The same work has been started again since.")
+        job.state, job.message, job.finished_at = State.QUEUED, "", None
+        job.attempts, job.progress, job.created_at = 0, 0.0, now()
+        announce(job)
     db.session.commit()
+
+
+def _lock(job: Job) -> None:
+    lock_row("subject", job.subject_id)
+    db.session.expire(job)
+
+
+def _is_replaced(job: Job) -> bool:
+    alike = select(Job).filter_by(
+        kind=job.kind, subject_id=job.subject_id, recording_id=job.recording_id
+    )
+    return any(
+        other.is_active or (other.state == State.DONE and other.created_at > job.created_at)
+        for other in db.session.scalars(alike)
+        if other.options == job.options
+    )

@@ -1,6 +1,7 @@
 """Keeps one worker process alive for each queue, for as long as this process lives."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -20,8 +21,9 @@ def _keep_alive(queue: Queue) -> None:
     # -P: a folder named `engine` or `webapp` in the working directory must not shadow ours.
     command = [sys.executable, "-P", "-m", "webapp.cli", "worker", "--only", queue, "--supervised"]
     while True:
-        # Its own session keeps Ctrl-C from reaching it; it leaves when the pipe closes.
-        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as worker:
+        # Its own group keeps Ctrl-C from reaching it; it leaves when the pipe closes.
+        # In a session of its own, Linux would not weigh its niceness against the web process.
+        with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as worker:
             worker.wait()
         time.sleep(RESTART_SECONDS)
 
@@ -31,6 +33,6 @@ def exit_with_supervisor() -> None:
 
     def watch() -> None:
         os.read(sys.stdin.fileno(), 1)
-        os._exit(0)
+        signal.raise_signal(signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()

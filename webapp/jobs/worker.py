@@ -1,79 +1,113 @@
-"""A Celery worker for one queue, with a sweeper that makes up for lost messages."""
+"""A process that does one job at a time, whether Celery brings it or its message was lost."""
 
 import logging
 import os
+import signal
 import threading
 import time
-import warnings
+from collections.abc import Callable, Sequence
+from typing import NoReturn
 
-from celery.exceptions import SecurityWarning
 from flask import Flask
 from sqlalchemy import select
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import OperationalError
 
-from webapp.database import db
+from webapp.database import db, wait_whenever_away
 from webapp.jobs import broker
 from webapp.jobs.kinds import KINDS, Queue
 from webapp.jobs.models import Job, State
-from webapp.jobs.runner import recover_silent_jobs, run_job
+from webapp.jobs.runner import hand_back_jobs, run_job
+from webapp.jobs.sweeper import SWEEP_SECONDS, Sweeper
 
-SWEEP_SECONDS = 3
+LOOK_SECONDS = 1
+LEAVING_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, app: Flask, queue: Queue) -> None:
+    def __init__(self, app: Flask, queues: Sequence[Queue]) -> None:
         self._app = app
-        self._queue = queue
-        self._kinds = [name for name, kind in KINDS.items() if kind.queue == queue]
-        self._idle_since: float | None = time.monotonic()
+        self._queues = queues
+        self._kinds = [name for name, kind in KINDS.items() if kind.queue in queues]
+        self._turn = threading.Lock()  # held for the length of a job
+        self._leaving = False
 
-    def start(self) -> None:
-        """Work until the process is stopped."""
-        celery = self._app.extensions["celery"]
+    def run(self) -> NoReturn:
+        """Work until SIGTERM or Ctrl-C, which end the process."""
+        with self._app.app_context():
+            wait_whenever_away()
 
         def perform(job_id: str) -> None:
-            self._idle_since = None
-            try:
-                with self._app.app_context():
-                    run_job(job_id)
-            finally:
-                self._idle_since = time.monotonic()
+            with self._turn:
+                self._guarded(lambda: self._run(job_id))
 
         for kind in self._kinds:
-            celery.task(name=f"femap.{kind}", shared=False)(perform)
-        threading.Thread(target=self._sweep_forever, daemon=True).start()
-        warnings.filterwarnings("ignore", category=SecurityWarning)  # about root and pickles
-        # Solo, because forking after OpenMP has run hangs the children.
-        celery.Worker(
-            queues=[self._queue.value],
-            hostname=f"{self._queue}-{os.getpid()}",
+            self._app.extensions["celery"].task(name=f"femap.{kind}", shared=False)(perform)
+        self._repeat(self._consume, SWEEP_SECONDS)
+        self._repeat(self._catch_up, LOOK_SECONDS)
+        self._repeat(Sweeper().sweep_if_due, LOOK_SECONDS)
+        self._repeat(broker.drop_delivered, SWEEP_SECONDS)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            while True:
+                time.sleep(LOOK_SECONDS)
+        finally:
+            self._leave()
+
+    def _leave(self) -> NoReturn:
+        self._leaving = True
+        # In a thread, since it would wait for ever for a database that is away.
+        farewell = threading.Thread(target=self._guarded, args=(hand_back_jobs,))
+        try:
+            farewell.start()
+            farewell.join(LEAVING_SECONDS)
+        finally:
+            os._exit(0)  # an orderly exit would wait for the computation
+
+    def _repeat(self, chore: Callable[[], object], pause: float) -> None:
+        def forever() -> None:
+            while True:
+                self._guarded(chore)
+                time.sleep(pause)
+
+        threading.Thread(target=forever, daemon=True).start()
+
+    def _guarded(self, chore: Callable[[], object]) -> None:
+        try:
+            with self._app.app_context():
+                chore()
+        except OperationalError as error:
+            log.warning("The database cannot be used: %s", error.orig)
+        except Exception:
+            log.exception("The worker carries on after an error.")
+
+    def _consume(self) -> None:
+        # Unlike `Worker`, this leaves the signals to us. Solo, since forked OpenMP hangs.
+        broker.celery_app().WorkController(
+            queues=[queue.value for queue in self._queues],
+            hostname=f"femap-{os.getpid()}",
             pool="solo",
             concurrency=1,
-            quiet=True,
-            loglevel="WARNING",
-            redirect_stdouts=False,
             without_gossip=True,
             without_mingle=True,
             without_heartbeat=True,
         ).start()
 
-    def _sweep_forever(self) -> None:
-        while True:
-            time.sleep(SWEEP_SECONDS)
-            try:
-                with self._app.app_context():
-                    recover_silent_jobs()
-                    self._resend_waiting()
-            except SQLAlchemyError:
-                log.warning("The database cannot be reached.")
+    def _run(self, job_id: str) -> bool:
+        return not self._leaving and run_job(job_id)
 
-    def _resend_waiting(self) -> None:
-        # Only an idle worker knows that a waiting row has no message on its way.
-        idle_since = self._idle_since
-        if idle_since is None or time.monotonic() - idle_since < SWEEP_SECONDS:
-            return
-        waiting = select(Job).where(Job.state == State.QUEUED, Job.kind.in_(self._kinds))
-        for job in db.session.scalars(waiting.order_by(Job.created_at).limit(100)).all():
-            broker.send(job.id, job.kind)
+    def _catch_up(self) -> None:
+        """The broker may be away or emptied, or a busy worker may be holding the message."""
+        if self._turn.acquire(blocking=False):
+            try:
+                while any(map(self._run, self._waiting())):
+                    db.session.remove()
+            finally:
+                self._turn.release()
+
+    def _waiting(self) -> list[str]:
+        """Short jobs first, then the oldest."""
+        short = [name for name in self._kinds if KINDS[name].queue == Queue.SHORT]
+        query = select(Job.id).where(Job.state == State.QUEUED, Job.kind.in_(self._kinds))
+        return list(db.session.scalars(query.order_by(Job.kind.not_in(short), Job.created_at)))

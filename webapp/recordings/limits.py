@@ -1,9 +1,8 @@
 """The limits on a recording, checked before any long work."""
 
-import shutil
-
 from engine.errors import InputError
 from engine.video.frames import VideoLimits
+from webapp import storage
 from webapp.settings import settings
 
 RESERVE = 50 * 10**6
@@ -25,7 +24,7 @@ def check_size(size: int) -> None:
 
 
 def check_room(size: int) -> None:
-    if size + RESERVE > (free := shutil.disk_usage(settings().data_dir).free):
+    if size + RESERVE > (free := storage.free_bytes()):
         raise InputError(
             f"The disk that holds the data folder is too full for this file: it needs "
             f"{(size + RESERVE) / 10**6:,.0f} MB, and {free / 10**6:,.0f} MB are free."

@@ -9,6 +9,10 @@ from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 
 
+def candidate_name(number: int) -> str:
+    return f"candidate-{number}.jpg"
+
+
 class Recording(Row):
     __tablename__ = "recording"
     __table_args__ = (UniqueConstraint("subject_id", "checksum"),)
@@ -70,7 +74,7 @@ class Recording(Row):
         return self.folder / f"faces-{self.reading}"
 
     def candidate_portrait(self, number: int) -> Path:
-        return self.faces_folder / f"candidate-{number}.jpg"
+        return self.faces_folder / candidate_name(number)
 
     @property
     def seconds(self) -> float:

@@ -17,7 +17,7 @@ from webapp.jobs.service import active_jobs, add_job
 from webapp.recordings import face_store
 from webapp.recordings.face_models import face_weights
 from webapp.recordings.limits import video_limits
-from webapp.recordings.models import Recording
+from webapp.recordings.models import Recording, candidate_name
 from webapp.settings import settings
 from webapp.subjects.service import lock_subject
 
@@ -46,13 +46,18 @@ def read_faces(recording: Recording, run: Run) -> None:
 
     ticks = np.concatenate(found)
     quality = meter.finish(reader.ticks, recording.width, recording.height)
-    recording.reading, recording.ticks = reading, reader.ticks
+    if len(reader.candidates) > 1:
+        for number, portrait in enumerate(reader.candidates):
+            storage.write(target / candidate_name(number), portrait)
+    checksums = {path.name: storage.checksum_of(path) for path in target.iterdir()}
+
+    lock_subject(run.subject_id)
+    recording.reading, recording.face_files, recording.ticks = reading, checksums, reader.ticks
     recording.faces, recording.usable_faces = len(ticks), usable
     recording.missing_seconds = reader.missing_seconds
     recording.strip = _spread(ticks)
     recording.quality = archive.pack(quality.to_arrays())
     _note_who_was_followed(recording, reader)
-    recording.face_files = {path.name: storage.checksum_of(path) for path in target.iterdir()}
 
 
 def clear_leftovers(recording: Recording) -> None:
@@ -65,9 +70,6 @@ def clear_leftovers(recording: Recording) -> None:
 def _note_who_was_followed(recording: Recording, reader: FaceReader) -> None:
     recording.candidates, recording.followed = len(reader.candidates), reader.chosen
     recording.unlike_subject = reader.unlike_known
-    if recording.candidates > 1:
-        for number, portrait in enumerate(reader.candidates):
-            storage.write(recording.candidate_portrait(number), portrait)
     if reader.appearance is not None:
         recording.appearance = archive.pack({"appearance": reader.appearance})
 

@@ -13,7 +13,7 @@ from sqlalchemy.orm import selectinload
 from engine.errors import InputError
 from engine.video.frames import probe
 from webapp import storage
-from webapp.database import after_commit, db, new_id
+from webapp.database import after_commit, commit_or_undo, db, new_id
 from webapp.jobs.service import active_jobs, add_job
 from webapp.recordings.limits import check_room, check_size, video_limits
 from webapp.recordings.models import Recording, Segment
@@ -46,7 +46,11 @@ def add_recording(
     """
     size = source.stat().st_size
     check_size(size)
+    db.session.commit()
+    info = probe(source, video_limits())  # first, so that a refusal need not wait for the checksum
     checksum = storage.checksum_of(source)
+    for leftover in filter(storage.is_abandoned, subject.folder.glob(f"*{storage.PARTIAL}")):
+        storage.remove(leftover)
     known = select(Recording).filter_by(subject_id=subject.id, checksum=checksum)
     new = Recording(id=new_id(), subject_id=subject.id, checksum=checksum, size=size)
     folder, staging = (subject.folder / f"{new.id}{ending}" for ending in ("", storage.PARTIAL))
@@ -55,7 +59,6 @@ def add_recording(
         undo.callback(storage.remove, folder)
         if not db.session.scalar(known):
             db.session.commit()
-            info = probe(source, video_limits())
             new.width, new.height, new.is_still = info.width, info.height, info.still
             check_room(0 if source.is_relative_to(subject.folder) else size)
             with storage.writing(storage.make_folder(staging) / "original") as temporary:
@@ -70,9 +73,7 @@ def add_recording(
             db.session.flush()
         recording.visit = recording.visit or visit
         _put_to_use(recording, shows)
-        db.session.commit()
-        if recording is new:
-            undo.pop_all()
+        commit_or_undo(undo if recording is new else ExitStack())
     return recording, recording is new
 
 

@@ -2,7 +2,7 @@ from webapp.database import db
 from webapp.jobs.kinds import Queue, task
 from webapp.jobs.models import Job
 from webapp.jobs.run import Run
-from webapp.jobs.runner import job_ended
+from webapp.jobs.service import job_ended
 from webapp.recordings.models import Recording
 from webapp.recordings.previews import clear_partial_previews, make_preview
 from webapp.recordings.reading import clear_leftovers, read_faces

@@ -1,6 +1,5 @@
 """Files that arrive in chunks, straight into the subject's folder, and can be resumed."""
 
-import shutil
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -22,7 +21,7 @@ CHUNK_BYTES = 4 * 2**20
 def begin(subject: Subject, name: str, size: int, stamp: str) -> Upload:
     """A new upload, or the unfinished one of the same file."""
     check_size(size)
-    _drop_abandoned(subject)
+    _drop_abandoned()
     details = {"subject_id": subject.id, "name": name, "size": size, "stamp": stamp}
     upload = db.session.scalar(select(Upload).filter_by(**details))
     check_room(size - received(upload) if upload else size)
@@ -43,9 +42,11 @@ def receive(upload: Upload, offset: int, chunk: IO[bytes], length: int) -> None:
     """Write a chunk at its place, so that sending one twice does no harm."""
     if not 0 <= offset <= received(upload) or offset + length > upload.size:
         raise InputError("A part of the file arrived out of place. Upload it again.")
+    check_room(length)
+    db.session.commit()  # the chunk may be slow to come
     with upload.path.open("r+b") as file:
         file.seek(offset)
-        shutil.copyfileobj(chunk, file)
+        file.write(chunk.read(length))
 
 
 def finish(upload: Upload, shows: Shows | None, visit: str | None) -> tuple[Recording, bool]:
@@ -56,6 +57,7 @@ def finish(upload: Upload, shows: Shows | None, visit: str | None) -> tuple[Reco
             upload.subject, upload.path, upload.name, shows, visit=visit, place=Path.replace
         )
     finally:
+        db.session.rollback()  # whatever a refusal has left half done
         _drop(upload)
         db.session.commit()
 
@@ -65,10 +67,8 @@ def _drop(upload: Upload) -> None:
     db.session.execute(delete(Upload).filter_by(id=upload.id))
 
 
-def _drop_abandoned(subject: Subject) -> None:
+def _drop_abandoned() -> None:
     for upload in db.session.scalars(select(Upload)).all():
         if not upload.path.exists() or storage.is_abandoned(upload.path):
             _drop(upload)
     db.session.commit()
-    for path in filter(storage.is_abandoned, subject.folder.glob(f"*{storage.PARTIAL}")):
-        storage.remove(path)

@@ -3,8 +3,7 @@
 from webapp.analyses.service import queue_analyses
 from webapp.database import db
 from webapp.jobs.models import Job, State
-from webapp.jobs.runner import job_ended
-from webapp.jobs.service import active_jobs, add_job
+from webapp.jobs.service import active_jobs, add_job, job_ended
 from webapp.labelling.service import needs_finding
 from webapp.recordings.service import recordings_changed
 from webapp.subjects.models import Subject
@@ -21,7 +20,6 @@ def advance(subject: Subject) -> None:
 @job_ended.connect
 def _after(job: Job) -> None:
     # A failed search for categories would fail again; a failed reading frees the others to go on.
-    if job.kind == "read" or job.state == State.DONE:
-        # Of two jobs that end together, the second must see the first as ended.
+    if job.kind in ("demo", "read") or job.state == State.DONE:
         lock_subject(job.subject_id)
         advance(db.session.get_one(Subject, job.subject_id))

@@ -60,7 +60,7 @@ def _settle_tree(
             labelling.choose_tree(tree)
             return tree
     tree = find_again(subject, preset, seed, run)
-    db.session.commit()
+    run.stage("Training")
     return tree
 
 

@@ -1,0 +1,98 @@
+"""Processes that die or are stopped in the middle of a job."""
+
+import time
+
+from tests.conftest import on_both
+from tests.installation import descendants, kill, wait_for
+from tests.server.visitor import (
+    age_heartbeats,
+    assert_sound,
+    computing,
+    count,
+    latest,
+    reaches,
+)
+
+
+def kill_workers(installation):
+    kill(*descendants(installation.supervisor))
+
+
+def survives_two_kills(installation, kind):
+    computing(installation, kind)
+    kill_workers(installation)
+    age_heartbeats(installation)
+    computing(installation, kind, attempt=2)
+    installation.stop()
+    age_heartbeats(installation)
+    installation.serve()
+
+
+def labels(installation):
+    return installation.sql(
+        "SELECT category.name, label.name FROM label JOIN category ON category.id = category_id "
+        "WHERE tree_id = (SELECT id FROM tree ORDER BY chosen_at DESC LIMIT 1) ORDER BY 1"
+    )
+
+
+@on_both
+def test_every_step_survives_a_killed_worker_and_a_killed_server(trained, ada, p01, clips):
+    before, trees = labels(trained), count(trained, "tree")
+    ada.do(f"/subjects/{p01}/categories", preset="default", seed=0)
+    survives_two_kills(trained, "categories")
+    assert reaches(trained, "categories", "done").attempts == 3
+    assert (labels(trained), count(trained, "tree")) == (before, trees + 1)
+
+    ada.do(f"/subjects/{p01}/femap")
+    survives_two_kills(trained, "train")
+    assert reaches(trained, "train", "done").attempts == 3
+    undisturbed, resumed = trained.sql("SELECT cells FROM model")
+    assert resumed == undisturbed
+
+    recording = ada.upload(p01, clips[0])
+    survives_two_kills(trained, "read")
+    survives_two_kills(trained, "analyse")
+    assert reaches(trained, "analyse", "done").attempts == 3
+    assert latest(trained, "read").attempts == 3
+    assert trained.sql("SELECT faces FROM recording WHERE id = :id", id=recording) == [(400,)]
+    assert count(trained, "analysis") == 1
+    assert_sound(trained, ada)
+
+
+@on_both
+def test_a_job_that_always_kills_its_worker_fails_after_three_tries(trained, ada, p01, clips):
+    ada.upload(p01, clips[0])
+    for attempt in (1, 2, 3):
+        computing(trained, "read", attempt)
+        kill_workers(trained)
+        age_heartbeats(trained)
+    job = reaches(trained, "read", "failed")
+    assert "Its worker died 3 times" in ada.get("/jobs").text
+    trained.run("check")
+
+    ada.do(f"/jobs/{job.id}/retry")
+    reaches(trained, "analyse", "done")
+    assert_sound(trained, ada)
+
+
+def test_a_job_resumes_within_a_minute_of_the_restart(trained, ada, p01, clips):
+    ada.upload(p01, clips[0])
+    computing(trained, "read")
+    trained.stop()
+    trained.serve()
+    restarted = time.monotonic()
+    wait_for(lambda: "gone quiet" in ada.get("/jobs").text or latest(trained, "read").attempts > 1)
+    wait_for(lambda: latest(trained, "read").attempts == 2)
+    assert time.monotonic() - restarted < 60
+    reaches(trained, "analyse", "done")
+    assert_sound(trained, ada)
+
+
+def test_a_worker_that_is_told_to_stop_hands_its_job_back(trained, long_video):
+    trained.run("analyze", "p01", long_video, "--queue")
+    for options in (["--single"], []):
+        worker = trained.work(*options)
+        computing(trained, "read")
+        worker.terminate()
+        assert reaches(trained, "read", "queued").attempts == 0
+    assert trained.log.read_text().count("Traceback") == 0
