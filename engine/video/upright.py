@@ -51,4 +51,7 @@ class Upright:
         return np.ascontiguousarray(image)
 
     def _convert(self, frame: VideoFrame, width: int, height: int) -> np.ndarray:
-        return self._reformatter.reformat(frame, width, height, "bgr24", threads=1).to_ndarray()
+        method = "AREA" if height < frame.height else "BILINEAR"  # the quicker way to shrink
+        return self._reformatter.reformat(
+            frame, width, height, "bgr24", interpolation=method, threads=1
+        ).to_ndarray()
