@@ -126,7 +126,10 @@ class Decoder:
                 if packet.pts is not None and packet.time_base:
                     end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                     self._file_reached = max(self._file_reached, end)
-                if packet.stream_index == self._stream.index and packet.size:
+                # With threads, the error of a packet that was cut short would come while the
+                # decoder is drained, and take the whole frames before it along.
+                cut_short = packet.is_corrupt and not self._broadcast
+                if packet.stream_index == self._stream.index and packet.size and not cut_short:
                     yield packet
         except av.FFmpegError:
             pass  # `shortfall` tells of the cut

@@ -181,3 +181,18 @@ def test_frames_between_ticks_are_not_decoded(tmp_path, container):
         assert 40 <= len(list(decoder)) < 95
         assert decoder.shortfall() == pytest.approx(0, abs=0.002)
     assert_same_without_skipping(path)
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_cut_loses_none_of_the_whole_frames(tmp_path, threads):
+    path = record(
+        tmp_path / "file", clock(steady(2, 30)), rate=30, muxing={"movflags": "faststart"}
+    )
+    file, stream = open_video(path)
+    with file:
+        packet = list(file.demux(stream))[40]
+    path.write_bytes(path.read_bytes()[: packet.pos + packet.size // 2])
+    file, stream = open_video(path)
+    with file:
+        stream.thread_count = threads
+        assert len(list(Decoder(file, stream, path))) == 40
