@@ -49,6 +49,7 @@ def find_cast(
         elif tick - start > _TICKS or any(m.unlikeness < LIKE_KNOWN for m in cast if not m.late):
             break
         elif (tick - start) % _LOOK_EVERY:
+            _keep_up(cast, image, finder)
             continue
         else:
             windows = [whole_frame(image), *(m.person.region.surroundings() for m in cast)]
@@ -75,6 +76,13 @@ def waiting_for(subject: Member, cast: list[Member]) -> TrackerState:
     first = [Person.first_seen(member.entrance) for member in cast if not member.late]
     awaited = replace(subject.person, region=subject.entrance.region, present=False)
     return TrackerState(awaited, first[:MAX_BYSTANDERS])
+
+
+def _keep_up(cast: list[Member], image: ImageArray, finder: FaceFinder) -> None:
+    """Follow those present between looks, or a quick move would make a newcomer of them."""
+    for person in (member.person for member in cast if member.person.present):
+        if (face := finder.look_at(image, person.region)) and person.stayed_as(face):
+            person.see(face)
 
 
 def _assign(

@@ -62,3 +62,11 @@ def test_a_later_bystander_is_not_pictured_while_the_subject_stays(tmp_path, fac
     alone, both = scene((0, 160, 1)), scene((0, 160, 1), (1, 460, 1))
     reader, faces = read(record(tmp_path / "file", [alone] * 4 + [both] * 8), face_weights)
     assert (len(faces), len(reader.candidates)) == (12, 1)
+
+
+def test_a_lone_subject_who_moves_quickly_is_no_newcomer(test_data, face_weights):
+    at_rest = FaceReader(test_data / "spoken" / "04-02-01_01.mp4", face_weights)
+    list(at_rest.batches())
+    smiling = test_data / "spoken" / "04-02-03_01.mp4"
+    reader = FaceReader(smiling, face_weights, known=at_rest.appearance)
+    assert sum(map(len, reader.batches())) == reader.ticks
