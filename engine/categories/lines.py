@@ -16,7 +16,7 @@ from engine.presets import Preset
 from engine.types import BoolArray, FloatArray, IntArray
 
 SAMPLE = 1500
-RECIPE_FRAMES = 60
+RECIPE_FRAMES = 12  # more would blur a face that moves, and take longer to blend
 EXAMPLES = 8
 CUTS = {"lowest correlation": weakest_link, "widest gap": widest_gap}
 
