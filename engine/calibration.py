@@ -43,15 +43,6 @@ class Calibration:
             if len(segment.faces):
                 yield segment, start + np.arange(len(segment.faces))
 
-    def locate(self, frame: int) -> tuple[Segment, int]:
-        """The segment that holds a frame, and the frame's index in that segment's faces."""
-        number = self.segment_of[frame]
-        return self.segments[number], int(frame - self._starts[number])
-
-    def portrait(self, frame: int) -> bytes:
-        segment, index = self.locate(frame)
-        return segment.faces.portrait(index)
-
     def faces(self, frames: IntArray) -> Faces:
         """A copy of some frames' faces. `frames` is ascending and not empty."""
         owners = self.segment_of[frames]

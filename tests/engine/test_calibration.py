@@ -17,7 +17,7 @@ def test_frames_are_numbered_through_the_segments(drawn):
 
     assert len(calibration) == boundary + len(second.faces)
     np.testing.assert_array_equal(faces.images, [first.faces.images[-1], second.faces.images[2]])
-    assert calibration.portrait(boundary) == second.faces.portrait(0)
+    assert calibration.faces(np.array([boundary])).portrait(0) == second.faces.portrait(0)
     assert [frames[0] for _, frames in calibration.spans()] == [0, boundary]
 
 
