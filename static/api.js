@@ -1,5 +1,6 @@
 // Requests that are answered with JSON.
 
+const AWAY = [502, 503, 504]; // the server or its database is restarting
 export const UNREACHABLE = "The server cannot be reached. Check that it is running, then try again.";
 
 /** The answer, or an Error whose message is fit to show. `error.unreachable` invites a retry. */
@@ -17,7 +18,8 @@ export async function api(url, { method = "GET", body } = {}) {
   }
   const answer = await response.json().catch(() => null);
   if (response.ok && answer) return answer;
-  throw new Error(answer?.error ?? `The server answered with error ${response.status}.`);
+  const error = new Error(answer?.error ?? `The server answered with error ${response.status}.`);
+  throw Object.assign(error, { unreachable: AWAY.includes(response.status) });
 }
 
 export const post = (url, fields) => api(url, { method: "POST", body: new URLSearchParams(fields) });

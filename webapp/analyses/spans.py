@@ -39,7 +39,8 @@ class Mark(NamedTuple):
 
 def spans_of(recording: Recording, kind: SpanKind) -> Sequence[Span]:
     query = select(Span).filter_by(recording_id=recording.id, kind=kind)
-    return db.session.scalars(query.order_by(Span.start, Span.name)).all()
+    # Not in SQL, where each database sorts names in its own way.
+    return sorted(db.session.scalars(query), key=lambda span: (span.start, span.name, span.end))
 
 
 def parse_mark(recording: Recording, kind: SpanKind, name: str, start: str, end: str) -> Mark:
