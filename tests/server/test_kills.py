@@ -1,5 +1,7 @@
 """Processes that die or are stopped in the middle of a job."""
 
+import os
+import signal
 import time
 
 from tests.conftest import on_both
@@ -18,14 +20,14 @@ def kill_workers(installation):
     kill(*descendants(installation.supervisor))
 
 
-def survives_two_kills(installation, kind):
+def kill_twice(installation, kind):
+    """The job's worker, and on the next attempt the whole server."""
     computing(installation, kind)
     kill_workers(installation)
     age_heartbeats(installation)
     computing(installation, kind, attempt=2)
     installation.stop()
     age_heartbeats(installation)
-    installation.serve()
 
 
 def labels(installation):
@@ -39,23 +41,32 @@ def labels(installation):
 def test_every_step_survives_a_killed_worker_and_a_killed_server(trained, ada, p01, clips):
     before, trees = labels(trained), count(trained, "tree")
     ada.do(f"/subjects/{p01}/categories", preset="default", seed=0)
-    survives_two_kills(trained, "categories")
+    kill_twice(trained, "categories")
+    trained.serve()
     assert reaches(trained, "categories", "done").attempts == 3
     assert (labels(trained), count(trained, "tree")) == (before, trees + 1)
 
-    ada.do(f"/subjects/{p01}/femap")
-    survives_two_kills(trained, "train")
-    assert reaches(trained, "train", "done").attempts == 3
-    undisturbed, resumed = trained.sql("SELECT cells FROM model")
-    assert resumed == undisturbed
-
     recording = ada.upload(p01, clips[0])
-    survives_two_kills(trained, "read")
-    survives_two_kills(trained, "analyse")
-    assert reaches(trained, "analyse", "done").attempts == 3
+    kill_twice(trained, "read")
+    trained.serve()
+    reaches(trained, "analyse", "done")
     assert latest(trained, "read").attempts == 3
     assert trained.sql("SELECT faces FROM recording WHERE id = :id", id=recording) == [(400,)]
-    assert count(trained, "analysis") == 1
+
+    # An analysis is over in a moment, unless its faces are a pipe that it has to wait on.
+    (faces,) = (trained.data / "subjects" / p01 / recording).rglob("*.npz")
+    kept = faces.rename(trained.folder / "faces.npz")
+    os.mkfifo(faces)
+    ada.do(f"/subjects/{p01}/femap")
+    kill_twice(trained, "train")
+    trained.serve()
+    kill_twice(trained, "analyse")
+    kept.replace(faces)
+    trained.serve()
+    assert reaches(trained, "analyse", "done").attempts == latest(trained, "train").attempts == 3
+    for results in ("SELECT cells FROM model", "SELECT packed FROM analysis"):
+        undisturbed, resumed = trained.sql(results)
+        assert resumed == undisturbed
     assert_sound(trained, ada)
 
 
@@ -93,6 +104,7 @@ def test_a_worker_that_is_told_to_stop_hands_its_job_back(trained, long_video):
     for options in (["--single"], []):
         worker = trained.work(*options)
         computing(trained, "read")
-        worker.terminate()
+        for pid in (*descendants(worker), worker.pid):  # as a service manager does
+            os.kill(pid, signal.SIGTERM)
         assert reaches(trained, "read", "queued").attempts == 0
-    assert trained.log.read_text().count("Traceback") == 0
+    assert "Traceback" not in trained.log.read_text()

@@ -35,6 +35,8 @@ class Worker:
 
     def run(self) -> NoReturn:
         """Work until SIGTERM or Ctrl-C, which end the process."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._ask_to_leave)
         with self._app.app_context():
             wait_whenever_away()
 
@@ -48,22 +50,16 @@ class Worker:
         self._repeat(self._catch_up, LOOK_SECONDS)
         self._repeat(Sweeper().sweep_if_due, LOOK_SECONDS)
         self._repeat(broker.drop_delivered, SWEEP_SECONDS)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            while True:
-                time.sleep(LOOK_SECONDS)
-        finally:
-            self._leave()
-
-    def _leave(self) -> NoReturn:
-        self._leaving = True
+        while not self._leaving:
+            time.sleep(0.1)
         # In a thread, since it would wait for ever for a database that is away.
         farewell = threading.Thread(target=self._guarded, args=(hand_back_jobs,))
-        try:
-            farewell.start()
-            farewell.join(LEAVING_SECONDS)
-        finally:
-            os._exit(0)  # an orderly exit would wait for the computation
+        farewell.start()
+        farewell.join(LEAVING_SECONDS)
+        os._exit(0)  # an orderly exit would wait for the computation
+
+    def _ask_to_leave(self, *signal_details: object) -> None:
+        self._leaving = True
 
     def _repeat(self, chore: Callable[[], object], pause: float) -> None:
         def forever() -> None:
