@@ -83,7 +83,8 @@ def load_portraits(
     sources: Sequence[Source], calibration: Calibration, frames: IntArray
 ) -> dict[int, bytes]:
     """The JPEGs of some calibration frames, by their numbers."""
-    recordings, found = _unchanged_recordings(sources), {}
+    recordings = _unchanged_recordings(sources)
+    found: dict[int, bytes] = {}
     for number in np.unique(calibration.segment_of[frames]):
         own = frames[calibration.segment_of[frames] == number]
         ticks = calibration.ticks[own].tolist()
