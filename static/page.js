@@ -12,6 +12,7 @@ import { morph } from "./morph.js";
 
 const notices = document.getElementById("notices");
 let queue = Promise.resolve();
+let unsent = 0;
 
 /** Requests run one at a time, so that an old answer never covers a newer one. */
 export function inTurn(action) {
@@ -44,29 +45,40 @@ async function show(response) {
   return true;
 }
 
+/** Leaving the page would drop the saves that are still waiting their turn. */
+function afterSaving(event, leave) {
+  if (!unsent) return;
+  event.preventDefault();
+  inTurn(leave);
+}
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (event.defaultPrevented) return;
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return event.preventDefault();
-  if (!("inPlace" in form.dataset)) return;
+  if (!("inPlace" in form.dataset)) return afterSaving(event, () => form.requestSubmit());
   event.preventDefault();
   const url = event.submitter?.getAttribute("formaction") ?? form.action;
   const body = new FormData(form, event.submitter);
   form.setAttribute("aria-busy", "true");
+  notices.replaceChildren();
+  unsent += 1;
   inTurn(async () => {
-    notices.replaceChildren();
-    const saved = await show(await fetch(url, { method: "POST", body }));
-    if (saved && "clear" in form.dataset) form.reset();
+    const answer = await fetch(url, { method: "POST", body }).finally(() => (unsent -= 1));
+    if ((await show(answer)) && "clear" in form.dataset) form.reset();
   }).then(() => form.removeAttribute("aria-busy"));
 });
+
+addEventListener("beforeunload", (event) => unsent && event.preventDefault());
 
 document.addEventListener("change", ({ target }) => {
   if (target.form && "autosave" in target.form.dataset) target.form.requestSubmit();
 });
 
 document.addEventListener("click", (event) => {
-  const link = event.target.closest("a[data-in-place]");
+  const link = event.target.closest("a");
   if (!link) return;
+  if (!("inPlace" in link.dataset)) return afterSaving(event, () => link.click());
   event.preventDefault();
   history.replaceState(null, "", link.href);
   refresh();

@@ -41,10 +41,9 @@ class LabelKeys extends HTMLElement {
     if (key === "J" || key === "K") return this.#focus(this.#place + (key === "J" ? 1 : -1));
 
     const selector = `[aria-keyshortcuts="${CSS.escape(key)}"]`;
-    // In turn, so that Train is judged after the labels typed before it have been saved.
-    if (this.querySelector(`.toolbar ${selector}`)) {
-      return inTurn(() => this.querySelector(`.toolbar ${selector}`).click());
-    }
+    const tool = this.querySelector(`.toolbar ${selector}`);
+    // A disabled one gets its chance after the labels typed before it have been saved.
+    if (tool) return tool.disabled ? inTurn(() => tool.click()) : tool.click();
     if (!this.querySelector(selector)) return;
     event.preventDefault();
     if (this.#place < 0) this.#focus(0);

@@ -72,6 +72,7 @@ class GuidedRecording extends HTMLElement {
         continue;
       }
       const findings = await this.#check(stored);
+      if (!findings) return true;
       const good = findings.every(({ ok }) => ok);
       const verdict = good ? "A good take." : "A retake may be better.";
       choice = await this.#ask(verdict, good ? ["keep", "retake"] : ["retake", "keep"], findings);
@@ -113,9 +114,11 @@ class GuidedRecording extends HTMLElement {
     }
   }
 
+  /** The findings, or null if the researcher does not wait: the workers may have other video. */
   async #check(stored) {
-    this.#tell("Checking the take…");
-    for (;;) {
+    let waiting = true;
+    this.#ask("Checking the take…", ["onward"]).then(() => (waiting = false));
+    while (waiting) {
       try {
         const { findings } = await api(stored.check);
         if (findings) return findings;
@@ -124,6 +127,7 @@ class GuidedRecording extends HTMLElement {
       }
       await pause(250);
     }
+    return null;
   }
 
   #tell(status, findings = []) {

@@ -16,6 +16,7 @@ from webapp.analyses.spans import marks_for, read_span_table, spans_of
 from webapp.database import db
 from webapp.jobs.runner import run_job
 from webapp.jobs.service import active_jobs
+from webapp.labelling.service import current_tree
 from webapp.recordings.models import Recording
 from webapp.recordings.times import clock, parse_tick
 from webapp.subjects.models import Subject
@@ -162,3 +163,10 @@ def test_a_marker_table_gives_stretches_inside_the_recording_or_a_message(rows):
         assert "Row" in str(error) or "no rows" in str(error)
     else:
         assert all(0 <= mark.start < mark.end <= 600 and mark.name for mark in marks)
+
+
+def test_teaching_stops_for_a_look_where_categories_were_edited(lab, ada, p01, visit):
+    ada.post(f"/categories/{current_tree(p01).categories[0].id}/split")
+    taught = ada.post(f"/recordings/{visit.id}/teach", start="3.8", end="5", name="gasp")
+    assert taught.location == f"/subjects/{p01.id}/categories"
+    assert [job.kind for job in lab.work()] == ["categories"]

@@ -7,9 +7,12 @@ import pandas as pd
 import pytest
 from pympi.Elan import Eaf
 
+from webapp.analyses.models import SpanKind
+from webapp.analyses.spans import spans_of
 from webapp.database import db
 from webapp.labelling.service import current_tree
 from webapp.recordings.service import recordings_of
+from webapp.workflows.study.results import compare
 
 MARKUP = "=1+<img src=x>\"';$x^$"
 
@@ -122,3 +125,20 @@ def test_the_command_never_writes_over_an_export(trained):
     trained.run("export", "my study", "out")
     assert "holds an export already" in trained.run("export", "My study", "out", ok=False).stderr
     assert "The studies here: “My study”" in trained.run("export", "other", "new", ok=False).stderr
+
+
+def test_a_corrected_marker_table_replaces_its_markers_and_spares_other_people(ada, p01, visit):
+    for start in (1, 2):
+        import_markers(ada, p01.study, f"Participant,name,start,end\np01,a,{start},3\np02,b,1,2\n")
+    assert [(span.name, span.start) for span in spans_of(visit, SpanKind.MARKER)] == [("a", 20)]
+
+
+def test_results_hold_no_posed_recording_and_say_when_they_are_not_final(lab, ada, p01, visit):
+    before, page = compare(p01.study, "femap"), f"/studies/{p01.study_id}/results"
+    assert "not final" not in ada.get(page).text
+    ada.post(f"/recordings/{recordings_of(p01)[1].id}/analyse")
+    assert "not final" in ada.get(page).text
+    lab.work()
+    assert compare(p01.study, "femap") == before
+    ada.post(f"/recordings/{visit.id}/visit", visit="3")
+    assert (compare(p01.study, "femap", "2"), compare(p01.study, "femap", "3")) == ([], before)

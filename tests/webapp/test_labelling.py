@@ -134,3 +134,39 @@ def test_the_map_downloads_in_each_view(ada, p01, view):
     assert response.mimetype == "image/svg+xml"
     assert "happiness" in response.text
     assert ("<image" in response.text) == (view == "faces")
+
+
+def test_an_accepted_suggestion_does_not_outlive_a_corrected_expression(lab, ada, p01):
+    ada.post(f"/recordings/{recording_named(p01, 'fear.mp4').id}/shows", expression="pain")
+    lab.work()
+    tree = current_tree(p01)
+    assert {category.suggestion for category in tree.unlabelled} == {"pain"}
+    assert "fear" not in {category.label for category in tree.categories}
+
+
+def test_an_overruled_label_does_not_come_back_in_a_new_tree(lab, ada, p01):
+    whole = labelled(p01, "happiness")
+    ada.post(f"/categories/{whole.id}/split")
+    Editor(whole.tree, None).accept_suggestions()
+    larger = max(whole.children, key=lambda half: half.frame_count)
+    ada.post(f"/categories/{larger.id}/label", label="grin")
+    ada.post(f"/subjects/{p01.id}/categories", preset="default", seed="0")
+    lab.work()
+    assert "happiness" not in {category.label for category in current_tree(p01).categories}
+
+
+def test_undo_does_not_outrank_a_later_decision(ada, p01):
+    category = labelled(p01, "anger")
+    ada.post(f"/categories/{category.id}/label", label="fear")
+    ada.post(f"/categories/{category.id}/settle", label="surprise")
+    ada.post(f"/categories/{category.id}/label", label="sadness")
+    ada.post(f"/trees/{category.tree_id}/undo")
+    assert category.label == "surprise"
+
+
+def test_an_editors_decision_leaves_their_blind_rating(ada, p01):
+    category = labelled(p01, "anger")
+    ada.post(f"/categories/{category.id}/rating", label="fear")
+    ada.post(f"/categories/{category.id}/label", label="disgust")
+    assert category.label == "disgust"
+    assert [label.name for rater, label in category.ratings.items() if rater] == ["fear"]

@@ -24,8 +24,8 @@ def first_account() -> Account | None:
 
 
 def account_names() -> dict[str | None, str]:
-    """By id. What is done on the command line has none."""
-    return {None: "command line"} | {a.id: a.name for a in db.session.scalars(select(Account))}
+    """By id. Suggestions that were accepted in bulk have none."""
+    return {None: "(suggestions)"} | {a.id: a.name for a in db.session.scalars(select(Account))}
 
 
 def new_account(name: str, password: str) -> Account:

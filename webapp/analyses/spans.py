@@ -14,7 +14,7 @@ from webapp.analyses.models import Span, SpanKind
 from webapp.database import db
 from webapp.messages import tidy_name
 from webapp.recordings.models import Recording
-from webapp.recordings.naming import tidy_visit
+from webapp.recordings.naming import FILE_HEADERS, SUBJECT_HEADERS, tidy_visit
 from webapp.recordings.times import clock, parse_stretch
 from webapp.studies.labels import spell, use_label
 from webapp.subjects.service import lock_subject
@@ -24,8 +24,9 @@ COLUMNS = {
     "name": ("label", "stimulus", "marker", "expression"),
     "start": ("start_s", "start time", "onset", "begin"),
     "end": ("end_s", "end time", "offset", "stop"),
-    "recording": ("video", "file"),
-    "subject": (),
+    "recording": ("file", *FILE_HEADERS),
+    "subject": SUBJECT_HEADERS,
+    "group": (),
     "visit": (),
 }
 MOST_ROWS = 100_000
@@ -53,7 +54,7 @@ def read_span_table(data: bytes) -> list[Line]:
 
 
 def marks_for(recording: Recording, kind: SpanKind, lines: Sequence[Line]) -> list[Mark]:
-    """From the rows that name this recording, its subject and its visit, or leave them open."""
+    """From the rows that name this recording, its subject, group and visit, or leave them open."""
     marks = []
     for line in lines:
         values = line.values
@@ -73,14 +74,18 @@ def is_about(recording: Recording, line: Line) -> bool:
     name = recording.name.casefold()
     return (
         subject in ("", recording.subject.code_key)
+        and line.values["group"].casefold() in ("", (recording.subject.group or "").casefold())
         and visit in ("", (recording.visit or "").casefold())
         and file.replace("\\", "/").rpartition("/")[2] in ("", name, name.rpartition(".")[0])
     )
 
 
-def with_neutral_between(recording: Recording, marks: list[Mark]) -> list[Mark]:
+def with_neutral_between(recording: Recording, marks: list[Mark], imported_from: str) -> list[Mark]:
     unmarked = np.ones(recording.ticks, bool)
-    for mark in [*marks, *_stored(recording, SpanKind.REFERENCE)]:
+    others = [
+        s for s in spans_of(recording, SpanKind.REFERENCE) if s.imported_from != imported_from
+    ]
+    for mark in [*marks, *map(_mark, others)]:
         unmarked[mark.start : mark.end] = False
     return marks + [Mark(start, end, NEUTRAL) for start, end in runs_of(np.flatnonzero(unmarked))]
 
@@ -92,10 +97,15 @@ def add_spans(
     author_id: str | None,
     imported_from: str | None = None,
 ) -> int:
-    """Add those that are new, uncommitted, and count them."""
+    """Add those that are new, uncommitted, and count them. A table replaces its earlier version."""
     lock_subject(recording.subject_id)
-    stored = _stored(recording, kind)
-    new = sorted(set(marks) - stored)
+    stored, wanted = set(), set(marks)
+    for span in spans_of(recording, kind):
+        if imported_from and span.imported_from == imported_from and _mark(span) not in wanted:
+            db.session.delete(span)
+        else:
+            stored.add(_mark(span))
+    new = sorted(wanted - stored)
     if kind == SpanKind.REFERENCE:
         _check_apart(sorted([*stored, *new]))
         for name in dict.fromkeys(mark.name for mark in new):
@@ -114,8 +124,8 @@ def remove_span(span: Span) -> None:
     db.session.commit()
 
 
-def _stored(recording: Recording, kind: SpanKind) -> set[Mark]:
-    return {Mark(span.start, span.end, span.name) for span in spans_of(recording, kind)}
+def _mark(span: Span) -> Mark:
+    return Mark(span.start, span.end, span.name)
 
 
 def _check_apart(marks: list[Mark]) -> None:

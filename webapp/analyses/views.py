@@ -110,11 +110,10 @@ def import_spans(recording_id: str, kind: str) -> ResponseReturnValue:
     marks = spans.marks_for(recording, SpanKind(kind), lines)
     if not marks:
         raise InputError(f"No row of that table is about “{recording.name}”.")
+    file_name = shown_name(form.table.data.filename)
     if kind == SpanKind.REFERENCE and form.rest_is_neutral.data:
-        marks = spans.with_neutral_between(recording, marks)
-    added = spans.add_spans(
-        recording, SpanKind(kind), marks, me().id, shown_name(form.table.data.filename)
-    )
+        marks = spans.with_neutral_between(recording, marks, file_name)
+    added = spans.add_spans(recording, SpanKind(kind), marks, me().id, file_name)
     db.session.commit()
     flash(f"Added {counted(added, 'stretch', 'stretches')}.", "success")
     return back()

@@ -51,6 +51,8 @@ def import_(manifest: Path, queue: bool) -> None:
         )
         if fault := refusal or recording.shortfall:
             complain(f"{about}: {fault}")
+        elif entry.shows is None and recording.whole_segment:
+            complain(f"{about}: It is stored as calibration too. Remove it, and import it again.")
         elif concerns := concerns_about(recording, reports):
             say(f"Note: {about}: {' '.join(concerns)}")
     new = sum(is_new for _, _, is_new in stored)

@@ -19,10 +19,10 @@ def demo(queue: bool) -> None:
     """Add a drawn subject with recordings."""
     from webapp.cli.work import finish_jobs
     from webapp.studies.service import own_study
-    from webapp.workflows.demo import start_demo
+    from webapp.workflows.demo import DEMO_STUDY, start_demo
 
     open_app(queue)
-    subject = start_demo(own_study(None))
+    subject = start_demo(own_study(None, DEMO_STUDY))
     if queue or finish_jobs(subject):
         click.echo(f"Added {subject.code}. Next: femap train {subject.code} --accept-suggestions")
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
 from engine import archive
-from webapp.labelling.models import Category, Label, Tree
+from webapp.labelling.models import Category, Label, LabelKind, Tree
 
 AGREEMENT = 0.8
 """The share of a category's earlier frames that must have been given the same verdict."""
@@ -28,6 +28,17 @@ def carry_over(old: Tree, new: Tree) -> None:
         category.excluded = bool(_agreed((c.excluded, n) for c, n in origins.items()))
         carried = [label for voice in voices if (label := _carried_label(origins, *voice))]
         category.labels = sorted(carried, key=lambda label: label.created_at)
+        if not _still_holds(category, origins):
+            category.labels = [label for label in carried if label.kind == LabelKind.BLIND]
+
+
+def _still_holds(category: Category, origins: Counter[Category]) -> bool:
+    # A label that someone overruled on some of the frames must not come back by itself.
+    if category.label != _agreed((c.label, n) for c, n in origins.items()):
+        return False
+    # Nor must an accepted suggestion outlive a correction of the recording's expression.
+    was_suggested = _agreed((c.label == c.suggestion, n) for c, n in origins.items())
+    return not was_suggested or category.suggestion in (None, category.label)
 
 
 def _carried_label(origins: Counter[Category], rater_id: str | None, kind: str) -> Label | None:

@@ -1,6 +1,7 @@
 """A rater's changes to a tree. Each is saved at once and can be undone."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import select
@@ -10,7 +11,7 @@ from engine.categories import split_category
 from engine.errors import InputError
 from engine.features.space import FeatureSpace
 from engine.presets import PRESETS
-from webapp.database import db
+from webapp.database import db, now
 from webapp.labelling.models import Category, Edit, LabelKind, Tree
 from webapp.labelling.nodes import categories_from
 from webapp.labelling.service import lock_tree
@@ -20,12 +21,12 @@ from webapp.studies.labels import use_label
 Changes = dict[Category, dict[str, Any]]
 
 
-def _open(name: str | None) -> tuple[str, str] | None:
-    return (name, LabelKind.OPEN) if name else None
+def _given_now(name: str | None) -> tuple[str, str] | None:
+    return (name, now().isoformat()) if name else None
 
 
 class Editor:
-    """One rater at work on one tree. A rater of None is the command line."""
+    """One rater at work on one tree. A rater of None accepts suggestions unseen."""
 
     def __init__(self, tree: Tree, rater_id: str | None) -> None:
         self.tree = tree
@@ -34,13 +35,13 @@ class Editor:
     def label(self, category: Category, text: str) -> None:
         lock_tree(self.tree, category)
         name = use_label(self.tree.study, text)
-        changes = {category: {"label": _open(name), "excluded": False}}
+        changes = {category: {"label": _given_now(name), "excluded": False}}
         self._save("label", f"labelling {category.name} {name}", changes)
 
     def accept_suggestions(self) -> None:
         """Label what is still unlabelled. No label that someone chose is replaced."""
         lock_tree(self.tree)
-        changes = {c: {"label": _open(c.suggestion)} for c in self.tree.suggested}
+        changes = {c: {"label": _given_now(c.suggestion)} for c in self.tree.suggested}
         self._save("accept", "accepting the suggestions", changes)
 
     def exclude(self, category: Category, excluded: bool) -> None:
@@ -65,7 +66,7 @@ class Editor:
         merged = {
             "is_split": False,
             "excluded": category.excluded and twin.excluded,
-            "label": _open(category.label if category.label == twin.label else None),
+            "label": _given_now(category.label if category.label == twin.label else None),
         }
         self._save("merge", f"merging {category.name} and {twin.name}", {parent: merged})
 
@@ -122,9 +123,8 @@ class Editor:
                 setattr(category, key, value)
         return before
 
-    def _relabel(self, category: Category, rating: Sequence[str] | None) -> Sequence[str] | None:
-        """A rating is a name and a kind."""
-        own = category.ratings.get(self.rater_id)
-        name, kind = rating or (None, LabelKind.OPEN)
-        category.set_rating(self.rater_id, name, LabelKind(kind))
-        return (own.name, own.kind) if own else None
+    def _relabel(self, category: Category, label: Sequence[str] | None) -> Sequence[str] | None:
+        """A label comes with its time, so that an undo does not outrank later decisions."""
+        name, when = (label[0], datetime.fromisoformat(label[1])) if label else (None, None)
+        old = category.set_label(self.rater_id, LabelKind.OPEN, name, when)
+        return (old.name, old.created_at.isoformat()) if old else None

@@ -107,13 +107,14 @@ class Category(Row):
     def label(self) -> str | None:
         """The latest decision; failing that, what the blind raters agree on."""
         if decisions := [label for label in self.labels if label.kind != LabelKind.BLIND]:
-            return decisions[-1].name
+            return max(decisions, key=lambda label: label.created_at).name
         return None if self.is_disputed or not self.labels else self.labels[0].name
 
     @property
     def ratings(self) -> dict[str | None, "Label"]:
-        """Each rater's own label, by their id."""
-        return {label.rater_id: label for label in self.labels if label.kind != LabelKind.SETTLED}
+        """Each rater's own label, by their id. A blind one stands, whatever they decide later."""
+        kinds = (LabelKind.OPEN, LabelKind.BLIND)
+        return {each.rater_id: each for kind in kinds for each in self.labels if each.kind == kind}
 
     @property
     def is_disputed(self) -> bool:
@@ -123,11 +124,22 @@ class Category(Row):
     def is_settled(self) -> bool:
         return any(label.kind == LabelKind.SETTLED for label in self.labels)
 
-    def set_rating(self, rater_id: str | None, name: str | None, kind: "LabelKind") -> None:
-        if own := self.ratings.get(rater_id):
-            self.labels.remove(own)
+    def set_label(
+        self,
+        rater_id: str | None,
+        kind: "LabelKind",
+        name: str | None,
+        when: datetime | None = None,
+    ) -> "Label | None":
+        """Replace or remove this rater's label of this kind, and return the one that it had."""
+        old = next((x for x in self.labels if (x.rater_id, x.kind) == (rater_id, kind)), None)
+        if old:
+            self.labels.remove(old)
         if name:
-            self.labels.append(Label(rater_id=rater_id, name=name, kind=kind))
+            self.labels.append(
+                Label(rater_id=rater_id, name=name, kind=kind, created_at=when or now())
+            )
+        return old
 
     @property
     def parent(self) -> "Category | None":
@@ -164,7 +176,9 @@ class Label(Row):
     __tablename__ = "label"
 
     category_id: Mapped[str] = belongs_to("category")
-    rater_id: Mapped[str | None] = refers_to("account")  # None: from the command line
+    rater_id: Mapped[str | None] = refers_to(
+        "account"
+    )  # None: a suggestion that was accepted unseen
     name: Mapped[str]
     kind: Mapped[str]
 

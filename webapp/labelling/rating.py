@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from webapp.database import db
-from webapp.labelling.models import Category, Label, LabelKind
+from webapp.labelling.models import Category, LabelKind
 from webapp.labelling.service import lock_tree
 from webapp.studies.labels import use_label
 
@@ -22,17 +22,14 @@ class Agreement:
 
 def rate_blind(category: Category, rater_id: str, text: str) -> None:
     lock_tree(category.tree, category)
-    category.set_rating(rater_id, use_label(category.study, text), LabelKind.BLIND)
+    category.set_label(rater_id, LabelKind.BLIND, use_label(category.study, text))
     db.session.commit()
 
 
 def settle(category: Category, editor_id: str, text: str) -> None:
     """Decide the label. The raters' own labels stay, and so does their kappa."""
     lock_tree(category.tree, category)
-    decision = Label(
-        rater_id=editor_id, name=use_label(category.study, text), kind=LabelKind.SETTLED
-    )
-    category.labels = [*category.ratings.values(), decision]
+    category.set_label(editor_id, LabelKind.SETTLED, use_label(category.study, text))
     db.session.commit()
 
 

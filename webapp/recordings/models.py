@@ -85,6 +85,11 @@ class Recording(Row):
         return next((segment for segment in self.segments if segment.end is None), None)
 
     @property
+    def is_posed(self) -> bool:
+        """Whether it was made to show an expression, and so is no result of the study."""
+        return bool(self.whole_segment and self.whole_segment.expression)
+
+    @property
     def refusal(self) -> str | None:
         """Why a recording that has been read cannot serve as calibration."""
         if self.reading is None or self.usable_faces:

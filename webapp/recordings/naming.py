@@ -13,6 +13,9 @@ from webapp.messages import optional_name
 from webapp.studies.labels import SPELLINGS, spell
 
 PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
+# What people call these two columns, in manifests and marker tables alike.
+SUBJECT_HEADERS = ("subject id", "subject code", "participant", "participant id", "person")
+FILE_HEADERS = ("file name", "path", "video")
 HINTS = {"smile": "happiness", "smiling": "happiness", "joy": "happiness", "rest": NEUTRAL}
 
 

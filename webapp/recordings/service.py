@@ -71,6 +71,11 @@ def add_recording(
             new.name = shown_name(name)
             db.session.add(new)
             db.session.flush()
+        if visit and recording.visit not in (None, visit):
+            raise InputError(
+                f"The same file is already stored for visit “{recording.visit}”. "
+                "Change that on its page."
+            )
         recording.visit = recording.visit or visit
         _put_to_use(recording, shows)
         commit_or_undo(undo if recording is new else ExitStack())
@@ -111,6 +116,12 @@ def describe(recording: Recording, shows: Shows) -> None:
     lock_subject(recording.subject_id)
     _describe(recording, shows)
     recordings_changed.send(recording.subject)
+    db.session.commit()
+
+
+def set_visit(recording: Recording, visit: str | None) -> None:
+    lock_subject(recording.subject_id)
+    recording.visit = visit
     db.session.commit()
 
 

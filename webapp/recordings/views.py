@@ -6,6 +6,7 @@ from webapp.pages import back, jpeg, valid, wants_json
 from webapp.recordings import face_store, service
 from webapp.recordings.forms import ShowsForm
 from webapp.recordings.models import Recording
+from webapp.recordings.naming import tidy_visit
 from webapp.recordings.quality import quality_reports
 from webapp.recordings.reading import follow_another_face
 from webapp.recordings.times import clock
@@ -35,6 +36,12 @@ def index(subject_id: str) -> ResponseReturnValue:
 @blueprint.post("/recordings/<recording_id>/shows")
 def describe(recording_id: str) -> ResponseReturnValue:
     service.describe(load(Recording, recording_id), valid(ShowsForm()).shows)
+    return back()
+
+
+@blueprint.post("/recordings/<recording_id>/visit")
+def visit(recording_id: str) -> ResponseReturnValue:
+    service.set_visit(load(Recording, recording_id), tidy_visit(request.form.get("visit")))
     return back()
 
 

@@ -5,14 +5,17 @@ from webapp.database import db
 from webapp.jobs.models import Job, State
 from webapp.jobs.service import active_jobs, add_job, job_ended
 from webapp.labelling.service import needs_finding
-from webapp.recordings.service import recordings_changed
+from webapp.recordings.service import recordings_changed, recordings_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import lock_subject
 
 
 @recordings_changed.connect
 def advance(subject: Subject) -> None:
-    if not active_jobs(subject.id, "demo", "read", "calibrate") and needs_finding(subject):
+    calibration = {recording.id for recording in recordings_of(subject) if recording.segments}
+    jobs = active_jobs(subject.id, "demo", "read", "calibrate")
+    # Categories need not wait for the reading of a long film.
+    if not any(job.recording_id in (None, *calibration) for job in jobs) and needs_finding(subject):
         add_job("categories", subject.id)
     queue_analyses(subject)
 

@@ -16,6 +16,9 @@ from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 from webapp.subjects.service import add_subject, find_subject
 
+DEMO_STUDY = "Demo"
+"""Apart, so that a drawn face is never counted among a real study's subjects."""
+
 
 def start_demo(study: Study) -> Subject:
     person, code = next(

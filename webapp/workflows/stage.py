@@ -87,5 +87,6 @@ def _next_step(subject: Subject, standing: Standing, jobs: list[Job]) -> Step:
         return step("train", status, "Review and train", "labelling.index")
     if not standing.for_analysis:
         return step("analyse", "Trained", "Analyse new video", "analyses.index")
-    status = f"{counted(standing.for_analysis, 'recording')} analysed"
+    part = f"{standing.analysed} of " if standing.analysed < standing.for_analysis else ""
+    status = f"{part}{counted(standing.for_analysis, 'recording')} analysed"
     return step("done", status, "See the analyses", "analyses.index")

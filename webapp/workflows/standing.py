@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from webapp.analyses.service import analyses_of
 from webapp.evaluations.service import held_out_accuracy
 from webapp.labelling.service import current_tree
 from webapp.recordings.calibration import current_sources
@@ -18,6 +19,7 @@ class Standing:
     recordings: int
     with_concerns: int
     for_analysis: int
+    analysed: int  # by the latest model
     categories: int  # that are not excluded
     is_single: bool  # only one category was found
     unlabelled: int
@@ -27,6 +29,12 @@ class Standing:
     model_id: str | None
     model_follows_labels: bool
     accuracy: float | None
+
+    @property
+    def has_results_due(self) -> bool:
+        """Whether any analysis is missing, or comes from a model that is out of date."""
+        is_current = self.model_follows_labels and not self.outdated
+        return self.for_analysis > 0 and not (is_current and self.analysed == self.for_analysis)
 
 
 @until_changed
@@ -41,6 +49,7 @@ def standing_of(subject: Subject) -> Standing:
             for r in recordings
         ),
         for_analysis=sum(recording.for_analysis for recording in recordings),
+        analysed=sum(analysis.model is model for analysis in analyses_of(subject).values()),
         categories=len(kept),
         is_single=bool(tree and len(tree.categories) == 1),
         unlabelled=sum(category.label is None for category in kept),

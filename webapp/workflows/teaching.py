@@ -1,10 +1,11 @@
 """Teaching a model from a stretch that it did not know or got wrong."""
 
-from flask import Blueprint, flash
+from flask import Blueprint, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.analyses.forms import StretchForm
 from webapp.database import db
+from webapp.labelling.service import current_tree, has_manual_work, request_categories
 from webapp.pages import back, valid
 from webapp.recordings.models import Recording, Segment
 from webapp.recordings.segments import add_stretch, remove_segment
@@ -20,7 +21,16 @@ def teach(recording_id: str) -> ResponseReturnValue:
     recording, form = load(Recording, recording_id), valid(StretchForm())
     start, end = parse_stretch(recording, form.start.data, form.end.data)
     add_stretch(recording, start, end, form.name.data)
-    request_model(recording.subject, accept=True, again=True)
+    subject = recording.subject
+    if (tree := current_tree(subject)) and has_manual_work(tree):
+        # New categories may cut across what was split by hand, which only a person can judge.
+        request_categories(subject, tree.preset, tree.seed)
+        flash(
+            "Added to calibration. Check the new categories against your edits, then train.",
+            "success",
+        )
+        return redirect(url_for("labelling.index", subject_id=subject.id), 303)
+    request_model(subject, accept=True)
     flash("Added to calibration. This page will show the new model's answers.", "success")
     return back()
 

@@ -102,7 +102,7 @@ def _methods(study: Study, models: list[Model]) -> str:
         settings={model.preset: model.settings for model in models},
         accepted=sum(c.label is not None and c.label == c.suggestion for c in categories),
         categories=len(categories),
-        agreements=[a for a in agreements(categories) if a.kappa is not None],
+        agreements=[a for a in agreements(categories) if a.kappa is not None and all(a.raters)],
         resamples=RESAMPLES,
         spread=_spread,
         libraries={name: version(name) for name in LIBRARIES},

@@ -19,17 +19,17 @@ from webapp.workflows.stage import Stage, stages_of
 class Action:
     title: str
     applies_to: Callable[[Stage], bool]
-    take: Callable[[Subject, str], object]  # with the id of who asks
+    take: Callable[[Subject], object]
 
 
-def _find_again(subject: Subject, account_id: str) -> None:
+def _find_again(subject: Subject) -> None:
     if tree := current_tree(subject):
         request_categories(subject, tree.preset, tree.seed)
 
 
-def _accept_and_train(subject: Subject, account_id: str) -> None:
+def _accept_and_train(subject: Subject) -> None:
     if tree := current_tree(subject):
-        Editor(tree, account_id).accept_suggestions()
+        Editor(tree, None).accept_suggestions()
     request_training(subject)
 
 
@@ -41,23 +41,23 @@ ACTIONS = {
     "train": Action(
         "Train",
         lambda stage: stage.step.name == "train",
-        lambda subject, _: request_training(subject),
+        request_training,
     ),
     "evaluate": Action(
         "Evaluate",
         lambda stage: stage.step.name in ("analyse", "done") and stage.standing.accuracy is None,
-        lambda subject, _: request_evaluation(subject),
+        request_evaluation,
     ),
 }
 
 
-def take_for_all(study: Study, action: Action, account_id: str) -> list[str]:
+def take_for_all(study: Study, action: Action) -> list[str]:
     """Returns a message for each subject that could not take the step."""
     subjects, problems = subjects_of(study), []
     for subject, stage in zip(subjects, stages_of(subjects), strict=True):
         if action.applies_to(stage):
             try:
-                action.take(subject, account_id)
+                action.take(subject)
             except InputError as error:
                 db.session.rollback()
                 problems.append(f"{subject.code}: {error}")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from engine.errors import InputError
 from webapp.recordings.limits import check_size
+from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.settings import settings
 from webapp.studies.models import Study
@@ -52,7 +53,7 @@ def plan_import(study: Study, manifest: bytes, folder: Folder) -> Plan:
     entries, problems = read_manifest(manifest, settings().max_manifest_rows)
     plan = Plan(problems=problems)
     details: dict[str, Details] = {}
-    stored: set[tuple[str, str, int]] = set()
+    stored: dict[tuple[str, str, int], Recording] = {}
     for entry in entries:
         key = entry.subject.casefold()
         try:
@@ -66,12 +67,15 @@ def plan_import(study: Study, manifest: bytes, folder: Folder) -> Plan:
                 subject = subject_in(study, entry.subject)
                 details[key] = Details.of(subject) if subject else Details()
                 if subject:
-                    stored |= {(key, r.name, r.size) for r in recordings_of(subject)}
+                    stored |= {(key, r.name, r.size): r for r in recordings_of(subject)}
                 else:
                     plan.new_subjects.add(key)
             details[key] = details[key].completed_by(entry.details)
+            namesake = stored.get((key, posixpath.basename(path), size))
+            if namesake and namesake.whole_segment and entry.shows is None:
+                raise InputError("It is stored as calibration. Remove it, and import it again.")
         except InputError as error:
             plan.problems.append(f"Row {entry.row}, {entry.file}: {error}")
         else:
-            plan.rows.append(Planned(entry, path, (key, posixpath.basename(path), size) in stored))
+            plan.rows.append(Planned(entry, path, namesake is not None))
     return plan

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 from engine.errors import InputError
-from webapp.recordings.naming import Shows, tidy_visit
+from webapp.recordings.naming import FILE_HEADERS, SUBJECT_HEADERS, Shows, tidy_visit
 from webapp.studies.service import tidy_study_name
 from webapp.subjects.details import Details
 from webapp.subjects.service import tidy_code
 from webapp.tables import Line, read_table
 
 COLUMNS = {
-    "subject": ("subject id", "subject code", "participant", "participant id"),
-    "file": ("file name", "path", "video"),
+    "subject": SUBJECT_HEADERS,
+    "file": FILE_HEADERS,
     "expression": ("emotion",),
     "pattern": (),
     "study": (),

@@ -25,7 +25,7 @@ def import_markers(
         for recording in recordings_of(subject):
             rows = by_subject[""] + by_subject[subject.code_key]
             own = [line for line in rows if spans.is_about(recording, line)]
-            if not (own and recording.for_analysis):
+            if not (own and recording.for_analysis) or recording.is_posed:
                 continue
             used |= {line.number for line in own}
             try:

@@ -12,7 +12,7 @@ from webapp.studies.service import own_study, role_of, studies_of
 from webapp.subjects.service import subjects_of
 from webapp.training.map_picture import MapPicture
 from webapp.training.models import Model
-from webapp.workflows.demo import start_demo
+from webapp.workflows.demo import DEMO_STUDY, start_demo
 from webapp.workflows.stage import stage_of, stages_of
 from webapp.workflows.standing import standing_of
 from webapp.workflows.study.bulk import ACTIONS, take_for_all
@@ -39,7 +39,7 @@ def studies() -> ResponseReturnValue:
 
 @blueprint.post("/demo")
 def demo() -> ResponseReturnValue:
-    subject = start_demo(own_study(me()))
+    subject = start_demo(own_study(me(), DEMO_STUDY))
     return redirect(url_for("recordings.index", subject_id=subject.id), 303)
 
 
@@ -53,6 +53,7 @@ def study(study_id: str) -> ResponseReturnValue:
     return render_template(
         "workflows/study.html",
         study=study,
+        is_demo=study.name == DEMO_STUDY,
         rows=list(zip(subjects, stages, strict=True)),
         actions=[(name, a.title, sum(map(a.applies_to, stages))) for name, a in ACTIONS.items()],
     )
@@ -61,7 +62,7 @@ def study(study_id: str) -> ResponseReturnValue:
 @blueprint.post("/studies/<study_id>/all/<action>")
 def act(study_id: str, action: str) -> ResponseReturnValue:
     study = load(Study, study_id)
-    flash_problems(take_for_all(study, ACTIONS.get(action) or not_found(), me().id))
+    flash_problems(take_for_all(study, ACTIONS.get(action) or not_found()))
     return back()
 
 

@@ -16,8 +16,10 @@ from webapp.recordings.service import shown_name
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
 from webapp.studies.models import Study
+from webapp.subjects.service import subjects_of
 from webapp.workflows.export.contents import export_files
 from webapp.workflows.export.packing import zipped
+from webapp.workflows.standing import standing_of
 from webapp.workflows.study.markers import import_markers
 from webapp.workflows.study.results import Comparison, compare, visits_in
 from webapp.workflows.study.results_figure import results_figure
@@ -44,6 +46,7 @@ def page(study_id: str) -> ResponseReturnValue:
         method=method,
         methods=METHOD_NAMES,
         visit=visit,
+        due=[s.code for s in subjects_of(study) if standing_of(s).has_results_due],
         visits=visits_in(study),
         state=hash(tuple(comparisons)),  # gives the plot a new address when it has changed
         rows={key: {c.label: c for c in row} for key, row in rows},

@@ -50,7 +50,8 @@ _estimate = lru_cache(maxsize=4096)(estimate)
 
 @until_changed
 def observations_of(subject: Subject) -> list[Observation]:
-    return [each for analysis in analyses_of(subject).values() for each in _observe(analysis)]
+    analyses = (a for a in analyses_of(subject).values() if not a.recording.is_posed)
+    return [each for analysis in analyses for each in _observe(analysis)]
 
 
 def _observe(analysis: Analysis) -> Iterator[Observation]:
