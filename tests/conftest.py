@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from engine.drawing import draw_frames, write_calibration, write_video
 from engine.face.weights import default_folder, ensure_weights
@@ -31,7 +32,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
-    limit_thread_pools()  # for the processes of `pytest -n`
+    # Work done in a test's own process must be rounded as a command rounds it.
+    limit_thread_pools()
+    threadpool_limits(1)  # NumPy is imported already
 
 
 def skip_or_fail(reason):
