@@ -16,14 +16,16 @@ let unsent = 0;
 
 /** Requests run one at a time, so that an old answer never covers a newer one. */
 export function inTurn(action) {
-  queue = queue.then(action).catch(() => notify(UNREACHABLE));
+  queue = queue.then(action).catch(() => notify(UNREACHABLE, true));
   return queue;
 }
 
-export function notify(message) {
+/** The notice of an `outage` goes as soon as the server answers again. */
+export function notify(message, outage = false) {
   const notice = document.createElement("p");
   notice.className = "notice notice-danger";
   notice.textContent = message;
+  notice.toggleAttribute("data-outage", outage);
   notices.replaceChildren(notice);
 }
 
@@ -32,10 +34,10 @@ export const refresh = () => inTurn(async () => show(await fetch(location.href))
 async function show(response) {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!response.ok) {
-    notify(page.getElementById("problem")?.textContent ?? UNREACHABLE);
+    notify(page.getElementById("problem")?.textContent ?? UNREACHABLE, response.status >= 500);
     return false;
   }
-  if (notices.textContent === UNREACHABLE) notices.replaceChildren();
+  notices.querySelector("[data-outage]")?.remove();
   const messages = [...page.getElementById("notices").children];
   if (messages.length) notices.replaceChildren(...messages);
   if (new URL(response.url).pathname !== location.pathname) history.pushState(null, "", response.url);
