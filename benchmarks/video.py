@@ -17,7 +17,6 @@ import av
 import cv2
 import numpy as np
 from av.video.frame import VideoFrame
-from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy.product import installation
 from benchmarks.peers import run_peer
@@ -184,7 +183,6 @@ def main() -> int:
     cv2.setNumThreads(1)  # as in a worker
     met = []
     with (
-        threadpool_limits(1),
         tempfile.TemporaryDirectory() as name,
         installation(Path(name, "data")),
     ):

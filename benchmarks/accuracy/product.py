@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from engine.analysis.answers import METHODS, Answers
 from engine.face.faces import Faces
@@ -54,9 +55,9 @@ class Result:
 
 @contextmanager
 def installation(folder: Path) -> Iterator[None]:
-
+    """On one BLAS thread, like a worker: more would round differently and give another tree."""
     settings = Settings(data_dir=folder, models_dir=Settings.from_environment().models_dir)
-    with create_app(settings, send_jobs=False).app_context():
+    with threadpool_limits(1), create_app(settings, send_jobs=False).app_context():
         try:
             yield
         finally:

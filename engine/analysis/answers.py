@@ -1,18 +1,18 @@
 """A model's answers for a run of faces."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from engine.types import Arrays, BoolArray, FloatArray, IntArray
+from engine.records import ByTick
+from engine.types import BoolArray, FloatArray, IntArray
 
 METHODS = ("femap", "svm", "gpso")
 
 
 @dataclass(frozen=True)
-class Answers:
+class Answers(ByTick):
     """One entry for each tick that has a face. All arrays share axis 0.
 
     Attributes:
@@ -24,22 +24,15 @@ class Answers:
         eyes_shut: (n,)
     """
 
-    ticks: IntArray
     scores: FloatArray
     cells: IntArray
     intensity: FloatArray
     unfamiliar: BoolArray
     eyes_shut: BoolArray
 
-    def __len__(self) -> int:
-        return len(self.ticks)
-
     def labels(self, method: str) -> IntArray:
         """(n,) a method's best guesses, as indices into the model's labels."""
         return self.scores[:, METHODS.index(method)].argmax(axis=1)
-
-    def take(self, index: IntArray | BoolArray | slice) -> Self:
-        return self.from_arrays({name: array[index] for name, array in self.to_arrays().items()})
 
     def between(self, start: int, end: int) -> Self:
         """Those from tick `start` up to, but not including, `end`."""
@@ -51,15 +44,3 @@ class Answers:
         whole, flags = np.empty(0, np.int32), np.empty(0, bool)
         scores = np.empty((0, len(METHODS), labels), np.float32)
         return cls(whole, scores, whole, np.empty(0, np.float32), flags, flags)
-
-    @classmethod
-    def concatenate(cls, parts: Sequence["Answers"]) -> Self:
-        names = [field.name for field in fields(cls)]
-        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
-
-    def to_arrays(self) -> Arrays:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(**{field.name: arrays[field.name] for field in fields(cls)})

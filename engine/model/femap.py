@@ -1,22 +1,22 @@
 """The FEMap: a counter-propagation network trained on the labelled categories' representatives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from engine.maps.cpn import CPN
 from engine.presets import Preset
-from engine.types import Arrays, BoolArray, FloatArray, IntArray
+from engine.records import Record
+from engine.types import BoolArray, FloatArray, IntArray
 
 SHAPE = (30, 30)
 
 
 @dataclass(frozen=True)
-class FEMap:
+class FEMap(Record):
     """A torus of cells.
 
     Attributes:
@@ -58,13 +58,6 @@ class FEMap:
         mixture = self.mixture.reshape(self.categories.size, -1).astype(np.float64)
         lengths = np.sum(mixture @ (representatives @ representatives.T) * mixture, axis=1)
         return representatives, mixture, lengths
-
-    def to_arrays(self) -> Arrays:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(**{field.name: arrays[field.name] for field in fields(cls)})
 
 
 def train_femap(

@@ -1,18 +1,18 @@
 """How far a face has gone from neutral towards one of this person's apexes."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from engine.types import Arrays, FloatArray, IntArray
+from engine.records import Record
+from engine.types import FloatArray, IntArray
 
 APEX = 0.6
 """The quantile of a label's frames that counts as its apex. The fainter ones are on their way."""
 
 
 @dataclass(frozen=True)
-class Intensity:
+class Intensity(Record):
     """`rest`, (features,), projects to 0 on all `lines`, (features, lines); each apex to 1."""
 
     rest: FloatArray
@@ -21,13 +21,6 @@ class Intensity:
     def of(self, features: FloatArray) -> FloatArray:
         """(n,) the largest projection, kept within 0 to 1."""
         return np.clip(((features - self.rest) @ self.lines).max(axis=1), 0, 1)
-
-    def to_arrays(self) -> Arrays:
-        return dict(vars(self))
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(arrays["rest"], arrays["lines"])
 
 
 def train_intensity(features: FloatArray, labels: IntArray, neutral: int | None) -> Intensity:
