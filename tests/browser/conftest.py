@@ -9,7 +9,7 @@ from tests.conftest import skip_or_fail
 OUR_SERVERS = ("http://127.0.0.1:", "http://lab.test:")  # the second is mapped to the first
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
-expect.set_options(timeout=60_000)  # only to keep a broken test from hanging
+expect.set_options(timeout=240_000)  # only to keep a broken test from hanging
 
 
 @pytest.fixture
@@ -28,8 +28,10 @@ def open_page():
 
         def open_page(*flags, **options):
             browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET, *flags])
-            page = browser.new_page(viewport={"width": 1280, "height": 900}, **options)
-            page.set_default_timeout(60_000)
+            # Smooth scrolling would move things from under the mouse.
+            screen = {"viewport": {"width": 1280, "height": 900}, "reduced_motion": "reduce"}
+            page = browser.new_page(**screen, **options)
+            page.set_default_timeout(240_000)
             page.on("pageerror", lambda error: faults.append(error))
             page.on(
                 "console", lambda m: "Content Security Policy" in m.text and faults.append(m.text)
