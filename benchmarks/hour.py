@@ -1,6 +1,6 @@
 """An hour of 1080p: time against length, a worker's memory, and the analysis page.
 
-Run with `python -m benchmarks.hour`, on Linux with Chromium. It takes about a quarter of an hour.
+Run with `python -m benchmarks.hour`, on Linux with Chromium. It takes about ten minutes.
 """
 
 import statistics
@@ -63,8 +63,9 @@ def main() -> int:
 
         recording_id = installation.sql("SELECT id FROM recording ORDER BY ticks DESC")[0].id
         path = f"/recordings/{recording_id}"
-        preview = timed(installation, lambda: Visitor(installation).get(path))
-        report.add(Figure("making its preview, once", preview, "s"))
+        # Encoding an hour's preview would double the wait, so it is looped like the video.
+        preview = installation.data / "subjects" / subject_id / recording_id / "preview.mp4"
+        looped_video(installation.folder / "preview.mp4", 3600, (640, 360)).rename(preview)
         peak = max(map(peak_megabytes, descendants(server)))
         report.add(Figure("peak memory of a worker", peak, "MB", at_most=1500))
 

@@ -104,9 +104,10 @@ def test_training_passes_long_video_and_jobs_are_cancelled_and_retried(
     waiting = latest(trained, "read")
     ada.do(f"/subjects/{p01}/femap")
     training = computing(trained, "train")
+    ada.do(f"/jobs/{training.id}/cancel")  # at once, since training is soon over
     assert trained.sql("SELECT state FROM job WHERE id = :id", id=reading.id) == [("running",)]
 
-    for job in (training, waiting, reading):
+    for job in (waiting, reading):
         assert f"/jobs/{job.id}/cancel" in ada.get("/jobs").text
         ada.do(f"/jobs/{job.id}/cancel")
     assert ada.get("/jobs").text.count("It was cancelled.") == 3

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from tests.installation import Installation, wait_for
+from tests.server.visitor import computing
 
 
 @pytest.fixture
@@ -110,7 +111,7 @@ def test_erasure_during_a_job_leaves_no_trace(studied, long_video):
     assert found() == traces
     studied.serve()
     studied.run("analyze", "p01", long_video, "--queue")
-    wait_for(lambda: studied.json("jobs")[-1]["state"] == "running")
+    computing(studied, "read")
     studied.run("erase", "p01", "--yes")
     assert found() == []
 
