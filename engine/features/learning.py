@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.calibration import Calibration
 from engine.features.guide import UNNAMED, Guide
+from engine.features.sampling import spread
 from engine.features.space import FeatureSpace
 from engine.features.survey import SHRINKAGE, Survey, group_means, scatter, whitening, widest_axes
 from engine.presets import Preset
@@ -17,6 +18,7 @@ FEW_FRAMES = 30
 SHRINKAGE_FOR_FEW = 0.7
 """A few stills show no real noise, and the simulated kind misses too much to be trusted alone."""
 FREE_AXES = 20
+FREE_AXES_SAMPLE = 10_000
 FREE_WEIGHT = 0.6
 """Of the free axes when every frame is named, and they hold little but speech and posture."""
 WITHIN_WEIGHT = 4.0
@@ -45,18 +47,25 @@ def _guided_axes(survey: Survey, guide: Guide) -> FloatArray:
     Whatever varies under one name, such as speech, counts as noise. The free axes keep room for
     expressions that no recording names.
     """
-    named = guide.settled & (guide.names != UNNAMED)
-    rows = survey.rows[named]
-    _, index = np.unique(2 * guide.names[named] + guide.variants[named], return_inverse=True)
-    means = group_means(rows, index)
-    _, repetition = np.unique(guide.repetitions[named], return_inverse=True)
-    drift = group_means(rows - means[index], repetition)[repetition]
-    seen = scatter(rows - means[index]) + DRIFT_WEIGHT * scatter(drift)
+    means, seen = _means_and_noise(survey, guide)
     shrinkage = SHRINKAGE if len(survey.rows) >= FEW_FRAMES else SHRINKAGE_FOR_FEW
     white = whitening(WITHIN_WEIGHT * seen + survey.noise, shrinkage)
 
     between = (means[1:] - means[:1]) @ white
     parting, others = np.split(white @ np.linalg.svd(between)[2].T, [len(between)], axis=1)
-    free = others @ widest_axes(survey.rows[~guide.blinks] @ others, FREE_AXES)
+    steady = spread(np.flatnonzero(~guide.blinks), FREE_AXES_SAMPLE)
+    free = others @ widest_axes(survey.rows[steady] @ others, FREE_AXES)
     weight = np.interp(np.mean(guide.names == UNNAMED), (0, 0.1), (FREE_WEIGHT, 1))
     return np.hstack([parting, weight * free])
+
+
+def _means_and_noise(survey: Survey, guide: Guide) -> tuple[FloatArray, FloatArray]:
+    """Each name's and variant's mean, and the covariance of what varies about those means."""
+    named = guide.settled & (guide.names != UNNAMED)
+    _, index = np.unique(2 * guide.names[named] + guide.variants[named], return_inverse=True)
+    means = group_means(survey.rows[named], index)
+    within = means[index]
+    np.subtract(survey.rows[named], within, out=within)  # in place: this can be 100 MB
+    _, repetition = np.unique(guide.repetitions[named], return_inverse=True)
+    drifts, shares = group_means(within, repetition), np.bincount(repetition) / max(len(within), 1)
+    return means, scatter(within) + DRIFT_WEIGHT * (drifts.T * shares) @ drifts
