@@ -4,7 +4,6 @@ import numpy as np
 
 from engine.calibration import Calibration
 from engine.features.guide import UNNAMED, Guide
-from engine.features.sampling import spread
 from engine.features.space import FeatureSpace
 from engine.features.survey import SHRINKAGE, Survey, group_means, scatter, whitening, widest_axes
 from engine.presets import Preset
@@ -18,7 +17,6 @@ FEW_FRAMES = 30
 SHRINKAGE_FOR_FEW = 0.7
 """A few stills show no real noise, and the simulated kind misses too much to be trusted alone."""
 FREE_AXES = 20
-FREE_AXES_SAMPLE = 10_000
 FREE_WEIGHT = 0.6
 """Of the free axes when every frame is named, and they hold little but speech and posture."""
 WITHIN_WEIGHT = 4.0
@@ -53,8 +51,7 @@ def _guided_axes(survey: Survey, guide: Guide) -> FloatArray:
 
     between = (means[1:] - means[:1]) @ white
     parting, others = np.split(white @ np.linalg.svd(between)[2].T, [len(between)], axis=1)
-    steady = spread(np.flatnonzero(~guide.blinks), FREE_AXES_SAMPLE)
-    free = others @ widest_axes(survey.rows[steady] @ others, FREE_AXES)
+    free = others @ widest_axes(survey.steady_rows() @ others, FREE_AXES)
     weight = np.interp(np.mean(guide.names == UNNAMED), (0, 0.1), (FREE_WEIGHT, 1))
     return np.hstack([parting, weight * free])
 

@@ -10,7 +10,7 @@ from engine.calibration import Calibration
 from engine.features.blinks import find_blinks
 from engine.features.descriptors import edges_and_shape
 from engine.features.disturbance import disturb
-from engine.features.sampling import balanced_sample
+from engine.features.sampling import balanced_sample, spread
 from engine.features.space import FeatureSpace, chunks
 from engine.types import BoolArray, FloatArray, IntArray, Progress, ignore_progress
 
@@ -19,6 +19,7 @@ DISTURBED = 400
 COMPONENTS = 240
 SHRINKAGE = 0.2
 UNGUIDED_AXES = 20
+AXES_SAMPLE = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,11 @@ class Survey:
     def unguided_axes(self) -> FloatArray:
         """(components, axes) along which the faces vary most, measured against noise."""
         white = whitening(self.noise)
-        return white @ widest_axes(self.rows[~self.blinks] @ white, UNGUIDED_AXES)
+        return white @ widest_axes(self.steady_rows() @ white, UNGUIDED_AXES)
+
+    def steady_rows(self) -> FloatArray:
+        """Frames without a blink: enough to find the widest axes, and no more."""
+        return self.rows[spread(np.flatnonzero(~self.blinks), AXES_SAMPLE)]
 
 
 def take_survey(
