@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from webapp.analyses.service import analyses_of
 from webapp.evaluations.service import held_out_accuracy
-from webapp.labelling.service import current_tree
-from webapp.recordings.calibration import current_sources
+from webapp.labelling.service import current_tree, is_outdated
 from webapp.recordings.quality import quality_reports
 from webapp.recordings.service import recordings_of
 from webapp.subjects.cache import until_changed
@@ -55,7 +54,7 @@ def standing_of(subject: Subject) -> Standing:
         unlabelled=sum(category.label is None for category in kept),
         disputed=sum(category.label is None and category.is_disputed for category in kept),
         rated_by=Counter(rater for category in kept for rater in category.ratings),
-        outdated=bool(tree and tree.sources != current_sources(subject)),
+        outdated=bool(tree and is_outdated(tree)),
         model_id=model.id if model else None,
         model_follows_labels=bool(model and tree and follows_labels(model, tree)),
         accuracy=held_out_accuracy(model) if model else None,
