@@ -8,9 +8,9 @@ from sqlalchemy import select
 from tests.installation import PASSWORD
 from webapp.app import create_app
 from webapp.database import db
-from webapp.jobs.models import Job, State
-from webapp.jobs.runner import run_job
+from webapp.jobs.inline import run_jobs
 from webapp.settings import Settings
+from webapp.subjects.models import Subject
 from webapp.subjects.service import subject_coded
 
 JSON = {"Accept": "application/json"}
@@ -76,9 +76,5 @@ class Lab:
 
     def work(self):
         """Run the waiting jobs, and return them."""
-        done = []
-        waiting = select(Job).filter_by(state=State.QUEUED).order_by(Job.created_at)
-        while jobs := db.session.scalars(waiting).all():
-            done.append(next(job for job in jobs if run_job(job.id)))
-            db.session.expire_all()
-        return done
+        subject_ids = db.session.scalars(select(Subject.id).order_by(Subject.created_at)).all()
+        return [job for subject_id in subject_ids for job in run_jobs(subject_id)]
