@@ -4,6 +4,8 @@ This is no face recognition: it holds the directions of edges around the hair, e
 the colours of skin, hair and clothes. It leaves out the mouth, which expressions change most.
 """
 
+import math
+
 import cv2
 import numpy as np
 
@@ -14,7 +16,8 @@ from engine.types import FloatArray, ImageArray
 
 _WINDOW = Window(36, 42, 16, 24)
 _CELL = 6
-_DIRECTIONS = np.array([[np.cos(turn), np.sin(turn)] for turn in np.arange(8) * np.pi / 4]).T
+_CELLS = (_WINDOW.width // _CELL, _WINDOW.height // _CELL)
+_AXES = np.array([[np.cos(turn), np.sin(turn)] for turn in np.arange(4) * np.pi / 4])
 _CHEEKS = np.s_[28:36, 6:30]
 _OVEREXPOSED = np.log(252 + BLACK_LEVEL)  # clipped skin has lost its colour
 
@@ -31,7 +34,7 @@ _EDGES = slice(0, -15)
 _OUTFIT = slice(-15, -6)
 _SKIN = slice(-6, -3)
 _SCENE = slice(-3, None)
-SIGNATURE_SIZE = (_WINDOW.width // _CELL) * (_WINDOW.height // _CELL) * _DIRECTIONS.shape[1] + 15
+SIGNATURE_SIZE = math.prod(_CELLS) * 2 * len(_AXES) + 15
 
 _SKIN_SWAY = 0.03  # what leaning does to the skin's colour in a steady light
 _OTHER_LIGHT = 0.15  # a scene that changed more than this shifts hair and clothes as well
@@ -80,11 +83,14 @@ def edge_difference(a: FloatArray, b: FloatArray) -> float:
 
 def _edges(head: ImageArray) -> FloatArray:
     grey = cv2.GaussianBlur(cv2.cvtColor(head, cv2.COLOR_BGR2GRAY).astype(np.float32), (3, 3), 0.6)
-    slopes = np.dstack([cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1) for dx in (1, 0)])
-    along = np.maximum(slopes @ _DIRECTIONS, 0)
-    votes = along * along * along / (np.square(slopes).sum(axis=2, keepdims=True) + 1e-3)
-    rows, columns = _WINDOW.height // _CELL, _WINDOW.width // _CELL
-    cells = votes.reshape(rows, _CELL, columns, _CELL, -1).sum(axis=1).sum(axis=2)
+    across, down = (cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1) for dx in (1, 0))
+    softening = np.cbrt(across * across + down * down + 1e-3)
+    along = cv2.transform(cv2.merge([across / softening, down / softening]), _AXES)
+    votes = along * along * along  # for one way along each axis if positive, else for the other
+    signed, size = (
+        cv2.resize(v, _CELLS, interpolation=cv2.INTER_AREA) for v in (votes, abs(votes))
+    )
+    cells = np.maximum(np.dstack([size + signed, size - signed]), 0) * (_CELL**2 / 2)
     strength = cells.sum(axis=2, keepdims=True)
     cells = np.sqrt(cells / (strength + 0.3 * strength.mean() + 1e-3))
     return (cells - cells.mean(axis=2, keepdims=True)).ravel()

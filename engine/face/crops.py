@@ -25,10 +25,10 @@ class Region(NamedTuple):
 
     def matrix(self, size: int, *, mirrored: bool = False) -> FloatArray:
         """(2, 3) from the points of a `size`-pixel crop to those of the frame."""
-        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        cos, sin = (turn(self.angle) * self.side / size for turn in (math.cos, math.sin))
         flip = -1 if mirrored else 1
-        linear = np.array([[flip * cos, -sin], [flip * sin, cos]]) * (self.side / size)
-        return np.column_stack([linear, (self.x, self.y) - linear.sum(axis=1) * size / 2])
+        rows = ((flip * cos, -sin, self.x), (flip * sin, cos, self.y))
+        return np.array([(a, b, centre - (a + b) * size / 2) for a, b, centre in rows])
 
     def surroundings(self) -> "Region":
         """A window in which a face near this one is large enough to be detected."""

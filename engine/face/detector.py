@@ -13,8 +13,8 @@ from engine.types import FloatArray, ImageArray
 _SIZE = 128
 _MIN_LOGIT = 0.0  # even odds; the mesh has the last word
 _MARGIN = 1.5  # the mesh expects this much room around the box
-_SMALLEST_TILE = 280
-"""The detector sees faces down to a seventh of its window, so this is enough for 40 pixels."""
+_LEAST_SHARE = 1 / 7  # of its window: the detector misses smaller faces
+_NARROWEST_FACE = 40  # pixels
 _MAX_HALVINGS = 3
 _TILE_STRIDE = 0.7
 
@@ -37,13 +37,13 @@ def whole_frame(image: ImageArray) -> Region:
     return Region(width / 2, height / 2, max(width, height))
 
 
-def tiles(image: ImageArray) -> list[Region]:
+def tiles(image: ImageArray, narrowest: float = _NARROWEST_FACE) -> list[Region]:
     """Overlapping windows of halving sizes, for faces too small to show in the whole frame."""
     height, width = image.shape[:2]
     side = float(max(width, height))
     windows: list[Region] = []
     for _ in range(_MAX_HALVINGS):
-        if side <= _SMALLEST_TILE:
+        if side * _LEAST_SHARE <= max(narrowest, _NARROWEST_FACE):
             break
         side /= 2
         windows += [Region(x, y, side) for y in _spread(height, side) for x in _spread(width, side)]

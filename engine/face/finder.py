@@ -10,6 +10,7 @@ from engine.face.alignment import EXPRESSION_WINDOW, Alignment
 from engine.face.appearance import signature
 from engine.face.crops import Region
 from engine.face.detector import Detector, tiles, whole_frame
+from engine.face.eyelids import Eyelids, SeenEyes
 from engine.face.faces import SWARM_POINTS, Faces
 from engine.face.mesh import Mesh, Mesher
 from engine.face.mouth import Mouth
@@ -19,6 +20,7 @@ from engine.types import FloatArray, ImageArray
 
 MAX_FACES = 12
 """In a crowd, only the surest detections are looked at."""
+_BACKGROUND = 0.25  # of the widest first face: smaller ones are not looked for
 MAX_YAW = 35
 MAX_PITCH = 30
 _MIN_CLEAR_LOGIT = 11
@@ -62,7 +64,8 @@ class FaceFinder:
 
     def __init__(self, weights: FaceWeights) -> None:
         self._detector = Detector(weights.detector)
-        self._mesher = Mesher(weights)
+        self._mesher = Mesher(weights.mesh)
+        self._eyelids = Eyelids(weights.iris)
 
     def look_at(
         self, image: ImageArray, region: Region, *, detected: bool = False
@@ -94,18 +97,20 @@ class FaceFinder:
 
     def first_faces(self, image: ImageArray, *, sweep: bool) -> list[Sighting]:
         """Every face, if one is clear. Without `sweep`, it takes a large one to start."""
-        if not sweep and not self.search(image, [whole_frame(image)]):
+        large = self.search(image, [whole_frame(image)])
+        if not (sweep or large):
             return []
-        faces = self.search(image, [whole_frame(image), *tiles(image)])
+        widest = max((face.alignment.width for face in large if face.clear), default=0)
+        faces = self.search(image, [whole_frame(image), *tiles(image, _BACKGROUND * widest)])
         # To settle on a pattern in the wallpaper would make a bystander of the subject.
         return faces if any(face.clear for face in faces) else []
 
-    def measure(self, image: ImageArray, face: Sighting, tick: int) -> Faces:
+    def measure(self, image: ImageArray, face: Sighting, tick: int, eyes: SeenEyes) -> Faces:
         """All that is kept of a face, as `Faces` of length 1.
 
         It shares no network with the other methods, so one other thread may call it meanwhile.
         """
-        points = self._mesher.with_eyelids(image, face.mesh)
+        points = self._eyelids.refine(image, face.mesh.points, eyes)
         alignment = face.alignment
         grey = cv2.cvtColor(alignment.view(image, EXPRESSION_WINDOW), cv2.COLOR_BGR2GRAY)
         height, width = image.shape[:2]

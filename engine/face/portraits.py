@@ -20,8 +20,9 @@ def take_portrait(image: ImageArray, alignment: Alignment) -> bytes:
     window = PORTRAIT_WINDOW
     portrait = crop(image, alignment.matrix(window), window.width, window.height)
     # Highlights tell the exposure; the mean would also tell the skin's colour.
-    gain = min(_MOST_GAIN, _HIGHLIGHT / max(1, np.quantile(portrait[_FEATURES].max(axis=2), 0.97)))
-    return _encode(np.asarray(cv2.convertScaleAbs(portrait, alpha=max(1, gain)), np.uint8))
+    levels = np.sort(np.maximum.reduce(cv2.split(portrait[_FEATURES])), axis=None, kind="stable")
+    gain = min(_MOST_GAIN, _HIGHLIGHT / max(1, int(levels[int(0.97 * len(levels))])))
+    return _encode(np.asarray(cv2.convertScaleAbs(portrait, alpha=gain)) if gain > 1 else portrait)
 
 
 def blend(portraits: Sequence[bytes], weights: FloatArray) -> bytes:

@@ -7,6 +7,7 @@ from pathlib import Path
 from engine.errors import InputError
 from engine.face.appearance import difference
 from engine.face.cast import LIKE_KNOWN, Member, find_cast, late_subject, waiting_for
+from engine.face.eyelids import SeenEyes
 from engine.face.faces import Faces
 from engine.face.finder import FaceFinder, Sighting
 from engine.face.tracker import Tracker
@@ -63,9 +64,10 @@ class FaceReader:
         """The faces in order, 1 to `BATCH_SIZE` at a time. Nothing comes if there is no face."""
         finder = FaceFinder(self._weights)
         batch: list[Faces] = []
+        eyes: SeenEyes = {}
         with closing(self._subject(finder, progress)) as seen:
             for tick, image, face in seen:
-                batch.append(finder.measure(image, face, tick))
+                batch.append(finder.measure(image, face, tick, eyes))
                 if len(batch) == BATCH_SIZE:
                     yield Faces.concatenate(batch)
                     batch = []

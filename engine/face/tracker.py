@@ -14,9 +14,9 @@ from engine.face.state import MAX_BYSTANDERS, Person, TrackerState
 from engine.types import FloatArray, ImageArray
 
 SWEEP_EVERY = 5  # frames between searches for small faces, while the subject is missing
-_SURVEY_EVERY = 5  # frames between looks at who else is there, while the subject is followed
-_FULL_SURVEY_EVERY = 50  # the same for small faces, if the subject's is one
-_SMALL = 0.25  # of the frame: the side of a region whose face only tiles are sure to find
+_SURVEY_EVERY = 10  # frames between looks at who else is there, while the subject is followed
+_FULL_SURVEY_EVERY = 50  # the same for faces that only tiles show
+_RIVAL_WIDTH = 0.75  # of the subject's: such a survey looks for no smaller faces
 
 
 class Tracker:
@@ -50,7 +50,7 @@ class Tracker:
     def step(self, image: ImageArray, tick: int = 0) -> Faces | None:
         """The subject's face in a (height, width, 3) BGR frame as `Faces` of length 1, or None."""
         face = self.locate(image)
-        return self._finder.measure(image, face, tick) if face else None
+        return self._finder.measure(image, face, tick, eyes={}) if face else None
 
     def locate(self, image: ImageArray) -> Sighting | None:
         """The half of `step` that depends on the frames before."""
@@ -94,10 +94,9 @@ class Tracker:
         if face is None or not self._is_subject(face, subject):
             return None
         if self._due(_SURVEY_EVERY):
-            frame = whole_frame(image)
-            windows = [frame, *self._surroundings(self.state.bystanders)]
-            if self._due(_FULL_SURVEY_EVERY) and face.region.side < _SMALL * frame.side:
-                windows += tiles(image)
+            windows = [whole_frame(image), *self._surroundings(self.state.bystanders)]
+            if self._due(_FULL_SURVEY_EVERY):
+                windows += tiles(image, _RIVAL_WIDTH * face.alignment.width)
             self._note_bystanders(self._finder.search(image, windows, besides=face.region))
         return face
 

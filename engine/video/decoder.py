@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import av
 from av.container import InputContainer
@@ -10,7 +10,14 @@ from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
 from engine.video.lengths import file_seconds, picture_seconds
-from engine.video.spans import SpareFrames
+from engine.video.skipping import (
+    H264_REACH,
+    Need,
+    h264_starts_afresh,
+    is_spare,
+    needs,
+    with_neighbours,
+)
 
 _USUAL_FRAME_SECONDS = 1 / 30
 _SLOWEST_FRAME_SECONDS = 1 / 5
@@ -39,11 +46,12 @@ class Decoder:
         self._container = container
         self._stream = stream
         self._broadcast = container.format.name in _BROADCAST_FORMATS
+        self._is_h264 = stream.codec_context.name == "h264"
         self._picture_seconds = picture_seconds(container, stream)
         self._file_reached = 0.0
         self._passed = 0
         self._origin: float | None = None
-        self._spare: SpareFrames | None = None
+        self._tick_rate: int | None = None
         self._spare_stamps: list[int] = []
         self.claimed_seconds = self._picture_seconds or file_seconds(container, path)
         self.seconds = 0.0
@@ -52,9 +60,9 @@ class Decoder:
     def skip_between_ticks(self, rate: int) -> None:
         """From now on, leave out frames that serve no tick and that no other frame is built on."""
         # In HEVC, a frame that is marked as no reference may still be one for a higher layer.
-        is_h264 = self._stream.codec_context.name == "h264"
-        if is_h264 and self._container.format.name.startswith(_STEADY_FORMATS):
-            self._spare = SpareFrames(rate)
+        steady_h264 = self._is_h264 and self._container.format.name.startswith(_STEADY_FORMATS)
+        if steady_h264 or (self._stream.codec_context.codec.intra_only and not self._broadcast):
+            self._tick_rate = rate
 
     def __iter__(self) -> Iterator[TimedFrame]:
         previous = 0.0
@@ -95,23 +103,33 @@ class Decoder:
         return float(units * (self._stream.time_base or 0))
 
     def _frames(self) -> Iterator[VideoFrame]:
-        for packet in self._packets():
-            spare = packet is not None and self._note_if_spare(packet)
-            self._stream.codec_context.skip_frame = "NONREF" if spare else "DEFAULT"
-            try:
-                yield from self._stream.decode(packet)
-            except av.FFmpegError:
-                continue
+        packets = with_neighbours(self._packets(), H264_REACH if self._is_h264 else 1)
+        judged = ((packet, self._is_spare(packet, stamps)) for packet, stamps in packets)
+        for packet, need in needs(judged, lambda p: not self._is_h264 or h264_starts_afresh(p)):
+            if need != Need.PICTURE:
+                self._spare_stamps.append(packet.pts or 0)
+            if need != Need.NONE:
+                yield from self._decode(packet, "NONREF" if need == Need.REFERENCE else "DEFAULT")
+        yield from self._decode(None, "DEFAULT")  # drains the decoder
 
-    def _note_if_spare(self, packet: av.Packet) -> bool:
-        if self._spare is None or self._origin is None or packet.pts is None:
+    def _decode(
+        self, packet: av.Packet | None, skip: Literal["DEFAULT", "NONREF"]
+    ) -> list[VideoFrame]:
+        self._stream.codec_context.skip_frame = skip
+        try:
+            return self._stream.decode(packet)
+        except av.FFmpegError:
+            return []
+
+    def _is_spare(self, packet: av.Packet, neighbours: list[int]) -> bool:
+        if self._tick_rate is None or self._origin is None or packet.pts is None:
             return False
         # Either would let a skipped frame change where the recording ends.
         if packet.is_discard or not packet.duration:
             return False
-        if spare := self._spare.is_spare(self._to_seconds(packet.pts) - self._origin):
-            self._spare_stamps.append(packet.pts)
-        return spare
+        unit, origin = self._to_seconds(1), self._origin
+        others = (stamp * unit - origin for stamp in neighbours)
+        return is_spare(packet.pts * unit - origin, others, self._tick_rate)
 
     def _count(self, frame: VideoFrame) -> None:
         """Count the frame, and those that were skipped before it."""
@@ -119,8 +137,7 @@ class Decoder:
         self._passed += 1 + sum(stamp < now for stamp in self._spare_stamps)
         self._spare_stamps = [stamp for stamp in self._spare_stamps if stamp > now]
 
-    def _packets(self) -> Iterator[av.Packet | None]:
-        """The stream's packets, then None to drain the decoder."""
+    def _packets(self) -> Iterator[av.Packet]:
         try:
             for packet in self._container.demux():
                 if packet.pts is not None and packet.time_base:
@@ -133,4 +150,3 @@ class Decoder:
                     yield packet
         except av.FFmpegError:
             pass  # `shortfall` tells of the cut
-        yield None

@@ -15,7 +15,7 @@ from engine.errors import InputError
 from engine.types import ImageArray
 from engine.video.container import CUT_OFF, open_video
 from engine.video.decoder import Decoder, TimedFrame
-from engine.video.spans import handover
+from engine.video.skipping import handover
 from engine.video.stills import check_size, read_still
 from engine.video.upright import Upright
 

@@ -143,6 +143,16 @@ def test_colours_survive_full_range_and_ten_bits(tmp_path):
         assert cv2.absdiff(pictures[0], picture).max() < 6
 
 
+LAYOUTS = [
+    "bframes=2:b-pyramid=none",
+    "bframes=3:keyint=11",
+    "bframes=8:open-gop=1:keyint=12",
+    "bframes=0:keyint=9",
+    "bframes=0:keyint=9:intra-refresh=1",
+    "keyint=1",
+]
+
+
 def fingerprints(path):
     frames, pictures = sample(path)
     return frames.ticks, frames.missing_seconds, [zlib.crc32(p) for p in pictures.values()]
@@ -157,7 +167,7 @@ def assert_same_without_skipping(path):
 @given(
     st.lists(st.sampled_from([8, 17, 33, 33, 33, 34, 40, 50, 100]), min_size=20, max_size=60),
     st.sampled_from(["mp4", "matroska"]),
-    st.sampled_from(["bframes=2:b-pyramid=none", "bframes=3", "bframes=8:open-gop=1:keyint=12"]),
+    st.sampled_from(LAYOUTS),
 )
 def test_skipping_frames_changes_no_picture(tmp_path_factory, steps, container, layout):
     times = list(np.cumsum([0, *steps]) / 1000)
@@ -167,18 +177,23 @@ def test_skipping_frames_changes_no_picture(tmp_path_factory, steps, container, 
     assert_same_without_skipping(path)
 
 
-@pytest.mark.parametrize("container", ["mp4", "matroska"])
-def test_frames_between_ticks_are_not_decoded(tmp_path, container):
-    options = {"x264-params": "b-adapt=0:bframes=3"}
-    path = record(
-        tmp_path / "file", clock(steady(4, 30)), container=container, rate=30, options=options
-    )
+@pytest.mark.parametrize(
+    ("camera", "most"),
+    [
+        ({"container": "mp4", "options": {"x264-params": "b-adapt=0:bframes=3"}}, 95),
+        ({"container": "matroska", "options": {"x264-params": "b-adapt=0:bframes=3"}}, 95),
+        ({"container": "mp4", "options": {"x264-params": "bframes=0:keyint=6"}}, 95),
+        ({"container": "avi", "codec": "mjpeg", "pixels": "yuvj420p"}, 45),
+    ],
+)
+def test_frames_between_ticks_are_not_decoded(tmp_path, camera, most):
+    path = record(tmp_path / "file", clock(steady(4, 30)), rate=30, **camera)
     file, stream = open_video(path)
     with file:
         stream.thread_count = 2  # each thread takes a frame before the clock is known
         decoder = Decoder(file, stream, path)
         decoder.skip_between_ticks(10)
-        assert 40 <= len(list(decoder)) < 95
+        assert 40 <= len(list(decoder)) <= most
         assert decoder.shortfall() == pytest.approx(0, abs=0.002)
     assert_same_without_skipping(path)
 

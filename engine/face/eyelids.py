@@ -1,0 +1,67 @@
+"""The outlines of the eyes, from the Iris model, since the mesh alone never closes them."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from engine.face.crops import Region, crop, network_input, transform
+from engine.face.network import load_network
+from engine.types import FloatArray, ImageArray
+
+_SIZE = 64
+_MARGIN = 2.3
+# In the Iris model's order: the lower lid from the outer corner to the inner, then the upper lid.
+RIGHT_EYE = [33, 7, 163, 144, 145, 153, 154, 155, 133, 246, 161, 160, 159, 158, 157, 173]
+LEFT_EYE = [263, 249, 390, 373, 374, 380, 381, 382, 362, 466, 388, 387, 386, 385, 384, 398]
+_EYES = ((RIGHT_EYE, 33, 133, False), (LEFT_EYE, 362, 263, True))  # with corners, and if mirrored
+
+_LIDS, _THUMBNAIL = np.s_[20:44, 14:50], (12, 8)
+_UNCHANGED = 0.98
+"""Between pictures that correlate this well, the lids move by 2 to 4% of the eye's opening."""
+
+
+class _Eye(NamedTuple):
+    thumbnail: FloatArray
+    outline: FloatArray  # (16, 2) in the pixels of the eye's crop
+
+
+SeenEyes = dict[bool, _Eye]
+"""Each eye as it was last outlined. Start a recording with an empty one."""
+
+
+class Eyelids:
+    def __init__(self, path: Path) -> None:
+        self._network = load_network(path, ("output_eyes_contours_and_brows",))
+
+    def refine(self, image: ImageArray, mesh: FloatArray, seen: SeenEyes) -> FloatArray:
+        """A (468, 3) mesh with both outlines redone.
+
+        Two eyes cost more than the mesh, so one that looks as it was `seen` keeps its outline.
+        """
+        points = mesh.copy()
+        for numbers, start, end, mirrored in _EYES:
+            matrix = _region_between(mesh[start], mesh[end]).matrix(_SIZE, mirrored=mirrored)
+            picture = crop(image, matrix, _SIZE, _SIZE)
+            thumbnail, eye = _thumbnail(picture), seen.get(mirrored)
+            if eye is None or eye.thumbnail @ thumbnail < _UNCHANGED:
+                (contours,) = self._network(network_input(picture))
+                eye = seen[mirrored] = _Eye(thumbnail, contours.reshape(-1, 3)[: len(numbers), :2])
+            points[numbers, :2] = transform(matrix, eye.outline)
+        return points
+
+
+def _region_between(start: FloatArray, end: FloatArray) -> Region:
+    (x, y, _), (across, down, _) = start.tolist(), (end - start).tolist()
+    side = _MARGIN * max(math.hypot(across, down), 1.0)
+    return Region(x + across / 2, y + down / 2, side, math.atan2(down, across))
+
+
+def _thumbnail(picture: ImageArray) -> FloatArray:
+    """Centred and of length 1, so that the product of two is their correlation."""
+    grey = cv2.cvtColor(picture[_LIDS], cv2.COLOR_BGR2GRAY)
+    small = cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+    centred = small.ravel() - cv2.mean(small)[0]
+    return np.asarray(centred / (math.sqrt(centred @ centred) + 1e-3))

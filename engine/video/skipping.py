@@ -1,0 +1,81 @@
+"""Which frames serve no tick, and which of those need not be decoded either."""
+
+import itertools
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+
+from av import Packet
+
+H264_REACH = 16  # it stores a frame at most this far out of order
+_SLACK = 1e-6  # of a tick: where rounding decides, the frame is decoded
+_SLICE, _FRESH_SLICE = 1, 5  # H.264's unit types; the second is an IDR picture
+
+
+class Need(Enum):
+    PICTURE = auto()
+    REFERENCE = auto()  # only if other frames are built on it
+    NONE = auto()
+
+
+def handover(seconds: float, following: float, rate: int) -> float:
+    """The time from which the frame at `following` is taken instead of the one at `seconds`."""
+    # The nearest frame is best, but never one from more than half a tick ahead.
+    return max((seconds + following) / 2, following - 0.5 / rate)
+
+
+def is_spare(seconds: float, others: Iterable[float], rate: int) -> bool:
+    """Whether other frames, on both sides, leave the one at `seconds` no tick."""
+    before, after = -math.inf, math.inf
+    for time in others:
+        if before < time < seconds:
+            before = time
+        elif seconds < time < after:
+            after = time
+    if math.isinf(after - before):
+        return False
+    start, end = handover(before, seconds, rate) * rate, handover(seconds, after, rate) * rate
+    return math.ceil(start - _SLACK) > end + _SLACK
+
+
+def with_neighbours(packets: Iterator[Packet], reach: int) -> Iterator[tuple[Packet, list[int]]]:
+    """Each packet, with the time stamps of those stored up to `reach` places before or after it."""
+    stamps: deque[int] = deque(maxlen=2 * reach + 1)
+    waiting: deque[Packet] = deque()
+    for packet in packets:
+        waiting.append(packet)
+        if packet.pts is not None and not packet.is_discard:
+            stamps.append(packet.pts)
+        if len(waiting) > reach:
+            yield waiting.popleft(), list(stamps)
+    yield from zip(waiting, itertools.repeat(list(stamps)))
+
+
+def needs(
+    packets: Iterable[tuple[Packet, bool]], starts_afresh: Callable[[Packet], bool]
+) -> Iterator[tuple[Packet, Need]]:
+    """From packets and whether each is spare. Nothing is built on those before a fresh start."""
+    held: list[Packet] = []
+    for packet, spare in packets:
+        afresh = packet.is_keyframe and starts_afresh(packet)
+        if afresh or not spare:
+            yield from zip(held, itertools.repeat(Need.NONE if afresh else Need.REFERENCE))
+            held = []
+        if spare:
+            held.append(packet)
+        else:
+            yield packet, Need.PICTURE
+    yield from zip(held, itertools.repeat(Need.REFERENCE))
+
+
+def h264_starts_afresh(packet: Packet) -> bool:
+    """Other key frames, as of open groups or gradual refresh, still lean on the frames before."""
+    units = bytes(packet)
+    start = 0
+    while start + 4 < len(units):
+        kind = units[start + 4] & 0x1F
+        if kind in (_SLICE, _FRESH_SLICE):
+            return kind == _FRESH_SLICE
+        start += 4 + int.from_bytes(units[start : start + 4])
+    return False
