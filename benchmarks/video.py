@@ -18,16 +18,13 @@ import cv2
 import numpy as np
 from av.video.frame import VideoFrame
 
-from benchmarks.accuracy.product import installation
+from benchmarks.in_process import finish_jobs, installation
 from benchmarks.peers import run_peer
 from engine.drawing import draw_frames, write_calibration
 from engine.face.network import LiteRTNetwork, OpenCVNetwork
 from engine.labels import BASIC_LABELS
 from engine.video.frames import RATE
 from webapp.analyses.service import analysis_of
-from webapp.database import db
-from webapp.jobs.runner import run_job
-from webapp.jobs.service import active_jobs, must_wait
 from webapp.recordings.face_models import face_weights
 from webapp.recordings.naming import Shows
 from webapp.recordings.service import add_recording, remove_recording
@@ -91,15 +88,6 @@ def film(path: Path, take: list[VideoFrame], b_frames: int) -> None:
                 container.mux(copy)
 
 
-def run_jobs(subject: Subject) -> None:
-    while jobs := active_jobs(subject.id):
-        job = next(job for job in jobs if not must_wait(job))
-        run_job(job.id)
-        db.session.expire_all()
-        if job.has_stopped:
-            raise RuntimeError(job.message)
-
-
 def trained_subject(folder: Path) -> Subject:
     """One recording is also analysed, so that all code is loaded before any is timed."""
     subject = add_subject(own_study(None), "drawn")
@@ -107,7 +95,7 @@ def trained_subject(folder: Path) -> Subject:
         add_recording(subject, path, path.name, Shows(expression, pattern))
     add_recording(subject, path, path.name, None)
     request_model(subject, accept=True)
-    run_jobs(subject)
+    finish_jobs(subject)
     return subject
 
 
@@ -117,7 +105,7 @@ def time_ours(subject: Subject, video: Path) -> Time:
 
     def analyse() -> None:
         added.append(add_recording(subject, video, video.name, None)[0])
-        run_jobs(subject)
+        finish_jobs(subject)
 
     taken = timed(analyse)
     (recording,) = added

@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.accuracy.figures import average, describe, misses
-from benchmarks.accuracy.product import installation
 from benchmarks.accuracy.sets import SETS
+from benchmarks.in_process import installation
 from engine.presets import PRESETS
 
 

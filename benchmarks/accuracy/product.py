@@ -1,29 +1,24 @@
 """The product's own services, as the benchmark uses them. Each video's faces are read once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
+from benchmarks.in_process import finish_jobs
 from engine.analysis.answers import METHODS, Answers
 from engine.face.faces import Faces
 from engine.model import Analyser, baseline_labels
 from webapp.analyses.service import analyses_of, request_analysis, trained_model
-from webapp.app import create_app
 from webapp.database import db
-from webapp.jobs.runner import run_job
-from webapp.jobs.service import active_jobs, must_wait
 from webapp.labelling.service import trees_of
 from webapp.recordings import face_store
 from webapp.recordings.models import Recording, Segment
 from webapp.recordings.service import add_recording, recordings_of
-from webapp.settings import Settings
 from webapp.studies.labels import use_label
 from webapp.studies.service import own_study
 from webapp.subjects.models import Subject
@@ -53,18 +48,6 @@ class Result:
     said: dict[str, NDArray[np.str_]]
 
 
-@contextmanager
-def installation(folder: Path) -> Iterator[None]:
-    """On one BLAS thread, like a worker: more would round differently and give another tree."""
-    settings = Settings(data_dir=folder, models_dir=Settings.from_environment().models_dir)
-    with threadpool_limits(1), create_app(settings, send_jobs=False).app_context():
-        try:
-            yield
-        finally:
-            db.session.remove()
-            db.engine.dispose()
-
-
 class Trial:
     """A subject with a new model, from these lessons alone and with every suggestion accepted."""
 
@@ -77,7 +60,7 @@ class Trial:
             recording.segments = [Segment(start=0, end=end, expression=label, pattern=pattern)]
             recording.for_analysis = False
         request_model(self.subject, accept=True, preset=preset, seed=seed)
-        self._work()
+        finish_jobs(self.subject)
         self.model = recognisers_of(trained_model(self.subject))
 
     def read(self, file: Path, start: int = 0) -> Result:
@@ -94,7 +77,7 @@ class Trial:
             answers = Analyser(self.model).feed(faces)
         else:
             request_analysis(recording)
-            self._work()
+            finish_jobs(self.subject)
             answers = analyses_of(self.subject)[recording.id].answers
         codes = {method: answers.labels(method) for method in METHODS}
         codes |= baseline_labels(self.model, faces)
@@ -106,16 +89,8 @@ class Trial:
         if known and known.reading:
             return known
         recording, _ = add_recording(self.subject, file, file.name, None)
-        self._work()
+        finish_jobs(self.subject)
         return recording
-
-    def _work(self) -> None:
-        while jobs := active_jobs(self.subject.id):
-            job = next(job for job in jobs if not must_wait(job))
-            run_job(job.id)
-            db.session.expire_all()
-            if job.has_stopped:
-                raise RuntimeError(f"{self.subject.code}: {job.message}")
 
 
 def _forget(subject: Subject) -> None:
