@@ -1,7 +1,6 @@
-"""Words for people: tidy names, counts, lengths of time and the causes of failures."""
+"""Words for people: counts, lengths of time and the causes of failures."""
 
 import errno
-import unicodedata
 from datetime import UTC, datetime
 
 from sqlalchemy.exc import OperationalError
@@ -11,21 +10,6 @@ from engine.errors import InputError
 DISK_FULL = "The disk that holds the data folder is full. Free some space, then try again."
 DATABASE_AWAY = "The database cannot be reached just now. Try again in a moment."
 _FULL_CODES = {"SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100"}  # the last is PostgreSQL's
-
-
-def tidy_name(text: str, what: str, longest: int) -> str:
-    """`text` as typed or pasted, without stray spaces and invisible characters."""
-    spaced = " ".join(unicodedata.normalize("NFC", text).split())
-    name = "".join(c for c in spaced if c.isprintable() or c in "\u200c\u200d").strip()
-    if not name:
-        raise InputError(f"The {what} is empty.")
-    if len(name) > longest:
-        raise InputError(f"The {what} “{name[:20]}…” is longer than {longest} characters.")
-    return name
-
-
-def optional_name(text: str | None, what: str, longest: int) -> str | None:
-    return tidy_name(text, what, longest) if text and text.strip() else None
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -2,18 +2,24 @@
 
 import csv
 import io
+import logging
 import re
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from datetime import time
+from itertools import chain, islice
+from typing import Any
 from xml.etree.ElementTree import ParseError
 
-import charset_normalizer
 import openpyxl
+from bs4 import UnicodeDammit
 
 from engine.errors import InputError
 
+ENCODINGS = ("utf-8", "windows-1252", "utf-16le", "utf-16be")
 DELIMITERS = ",;\t|"
 TITLE_ROWS = 30
 """How far down the header may stand."""
@@ -22,14 +28,24 @@ LARGEST_UNPACKED_BYTES = 4 * LARGEST_BYTES
 WIDEST = 200
 SHEET_ROWS = 2**20
 """All that a spreadsheet can hold. A file may number a row far beyond."""
+NOTHING = {"na", "n/a", "#n/a", "nan", "null", "-", "–", "—"}
+"""How R, pandas and people write an empty cell."""
+END = "\uffff"
+"""Follows the text on a line of its own, where only a quote that was left open can take it in."""
 
 Cells = tuple[int, list[str]]
+
+logging.getLogger("bs4").setLevel(logging.ERROR)  # it would warn beside our own message
 
 
 @dataclass(frozen=True)
 class Line:
     number: int  # as a spreadsheet shows it
     values: dict[str, str]  # every column, empty if the table lacks it
+
+    def optional(self, column: str) -> str:
+        """Empty also where the cell says that it is. Not for subjects, whose initials may be NA."""
+        return "" if self.values[column].lower() in NOTHING else self.values[column]
 
 
 def read_table(
@@ -69,6 +85,8 @@ def _lines(
 ) -> list[Line]:
     lines: list[Line] = []
     for number, cells in rows:
+        if cells and cells[-1].endswith(END):
+            raise InputError(f"Row {number} opens a quote that is never closed.")
         values = {c: cells[place] for c, place in places.items() if place < len(cells)}
         is_header_again = all(_key(values.get(column, "")) == _key(column) for column in places)
         if not any(values.values()) or is_header_again:
@@ -88,43 +106,63 @@ def _lines(
 
 def _splittings(data: bytes) -> Iterator[Iterator[Cells]]:
     """The text cut up by each separator in turn. The right one shows by its header."""
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
+    if not data:
+        raise InputError("The file is empty.")
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if decoded.contains_replacement_characters or decoded.original_encoding not in ENCODINGS:
         raise InputError("This is not a table that can be read. Save it as CSV (UTF-8) or xlsx.")
     for delimiter in DELIMITERS:
-        yield _split(str(decoded), delimiter)
+        yield _split(decoded.unicode_markup or "", delimiter)
 
 
 def _split(text: str, delimiter: str) -> Iterator[Cells]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    lines = chain(io.StringIO(text, newline=""), [END])
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, [cell.strip() for cell in cells[:WIDEST]]
+            if cells != [END]:
+                yield number, [cell.strip() for cell in cells[:WIDEST]]
     except csv.Error as error:
         raise InputError(f"Row {reader.line_num} cannot be read: {error}.") from error
 
 
 def _sheets(data: bytes) -> Iterator[Iterator[Cells]]:
-    try:
+    with _refusing_damage():
         with zipfile.ZipFile(io.BytesIO(data)) as packed:
-            if sum(member.file_size for member in packed.infolist()) > LARGEST_UNPACKED_BYTES:
-                raise InputError(
-                    f"The workbook unpacks to more than {LARGEST_UNPACKED_BYTES // 10**6} MB, "
-                    "which is the limit. Save the one sheet as CSV."
-                )
-        workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, OSError, ValueError, ParseError) as error:
+            unpacked = sum(member.file_size for member in packed.infolist())
+        if unpacked > LARGEST_UNPACKED_BYTES:
+            raise InputError(
+                f"The workbook unpacks to more than {LARGEST_UNPACKED_BYTES // 10**6} MB, "
+                "which is the limit. Save the one sheet as CSV."
+            )
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    return map(_rows, book.worksheets)
+
+
+def _rows(sheet: Any) -> Iterator[Cells]:
+    sheet.reset_dimensions()  # some programs state too few rows, and the rest would be lost
+    blank = None  # the rows of a gap, which may be a million, are all one object
+    with _refusing_damage():
+        for number, row in enumerate(islice(sheet.iter_rows(max_col=WIDEST), SHEET_ROWS), 1):
+            if row is not blank and any(cell.value is not None for cell in row):
+                yield number, [_text(cell) for cell in row]
+            else:
+                blank = row
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, LookupError, OSError, ValueError, ParseError) as error:
         raise InputError("This workbook cannot be opened. Save it as xlsx or CSV.") from error
-    for sheet in workbook.worksheets:
-        rows = islice(sheet.iter_rows(max_col=WIDEST, values_only=True), SHEET_ROWS)
-        yield (
-            (number, [_text(cell) for cell in row])
-            for number, row in enumerate(rows, 1)
-            if row.count(None) < len(row)
-        )
 
 
-def _text(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return "" if cell is None else str(cell).strip()
+def _text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, time) and "s" not in cell.number_format.lower():
+        # A spreadsheet takes 3:10 for hours and minutes, but shows it as it was typed.
+        return f"{value.hour}:{value.minute:02d}"
+    return "" if value is None else str(value).strip()

@@ -3,23 +3,18 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from engine.drawing import draw_frames
-from engine.errors import InputError
 from engine.labels import BASIC_LABELS
 from engine.video.encoder import write_mp4
 from webapp.analyses.models import SpanKind
 from webapp.analyses.service import analysis_of, trained_on
-from webapp.analyses.spans import marks_for, read_span_table, spans_of
+from webapp.analyses.spans import spans_of
 from webapp.database import db
 from webapp.jobs.runner import run_job
 from webapp.jobs.service import active_jobs
 from webapp.labelling.service import current_tree
 from webapp.recordings.models import Recording
-from webapp.recordings.times import clock, parse_tick
-from webapp.subjects.models import Subject
 from webapp.training.service import latest_model
 
 SCORES = [f"score_{label}" for label in BASIC_LABELS]
@@ -128,41 +123,6 @@ def test_reference_episodes_import_once_and_never_overlap(ada, visit):
     assert marked == [("neutral", 0, 10), ("happiness", 10, 25), ("neutral", 25, 60)]
     refused = ada.post(f"/recordings/{visit.id}/reference", name="fear", start="2", end="3")
     assert "cannot overlap" in refused.json["error"]
-
-
-@pytest.mark.parametrize(
-    "text", ["75.5", "75,5", "75.5 s", "7.55E+01", "1:15.5", "0:01:15.500", "00:01:15,500"]
-)
-def test_a_time_can_be_written_in_many_ways(text):
-    assert parse_tick(text, "start") == 755
-
-
-@pytest.mark.parametrize("text", ["1,250.3", "1.250,3", "1\xa0250,3"])
-def test_thousands_are_read_where_the_decimals_make_them_clear(text):
-    assert parse_tick(text, "end") == 12503
-
-
-@pytest.mark.parametrize("text", ["", "-1", "soon", "1,234", "nan", "1 5", "1:2:3:4"])
-def test_an_unclear_time_is_refused(text):
-    with pytest.raises(InputError, match="The start"):
-        parse_tick(text, "start")
-
-
-@given(st.integers(0, 144_000))
-def test_a_shown_time_reads_back(tick):
-    assert parse_tick(clock(tick), "end") == tick
-
-
-@given(st.lists(st.tuples(*[st.text("0123456789.,:-a ", max_size=6)] * 3), min_size=1, max_size=4))
-def test_a_marker_table_gives_stretches_inside_the_recording_or_a_message(rows):
-    recording = Recording(name="a.mp4", ticks=600, subject=Subject(code_key="p01"))
-    text = "\n".join(";".join(row) for row in [("name", "start", "end"), *rows])
-    try:
-        marks = marks_for(recording, SpanKind.MARKER, read_span_table(text.encode()))
-    except InputError as error:
-        assert "Row" in str(error) or "no rows" in str(error)
-    else:
-        assert all(0 <= mark.start < mark.end <= 600 and mark.name for mark in marks)
 
 
 def test_teaching_stops_for_a_look_where_categories_were_edited(lab, ada, p01, visit):

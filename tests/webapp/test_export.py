@@ -12,6 +12,7 @@ from webapp.analyses.spans import spans_of
 from webapp.database import db
 from webapp.labelling.service import current_tree
 from webapp.recordings.service import recordings_of
+from webapp.subjects.service import add_subject
 from webapp.workflows.study.results import compare
 
 MARKUP = "=1+<img src=x>\"';$x^$"
@@ -142,3 +143,28 @@ def test_results_hold_no_posed_recording_and_say_when_they_are_not_final(lab, ad
     assert compare(p01.study, "femap") == before
     ada.post(f"/recordings/{visit.id}/visit", visit="3")
     assert (compare(p01.study, "femap", "2"), compare(p01.study, "femap", "3")) == ([], before)
+
+
+def test_a_group_a_visit_and_a_stimulus_have_one_spelling_in_a_study(
+    lab, ada, p01, visit, faceless_video
+):
+    p02 = add_subject(p01.study, "p02")
+    ada.post(f"/recordings/{visit.id}/visit", visit="Pre")
+    for again in ("pre", "PRE"):
+        wall = ada.upload(
+            p02, "a.mp4", faceless_video.read_bytes(), purpose="analysis", visit=again
+        )
+    lab.work()
+    for subject, recording_id, case in ((p01, visit.id, str), (p02, wall.json["id"], str.lower)):
+        ada.post(f"/subjects/{subject.id}/details", group=case("Control"))
+        ada.post(f"/recordings/{recording_id}/marker", name=case("Joke"), start="0", end="1")
+    markers = pd.read_csv(export(ada, p01.study).open("markers.csv"))
+    assert markers[["group", "visit", "name"]].values.tolist() == [["Control", "Pre", "Joke"]] * 2
+
+
+def test_a_bad_marker_row_is_reported_once(lab, ada, p01, visit, faceless_video):
+    ada.upload(p01, "wall.mp4", faceless_video.read_bytes(), purpose="analysis")
+    lab.work()
+    import_markers(ada, p01.study, "name,start,end\ngood,0,1\nbad,x,3\n")
+    page = ada.get("/jobs").text
+    assert (page.count("Row 3: The start"), page.count("left out 2 recordings")) == (1, 1)

@@ -1,5 +1,6 @@
 import csv
 import io
+import zipfile
 from datetime import date
 
 import openpyxl
@@ -59,6 +60,42 @@ def test_a_manifest_as_people_save_it_means_the_same(data):
     assert read(data) == (MEANT, [])
 
 
+def test_valid_utf_8_is_never_taken_for_another_encoding():
+    rare = "汾伶涤愤汾伶涤愤汾"  # a guess by statistics took this table for Windows-1252
+    text = (
+        "subject,file,expression,pattern,visit,purpose,group,consent_date,keep_until\n"
+        f"Zoë,videos/zoë/film 1.mp4,{rare},,1,calibration,Müller lab,2026-11-23,2031-01-02\n"
+    ) + "p01,videos/p01/neutral.mp4,neutral,held,1,calibration,control,2026-03-04,2030-03-14\n" * 3
+    assert read(text.encode())[0][0] == ("Zoë", "videos/zoë/film 1.mp4", Shows(rare, "alternating"))
+
+
+def with_sheet_changed(data, old, new):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(buffer, "w") as target:
+        assert any(old in source.read(name) for name in source.namelist())
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(old, new))
+    return buffer.getvalue()
+
+
+def test_a_sheet_that_understates_its_size_loses_no_rows():
+    data = workbook(csv.reader(io.StringIO(CLEAN)))
+    assert read(with_sheet_changed(data, b'ref="A1:D3"', b'ref="A1:D2"')) == (MEANT, [])
+
+
+def test_a_sheet_that_is_damaged_halfway_gets_a_message():
+    data = workbook(csv.reader(io.StringIO(CLEAN)))
+    with pytest.raises(InputError, match="cannot be opened"):
+        read(with_sheet_changed(data, b'<row r="3"', b'<row r="3" <'))
+
+
+def test_a_note_may_span_lines_but_an_open_quote_swallows_no_rows():
+    text = 'subject,file,notes\np1,a.mp4,"tired\nand late"\np2,b.mp4,{}\np3,c.mp4,'
+    assert len(read(text.format("fine").encode())[0]) == 3
+    with pytest.raises(InputError, match="Row 3 opens a quote"):
+        read(text.format('"fine').encode())
+
+
 def test_a_bad_row_is_named_and_the_others_go_on():
     entries, problems = read((CLEAN + "p3,d.mp4,fear,hold\n,e.mp4\np5,\n").encode())
     assert entries == MEANT
@@ -75,8 +112,10 @@ def test_a_bad_row_is_named_and_the_others_go_on():
         (b"subject,file\np1,a,b.mp4", "Row 2 has more cells"),
         (b"subject,file\n" + b"a,b\n" * 101, "more than 100 rows"),
         (b"PK\x03\x04 broken", "cannot be opened"),
+        (b"", "is empty"),
+        (b"subject,file\np\x81,a.mp4", "Save it as CSV"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_table_that_cannot_be_used_names_the_cause(data, cause):
     with pytest.raises(InputError, match=cause):
@@ -113,7 +152,8 @@ def test_a_path_in_other_letter_case_finds_its_file(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["2027-03-04", "2027/3/4", "4.3.2027", "4 March 2027", "2027-03-04 00:00:00"]
+    "text",
+    ["2027-03-04", "2027/3/4", "4.3.2027", "4 March 2027", "4 Mar 2027", "2027-03-04 00:00:00"],
 )
 def test_a_clear_date_is_read(text):
     (entry,), _ = read_manifest(f"subject,file,Keep until\np1,a.mp4,{text}".encode(), 9)

@@ -9,7 +9,7 @@ from engine.errors import InputError
 from webapp import storage
 from webapp.accounts.models import Account, LoginAttempt
 from webapp.database import db, new_id
-from webapp.messages import tidy_name
+from webapp.names import tidy_name
 
 SHORTEST_PASSWORD = 8
 

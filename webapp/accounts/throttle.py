@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, select
 from webapp.accounts.models import Account, LoginAttempt
 from webapp.accounts.service import authenticate, digest
 from webapp.database import db, now
-from webapp.messages import tidy_name
+from webapp.names import tidy_name
 
 MINUTES = 15
 TRIES_FOR_A_NAME = 10

@@ -1,4 +1,4 @@
-"""Reference episodes and stimulus markers: marking, importing and removing them."""
+"""Reference episodes and stimulus markers: adding and removing them."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -12,24 +12,12 @@ from engine.labels import NEUTRAL
 from engine.runs import runs_of
 from webapp.analyses.models import Span, SpanKind
 from webapp.database import db
-from webapp.messages import tidy_name
+from webapp.names import speller, tidy_name
 from webapp.recordings.models import Recording
-from webapp.recordings.naming import FILE_HEADERS, SUBJECT_HEADERS, tidy_visit
 from webapp.recordings.times import clock, parse_stretch
 from webapp.studies.labels import spell, use_label
+from webapp.subjects.models import Subject
 from webapp.subjects.service import lock_subject
-from webapp.tables import Line, read_table
-
-COLUMNS = {
-    "name": ("label", "stimulus", "marker", "expression"),
-    "start": ("start_s", "start time", "onset", "begin"),
-    "end": ("end_s", "end time", "offset", "stop"),
-    "recording": ("file", *FILE_HEADERS),
-    "subject": SUBJECT_HEADERS,
-    "group": (),
-    "visit": (),
-}
-MOST_ROWS = 100_000
 
 
 class Mark(NamedTuple):
@@ -47,37 +35,6 @@ def spans_of(recording: Recording, kind: SpanKind) -> Sequence[Span]:
 def parse_mark(recording: Recording, kind: SpanKind, name: str, start: str, end: str) -> Mark:
     tidy = spell(name) if kind == SpanKind.REFERENCE else tidy_name(name, "marker's name", 80)
     return Mark(*parse_stretch(recording, start, end), tidy)
-
-
-def read_span_table(data: bytes) -> list[Line]:
-    return read_table(data, COLUMNS, ("name", "start", "end"), MOST_ROWS)
-
-
-def marks_for(recording: Recording, kind: SpanKind, lines: Sequence[Line]) -> list[Mark]:
-    """From the rows that name this recording, its subject, group and visit, or leave them open."""
-    marks = []
-    for line in lines:
-        values = line.values
-        if is_about(recording, line):
-            try:
-                marks.append(
-                    parse_mark(recording, kind, *(values[c] for c in ("name", "start", "end")))
-                )
-            except InputError as error:
-                raise InputError(f"Row {line.number}: {error}") from error
-    return marks
-
-
-def is_about(recording: Recording, line: Line) -> bool:
-    subject, file = (line.values[column].casefold() for column in ("subject", "recording"))
-    visit = (tidy_visit(line.values["visit"]) or "").casefold()
-    name = recording.name.casefold()
-    return (
-        subject in ("", recording.subject.code_key)
-        and line.values["group"].casefold() in ("", (recording.subject.group or "").casefold())
-        and visit in ("", (recording.visit or "").casefold())
-        and file.replace("\\", "/").rpartition("/")[2] in ("", name, name.rpartition(".")[0])
-    )
 
 
 def with_neutral_between(recording: Recording, marks: list[Mark], imported_from: str) -> list[Mark]:
@@ -99,7 +56,8 @@ def add_spans(
 ) -> int:
     """Add those that are new, uncommitted, and count them. A table replaces its earlier version."""
     lock_subject(recording.subject_id)
-    stored, wanted = set(), set(marks)
+    spell_as_known = speller(_names_in_study(recording, kind))
+    stored, wanted = set(), {mark._replace(name=spell_as_known(mark.name)) for mark in marks}
     for span in spans_of(recording, kind):
         if imported_from and span.imported_from == imported_from and _mark(span) not in wanted:
             db.session.delete(span)
@@ -122,6 +80,12 @@ def remove_span(span: Span) -> None:
     lock_subject(span.recording.subject_id)
     db.session.execute(delete(Span).filter_by(id=span_id))
     db.session.commit()
+
+
+def _names_in_study(recording: Recording, kind: SpanKind) -> Sequence[str]:
+    query = select(Span.name).distinct().join(Span.recording).join(Recording.subject)
+    in_study = Subject.study_id == recording.subject.study_id
+    return db.session.scalars(query.where(Span.kind == kind, in_study)).all()
 
 
 def _mark(span: Span) -> Mark:

@@ -7,6 +7,7 @@ from webapp.accounts.guard import me
 from webapp.analyses import service, spans, tables
 from webapp.analyses.forms import StretchForm, TableForm
 from webapp.analyses.models import Analysis, Span, SpanKind
+from webapp.analyses.span_tables import marks_for, read_span_table
 from webapp.analyses.timeline import METHOD_NAMES, timeline_of
 from webapp.csv_output import csv_pieces
 from webapp.database import db
@@ -106,8 +107,8 @@ def mark(recording_id: str, kind: str) -> ResponseReturnValue:
 @blueprint.post(f"{SPANS}/import")
 def import_spans(recording_id: str, kind: str) -> ResponseReturnValue:
     recording, form = load(Recording, recording_id), valid(TableForm())
-    lines = spans.read_span_table(form.table.data.read())
-    marks = spans.marks_for(recording, SpanKind(kind), lines)
+    lines = read_span_table(form.table.data.read())
+    marks = marks_for(recording, SpanKind(kind), lines)
     if not marks:
         raise InputError(f"No row of that table is about “{recording.name}”.")
     file_name = shown_name(form.table.data.filename)

@@ -9,7 +9,7 @@ from typing import Self, get_args
 from engine.errors import InputError
 from engine.labels import NEUTRAL
 from engine.types import Pattern
-from webapp.messages import optional_name
+from webapp.names import optional_name
 from webapp.studies.labels import SPELLINGS, spell
 
 PATTERNS: tuple[Pattern, ...] = get_args(Pattern)

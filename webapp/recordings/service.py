@@ -15,6 +15,7 @@ from engine.video.frames import probe
 from webapp import storage
 from webapp.database import after_commit, commit_or_undo, db, new_id
 from webapp.jobs.service import active_jobs, add_job
+from webapp.names import name_key, speller
 from webapp.recordings.limits import check_room, check_size, video_limits
 from webapp.recordings.models import Recording, Segment
 from webapp.recordings.naming import Shows
@@ -71,12 +72,12 @@ def add_recording(
             new.name = shown_name(name)
             db.session.add(new)
             db.session.flush()
-        if visit and recording.visit not in (None, visit):
+        if visit and name_key(recording.visit) not in ("", name_key(visit)):
             raise InputError(
                 f"The same file is already stored for visit “{recording.visit}”. "
                 "Change that on its page."
             )
-        recording.visit = recording.visit or visit
+        recording.visit = recording.visit or _spelt_as_in_study(visit, recording)
         _put_to_use(recording, shows)
         commit_or_undo(undo if recording is new else ExitStack())
     return recording, recording is new
@@ -121,8 +122,14 @@ def describe(recording: Recording, shows: Shows) -> None:
 
 def set_visit(recording: Recording, visit: str | None) -> None:
     lock_subject(recording.subject_id)
-    recording.visit = visit
+    recording.visit = _spelt_as_in_study(visit, recording)
     db.session.commit()
+
+
+def _spelt_as_in_study(visit: str | None, recording: Recording) -> str | None:
+    others = Subject.study_id == recording.subject.study_id, Recording.id != recording.id
+    known = select(Recording.visit).distinct().join(Recording.subject).where(*others)
+    return visit and speller(db.session.scalars(known))(visit)
 
 
 def remove_recording(recording: Recording) -> None:

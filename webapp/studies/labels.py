@@ -6,7 +6,7 @@ from sqlalchemy import update
 
 from engine.labels import BASIC_LABELS
 from webapp.database import db
-from webapp.messages import tidy_name
+from webapp.names import tidy_name
 from webapp.studies.models import OwnLabel, Study
 
 LONGEST_LABEL = 40

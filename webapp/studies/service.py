@@ -6,7 +6,7 @@ from engine.errors import InputError
 from webapp.accounts.models import Account
 from webapp.accounts.service import first_account
 from webapp.database import db
-from webapp.messages import tidy_name
+from webapp.names import tidy_name
 from webapp.studies.models import Member, Role, Study
 
 DEFAULT_NAME = "My study"

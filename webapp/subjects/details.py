@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import date, datetime
 from typing import Self
 
 from engine.errors import InputError
 from webapp.database import db
-from webapp.messages import optional_name
+from webapp.names import optional_name, speller
 from webapp.subjects.models import Subject
+from webapp.subjects.service import subjects_of
 
 # Not 03/04/2027, which is in March in some countries and in April in others.
 _DATES = (
@@ -18,8 +19,10 @@ _DATES = (
     "%Y/%m/%d",
     "%d.%m.%Y",
     "%d %B %Y",
+    "%d %b %Y",
     "%d-%b-%Y",
     "%B %d, %Y",
+    "%b %d, %Y",
 )
 
 
@@ -73,6 +76,9 @@ def _date(text: str, what: str) -> date | None:
 
 
 def set_details(subject: Subject, details: Details) -> None:
+    if details.group and details.group != subject.group:
+        spell = speller(other.group for other in subjects_of(subject.study) if other is not subject)
+        details = replace(details, group=spell(details.group))
     for name, value in asdict(details).items():
         setattr(subject, name, value)
     db.session.commit()

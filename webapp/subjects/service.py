@@ -6,7 +6,7 @@ from sqlalchemy.exc import IntegrityError
 from engine.errors import InputError
 from webapp import storage
 from webapp.database import db
-from webapp.messages import tidy_name
+from webapp.names import tidy_name
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from engine.errors import InputError
+from webapp.names import name_key
 from webapp.recordings.limits import check_size
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.settings import settings
 from webapp.studies.models import Study
 from webapp.subjects.details import Details
-from webapp.workflows.study.importing import path_key, subject_in
+from webapp.workflows.study.importing import subject_in
 from webapp.workflows.study.manifest import Entry, read_manifest
 
 
@@ -35,7 +36,7 @@ class Folder:
     def __init__(self, sizes: Mapping[str, int], manifest_path: str) -> None:
         self.sizes = sizes
         self._start = posixpath.dirname(manifest_path)
-        self._by_key = {path_key(path): path for path in sizes}
+        self._by_key = {name_key(path): path for path in sizes}
 
     def find(self, name: str) -> str:
         relative = posixpath.normpath(posixpath.join(self._start, name))
@@ -44,7 +45,7 @@ class Folder:
         # A browser hides where the folder lies, so an absolute path can only be met by its end.
         parts = name.split("/")
         for path in (relative, *("/".join(parts[n:]) for n in range(len(parts)))):
-            if found := self._by_key.get(path_key(path)):
+            if found := self._by_key.get(name_key(path)):
                 return found
         raise InputError("The chosen folder has no such file.")
 

@@ -1,9 +1,9 @@
 """Storing the files that a manifest lists."""
 
-import unicodedata
 from pathlib import Path
 
 from engine.errors import InputError
+from webapp.names import name_key
 from webapp.recordings.models import Recording
 from webapp.recordings.service import add_recording
 from webapp.studies.models import Study
@@ -42,18 +42,14 @@ def enrol(study: Study, code: str, details: Details) -> Subject:
     return subject
 
 
-def path_key(name: str) -> str:
-    """Windows and macOS ignore letter case and how accents are encoded, so manifests do too."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def locate(folder: Path, name: str) -> Path:
+    """Windows and macOS ignore letter case and how accents are encoded, so manifests do too."""
     path = folder
     for part in Path(name).parts:
         if (path / part).exists():
             path /= part
             continue
-        alike = [p for p in path.glob("*") if path_key(p.name) == path_key(part)]
+        alike = [p for p in path.glob("*") if name_key(p.name) == name_key(part)]
         if len(alike) != 1:
             raise InputError("There is no such file.")
         path = alike[0]

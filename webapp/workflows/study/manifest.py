@@ -22,8 +22,6 @@ COLUMNS = {
     "consent_scope": (),
     "keep_until": (),
 }
-NOTHING = {"na", "n/a", "#n/a", "nan", "null", "-", "–", "—"}
-"""How R, pandas and people write an empty cell."""
 NO_ONE_EXPRESSION = {"none", "mixed", "unknown", "?"}
 
 
@@ -50,23 +48,23 @@ def read_manifest(data: bytes, most_rows: int) -> tuple[list[Entry], list[str]]:
 
 
 def _entry(line: Line) -> Entry:
-    given = {name: text for name, text in line.values.items() if text.lower() not in NOTHING}
+    given = {column: line.optional(column) for column in COLUMNS}
     subject, file = tidy_code(line.values["subject"]), line.values["file"].replace("\\", "/")
     if not file or "\0" in file:
         raise InputError("No file is named.")
-    purpose = given.get("purpose", "").lower() or "calibration"
+    purpose = given["purpose"].lower() or "calibration"
     if purpose not in ("calibration", "analysis"):
         raise InputError(
             f"The purpose is “{given['purpose']}”, but must be calibration or analysis."
         )
-    expression = given.get("expression", "")
+    expression = given["expression"]
     named = None if expression.lower() in NO_ONE_EXPRESSION else expression
     return Entry(
         row=line.number,
         subject=subject,
         file=file,
-        shows=Shows.parse(named, given.get("pattern")) if purpose == "calibration" else None,
-        study=tidy_study_name(given["study"]) if given.get("study") else None,
-        visit=tidy_visit(given.get("visit")),
+        shows=Shows.parse(named, given["pattern"]) if purpose == "calibration" else None,
+        study=tidy_study_name(given["study"]) if given["study"] else None,
+        visit=tidy_visit(given["visit"]),
         details=Details.parse(given),
     )

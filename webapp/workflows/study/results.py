@@ -76,14 +76,12 @@ def visits_in(study: Study) -> list[str]:
 def compare(study: Study, method: str, visit: str | None = None) -> list[Comparison]:
     """Each subject counts once, however many recordings they have."""
     values: dict[tuple[str, str], dict[str | None, list[float]]] = {}
-    spelt: dict[str, str] = {}  # so that Control and control are one
     for subject in subjects_of(study):
-        group = spelt.setdefault(f"group {subject.group}".casefold(), subject.group or NO_GROUP)
+        group = subject.group or NO_GROUP
         by_stimulus = defaultdict(list)
         for seen in observations_of(subject):
             if visit in (None, seen.visit):
-                stimulus = spelt.setdefault(f"stimulus {seen.stimulus}".casefold(), seen.stimulus)
-                by_stimulus[stimulus].append(seen.summaries[method])
+                by_stimulus[seen.stimulus].append(seen.summaries[method])
         for stimulus, summaries in by_stimulus.items():
             for label, value in _pooled(summaries).items():
                 values.setdefault((stimulus, group), defaultdict(list))[label].append(value)
