@@ -1,20 +1,49 @@
 """The frames that a subject's categories and models are learnt from."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from engine.errors import InputError
 from engine.face.faces import Faces
-from engine.types import IntArray, Pattern
+from engine.types import BoolArray, IntArray, Pattern
+
+
+class FaceSource(Protocol):
+    """`Faces`, or something that fetches them when asked: 50,000 would take 800 MB at once."""
+
+    @property
+    def ticks(self) -> IntArray: ...
+
+    def __len__(self) -> int: ...
+
+    def take(self, index: IntArray) -> Faces:
+        """`index` is ascending and not empty."""
+
+
+@dataclass(frozen=True)
+class _Selection:
+    source: FaceSource
+    places: IntArray
+
+    @property
+    def ticks(self) -> IntArray:
+        return self.source.ticks[self.places]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def take(self, index: IntArray) -> Faces:
+        return self.source.take(self.places[index])
 
 
 @dataclass(frozen=True)
 class Segment:
     """A stretch of one recording. Several segments may share a recording, which is an opaque id."""
 
-    faces: Faces
+    faces: FaceSource
     expression: str | None
     pattern: Pattern
     recording: str
@@ -42,6 +71,16 @@ class Calibration:
         for segment, start in zip(self.segments, self._starts, strict=False):
             if len(segment.faces):
                 yield segment, start + np.arange(len(segment.faces))
+
+    def keeping(self, kept: BoolArray) -> "Calibration":
+        """The same, as if only these frames had been recorded."""
+        return Calibration(
+            [
+                replace(segment, faces=_Selection(segment.faces, np.flatnonzero(kept[frames])))
+                for segment, frames in self.spans()
+                if kept[frames].any()
+            ]
+        )
 
     def faces(self, frames: IntArray) -> Faces:
         """A copy of some frames' faces. `frames` is ascending and not empty."""

@@ -108,6 +108,14 @@ class Installation:
         self.supervisor = self.listen(FEMAP, "serve", "--port", str(port))
         return self.supervisor
 
+    def serve_pages(self, port=0):
+        return self.listen(
+            str(Path(FEMAP).with_name("gunicorn")),
+            *("--preload", "--workers", "2", "--threads", "8", "--no-control-socket"),
+            *("--bind", f"127.0.0.1:{port}", "--pythonpath", Path(__file__).parent.parent),
+            "wsgi:app",
+        )
+
     def listen(self, *command):
         earlier = len(self.log.read_text()) if self.log.exists() else 0
         process = self.start(*command)
@@ -144,11 +152,3 @@ class LabServer(Installation):
     def serve(self, port=0):
         self.supervisor = self.work()
         return self.serve_pages(port)
-
-    def serve_pages(self, port=0):
-        return self.listen(
-            str(Path(FEMAP).with_name("gunicorn")),
-            *("--preload", "--workers", "2", "--threads", "8", "--no-control-socket"),
-            *("--bind", f"127.0.0.1:{port}", "--pythonpath", Path(__file__).parent.parent),
-            "wsgi:app",
-        )

@@ -62,15 +62,9 @@ class Recipe:
     seed: int
 
     def keeping(self, kept: BoolArray) -> Self:
-        """The same, as if only these frames had been recorded."""
-        segments = [
-            replace(segment, faces=segment.faces.take(kept[frames]))
-            for segment, frames in self.calibration.spans()
-            if kept[frames].any()
-        ]
         old = self.labelling
         labelling = Labelling(old.labels, old.given[kept], old.accepted[kept])
-        return replace(self, calibration=Calibration(segments), labelling=labelling)
+        return replace(self, calibration=self.calibration.keeping(kept), labelling=labelling)
 
     def find_leaves(self, progress: Progress) -> tuple[FeatureSpace, list[Node]]:
         """A new space and its categories, split further where a label would otherwise be lost."""

@@ -35,7 +35,7 @@ def learn_space(
 
 
 def _brightness_resolution(calibration: Calibration) -> float:
-    pixels = calibration.segments[0].faces.images.shape[1:]
+    pixels = calibration.faces(np.arange(1)).images.shape[1:]
     return BRIGHTNESS_RESOLUTION * float(np.sqrt(np.prod(pixels)))
 
 

@@ -58,7 +58,7 @@ def take_survey(
     calibration: Calibration, seed: int, progress: Progress = ignore_progress
 ) -> Survey:
     rng = np.random.default_rng(seed)
-    blinks = np.concatenate([find_blinks(segment.faces) for segment, _ in calibration.spans()])
+    blinks = find_blinks(calibration)
     steady = np.flatnonzero(~blinks)
     sampled = steady[balanced_sample(calibration.segment_of[steady], SAMPLE, rng)]
     faces = calibration.faces(sampled)

@@ -8,14 +8,17 @@ from sqlalchemy import select
 
 from engine.calibration import Calibration, Segment
 from engine.errors import InputError
-from engine.face.faces import Faces
 from engine.types import IntArray, Pattern
 from webapp.database import db
 from webapp.recordings import face_store
+from webapp.recordings.face_store import StoredFaces
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.settings import settings
 from webapp.subjects.models import Subject
+
+MOST_IN_MEMORY = 5000
+"""Frames, of 16 kB each. A longer calibration is read from disk, part by part, as it is needed."""
 
 
 class Source(TypedDict):
@@ -56,27 +59,18 @@ def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
 def load_calibration(sources: Sequence[Source]) -> Calibration:
     """The usable faces, with one segment for each source."""
     recordings = _unchanged_recordings(sources)
-    _check_length(sources, recordings)
+    stored = [
+        StoredFaces.usable(recordings[s["recording"]].faces_folder, s["start"], s["end"])
+        for s in sources
+    ]
+    frames = sum(map(len, stored))
+    _check_length(frames)
     segments = []
-    for source in sources:
-        recording = recordings[source["recording"]]
-        faces = _usable_faces(recording, source["start"], source["end"])
-        segments.append(Segment(faces, source["expression"], source["pattern"], recording.checksum))
+    for source, faces in zip(sources, stored, strict=True):
+        held = faces.take(np.arange(len(faces))) if faces and frames <= MOST_IN_MEMORY else faces
+        recording = recordings[source["recording"]].checksum
+        segments.append(Segment(held, source["expression"], source["pattern"], recording))
     return Calibration(segments)
-
-
-def _usable_faces(recording: Recording, start: int, end: int | None) -> Faces:
-    """Filled in batch by batch, since joining them at the end would take twice the memory."""
-    folder, room = recording.faces_folder, _most_frames(recording, start, end)
-    like = next(face_store.batches(folder)).to_arrays()
-    arrays = {name: np.empty((room, *a.shape[1:]), a.dtype) for name, a in like.items()}
-    filled = 0
-    for batch in face_store.batches(folder, start, end):
-        usable = batch.take(batch.usable)
-        for name, array in usable.to_arrays().items():
-            arrays[name][filled : filled + len(usable)] = array
-        filled += len(usable)
-    return Faces.from_arrays(arrays).take(slice(filled))
 
 
 def load_portraits(
@@ -103,12 +97,7 @@ def _unchanged_recordings(sources: Sequence[Source]) -> dict[str, Recording]:
     return recordings
 
 
-def _most_frames(recording: Recording, start: int, end: int | None) -> int:
-    return recording.usable_faces if end is None else min(recording.usable_faces, end - start)
-
-
-def _check_length(sources: Sequence[Source], recordings: dict[str, Recording]) -> None:
-    frames = sum(_most_frames(recordings[s["recording"]], s["start"], s["end"]) for s in sources)
+def _check_length(frames: int) -> None:
     if frames > (limit := settings().max_calibration_frames):
         raise InputError(
             f"The calibration has {frames:,} frames, and the limit is {limit:,}. Remove a long "

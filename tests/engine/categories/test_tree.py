@@ -65,7 +65,7 @@ def test_a_seed_gives_one_tree(drawn, found):
 
 
 def test_blinks_make_no_category_and_no_picture(drawn, found):
-    blinks = np.concatenate([find_blinks(segment.faces) for segment in drawn.segments])
+    blinks = find_blinks(drawn)
     assert blinks.any()
     for leaf in found[1].leaves():
         assert blinks[leaf.frames].mean() < 0.25
