@@ -1,7 +1,6 @@
 """Print each figure beside its target, and exit with 1 if the default preset misses any."""
 
 import argparse
-import os
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,6 +9,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.accuracy.figures import average, describe, misses
 from benchmarks.accuracy.sets import SETS
 from benchmarks.in_process import installation
+from benchmarks.known_answers import data_folder
 from engine.presets import PRESETS
 
 
@@ -20,8 +20,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, help="a folder of its own, to reuse the faces read")
     options = parser.parse_args()
-    if not (data := os.environ.get("FEMAP_TEST_DATA")):
-        parser.error("FEMAP_TEST_DATA must name the folder of recordings with known answers")
+    data = data_folder()
 
     missed = False
     with ExitStack() as stack:
@@ -31,7 +30,7 @@ def main() -> int:
             print(f"\n{preset} preset")
             judged = preset == "default"
             for name in options.sets:
-                figures = average(SETS[name](Path(data), preset, options.seed))
+                figures = average(SETS[name](data, preset, options.seed))
                 for figure, value in figures.items():
                     print(describe(figure, figures, judged=judged), flush=True)
                     missed |= judged and misses(figure, value)

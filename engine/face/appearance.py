@@ -36,9 +36,9 @@ _SKIN = slice(-6, -3)
 _SCENE = slice(-3, None)
 SIGNATURE_SIZE = math.prod(_CELLS) * 2 * len(_AXES) + 15
 
-_SKIN_SWAY = 0.03  # what leaning does to the skin's colour in a steady light
 _OTHER_LIGHT = 0.15  # a scene that changed more than this shifts hair and clothes as well
-_COLOUR_CHANGES, _TOLERANCES = (0.08, 0.18), (0.28, 0.16)
+_ONE_PERSON = 0.34
+_OUTFIT_WEIGHT, _MOST_FOR_OUTFIT = 1.5, 0.2
 
 
 def signature(image: ImageArray, alignment: Alignment) -> FloatArray:
@@ -55,30 +55,36 @@ def signature(image: ImageArray, alignment: Alignment) -> FloatArray:
 
 def difference(a: FloatArray, b: FloatArray) -> float:
     """0 for equal signatures, about 0.1 between one person's expressions, more for two people."""
-    edges = edge_difference(a, b)
-    if max(a[_SKIN].max(), b[_SKIN].max()) > _OVEREXPOSED:
-        return edges
-    skin, scene = (colour_distance(a[part] - b[part]) for part in (_SKIN, _SCENE))
-    # Skin that changed no more than the whole scene did may be the same skin in another light.
-    return edges + max(0.0, skin - scene)
+    return edge_difference(a, b) + _skin_change(a, b)
 
 
-def tolerance(a: FloatArray, b: FloatArray) -> float:
-    """The `difference` up to which two signatures from one recording are one person's.
+def is_one_person(a: FloatArray, b: FloatArray) -> bool:
+    """For two signatures from one recording, where colours say more than between recordings.
 
-    Other hair or clothes, or other skin in the same light, prove nothing: a jacket may come off.
-    But they call for a closer match.
+    Other hair or clothes prove nothing, since a jacket may come off, but call for a closer match.
     """
+    doubt = min(_OUTFIT_WEIGHT * outfit_change(a, b), _MOST_FOR_OUTFIT)
+    return difference(a, b) + _skin_change(a, b) + doubt < _ONE_PERSON
+
+
+def outfit_change(a: FloatArray, b: FloatArray) -> float:
+    """How far apart the colours of hair and clothes are."""
     change = sum(map(colour_distance, (a[_OUTFIT] - b[_OUTFIT]).reshape(-1, 3))) / 3
-    skin, scene = (colour_distance(a[part] - b[part]) for part in (_SKIN, _SCENE))
-    change += max(0.0, skin - 3 * scene - _SKIN_SWAY) - max(0.0, scene - _OTHER_LIGHT)
-    return float(np.interp(change, _COLOUR_CHANGES, _TOLERANCES))
+    return max(0.0, change - max(0.0, colour_distance(a[_SCENE] - b[_SCENE]) - _OTHER_LIGHT))
 
 
 def edge_difference(a: FloatArray, b: FloatArray) -> float:
     """The part of `difference` that ignores colour: 1 minus the cosine of the edge patterns."""
     lengths = float(np.linalg.norm(a[_EDGES]) * np.linalg.norm(b[_EDGES]))
     return float(1 - a[_EDGES] @ b[_EDGES] / max(lengths, 1e-6))
+
+
+def _skin_change(a: FloatArray, b: FloatArray) -> float:
+    if max(*a[_SKIN].tolist(), *b[_SKIN].tolist()) > _OVEREXPOSED:
+        return 0.0
+    skin, scene = (colour_distance(a[part] - b[part]) for part in (_SKIN, _SCENE))
+    # Skin that changed no more than the whole scene did may be the same skin in another light.
+    return max(0.0, skin - scene)
 
 
 def _edges(head: ImageArray) -> FloatArray:

@@ -17,7 +17,7 @@ from engine.video.ahead import read_ahead
 from engine.video.frames import DEFAULT_LIMITS, RATE, Frames, VideoLimits
 
 BATCH_SIZE = 600
-_UNLIKE_KNOWN = 0.35  # more than another day's light and pose make of one person
+UNLIKE_KNOWN = 0.35  # more than another day's light and pose make of one person
 
 _Seen = tuple[int, ImageArray, Sighting]
 
@@ -86,7 +86,7 @@ class FaceReader:
             tracker = self._tracker_for(cast, finder)
             matched = False
             for tick, image, face in self._follow(tracker, progress):
-                matched = matched or self._unlikeness(face) < _UNLIKE_KNOWN
+                matched = matched or self._unlikeness(face) < UNLIKE_KNOWN
                 self.unlike_known = not matched
                 yield tick, image, face
         subject = tracker.state.subject

@@ -7,7 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from engine.errors import InputError
-from engine.face.appearance import SIGNATURE_SIZE, difference, edge_difference, tolerance
+from engine.face.appearance import (
+    SIGNATURE_SIZE,
+    difference,
+    edge_difference,
+    is_one_person,
+    outfit_change,
+)
 from engine.face.crops import Region
 from engine.face.finder import Sighting
 from engine.face.mouth import Mouth
@@ -17,11 +23,11 @@ MAX_BYSTANDERS = 6
 _MAX_VALUE = 1e6  # far beyond any frame's pixels
 _LEARNING_RATE = 0.05
 
-_STEP = 0.18
-"""The most that an appearance changes from one frame to the next."""
+_STEP, _OUTFIT_STEP = 0.14, 0.18
+"""The most that an appearance, and its hair and clothes, change from one frame to the next."""
 _QUICK_TURN, _PER_DEGREE = 4, 0.02
 """A head that turned by more degrees than this in one frame may differ by so much more for each."""
-_UNMOVED, _UNMOVED_STEP = 0.02, 0.3
+_UNMOVED, _UNMOVED_STEP = 0.02, 0.25
 """A face that moved by less than this share of its region may differ more: no cut is so exact."""
 _RELIT = 0.05
 """A face is the same whatever its colour, if its edges differ by less: the light has changed."""
@@ -52,11 +58,12 @@ class Person:
         unmoved = math.dist(face.region[:3], self.region[:3]) < _UNMOVED * self.region.side
         limit = _UNMOVED_STEP if unmoved else _STEP
         limit += _PER_DEGREE * max(0, math.dist(face.facing, self.facing) - _QUICK_TURN)
-        return difference(now, before) < limit or self.looks_like(face)
+        carries_on = difference(now, before) < limit and outfit_change(now, before) < _OUTFIT_STEP
+        return carries_on or self.looks_like(face)
 
     def looks_like(self, face: Sighting) -> bool:
         """Whether `face`, wherever it is, passes for this person."""
-        return self.unlikeness(face) < tolerance(face.appearance, self.usual)
+        return is_one_person(face.appearance, self.usual)
 
     def unlikeness(self, face: Sighting) -> float:
         return difference(face.appearance, self.usual)

@@ -1,0 +1,127 @@
+"""How often the right person is followed when two clips are joined.
+
+Run with `FEMAP_TEST_DATA=FOLDER python -m benchmarks.following`. Each clip's face is found once,
+and the tracker is then shown those faces in other orders.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.accuracy.tables import lessons_by_subject
+from benchmarks.known_answers import data_folder
+from engine.face.appearance import difference
+from engine.face.cast import find_cast, late_subject
+from engine.face.crops import Region
+from engine.face.finder import FaceFinder, Sighting
+from engine.face.reader import UNLIKE_KNOWN
+from engine.face.tracker import Tracker
+from engine.types import FloatArray, ImageArray
+from engine.video.frames import RATE, Frames
+from webapp.recordings.face_models import face_weights
+from webapp.settings import Settings
+
+CLIP_TICKS = 5 * RATE
+GAP = [None] * RATE
+BLANK = np.zeros((8, 8, 3), np.uint8)
+
+Clip = list[Sighting]
+
+
+class Replay(FaceFinder):
+    """Finds the face that it was last told to show, in any picture."""
+
+    def __init__(self) -> None:
+        self._face: Sighting | None = None
+
+    def show(self, faces: Iterable[Sighting | None]) -> Iterator[ImageArray]:
+        for face in faces:
+            self._face = face
+            yield BLANK
+
+    def look_at(
+        self, image: ImageArray, region: Region, *, detected: bool = False
+    ) -> Sighting | None:
+        return self._face if self._face and self._face.region.is_near(region) else None
+
+    def search(
+        self, image: ImageArray, windows: Iterable[Region], besides: Region | None = None
+    ) -> list[Sighting]:
+        return [self._face] if self._face and not besides else []
+
+
+def clip_of(video: Path, finder: FaceFinder) -> Clip:
+    """Looked at afresh in each frame where it is lost, since there is only one person."""
+    faces: Clip = []
+    with Frames(video) as frames:
+        for _, image in itertools.islice(frames.sample(), CLIP_TICKS):
+            face = finder.look_at(image, faces[-1].region) if faces else None
+            faces += [face] if face else finder.first_faces(image, sweep=False)[:1]
+    return faces
+
+
+def followed(before: Sequence[Sighting | None], clip: Clip) -> list[bool]:
+    """For each face of `clip`, whether it is taken for the person of `before`."""
+    replay = Replay()
+    tracker = Tracker(replay)
+    return [bool(tracker.locate(image)) for image in replay.show([*before, *clip])][len(before) :]
+
+
+def trials(people: Sequence[Sequence[Clip]]) -> Iterator[tuple[str, bool]]:
+    for clips in people:
+        for clip in clips:
+            yield from (("A frame of an unbroken clip is lost", not f) for f in followed([], clip))
+        for first, later in itertools.permutations(clips, 2):
+            yield "The subject is resumed after a gap", any(followed([*first, *GAP], later))
+            yield "The subject's own recording gets the warning", _warns(first, later)
+    for subject, stranger in itertools.permutations(people, 2):
+        for first, other, later in zip(
+            subject, stranger[::-1], [*subject[1:], subject[0]], strict=True
+        ):
+            yield "A stranger is followed after a gap", any(followed([*first, *GAP], other))
+            yield "A stranger is followed after a hard cut", any(followed(first, other))
+            yield "A stranger's recording gets the warning", _warns(first, other)
+            yield "The subject is found after a stranger", _is_found_late(first, other, later)
+
+
+def _usual(clip: Clip) -> FloatArray:
+    return np.asarray(np.mean([face.appearance for face in clip], axis=0))
+
+
+def _warns(known: Clip, clip: Clip) -> bool:
+    usual = _usual(known)
+    return all(difference(face.appearance, usual) >= UNLIKE_KNOWN for face in clip)
+
+
+def _is_found_late(known: Clip, stranger: Clip, subject: Clip) -> bool:
+    replay = Replay()
+    pictures = enumerate(replay.show([*stranger, *GAP, *subject]))
+    cast = find_cast(pictures, replay, _usual(known))
+    choice = late_subject(cast)
+    return choice is not None and any(face is cast[choice].entrance for face in subject)
+
+
+def main() -> None:
+    data = data_folder()
+    finder = FaceFinder(face_weights(Settings.from_environment()))
+    spoken = lessons_by_subject(data / "spoken").values()
+    posed = [data / "posed" / person for person in lessons_by_subject(data / "posed")]
+    for kind, videos in {
+        "Real people": [[lesson.file for lesson in lessons[::2]] for lessons in spoken],
+        "Synthetic people": [
+            [p / "happiness.mp4", p / "fear.mp4", p / "visit2.mp4"] for p in posed
+        ],
+    }.items():
+        outcomes = defaultdict(list)
+        for name, outcome in trials([[clip_of(v, finder) for v in own] for own in videos]):
+            outcomes[name].append(outcome)
+        print(f"\n{kind}")
+        for name, results in outcomes.items():
+            print(f"  {name:<48}{sum(results):>5} of {len(results):,}")
+
+
+if __name__ == "__main__":
+    main()
