@@ -8,6 +8,7 @@
 //   [data-changing]       the page is fetched again and again while one is on it
 
 import { UNREACHABLE, pause } from "./api.js";
+import { element } from "./dom.js";
 import { morph } from "./morph.js";
 
 const notices = document.getElementById("notices");
@@ -22,9 +23,7 @@ export function inTurn(action) {
 
 /** The notice of an `outage` goes as soon as the server answers again. */
 export function notify(message, outage = false) {
-  const notice = document.createElement("p");
-  notice.className = "notice notice-danger";
-  notice.textContent = message;
+  const notice = element("p", message, { className: "notice notice-danger" });
   notice.toggleAttribute("data-outage", outage);
   notices.replaceChildren(notice);
 }
@@ -87,14 +86,18 @@ document.addEventListener("click", (event) => {
 });
 
 notices.addEventListener("click", () => notices.replaceChildren());
+document.addEventListener("keydown", ({ key }) => key === "Escape" && notices.replaceChildren());
 
 async function keepFresh() {
+  const isChanging = () => document.querySelector("[data-changing]");
   for (let rounds = 0; ; ) {
     // Quick at first, since most jobs are short; slower when it turns out to be a long wait.
     await pause(Math.min(300 + 20 * rounds, 2000));
-    if (document.querySelector("[data-changing]") && !document.hidden) {
+    if (isChanging() && !document.hidden) {
       rounds += 1;
       await refresh();
+      // A job that ended while the server was writing the page leaves its result off that page.
+      if (!isChanging()) await refresh();
     } else {
       rounds = 0;
     }

@@ -1,6 +1,7 @@
 // <live-view>: sends the newest webcam frame, one at a time, and shows the model's answer.
 
 import { api, pause } from "../api.js";
+import { Component, element } from "../dom.js";
 import { Camera } from "../recordings/camera.js";
 import { upload } from "../recordings/upload.js";
 import "../training/map.js";
@@ -10,7 +11,7 @@ const TICK_MILLISECONDS = 1000 / RATE;
 const LONGEST_SIDE = 640;
 const TRAIL_LENGTH = 8;
 
-class LiveView extends HTMLElement {
+class LiveView extends Component {
   #watching = false;
   #trail = [];
   #timings = []; // [sent, answered] of the last few frames
@@ -18,15 +19,16 @@ class LiveView extends HTMLElement {
   #unsaved = null;
 
   connectedCallback() {
-    this.snapshot = document.createElement("canvas");
+    this.snapshot = element("canvas");
     this.recordButton = this.querySelector(".record");
     this.camera = new Camera(this.querySelector(".camera"), (isOn) => this.#cameraChanged(isOn));
     this.camera.open();
     this.recordButton.addEventListener("click", () => this.#toggleRecording());
-    addEventListener("beforeunload", (event) => (this.#stopRecording || this.#unsaved) && event.preventDefault());
+    this.guardLeaving(() => this.#stopRecording || this.#unsaved);
   }
 
   disconnectedCallback() {
+    super.disconnectedCallback();
     this.camera.close();
   }
 
@@ -112,7 +114,7 @@ class LiveView extends HTMLElement {
     try {
       const { name, page } = await upload(this.dataset.uploads, this.#unsaved, { purpose: "analysis" });
       this.#unsaved = null;
-      status.replaceChildren("Saved as ", Object.assign(document.createElement("a"), { href: page, textContent: name }));
+      status.replaceChildren("Saved as ", element("a", name, { href: page }));
     } catch (error) {
       status.textContent = error.message;
     }

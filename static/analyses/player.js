@@ -1,6 +1,8 @@
 // <recording-player>: the video, its timeline and the FEMap's trail, on the video's clock.
 
 import { api } from "../api.js";
+import { Component } from "../dom.js";
+import { notify } from "../page.js";
 import "../training/map.js";
 import { RATE, clock } from "./clock.js";
 import { TrackedPoints, drawPoints } from "./points.js";
@@ -8,9 +10,9 @@ import { Timeline } from "./timeline.js";
 
 const TRAIL_TICKS = 12;
 const DRAG_PIXELS = 5;
-const STEPS = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10 * RATE, PageUp: 10 * RATE };
+const STEPS = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10 * RATE, PageUp: 10 * RATE, Home: -Infinity, End: Infinity };
 
-class RecordingPlayer extends HTMLElement {
+class RecordingPlayer extends Component {
   #answers = null; // stays null for a recording that has not been analysed
   #picked = null; // the map cell whose visits are shown
   #drag = null;
@@ -21,13 +23,9 @@ class RecordingPlayer extends HTMLElement {
     this.timeline = new Timeline(this.canvas, Number(this.dataset.ticks));
     this.points = new TrackedPoints(this.dataset.points);
     this.#listen();
-    if (this.dataset.timeline) this.#answers = await api(this.dataset.timeline);
+    if (this.dataset.timeline) this.#answers = await api(this.dataset.timeline).catch((error) => notify(error.message));
     this.#layOut();
-    this.#show(0);
-  }
-
-  disconnectedCallback() {
-    this.listening.abort();
+    this.#show(this.timeline.tick);
   }
 
   /** Missing while the preview is being made. */
@@ -36,8 +34,8 @@ class RecordingPlayer extends HTMLElement {
   }
 
   #listen() {
-    this.listening = new AbortController();
-    const on = (target, type, handle) => target.addEventListener(type, handle, { signal: this.listening.signal, capture: true });
+    // The video's events do not bubble, and it may not be there yet.
+    const on = (target, type, handle) => this.on(target, type, handle, { capture: true });
     on(this.canvas, "pointerdown", (event) => this.#grab(event));
     on(this.canvas, "pointermove", (event) => this.#dragTo(event));
     on(this.canvas, "lostpointercapture", () => (this.#drag = null));
@@ -45,6 +43,7 @@ class RecordingPlayer extends HTMLElement {
     on(this, "pick", ({ detail }) => this.#pick(detail));
     on(this, "play", () => this.#follow());
     on(this, "pause", () => this.#follow());
+    on(this, "error", () => notify("The video could not be played. Reload the page."));
     on(this, "loadedmetadata", () => this.#seek(this.timeline.tick));
     on(this.querySelector(".show-points"), "change", () => this.#show(this.timeline.tick));
     on(document, "page-updated", () => this.#layOut());
@@ -54,7 +53,7 @@ class RecordingPlayer extends HTMLElement {
       if (target.matches(".stretch")) {
         this.#select(Number(target.dataset.start), Number(target.dataset.end));
         this.#seek(Number(target.dataset.seek));
-        this.scrollIntoView({ block: "nearest", behavior: "smooth" });
+        this.scrollIntoView({ block: "nearest" });
       }
     });
   }
@@ -69,6 +68,7 @@ class RecordingPlayer extends HTMLElement {
       if (spans.length) lanes.push({ name, height: 20, spans });
     }
     this.timeline.lanes = lanes;
+    this.querySelector(".play").disabled = !this.#video;
   }
 
   #answerLanes() {
@@ -83,7 +83,8 @@ class RecordingPlayer extends HTMLElement {
   }
 
   #togglePlay() {
-    if (this.#video?.paused) this.#video.play();
+    // Playing is refused when a pause overtakes it, or with an "error" event.
+    if (this.#video?.paused) this.#video.play().catch(() => {});
     else this.#video?.pause();
   }
 
@@ -128,6 +129,7 @@ class RecordingPlayer extends HTMLElement {
 
   /** Shows when the face was at a cell, and goes to its next visit. */
   #pick(cell) {
+    if (!this.#answers) return;
     const { cells } = this.#answers;
     const arrivals = cells.flatMap((at, tick) => (at === cell && cells[tick - 1] !== cell ? [tick] : []));
     const seconds = (cells.filter((at) => at === cell).length / RATE).toFixed(1);

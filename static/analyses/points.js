@@ -1,6 +1,7 @@
 // The tracked points, drawn over the video. They are fetched a minute at a time.
 
 import { api } from "../api.js";
+import { notify } from "../page.js";
 import { RATE } from "./clock.js";
 
 export class TrackedPoints {
@@ -12,8 +13,10 @@ export class TrackedPoints {
 
   async at(tick) {
     const minute = Math.floor(tick / (60 * RATE));
-    if (!this.#minutes.has(minute)) this.#minutes.set(minute, api(`${this.url}?minute=${minute}`));
-    return (await this.#minutes.get(minute))[tick] ?? [];
+    if (!this.#minutes.has(minute)) {
+      this.#minutes.set(minute, api(`${this.url}?minute=${minute}`).catch((error) => notify(error.message)));
+    }
+    return (await this.#minutes.get(minute))?.[tick] ?? [];
   }
 }
 

@@ -5,6 +5,8 @@ import { RATE, clock } from "./clock.js";
 const GUTTER = 68;
 const AXIS_HEIGHT = 18;
 const GAP = 3;
+const LINE = 1.5;
+const ACCENT = "#33398f";
 const INK = "#1b1e28";
 const QUIET = "#5c6170";
 const NARROWEST = 5 * RATE;
@@ -12,7 +14,7 @@ const AXIS_STEPS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600].map((seconds
 
 /**
  * A lane is { name, height } and one of:
- *   colourAt(tick)  a colour, or nothing
+ *   colourAt(tick)  a colour, or nothing; with `whole`, a single tick fills its column
  *   levelAt(tick)   0 to 1, or below 0 where there is none
  *   spans           [{ start, end, name, colour }]
  */
@@ -61,8 +63,8 @@ export class Timeline {
     context.scale(devicePixelRatio, devicePixelRatio);
     if (this.selection) {
       const [left, right] = this.selection.map((tick) => Math.max(GUTTER, this.#x(tick)));
-      context.fillStyle = "#33398f30";
-      context.strokeStyle = "#33398f";
+      context.fillStyle = `${ACCENT}30`;
+      context.strokeStyle = ACCENT;
       context.fillRect(left, 0, right - left, height);
       context.strokeRect(left, 0.5, right - left, height - 1);
     }
@@ -103,35 +105,49 @@ export class Timeline {
       context.fillStyle = "#f3f1ec";
       context.fillRect(GUTTER, top, this.#width, lane.height);
       if (lane.spans) this.#paintSpans(context, lane, top);
-      else this.#paintColumns(context, lane, top);
+      else if (lane.levelAt) this.#paintLevels(context, lane, top);
+      else this.#paintColours(context, lane, top);
       top += lane.height + GAP;
     }
     this.#paintAxis(context, top);
     this.draw();
   }
 
-  /** A column of pixels that covers many ticks is shared among their colours, so none is lost. */
-  #paintColumns(context, lane, top) {
+  /** Each column of pixels, with the values of the ticks that it covers. */
+  *#columns(valueAt) {
     for (let x = GUTTER; x < this.canvas.clientWidth; x++) {
       const first = this.tickAt(x);
-      const count = Math.max(1, this.tickAt(x + 1) - first);
-      const values = Array.from({ length: count }, (_, n) => (lane.colourAt ?? lane.levelAt)(first + n));
-      if (lane.levelAt) {
-        const height = Math.max(...values) * (lane.height - 1.5);
-        if (height < 0) continue;
-        context.fillStyle = "#c9cbe6";
-        context.fillRect(x, top + lane.height - height, 1, height);
-        context.fillStyle = "#33398f";
-        context.fillRect(x, top + lane.height - height - 1.5, 1, 1.5);
-        continue;
-      }
+      const length = Math.max(1, this.tickAt(x + 1) - first);
+      yield [x, Array.from({ length }, (_, n) => valueAt(first + n))];
+    }
+  }
+
+  /** A column that covers many ticks is shared among their colours, so none is lost. */
+  #paintColours(context, lane, top) {
+    for (const [x, colours] of this.#columns(lane.colourAt)) {
       let y = top;
-      for (const [colour, alike] of Map.groupBy(values.filter(Boolean).sort(), (value) => value)) {
-        const height = lane.whole ? lane.height : (lane.height * alike.length) / count;
+      for (const [colour, alike] of Map.groupBy(colours.filter(Boolean).sort(), (value) => value)) {
+        const height = lane.whole ? lane.height : (lane.height * alike.length) / colours.length;
         context.fillStyle = colour;
         context.fillRect(x, y, 1, height);
         y += height;
       }
+    }
+  }
+
+  #paintLevels(context, lane, top) {
+    const bottom = top + lane.height;
+    let before = null; // the last column's height, which the line joins
+    for (const [x, levels] of this.#columns(lane.levelAt)) {
+      const height = Math.max(...levels) * (lane.height - LINE);
+      if (height >= 0) {
+        const joined = before ?? height;
+        context.fillStyle = "#c9cbe6";
+        context.fillRect(x, bottom - height, 1, height);
+        context.fillStyle = ACCENT;
+        context.fillRect(x, bottom - Math.max(height, joined) - LINE, 1, Math.abs(height - joined) + LINE);
+      }
+      before = height >= 0 ? height : null;
     }
   }
 

@@ -1,23 +1,18 @@
 // Labelling by keyboard. A key works the control that names it in aria-keyshortcuts:
 // the one in the focused category, or else the one in the toolbar.
 
+import { Component } from "../dom.js";
 import { inTurn } from "../page.js";
 
-class LabelKeys extends HTMLElement {
+class LabelKeys extends Component {
   #place = -1; // which category has the focus, to return to when a split or merge replaces it
 
   connectedCallback() {
-    this.listening = new AbortController();
-    const options = { signal: this.listening.signal };
-    document.addEventListener("keydown", (event) => this.#press(event), options);
-    document.addEventListener("page-updated", () => this.#refocus(), options);
+    this.on(document, "keydown", (event) => this.#press(event));
+    this.on(document, "page-updated", () => this.#refocus());
     this.addEventListener("focusin", ({ target }) => {
       this.#place = this.#cards.indexOf(target.closest(".category"));
     });
-  }
-
-  disconnectedCallback() {
-    this.listening.abort();
   }
 
   get #cards() {
@@ -26,8 +21,8 @@ class LabelKeys extends HTMLElement {
 
   #focus(place) {
     const card = this.#cards[Math.max(0, Math.min(place, this.#cards.length - 1))];
-    card.focus({ preventScroll: true });
-    card.scrollIntoView({ block: "nearest" });
+    card?.focus({ preventScroll: true });
+    card?.scrollIntoView({ block: "nearest" });
   }
 
   #refocus() {

@@ -1,6 +1,7 @@
 // <guided-recording>: prompts each take, has it checked at once, and offers a retake.
 
 import { api, pause, post } from "../api.js";
+import { Component, element } from "../dom.js";
 import { notify } from "../page.js";
 import { Camera } from "./camera.js";
 import { upload } from "./upload.js";
@@ -25,9 +26,7 @@ function planTakes({ expressions, repetitions, hold, neutral }) {
   return takes;
 }
 
-const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
-
-class GuidedRecording extends HTMLElement {
+class GuidedRecording extends Component {
   #unsaved = false;
 
   connectedCallback() {
@@ -40,10 +39,11 @@ class GuidedRecording extends HTMLElement {
       if (takes.length) this.#run(takes);
       else notify("Name at least one expression.");
     });
-    addEventListener("beforeunload", (event) => this.#unsaved && event.preventDefault());
+    this.guardLeaving(() => this.#unsaved);
   }
 
   disconnectedCallback() {
+    super.disconnectedCallback();
     this.camera.close();
   }
 
@@ -105,7 +105,7 @@ class GuidedRecording extends HTMLElement {
     for (;;) {
       this.#tell("Saving the take…");
       try {
-        const stored = await upload(this.dataset.uploads, file, { expression, pattern });
+        const stored = await upload(this.dataset.uploads, file, { expression, pattern, take: "yes" });
         this.#unsaved = false;
         return stored;
       } catch (error) {
@@ -114,7 +114,7 @@ class GuidedRecording extends HTMLElement {
     }
   }
 
-  /** The findings, or null if the researcher does not wait: the workers may have other video. */
+  /** The findings, or null if the researcher does not wait for them. */
   async #check(stored) {
     let waiting = true;
     this.#ask("Checking the take…", ["onward"]).then(() => (waiting = false));

@@ -1,10 +1,11 @@
 // The drop zone, and its list of files that wait, travel or were refused.
 
 import { post } from "../api.js";
+import { Component } from "../dom.js";
 import { notify, refresh } from "../page.js";
 import { upload } from "./upload.js";
 
-class FileUploader extends HTMLElement {
+class FileUploader extends Component {
   #waiting = new Map(); // row → file
   #sending = Promise.resolve();
   #underWay = 0;
@@ -23,23 +24,17 @@ class FileUploader extends HTMLElement {
     });
 
     // The whole window takes drops, so that a near miss does not open the video instead.
-    this.listening = new AbortController();
-    const on = (type, handle) => addEventListener(type, handle, { signal: this.listening.signal });
-    on("dragover", (event) => {
+    this.on(window, "dragover", (event) => {
       event.preventDefault();
       this.classList.add("dragging");
     });
-    on("dragleave", () => this.classList.remove("dragging"));
-    on("drop", (event) => {
+    this.on(window, "dragleave", () => this.classList.remove("dragging"));
+    this.on(window, "drop", (event) => {
       event.preventDefault();
       this.classList.remove("dragging");
       this.#add([...event.dataTransfer.files]);
     });
-    on("beforeunload", (event) => this.#underWay && event.preventDefault());
-  }
-
-  disconnectedCallback() {
-    this.listening.abort();
+    this.guardLeaving(() => this.#underWay);
   }
 
   async #add(files) {

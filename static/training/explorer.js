@@ -1,5 +1,6 @@
 // The FEMap page: ties the map to its switches, its legend and the card of the pointed cell.
 
+import { element } from "../dom.js";
 import "./map.js";
 
 const SMALLEST_SHARE = 0.005;
@@ -59,13 +60,11 @@ class MapExplorer extends HTMLElement {
 }
 
 function blendRow({ name, colour, share }) {
-  const row = document.createElement("li");
+  const row = element("li");
   const percent = `${Math.round(share * 100)}%`;
   row.style.setProperty("--colour", colour);
   row.style.setProperty("--share", percent);
-  for (const textContent of [name, percent]) {
-    row.append(Object.assign(document.createElement("span"), { textContent }));
-  }
+  row.append(element("span", name), element("span", percent));
   return row;
 }
 

@@ -2,6 +2,7 @@
 // It sends "ready", "point" (the cell under the pointer or keys), "pick" (a click) and "pan".
 
 import { api } from "../api.js";
+import { notify } from "../page.js";
 import { CellFaces } from "./faces.js";
 import { paintName, paintTile, paintTrail } from "./painting.js";
 
@@ -17,8 +18,12 @@ class FeMap extends HTMLElement {
 
   async connectedCallback() {
     this.canvas = this.querySelector("canvas");
-    this.map = await api(this.dataset.map);
-    this.faces = await CellFaces.load(this.dataset.faces, this.map);
+    try {
+      this.map = await api(this.dataset.map);
+      this.faces = await CellFaces.load(this.dataset.faces, this.map);
+    } catch {
+      return notify("The map could not be fetched. Reload the page.");
+    }
     [this.top, this.left] = this.map.origin;
     new ResizeObserver(() => this.#resize()).observe(this.canvas);
     this.canvas.addEventListener("pointerdown", (event) => this.#grab(event));

@@ -1,13 +1,14 @@
 // <folder-import>: previews a folder's manifest, then uploads its rows one after another.
 
 import { api, post } from "../api.js";
+import { Component, element } from "../dom.js";
 import { notify } from "../page.js";
 import { upload } from "../recordings/upload.js";
 
 const TABLE = /(^|\/)[^/.~][^/]*\.(csv|tsv|txt|xlsx)$/i;
 const LARGEST_TABLE = 7_000_000;
 
-class FolderImport extends HTMLElement {
+class FolderImport extends Component {
   #files = new Map(); // by path
   #rows = [];
   #busy = false;
@@ -20,7 +21,7 @@ class FolderImport extends HTMLElement {
     this.picker.addEventListener("change", () => this.#open());
     this.manifests.addEventListener("change", () => this.#preview());
     this.button.addEventListener("click", () => this.#import());
-    addEventListener("beforeunload", (event) => this.#busy && event.preventDefault());
+    this.guardLeaving(() => this.#busy);
   }
 
   #open() {
@@ -79,7 +80,7 @@ class FolderImport extends HTMLElement {
         added += (await upload(uploads, this.#files.get(row.path), row.fields, onProgress)).new;
       } catch (error) {
         failed.push(row);
-        failures.append(Object.assign(document.createElement("li"), { textContent: `Row ${row.row}, ${row.path}: ${error.message}` }));
+        failures.append(element("li", `Row ${row.row}, ${row.path}: ${error.message}`));
       }
     }
     this.#setBusy(false);
