@@ -8,14 +8,15 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-import av
 from playwright.sync_api import Page, sync_playwright
 
 from engine.drawing import EXPRESSIONS, draw_frames, write_calibration
 from engine.video.encoder import write_mp4
 from engine.video.frames import RATE
 from tests.browser.steps import log_in
-from tests.installation import Installation, wait_for
+from tests.installation import Installation
+from tests.loops import loop_video
+from tests.server.visitor import wait_until_idle
 from webapp.database import now
 
 ALL_EXPRESSIONS = [turn for name in EXPRESSIONS for turn in ((name, 1.5), ("neutral", 1.0))][2:]
@@ -53,30 +54,15 @@ def looped_video(path: Path, seconds: float, size: tuple[int, int], seed: int = 
         write_mp4(
             once, enumerate(draw_frames(ALL_EXPRESSIONS, size=size, seed=seed)), size, RATE, 23
         )
-    length = sum(turn for _, turn in ALL_EXPRESSIONS)
-    with av.open(once) as source, av.open(path, "w", options={"movflags": "faststart"}) as target:
-        video = source.streams.video[0]
-        copy = target.add_stream_from_template(video)
-        for lap in range(round(seconds / length)):
-            source.seek(0)
-            shift = round(lap * length / video.time_base)
-            for packet in source.demux(video):
-                if packet.dts is not None:
-                    packet.pts, packet.dts, packet.stream = (
-                        packet.pts + shift,
-                        packet.dts + shift,
-                        copy,
-                    )
-                    target.mux(packet)
-    return path
+    return loop_video(once, path, round(seconds / sum(turn for _, turn in ALL_EXPRESSIONS)))
 
 
 def timed(installation: Installation, start: Callable[[], object]) -> float:
     """Seconds from the first job that `start` adds until the workers have nothing left to do."""
-    wait_until_idle(installation)
+    finish_work(installation)
     before = str(now())
     start()
-    wait_until_idle(installation)
+    finish_work(installation)
     span = "SELECT min(created_at), max(finished_at) FROM job WHERE created_at > :before"
     first, last = (datetime.fromisoformat(str(t)) for t in installation.sql(span, before=before)[0])
     return (last - first).total_seconds()
@@ -88,16 +74,10 @@ def peak_megabytes(pid: int) -> float:
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 10**6
 
 
-def wait_until_idle(installation: Installation) -> None:
-    unfinished = "SELECT state, message FROM job WHERE state != 'done'"
-
-    def is_idle() -> bool:
-        jobs = installation.sql(unfinished)
-        if failed := [job.message for job in jobs if job.state == "failed"]:
-            raise RuntimeError(failed[0])
-        return not jobs
-
-    wait_for(is_idle, seconds=3600)
+def finish_work(installation: Installation) -> None:
+    wait_until_idle(installation, seconds=3600)
+    for job in installation.sql("SELECT message FROM job WHERE state = 'failed'"):
+        raise RuntimeError(job.message)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.figures import Figure, Report
-from benchmarks.rig import installed, looped_video, timed, wait_until_idle
+from benchmarks.rig import finish_work, installed, looped_video, timed
 from engine.drawing import PEOPLE, write_calibration, write_video
 from tests.installation import Installation, LabServer
 from tests.server.services import PostgreSQL, Redis
@@ -107,7 +107,7 @@ def measure(server: LabServer, report: Report) -> None:
     server.work("--single")
     second = server.work("--single")
     store_subjects(server)
-    wait_until_idle(server)
+    finish_work(server)
 
     subject_id = server.sql("SELECT id FROM subject WHERE code = 'p0'")[0].id
     two = batch_seconds(server, subject_id, 0)

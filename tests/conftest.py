@@ -7,10 +7,11 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from engine.drawing import draw_frames, write_calibration, write_video
+from engine.drawing import write_calibration, write_video
 from engine.face.weights import default_folder, ensure_weights
 from engine.video.encoder import write_mp4
 from tests.installation import Installation, LabServer
+from tests.loops import loop_video
 from tests.server.services import PostgreSQL, Redis
 from webapp.jobs.cores import limit_thread_pools
 
@@ -148,8 +149,7 @@ def visit_video(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def long_video(tmp_path_factory):
-    """Four minutes, so that reading it is still under way when a test steps in."""
-    path = tmp_path_factory.mktemp("long") / "long.mp4"
-    frames = list(draw_frames([("neutral", 1), ("happiness", 1)], seed=4)) * 120
-    write_mp4(path, enumerate(frames), (320, 240), 10, 26)
-    return path
+    """Half an hour, so that reading it is still under way whenever a test steps in."""
+    folder = tmp_path_factory.mktemp("long")
+    write_video(folder / "once.mp4", [("neutral", 1), ("happiness", 1)], seed=4)
+    return loop_video(folder / "once.mp4", folder / "long.mp4", laps=900)

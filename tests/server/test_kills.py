@@ -11,8 +11,10 @@ from tests.server.visitor import (
     assert_sound,
     computing,
     count,
+    faces_withheld,
     latest,
     reaches,
+    running,
 )
 
 
@@ -20,12 +22,12 @@ def kill_workers(installation):
     kill(*descendants(installation.supervisor))
 
 
-def kill_twice(installation, kind):
+def kill_twice(installation, kind, when=computing):
     """The job's worker, and on the next attempt the whole server."""
-    computing(installation, kind)
+    when(installation, kind)
     kill_workers(installation)
     age_heartbeats(installation)
-    computing(installation, kind, attempt=2)
+    when(installation, kind, attempt=2)
     installation.stop()
     age_heartbeats(installation)
 
@@ -53,15 +55,13 @@ def test_every_step_survives_a_killed_worker_and_a_killed_server(trained, ada, p
     assert latest(trained, "read").attempts == 3
     assert trained.sql("SELECT faces FROM recording WHERE id = :id", id=recording) == [(400,)]
 
-    # An analysis is over in a moment, unless its faces are a pipe that it has to wait on.
-    (faces,) = (trained.data / "subjects" / p01 / recording).rglob("*.npz")
-    kept = faces.rename(trained.folder / "faces.npz")
-    os.mkfifo(faces)
-    ada.do(f"/subjects/{p01}/femap")
-    kill_twice(trained, "train")
-    trained.serve()
-    kill_twice(trained, "analyse")
-    kept.replace(faces)
+    # These two are over in a moment, unless they have to wait.
+    with faces_withheld(trained, clips[0].name):
+        with faces_withheld(trained, "fear.mp4"):
+            ada.do(f"/subjects/{p01}/femap")
+            kill_twice(trained, "train", when=running)
+        trained.serve()
+        kill_twice(trained, "analyse")
     trained.serve()
     assert reaches(trained, "analyse", "done").attempts == latest(trained, "train").attempts == 3
     for results in ("SELECT cells FROM model", "SELECT packed FROM analysis"):

@@ -14,8 +14,10 @@ from tests.server.visitor import (
     assert_sound,
     computing,
     count,
+    faces_withheld,
     latest,
     reaches,
+    running,
     wait_until_idle,
 )
 from tests.webapp.lab import open_lab
@@ -102,9 +104,10 @@ def test_training_passes_long_video_and_jobs_are_cancelled_and_retried(
     reading = computing(trained, "read")
     ada.upload(p01, visit_video)
     waiting = latest(trained, "read")
-    ada.do(f"/subjects/{p01}/femap")
-    training = computing(trained, "train")
-    ada.do(f"/jobs/{training.id}/cancel")  # at once, since training is soon over
+    with faces_withheld(trained, "fear.mp4"):
+        ada.do(f"/subjects/{p01}/femap")
+        training = running(trained, "train")
+        ada.do(f"/jobs/{training.id}/cancel")
     assert trained.sql("SELECT state FROM job WHERE id = :id", id=reading.id) == [("running",)]
 
     for job in (waiting, reading):

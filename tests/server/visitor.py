@@ -2,9 +2,11 @@
 
 import html
 import json
+import os
 import re
 import urllib.error
 import urllib.request
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from urllib.parse import urlencode
@@ -93,16 +95,36 @@ def reaches(installation, kind, state):
     return wait_for(there)
 
 
-def computing(installation, kind, attempt=1):
-    """The latest job of this kind, as soon as that attempt has begun its computation."""
+def running(installation, kind, attempt=1):
+    """The latest job of this kind, as soon as a worker has taken it for that attempt."""
 
-    def begun():
+    def taken():
         job = latest(installation, kind)
         assert not job or job.state != "failed", job
-        is_there = job and (job.state, job.attempts) == ("running", attempt)
-        return is_there and job.stage not in ("", "Starting") and job
+        return job and (job.state, job.attempts) == ("running", attempt) and job
 
-    return wait_for(begun, pause=0.02)
+    return wait_for(taken, pause=0.02)
+
+
+def computing(installation, kind, attempt=1):
+    """The same, once it has read what it needs and begun its computation."""
+    running(installation, kind, attempt)
+    wait_for(lambda: latest(installation, kind).stage not in ("", "Starting"), pause=0.02)
+    return latest(installation, kind)
+
+
+@contextmanager
+def faces_withheld(installation, name):
+    """Keeps a job that needs this recording's faces running, since they are a pipe to wait on."""
+    (row,) = installation.sql("SELECT id, subject_id FROM recording WHERE name = :name", name=name)
+    (faces,) = (installation.data / "subjects" / row.subject_id / row.id).rglob("*.npz")
+    kept, pipe = faces.rename(installation.folder / f"{name}.npz"), installation.folder / name
+    os.mkfifo(pipe)
+    os.link(pipe, faces)
+    yield
+    kept.replace(faces)
+    os.close(os.open(pipe, os.O_RDWR))  # lets a waiting job go on, to find it empty
+    pipe.unlink()
 
 
 def age_heartbeats(installation):
@@ -114,8 +136,9 @@ def count(installation, table):
     return installation.sql(f"SELECT count(*) FROM {table}")[0][0]
 
 
-def wait_until_idle(installation):
-    wait_for(lambda: not installation.sql("SELECT 1 FROM job WHERE state IN ('queued', 'running')"))
+def wait_until_idle(installation, **patience):
+    active = "SELECT 1 FROM job WHERE state IN ('queued', 'running')"
+    wait_for(lambda: not installation.sql(active), **patience)
 
 
 def assert_sound(installation, visitor):

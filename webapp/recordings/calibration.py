@@ -6,7 +6,7 @@ from typing import TypedDict, cast
 import numpy as np
 from sqlalchemy import select
 
-from engine.calibration import Calibration, Segment
+from engine.calibration import Calibration, FaceSource, Segment
 from engine.errors import InputError
 from engine.types import IntArray, Pattern
 from webapp.database import db
@@ -59,17 +59,17 @@ def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
 def load_calibration(sources: Sequence[Source]) -> Calibration:
     """The usable faces, with one segment for each source."""
     recordings = _unchanged_recordings(sources)
-    stored = [
-        StoredFaces.usable(recordings[s["recording"]].faces_folder, s["start"], s["end"])
-        for s in sources
-    ]
-    frames = sum(map(len, stored))
+    frames = sum(_most_frames(recordings[s["recording"]], s["start"], s["end"]) for s in sources)
     _check_length(frames)
     segments = []
-    for source, faces in zip(sources, stored, strict=True):
-        held = faces.take(np.arange(len(faces))) if faces and frames <= MOST_IN_MEMORY else faces
-        recording = recordings[source["recording"]].checksum
-        segments.append(Segment(held, source["expression"], source["pattern"], recording))
+    for source in sources:
+        recording = recordings[source["recording"]]
+        faces: FaceSource = StoredFaces.usable(
+            recording.faces_folder, source["start"], source["end"]
+        )
+        if faces and frames <= MOST_IN_MEMORY:
+            faces = faces.take(np.arange(len(faces)))
+        segments.append(Segment(faces, source["expression"], source["pattern"], recording.checksum))
     return Calibration(segments)
 
 
@@ -95,6 +95,10 @@ def _unchanged_recordings(sources: Sequence[Source]) -> dict[str, Recording]:
             "Find the categories again; labels carry over."
         )
     return recordings
+
+
+def _most_frames(recording: Recording, start: int, end: int | None) -> int:
+    return recording.usable_faces if end is None else min(recording.usable_faces, end - start)
 
 
 def _check_length(frames: int) -> None:
