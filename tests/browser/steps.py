@@ -1,5 +1,7 @@
 """Steps that several journeys share."""
 
+from playwright.sync_api import expect
+
 from tests.installation import PASSWORD
 
 
@@ -24,6 +26,12 @@ def log_in(page, installation, name):
     page.get_by_label("Name").fill(name)
     page.get_by_label("Password").fill(PASSWORD)
     button(page, "Log in").click()
+    expect(button(page, "Log out")).to_be_visible()
+
+
+def wait_for_jobs(page):
+    """Until then, their progress bars come and go, and move what is below them."""
+    expect(page.locator("[data-changing]")).to_have_count(0)
 
 
 def create_subject(page, code):

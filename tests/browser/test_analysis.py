@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, downloaded, link, log_in
+from tests.browser.steps import button, downloaded, link, log_in, wait_for_jobs
 
 GUTTER = 68  # the lanes' names, left of the timeline's first tick
 
@@ -18,9 +18,11 @@ def test_the_analysis_page(trained, page, visit_video):
     link(page, "Open").click()
     page.wait_for_function("() => document.querySelector('video')?.readyState >= 2")
     expect(page.locator("#episodes tbody tr")).to_have_count(2)
+    wait_for_jobs(page)
 
     timeline, now, video = page.locator(".timeline"), page.locator(".now"), page.locator("video")
     femap = page.locator("fe-map[data-ready] canvas")
+    expect(now).to_contain_text("FEMap: neutral")
     box = timeline.bounding_box()
 
     def at(seconds):
@@ -44,6 +46,7 @@ def test_the_analysis_page(trained, page, visit_video):
     button(page, "Play").click()
     expect(page.locator(".clock")).to_have_text("0:05.9 / 0:06.0")
     expect(now).to_contain_text("neutral")
+    expect(button(page, "Play")).to_be_visible()
 
     # Point at the cell that the frame table gives for 4.5 s, and choose it.
     rows = downloaded(page, link(page, "Frame table")).decode().splitlines()

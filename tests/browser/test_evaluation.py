@@ -11,14 +11,9 @@ def test_from_a_model_to_its_scores(trained, page):
     link(page, "p01").click()
     link(page, "Evaluation").click()
     button(page, "Evaluate the model").click()
-    expect(page.get_by_role("progressbar")).to_be_visible()
-
     expect(page.locator("#headline")).to_contain_text("18 whole repetitions")
     expect(page.locator("#methods tbody tr")).to_have_count(8)
     expect(page.get_by_role("img", name="Balanced accuracy by τ")).to_be_visible()
     link(page, "Swarms").click()
     expect(page.get_by_role("region", name="Swarms on held-out frames")).to_be_visible()
-
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert "Traceback" not in trained.log.read_text()

@@ -7,7 +7,15 @@ from xml.etree import ElementTree
 from playwright.sync_api import expect
 
 from engine.labels import BASIC_LABELS
-from tests.browser.steps import button, create_account, create_subject, downloaded, link, log_in
+from tests.browser.steps import (
+    button,
+    create_account,
+    create_subject,
+    downloaded,
+    link,
+    log_in,
+    wait_for_jobs,
+)
 from tests.conftest import on_both
 
 
@@ -68,8 +76,9 @@ def label_by_keyboard(page):
     expect(cards).to_have_count(count + 1)
     page.keyboard.press("m")
     expect(cards).to_have_count(count)
-    page.keyboard.press("u")
-    page.keyboard.press("u")
+    for undone in (count + 1, count):
+        page.keyboard.press("u")
+        expect(cards).to_have_count(undone)
     expect(first).to_have_text(suggested)
 
     cards.filter(has=page.locator(".verdict", has_text="anger")).first.focus()
@@ -83,6 +92,7 @@ def label_by_keyboard(page):
 def explore_the_map(page):
     canvas = page.locator("fe-map[data-ready] canvas")
     expect(canvas).to_be_visible()
+    wait_for_jobs(page)
     shown = set(page.locator(".legend li span:first-of-type").all_inner_texts())
     assert shown - {"anger"} == {*BASIC_LABELS, "grimace"} - {"anger"}
 
@@ -122,4 +132,8 @@ def test_the_demo_runs_the_true_pipeline(installation, page):
     button(page, "Accept all suggestions").click()
     button(page, "Train").click()
     expect(page.locator(".legend li")).to_have_count(7)
+    link(page, "See the analyses").click()
+    link(page, "Open").click()
+    expect(page.locator("#episodes")).to_contain_text("happiness")
+    wait_for_jobs(page)
     assert {job["state"] for job in installation.json("jobs")} == {"done"}

@@ -7,6 +7,16 @@ from tests.browser.camera import fake_camera
 from tests.browser.steps import button, create_subject, link, log_in
 
 SMILING = [("neutral", 1.5), ("happiness", 1.5)]
+# A prompt is gone again too soon for a test to be sure of seeing it.
+NOTE_PROMPTS = """prompt => {
+    window.prompts = [];
+    const note = () => prompts.push(prompt.textContent);
+    new MutationObserver(note).observe(prompt, { childList: true });
+}"""
+# In one step, since the face keeps changing.
+MAP_WHILE_SHOWING = """label => document.querySelector(".reading h2")?.textContent.startsWith(label)
+    && document.querySelector("fe-map[data-ready] canvas")?.toDataURL()"""
+FRAMES_SO_FAR = "document.querySelector('video').getVideoPlaybackQuality().totalVideoFrames"
 
 
 @pytest.fixture
@@ -21,14 +31,17 @@ def test_guided_recording_checks_each_take(installation, open_page, camera):
     log_in(page, installation, "ada")
     create_subject(page, "p01")
     link(page, "Record them with the webcam").click()
+    page.wait_for_load_state()
     page.get_by_label("Expressions").fill("Happy, fear")
     page.get_by_label("Times each").fill("2")
     page.get_by_label("Seconds of neutral").fill("5")
     button(page, "Begin").click()
 
+    page.locator(".prompt").evaluate(NOTE_PROMPTS)
     button(page, "Record").click()
-    expect(page.locator(".prompt")).to_have_text("Show happy (2 of 2)")
     expect(page.locator(".findings li", has_text="Expression")).not_to_have_class("concern")
+    shown = [prompt for prompt in page.evaluate("prompts") if prompt.startswith("Show")]
+    assert shown == ["Show happy (1 of 2)", "Show happy (2 of 2)"]
     button(page, "Keep it").click()
     button(page, "Skip").click()
 
@@ -57,17 +70,16 @@ def test_the_live_view_follows_the_face_and_stores_only_on_request(trained, open
     files = set((trained.data / "subjects").rglob("*"))
     page = open_page(*camera, permissions=["camera"])
     open_live_view(page, trained)
-    pictures = set()
-    for label in ("happiness", "neutral"):
-        page.wait_for_function(
-            "l => document.querySelector('.reading h2')?.textContent.startsWith(l)", arg=label
-        )
-        pictures.add(page.locator("fe-map[data-ready] canvas").evaluate("c => c.toDataURL()"))
+    pictures = {
+        page.wait_for_function(MAP_WHILE_SHOWING, arg=label).json_value()
+        for label in ("happiness", "neutral")
+    }
     assert len(pictures) == 2
     assert set((trained.data / "subjects").rglob("*")) == files
 
     button(page, "Record").click()
-    page.wait_for_timeout(4000)
+    enough = page.evaluate(FRAMES_SO_FAR) + 45  # a whole smile, wherever the loop was
+    page.wait_for_function(f"() => {FRAMES_SO_FAR} >= {enough}")
     button(page, "Stop and save").click()
     page.locator(".saving a").click()
     expect(page.locator("#episodes")).to_contain_text("happiness")
