@@ -3,6 +3,7 @@
 Run with `python -m benchmarks.maps`. It exits with 1 if a ratio falls short of its target.
 """
 
+import math
 import os
 import statistics
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.figures import Figure, Report
 from benchmarks.peers import run_peer
 from engine import CPN, SOM
 from engine.types import FloatArray, IntArray
@@ -55,35 +57,26 @@ def time_fit(estimator: SOM | CPN, X: FloatArray, y: IntArray) -> float:
     return statistics.median(seconds[1:])
 
 
-def compare(case: Case, folder: Path) -> bool:
-    """Print one case's times and ratios; return whether all its targets are met."""
+def compare(case: Case, folder: Path, report: Report) -> None:
     X, y = make_images(case.samples)
     inputs = folder / "inputs.npy"
     np.save(inputs, X)
-    steps = case.estimator.n_steps
-    ours = time_fit(case.estimator, X, y)
-    print(
-        f"\n{type(case.estimator).__name__}: {case.shape[0]} × {case.shape[1]} units, "
-        f"{case.samples:,} samples of {PIXELS:,} features, {steps:,} presentations"
-    )
-    print(f"  {'FEMap Lab':<10}{ours:>10.3f} s")
-    met = True
+    steps, ours = case.estimator.n_steps, time_fit(case.estimator, X, y)
+    work = f"{math.prod(case.shape)} units, {case.samples:,} samples, {steps:,} steps"
+    report.add(Figure(f"{type(case.estimator).__name__}: {work}", ours, "s"))
     for peer, target in case.targets.items():
+        # A peer's training alone, scaled up from a run of a second or more.
         theirs = steps * run_peer("benchmarks.peer_maps", peer, inputs, *case.shape)
-        reached = theirs / ours >= target
-        verdict = f"target {target:,}×: {'met' if reached else 'MISSED'}"
-        print(f"  {peer:<10}{theirs:>10.1f} s{theirs / ours:>10,.1f}×   {verdict}")
-        met &= reached
-    return met
+        report.add(Figure(f"  as fast as {peer}", theirs / ours, "×", at_least=target))
 
 
 def main() -> int:
-    print(f"Processor time on one thread. Ours is the median of {RUNS} whole fits.")
-    print("The peers' times are for training alone, scaled up from runs of a second or more.")
+    report = Report(f"A whole fit on {PIXELS:,} features, in processor time on one thread")
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
-        met = [compare(case, Path(folder)) for case in CASES]
-    return 0 if all(met) else 1
+        for case in CASES:
+            compare(case, Path(folder), report)
+    return report.exit_code
 
 
 if __name__ == "__main__":
