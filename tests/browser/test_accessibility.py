@@ -104,6 +104,7 @@ def test_a_newcomers_pages(installation, page, inspect, tmp_path):
     button(page, "Invite a rater").click()
     invitation = page.get_by_label("Link for a new rater").input_value()
     button(page, "Log out").click()
+    page.wait_for_url("**/login")
     page.get_by_label("Name").fill("ada")
     page.get_by_label("Password").fill("a wrong password")
     button(page, "Log in").click()
