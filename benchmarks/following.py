@@ -15,18 +15,19 @@ from benchmarks.accuracy.tables import lessons_by_subject
 from benchmarks.known_answers import data_folder
 from engine.face.appearance import difference
 from engine.face.cast import find_cast, late_subject
-from engine.face.crops import Region
 from engine.face.finder import FaceFinder, Sighting
+from engine.face.picture import Picture
 from engine.face.reader import UNLIKE_KNOWN
+from engine.face.regions import Region
 from engine.face.tracker import Tracker
-from engine.types import FloatArray, ImageArray
+from engine.types import FloatArray
 from engine.video.frames import RATE, Frames
 from webapp.recordings.face_models import face_weights
 from webapp.settings import Settings
 
 CLIP_TICKS = 5 * RATE
 GAP = [None] * RATE
-BLANK = np.zeros((8, 8, 3), np.uint8)
+BLANK = Picture(np.zeros((8, 8, 3), np.uint8))
 
 Clip = list[Sighting]
 
@@ -37,18 +38,18 @@ class Replay(FaceFinder):
     def __init__(self) -> None:
         self._face: Sighting | None = None
 
-    def show(self, faces: Iterable[Sighting | None]) -> Iterator[ImageArray]:
+    def show(self, faces: Iterable[Sighting | None]) -> Iterator[Picture]:
         for face in faces:
             self._face = face
             yield BLANK
 
     def look_at(
-        self, image: ImageArray, region: Region, *, detected: bool = False
+        self, picture: Picture, region: Region, *, detected: bool = False
     ) -> Sighting | None:
         return self._face if self._face and self._face.region.is_near(region) else None
 
     def search(
-        self, image: ImageArray, windows: Iterable[Region], besides: Region | None = None
+        self, picture: Picture, windows: Iterable[Region], besides: Region | None = None
     ) -> list[Sighting]:
         return [self._face] if self._face and not besides else []
 
@@ -58,8 +59,9 @@ def clip_of(video: Path, finder: FaceFinder) -> Clip:
     faces: Clip = []
     with Frames(video) as frames:
         for _, image in itertools.islice(frames.sample(), CLIP_TICKS):
-            face = finder.look_at(image, faces[-1].region) if faces else None
-            faces += [face] if face else finder.first_faces(image, sweep=False)[:1]
+            picture = Picture(image)
+            face = finder.look_at(picture, faces[-1].region) if faces else None
+            faces += [face] if face else finder.first_faces(picture, sweep=False)[:1]
     return faces
 
 
@@ -67,7 +69,9 @@ def followed(before: Sequence[Sighting | None], clip: Clip) -> list[bool]:
     """For each face of `clip`, whether it is taken for the person of `before`."""
     replay = Replay()
     tracker = Tracker(replay)
-    return [bool(tracker.locate(image)) for image in replay.show([*before, *clip])][len(before) :]
+    return [bool(tracker.locate(picture)) for picture in replay.show([*before, *clip])][
+        len(before) :
+    ]
 
 
 def trials(people: Sequence[Sequence[Clip]]) -> Iterator[tuple[str, bool]]:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from engine.face.crops import crop, transform
+from engine.face.picture import Picture
+from engine.face.regions import transform
 from engine.types import FloatArray, ImageArray
 
 # An average head, in units of the distance between the eyes' centres and measured from midway
@@ -95,10 +96,10 @@ class Alignment:
         offset = self.origin[:2] - linear @ (window.width / 2, window.eye_row)
         return np.column_stack([linear, offset])
 
-    def view(self, image: ImageArray, window: Window) -> ImageArray:
+    def view(self, picture: Picture, window: Window) -> ImageArray:
         """The aligned face. Drawn at double size and halved, it is as sharp at any distance."""
         matrix = self.matrix(window) * (0.5, 0.5, 1)
-        double = crop(image, matrix, 2 * window.width, 2 * window.height)
+        double = picture.crop(matrix, 2 * window.width, 2 * window.height)
         size = (window.width, window.height)
         return np.asarray(cv2.resize(double, size, interpolation=cv2.INTER_AREA), np.uint8)
 

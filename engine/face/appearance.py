@@ -11,7 +11,8 @@ import numpy as np
 
 from engine.face.alignment import Alignment, Window
 from engine.face.colours import BLACK_LEVEL, colour_distance, log_colours, median_colour
-from engine.face.crops import pixels_at, transform
+from engine.face.picture import Picture
+from engine.face.regions import transform
 from engine.types import FloatArray, ImageArray
 
 _WINDOW = Window(36, 42, 16, 24)
@@ -41,15 +42,15 @@ _ONE_PERSON = 0.34
 _OUTFIT_WEIGHT, _MOST_FOR_OUTFIT = 1.5, 0.2
 
 
-def signature(image: ImageArray, alignment: Alignment) -> FloatArray:
+def signature(picture: Picture, alignment: Alignment) -> FloatArray:
     """(SIGNATURE_SIZE,) for the face in a BGR frame. Signatures may be averaged."""
-    head = alignment.view(image, _WINDOW)
-    stride = max(1, max(image.shape) // 24)
-    scene = image[::stride, ::stride]
+    head = alignment.view(picture, _WINDOW)
+    stride = max(1, max(picture.width, picture.height) // 24)
+    scene = picture.pixels[::stride, ::stride]
     skin = median_colour(head[_CHEEKS])
     places = transform(alignment.matrix(_HEAD_UNITS), _OUTFIT_PLACES)
     # Measured against the skin, hair and clothes keep their colours when the light changes.
-    outfit = log_colours(pixels_at(image, places)).mean(axis=1) - skin
+    outfit = log_colours(picture.colours_at(places)).mean(axis=1) - skin
     return np.concatenate([_edges(head), *outfit, skin, median_colour(scene)], dtype=np.float32)
 
 

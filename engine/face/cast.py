@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from engine.face.appearance import difference
-from engine.face.detector import tiles, whole_frame
+from engine.face.detector import tiles
 from engine.face.finder import MAX_FACES, FaceFinder, Sighting
+from engine.face.picture import Picture
 from engine.face.portraits import take_portrait
 from engine.face.state import MAX_BYSTANDERS, Person, TrackerState
 from engine.face.tracker import SWEEP_EVERY
-from engine.types import FloatArray, ImageArray
+from engine.types import FloatArray
 from engine.video.frames import RATE
 
 LIKE_KNOWN = 0.22
@@ -33,7 +34,7 @@ class Member:
 
 
 def find_cast(
-    pictures: Iterable[tuple[int, ImageArray]],
+    pictures: Iterable[tuple[int, Picture]],
     finder: FaceFinder,
     known: FloatArray | None = None,
 ) -> list[Member]:
@@ -43,20 +44,20 @@ def find_cast(
     """
     cast: list[Member] = []
     start = 0
-    for count, (tick, image) in enumerate(pictures):
+    for count, (tick, picture) in enumerate(pictures):
         if not cast:
-            start, faces = tick, finder.first_faces(image, sweep=count % SWEEP_EVERY == 0)
+            start, faces = tick, finder.first_faces(picture, sweep=count % SWEEP_EVERY == 0)
         elif tick - start > _TICKS or any(m.unlikeness < LIKE_KNOWN for m in cast if not m.late):
             break
         elif (tick - start) % _LOOK_EVERY:
-            _keep_up(cast, image, finder)
+            _keep_up(cast, picture, finder)
             continue
         else:
-            windows = [whole_frame(image), *(m.person.region.surroundings() for m in cast)]
+            windows = [picture.whole, *(m.person.region.surroundings() for m in cast)]
             if (tick - start) % _TILES_EVERY == 0:
-                windows += tiles(image)
-            faces = finder.search(image, windows)
-        for member, face in _assign(cast, faces, image):
+                windows += tiles(picture)
+            faces = finder.search(picture, windows)
+        for member, face in _assign(cast, faces, picture):
             member.person.see(face)
             member.looks += 1
             if known is not None:
@@ -78,15 +79,15 @@ def waiting_for(subject: Member, cast: list[Member]) -> TrackerState:
     return TrackerState(awaited, first[:MAX_BYSTANDERS])
 
 
-def _keep_up(cast: list[Member], image: ImageArray, finder: FaceFinder) -> None:
+def _keep_up(cast: list[Member], picture: Picture, finder: FaceFinder) -> None:
     """Follow those present between looks, or a quick move would make a newcomer of them."""
     for person in (member.person for member in cast if member.person.present):
-        if (face := finder.look_at(image, person.region)) and person.stayed_as(face):
+        if (face := finder.look_at(picture, person.region)) and person.stayed_as(face):
             person.see(face)
 
 
 def _assign(
-    cast: list[Member], faces: list[Sighting], image: ImageArray
+    cast: list[Member], faces: list[Sighting], picture: Picture
 ) -> list[tuple[Member, Sighting]]:
     """Whose each face is. Newcomers join `cast`."""
     late, unseen, pairs = bool(cast), dict(enumerate(cast)), []
@@ -97,7 +98,7 @@ def _assign(
             _, nearest = min((unseen[i].person.unlikeness(face), i) for i in same)
             pairs.append((unseen.pop(nearest), face))
         elif not late or (face.usable and len(cast) < MAX_FACES):
-            portrait = take_portrait(image, face.alignment)
+            portrait = take_portrait(picture, face.alignment)
             cast.append(Member(portrait, late, face, Person.first_seen(face)))
             pairs.append((cast[-1], face))
     for member in unseen.values():

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.face.crops import Region, crop, network_input, transform
-from engine.face.network import load_network
-from engine.types import FloatArray, ImageArray
+from engine.face.network import load_network, network_input
+from engine.face.picture import Picture
+from engine.face.regions import Region, transform
+from engine.types import FloatArray
 
 _SIZE = 128
 _MIN_LOGIT = 0.0  # even odds; the mesh has the last word
@@ -32,14 +33,9 @@ def _anchors() -> FloatArray:
 _ANCHORS = _anchors()
 
 
-def whole_frame(image: ImageArray) -> Region:
-    height, width = image.shape[:2]
-    return Region(width / 2, height / 2, max(width, height))
-
-
-def tiles(image: ImageArray, narrowest: float = _NARROWEST_FACE) -> list[Region]:
+def tiles(picture: Picture, narrowest: float = _NARROWEST_FACE) -> list[Region]:
     """Overlapping windows of halving sizes, for faces too small to show in the whole frame."""
-    height, width = image.shape[:2]
+    height, width = picture.height, picture.width
     side = float(max(width, height))
     windows: list[Region] = []
     for _ in range(_MAX_HALVINGS):
@@ -61,18 +57,18 @@ class Detector:
     def __init__(self, path: Path) -> None:
         self._network = load_network(path, ("regressors", "classificators"))
 
-    def detect(self, image: ImageArray, windows: Iterable[Region]) -> list[Region]:
+    def detect(self, picture: Picture, windows: Iterable[Region]) -> list[Region]:
         """One region for each likely face in the windows, eyes level, the surest first."""
-        found = [hit for window in windows for hit in self._detect_in(image, window)]
+        found = [hit for window in windows for hit in self._detect_in(picture, window)]
         regions: list[Region] = []
         for _, region in sorted(found, reverse=True):
             if not any(region.is_near(kept) for kept in regions):
                 regions.append(region)
         return regions
 
-    def _detect_in(self, image: ImageArray, window: Region) -> list[tuple[float, Region]]:
+    def _detect_in(self, picture: Picture, window: Region) -> list[tuple[float, Region]]:
         matrix = window.matrix(_SIZE)
-        boxes, logits = self._network(network_input(crop(image, matrix, _SIZE, _SIZE)) * 2 - 1)
+        boxes, logits = self._network(network_input(picture.crop(matrix, _SIZE, _SIZE)) * 2 - 1)
         hits = []
         for i in np.flatnonzero(logits > _MIN_LOGIT):
             centre, size, *keypoints = boxes.reshape(-1, 8, 2)[i]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from engine.face.crops import Region, crop, network_input, transform
-from engine.face.network import load_network
+from engine.face.network import load_network, network_input
+from engine.face.picture import Picture
+from engine.face.regions import Region, transform
 from engine.types import FloatArray, ImageArray
 
 _SIZE = 64
@@ -36,7 +37,7 @@ class Eyelids:
     def __init__(self, path: Path) -> None:
         self._network = load_network(path, ("output_eyes_contours_and_brows",))
 
-    def refine(self, image: ImageArray, mesh: FloatArray, seen: SeenEyes) -> FloatArray:
+    def refine(self, picture: Picture, mesh: FloatArray, seen: SeenEyes) -> FloatArray:
         """A (468, 3) mesh with both outlines redone.
 
         Two eyes cost more than the mesh, so one that looks as it was `seen` keeps its outline.
@@ -44,10 +45,10 @@ class Eyelids:
         points = mesh.copy()
         for numbers, start, end, mirrored in _EYES:
             matrix = _region_between(mesh[start], mesh[end]).matrix(_SIZE, mirrored=mirrored)
-            picture = crop(image, matrix, _SIZE, _SIZE)
-            thumbnail, eye = _thumbnail(picture), seen.get(mirrored)
+            window = picture.crop(matrix, _SIZE, _SIZE)
+            thumbnail, eye = _thumbnail(window), seen.get(mirrored)
             if eye is None or eye.thumbnail @ thumbnail < _UNCHANGED:
-                (contours,) = self._network(network_input(picture))
+                (contours,) = self._network(network_input(window))
                 eye = seen[mirrored] = _Eye(thumbnail, contours.reshape(-1, 3)[: len(numbers), :2])
             points[numbers, :2] = transform(matrix, eye.outline)
         return points
@@ -59,9 +60,9 @@ def _region_between(start: FloatArray, end: FloatArray) -> Region:
     return Region(x + across / 2, y + down / 2, side, math.atan2(down, across))
 
 
-def _thumbnail(picture: ImageArray) -> FloatArray:
+def _thumbnail(window: ImageArray) -> FloatArray:
     """Centred and of length 1, so that the product of two is their correlation."""
-    grey = cv2.cvtColor(picture[_LIDS], cv2.COLOR_BGR2GRAY)
+    grey = cv2.cvtColor(window[_LIDS], cv2.COLOR_BGR2GRAY)
     small = cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA)
     centred = small.ravel() - cv2.mean(small)[0]
     return np.asarray(centred / (math.sqrt(centred @ centred) + 1e-3))

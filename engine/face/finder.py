@@ -8,15 +8,16 @@ import numpy as np
 
 from engine.face.alignment import EXPRESSION_WINDOW, Alignment
 from engine.face.appearance import signature
-from engine.face.crops import Region
-from engine.face.detector import Detector, tiles, whole_frame
+from engine.face.detector import Detector, tiles
 from engine.face.eyelids import Eyelids, SeenEyes
 from engine.face.faces import SWARM_POINTS, Faces
 from engine.face.mesh import Mesh, Mesher
 from engine.face.mouth import Mouth
+from engine.face.picture import Picture
 from engine.face.portraits import take_portrait
+from engine.face.regions import Region
 from engine.face.weights import FaceWeights
-from engine.types import FloatArray, ImageArray
+from engine.types import FloatArray
 
 MAX_FACES = 12
 """In a crowd, only the surest detections are looked at."""
@@ -68,58 +69,60 @@ class FaceFinder:
         self._eyelids = Eyelids(weights.iris)
 
     def look_at(
-        self, image: ImageArray, region: Region, *, detected: bool = False
+        self, picture: Picture, region: Region, *, detected: bool = False
     ) -> Sighting | None:
         """The face in or near `region`, if there is one."""
-        mesh = self._mesher.fit(image, region, detected=detected)
+        mesh = self._mesher.fit(picture, region, detected=detected)
         if mesh is None:
             return None
         alignment = Alignment.fit(mesh.points)
         moving = mesh.points[SWARM_POINTS, :2]
-        in_frame = bool(((moving >= 0) & (moving <= image.shape[1::-1])).all())
-        mouth = Mouth.measure(image, mesh.points)
-        return Sighting(mesh, alignment, signature(image, alignment), mouth, in_frame, mouth.hidden)
+        in_frame = bool(((moving >= 0) & (moving <= (picture.width, picture.height))).all())
+        mouth = Mouth.measure(picture, mesh.points)
+        return Sighting(
+            mesh, alignment, signature(picture, alignment), mouth, in_frame, mouth.hidden
+        )
 
     def search(
-        self, image: ImageArray, windows: Iterable[Region], besides: Region | None = None
+        self, picture: Picture, windows: Iterable[Region], besides: Region | None = None
     ) -> list[Sighting]:
         """Every face in the windows but the one at `besides`, from left to right."""
         taken = [besides] if besides else []
         found = []
-        for region in self._detector.detect(image, windows)[:MAX_FACES]:
+        for region in self._detector.detect(picture, windows)[:MAX_FACES]:
             if any(region.is_near(other) for other in taken):
                 continue
-            face = self.look_at(image, region, detected=True)
+            face = self.look_at(picture, region, detected=True)
             if face and not any(face.region.is_near(other) for other in taken):
                 taken.append(face.region)
                 found.append(face)
         return sorted(found, key=lambda face: face.region.x)
 
-    def first_faces(self, image: ImageArray, *, sweep: bool) -> list[Sighting]:
+    def first_faces(self, picture: Picture, *, sweep: bool) -> list[Sighting]:
         """Every face, if one is clear. Without `sweep`, it takes a large one to start."""
-        large = self.search(image, [whole_frame(image)])
+        large = self.search(picture, [picture.whole])
         if not (sweep or large):
             return []
         widest = max((face.alignment.width for face in large if face.clear), default=0)
-        faces = self.search(image, [whole_frame(image), *tiles(image, _BACKGROUND * widest)])
+        faces = self.search(picture, [picture.whole, *tiles(picture, _BACKGROUND * widest)])
         # To settle on a pattern in the wallpaper would make a bystander of the subject.
         return faces if any(face.clear for face in faces) else []
 
-    def measure(self, image: ImageArray, face: Sighting, tick: int, eyes: SeenEyes) -> Faces:
+    def measure(self, picture: Picture, face: Sighting, tick: int, eyes: SeenEyes) -> Faces:
         """All that is kept of a face, as `Faces` of length 1.
 
         It shares no network with the other methods, so one other thread may call it meanwhile.
         """
-        points = self._eyelids.refine(image, face.mesh.points, eyes)
+        points = self._eyelids.refine(picture, face.mesh.points, eyes)
         alignment = face.alignment
-        grey = cv2.cvtColor(alignment.view(image, EXPRESSION_WINDOW), cv2.COLOR_BGR2GRAY)
-        height, width = image.shape[:2]
+        grey = cv2.cvtColor(alignment.view(picture, EXPRESSION_WINDOW), cv2.COLOR_BGR2GRAY)
+        height, width = picture.height, picture.width
         return Faces(
             ticks=np.array([tick], np.int32),
             images=np.array([grey], np.uint8),
             points=np.array([alignment.place(points, EXPRESSION_WINDOW)], np.float32),
             frame_points=np.array([points[SWARM_POINTS, :2] / (width, height)], np.float32),
-            portraits=np.array([take_portrait(image, alignment)]),
+            portraits=np.array([take_portrait(picture, alignment)]),
             pose=np.array([alignment.pose], np.float32),
             widths=np.array([alignment.width], np.float32),
             usable=np.array([face.usable]),

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.face.crops import Region, crop, network_input, transform
-from engine.face.network import load_network
-from engine.types import FloatArray, ImageArray
+from engine.face.network import load_network, network_input
+from engine.face.picture import Picture
+from engine.face.regions import Region, transform
+from engine.types import FloatArray
 
 _MESH_SIZE = 192
 _MESH_MARGIN = 1.5
@@ -32,7 +33,7 @@ class Mesher:
     def __init__(self, path: Path) -> None:
         self._network = load_network(path, ("conv2d_21", "conv2d_31"))
 
-    def fit(self, image: ImageArray, region: Region, *, detected: bool) -> Mesh | None:
+    def fit(self, picture: Picture, region: Region, *, detected: bool) -> Mesh | None:
         """The face in or near `region`, if there is one.
 
         The points depend a little on the crop, so it is taken again until it settles. A
@@ -40,7 +41,7 @@ class Mesher:
         """
         least = _PASSES_AFTER_DETECTION if detected else 1
         for done in range(1, _MAX_PASSES + 1):
-            mesh = self._fit_once(image, region)
+            mesh = self._fit_once(picture, region)
             if mesh.logit < _MIN_LOGIT:
                 return None
             if done >= least and math.dist(mesh.region[:3], region[:3]) < _SETTLED * region.side:
@@ -48,9 +49,9 @@ class Mesher:
             region = mesh.region
         return mesh
 
-    def _fit_once(self, image: ImageArray, region: Region) -> Mesh:
+    def _fit_once(self, picture: Picture, region: Region) -> Mesh:
         matrix = region.matrix(_MESH_SIZE)
-        raw, logit = self._network(network_input(crop(image, matrix, _MESH_SIZE, _MESH_SIZE)))
+        raw, logit = self._network(network_input(picture.crop(matrix, _MESH_SIZE, _MESH_SIZE)))
         raw = raw.reshape(-1, 3)
         depth = raw[:, 2] * (region.side / _MESH_SIZE)
         points = np.column_stack([transform(matrix, raw[:, :2]), depth])

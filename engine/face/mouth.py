@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from engine.face.colours import BLACK_LEVEL, colour_distance, log_colours, median_colour
-from engine.face.crops import pixels_at
-from engine.types import FloatArray, ImageArray
+from engine.face.picture import Picture
+from engine.types import FloatArray
 
 _OPENING = [13, 14, 82, 87, 312, 317, 81, 178, 311, 402]
 _LIPS = [72, 11, 302, 73, 303, 85, 16, 315, 180, 404]
@@ -32,9 +32,9 @@ class Mouth(NamedTuple):
     chin: float  # how far its colour is from the cheeks'
 
     @classmethod
-    def measure(cls, image: ImageArray, points: FloatArray) -> Self:
+    def measure(cls, picture: Picture, points: FloatArray) -> Self:
         """From a BGR frame and a (468, 3) mesh in its pixels."""
-        pixels = pixels_at(image, points[_PARTS, :2])
+        pixels = picture.colours_at(points[_PARTS, :2])
         lips, chin, around, cheeks = map(median_colour, pixels[1:])
         contrast = np.abs((log_colours(pixels[:2]) - around).sum(axis=2)).sum() / pixels[:2].size
         # The black level flattens the differences of a dim face.

@@ -11,7 +11,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from engine.types import FloatArray
+from engine.types import FloatArray, ImageArray
 
 _STANDARD_ERROR = 2
 _greeted = threading.Lock()  # taken by the first network and never released
@@ -24,6 +24,11 @@ class Network(Protocol):
     """
 
     def __call__(self, image: FloatArray) -> list[FloatArray]: ...
+
+
+def network_input(window: ImageArray) -> FloatArray:
+    """A BGR window as RGB in 0 to 1."""
+    return np.multiply(cv2.cvtColor(window, cv2.COLOR_BGR2RGB), 1 / 255, dtype=np.float32)
 
 
 def load_network(path: Path, outputs: Sequence[str]) -> Network:

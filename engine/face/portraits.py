@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from engine.face.alignment import Alignment, Window
-from engine.face.crops import crop
+from engine.face.picture import Picture
 from engine.types import FloatArray, ImageArray
 
 PORTRAIT_WINDOW = Window(176, 208, 54, 82)
@@ -15,10 +15,10 @@ _FEATURES = np.s_[60:170:4, 50:126:4]
 _HIGHLIGHT, _MOST_GAIN = 170, 3.0
 
 
-def take_portrait(image: ImageArray, alignment: Alignment) -> bytes:
+def take_portrait(picture: Picture, alignment: Alignment) -> bytes:
     """A JPEG of the face in a BGR frame, brightened if it is too dim to judge."""
     window = PORTRAIT_WINDOW
-    portrait = crop(image, alignment.matrix(window), window.width, window.height)
+    portrait = picture.crop(alignment.matrix(window), window.width, window.height)
     # Highlights tell the exposure; the mean would also tell the skin's colour.
     levels = np.sort(np.maximum.reduce(cv2.split(portrait[_FEATURES])), axis=None, kind="stable")
     gain = min(_MOST_GAIN, _HIGHLIGHT / max(1, int(levels[int(0.97 * len(levels))])))

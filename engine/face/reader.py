@@ -10,16 +10,17 @@ from engine.face.cast import LIKE_KNOWN, Member, find_cast, late_subject, waitin
 from engine.face.eyelids import SeenEyes
 from engine.face.faces import Faces
 from engine.face.finder import FaceFinder, Sighting
+from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from engine.face.weights import FaceWeights
-from engine.types import FloatArray, ImageArray, Progress, ignore_progress
+from engine.types import FloatArray, Progress, ignore_progress
 from engine.video.ahead import read_ahead
 from engine.video.frames import DEFAULT_LIMITS, RATE, Frames, VideoLimits
 
 BATCH_SIZE = 600
 UNLIKE_KNOWN = 0.35  # more than another day's light and pose make of one person
 
-_Seen = tuple[int, ImageArray, Sighting]
+_Seen = tuple[int, Picture, Sighting]
 
 
 class FaceReader:
@@ -66,8 +67,8 @@ class FaceReader:
         batch: list[Faces] = []
         eyes: SeenEyes = {}
         with closing(self._subject(finder, progress)) as seen:
-            for tick, image, face in seen:
-                batch.append(finder.measure(image, face, tick, eyes))
+            for tick, picture, face in seen:
+                batch.append(finder.measure(picture, face, tick, eyes))
                 if len(batch) == BATCH_SIZE:
                     yield Faces.concatenate(batch)
                     batch = []
@@ -85,10 +86,10 @@ class FaceReader:
             cast = self._cast(finder, known, lambda: progress(0.0))
             tracker = self._tracker_for(cast, finder)
             matched = False
-            for tick, image, face in self._follow(tracker, progress):
+            for tick, picture, face in self._follow(tracker, progress):
                 matched = matched or self._unlikeness(face) < UNLIKE_KNOWN
                 self.unlike_known = not matched
-                yield tick, image, face
+                yield tick, picture, face
         subject = tracker.state.subject
         if subject is None:
             return
@@ -120,17 +121,19 @@ class FaceReader:
         # Decoding, following and measuring each have a thread.
         with (
             Frames(self._path, self._limits) as frames,
-            closing(read_ahead(frames.sample())) as pictures,
-            closing(read_ahead((t, image, tracker.locate(image)) for t, image in pictures)) as seen,
+            closing(read_ahead(_pictures(frames))) as pictures,
+            closing(
+                read_ahead((t, picture, tracker.locate(picture)) for t, picture in pictures)
+            ) as seen,
         ):
-            for tick, image, face in seen:
+            for tick, picture, face in seen:
                 progress(frames.share(tick / RATE))
                 if face is None:
                     continue
                 if on_trial and self._unlikeness(face) >= LIKE_KNOWN:
                     return False
                 on_trial = False
-                yield tick, image, face
+                yield tick, picture, face
         self.ticks, self.missing_seconds = frames.ticks, frames.missing_seconds
         return True
 
@@ -140,10 +143,14 @@ class FaceReader:
     def _cast(
         self, finder: FaceFinder, known: FloatArray | None, allow_stop: Callable[[], None]
     ) -> list[Member]:
-        def pictures(frames: Frames) -> Iterator[tuple[int, ImageArray]]:
-            for picture in frames.sample():
+        def pictures(frames: Frames) -> Iterator[tuple[int, Picture]]:
+            for each in _pictures(frames):
                 allow_stop()
-                yield picture
+                yield each
 
         with Frames(self._path, self._limits) as frames:
             return find_cast(pictures(frames), finder, known)
+
+
+def _pictures(frames: Frames) -> Iterator[tuple[int, Picture]]:
+    return ((tick, Picture(image)) for tick, image in frames.sample())

@@ -14,9 +14,9 @@ from engine.face.appearance import (
     is_one_person,
     outfit_change,
 )
-from engine.face.crops import Region
 from engine.face.finder import Sighting
 from engine.face.mouth import Mouth
+from engine.face.regions import Region
 from engine.types import FloatArray
 
 MAX_BYSTANDERS = 6

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from engine.errors import InputError
 from engine.face.appearance import difference
-from engine.face.crops import Region
-from engine.face.detector import tiles, whole_frame
+from engine.face.detector import tiles
 from engine.face.faces import Faces
 from engine.face.finder import FaceFinder, Sighting
+from engine.face.picture import Picture
 from engine.face.portraits import take_portrait
+from engine.face.regions import Region
 from engine.face.state import MAX_BYSTANDERS, Person, TrackerState
 from engine.types import FloatArray, ImageArray
 
@@ -49,16 +50,17 @@ class Tracker:
 
     def step(self, image: ImageArray, tick: int = 0) -> Faces | None:
         """The subject's face in a (height, width, 3) BGR frame as `Faces` of length 1, or None."""
-        face = self.locate(image)
-        return self._finder.measure(image, face, tick, eyes={}) if face else None
+        picture = Picture(image)
+        face = self.locate(picture)
+        return self._finder.measure(picture, face, tick, eyes={}) if face else None
 
-    def locate(self, image: ImageArray) -> Sighting | None:
+    def locate(self, picture: Picture) -> Sighting | None:
         """The half of `step` that depends on the frames before."""
         subject = self.state.subject
         if subject is None:
-            face = self._begin(image)
+            face = self._begin(picture)
         else:
-            face = self._follow(image, subject) or self._recover(image, subject)
+            face = self._follow(picture, subject) or self._recover(picture, subject)
         self.state.frames += 1
         if face and subject:
             if face.mouth.hides(subject.mouth):
@@ -68,17 +70,17 @@ class Tracker:
             self.state.subject = Person.first_seen(face)
         return face
 
-    def _begin(self, image: ImageArray) -> Sighting | None:
-        faces = self._finder.first_faces(image, sweep=self._due(SWEEP_EVERY))
+    def _begin(self, picture: Picture) -> Sighting | None:
+        faces = self._finder.first_faces(picture, sweep=self._due(SWEEP_EVERY))
         if not faces:
             return None
-        self.candidates = [take_portrait(image, face.alignment) for face in faces]
-        self.chosen = self._choose(image, faces)
+        self.candidates = [take_portrait(picture, face.alignment) for face in faces]
+        self.chosen = self._choose(picture, faces)
         subject = faces.pop(self.chosen)
         self._note_bystanders(faces)
         return subject
 
-    def _choose(self, image: ImageArray, faces: list[Sighting]) -> int:
+    def _choose(self, picture: Picture, faces: list[Sighting]) -> int:
         if self._choice is not None:
             if not 0 <= self._choice < len(faces):
                 raise InputError(f"The chosen face is not among the {len(faces)} that were found.")
@@ -86,26 +88,26 @@ class Tracker:
         if self._known is not None:
             costs = [difference(face.appearance, self._known) for face in faces]
         else:
-            costs = [-_prominence(face.region, whole_frame(image)) for face in faces]
+            costs = [-_prominence(face.region, picture.whole) for face in faces]
         return costs.index(min(costs))
 
-    def _follow(self, image: ImageArray, subject: Person) -> Sighting | None:
-        face = self._finder.look_at(image, subject.region) if subject.present else None
+    def _follow(self, picture: Picture, subject: Person) -> Sighting | None:
+        face = self._finder.look_at(picture, subject.region) if subject.present else None
         if face is None or not self._is_subject(face, subject):
             return None
         if self._due(_SURVEY_EVERY):
-            windows = [whole_frame(image), *self._surroundings(self.state.bystanders)]
+            windows = [picture.whole, *self._surroundings(self.state.bystanders)]
             if self._due(_FULL_SURVEY_EVERY):
-                windows += tiles(image, _RIVAL_WIDTH * face.alignment.width)
-            self._note_bystanders(self._finder.search(image, windows, besides=face.region))
+                windows += tiles(picture, _RIVAL_WIDTH * face.alignment.width)
+            self._note_bystanders(self._finder.search(picture, windows, besides=face.region))
         return face
 
-    def _recover(self, image: ImageArray, subject: Person) -> Sighting | None:
-        windows = [whole_frame(image), subject.region.surroundings()]
+    def _recover(self, picture: Picture, subject: Person) -> Sighting | None:
+        windows = [picture.whole, subject.region.surroundings()]
         windows += self._surroundings(self.state.bystanders)
         if subject.present or self._due(SWEEP_EVERY):
-            windows += tiles(image)
-        faces = self._finder.search(image, windows)
+            windows += tiles(picture)
+        faces = self._finder.search(picture, windows)
         face = min(
             (face for face in faces if self._is_subject(face, subject)),
             key=subject.unlikeness,

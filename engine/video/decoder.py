@@ -1,6 +1,6 @@
 """A video's frames in order, on a clock that starts at the first frame and never runs back."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -64,7 +64,7 @@ class Decoder:
         if steady_h264 or (self._stream.codec_context.codec.intra_only and not self._broadcast):
             self._tick_rate = rate
 
-    def __iter__(self) -> Iterator[TimedFrame]:
+    def __iter__(self) -> Generator[TimedFrame, None, None]:
         previous = 0.0
         for frame in self._frames():
             seconds = self.seconds

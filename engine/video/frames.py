@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -115,7 +115,7 @@ class Frames:
         check_size(stream.width, stream.height, self._limits.max_side)
         self._decoder = Decoder(container, stream, path)
         self._check_length(self._decoder.claimed_seconds or 0)
-        self._later = iter(self._decoder)
+        self._later = resources.enter_context(closing(iter(self._decoder)))
         if (first := next(self._later, None)) is None:
             raise InputError(CUT_OFF)
         self._first = first
