@@ -7,6 +7,8 @@ import pytest
 from engine.drawing import draw_face, draw_frames
 from engine.labels import BASIC_LABELS
 from engine.video.encoder import write_mp4
+from tests.conftest import on_both
+from tests.installation import wait_for
 from webapp.analyses.service import analysis_of
 from webapp.recordings.naming import Shows, guess
 from webapp.recordings.service import recordings_of
@@ -145,3 +147,17 @@ def test_a_cut_off_file_is_never_shown_as_complete(trained, visit_video):
     result = trained.run("analyze", "p01", "cut.mp4", "--csv", "-", ok=False)
     assert "of its 6 s could be read" in result.stderr
     assert 3 < len(result.stdout.splitlines()) < 150
+
+
+@on_both
+@pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SADeprecationWarning")  # in kombu
+def test_a_take_is_checked_while_no_video_worker_is_free(
+    trained, lab, ada, p01, visit_video, video
+):
+    """Only its message can bring this job to that worker, so Celery must really deliver."""
+    lab.app.config["SEND_JOBS"] = True
+    film = ada.upload(p01, "film.mp4", visit_video.read_bytes(), purpose="analysis").json
+    take = ada.upload(add_subject(p01.study, "p02"), "take.mp4", video, take="yes").json
+    trained.work("--only", "short")
+    assert wait_for(lambda: ada.get(take["check"]).json["findings"])[0]["ok"]
+    assert ada.get(film["check"]).json["findings"] is None

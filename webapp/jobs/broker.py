@@ -9,9 +9,10 @@ from contextlib import closing, suppress
 from celery import Celery
 from flask import Flask, current_app
 from kombu.transport import sqlalchemy as sqlite_transport
+from sqlalchemy import URL
 
 from webapp import storage
-from webapp.jobs.kinds import KINDS
+from webapp.jobs.kinds import KINDS, Queue
 from webapp.settings import settings
 
 OWN_FILE = "broker.sqlite"
@@ -27,9 +28,18 @@ _failed_at = -math.inf
 sqlite_transport.Transport.polling_interval = 0.1
 
 
+class _Relay(logging.Handler):
+    """Celery's errors, which it would show nowhere, each in a line without its traceback."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        log.warning("Celery: %s", " ".join(record.getMessage().split()))
+
+
+logging.getLogger("celery.worker").addHandler(_Relay(logging.ERROR))
+
+
 def init_app(app: Flask) -> None:
-    url = settings().broker_url or f"sqla+sqlite:///{storage.sqlite_file(OWN_FILE)}"
-    celery = Celery("femap", broker=url, set_as_current=False)
+    celery = Celery("femap", broker=settings().broker_url or _own_url(), set_as_current=False)
     celery.conf.update(
         task_ignore_result=True,
         task_publish_retry=False,
@@ -38,21 +48,23 @@ def init_app(app: Flask) -> None:
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
     )
-    # Its warning of a lost connection is a page of traceback; the error that follows is a line.
-    logging.getLogger("celery.worker").setLevel(logging.ERROR)
     app.extensions["celery"] = celery
+
+
+def _own_url() -> str:
+    return f"sqla+{URL.create('sqlite', database=str(storage.sqlite_file(OWN_FILE)))}"
 
 
 def celery_app() -> Celery:
     return current_app.extensions["celery"]
 
 
-def send(job_id: str, kind: str) -> None:
+def send(job_id: str, kind: str, queue: Queue | None = None) -> None:
     """Wake a worker. A lost message loses nothing: idle workers look for waiting rows."""
     global _failed_at
     if time.monotonic() - _failed_at < PAUSE_SECONDS:
         return
-    celery = celery_app()
+    celery, queue = celery_app(), queue or KINDS[kind].queue
     timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), PATIENCE_SECONDS)
     is_redis = celery.conf.broker_url.startswith("redis")
     try:
@@ -60,12 +72,18 @@ def send(job_id: str, kind: str) -> None:
             connect_timeout=PATIENCE_SECONDS, transport_options=timeouts if is_redis else {}
         ) as connection:
             connection.ensure_connection(max_retries=0)
-            celery.send_task(
-                f"femap.{kind}", [job_id], queue=KINDS[kind].queue.value, connection=connection
-            )
+            celery.send_task(f"femap.{kind}", [job_id], queue=queue.value, connection=connection)
     except Exception as error:  # each transport has errors of its own
         _failed_at = time.monotonic()
         log.warning("The broker did not take job %s (%s).", job_id, type(error).__name__)
+
+
+def declare_queues() -> None:
+    """Workers that start together would clash in creating the SQLite transport's tables."""
+    if not settings().broker_url:
+        with storage.lock("broker"), celery_app().connection_for_write() as connection:
+            for queue in Queue:
+                connection.default_channel.queue_declare(queue.value)
 
 
 def drop_delivered() -> None:

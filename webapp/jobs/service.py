@@ -11,7 +11,7 @@ from sqlalchemy import select
 from engine.errors import InputError
 from webapp.database import after_commit, db, lock_row, now
 from webapp.jobs import broker
-from webapp.jobs.kinds import KINDS
+from webapp.jobs.kinds import KINDS, Queue
 from webapp.jobs.models import ACTIVE, Job, State
 
 job_ended = Signal()
@@ -33,9 +33,10 @@ def add_job(kind: str, subject_id: str, recording_id: str | None = None, **optio
     return job
 
 
-def announce(job: Job) -> None:
+def announce(job: Job, queue: Queue | None = None) -> None:
+    """On its kind's queue by default. Announced on both, it goes to the worker that is free."""
     if current_app.config["SEND_JOBS"]:
-        after_commit(partial(broker.send, job.id, job.kind))
+        after_commit(partial(broker.send, job.id, job.kind, queue))
 
 
 def active_jobs(subject_id: str, *kinds: str, recording_id: str | None = None) -> Sequence[Job]:

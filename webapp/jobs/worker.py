@@ -43,8 +43,9 @@ class Worker:
         def perform(job_id: str) -> None:
             with self._turn:
                 self._guarded(lambda: self._run(job_id))
+                self._guarded(self._run_waiting)
 
-        for kind in self._kinds:
+        for kind in KINDS:
             self._app.extensions["celery"].task(name=f"femap.{kind}", shared=False)(perform)
         self._repeat(self._consume, SWEEP_SECONDS)
         self._repeat(self._catch_up, LOOK_SECONDS)
@@ -79,12 +80,17 @@ class Worker:
             log.exception("The worker carries on after an error.")
 
     def _consume(self) -> None:
+        broker.declare_queues()
+        celery = broker.celery_app()
+        celery.set_current()  # the pool looks its tasks up in this thread's current app
         # Unlike `Worker`, this leaves the signals to us. Solo, since forked OpenMP hangs.
-        broker.celery_app().WorkController(
+        celery.WorkController(
             queues=[queue.value for queue in self._queues],
             hostname=f"femap-{os.getpid()}",
             pool="solo",
             concurrency=1,
+            # The event loop acknowledges after the job, and hangs if Redis has gone by then.
+            use_eventloop=False,
             without_gossip=True,
             without_mingle=True,
             without_heartbeat=True,
@@ -97,10 +103,14 @@ class Worker:
         """The broker may be away or emptied, or a busy worker may be holding the message."""
         if self._turn.acquire(blocking=False):
             try:
-                while any(map(self._run, self._waiting())):
-                    db.session.remove()
+                self._run_waiting()
             finally:
                 self._turn.release()
+
+    def _run_waiting(self) -> None:
+        """By the rows, since the broker puts a job that was cut short at the back."""
+        while any(map(self._run, self._waiting())):
+            db.session.remove()
 
     def _waiting(self) -> list[str]:
         """Short jobs first, then the oldest."""

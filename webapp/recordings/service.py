@@ -14,7 +14,8 @@ from engine.errors import InputError
 from engine.video.frames import probe
 from webapp import storage
 from webapp.database import after_commit, commit_or_undo, db, new_id
-from webapp.jobs.service import active_jobs, add_job
+from webapp.jobs.kinds import Queue
+from webapp.jobs.service import active_jobs, add_job, announce
 from webapp.names import name_key, speller
 from webapp.recordings.limits import check_room, check_size, video_limits
 from webapp.recordings.models import Recording, Segment
@@ -81,6 +82,16 @@ def add_recording(
         _put_to_use(recording, shows)
         commit_or_undo(undo if recording is new else ExitStack())
     return recording, recording is new
+
+
+def hurry_reading(take: Recording) -> None:
+    """Offer it to the short queue too, since the person is waiting in front of the camera.
+
+    Length cannot decide this: a study's short recordings together would hold up training.
+    """
+    for job in active_jobs(take.subject_id, "read", recording_id=take.id):
+        announce(job, Queue.SHORT)
+    db.session.commit()
 
 
 def shown_name(file_name: str) -> str:

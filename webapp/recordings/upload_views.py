@@ -10,6 +10,7 @@ from webapp.recordings import naming, uploads
 from webapp.recordings.forms import ShowsForm, UploadForm
 from webapp.recordings.models import Upload
 from webapp.recordings.naming import tidy_visit
+from webapp.recordings.service import hurry_reading
 from webapp.studies.access import load
 from webapp.studies.labels import palette
 from webapp.subjects.models import Subject
@@ -46,6 +47,8 @@ def finish(upload_id: str) -> ResponseReturnValue:
     upload = load(Upload, upload_id)
     shows = None if request.form.get("purpose") == "analysis" else valid(ShowsForm()).shows
     recording, is_new = uploads.finish(upload, shows, tidy_visit(request.form.get("visit")))
+    if request.form.get("take"):
+        hurry_reading(recording)
     return {
         "id": recording.id,
         "name": recording.name,
