@@ -30,7 +30,7 @@ VIEWS = (
     "workflows.study.import_views",
     "workflows.study.raters",
     "workflows.study.result_views",
-    "workflows.care.erasure",
+    "workflows.care.views",
     "workflows.job_pages",
 )
 TABLES_AND_TASKS = (

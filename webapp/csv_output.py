@@ -25,6 +25,10 @@ def number(value: float | None) -> str:
     return "" if value is None else f"{value:.4f}"
 
 
+def truth(value: bool) -> str:
+    return "TRUE" if value else "FALSE"
+
+
 def csv_pieces(header: Cells, rows: Iterable[Cells]) -> Iterator[bytes]:
     """UTF-8, a little at a time, so that a long table is never whole in memory."""
     remaining = chain([header], rows)

@@ -23,7 +23,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import DataError, IntegrityError, OperationalError
 from sqlalchemy.orm.exc import ObjectDeletedError, StaleDataError
-from werkzeug.exceptions import HTTPException, InternalServerError, SecurityError
+from werkzeug.exceptions import HTTPException, InternalServerError, NotFound, SecurityError
 from wtforms import Field, Form
 
 from engine.errors import InputError
@@ -34,6 +34,7 @@ from webapp.messages import DISK_FULL, cause_of, counted, duration, moment, perc
 F = TypeVar("F", bound=Form)
 
 FULL_BELOW_BYTES = 10**6
+NOT_HERE = "This does not exist, has been removed, or belongs to a study that you are not in."
 
 
 def wants_json() -> bool:
@@ -146,6 +147,9 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
         cause := cause_of(error.original_exception or error)
     ):
         return _problem("Nothing was saved", cause, 507)
+    if isinstance(error, NotFound):
+        is_stock = error.description == NotFound.description
+        return _problem("Nothing here", NOT_HERE if is_stock else error.description, 404)
     return _problem(error.name, error.description or "", error.code or 500)
 
 

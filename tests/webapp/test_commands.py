@@ -1,3 +1,5 @@
+import pytest
+
 from engine.labels import BASIC_LABELS
 from tests.installation import wait_for
 
@@ -51,6 +53,28 @@ def test_import_finishes_the_good_rows_and_adds_nothing_twice(
     assert "--accept-suggestions" in result.stderr
 
 
+def test_a_file_that_gets_a_second_purpose_is_pointed_out(trained, visit_video):
+    manifest, notes = trained.folder / "manifest.csv", []
+    for purpose in ("analysis", ""):
+        manifest.write_text(f"subject,file,purpose\np01,{visit_video},{purpose}")
+        notes.append("both as calibration" in trained.run("import", manifest, "--queue").stderr)
+    assert notes == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("command", "needless"),
+    [
+        ("--help", {"flask", "sqlalchemy", "numpy"}),
+        ("jobs", {"sklearn", "numba", "matplotlib", "openpyxl"}),
+    ],
+)
+def test_a_light_command_loads_nothing_heavy(installation, command, needless):
+    installation.environment["PYTHONPROFILEIMPORTTIME"] = "1"
+    loaded = {line.rpartition(" ")[2] for line in installation.run(command).stderr.splitlines()}
+    assert "click" in loaded
+    assert not needless & loaded
+
+
 def test_queued_work_is_done_by_the_workers_in_order(installation):
     installation.run("demo", "--queue")
     installation.run("train", "demo", "--accept-suggestions", "--queue")
@@ -60,6 +84,17 @@ def test_queued_work_is_done_by_the_workers_in_order(installation):
     assert {label for row in installation.json("show", "demo")["map"] for label in row} == set(
         BASIC_LABELS
     )
+    assert installation.sql(
+        "SELECT name FROM recording JOIN analysis ON recording_id = recording.id"
+    ) == [("visit.mp4",)]
+
+
+def test_nothing_is_written_beside_a_data_folder_with_an_odd_name(installation):
+    folder = installation.folder / "study #2? é;%20"
+    installation.environment["FEMAP_DATA_DIR"] = str(folder)
+    assert installation.run("demo", "--queue").stderr == ""
+    assert list(installation.folder.iterdir()) == [folder]
+    assert (folder / "broker.sqlite").stat().st_size > 0
 
 
 def test_a_bad_setting_or_password_gets_a_message(installation):

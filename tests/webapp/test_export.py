@@ -1,4 +1,5 @@
 import csv
+import errno
 import io
 import zipfile
 from xml.etree import ElementTree
@@ -13,6 +14,7 @@ from webapp.database import db
 from webapp.labelling.service import current_tree
 from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
+from webapp.workflows.export.packing import write_folder
 from webapp.workflows.study.results import compare
 
 MARKUP = "=1+<img src=x>\"';$x^$"
@@ -128,6 +130,18 @@ def test_the_command_never_writes_over_an_export(trained):
     assert "The studies here: “My study”" in trained.run("export", "other", "new", ok=False).stderr
 
 
+def test_an_export_that_fails_leaves_nothing_in_the_way_of_the_next(tmp_path):
+    def disk_fills():
+        yield b"half"
+        raise OSError(errno.ENOSPC, "full")
+
+    (tmp_path / "notes.txt").touch()
+    files = [("a.csv", [b"a"]), ("elan/b.eaf", [b"b"]), ("c.csv", disk_fills())]
+    with pytest.raises(OSError, match="full"):
+        write_folder(tmp_path, files, lambda share: None)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
 def test_a_corrected_marker_table_replaces_its_markers_and_spares_other_people(ada, p01, visit):
     for start in (1, 2):
         import_markers(ada, p01.study, f"Participant,name,start,end\np01,a,{start},3\np02,b,1,2\n")
@@ -141,6 +155,9 @@ def test_results_hold_no_posed_recording_and_say_when_they_are_not_final(lab, ad
     assert "not final" in ada.get(page).text
     lab.work()
     assert compare(p01.study, "femap") == before
+    archive = export(ada, p01.study)
+    listed, summary = (pd.read_csv(archive.open(f"{n}.csv")) for n in ("recordings", "summary"))
+    assert set(summary.recording) == set(listed.recording[~listed.is_posed]) == {"visit.mp4"}
     ada.post(f"/recordings/{visit.id}/visit", visit="3")
     assert (compare(p01.study, "femap", "2"), compare(p01.study, "femap", "3")) == ([], before)
 

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from engine.analysis.answers import METHODS
 from engine.types import BoolArray, FloatArray, IntArray
+from webapp.analyses.methods import METHOD_NAMES
 from webapp.analyses.models import Analysis
 from webapp.studies.labels import palette
 
-METHOD_NAMES = dict(zip(METHODS, ("FEMap", "SVM", "Swarms"), strict=True))
 NO_FACE = -1
 
 

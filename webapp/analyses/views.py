@@ -6,9 +6,10 @@ from engine.errors import InputError
 from webapp.accounts.guard import me
 from webapp.analyses import service, spans, tables
 from webapp.analyses.forms import StretchForm, TableForm
+from webapp.analyses.methods import METHOD_NAMES
 from webapp.analyses.models import Analysis, Span, SpanKind
 from webapp.analyses.span_tables import marks_for, read_span_table
-from webapp.analyses.timeline import METHOD_NAMES, timeline_of
+from webapp.analyses.timeline import timeline_of
 from webapp.csv_output import csv_pieces
 from webapp.database import db
 from webapp.jobs.service import latest_jobs

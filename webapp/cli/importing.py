@@ -6,6 +6,11 @@ import click
 
 from webapp.cli.shell import complain, open_app, queue_option, reporting, say
 
+BOTH_PURPOSES = (
+    "It is now stored both as calibration and for analysis, so its analysis does not test the "
+    "model. If that is a mistake, remove it on its page and import it again."
+)
+
 
 @click.command("import")
 @click.argument("manifest", type=click.Path(exists=True, dir_okay=False, path_type=Path))
@@ -16,7 +21,6 @@ def import_(manifest: Path, queue: bool) -> None:
     MANIFEST is a CSV or xlsx table with the columns subject and file, and optionally expression,
     pattern, study, visit, purpose, group, consent_date, consent_scope and keep_until.
     """
-    from engine.quality import Finding
     from webapp.cli.work import finish_jobs
     from webapp.messages import counted
     from webapp.recordings.quality import concerns_about, quality_reports
@@ -36,24 +40,18 @@ def import_(manifest: Path, queue: bool) -> None:
     for entry in entries:
         with reporting(f"Row {entry.row}, {entry.file}"):
             stored.append((entry, *import_entry(entry, manifest.parent)))
-    reports: dict[str, list[Finding]] = {}
     if not queue:
         for subject in dict.fromkeys(recording.subject for _, recording, _ in stored):
             with reporting():
                 finish_jobs(subject)
-                reports |= quality_reports(subject)
+    reports = quality_reports(recording for _, recording, _ in stored)
     for entry, recording, _ in stored:
-        if recording.id not in reports:
-            continue
-        about, refusal = (
-            f"Row {entry.row}, {entry.file}",
-            recording.refusal if entry.shows else None,
-        )
-        if fault := refusal or recording.shortfall:
+        about, concerns = f"Row {entry.row}, {entry.file}", concerns_about(recording, reports)
+        if recording.for_analysis and recording.whole_segment:
+            concerns.append(BOTH_PURPOSES)
+        if fault := (entry.shows and recording.refusal) or recording.shortfall:
             complain(f"{about}: {fault}")
-        elif entry.shows is None and recording.whole_segment:
-            complain(f"{about}: It is stored as calibration too. Remove it, and import it again.")
-        elif concerns := concerns_about(recording, reports):
+        elif concerns:
             say(f"Note: {about}: {' '.join(concerns)}")
     new = sum(is_new for _, _, is_new in stored)
     click.echo(f"Imported {counted(new, 'recording')}; {len(stored) - new} already there.")

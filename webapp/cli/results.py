@@ -46,7 +46,7 @@ def analyze(code: str, files: tuple[Path, ...], out: BinaryIO | None, queue: boo
 
     finish_jobs(subject)
     model, analyses = trained_model(subject), analyses_of(subject)
-    reports, tables = quality_reports(subject), []
+    reports, tables = quality_reports(recording for _, recording in stored), []
     for file, recording in stored:
         analysis = analyses.get(recording.id)
         if analysis is None or analysis.model is not model:

@@ -3,14 +3,8 @@
 import click
 
 from engine.presets import PRESETS
-from webapp.cli.shell import (
-    json_option,
-    open_app,
-    print_json,
-    queue_option,
-    reporting,
-    say,
-)
+from webapp.cli.shell import json_option, open_app, print_json, queue_option, reporting, say
+from webapp.labelling.choices import DEFAULT_SEED, LARGEST_SEED
 
 
 @click.command()
@@ -18,11 +12,10 @@ from webapp.cli.shell import (
 def demo(queue: bool) -> None:
     """Add a drawn subject with recordings."""
     from webapp.cli.work import finish_jobs
-    from webapp.studies.service import own_study
-    from webapp.workflows.demo import DEMO_STUDY, start_demo
+    from webapp.workflows.demo import start_demo
 
     open_app(queue)
-    subject = start_demo(own_study(None, DEMO_STUDY))
+    subject = start_demo(None)
     if queue or finish_jobs(subject):
         click.echo(f"Added {subject.code}. Next: femap train {subject.code} --accept-suggestions")
 
@@ -33,7 +26,9 @@ def demo(queue: bool) -> None:
 @click.option("--accept-suggestions", is_flag=True, help="Give unlabelled categories theirs.")
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="[default: the last one used]")
 @click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), help="[default: the last one used, or 0]"
+    "--seed",
+    type=click.IntRange(0, LARGEST_SEED),
+    help=f"[default: the last one used, or {DEFAULT_SEED}]",
 )
 @click.option("--find-again", is_flag=True, help="Find the categories anew, even edited ones.")
 @queue_option

@@ -9,13 +9,6 @@ from webapp.evaluations.models import Evaluation, Report
 from webapp.evaluations.service import why_stale
 from webapp.messages import counted
 
-METHOD_NAMES = {
-    "femap": "FEMap",
-    "svm": "Conformal SVM",
-    "plain_svm": "Plain SVM",
-    "gpso": "Swarms",
-    "nearest_target": "Nearest target",
-}
 WEAK_RECALL = 0.8
 NOTABLE_CONFUSION = 0.1
 

@@ -4,17 +4,14 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
-
 from engine.evaluation import Episode
 from engine.evaluation.references import Referee, Trial
 from engine.evaluation.stability import part_of
 from engine.face.faces import Faces
 from engine.types import Progress
-from webapp.accounts.models import Account
+from webapp.accounts.service import account_names
 from webapp.analyses.models import Span, SpanKind
 from webapp.analyses.spans import spans_of
-from webapp.database import db
 from webapp.evaluations.models import MarkedRecording, References
 from webapp.recordings import face_store
 from webapp.recordings.models import Recording
@@ -30,12 +27,11 @@ class Marked:
 
 
 def marked_recordings(subject: Subject) -> list[Marked]:
-    names = {account.id: account.name for account in db.session.scalars(select(Account))}
+    names = account_names()
 
     def origin(span: Span) -> str:
-        author = names.get(span.author_id or "")
         how = f"imported from {span.imported_from}" if span.imported_from else "marked"
-        return f"{how} by {author}" if author else how
+        return f"{how} by {names[span.author_id]}" if span.author_id else how
 
     return [
         Marked(

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from engine.evaluation.scores import Scores
-from webapp.evaluations.findings import METHOD_NAMES, TOO_LITTLE, findings_of
+from webapp.analyses.methods import SCORED_NAMES
+from webapp.evaluations.findings import TOO_LITTLE, findings_of
 from webapp.evaluations.models import Report
 from webapp.messages import counted, percent
 
@@ -48,9 +49,9 @@ def _held_out(report: Report) -> Iterator[str]:
 
 
 def _table(scores: Scores) -> Iterator[str]:
-    columns = [scores[method] for method in METHOD_NAMES]
+    columns = [scores[method] for method in SCORED_NAMES]
     rows = [
-        ("", list(METHOD_NAMES.values())),
+        ("", list(SCORED_NAMES.values())),
         ("balanced accuracy", [percent(score["balanced_accuracy"]) for score in columns]),
         *((x, [percent(score["recall"][x]) for score in columns]) for x in columns[0]["recall"]),
     ]

@@ -1,8 +1,9 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
+from webapp.analyses.methods import SCORED_NAMES
 from webapp.evaluations import service
-from webapp.evaluations.findings import METHOD_NAMES, TOO_LITTLE, as_json, findings_of
+from webapp.evaluations.findings import TOO_LITTLE, as_json, findings_of
 from webapp.jobs.service import latest_job
 from webapp.pages import back
 from webapp.recordings.service import recordings_of
@@ -17,7 +18,7 @@ blueprint = Blueprint("evaluations", __name__)
 @blueprint.get("/subjects/<subject_id>/evaluation")
 def index(subject_id: str) -> ResponseReturnValue:
     subject, method = load(Subject, subject_id), request.args.get("method", "femap")
-    if method not in METHOD_NAMES:
+    if method not in SCORED_NAMES:
         not_found()
     # Asked first, so that a job which ends in between cannot leave the old scores on show.
     job = latest_job("evaluate", subject.id)
@@ -32,7 +33,7 @@ def index(subject_id: str) -> ResponseReturnValue:
         model_is_stale=evaluation and is_stale(evaluation.model),
         too_little=TOO_LITTLE,
         method=method,
-        methods=METHOD_NAMES,
+        methods=SCORED_NAMES,
         recordings={r.id: r for r in recordings_of(subject) if r.reading},
         palette=palette(subject.study),
     )

@@ -7,15 +7,10 @@ from engine.presets import PRESETS
 from webapp.database import db
 from webapp.jobs.run import Run
 from webapp.labelling.carry_over import carry_over
+from webapp.labelling.choices import DEFAULT_PRESET, DEFAULT_SEED
 from webapp.labelling.models import Tree
 from webapp.labelling.nodes import categories_from, named_nodes
-from webapp.labelling.service import (
-    DEFAULT_PRESET,
-    DEFAULT_SEED,
-    current_tree,
-    has_manual_work,
-    needs_finding,
-)
+from webapp.labelling.service import current_tree, has_manual_work, needs_finding
 from webapp.recordings.calibration import current_sources, load_calibration
 from webapp.subjects.models import Subject
 from webapp.subjects.service import lock_subject

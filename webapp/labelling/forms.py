@@ -3,7 +3,7 @@ from wtforms import IntegerField, SelectField, StringField
 from wtforms.validators import InputRequired, NumberRange
 
 from engine.presets import PRESETS
-from webapp.labelling.service import LARGEST_SEED
+from webapp.labelling.choices import LARGEST_SEED
 
 
 class LabelForm(FlaskForm):

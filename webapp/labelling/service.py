@@ -13,9 +13,6 @@ from webapp.recordings.calibration import current_sources
 from webapp.subjects.models import Subject
 from webapp.subjects.service import lock_subject
 
-DEFAULT_PRESET, DEFAULT_SEED = "default", 0
-LARGEST_SEED = 2**32 - 1
-
 
 def trees_of(subject: Subject) -> Sequence[Tree]:
     """The current one first."""

@@ -1,32 +1,23 @@
 """Each recording's quality report, in the light of what it is said to show."""
 
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from typing import cast
+
+from sqlalchemy import select
 
 from engine import archive
 from engine.labels import NEUTRAL
 from engine.quality import Finding, Quality, findings
-from webapp.recordings.models import Recording
-from webapp.recordings.naming import Shows
-from webapp.recordings.service import recordings_of
-from webapp.subjects.models import Subject
+from engine.types import Pattern
+from webapp.database import db
+from webapp.recordings.models import Recording, Segment
 
 
-def quality_reports(subject: Subject) -> dict[str, list[Finding]]:
-    """By id, for the recordings that have been read."""
-    recordings = [recording for recording in recordings_of(subject) if recording.quality]
-    at_rest = [r for r in recordings if r.usable_faces and _shows(r) == Shows(NEUTRAL, "held")]
-    reports = {}
-    for recording in recordings:
-        # The nearest in time is likeliest to share its light.
-        neutral = min(at_rest, key=lambda r: abs(r.created_at - recording.created_at), default=None)
-        shows = _shows(recording)
-        reports[recording.id] = findings(
-            _quality(recording),
-            shows.expression if shows else None,
-            shows.pattern if shows else None,
-            _quality(neutral) if neutral else None,
-        )
-    return reports
+def quality_reports(recordings: Iterable[Recording]) -> dict[str, list[Finding]]:
+    """By id, for those that have been read."""
+    at_rest = cache(_at_rest)
+    return {r.id: _report(r, at_rest(r.subject_id)) for r in recordings if r.quality}
 
 
 def concerns_about(recording: Recording, reports: dict[str, list[Finding]]) -> list[str]:
@@ -37,9 +28,22 @@ def concerns_about(recording: Recording, reports: dict[str, list[Finding]]) -> l
     return [concern for concern in found if concern]
 
 
-def _shows(recording: Recording) -> Shows | None:
+def _at_rest(subject_id: str) -> Sequence[Recording]:
+    neutral = Recording.segments.any((Segment.expression == NEUTRAL) & Segment.end.is_(None))
+    query = select(Recording).filter_by(subject_id=subject_id).order_by(Recording.created_at)
+    return db.session.scalars(query.where(neutral, Recording.usable_faces > 0)).all()
+
+
+def _report(recording: Recording, at_rest: Sequence[Recording]) -> list[Finding]:
+    # The nearest in time is likeliest to share its light.
+    neutral = min(at_rest, key=lambda r: abs(r.created_at - recording.created_at), default=None)
     whole = recording.whole_segment
-    return Shows.parse(whole.expression, whole.pattern) if whole else None
+    return findings(
+        _quality(recording),
+        whole.expression if whole else None,
+        cast(Pattern, whole.pattern) if whole else None,
+        _quality(neutral) if neutral else None,
+    )
 
 
 def _quality(recording: Recording) -> Quality:

@@ -29,5 +29,5 @@ def check(recording_id: str) -> ResponseReturnValue:
     job = latest_job("read", recording.subject_id, recording.id)
     if job and job.has_stopped:
         return {"findings": [{"topic": "Reading", "text": job.message, "ok": False}]}
-    report = quality_reports(recording.subject).get(recording.id)
+    report = quality_reports([recording]).get(recording.id)
     return {"findings": report and [asdict(finding) for finding in report]}

@@ -32,4 +32,4 @@ def load(kind: type[R], row_id: str, least: Role = Role.EDITOR) -> R:
 
 def not_found() -> NoReturn:
     # The same answer for what is gone and what is someone else's, so that neither can be probed.
-    abort(404, "There is nothing here. It may have been removed, or belong to another study.")
+    abort(404)

@@ -2,10 +2,8 @@
 
 from itertools import cycle
 
-from sqlalchemy import update
-
 from engine.labels import BASIC_LABELS
-from webapp.database import db
+from webapp.database import db, lock_row
 from webapp.names import tidy_name
 from webapp.studies.models import OwnLabel, Study
 
@@ -51,8 +49,7 @@ def use_label(study: Study, text: str) -> str:
     """Spell a label, and add it to the study if it is new."""
     name = spell(text)
     if name not in palette(study):
-        # Locks the study's row, since two people may bring the same label at once.
-        db.session.execute(update(Study).filter_by(id=study.id).values(name=Study.name))
+        lock_row("study", study.id)  # two people may bring the same label at once
         db.session.refresh(study, ["own_labels"])
         if name not in palette(study):
             study.own_labels.append(OwnLabel(name=name))

@@ -55,8 +55,8 @@ def trainable_tree(subject: Subject) -> Tree:
     return tree
 
 
-def request_training(subject: Subject, seed: int | None = None) -> Job:
+def request_training(subject: Subject) -> Job:
     trainable_tree(subject)
-    job = add_job("train", subject.id, seed=seed)
+    job = add_job("train", subject.id)
     db.session.commit()
     return job

@@ -8,5 +8,4 @@ from webapp.subjects.models import Subject
 def train(run: Run) -> None:
     from webapp.training import fitting
 
-    subject = db.session.get_one(Subject, run.job.subject_id)
-    fitting.train(subject, run.job.options.get("seed"), run)
+    fitting.train(db.session.get_one(Subject, run.job.subject_id), None, run)

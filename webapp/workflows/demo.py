@@ -4,23 +4,48 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
-from engine.drawing import PEOPLE, write_calibration
+from sqlalchemy import exists, select
+
+from engine.drawing import PEOPLE, write_calibration, write_video
 from webapp import storage
+from webapp.accounts.models import Account
 from webapp.database import db
 from webapp.jobs.kinds import Queue, task
+from webapp.jobs.models import Job
 from webapp.jobs.run import Run
 from webapp.jobs.service import add_job
 from webapp.recordings.naming import Shows
 from webapp.recordings.service import add_recording
 from webapp.studies.models import Study
+from webapp.studies.service import own_study
 from webapp.subjects.models import Subject
 from webapp.subjects.service import add_subject, find_subject
 
-DEMO_STUDY = "Demo"
-"""Apart, so that a drawn face is never counted among a real study's subjects."""
+VISIT = [
+    ("neutral", 1.5),
+    ("happiness", 2.5),
+    ("neutral", 1.5),
+    ("surprise", 1.5),
+    ("fear", 1.5),
+    ("neutral", 1.5),
+    ("anger", 2),
+    ("neutral", 1),
+    ("sadness", 2),
+    ("neutral", 1),
+]
+"""New video of the same face, so that the first model has something to analyse."""
 
 
-def start_demo(study: Study) -> Subject:
+def has_real_subjects(study: Study) -> bool:
+    drawn = exists().where(Job.subject_id == Subject.id, Job.kind == "demo")
+    real = select(Subject.id).filter_by(study_id=study.id).where(~drawn)
+    return db.session.scalar(real.limit(1)) is not None
+
+
+def start_demo(owner: Account | None) -> Subject:
+    """In a study apart, so that a drawn face is never counted among real people."""
+    studies = (own_study(owner, f"Demo {n + 1}" if n else "Demo") for n in count())
+    study = next(study for study in studies if not has_real_subjects(study))
     person, code = next(
         (n, code) for n in count() if not find_subject(code := f"demo-{n + 1}" if n else "demo")
     )
@@ -32,8 +57,11 @@ def start_demo(study: Study) -> Subject:
 
 @task("demo", "Drawing the demo's videos", Queue.SHORT)
 def draw(run: Run) -> None:
-    subject = db.session.get_one(Subject, run.job.subject_id)
+    subject, person = db.session.get_one(Subject, run.job.subject_id), run.job.options["person"]
     run.stage("Drawing")
     with tempfile.TemporaryDirectory(storage.PARTIAL) as folder:
-        for path, expression, pattern in write_calibration(Path(folder), run.job.options["person"]):
+        for path, expression, pattern in write_calibration(Path(folder), person):
             add_recording(subject, path, path.name, Shows(expression, pattern))
+        visit = Path(folder) / "visit.mp4"
+        write_video(visit, VISIT, person, seed=1)
+        add_recording(subject, visit, visit.name, None)

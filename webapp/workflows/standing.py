@@ -38,7 +38,8 @@ class Standing:
 
 @until_changed
 def standing_of(subject: Subject) -> Standing:
-    recordings, reports = recordings_of(subject), quality_reports(subject)
+    recordings = recordings_of(subject)
+    reports = quality_reports(recordings)
     tree, model = current_tree(subject), latest_model(subject)
     kept = tree.kept if tree else []
     return Standing(

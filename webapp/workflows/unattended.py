@@ -7,6 +7,7 @@ from webapp.jobs.models import Job
 from webapp.jobs.run import Run
 from webapp.jobs.service import add_job
 from webapp.labelling import service as labelling
+from webapp.labelling.choices import DEFAULT_PRESET, DEFAULT_SEED
 from webapp.labelling.models import Tree
 from webapp.subjects.models import Subject
 
@@ -45,10 +46,10 @@ def _settle_tree(
     from webapp.labelling.finding import find_again
 
     trees = labelling.trees_of(subject)
-    preset = preset or (trees[0].preset if trees else labelling.DEFAULT_PRESET)
+    preset = preset or (trees[0].preset if trees else DEFAULT_PRESET)
     tree = next((tree for tree in trees if tree.preset == preset), None)
     if seed is None:
-        seed = tree.seed if tree else labelling.DEFAULT_SEED
+        seed = tree.seed if tree else DEFAULT_SEED
     if tree and not again:
         outdated, edited = labelling.is_outdated(tree), labelling.has_manual_work(tree)
         if outdated and edited:

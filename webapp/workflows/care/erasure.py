@@ -2,19 +2,13 @@
 
 import time
 
-from flask import Blueprint, flash, redirect, request, url_for
-from flask.typing import ResponseReturnValue
 from sqlalchemy import delete
 
 from engine.errors import InputError
 from webapp import storage
 from webapp.database import db
-from webapp.studies.access import load
-from webapp.studies.models import Role
 from webapp.subjects.models import Subject
 from webapp.subjects.service import lock_subject
-
-blueprint = Blueprint("erasure", __name__)
 
 CHECKPOINT_TRIES = 4
 
@@ -43,14 +37,3 @@ def _scrub_sqlite() -> None:
         "The subject is erased, but another program is reading the database, so its log may still "
         "hold traces. They go at the next erasure, or when every FEMap Lab process has stopped."
     )
-
-
-@blueprint.post("/subjects/<subject_id>/erase")
-def erase_subject(subject_id: str) -> ResponseReturnValue:
-    subject = load(Subject, subject_id, Role.OWNER)
-    study_id = subject.study_id
-    if request.form.get("code", "").strip().casefold() != subject.code_key:
-        raise InputError("That is not this subject's code. Nothing was erased.")
-    erase(subject)
-    flash("The subject has been erased.", "success")
-    return redirect(url_for("overview.study", study_id=study_id), 303)

@@ -53,6 +53,7 @@ MEANINGS = {
     "face_share": "The share of frames in which the subject's face was found, 0 to 1.",
     "analysed_by_model": "The number of the model that its rows come from; empty if it has none.",
     "trained_on_s": "The seconds of it that were part of that model's calibration.",
+    "is_posed": "TRUE if it was made to show an expression; summary and comparison leave it out.",
 }
 
 

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -41,11 +42,15 @@ def zipped(files: Iterable[File]) -> Iterator[bytes]:
 def write_folder(folder: Path, files: Iterable[File], progress: Progress) -> None:
     """Never over an earlier export, which may hold someone's edits, or a subject since erased."""
     listed = list(files)
-    for name in {Path(name).parts[0] for name, _ in listed}:
-        if (folder / name).exists():
-            raise InputError(f"{folder} holds an export already. Choose a new folder.")
-    for done, (name, pieces) in enumerate(listed):
-        progress(done / len(listed))
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        with storage.writing(folder / name) as temporary, temporary.open("wb") as output:
-            output.writelines(pieces)
+    tops = {folder / Path(name).parts[0] for name, _ in listed}
+    if any(top.exists() for top in tops):
+        raise InputError(f"{folder} holds an export already. Choose a new folder.")
+    with ExitStack() as undo:  # half an export could pass for a whole one
+        for top in tops:
+            undo.callback(storage.remove, top)
+        for done, (name, pieces) in enumerate(listed):
+            progress(done / len(listed))
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with storage.writing(folder / name) as temporary, temporary.open("wb") as output:
+                output.writelines(pieces)
+        undo.pop_all()

@@ -9,7 +9,7 @@ from webapp.analyses import tables
 from webapp.analyses.models import Analysis, SpanKind
 from webapp.analyses.service import analyses_of, trained_on
 from webapp.analyses.spans import spans_of
-from webapp.csv_output import Cells, number, seconds, text
+from webapp.csv_output import Cells, number, seconds, text, truth
 from webapp.evaluations.service import held_out_accuracy
 from webapp.labelling.service import current_tree
 from webapp.recordings.models import Recording
@@ -153,7 +153,7 @@ def _labels(subject: Subject) -> Iterator[Cells]:
 
 RECORDINGS = (
     *("subject", "recording", "length_s", "missing_s", "face_share"),
-    *("analysed_by_model", "trained_on_s", *CONTEXT),
+    *("analysed_by_model", "trained_on_s", "is_posed", *CONTEXT),
 )
 
 
@@ -170,6 +170,7 @@ def _recordings(subject: Subject) -> Iterator[Cells]:
             text(r.name),
             *(lengths if r.reading else [""] * 3),
             *use,
+            truth(r.is_posed),
             *_context(r),
         )
 
@@ -184,6 +185,6 @@ def _subject(subject: Subject) -> Cells:
     consent = (subject.consent_date, text(subject.consent_scope), subject.keep_until)
     trained: Cells = [""] * 5
     if model := latest_model(subject):
-        stale = "TRUE" if is_stale(model) else "FALSE"
+        stale = truth(is_stale(model))
         trained = (model.number, model.preset, model.seed, stale, number(held_out_accuracy(model)))
     return (text(subject.code), text(subject.group), *consent, *trained)

@@ -8,11 +8,11 @@ from webapp.pages import back, flash_problems
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
 from webapp.studies.models import Role, Study
-from webapp.studies.service import own_study, role_of, studies_of
+from webapp.studies.service import role_of, studies_of
 from webapp.subjects.service import subjects_of
 from webapp.training.map_picture import MapPicture
 from webapp.training.models import Model
-from webapp.workflows.demo import DEMO_STUDY, start_demo
+from webapp.workflows.demo import has_real_subjects, start_demo
 from webapp.workflows.stage import stage_of, stages_of
 from webapp.workflows.standing import standing_of
 from webapp.workflows.study.bulk import ACTIONS, take_for_all
@@ -39,7 +39,7 @@ def studies() -> ResponseReturnValue:
 
 @blueprint.post("/demo")
 def demo() -> ResponseReturnValue:
-    subject = start_demo(own_study(me(), DEMO_STUDY))
+    subject = start_demo(me())
     return redirect(url_for("recordings.index", subject_id=subject.id), 303)
 
 
@@ -53,7 +53,7 @@ def study(study_id: str) -> ResponseReturnValue:
     return render_template(
         "workflows/study.html",
         study=study,
-        is_demo=study.name == DEMO_STUDY,
+        is_demo=bool(subjects) and not has_real_subjects(study),
         rows=list(zip(subjects, stages, strict=True)),
         actions=[(name, a.title, sum(map(a.applies_to, stages))) for name, a in ACTIONS.items()],
     )

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from webapp.accounts.guard import me
 from webapp.analyses.forms import TableForm
-from webapp.analyses.timeline import METHOD_NAMES
+from webapp.analyses.methods import METHOD_NAMES
 from webapp.database import db
 from webapp.messages import counted
 from webapp.pages import back, download, flash_problems, valid

@@ -29,6 +29,7 @@ def results_figure(
     rows = math.ceil(len(panels) / COLUMNS)
 
     def draw(figure: Figure) -> None:
+        figure.set_layout_engine("constrained", w_pad=0.15, h_pad=0.1)
         grid = figure.subplots(rows, COLUMNS, sharey=True, squeeze=False).ravel()
         for axes, label in zip(grid, panels, strict=False):
             for c in comparisons:
