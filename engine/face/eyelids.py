@@ -2,7 +2,6 @@
 
 import math
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,13 +19,27 @@ LEFT_EYE = [263, 249, 390, 373, 374, 380, 381, 382, 362, 466, 388, 387, 386, 385
 _EYES = ((RIGHT_EYE, 33, 133, False), (LEFT_EYE, 362, 263, True))  # with corners, and if mirrored
 
 _LIDS, _THUMBNAIL = np.s_[20:44, 14:50], (12, 8)
-_UNCHANGED = 0.98
+_UNCHANGED = 0.99
 """Between pictures that correlate this well, the lids move by 2 to 4% of the eye's opening."""
+_SLIP = 2.25
+"""Pixels that the outline moves for each of the thumbnail's: less than 3, as the gaze moves too."""
 
 
-class _Eye(NamedTuple):
-    thumbnail: FloatArray
-    outline: FloatArray  # (16, 2) in the pixels of the eye's crop
+class _Eye:
+    """An outline, (16, 2) in the pixels of the eye's window, and the picture that it came from."""
+
+    def __init__(self, outline: FloatArray, thumbnail: FloatArray) -> None:
+        self._outline, self._thumbnail = outline, thumbnail
+        down, across = np.gradient(thumbnail)
+        self._slopes = np.column_stack([across.ravel(), down.ravel()])
+        self._solver = np.linalg.pinv(self._slopes)
+
+    def outline_in(self, thumbnail: FloatArray) -> FloatArray | None:
+        """Moved along with the window's slip. None if a slip does not explain the change."""
+        change = (thumbnail - self._thumbnail).ravel()
+        slip = self._solver @ change
+        rest = change - self._slopes @ slip
+        return self._outline - _SLIP * slip if 1 - rest @ rest / 2 >= _UNCHANGED else None
 
 
 SeenEyes = dict[bool, _Eye]
@@ -46,11 +59,13 @@ class Eyelids:
         for numbers, start, end, mirrored in _EYES:
             matrix = _region_between(mesh[start], mesh[end]).matrix(_SIZE, mirrored=mirrored)
             window = picture.crop(matrix, _SIZE, _SIZE)
-            thumbnail, eye = _thumbnail(window), seen.get(mirrored)
-            if eye is None or eye.thumbnail @ thumbnail < _UNCHANGED:
+            thumbnail = _thumbnail(window)
+            outline = seen[mirrored].outline_in(thumbnail) if mirrored in seen else None
+            if outline is None:
                 (contours,) = self._network(network_input(window))
-                eye = seen[mirrored] = _Eye(thumbnail, contours.reshape(-1, 3)[: len(numbers), :2])
-            points[numbers, :2] = transform(matrix, eye.outline)
+                outline = contours.reshape(-1, 3)[: len(numbers), :2]
+                seen[mirrored] = _Eye(outline, thumbnail)
+            points[numbers, :2] = transform(matrix, outline)
         return points
 
 
@@ -61,8 +76,8 @@ def _region_between(start: FloatArray, end: FloatArray) -> Region:
 
 
 def _thumbnail(window: ImageArray) -> FloatArray:
-    """Centred and of length 1, so that the product of two is their correlation."""
+    """Centred and of length 1, so that the strength of the light does not matter."""
     grey = cv2.cvtColor(window[_LIDS], cv2.COLOR_BGR2GRAY)
     small = cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA)
-    centred = small.ravel() - cv2.mean(small)[0]
-    return np.asarray(centred / (math.sqrt(centred @ centred) + 1e-3))
+    centred = small - cv2.mean(small)[0]
+    return np.asarray(centred / (np.linalg.norm(centred) + 1e-3))

@@ -1,4 +1,8 @@
+import numpy as np
+
 from engine.drawing import draw_frames
+from engine.face.eyelids import LEFT_EYE, RIGHT_EYE
+from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from tests.engine.face.scenes import still
 
@@ -22,3 +26,14 @@ def test_a_blink_closes_both_eyes(finder):
     for lids in ((159, 145), (386, 374)):
         gaps = sorted(gap(face, *lids) for face in faces)
         assert gaps[0] < 0.4 * gaps[len(gaps) // 2]
+
+
+def test_an_unchanged_eye_keeps_an_outline_close_to_a_new_one(finder):
+    tracker, eyes, errors = Tracker(finder), {}, []
+    script = [("neutral", 3), ("surprise", 1), ("disgust", 1), ("neutral", 2)]
+    for picture in map(Picture, draw_frames(script)):
+        face = tracker.locate(picture)
+        kept, new = (finder.measure(picture, face, 0, seen).points for seen in (eyes, {}))
+        errors.append(np.abs(kept - new)[0, LEFT_EYE + RIGHT_EYE, :2].mean())
+    assert np.count_nonzero(errors) > len(errors) / 2
+    assert max(errors) < 0.4
