@@ -58,7 +58,7 @@ def start_demo(owner: Account | None) -> Subject:
 @task("demo", "Drawing the demo's videos", Queue.SHORT)
 def draw(run: Run) -> None:
     subject, person = db.session.get_one(Subject, run.job.subject_id), run.job.options["person"]
-    run.stage("Drawing")
+    run.stage("Drawing the demo's videos")
     with tempfile.TemporaryDirectory(storage.PARTIAL) as folder:
         for path, expression, pattern in write_calibration(Path(folder), person):
             add_recording(subject, path, path.name, Shows(expression, pattern))
