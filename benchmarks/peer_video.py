@@ -5,11 +5,12 @@ import json
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
-import av
 from av.video.reformatter import VideoReformatter
 
 from engine.video.ahead import read_ahead
+from engine.video.container import open_video
 
 WARM_UP_FRAMES = 10
 
@@ -19,9 +20,8 @@ def main(path: str, step: int) -> dict[str, float]:
     from mediapipe.python.solutions.face_mesh import FaceMesh
 
     def track(mesh: FaceMesh, most: int | None) -> int:
-        with av.open(path) as container:
-            stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+        container, stream = open_video(Path(path))
+        with container:
             reformatter = VideoReformatter()
             frames = itertools.islice(container.decode(stream), 0, most and most * step, step)
             pictures = (reformatter.reformat(f, format="rgb24", threads=1) for f in frames)

@@ -24,6 +24,7 @@ from benchmarks.peers import run_peer
 from engine.drawing import draw_frames, write_calibration
 from engine.face.network import LiteRTNetwork, OpenCVNetwork
 from engine.labels import BASIC_LABELS
+from engine.video.container import open_video
 from engine.video.frames import RATE
 from tests.loops import loop_video
 from webapp.analyses.service import analysis_of
@@ -113,9 +114,8 @@ def time_mediapipe(video: Path) -> Time:
 
 
 def decode(video: Path) -> None:
-    with av.open(str(video)) as container:
-        stream = container.streams.video[0]
-        stream.thread_type = "AUTO"
+    container, stream = open_video(video)
+    with container:
         for _ in container.decode(stream):
             pass
 

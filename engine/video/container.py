@@ -14,6 +14,9 @@ _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,gif,yuv4mpegpipe"
 _SOUND_DEMUXERS = "wav,mp3,aac,flac,aiff"  # opened only to say that they hold no picture
 _OPTIONS = {"format_whitelist": f"{_DEMUXERS},{_SOUND_DEMUXERS}", "protocol_whitelist": "file"}
 
+_DECODING_THREADS = 6
+"""More than a small machine has cores, since each mostly waits for the frames that it builds on."""
+
 _PLAYLIST_STARTS = (b"#EXTM3U", b"ffconcat", b"[playlist]")
 _VIDEO_STARTS = (b"\x1a\x45\xdf\xa3", b"\x30\x26\xb2\x75", b"FLV")  # Matroska, ASF, Flash
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b", b"Rar!", b"7z\xbc\xaf")
@@ -38,10 +41,12 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
         raise InputError(_why_unreadable(head)) from error
     assert isinstance(container, InputContainer)
     try:
-        return container, _main_stream(container)
+        stream = _main_stream(container)
     except InputError:
         container.close()
         raise
+    stream.thread_type, stream.thread_count = "AUTO", _DECODING_THREADS
+    return container, stream
 
 
 def _read_head(path: Path) -> bytes:

@@ -55,7 +55,6 @@ class Decoder:
         self._spare_stamps: list[int] = []
         self.claimed_seconds = self._picture_seconds or file_seconds(container, path)
         self.seconds = 0.0
-        stream.thread_type = "AUTO"
 
     def skip_between_ticks(self, rate: int) -> None:
         """From now on, leave out frames that serve no tick and that no other frame is built on."""
