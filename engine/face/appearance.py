@@ -39,6 +39,7 @@ SIGNATURE_SIZE = math.prod(_CELLS) * 2 * len(_AXES) + 15
 
 _OTHER_LIGHT = 0.15  # a scene that changed more than this shifts hair and clothes as well
 _ONE_PERSON = 0.34
+_SKIN_STEP, _OUTFIT_STEP = 0.06, 0.18
 _OUTFIT_WEIGHT, _MOST_FOR_OUTFIT = 1.5, 0.2
 
 
@@ -64,20 +65,24 @@ def is_one_person(a: FloatArray, b: FloatArray) -> bool:
 
     Other hair or clothes prove nothing, since a jacket may come off, but call for a closer match.
     """
-    doubt = min(_OUTFIT_WEIGHT * outfit_change(a, b), _MOST_FOR_OUTFIT)
+    doubt = min(_OUTFIT_WEIGHT * _outfit_change(a, b), _MOST_FOR_OUTFIT)
     return difference(a, b) + _skin_change(a, b) + doubt < _ONE_PERSON
 
 
-def outfit_change(a: FloatArray, b: FloatArray) -> float:
-    """How far apart the colours of hair and clothes are."""
-    change = sum(map(colour_distance, (a[_OUTFIT] - b[_OUTFIT]).reshape(-1, 3))) / 3
-    return max(0.0, change - max(0.0, colour_distance(a[_SCENE] - b[_SCENE]) - _OTHER_LIGHT))
+def keeps_colours(now: FloatArray, before: FloatArray) -> bool:
+    """Whether skin, hair and clothes differ no more than between two frames of a moving head."""
+    return _skin_change(now, before) < _SKIN_STEP and _outfit_change(now, before) < _OUTFIT_STEP
 
 
 def edge_difference(a: FloatArray, b: FloatArray) -> float:
     """The part of `difference` that ignores colour: 1 minus the cosine of the edge patterns."""
     lengths = float(np.linalg.norm(a[_EDGES]) * np.linalg.norm(b[_EDGES]))
     return float(1 - a[_EDGES] @ b[_EDGES] / max(lengths, 1e-6))
+
+
+def _outfit_change(a: FloatArray, b: FloatArray) -> float:
+    change = sum(map(colour_distance, (a[_OUTFIT] - b[_OUTFIT]).reshape(-1, 3))) / 3
+    return max(0.0, change - max(0.0, colour_distance(a[_SCENE] - b[_SCENE]) - _OTHER_LIGHT))
 
 
 def _skin_change(a: FloatArray, b: FloatArray) -> float:

@@ -12,7 +12,7 @@ from engine.face.appearance import (
     difference,
     edge_difference,
     is_one_person,
-    outfit_change,
+    keeps_colours,
 )
 from engine.face.finder import Sighting
 from engine.face.mouth import Mouth
@@ -23,13 +23,13 @@ MAX_BYSTANDERS = 6
 _MAX_VALUE = 1e6  # far beyond any frame's pixels
 _LEARNING_RATE = 0.05
 
-_STEP, _OUTFIT_STEP = 0.14, 0.18
-"""The most that an appearance, and its hair and clothes, change from one frame to the next."""
+_STEP = 0.14
+"""The most that an appearance changes from one frame to the next."""
 _QUICK_TURN, _PER_DEGREE = 4, 0.02
 """A head that turned by more degrees than this in one frame may differ by so much more for each."""
 _UNMOVED, _UNMOVED_STEP = 0.02, 0.25
 """A face that moved by less than this share of its region may differ more: no cut is so exact."""
-_RELIT = 0.05
+_RELIT = 0.03
 """A face is the same whatever its colour, if its edges differ by less: the light has changed."""
 
 
@@ -53,17 +53,16 @@ class Person:
         if not (self.present and face.region.is_near(self.region)):
             return False
         now, before = face.appearance, self.latest
-        if edge_difference(now, before) < _RELIT:
-            return True
         unmoved = math.dist(face.region[:3], self.region[:3]) < _UNMOVED * self.region.side
         limit = _UNMOVED_STEP if unmoved else _STEP
         limit += _PER_DEGREE * max(0, math.dist(face.facing, self.facing) - _QUICK_TURN)
-        carries_on = difference(now, before) < limit and outfit_change(now, before) < _OUTFIT_STEP
+        carries_on = difference(now, before) < limit and keeps_colours(now, before)
         return carries_on or self.looks_like(face)
 
     def looks_like(self, face: Sighting) -> bool:
         """Whether `face`, wherever it is, passes for this person."""
-        return is_one_person(face.appearance, self.usual)
+        edges = min(edge_difference(face.appearance, seen) for seen in (self.latest, self.usual))
+        return edges < _RELIT or is_one_person(face.appearance, self.usual)
 
     def unlikeness(self, face: Sighting) -> float:
         return difference(face.appearance, self.usual)

@@ -1,9 +1,13 @@
+from itertools import islice, permutations
+
 import numpy as np
 import pytest
 
 from engine.errors import InputError
 from engine.face.faces import Faces
 from engine.face.reader import FaceReader
+from engine.face.tracker import Tracker
+from engine.video.frames import Frames
 
 
 @pytest.fixture(scope="module")
@@ -81,3 +85,15 @@ def test_one_of_several_real_people_is_kept_to(read):
     assert len(reader.candidates) > 1
     assert len(faces) == reader.ticks
     assert np.ptp(faces.frame_points[:, 0, 0]) < 0.1
+
+
+def test_nobody_else_is_taken_for_the_subject_after_a_cut(test_data, finder):
+    def opening(person):
+        with Frames(test_data / "posed" / person / "neutral.mp4") as frames:
+            return [image for _, image in islice(frames.sample(), 3)]
+
+    people = {f"p0{number}": opening(f"p0{number}") for number in range(1, 7)}
+    for subject, stranger in permutations(people, 2):
+        tracker = Tracker(finder)
+        followed = [bool(tracker.step(image)) for image in people[subject] + people[stranger]]
+        assert followed == [True] * 3 + [False] * 3, (subject, stranger)

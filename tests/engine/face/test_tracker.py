@@ -32,6 +32,13 @@ def test_no_change_of_light_loses_the_subject(finder, person):
         assert follow(finder, [picture, relit, relit, picture]) == [160] * 4
 
 
+@pytest.mark.parametrize("gap", [[], [scene()]])
+def test_a_screen_that_colours_the_face_alone_does_not_lose_it(finder, gap):
+    plain, empty = scene((0, 160, 1)), scene()
+    glowing = np.where(plain == empty, plain, plain * (1, 0.8, 0.6)).astype(np.uint8)
+    assert follow(finder, [plain, *gap, glowing, glowing, plain])[-3:] == [160] * 3
+
+
 def test_a_larger_bystander_is_never_followed(finder):
     alone, both, other = (
         scene((0, 160, 0.9)),
