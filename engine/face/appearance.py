@@ -66,7 +66,7 @@ def is_one_person(a: FloatArray, b: FloatArray) -> bool:
     Other hair or clothes prove nothing, since a jacket may come off, but call for a closer match.
     """
     doubt = min(_OUTFIT_WEIGHT * _outfit_change(a, b), _MOST_FOR_OUTFIT)
-    return difference(a, b) + _skin_change(a, b) + doubt < _ONE_PERSON
+    return edge_difference(a, b) + 2 * _skin_change(a, b) + doubt < _ONE_PERSON
 
 
 def keeps_colours(now: FloatArray, before: FloatArray) -> bool:

@@ -32,7 +32,7 @@ def network_input(window: ImageArray) -> FloatArray:
 
 
 def load_network(path: Path, outputs: Sequence[str]) -> Network:
-    # LiteRT is over twice as fast, but has no wheel for some platforms.
+    # LiteRT is about twice as fast, but has no wheel for some platforms.
     runtime = LiteRTNetwork if find_spec("ai_edge_litert") else OpenCVNetwork
     return runtime(path, outputs)
 

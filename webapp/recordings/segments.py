@@ -1,7 +1,7 @@
 """Stretches of a recording that are added to calibration on their own. The caller commits."""
 
 from engine.errors import InputError
-from webapp.recordings import face_store
+from webapp.recordings.face_store import StoredFaces
 from webapp.recordings.models import Recording, Segment
 from webapp.recordings.service import recordings_changed
 from webapp.recordings.times import clock
@@ -10,9 +10,7 @@ from webapp.subjects.service import lock_subject
 
 
 def add_stretch(recording: Recording, start: int, end: int, label: str) -> None:
-    if not any(
-        faces.usable.any() for faces in face_store.batches(recording.faces_folder, start, end)
-    ):
+    if not StoredFaces.usable(recording.faces_folder, start, end):
         raise InputError("That stretch has no face that is seen well enough to learn from.")
     lock_subject(recording.subject_id)
     for other in recording.segments:

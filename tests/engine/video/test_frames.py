@@ -178,7 +178,7 @@ def test_skipping_frames_changes_no_picture(tmp_path_factory, steps, container, 
 
 
 @pytest.mark.parametrize(
-    ("camera", "most"),
+    ("camera", "bound"),
     [
         ({"container": "mp4", "options": {"x264-params": "b-adapt=0:bframes=3"}}, 95),
         ({"container": "matroska", "options": {"x264-params": "b-adapt=0:bframes=3"}}, 95),
@@ -186,14 +186,14 @@ def test_skipping_frames_changes_no_picture(tmp_path_factory, steps, container, 
         ({"container": "avi", "codec": "mjpeg", "pixels": "yuvj420p"}, 45),
     ],
 )
-def test_frames_between_ticks_are_not_decoded(tmp_path, camera, most):
+def test_frames_between_ticks_are_not_decoded(tmp_path, camera, bound):
     path = record(tmp_path / "file", clock(steady(4, 30)), rate=30, **camera)
     file, stream = open_video(path)
     with file:
         stream.thread_count = 2  # each thread takes a frame before the clock is known
         decoder = Decoder(file, stream, path)
         decoder.skip_between_ticks(10)
-        assert 40 <= len(list(decoder)) <= most
+        assert 40 <= len(list(decoder)) < bound
         assert decoder.shortfall() == pytest.approx(0, abs=0.002)
     assert_same_without_skipping(path)
 
