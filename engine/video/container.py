@@ -1,6 +1,7 @@
 """Opening a file as video, or saying why it is none."""
 
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -13,6 +14,9 @@ from engine.errors import InputError
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,gif,yuv4mpegpipe"
 _SOUND_DEMUXERS = "wav,mp3,aac,flac,aiff"  # opened only to say that they hold no picture
 _OPTIONS = {"format_whitelist": f"{_DEMUXERS},{_SOUND_DEMUXERS}", "protocol_whitelist": "file"}
+
+# PyAV 18 fails on a title that is not UTF-8 unless told this, and PyAV 19 fails if it is told.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
 
 _DECODING_THREADS = 6
 """More than a small machine has cores, since each mostly waits for the frames that it builds on."""
@@ -36,7 +40,7 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
         raise InputError("HEIC and AVIF photos cannot be read. Save the photo as JPEG or PNG.")
     try:
         # The prefix keeps a colon in the name from being read as a protocol.
-        container = av.open(f"file:{path}", container_options=_OPTIONS, metadata_errors="ignore")
+        container = av.open(f"file:{path}", container_options=_OPTIONS, **_ANY_METADATA)
     except av.FFmpegError as error:
         raise InputError(_why_unreadable(head)) from error
     assert isinstance(container, InputContainer)
