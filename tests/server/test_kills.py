@@ -3,6 +3,10 @@
 import os
 import signal
 import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
 
 from tests.conftest import on_both
 from tests.installation import descendants, kill, wait_for
@@ -108,3 +112,32 @@ def test_a_worker_that_is_told_to_stop_hands_its_job_back(trained, long_video):
             os.kill(pid, signal.SIGTERM)
         assert reaches(trained, "read", "queued").attempts == 0
     assert "Traceback" not in trained.log.read_text()
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_workers_hand_back_and_leave_when_their_supervisor_is_killed(trained, long_video):
+    trained.run("analyze", "p01", long_video, "--queue")
+    supervisor = trained.work()
+    computing(trained, "read")
+    workers = psutil.Process(supervisor.pid).children()
+    assert len(workers) == 2
+    try:
+        # On Windows, a read that waits on a pipe there would hang the import of SciPy.
+        assert all(Path(f"/proc/{each.pid}/fd/0").samefile(os.devnull) for each in workers)
+        supervisor.kill()  # and not reaped, so its id is still taken
+        wait_for(lambda: all(map(has_ended, workers)), seconds=60)
+    finally:
+        kill(*(worker.pid for worker in workers if not has_ended(worker)))
+    job = latest(trained, "read")
+    assert (job.state, job.attempts) == ("queued", 0)
+
+
+def test_a_worker_leaves_if_its_supervisor_died_while_it_started(installation):
+    (gone := installation.start("true")).wait()
+    worker = installation.work("--only", "short", "--supervisor", str(gone.pid))
+    assert worker.wait(60) in (0, -signal.SIGTERM)

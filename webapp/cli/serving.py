@@ -4,6 +4,7 @@ import logging
 import signal
 import socket
 import sys
+import time
 from dataclasses import replace
 
 import click
@@ -59,10 +60,9 @@ def _listen(host: str, port: int) -> socket.socket:
 @click.command()
 @click.option("--only", type=click.Choice(["video", "short"]), help="Work on one queue alone.")
 @click.option("--single", is_flag=True, help="Be one process on one core, for both queues or one.")
-@click.option("--supervised", is_flag=True, hidden=True)
-def worker(only: str | None, single: bool, supervised: bool) -> None:
+@click.option("--supervisor", type=int, hidden=True)
+def worker(only: str | None, single: bool, supervisor: int | None) -> None:
     """Run the workers: one for video, and one for short jobs."""
-    import threading
     from contextlib import nullcontext
 
     from webapp.app import create_app
@@ -71,8 +71,8 @@ def worker(only: str | None, single: bool, supervised: bool) -> None:
     from webapp.jobs.supervisor import exit_with_supervisor, supervise_workers
     from webapp.jobs.worker import Worker
 
-    if supervised:
-        exit_with_supervisor()
+    if supervisor:
+        exit_with_supervisor(supervisor)
     app = create_app(with_views=False)
     if only or single:
         yield_to_pages()
@@ -81,7 +81,8 @@ def worker(only: str | None, single: bool, supervised: bool) -> None:
     else:
         supervise_workers()
         say("The workers are running. Stop them with Ctrl-C.")
-        threading.Event().wait()
+        while True:
+            time.sleep(3600)  # on Windows, Ctrl-C interrupts a sleep but not a wait for a lock
 
 
 @click.command()
