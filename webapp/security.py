@@ -1,5 +1,7 @@
 """Host names, cookies, CSRF and response headers."""
 
+from pathlib import PurePosixPath
+
 from flask import Flask, Response, request, url_for
 from flask_wtf import CSRFProtect
 from markupsafe import escape
@@ -16,6 +18,8 @@ POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
 )
+STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+"""Flask would ask the system. Windows' registry may say `text/plain`, which browsers refuse."""
 
 
 def init_app(app: Flask) -> None:
@@ -59,4 +63,6 @@ def _add_headers(response: Response) -> Response:
     if request.endpoint not in ("static", "bootstrap.static"):
         # Faces must not linger in a browser's cache after a logout or an erasure.
         response.headers["Cache-Control"] = "no-store"
+    elif response.status_code in (200, 206):
+        response.mimetype = STATIC_TYPES.get(PurePosixPath(request.path).suffix, response.mimetype)
     return response

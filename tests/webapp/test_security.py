@@ -1,5 +1,7 @@
+import mimetypes
 import re
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,22 @@ def test_a_foreign_host_name_is_refused(lab, path):
     response = lab.client().get(path, headers={"Host": "rebound.example"})
     assert response.status_code == 400
     assert "FEMAP_HOSTS" in response.text
+
+
+def test_static_files_keep_their_types_whatever_the_system_says(installation, monkeypatch):
+    monkeypatch.setattr(mimetypes, "guess_type", lambda *_, **__: ("text/plain", None))
+    types = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+    with open_lab(installation) as lab:
+        client, folder = lab.client(), Path(lab.app.static_folder)
+        files = [file for file in folder.rglob("*.*") if file.suffix not in (".py", ".pyc")]
+        served = {
+            (file.suffix, client.get(f"/static/{file.relative_to(folder).as_posix()}").mimetype)
+            for file in files
+        }
+        assert served == set(types.items())
+        bootstrap = re.search(r'href="(/bootstrap/.+?)"', client.get("/login").text)[1]
+        assert client.get(bootstrap).content_type == "text/css; charset=utf-8"
+        assert client.get("/static/missing.js").mimetype == "text/html"
 
 
 def test_a_form_needs_its_token(lab):
