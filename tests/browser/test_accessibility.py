@@ -22,6 +22,18 @@ SUBJECT_TABS = ["", "/categories", "/femap", "/analyses", "/live", "/evaluation"
 STUDY_TABS = ["", "/queue", "/agreement", "/gallery", "/results", "/people"]
 UNBROKEN = "a_name_of_some_forty_letters_in_one_word"
 VIOLATIONS = "axe.run({ resultTypes: ['violations'] }).then(report => report.violations)"
+# Spaced out, so that the check is hard whichever fonts the machine has.
+WIDTH_IN_A_WIDE_FONT = """() => {
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(`* {
+        font-family: "DejaVu Sans", Verdana, monospace !important;
+        letter-spacing: 0.08em !important;
+    }`);
+    document.adoptedStyleSheets.push(sheet);
+    const width = document.documentElement.scrollWidth;
+    document.adoptedStyleSheets.pop();
+    return width;
+}"""
 
 
 @pytest.fixture
@@ -44,6 +56,8 @@ def inspect(page):
             where = f"{page.title()} at {width}"
             if page.evaluate("document.documentElement.scrollWidth") > width:
                 faults.add(f"{where}: wider than the screen")
+            if page.evaluate(WIDTH_IN_A_WIDE_FONT) > width:
+                faults.add(f"{where}: wider than the screen in a wide font")
             for found in page.evaluate(VIOLATIONS):
                 if found["impact"] in ("serious", "critical"):
                     faults.add(f"{where}: {found['id']}, {found['nodes'][0]['html'][:120]}")
