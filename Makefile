@@ -11,8 +11,10 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/.app
 	$(BIN)/femap serve $(ARGS)
 
+# Each process starts on its own stretch of the tests, so few fixtures are built twice, and takes
+# over half of another's when it runs out. ARGS="-n 0" runs them in one process.
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -27,9 +29,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.app: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable .
+	$(BIN)/python -m pip install --prefer-binary --editable .
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[dev,postgresql]"
+	$(BIN)/python -m pip install --prefer-binary --editable ".[dev,postgresql]"
 	touch $@ .venv/.app

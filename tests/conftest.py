@@ -1,9 +1,11 @@
+import json
 import os
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
@@ -43,6 +45,26 @@ def skip_or_fail(reason):
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """Gives the folder that `make` fills, which parallel test processes share and only read."""
+    root = tmp_path_factory.getbasetemp()
+    if worker_id != "master":
+        root = root.parent
+
+    def made_once(name, make):
+        folder, done = root / f"shared-{name}", root / f"shared-{name}.done"
+        with FileLock(root / f"shared-{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)  # what a failed attempt left
+                folder.mkdir()
+                make(folder)
+                done.touch()
+        return folder
+
+    return made_once
 
 
 @pytest.fixture(scope="session")
@@ -92,9 +114,16 @@ def installation(request, backend, tmp_path, face_weights):
 
 
 @pytest.fixture(scope="session")
-def calibration_videos(tmp_path_factory):
+def calibration_videos(made_once):
     """(file, expression, pattern) for each of a drawn person's seven recordings."""
-    return write_calibration(tmp_path_factory.mktemp("calibration"), repetitions=3)
+
+    def make(folder):
+        (videos := folder / "videos").mkdir()
+        rows = write_calibration(videos, repetitions=3)
+        (folder / "rows.json").write_text(json.dumps(rows, default=str))
+
+    rows = json.loads((made_once("calibration", make) / "rows.json").read_text())
+    return [(Path(file), expression, pattern) for file, expression, pattern in rows]
 
 
 @pytest.fixture(scope="session")
@@ -106,23 +135,28 @@ def faceless_video(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained_data(tmp_path_factory, calibration_videos, face_weights):
-    installation = Installation(tmp_path_factory.mktemp("trained"))
+def trained_data(made_once, calibration_videos, face_weights):
+    """Copy it before running a command on it: another process may be copying it too."""
     rows = [
         f"p01,{path},{expression},{pattern}" for path, expression, pattern in calibration_videos
     ]
-    manifest = installation.folder / "manifest.csv"
-    manifest.write_text("\n".join(["subject,file,expression,pattern", *rows]))
-    installation.run("import", manifest)
-    installation.run("train", "p01", "--accept-suggestions")
-    installation.add_account("ada")
-    return installation.data
+
+    def make(folder):
+        installation, manifest = Installation(folder), folder / "manifest.csv"
+        manifest.write_text("\n".join(["subject,file,expression,pattern", *rows]))
+        installation.run("import", manifest)
+        installation.run("train", "p01", "--accept-suggestions")
+        installation.add_account("ada")
+
+    return Installation(made_once("trained", make)).data
 
 
 @pytest.fixture(scope="session")
 def trained_server(tmp_path_factory, trained_data, postgresql):
     server = LabServer(tmp_path_factory.mktemp("moved"), postgresql.new_database("trained"))
-    Installation(trained_data.parent).run("backup", server.folder / "all.zip")
+    source = Installation(tmp_path_factory.mktemp("source"))
+    shutil.copytree(trained_data, source.data)
+    source.run("backup", server.folder / "all.zip")
     server.run("restore", "all.zip")
     return server.data
 

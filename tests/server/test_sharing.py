@@ -1,6 +1,7 @@
 """Several people and several workers at one subject."""
 
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -147,7 +148,7 @@ def test_cancelling_the_last_reading_lets_the_others_go_on(trained, visit_video)
 @on_server
 @pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux can choose a core")
 def test_single_workers_share_a_batch_and_agree_with_one_process(
-    installation, calibration_videos, trained_data
+    installation, calibration_videos, trained_data, tmp_path_factory
 ):
     rows = [f"p01,{path},{shows},{pattern}" for path, shows, pattern in calibration_videos]
     manifest = installation.folder / "manifest.csv"
@@ -158,7 +159,8 @@ def test_single_workers_share_a_batch_and_agree_with_one_process(
     wait_until_idle(installation)
     assert set(installation.sql("SELECT state, attempts FROM job")) == {("done", 1)}
     assert (count(installation, "tree"), count(installation, "model")) == (1, 1)
-    alone = Installation(trained_data.parent)
+    alone = Installation(tmp_path_factory.mktemp("alone"))
+    shutil.copytree(trained_data, alone.data)
     assert installation.json("show", "p01") == alone.json("show", "p01")
 
     cores = set()
