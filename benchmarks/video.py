@@ -77,7 +77,7 @@ def film(path: Path, take: list[VideoFrame], b_frames: int) -> Path:
     with av.open(str(once), "w") as container:
         options = {"preset": "veryfast", "bf": str(b_frames), "g": str(FRAME_RATE)}
         stream = container.add_stream("libx264", FRAME_RATE, options, bit_rate=BIT_RATE)
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for number, frame in enumerate(take):
             frame.pts, frame.time_base = number, Fraction(1, FRAME_RATE)
             container.mux(stream.encode(frame))

@@ -15,6 +15,7 @@ class Summary:
     by_label: dict[str, int]
     unfamiliar: int
     no_face: int
+    damaged: int
     intensity_by_label: dict[str, float]  # the mean, for the labels that occur
 
     @property
@@ -23,11 +24,13 @@ class Summary:
 
     @property
     def ticks(self) -> int:
-        return self.recognised + self.unfamiliar + self.no_face
+        return self.recognised + self.unfamiliar + self.no_face + self.damaged
 
 
-def summarise(answers: Answers, method: str, labels: Sequence[str], ticks: int) -> Summary:
-    """`ticks` is the stretch's length, with or without a face."""
+def summarise(
+    answers: Answers, method: str, labels: Sequence[str], ticks: int, damaged: int = 0
+) -> Summary:
+    """`ticks` is the stretch's length, with or without a face, and `damaged` are among them."""
     known = ~answers.unfamiliar
     guesses = answers.labels(method)[known]
     counts = np.bincount(guesses, minlength=len(labels)).tolist()
@@ -35,7 +38,8 @@ def summarise(answers: Answers, method: str, labels: Sequence[str], ticks: int) 
     return Summary(
         by_label=dict(zip(labels, counts, strict=True)),
         unfamiliar=int(answers.unfamiliar.sum()),
-        no_face=ticks - len(answers),
+        no_face=ticks - len(answers) - damaged,
+        damaged=damaged,
         intensity_by_label={
             label: total / count
             for label, total, count in zip(labels, totals, counts, strict=True)

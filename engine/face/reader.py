@@ -10,11 +10,13 @@ from engine.face.cast import LIKE_KNOWN, Member, find_cast, late_subject, waitin
 from engine.face.eyelids import SeenEyes
 from engine.face.faces import Faces
 from engine.face.finder import FaceFinder, Sighting
+from engine.face.orientation import Orientation
 from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from engine.face.weights import FaceWeights
 from engine.types import FloatArray, Progress, ignore_progress
 from engine.video.ahead import read_ahead
+from engine.video.faults import Faults
 from engine.video.frames import DEFAULT_LIMITS, RATE, Frames, VideoLimits
 
 BATCH_SIZE = 600
@@ -32,6 +34,8 @@ class FaceReader:
     Attributes, set once `batches` is exhausted:
         ticks: how many ticks the recording has, with or without a face.
         missing_seconds: for a cut-off file, its claimed length minus what could be read; else 0.
+        faults: what else was wrong with the file.
+        turns: the anticlockwise quarter turns that it needed, beyond those that it states.
         candidates: portraits of the first faces, left to right, then of those who come within
             two minutes, if the followed person came later, left, or is `unlike_known`. The
             numbers do not depend on who is followed.
@@ -56,6 +60,8 @@ class FaceReader:
         self._choice = choice
         self.ticks = 0
         self.missing_seconds = 0.0
+        self.faults = Faults()
+        self.turns = 0
         self.candidates: list[bytes] = []
         self.chosen = 0
         self.unlike_known = False
@@ -64,6 +70,7 @@ class FaceReader:
     def batches(self, progress: Progress = ignore_progress) -> Iterator[Faces]:
         """The faces in order, 1 to `BATCH_SIZE` at a time. Nothing comes if there is no face."""
         finder = FaceFinder(self._weights)
+        self._orientation = Orientation(finder)
         batch: list[Faces] = []
         eyes: SeenEyes = {}
         with closing(self._subject(finder, progress)) as seen:
@@ -74,7 +81,15 @@ class FaceReader:
                     batch = []
         if batch:
             yield Faces.concatenate(batch)
+        self.turns = self._orientation.turns or 0
         progress(1.0)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a researcher should know of the file, besides its missing seconds."""
+        lay = "upside down" if self.turns == 2 else "on its side"
+        turned = f"The picture is {lay}, and was turned upright."
+        return self.faults.notes(RATE) + ([turned] if self.turns else [])
 
     def _subject(self, finder: FaceFinder, progress: Progress) -> Generator[_Seen, None, None]:
         """Follow the right person. Most recordings show one, and are decoded only once."""
@@ -121,9 +136,9 @@ class FaceReader:
         # Decoding, following and measuring each have a thread.
         with (
             Frames(self._path, self._limits) as frames,
-            closing(read_ahead(_pictures(frames))) as pictures,
+            closing(read_ahead(frames.sample())) as images,
             closing(
-                read_ahead((t, picture, tracker.locate(picture)) for t, picture in pictures)
+                read_ahead((t, p, tracker.locate(p)) for t, p in self._orientation.upright(images))
             ) as seen,
         ):
             for tick, picture, face in seen:
@@ -135,6 +150,7 @@ class FaceReader:
                 on_trial = False
                 yield tick, picture, face
         self.ticks, self.missing_seconds = frames.ticks, frames.missing_seconds
+        self.faults = frames.faults
         return True
 
     def _unlikeness(self, face: Sighting) -> float:
@@ -144,13 +160,9 @@ class FaceReader:
         self, finder: FaceFinder, known: FloatArray | None, allow_stop: Callable[[], None]
     ) -> list[Member]:
         def pictures(frames: Frames) -> Iterator[tuple[int, Picture]]:
-            for each in _pictures(frames):
+            for each in self._orientation.upright(frames.sample()):
                 allow_stop()
                 yield each
 
         with Frames(self._path, self._limits) as frames:
             return find_cast(pictures(frames), finder, known)
-
-
-def _pictures(frames: Frames) -> Iterator[tuple[int, Picture]]:
-    return ((tick, Picture(image)) for tick, image in frames.sample())

@@ -1,5 +1,6 @@
 """Measuring a recording while its faces stream past."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -8,7 +9,9 @@ import numpy as np
 from engine.face.faces import Faces
 from engine.face.finder import MAX_PITCH, MAX_YAW
 from engine.quality.movement import Movement, describe, measure_movement
-from engine.types import Arrays, FloatArray, ImageArray
+from engine.runs import runs_of
+from engine.types import Arrays, FloatArray, ImageArray, IntArray
+from engine.video.faults import Stretch
 
 MIN_GAP = 5
 """Fewer ticks without the face are a flicker, not a gap."""
@@ -22,7 +25,7 @@ _CLIPPED = 250
 class Quality:
     """What was measured, whatever the recording is said to show. Times are in ticks."""
 
-    ticks: int
+    ticks: int  # that have a picture
     frame_side: int  # the longer one, in pixels
     faces: int
     turned: int  # faces that are turned too far to train on
@@ -61,8 +64,7 @@ class QualityMeter:
 
     def __init__(self) -> None:
         self._faces = self._turned = self._covered = 0
-        self._next_tick = self._gaps = 0
-        self._longest_gap = (0, 0)  # length, start
+        self._ticks: list[IntArray] = []
         self._samples = np.empty((0, 7))
         self._sample_every = 1
         self._rows: FloatArray | None = None  # of the stretch that is not judged yet
@@ -71,7 +73,7 @@ class QualityMeter:
 
     def add(self, faces: Faces) -> None:
         self._sample(faces)
-        self._note_gaps(faces.ticks.tolist())
+        self._ticks.append(faces.ticks)
         turned = (np.abs(faces.pose[:, :2]) > (MAX_YAW, MAX_PITCH)).any(axis=1)
         self._faces += len(faces)
         self._turned += int(turned.sum())
@@ -83,34 +85,33 @@ class QualityMeter:
             self._judge(self._rows[:_STRETCH])
             self._rows = self._rows[_STRETCH:]
 
-    def finish(self, ticks: int, width: int, height: int) -> Quality:
-        """Call once, with the recording's length and the size of its upright frames."""
-        self._note_gaps([ticks])
+    def finish(
+        self, ticks: int, width: int, height: int, unseen: Sequence[Stretch] = ()
+    ) -> Quality:
+        """Call once, with the recording's length and the size of its upright frames.
+
+        Stretches that the file has no picture of are `unseen`, and not held against the person.
+        """
+        faceless = np.ones(ticks, bool)
+        for seen in [*self._ticks, *(np.arange(*stretch) for stretch in unseen)]:
+            faceless[seen] = False
+        gaps = [(b - a, a) for a, b in runs_of(np.flatnonzero(faceless)) if b - a >= MIN_GAP]
         if self._rows is not None and len(self._rows):
             self._judge(self._rows)
         return Quality(
-            ticks,
+            self._faces + int(faceless.sum()),
             max(width, height),
             self._faces,
             self._turned,
             self._covered,
-            self._gaps,
-            *self._longest_gap,
+            len(gaps),
+            *max(gaps, key=lambda gap: gap[0], default=(0, 0)),
             self._movement.extent,
             self._movement.repetitions,
             self._movement.unsteady,
             np.median(self._usual, axis=0) if self._usual else np.empty(0),
             *self._summarise_samples(),
         )
-
-    def _note_gaps(self, ticks: list[int]) -> None:
-        for tick in ticks:
-            length = tick - self._next_tick
-            if length >= MIN_GAP:
-                self._gaps += 1
-                if length > self._longest_gap[0]:
-                    self._longest_gap = (length, self._next_tick)
-            self._next_tick = tick + 1
 
     def _sample(self, faces: Faces) -> None:
         """Keep figures of evenly spaced faces, further apart the longer the recording gets."""

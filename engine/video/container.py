@@ -14,6 +14,7 @@ from engine.errors import InputError
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,gif,yuv4mpegpipe"
 _SOUND_DEMUXERS = "wav,mp3,aac,flac,aiff"  # opened only to say that they hold no picture
 _OPTIONS = {"format_whitelist": f"{_DEMUXERS},{_SOUND_DEMUXERS}", "protocol_whitelist": "file"}
+_TS_OPTIONS = _OPTIONS | {"merge_pmt_versions": "1"}  # joined parts may renumber their streams
 
 # PyAV 18 fails on a title that is not UTF-8 unless told this, and PyAV 19 fails if it is told.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
@@ -38,9 +39,11 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
     if head[4:12] in _HEIF_BRANDS:
         # FFmpeg would hand over one tile of the photo as if it were the whole.
         raise InputError("HEIC and AVIF photos cannot be read. Save the photo as JPEG or PNG.")
+    is_ts = b"GG" in (head[0:189:188], head[4:197:192])  # its packets begin with a G
+    options = _TS_OPTIONS if is_ts else _OPTIONS
     try:
         # The prefix keeps a colon in the name from being read as a protocol.
-        container = av.open(f"file:{path}", container_options=_OPTIONS, **_ANY_METADATA)
+        container = av.open(f"file:{path}", container_options=options, **_ANY_METADATA)
     except av.FFmpegError as error:
         raise InputError(_why_unreadable(head)) from error
     assert isinstance(container, InputContainer)
@@ -49,7 +52,8 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
     except InputError:
         container.close()
         raise
-    stream.thread_type, stream.thread_count = "AUTO", _DECODING_THREADS
+    codec = stream.codec_context
+    codec.thread_type, codec.thread_count = "AUTO", _DECODING_THREADS
     return container, stream
 
 
@@ -64,9 +68,14 @@ def _read_head(path: Path) -> bytes:
     return head
 
 
-def _main_stream(container: InputContainer) -> VideoStream:
+def video_tracks(container: InputContainer) -> list[VideoStream]:
     # Cover art is a picture stream too.
-    streams = [s for s in container.streams.video if Disposition.attached_pic not in s.disposition]
+    return [s for s in container.streams.video if Disposition.attached_pic not in s.disposition]
+
+
+def _main_stream(container: InputContainer) -> VideoStream:
+    """The one that a player shows: the first that is marked as default, or else the largest."""
+    streams = video_tracks(container)
     if not streams:
         if container.streams.audio:
             raise InputError("The file holds only sound, and no picture.")
@@ -74,7 +83,8 @@ def _main_stream(container: InputContainer) -> VideoStream:
     decodable = [stream for stream in streams if stream.codec_context is not None]
     if not decodable:
         raise InputError("The video's codec is not supported. Convert it to H.264 in MP4.")
-    return max(decodable, key=lambda stream: stream.width * stream.height)
+    largest = max(decodable, key=lambda s: s.codec_context.width * s.codec_context.height)
+    return next((s for s in decodable if Disposition.default in s.disposition), largest)
 
 
 def _why_unreadable(head: bytes) -> str:

@@ -1,15 +1,18 @@
-"""A video's frames in order, on a clock that starts at the first frame and never runs back."""
+"""A video's whole frames in order, on a clock that starts with the picture and never runs back."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import av
 from av.container import InputContainer
-from av.video.frame import VideoFrame
+from av.video.frame import PictureType, VideoFrame
 from av.video.stream import VideoStream
 
-from engine.video.lengths import file_seconds, picture_seconds
+from engine.video.damage import DamageTracker, SentPacket
+from engine.video.lengths import file_seconds, picture_seconds, start_seconds
+from engine.video.packets import BROADCAST_FORMATS, Packets
 from engine.video.skipping import (
     H264_REACH,
     Need,
@@ -21,60 +24,79 @@ from engine.video.skipping import (
 
 _USUAL_FRAME_SECONDS = 1 / 30
 _SLOWEST_FRAME_SECONDS = 1 / 5
+_MAX_HOLD, _MAX_BROADCAST_HOLD = 2.0, 0.5
+"""A longer wait for the next frame is a dropout. Broadcast formats have a steady rate."""
 _MAX_STEP_BACK = 0.5
 """A larger step back in the time stamps is a new clock, as where two files were joined."""
-_MAX_BROADCAST_STEP = 10.0
-"""In camcorder formats, whose clock may restart anywhere, so is a larger step forward."""
-_BROADCAST_FORMATS = ("mpegts", "mpeg")
+_MAX_BROADCAST_STEP = 3600.0
+"""In broadcast formats, whose clock may restart anywhere, so is a larger step forward."""
 _STEADY_FORMATS = ("mov", "matroska")  # their packets state when they are shown
+_MAX_HELD_FRAMES = 4
+
+
+class Gap(NamedTuple):
+    """Seconds without a whole frame. There is none at all until `damaged_from`."""
+
+    start: float
+    damaged_from: float
+    end: float
 
 
 class TimedFrame(NamedTuple):
     seconds: float
     frame: VideoFrame
+    gap: Gap | None  # just before it
 
 
 class Decoder:
-    """Iterate once. Damaged packets are passed over, and a cut ends the frames quietly.
+    """Iterate once. Damaged frames are left out, and a cut ends the frames quietly.
 
     Attributes:
         claimed_seconds: the length that the file states, if it states one.
+        lead_in: after the first frame, the seconds by which the picture starts after the sound.
         seconds: where the frames decoded so far end.
+        restarts: the seconds at which the file's clock began anew.
+        last_gap: once exhausted, the damage that lasts to the end.
     """
 
     def __init__(self, container: InputContainer, stream: VideoStream, path: Path) -> None:
         self._container = container
         self._stream = stream
-        self._broadcast = container.format.name in _BROADCAST_FORMATS
-        self._is_h264 = stream.codec_context.name == "h264"
+        self._codec = stream.codec_context
+        self._broadcast = container.format.name in BROADCAST_FORMATS
+        self._is_h264 = self._codec.name == "h264"
         self._picture_seconds = picture_seconds(container, stream)
-        self._file_reached = 0.0
+        self._damage = DamageTracker(self._codec.thread_count)
+        self._damaged_stamps: list[float] = []
         self._passed = 0
         self._origin: float | None = None
         self._tick_rate: int | None = None
         self._spare_stamps: list[int] = []
+        self.packets = Packets(container, stream)
         self.claimed_seconds = self._picture_seconds or file_seconds(container, path)
-        self.seconds = 0.0
+        self.lead_in = self.seconds = 0.0
+        self.restarts: list[float] = []
+        self.last_gap: Gap | None = None
 
     def skip_between_ticks(self, rate: int) -> None:
         """From now on, leave out frames that serve no tick and that no other frame is built on."""
         # In HEVC, a frame that is marked as no reference may still be one for a higher layer.
         steady_h264 = self._is_h264 and self._container.format.name.startswith(_STEADY_FORMATS)
-        if steady_h264 or (self._stream.codec_context.codec.intra_only and not self._broadcast):
+        if steady_h264 or (self._codec.codec.intra_only and not self._broadcast):
             self._tick_rate = rate
 
     def __iter__(self) -> Generator[TimedFrame, None, None]:
         previous = 0.0
-        for frame in self._frames():
-            seconds = self.seconds
-            if (stamp := self._stamp(frame)) is not None:
-                if self._origin is None or self._is_new_clock(stamp - self._origin - previous):
-                    self._origin = stamp - self.seconds
-                seconds = max(stamp - self._origin, previous)
-            self.seconds = seconds + self._duration(frame, step=seconds - previous)
+        for frame in self._whole_frames():
+            seconds = self._place(self._stamp(frame), previous)
+            gap = self._gap_before(seconds, previous)
+            self.seconds = seconds + self._duration(frame, step=0 if gap else seconds - previous)
             self._count(frame)
             previous = seconds
-            yield TimedFrame(seconds, frame)
+            yield TimedFrame(seconds, frame, gap)
+        if lost := self._lost_between(previous, self.claimed_seconds or _MAX_BROADCAST_STEP):
+            end = max(lost) + self.seconds - previous
+            self.last_gap, self.seconds = Gap(self.seconds, self.seconds, end), end
 
     def shortfall(self) -> float:
         """Once the frames are exhausted: how much of the claimed length was not there."""
@@ -83,15 +105,54 @@ class Decoder:
             return 0.0
         if self._picture_seconds:
             return self.claimed_seconds - self.seconds
-        return self.claimed_seconds - max(self._file_reached, self.seconds)
+        reached = self.packets.reached - start_seconds(self._container)
+        return self.claimed_seconds - max(reached, self.seconds)
+
+    def _place(self, stamp: float | None, previous: float) -> float:
+        """A time stamp on our own clock."""
+        if stamp is None:
+            return self.seconds
+        if self._origin is None:
+            # A broadcast is tuned into midway, so frames lost before the first are no damage.
+            lost = [] if self._broadcast else self._lost_stamps()
+            self._origin = min([stamp - self.seconds, *lost])
+            self.lead_in = max(0.0, self._origin - start_seconds(self._container))
+        step = stamp - self._origin - previous
+        if step < -_MAX_STEP_BACK or (self._broadcast and step > _MAX_BROADCAST_STEP):
+            self._origin = stamp - self.seconds
+            self.restarts.append(self.seconds)
+        return max(stamp - self._origin, previous)
+
+    def _gap_before(self, seconds: float, previous: float) -> Gap | None:
+        lost = self._lost_between(previous, seconds)
+        # Packets stored out of order may belong after this frame.
+        now = (self._origin or 0) + seconds
+        self._damaged_stamps = [stamp for stamp in self._damaged_stamps if stamp > now]
+        suspected = self._damage.suspected
+        suspected[:] = [s for s in suspected if self._to_seconds(s.stamp) > now and s.is_damaged]
+        hold = _MAX_BROADCAST_HOLD if self._broadcast else _MAX_HOLD
+        if not (lost or seconds - previous > hold):
+            return None
+        start, damaged_from = min(self.seconds, seconds), min(lost, default=seconds)
+        return Gap(start, damaged_from if damaged_from - previous > hold else start, seconds)
+
+    def _lost_stamps(self) -> list[float]:
+        lost = (sent.stamp for sent in self._damage.suspected if not sent.is_decoded)
+        return [*self._damaged_stamps, *map(self._to_seconds, lost)]
+
+    def _lost_between(self, start: float, end: float) -> list[float]:
+        """Damage garbles time stamps too, so those outside are ignored."""
+        times = (stamp - (self._origin or 0) for stamp in self._lost_stamps())
+        return [time for time in times if start <= time < end]
 
     def _stamp(self, frame: VideoFrame) -> float | None:
         # AVI stores only the order of decoding, and FFmpeg's guesses from it come out shuffled.
-        units = frame.dts if self._container.format.name == "avi" else frame.best_effort_timestamp
+        if self._container.format.name == "avi":
+            units = frame.dts
+        else:
+            # Damage makes FFmpeg distrust the stamps, and guess late times for frames it held back.
+            units = frame.pts if self._damage.has_seen_damage else frame.best_effort_timestamp
         return None if units is None else self._to_seconds(units)
-
-    def _is_new_clock(self, step: float) -> bool:
-        return step < -_MAX_STEP_BACK or (self._broadcast and step > _MAX_BROADCAST_STEP)
 
     def _duration(self, frame: VideoFrame, step: float) -> float:
         stated = self._to_seconds(max(frame.duration or 0, 0))
@@ -101,23 +162,47 @@ class Decoder:
     def _to_seconds(self, units: int) -> float:
         return float(units * (self._stream.time_base or 0))
 
+    def _whole_frames(self) -> Iterator[VideoFrame]:
+        key = 0
+        for frame, sent in self._settled_frames():
+            if sent.number < key and self._damage.has_seen_damage:
+                continue  # held back through the damage, and now out of date
+            if not sent.is_damaged:
+                key = sent.number if frame.key_frame else key
+                yield frame
+            elif (stamp := self._stamp(frame)) is not None:
+                self._damaged_stamps.append(stamp)
+
+    def _settled_frames(self) -> Iterator[tuple[VideoFrame, SentPacket]]:
+        """A B-frame waits for the later frame that it leans on, which may turn out damaged."""
+        held: deque[tuple[VideoFrame, SentPacket]] = deque()
+        for frame in self._frames():
+            held.append((frame, self._damage.decoded(frame)))
+            while len(held) > (_MAX_HELD_FRAMES if frame.pict_type == PictureType.B else 0):
+                yield held.popleft()
+        yield from held
+
     def _frames(self) -> Iterator[VideoFrame]:
-        packets = with_neighbours(self._packets(), H264_REACH if self._is_h264 else 1)
+        packets = with_neighbours(iter(self.packets), H264_REACH if self._is_h264 else 1)
         judged = ((packet, self._is_spare(packet, stamps)) for packet, stamps in packets)
         for packet, need in needs(judged, lambda p: not self._is_h264 or h264_starts_afresh(p)):
             if need != Need.PICTURE:
                 self._spare_stamps.append(packet.pts or 0)
             if need != Need.NONE:
+                if packet.pts in self.packets.after_garble:
+                    self._damage.passed_over()
+                self._damage.sent(packet, packet.pts in self.packets.after_loss)
                 yield from self._decode(packet, "NONREF" if need == Need.REFERENCE else "DEFAULT")
         yield from self._decode(None, "DEFAULT")  # drains the decoder
 
     def _decode(
         self, packet: av.Packet | None, skip: Literal["DEFAULT", "NONREF"]
     ) -> list[VideoFrame]:
-        self._stream.codec_context.skip_frame = skip
+        self._codec.skip_frame = skip
         try:
             return self._stream.decode(packet)
         except av.FFmpegError:
+            self._damage.failed()
             return []
 
     def _is_spare(self, packet: av.Packet, neighbours: list[int]) -> bool:
@@ -125,6 +210,8 @@ class Decoder:
             return False
         # Either would let a skipped frame change where the recording ends.
         if packet.is_discard or not packet.duration:
+            return False
+        if self._damage.has_seen_damage:  # a skipped frame would pass for a lost one
             return False
         unit, origin = self._to_seconds(1), self._origin
         others = (stamp * unit - origin for stamp in neighbours)
@@ -135,17 +222,3 @@ class Decoder:
         now = frame.pts or 0
         self._passed += 1 + sum(stamp < now for stamp in self._spare_stamps)
         self._spare_stamps = [stamp for stamp in self._spare_stamps if stamp > now]
-
-    def _packets(self) -> Iterator[av.Packet]:
-        try:
-            for packet in self._container.demux():
-                if packet.pts is not None and packet.time_base:
-                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                    self._file_reached = max(self._file_reached, end)
-                # With threads, the error of a packet that was cut short would come while the
-                # decoder is drained, and take the whole frames before it along.
-                cut_short = packet.is_corrupt and not self._broadcast
-                if packet.stream_index == self._stream.index and packet.size and not cut_short:
-                    yield packet
-        except av.FFmpegError:
-            pass  # `shortfall` tells of the cut

@@ -31,10 +31,10 @@ def write_mp4(
             # Without B-frames the first frame needs no edit list to start at zero.
             options = {"crf": str(crf), "preset": "veryfast", "bf": "0"}
             stream = container.add_stream("libx264", rate, options)
-            stream.width, stream.height = size
-            stream.pix_fmt = "yuv420p"
-            stream.codec_context.colorspace = _BT601
-            stream.codec_context.gop_size = _KEY_FRAME_SECONDS * rate
+            codec = stream.codec_context
+            codec.width, codec.height = size
+            codec.pix_fmt, codec.colorspace = "yuv420p", _BT601
+            codec.gop_size = _KEY_FRAME_SECONDS * rate
             reformatter = VideoReformatter()
             for tick, picture in pictures:
                 frame = VideoFrame.from_ndarray(picture, format="bgr24")

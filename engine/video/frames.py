@@ -13,17 +13,17 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.types import ImageArray
-from engine.video.container import CUT_OFF, open_video
-from engine.video.decoder import Decoder, TimedFrame
+from engine.video.container import CUT_OFF, open_video, video_tracks
+from engine.video.decoder import Decoder, Gap, TimedFrame
+from engine.video.faults import Faults
+from engine.video.lengths import counted_seconds
+from engine.video.packets import BROADCAST_FORMATS
 from engine.video.skipping import handover
 from engine.video.stills import check_size, read_still
 from engine.video.upright import Upright
 
 RATE = 10
 """Ticks per second. Tick 0 is the first frame."""
-
-MAX_HOLD_SECONDS = 2.0
-"""A frame stands for at most this long. Past that the camera saw nothing, and ticks are skipped."""
 
 _STAMP_SLACK = 0.005  # some formats round their time stamps to a millisecond
 _LENGTH_SLACK = 0.5  # whole files misstate their length by a few frames
@@ -40,12 +40,16 @@ DEFAULT_LIMITS = VideoLimits()
 
 @dataclass(frozen=True)
 class VideoInfo:
-    """The size is upright and in square pixels; `seconds` is what the file claims."""
+    """The size is upright and in square pixels; `seconds` is what the file claims.
+
+    `lead_in` is how many seconds of sound come before the picture, and so before tick 0.
+    """
 
     width: int
     height: int
     seconds: float | None
     still: bool
+    lead_in: float = 0.0
 
 
 def probe(path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> VideoInfo:
@@ -61,11 +65,13 @@ class Frames:
         info: known from the start.
         ticks: once sampled, how many ticks the recording has.
         missing_seconds: once sampled, how much of a cut-off file could not be read.
+        faults: once sampled, what else was wrong with it.
     """
 
     def __init__(self, path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> None:
         self.ticks = 0
         self.missing_seconds = 0.0
+        self.faults = Faults()
         self._limits = limits
         self._still = read_still(path, limits.max_side)
         with ExitStack() as resources:
@@ -85,7 +91,7 @@ class Frames:
     def sample(
         self, rate: int = RATE, max_side: int | None = None
     ) -> Generator[tuple[int, ImageArray], None, None]:
-        """Each tick with its (height, width, 3) BGR picture.
+        """Each tick that has a whole picture, with that (height, width, 3) BGR picture.
 
         A frame that serves several ticks comes as the same array. Other frames are not converted.
         """
@@ -93,15 +99,15 @@ class Frames:
             self.ticks = 1
             yield 0, _shrink(self._still, max_side)
             return
-        for (start, frame), until in self._spans(rate):
+        for (_, frame, gap), until in self._spans(rate):
+            if gap:
+                self._pass_over(gap, rate)
             self._check_length(until)
             first, self.ticks = self.ticks, max(1, self.ticks, math.ceil(until * rate))
-            ticks = range(first, min(self.ticks, math.floor((start + MAX_HOLD_SECONDS) * rate) + 1))
-            if ticks:
+            if ticks := range(first, self.ticks):
                 check_size(*self._upright.size(frame), self._limits.max_side)
                 yield from zip(ticks, itertools.repeat(self._upright.picture(frame, max_side)))
-        if (shortfall := self._decoder.shortfall()) > _LENGTH_SLACK:
-            self.missing_seconds = shortfall
+        self._finish(rate)
 
     def share(self, seconds: float) -> float:
         """How far `seconds` is into the recording, for a progress bar."""
@@ -112,9 +118,14 @@ class Frames:
     def _open_video(self, path: Path, resources: ExitStack) -> VideoInfo:
         container, stream = open_video(path)
         resources.enter_context(container)
-        check_size(stream.width, stream.height, self._limits.max_side)
+        check_size(stream.codec_context.width, stream.codec_context.height, self._limits.max_side)
+        tracks = [track.index for track in video_tracks(container)]
+        self.faults.tracks, self.faults.track = len(tracks), tracks.index(stream.index) + 1
         self._decoder = Decoder(container, stream, path)
-        self._check_length(self._decoder.claimed_seconds or 0)
+        claimed = self._decoder.claimed_seconds
+        if container.format.name in BROADCAST_FORMATS and (claimed or 0) > self._limits.max_seconds:
+            claimed = counted_seconds(path)  # a clock that restarts may span a day
+        self._check_length(claimed or 0)
         self._later = resources.enter_context(closing(iter(self._decoder)))
         if (first := next(self._later, None)) is None:
             raise InputError(CUT_OFF)
@@ -122,16 +133,49 @@ class Frames:
         self._upright = Upright(first.frame, stream.sample_aspect_ratio)
         width, height = self._upright.size(first.frame)
         check_size(width, height, self._limits.max_side)
-        return VideoInfo(width, height, self._decoder.claimed_seconds, still=False)
+        return VideoInfo(width, height, claimed, False, self._decoder.lead_in)
 
     def _spans(self, rate: int) -> Iterator[tuple[TimedFrame, float]]:
         """Each frame, with the time until which it is the one to take."""
         self._decoder.skip_between_ticks(rate)
         current = self._first
         for following in self._later:
-            yield current, handover(current.seconds, following.seconds, rate)
+            gap = following.gap
+            yield (
+                current,
+                (
+                    gap.start - _STAMP_SLACK
+                    if gap
+                    else handover(current.seconds, following.seconds, rate)
+                ),
+            )
             current = following
-        yield current, self._decoder.seconds - _STAMP_SLACK
+        gap = self._decoder.last_gap
+        yield current, (gap.start if gap else self._decoder.seconds) - _STAMP_SLACK
+
+    def _pass_over(self, gap: Gap, rate: int) -> None:
+        """Skip the ticks of a gap. One within half a tick of its end takes the frame there."""
+        self._check_length(gap.end)
+        parts = ((gap.damaged_from, self.faults.dropouts), (gap.end, self.faults.damaged))
+        for seconds, stretches in parts:
+            if (end := math.ceil(seconds * rate - 0.5)) > self.ticks:
+                start = (
+                    stretches.pop()[0]
+                    if stretches and stretches[-1][1] == self.ticks
+                    else self.ticks
+                )
+                stretches.append((start, end))
+                self.ticks = end
+
+    def _finish(self, rate: int) -> None:
+        decoder = self._decoder
+        if decoder.last_gap:
+            self._pass_over(decoder.last_gap, rate)
+        if (shortfall := decoder.shortfall()) > _LENGTH_SLACK:
+            self.missing_seconds = shortfall
+        self.faults.restarts = [round(seconds * rate) for seconds in decoder.restarts]
+        self.faults.unread_share = decoder.packets.unread_share
+        self.faults.colours_guessed = self._upright.colours_guessed
 
     def _check_length(self, seconds: float) -> None:
         if seconds > self._limits.max_seconds:

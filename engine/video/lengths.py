@@ -8,6 +8,9 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from engine.video.container import open_video
+from engine.video.packets import Packets
+
 _ASF_PROPERTIES = uuid.UUID("8cabdca1-a947-11cf-8ee4-00c00c205365").bytes_le
 _ASF_FIELDS = struct.Struct("<48xQ8xQI")  # playing time in 100 ns, lead-in in ms, flags
 _ASF_LIVE = 1
@@ -22,11 +25,28 @@ def picture_seconds(container: InputContainer, stream: VideoStream) -> float | N
     return float(units * stream.time_base) if units and stream.time_base else None
 
 
+def start_seconds(container: InputContainer) -> float:
+    """Where the file's clock stands when its first stream begins."""
+    return max(0.0, (container.start_time or 0) / av.time_base)
+
+
 def file_seconds(container: InputContainer, path: Path) -> float | None:
     """The stated length of the whole file, whose sound may outlast its picture."""
     if container.format.name == "asf":
         return _asf_seconds(path)
-    return container.duration / av.time_base if container.duration else None
+    seconds, start = (container.duration or 0) / av.time_base, start_seconds(container)
+    # Matroska states where its clock ends, and that need not start at zero.
+    if container.format.name.startswith("matroska") and start < seconds:
+        return seconds - start
+    return seconds or None
+
+
+def counted_seconds(path: Path) -> float:
+    """The frames' durations added up, which takes a pass over the file but no decoding."""
+    container, stream = open_video(path)
+    with container:
+        units = sum(packet.duration or 0 for packet in Packets(container, stream))
+        return float(units * (stream.time_base or 0))
 
 
 def _asf_seconds(path: Path) -> float | None:

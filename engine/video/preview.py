@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from engine.types import ImageArray, Progress, ignore_progress
 from engine.video.encoder import write_mp4
 from engine.video.frames import RATE, Frames, VideoLimits
@@ -13,14 +15,23 @@ _CRF = 26
 _ANY_LENGTH = VideoLimits(max_seconds=float("inf"))
 
 
-def write_preview(source: Path, target: Path, progress: Progress = ignore_progress) -> None:
-    """Write an upright H.264 MP4. It is made of pixels alone: no sound or metadata gets across."""
+def write_preview(
+    source: Path, target: Path, progress: Progress = ignore_progress, turns: int = 0
+) -> None:
+    """Write an upright H.264 MP4. It is made of pixels alone: no sound or metadata gets across.
+
+    `turns` are the anticlockwise quarter turns that the file needs beyond those that it states.
+    """
     with Frames(source, _ANY_LENGTH) as frames:
         width, height = frames.info.width, frames.info.height
+        if turns % 2:
+            width, height = height, width
         scale = min(1, MAX_SIDE / max(width, height))
         size = (_even(width * scale), _even(height * scale))
         rate = RATE if frames.info.still else _PREVIEW_RATE
-        write_mp4(target, _changes(frames, rate, progress), size, rate, _CRF)
+        changes = _changes(frames, rate, progress)
+        upright = ((t, np.ascontiguousarray(np.rot90(picture, turns))) for t, picture in changes)
+        write_mp4(target, upright, size, rate, _CRF)
     progress(1.0)
 
 
@@ -30,8 +41,9 @@ def _changes(frames: Frames, rate: int, progress: Progress) -> Iterator[tuple[in
     for tick, picture in frames.sample(rate, MAX_SIDE):
         progress(frames.share(tick / rate))
         if picture is not shown:
-            shown_tick, shown = tick, picture
-            yield tick, picture
+            # A player's clock starts at its first picture, even if those before it were damaged.
+            shown_tick, shown = 0 if shown is None else tick, picture
+            yield shown_tick, picture
     if shown is not None and shown_tick < frames.ticks - 1:
         yield frames.ticks - 1, shown
 

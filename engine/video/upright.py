@@ -1,7 +1,9 @@
 """From a decoded frame to the picture that a player would show."""
 
 from fractions import Fraction
+from functools import partial
 
+import av
 import cv2
 import numpy as np
 from av.video.frame import VideoFrame
@@ -10,12 +12,20 @@ from av.video.reformatter import VideoReformatter
 from engine.types import ImageArray
 
 _IDENTITY = (1, 0, 0, 0, 1)
+_UNSPECIFIED = 2  # FFmpeg's number for a matrix, a transfer curve or primaries
+_SENSOR_BITS = (8, 10, 12, 14, 16)
 
 
 class Upright:
-    """Undoes the rotation, mirroring, pixel aspect and interlacing of one stream's frames."""
+    """Undoes the rotation, mirroring, pixel aspect and interlacing of one stream's frames.
+
+    Attributes:
+        colours_guessed: whether a frame's colour tags had to be ignored.
+    """
 
     def __init__(self, first: VideoFrame, pixel_aspect: Fraction | None) -> None:
+        self.colours_guessed = False
+        self._brightest = 0
         self._aspect = float(pixel_aspect or 1)
         self._reformatter = VideoReformatter()
         # The display matrix sends (x, y) to (ax + cy, bx + dy).
@@ -51,7 +61,29 @@ class Upright:
         return np.ascontiguousarray(image)
 
     def _convert(self, frame: VideoFrame, width: int, height: int) -> np.ndarray:
+        if frame.format.name.startswith("gray16"):
+            frame = self._to_eight_bits(frame)
         method = "AREA" if height < frame.height else "BILINEAR"  # the quicker way to shrink
-        return self._reformatter.reformat(
-            frame, width, height, "bgr24", interpolation=method, threads=1
-        ).to_ndarray()
+        convert = partial(
+            self._reformatter.reformat,
+            frame,
+            width,
+            height,
+            "bgr24",
+            interpolation=method,
+            threads=1,
+        )
+        try:
+            return convert().to_ndarray()
+        except (av.FFmpegError, OSError):
+            # FFmpeg converts no YCgCo, ICtCp or constant luminance, but all begin with brightness.
+            frame.colorspace = frame.color_trc = frame.color_primaries = _UNSPECIFIED
+            self.colours_guessed = True
+            return convert().to_ndarray()
+
+    def _to_eight_bits(self, frame: VideoFrame) -> VideoFrame:
+        """Lab cameras fill only 10 or 12 of the 16 bits. Scaling by whole bits does not flicker."""
+        levels = np.asarray(frame.to_ndarray(), np.uint16)
+        self._brightest = max(self._brightest, int(levels.max()))
+        bits = next(bits for bits in _SENSOR_BITS if self._brightest < 2**bits)
+        return VideoFrame.from_ndarray((levels >> (bits - 8)).astype(np.uint8), format="gray")

@@ -78,8 +78,13 @@ class RecordingPlayer extends Component {
       ...methods.map(({ name, guesses }) => ({ name, height: 22, colourAt: (tick) => labels[guesses[tick]]?.colour })),
       { name: "Intensity", height: 44, levelAt: (tick) => intensity[tick] / 100 },
       flags("Unfamiliar", (tick) => unfamiliar[tick] > 0),
+      ...(this.#answers.damaged.length ? [flags("Damaged", (tick) => this.#isDamaged(tick))] : []),
       ...(this.#picked === null ? [] : [flags("This cell", (tick) => cells[tick] === this.#picked)]),
     ];
+  }
+
+  #isDamaged(tick) {
+    return this.#answers.damaged.some(([start, end]) => start <= tick && tick < end);
   }
 
   #togglePlay() {
@@ -122,7 +127,7 @@ class RecordingPlayer extends Component {
   #verdict(tick) {
     if (!this.#answers) return "";
     const { labels, methods, intensity, unfamiliar, cells } = this.#answers;
-    if (cells[tick] < 0) return "No face";
+    if (cells[tick] < 0) return this.#isDamaged(tick) ? "The file is damaged here" : "No face";
     const guesses = methods.map(({ name, guesses }) => `${name}: ${labels[guesses[tick]].name}`);
     return [...guesses, `intensity ${(intensity[tick] / 100).toFixed(2)}`, ...(unfamiliar[tick] ? ["unfamiliar"] : [])].join(" · ");
   }

@@ -36,7 +36,8 @@ class Analysis(Row):
         return Answers.from_arrays(archive.unpack(self.packed))
 
     def summary(self, method: str) -> Summary:
-        return summarise(self.answers, method, self.model.labels, self.recording.ticks)
+        ticks, damaged = self.recording.ticks, int(self.recording.is_damaged.sum())
+        return summarise(self.answers, method, self.model.labels, ticks, damaged)
 
 
 class SpanKind(StrEnum):

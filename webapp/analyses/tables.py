@@ -31,12 +31,13 @@ def frame_rows(analysis: Analysis, labels: Sequence[str], name: str = "") -> Ite
     recording = analysis.recording
     source = (text(recording.subject.code), text(name or recording.name))
     blank = [""] * (len(frame_header(labels)) - 5)
-    no_face = [["no_face", method, *blank] for method in METHODS]
+    no_face, damaged = ([[status, m, *blank] for m in METHODS] for status in ("no_face", "damaged"))
+    is_damaged = recording.is_damaged
     for start in range(0, recording.ticks, TICKS_AT_ONCE):
         end = min(start + TICKS_AT_ONCE, recording.ticks)
         found = dict(_answer_cells(analysis.answers.between(start, end), analysis.model, labels))
         for tick in range(start, end):
-            for cells in found.get(tick, no_face):
+            for cells in found.get(tick, damaged if is_damaged[tick] else no_face):
                 yield (*source, seconds(tick), *cells)
 
 

@@ -29,5 +29,6 @@ def timeline_of(analysis: Analysis) -> dict[str, Any]:
         ],
         "intensity": by_tick(np.round(100 * answers.intensity)),
         "unfamiliar": by_tick(answers.unfamiliar),
+        "damaged": analysis.recording.damaged,
         "cells": by_tick(answers.cells),
     }

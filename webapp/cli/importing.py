@@ -51,7 +51,7 @@ def import_(manifest: Path, queue: bool) -> None:
             concerns.append(BOTH_PURPOSES)
         if fault := (entry.shows and recording.refusal) or recording.shortfall:
             complain(f"{about}: {fault}")
-        elif concerns:
+        if concerns and not (entry.shows and recording.refusal):
             say(f"Note: {about}: {' '.join(concerns)}")
     new = sum(is_new for _, _, is_new in stored)
     click.echo(f"Imported {counted(new, 'recording')}; {len(stored) - new} already there.")

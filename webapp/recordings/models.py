@@ -1,8 +1,11 @@
 from pathlib import Path
 
-from sqlalchemy import JSON, BigInteger, String, UniqueConstraint
+import numpy as np
+from sqlalchemy import JSON, BigInteger, Double, String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from engine.types import BoolArray
+from engine.video.faults import Stretch
 from engine.video.frames import RATE
 from webapp.database import Row, belongs_to
 from webapp.studies.models import Study
@@ -24,6 +27,8 @@ class Recording(Row):
     width: Mapped[int]
     height: Mapped[int]
     is_still: Mapped[bool]
+    # Seconds of sound before the picture. None for a recording that 0.1.0 stored.
+    lead_in: Mapped[float | None] = mapped_column(Double)
     visit: Mapped[str | None]
     for_analysis: Mapped[bool] = mapped_column(default=False)
 
@@ -33,6 +38,9 @@ class Recording(Row):
     faces: Mapped[int] = mapped_column(default=0)
     usable_faces: Mapped[int] = mapped_column(default=0)
     missing_seconds: Mapped[float] = mapped_column(default=0.0)
+    damaged: Mapped[list[Stretch]] = mapped_column(JSON, default=list, server_default="[]")
+    file_notes: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")
+    turns: Mapped[int] = mapped_column(default=0, server_default="0")  # that set it upright
     strip: Mapped[list[int]] = mapped_column(JSON, default=list)
     face_files: Mapped[dict[str, str]] = mapped_column(
         JSON, default=dict, deferred=True
@@ -79,6 +87,14 @@ class Recording(Row):
     @property
     def seconds(self) -> float:
         return self.ticks / RATE
+
+    @property
+    def is_damaged(self) -> BoolArray:
+        """For each tick."""
+        flags = np.zeros(self.ticks, bool)
+        for start, end in self.damaged:
+            flags[start:end] = True
+        return flags
 
     @property
     def whole_segment(self) -> "Segment | None":

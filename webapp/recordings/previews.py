@@ -10,9 +10,9 @@ from webapp.recordings.models import Recording
 
 
 def request_preview(recording: Recording) -> Job | None:
-    """The job that makes the preview, or None if it is there."""
+    """The job that makes the preview, or None if it is there. Reading tells which way is up."""
     job = latest_job("preview", recording.subject_id, recording.id)
-    if recording.preview.exists():
+    if recording.reading is None or recording.preview.exists():
         return None
     if job is None or job.state == State.DONE:
         job = add_job("preview", recording.subject_id, recording.id)
@@ -27,7 +27,7 @@ def clear_partial_previews(recording: Recording) -> None:
 
 
 def make_preview(recording: Recording, run: Run) -> None:
-    original, preview = recording.original, recording.preview
+    original, preview, turns = recording.original, recording.preview, recording.turns
     progress = run.stage("Preparing the video for the browser")
     with storage.writing(preview) as temporary:
-        write_preview(original, temporary, progress)
+        write_preview(original, temporary, progress, turns)

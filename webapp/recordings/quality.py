@@ -23,7 +23,7 @@ def quality_reports(recordings: Iterable[Recording]) -> dict[str, list[Finding]]
 def concerns_about(recording: Recording, reports: dict[str, list[Finding]]) -> list[str]:
     """For the command line, which has no page to show the whole report on."""
     several = f"It shows {recording.candidates} people; its page says who was followed."
-    found = [recording.doubt, several if recording.candidates > 1 else None]
+    found = [*recording.file_notes, recording.doubt, several if recording.candidates > 1 else None]
     found += [finding.text for finding in reports.get(recording.id, ()) if not finding.ok]
     return [concern for concern in found if concern]
 

@@ -45,7 +45,7 @@ def read_faces(recording: Recording, run: Run) -> None:
         usable += int(faces.usable.sum())
 
     ticks = np.concatenate(found)
-    quality = meter.finish(reader.ticks, recording.width, recording.height)
+    quality = meter.finish(reader.ticks, recording.width, recording.height, reader.faults.unseen)
     if len(reader.candidates) > 1:
         for number, portrait in enumerate(reader.candidates):
             storage.write(target / candidate_name(number), portrait)
@@ -55,6 +55,10 @@ def read_faces(recording: Recording, run: Run) -> None:
     recording.reading, recording.face_files, recording.ticks = reading, checksums, reader.ticks
     recording.faces, recording.usable_faces = len(ticks), usable
     recording.missing_seconds = reader.missing_seconds
+    recording.damaged, recording.file_notes = reader.faults.damaged, reader.notes
+    if recording.turns != reader.turns:
+        recording.turns = reader.turns
+        after_commit(partial(storage.remove, recording.preview))
     recording.strip = _spread(ticks)
     recording.quality = archive.pack(quality.to_arrays())
     _note_who_was_followed(recording, reader)

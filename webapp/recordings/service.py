@@ -62,6 +62,7 @@ def add_recording(
         if not db.session.scalar(known):
             db.session.commit()
             new.width, new.height, new.is_still = info.width, info.height, info.still
+            new.lead_in = info.lead_in
             check_room(0 if source.is_relative_to(subject.folder) else size)
             with storage.writing(storage.make_folder(staging) / "original") as temporary:
                 place(source, temporary)

@@ -45,7 +45,8 @@ def standing_of(subject: Subject) -> Standing:
     return Standing(
         recordings=len(recordings),
         with_concerns=sum(
-            bool(r.shortfall or r.doubt) or not all(finding.ok for finding in reports.get(r.id, ()))
+            bool(r.shortfall or r.file_notes or r.doubt)
+            or not all(finding.ok for finding in reports.get(r.id, ()))
             for r in recordings
         ),
         for_analysis=sum(recording.for_analysis for recording in recordings),

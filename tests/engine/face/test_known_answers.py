@@ -40,6 +40,7 @@ def lips_apart(faces):
         "light-change.mp4",
         "distant.mp4",
         "bystander.mp4",
+        "two-cameras.mkv",
     ],
 )
 def test_awkward_files_show_the_same_face_at_the_same_ticks(read, clean, name):
@@ -51,6 +52,28 @@ def test_awkward_files_show_the_same_face_at_the_same_ticks(read, clean, name):
 def test_a_gap(read):
     _, faces = read("awkward/gap.mp4")
     assert faces.ticks.tolist() == [*range(80), *range(120, 200)]
+
+
+def test_a_picture_on_its_head(read, clean):
+    reader, faces = read("awkward/on-its-head.mp4")
+    assert (reader.ticks, reader.turns) == (200, 2)
+    assert faces.usable.sum() >= 198
+    assert np.corrcoef(lips_apart(faces), lips_apart(clean)[faces.ticks])[0, 1] > 0.97
+
+
+def test_a_dropout(read, clean):
+    reader, faces = read("awkward/dropout.ts")
+    assert faces.ticks.tolist() == [*range(40), *range(160, 200)]
+    assert np.corrcoef(lips_apart(faces), lips_apart(clean)[faces.ticks])[0, 1] > 0.97
+    assert (reader.faults.dropouts, reader.faults.damaged) == ([(40, 160)], [])
+
+
+def test_a_damaged_file(read, clean):
+    reader, faces = read("awkward/damaged.mp4")
+    ((start, end),) = reader.faults.damaged
+    assert (start, end) == (pytest.approx(54, abs=1), 167)
+    assert faces.ticks.tolist() == [*range(start), *range(end, 200)]
+    assert np.corrcoef(lips_apart(faces), lips_apart(clean)[faces.ticks])[0, 1] > 0.97
 
 
 def test_a_truncated_file(read):

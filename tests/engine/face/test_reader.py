@@ -86,3 +86,14 @@ def test_progress_can_stop_the_reading(video, face_weights):
     with pytest.raises(KeyboardInterrupt):
         list(FaceReader(video, face_weights).batches(stop))
     assert set(threading.enumerate()) <= threads
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_turned_picture_without_a_flag_is_set_upright(tmp_path, face_weights, turns):
+    pictures = [scene()] * 2 + [scene((0, 160, 1))] * 4
+    path = record(tmp_path / "file", [np.rot90(picture, -turns) for picture in pictures])
+    reader = FaceReader(path, face_weights)
+    (faces,) = reader.batches()
+    assert (faces.ticks.tolist(), where(faces), reader.turns) == ([2, 3, 4, 5], 160, turns)
+    assert np.abs(faces.pose[:, 2]).max() < 10
+    assert "turned upright" in reader.notes[0]

@@ -53,15 +53,16 @@ def record(
         output.metadata.update(metadata or {})
         if pictures:
             stream = output.add_stream(codec, rate, options or {})
-            stream.height, stream.width = pictures[0].shape[:2]
-            stream.pix_fmt = pixels
-            stream.codec_context.time_base = unit
+            encoder = stream.codec_context
+            encoder.height, encoder.width = pictures[0].shape[:2]
+            encoder.pix_fmt, encoder.time_base = pixels, unit
             if prepare:
                 prepare(stream)
         if sound_seconds:
             _add_silence(output, sound_seconds)
         for stamp, picture in zip(stamps, pictures, strict=True):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="bgr24")
+            layout = "gray16le" if picture.ndim == 2 else "bgr24"
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format=layout)
             frame.pts, frame.time_base = stamp, unit
             output.mux(stream.encode(frame))
         if pictures:
@@ -96,4 +97,17 @@ def steady(seconds, rate):
 def cut(path, share):
     data = path.read_bytes()
     path.write_bytes(data[: int(len(data) * share)])
+    return path
+
+
+def overwrite(path, start, end):
+    """Put noise over the packets of the frames from `start` up to `end` seconds."""
+    with av.open(str(path)) as file:
+        packets = [p for p in file.demux(video=0) if p.size]
+        first = min(p.pts for p in packets)
+        hit = [(p.pos, p.size) for p in packets if start <= (p.pts - first) * p.time_base < end]
+    begin, length = min(hit)[0], sum(max(hit)) - min(hit)[0]
+    data = bytearray(path.read_bytes())
+    data[begin : begin + length] = np.random.default_rng(0).bytes(length)
+    path.write_bytes(data)
     return path

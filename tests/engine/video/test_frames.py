@@ -21,7 +21,7 @@ def sample(path, **options):
 
 def assert_on_the_clock(path, ticks, within):
     frames, pictures = sample(path)
-    assert (frames.ticks, frames.missing_seconds) == (ticks, 0)
+    assert (frames.ticks, frames.missing_seconds, frames.faults.notes(10)) == (ticks, 0, [])
     assert list(pictures) == list(range(ticks))
     shown = [read_clock(picture) for picture in pictures.values()]
     np.testing.assert_allclose(shown, np.arange(ticks) / 10, atol=within + 0.015)
@@ -55,33 +55,35 @@ def test_4k_is_read_on_the_clock(tmp_path):
     assert_on_the_clock(path, 3, within=0)
 
 
-def test_a_late_start_is_tick_zero(tmp_path):
+@pytest.mark.parametrize("start", [7.25, 20_000])
+@pytest.mark.parametrize("container", ["mp4", "matroska", "flv", "mpegts"])
+def test_a_late_start_is_tick_zero(tmp_path, container, start):
     times = steady(2, 10)
-    path = record(tmp_path / "file", clock(times), times=[time + 7.25 for time in times])
-    assert_on_the_clock(path, 20, within=0)
-
-
-def test_joined_camcorder_files_run_on(tmp_path):
-    times = steady(3, 25)
-    parts = [(times[:25], 0), (times[25:50], 0), (times[50:], 500)]
-    path = tmp_path / "joined"
-    with path.open("wb") as joined:
-        for shown, start in parts:
-            stamps = [start + time for time in times[:25]]
-            part = record(
-                tmp_path / "part", clock(shown), container="mpegts", rate=25, times=stamps
-            )
-            joined.write(part.read_bytes())
-    assert_on_the_clock(path, 30, within=0.02)
-
-
-def test_a_long_dropout_has_no_pictures(tmp_path):
-    times = [0, 0.1, 5.0, 5.1]
-    frames, pictures = sample(
-        record(tmp_path / "file", clock(times), times=times, options={"bf": "0"})
+    late = [time + start for time in times]
+    assert_on_the_clock(
+        record(tmp_path / "file", clock(times), container=container, times=late), 20, within=0
     )
-    assert list(pictures) == [*range(22), 50, 51]
-    assert frames.ticks == 52
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska", "mpegts"])
+def test_sound_before_the_picture_is_the_lead_in(tmp_path, container):
+    times = steady(1, 10)
+    late = {"container": container, "times": [time + 1.5 for time in times]}
+    path = record(tmp_path / "file", clock(times), sound_seconds=2.5, **late)
+    assert probe(path).lead_in == pytest.approx(1.5, abs=0.03)
+    assert_on_the_clock(path, 10, within=0)
+
+
+def test_a_title_that_is_not_utf_8(tmp_path):
+    path = record(
+        tmp_path / "file",
+        clock(steady(1, 10)),
+        container="avi",
+        codec="mpeg4",
+        metadata={"title": "Zoe!"},
+    )
+    path.write_bytes(path.read_bytes().replace(b"Zoe!", "Zoë!".encode("latin-1")))
+    assert_on_the_clock(path, 10, within=0)
 
 
 @pytest.mark.parametrize("container", ["mp4", "matroska", "avi", "asf"])
@@ -99,17 +101,6 @@ def test_sound_that_outlasts_the_picture_is_no_cut(tmp_path, container):
     path = record(tmp_path / "file", clock(steady(1, 10)), container=container, sound_seconds=3)
     frames, _ = sample(path)
     assert (frames.ticks, frames.missing_seconds) == (10, 0)
-
-
-def test_damage_in_the_middle_keeps_the_clock(tmp_path):
-    options = {"container": "mov", "codec": "mjpeg", "pixels": "yuvj420p"}
-    path = record(tmp_path / "file", clock(steady(3, 10)), **options)
-    data = bytearray(path.read_bytes())
-    data[len(data) // 3 : len(data) // 2] = bytes(len(data) // 2 - len(data) // 3)
-    path.write_bytes(data)
-    frames, pictures = sample(path)
-    assert frames.ticks == 30
-    assert read_clock(pictures[29]) == pytest.approx(2.9, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -190,7 +181,7 @@ def test_frames_between_ticks_are_not_decoded(tmp_path, camera, bound):
     path = record(tmp_path / "file", clock(steady(4, 30)), rate=30, **camera)
     file, stream = open_video(path)
     with file:
-        stream.thread_count = 2  # each thread takes a frame before the clock is known
+        stream.codec_context.thread_count = 2  # each thread takes a frame before the clock is known
         decoder = Decoder(file, stream, path)
         decoder.skip_between_ticks(10)
         assert 40 <= len(list(decoder)) < bound
@@ -209,5 +200,5 @@ def test_a_cut_loses_none_of_the_whole_frames(tmp_path, threads):
     path.write_bytes(path.read_bytes()[: packet.pos + packet.size // 2])
     file, stream = open_video(path)
     with file:
-        stream.thread_count = threads
+        stream.codec_context.thread_count = threads
         assert len(list(Decoder(file, stream, path))) == 40

@@ -52,3 +52,22 @@ def test_interlaced_fields_are_not_mixed(tmp_path):
     )
     assert cv2.absdiff(combed, upright).mean() > 20
     assert cv2.absdiff(read, upright).mean() < 6
+
+
+@pytest.mark.parametrize("space", ["YCgCo", "bt2020c", "ICtCp"])
+def test_a_colour_space_that_ffmpeg_does_not_convert(tmp_path, space):
+    path = record(tmp_path / "file", [UPRIGHT] * 2, options={"x264-params": f"colormatrix={space}"})
+    with Frames(path) as frames:
+        pictures = [cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for _, picture in frames.sample()]
+    assert cv2.absdiff(pictures[1], cv2.cvtColor(UPRIGHT, cv2.COLOR_BGR2GRAY)).mean() < 5
+    assert "colour space" in frames.faults.notes(10)[0]
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_deep_grey_is_scaled_to_its_sensor(tmp_path, bits):
+    grey = cv2.cvtColor(UPRIGHT, cv2.COLOR_BGR2GRAY)
+    stored = grey.astype(np.uint16) << (bits - 8)
+    path = record(
+        tmp_path / "file", [stored] * 2, container="matroska", codec="ffv1", pixels="gray16le"
+    )
+    assert cv2.absdiff(first_picture(path)[..., 0], grey).max() <= 1

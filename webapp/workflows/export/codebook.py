@@ -13,7 +13,7 @@ MEANINGS = {
     "checksum": "The file's SHA-256, which tells apart recordings of the same name.",
     "visit": "The sitting that the recording belongs to.",
     "time_s": "Seconds since the first frame.",
-    "status": "ok; no_face; or unfamiliar, where the label is only the best guess.",
+    "status": "ok; unfamiliar, where the label is only the best guess; no_face; or damaged.",
     "method": "femap, svm (the conformal SVM) or gpso (the guided swarms).",
     "label": "The label of the expression shown. It says nothing of what was felt.",
     "category": "The subject's own category. Names do not compare between subjects.",

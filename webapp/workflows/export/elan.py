@@ -1,16 +1,17 @@
 """An analysis as an ELAN file, with a tier for each method and for what people marked."""
 
 import mimetypes
-from urllib.parse import quote
 from xml.etree import ElementTree
 
 from pympi.Elan import Eaf, to_adocument
 
 from engine.analysis.answers import METHODS
 from engine.analysis.episodes import find_episodes
-from engine.video.frames import RATE
+from engine.video.frames import RATE, probe
 from webapp.analyses.models import Analysis, SpanKind
 from webapp.analyses.spans import spans_of
+from webapp.recordings.limits import video_limits
+from webapp.recordings.models import Recording
 
 TICK_MILLISECONDS = 1000 // RATE
 
@@ -20,9 +21,11 @@ def elan_file(analysis: Analysis) -> bytes:
     eaf = Eaf(author="FEMap Lab")
     eaf.adocument["DATE"] = f"{analysis.created_at:%Y-%m-%dT%H:%M:%S}+00:00"
     eaf.remove_tier("default")
-    # ELAN looks beside the file, and asks for the video if it is not there.
-    media, kind = f"./{quote(recording.name)}", mimetypes.guess_type(recording.name)[0]
-    eaf.add_linked_file(media, relpath=media, mimetype=kind or "video/*")
+    # ELAN looks beside the file, and asks for the video if it is not there. It takes the name
+    # as it stands, without decoding it as a URL.
+    media, kind = f"./{recording.name}", mimetypes.guess_type(recording.name)[0]
+    origin = round(1000 * _lead_in(recording)) or None
+    eaf.add_linked_file(media, relpath=media, mimetype=kind or "video/*", time_origin=origin)
 
     tiers = {
         method: [
@@ -43,3 +46,9 @@ def elan_file(analysis: Analysis) -> bytes:
         for start, end, value in annotations:
             eaf.add_annotation(name, start * TICK_MILLISECONDS, end * TICK_MILLISECONDS, value)
     return ElementTree.tostring(to_adocument(eaf, pretty=True), "UTF-8", xml_declaration=True)
+
+
+def _lead_in(recording: Recording) -> float:
+    if recording.lead_in is None:  # stored by 0.1.0
+        return probe(recording.original, video_limits()).lead_in
+    return recording.lead_in

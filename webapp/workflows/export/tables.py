@@ -92,8 +92,8 @@ def _summary(subject: Subject) -> Iterator[Cells]:
                     number(summary.intensity_by_label.get(label)),
                 )
                 yield (*key, "ok", text(label), *figures, *context)
-            for status, ticks in (("unfamiliar", summary.unfamiliar), ("no_face", summary.no_face)):
-                yield (*key, status, "", seconds(ticks), "", "", *context)
+            for status in ("unfamiliar", "no_face", "damaged"):
+                yield (*key, status, "", seconds(getattr(summary, status)), "", "", *context)
 
 
 COMPARISON = (

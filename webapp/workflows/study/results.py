@@ -63,9 +63,8 @@ def _observe(analysis: Analysis) -> Iterator[Observation]:
         ] = True
     for stimulus, during in shown.items():
         answers = analysis.answers.take(during[analysis.answers.ticks])
-        summaries = {
-            m: summarise(answers, m, analysis.model.labels, int(during.sum())) for m in METHODS
-        }
+        counts = int(during.sum()), int(recording.is_damaged[during].sum())
+        summaries = {m: summarise(answers, m, analysis.model.labels, *counts) for m in METHODS}
         yield Observation(recording.name, recording.checksum, recording.visit, stimulus, summaries)
 
 

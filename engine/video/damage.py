@@ -1,0 +1,88 @@
+"""Which decoded frames are built on data that was lost.
+
+A decoder fills in what it lacks and flags little of it, so damage is traced through the packets:
+a frame is whole if every packet from its key frame up to its own was.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+
+from av import Packet
+from av.video.frame import VideoFrame
+
+_REMEMBERED = 64  # packets; more than reordering and threads hold back together
+
+
+@dataclass
+class SentPacket:
+    """`suspects` holds packets' numbers, and is shared by all that are built on one key frame."""
+
+    number: int
+    stamp: int
+    suspects: set[int]
+    follows_loss: bool = False
+    is_decoded: bool = False
+
+    @property
+    def is_damaged(self) -> bool:
+        return any(number <= self.number for number in self.suspects)
+
+
+class DamageTracker:
+    """Tell it of each packet, error and frame as the decoder meets them.
+
+    Attributes:
+        suspected: packets that may be lost, for the caller to look through and clear.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._key = self._earlier_key = SentPacket(0, 0, set(), is_decoded=True)
+        self._recent = deque([self._key], _REMEMBERED)
+        self.suspected: list[SentPacket] = []
+        self.has_seen_damage = False
+
+    def sent(self, packet: Packet, follows_loss: bool) -> None:
+        sent = SentPacket(self._recent[-1].number + 1, packet.pts or 0, self._key.suspects)
+        if packet.is_keyframe:
+            sent.suspects = set()
+            self._earlier_key, self._key = self._key, sent
+        elif follows_loss:
+            sent.follows_loss = True
+            self._suspect(sent)
+        elif sent.stamp < self._key.stamp and self._earlier_key.suspects:
+            sent.suspects = self._earlier_key.suspects  # an open group leans on the one before
+        if sent.suspects and not sent.follows_loss:
+            self.suspected.append(sent)  # some decoders drop it without an error
+        self._recent.append(sent)
+
+    def passed_over(self) -> None:
+        """Note that packets after the latest never reached the decoder."""
+        self._suspect(SentPacket(0, max(sent.stamp for sent in self._recent) + 1, set()))
+
+    def failed(self) -> None:
+        """Threads report an error late, so each packet in flight is suspect until it is decoded."""
+        for sent in list(self._recent)[-self._threads :]:
+            if not sent.is_decoded:
+                self._suspect(sent)
+
+    def decoded(self, frame: VideoFrame) -> SentPacket:
+        """The frame's packet. Ask whether it is damaged once the frames it leans on are out."""
+        stamp, latest = frame.pts or 0, self._recent[-1]
+        waiting = (s for s in reversed(self._recent) if s.stamp == stamp and not s.is_decoded)
+        # A frame from a forgotten packet was held back all through the damage.
+        sent = next(
+            waiting, SentPacket(latest.number, stamp, {0} if self.has_seen_damage else set())
+        )
+        sent.is_decoded = True
+        if frame.is_corrupt:
+            self._suspect(sent)
+        elif not sent.follows_loss:
+            sent.suspects.discard(sent.number)
+        return sent
+
+    def _suspect(self, sent: SentPacket) -> None:
+        if sent.number not in sent.suspects:
+            sent.suspects.add(sent.number)
+            self.suspected.append(sent)
+        self.has_seen_damage = True
