@@ -22,6 +22,8 @@ class Recording(Row):
 
     subject_id: Mapped[str] = belongs_to("subject")
     name: Mapped[str]
+    # Where it came from, with forward slashes, which tells files of the same name apart.
+    source_folder: Mapped[str] = mapped_column(default="", server_default="")
     checksum: Mapped[str] = mapped_column(String(64))
     size: Mapped[int] = mapped_column(BigInteger)
     width: Mapped[int]

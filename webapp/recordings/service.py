@@ -1,5 +1,6 @@
 """Adding, describing and removing a subject's recordings."""
 
+import posixpath
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -44,7 +45,8 @@ def add_recording(
 ) -> tuple[Recording, bool]:
     """Store a file for calibration or, without `shows`, for analysis. Also say if it is new.
 
-    `place` brings the file into the data folder.
+    `name` may have folders in front, with forward slashes. `place` brings the file into the data
+    folder.
     """
     size = source.stat().st_size
     check_size(size)
@@ -71,9 +73,11 @@ def add_recording(
         recording = db.session.scalar(known) or new
         if recording is new:
             staging.rename(folder)
-            new.name = shown_name(name)
+            new.name = shown_name(posixpath.basename(name))
             db.session.add(new)
             db.session.flush()
+        if not recording.source_folder and (source_folder := posixpath.dirname(name)):
+            recording.source_folder = shown_name(source_folder[-255:])
         if visit and name_key(recording.visit) not in ("", name_key(visit)):
             raise InputError(
                 f"The same file is already stored for visit “{recording.visit}”. "

@@ -1,17 +1,11 @@
 """Everything that an export holds. Faces are in it only when they are asked for."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from importlib.metadata import version
+from collections.abc import Callable, Iterator
 
-from flask import render_template
-
-from engine.analysis.bootstrap import RESAMPLES
 from webapp.analyses.models import Analysis
 from webapp.csv_output import csv_pieces
 from webapp.database import db
-from webapp.labelling.rating import agreements
-from webapp.labelling.service import current_tree
 from webapp.studies.labels import palette
 from webapp.studies.models import Study
 from webapp.subjects.service import subjects_of
@@ -21,12 +15,11 @@ from webapp.training.models import Model
 from webapp.training.service import latest_model
 from webapp.workflows.export import codebook
 from webapp.workflows.export.elan import elan_file
+from webapp.workflows.export.methods import methods_text
 from webapp.workflows.export.packing import File
 from webapp.workflows.export.tables import analyses_in, tables_of
 from webapp.workflows.study.results import compare
 from webapp.workflows.study.results_figure import results_figure
-
-LIBRARIES = ("numpy", "scikit-learn", "opencv-python-headless", "av")
 
 
 def export_files(study: Study, with_faces: bool) -> Iterator[File]:
@@ -37,7 +30,7 @@ def export_files(study: Study, with_faces: bool) -> Iterator[File]:
     yield "codebook.csv", csv_pieces(codebook.HEADER, codebook.codebook_rows(headers))
 
     models = [model for subject in subjects if (model := latest_model(subject))]
-    yield "methods.txt", [_methods(study, models).encode()]
+    yield "methods.txt", [methods_text(study, models).encode()]
     unique = _namer()
     for analysis in analyses_in(subjects):
         recording = analysis.recording
@@ -91,24 +84,3 @@ def _namer() -> Callable[..., str]:
         return name
 
     return unique
-
-
-def _methods(study: Study, models: list[Model]) -> str:
-    trees = filter(None, map(current_tree, subjects_of(study)))
-    categories = [category for tree in trees for category in tree.kept]
-    return render_template(
-        "workflows/methods.txt",
-        models=models,
-        settings={model.preset: model.settings for model in models},
-        accepted=sum(c.label is not None and c.label == c.suggestion for c in categories),
-        categories=len(categories),
-        agreements=[a for a in agreements(categories) if a.kappa is not None and all(a.raters)],
-        resamples=RESAMPLES,
-        spread=_spread,
-        libraries={name: version(name) for name in LIBRARIES},
-    )
-
-
-def _spread(numbers: Iterable[int]) -> str:
-    ordered = sorted(set(numbers))
-    return f"{ordered[0]} to {ordered[-1]}" if ordered[1:] else str(ordered[0])

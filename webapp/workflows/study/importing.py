@@ -23,7 +23,7 @@ def import_entry(entry: Entry, folder: Path) -> tuple[Recording, bool]:
     else:
         study = (entry.study and find_study(entry.study)) or own_study(None, entry.study)
     subject = enrol(study, entry.subject, entry.details)
-    return add_recording(subject, path, path.name, entry.shows, visit=entry.visit)
+    return add_recording(subject, path, path.absolute().as_posix(), entry.shows, visit=entry.visit)
 
 
 def subject_in(study: Study, code: str) -> Subject | None:
