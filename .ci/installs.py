@@ -1,7 +1,8 @@
 """Checks that the Pythons, systems and dependency ranges in pyproject.toml are true.
 
 `wheels` resolves for every declared system. `oldest` and `newest` install the built wheel outside
-the checkout, and take an actor of $FEMAP_TEST_DATA/spoken from import to a frame table.
+the checkout, take an actor of $FEMAP_TEST_DATA/spoken from import to a frame table, and run a
+sample of the tests on it.
 """
 
 import argparse
@@ -35,11 +36,19 @@ PLATFORMS = (
     "aarch64-manylinux_2_28",
 )
 ACTOR, HELD_OUT_SENTENCE, CLIP, CLIP_LABEL = "a01", "01-04-", "01-04-03_01.mp4", "happiness"
+# What leans most on the libraries, and commands do not reach: odd video, forms, tables, the schema.
+SAMPLE = (
+    "tests/engine/video",
+    "tests/webapp/test_export.py",
+    "tests/webapp/test_schema.py",
+    "tests/webapp/test_security.py",
+)
 
 
 def run(*command: str | Path, folder: Path = ROOT, stdin: str = "", **variables: str) -> str:
     """A command's output. If it fails, so does the check."""
-    environment = os.environ | variables
+    # Without cached bytecode, each command would compile the libraries anew.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables
     done = subprocess.run(
         command, cwd=folder, env=environment, input=stdin, capture_output=True, text=True
     )
@@ -84,7 +93,7 @@ def install(folder: Path, python: Path, resolution: str) -> Path:
     """The `femap` command of a new environment."""
     environment = folder / "environment"
     uv("venv", "--python", python, environment)
-    command = ["pip", "install", "--python", environment, "--only-binary", ":all:"]
+    command = ["pip", "install", "--python", str(environment), "--only-binary", ":all:"]
     # From pyproject.toml, since to the resolver a wheel's dependencies are not direct ones.
     uv(*command, "--resolution", resolution, "--extra", "server", "--requirement", PROJECT)
     uv(*command, "--no-deps", build_wheel(folder))
@@ -120,6 +129,17 @@ def check_frame_table(femap: Path, folder: Path) -> None:
     print(f"{CLIP}: {dict(labels)}")
 
 
+def check_sample(python: Path, folder: Path, *options: str) -> None:
+    pins = uv("pip", "freeze", "--python", python)
+    tools = ("hypothesis", "pandas", "pytest", "pytest-xdist")
+    uv("pip", "install", "--python", python, "--constraint", "-", *tools, stdin=pins)
+    shutil.copytree(ROOT / "tests", folder / "tests")
+    shutil.copy(PROJECT, folder)
+    pytest = ("-m", "pytest", "--quiet", "--numprocesses", "2", "--dist", "worksteal", *options)
+    report = run(python, *pytest, *SAMPLE, folder=folder, FEMAP_MODELS_DIR=str(folder / "models"))
+    print(report.splitlines()[-1])
+
+
 def check_install(end: str) -> None:
     if not os.environ.get("FEMAP_TEST_DATA"):
         sys.exit("FEMAP_TEST_DATA must name the recordings with known answers.")
@@ -128,7 +148,12 @@ def check_install(end: str) -> None:
         sys.exit(f"Python {PYTHONS[0]} is neither on the PATH nor in pyenv.")
     python, resolution = (found[0], "lowest-direct") if end == "oldest" else (found[-1], "highest")
     with tempfile.TemporaryDirectory(prefix="femap-install-") as name:
-        check_frame_table(install(Path(name), python, resolution), Path(name))
+        folder = Path(name)
+        femap = install(folder, python, resolution)
+        check_frame_table(femap, folder)
+        # Old libraries call what their own, newer dependencies have deprecated.
+        options = ("-W", "default") if end == "oldest" else ()
+        check_sample(femap.with_name("python"), folder, *options)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Host names, cookies, CSRF and response headers."""
 
-from pathlib import PurePosixPath
+from pathlib import Path
 
 from flask import Flask, Response, request, url_for
 from flask_wtf import CSRFProtect
@@ -63,6 +63,6 @@ def _add_headers(response: Response) -> Response:
     if request.endpoint not in ("static", "bootstrap.static"):
         # Faces must not linger in a browser's cache after a logout or an erasure.
         response.headers["Cache-Control"] = "no-store"
-    elif response.status_code in (200, 206):
-        response.mimetype = STATIC_TYPES.get(PurePosixPath(request.path).suffix, response.mimetype)
+    elif response.status_code < 300 and (known := STATIC_TYPES.get(Path(request.path).suffix)):
+        response.mimetype = known
     return response
