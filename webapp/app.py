@@ -24,6 +24,7 @@ VIEWS = (
     "training.views",
     "analyses.views",
     "analyses.live",
+    "markers.views",
     "evaluations.views",
     "workflows.teaching",
     "workflows.study.overview",
@@ -34,6 +35,7 @@ VIEWS = (
     "workflows.job_pages",
 )
 TABLES_AND_TASKS = (
+    "markers.erasure",
     "evaluations.models",
     "recordings.tasks",
     "labelling.tasks",

@@ -4,8 +4,8 @@ import logging
 import secrets
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -97,6 +97,28 @@ def commit_or_undo(undo: ExitStack) -> None:
         if not error.connection_invalidated:
             actions.close()
         raise
+
+
+@contextmanager
+def snapshot() -> Iterator[Session]:
+    """Make `db.session` one in which every table is seen at the same moment. It is for reading.
+
+    Rows that were loaded before belong to the other session, so load them again inside.
+    """
+    outer = db.session()
+    outer.rollback()  # frees its connection
+    with db.engine.connect() as connection:
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN")
+        else:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        with Session(connection) as session:
+            registry: Any = db.session.registry
+            registry.set(session)
+            try:
+                yield session
+            finally:
+                registry.set(outer)
 
 
 def after_commit(action: Callable[[], object]) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from engine.analysis.answers import Answers
 from engine.labels import NEUTRAL
 from engine.runs import runs_of
+from engine.types import BoolArray
 
 SHORTEST = 3
 """Ticks of an expression that make an episode."""
@@ -34,6 +35,10 @@ def find_episodes(answers: Answers, method: str, labels: Sequence[str]) -> list[
     guesses = answers.labels(method)
     shut = answers.ticks[answers.eyes_shut]
     blinking = np.isin(answers.ticks, np.concatenate([shut - 1, shut, shut + 1]))
+    in_blink = np.zeros(len(answers), bool)
+    for start, end in runs_of(shut):
+        if end - start + 2 <= LONGEST_BLINK:
+            in_blink[slice(*np.searchsorted(answers.ticks, (start - 1, end + 1)))] = True
     candidates = []
     for number, label in enumerate(labels):
         own = np.flatnonzero(guesses == number) if label != NEUTRAL else np.empty(0, int)
@@ -48,14 +53,15 @@ def find_episodes(answers: Answers, method: str, labels: Sequence[str]) -> list[
     for _, label, frames in sorted(candidates, key=lambda candidate: candidate[0]):
         # Where two labels flicker into each other, the earlier keeps the overlap.
         frames = frames[answers.ticks[frames] >= (episodes[-1].end if episodes else 0)]
-        if len(frames) >= SHORTEST:
-            episodes.append(_episode(label, answers.take(frames)))
+        if len(frames) >= SHORTEST and not in_blink[frames].all():
+            episodes.append(_episode(label, answers.take(frames), in_blink[frames]))
     return episodes
 
 
-def _episode(label: str, own: Answers) -> Episode:
+def _episode(label: str, own: Answers, in_blink: BoolArray) -> Episode:
+    intensity = np.where(in_blink, -np.inf, own.intensity)
     # Intensity is clipped at 1, so a peak may be a plateau: take its middle.
-    highest = np.flatnonzero(own.intensity == own.intensity.max())
+    highest = np.flatnonzero(intensity == intensity.max())
     peak = highest[len(highest) // 2]
     return Episode(
         label=label,

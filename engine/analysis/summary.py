@@ -26,6 +26,30 @@ class Summary:
     def ticks(self) -> int:
         return self.recognised + self.unfamiliar + self.no_face + self.damaged
 
+    def share(self, label: str) -> float | None:
+        return pooled_share([self], label)
+
+
+def pooled_share(summaries: Sequence[Summary], label: str) -> float | None:
+    """A label's share of the time with a familiar face, or None if there was none.
+
+    Time that was read by a model without this label is missing, not zero.
+    """
+    able = [summary for summary in summaries if label in summary.by_label]
+    recognised = sum(summary.recognised for summary in able)
+    return sum(summary.by_label[label] for summary in able) / recognised if recognised else None
+
+
+def pooled_intensity(summaries: Sequence[Summary]) -> float | None:
+    """The mean over the time with a familiar face, or None if there was none."""
+    recognised = sum(summary.recognised for summary in summaries)
+    total = sum(
+        summary.by_label[label] * mean
+        for summary in summaries
+        for label, mean in summary.intensity_by_label.items()
+    )
+    return total / recognised if recognised else None
+
 
 def summarise(
     answers: Answers, method: str, labels: Sequence[str], ticks: int, damaged: int = 0

@@ -73,14 +73,15 @@ def test_a_whole_study(installation, open_page, folder):
     }
     page.get_by_label("Table of markers").set_input_files(markers)
     button(page, "Import markers").click()
-    expect(page.locator(".comparison tr", has_text="comedy")).to_have_count(2)
+    expect(page.locator(".comparison tr", has_text="comedy")).to_have_count(1)
+    expect(page.locator("#due")).to_contain_text("past their keep-until date: s3")
     page.wait_for_function("() => document.querySelector('.plot').naturalWidth > 0")
     summary = exported(page, "summary.csv").query(
         "method == 'femap' and share > 0.5 and stimulus.isin(['comedy', 'horror'])"
     )
     assert summary.groupby(["stimulus", "label"]).size().to_dict() == {
-        ("comedy", "happiness"): 6,
-        ("horror", "surprise"): 6,
+        ("comedy", "happiness"): 4,
+        ("horror", "surprise"): 4,
     }
 
     link(page, "Subjects").click()

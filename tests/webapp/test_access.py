@@ -1,5 +1,6 @@
 """Every route, as a stranger, as a member of another study, and as a rater."""
 
+import io
 import re
 
 import pytest
@@ -13,6 +14,7 @@ from webapp.analyses.models import Analysis, Span
 from webapp.database import db
 from webapp.jobs.models import Job
 from webapp.labelling.models import Category, Tree
+from webapp.markers.models import Marker, MarkerTable
 from webapp.recordings.models import Recording, Segment, Upload
 from webapp.studies.models import Invitation, Member, Role, Study
 from webapp.subjects.models import Subject
@@ -48,6 +50,8 @@ ROWS = (
     Model,
     Analysis,
     Span,
+    MarkerTable,
+    Marker,
     Job,
 )
 OTHERS = {
@@ -55,7 +59,6 @@ OTHERS = {
     "number": 0,
     "extension": "svg",
     "table": "frames",
-    "kind": "marker",
     "action": "train",
 }
 
@@ -70,6 +73,8 @@ def routes(lab, ada, p01, visit_video):
     visit = ada.upload(p01, "visit.mp4", visit_video.read_bytes(), purpose="analysis").json["id"]
     lab.work()
     ada.post(f"/recordings/{visit}/marker", name="film", start="1", end="2")
+    table = (io.BytesIO(b"name,start,end\nfilm,1,2"), "markers.csv")
+    ada.post(f"/studies/{p01.study_id}/markers", table=table)
     ada.post(f"/subjects/{p01.id}/uploads", name="half.mp4", size=9, stamp="1")
     ada.post(f"/studies/{p01.study_id}/invitations", role=Role.RATER.value)
 

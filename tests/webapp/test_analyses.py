@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -104,6 +105,26 @@ def test_a_stretch_is_taught_under_a_new_label(lab, ada, p01, visit):
     assert "calibration already" in again.json["error"]
 
 
+def test_pages_say_when_their_model_is_outdated(lab, ada, p01, visit):
+    def flagged():
+        urls = (
+            f"/subjects/{p01.id}/analyses",
+            f"/recordings/{visit.id}",
+            f"/subjects/{p01.id}/live",
+        )
+        return [bool(re.search("outdated model|earlier model", ada.get(url).text)) for url in urls]
+
+    assert flagged() == [False] * 3
+    smile = next(c for c in current_tree(p01).categories if c.label == "happiness")
+    ada.post(f"/categories/{smile.id}/label", label="smile")
+    assert flagged() == [True] * 3
+    ada.post(f"/subjects/{p01.id}/femap")
+    run_job(active_jobs(p01.id, "train")[0].id)
+    assert flagged() == [True, True, False]
+    lab.work()
+    assert flagged() == [False] * 3
+
+
 def test_a_cancelled_analysis_stays_cancelled_until_asked_for(lab, ada, p01, visit):
     ada.post(f"/subjects/{p01.id}/femap")
     run_job(active_jobs(p01.id)[0].id)
@@ -116,9 +137,10 @@ def test_a_cancelled_analysis_stays_cancelled_until_asked_for(lab, ada, p01, vis
 
 def test_reference_episodes_import_once_and_never_overlap(ada, visit):
     text = "video;label;start_s;end_s\nvisit.mp4;Happy;1,0;2,5\nother.mp4;fear;1;2\n"
-    for _ in range(2):
-        upload = (io.BytesIO(text.encode()), "takes.csv")
-        ada.post(f"/recordings/{visit.id}/reference/import", table=upload, rest_is_neutral="on")
+    for replaces in ("", "takes.csv"):
+        fields = {"table": (io.BytesIO(text.encode()), "takes.csv"), "rest_is_neutral": "on"}
+        sent = ada.post(f"/recordings/{visit.id}/reference/import", replaces=replaces, **fields)
+        assert sent.status_code == 303
     marked = [(s.name, s.start, s.end) for s in spans_of(visit, SpanKind.REFERENCE)]
     assert marked == [("neutral", 0, 10), ("happiness", 10, 25), ("neutral", 25, 60)]
     refused = ada.post(f"/recordings/{visit.id}/reference", name="fear", start="2", end="3")

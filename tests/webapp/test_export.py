@@ -4,17 +4,21 @@ import io
 import zipfile
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from pympi.Elan import Eaf
 
-from webapp.analyses.models import SpanKind
-from webapp.analyses.spans import spans_of
+from engine.drawing import draw_frames
+from engine.errors import InputError
+from engine.video.encoder import write_mp4
+from tests.conftest import on_both
 from webapp.database import db
 from webapp.labelling.service import current_tree
 from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
-from webapp.workflows.export.packing import write_folder
+from webapp.workflows.export.contents import export_of
+from webapp.workflows.export.packing import write_folder, zipped
 from webapp.workflows.study.results import compare
 
 MARKUP = "=1+<img src=x>\"';$x^$"
@@ -142,10 +146,65 @@ def test_an_export_that_fails_leaves_nothing_in_the_way_of_the_next(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
-def test_a_corrected_marker_table_replaces_its_markers_and_spares_other_people(ada, p01, visit):
-    for start in (1, 2):
-        import_markers(ada, p01.study, f"Participant,name,start,end\np01,a,{start},3\np02,b,1,2\n")
-    assert [(span.name, span.start) for span in spans_of(visit, SpanKind.MARKER)] == [("a", 20)]
+def test_an_export_has_no_name_until_it_is_whole(tmp_path):
+    def look():
+        yield str([path.name for path in tmp_path.iterdir()]).encode()
+
+    left_by_a_kill = tmp_path / "out.femap-export.partial"
+    left_by_a_kill.mkdir()
+    (left_by_a_kill / "old.csv").touch()
+    write_folder(tmp_path / "out", [("a.csv", [b"a"]), ("b.csv", look())], lambda share: None)
+    assert (tmp_path / "out/b.csv").read_text() == str([left_by_a_kill.name])
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.csv", "b.csv", "out"]
+
+
+@on_both
+def test_an_export_is_one_snapshot(trained, p01, visit, tmp_path):
+    study_id, subject_id = p01.study_id, p01.id
+    with export_of(study_id, with_faces=False) as contents:
+        trained.run("train", "p01")
+        write_folder(tmp_path / "out", contents.files, lambda share: None)
+    subjects, recordings = (
+        pd.read_csv(tmp_path / f"out/{name}.csv") for name in ("subjects", "recordings")
+    )
+    assert (subjects.model.max(), recordings.analysed_by_model.max()) == (1, 1)
+
+    sent = []
+    with export_of(study_id, with_faces=False) as contents:
+        stream = zipped(contents.files)
+        sent.append(next(stream))
+        trained.sql("DELETE FROM subject WHERE id = :id", id=subject_id)
+        with pytest.raises(InputError, match="erased meanwhile"):
+            sent.extend(stream)
+    assert not zipfile.is_zipfile(io.BytesIO(b"".join(sent)))
+
+
+def test_a_subject_past_their_keep_until_date_is_left_out(trained, ada, p01, visit):
+    page = f"/studies/{p01.study_id}/results"
+    assert "n = 1" in ada.get(page).text
+    ada.post(f"/subjects/{p01.id}/details", keep_until="2020-01-31")
+    notice = "leave out 1 subject past their keep-until date: p01."
+    assert notice in ada.get(page).text and "n = 1" not in ada.get(page).text
+    assert notice in trained.run("export", "My study", "out", "--with-faces").stderr
+    files = {path.name: path.read_text() for path in (trained.folder / "out").iterdir()}
+    assert notice in files.pop("notices.txt")
+    assert not any("p01" in text for text in files.values())
+    ada.post(f"/subjects/{p01.id}/details", keep_until="2999-01-31")
+    assert "n = 1" in ada.get(page).text
+
+
+def test_a_share_is_the_same_on_every_page(lab, ada, p01, tmp_path):
+    frames = list(draw_frames([("neutral", 2), ("happiness", 2)], seed=2))
+    frames[30:] = [np.full_like(frames[0], 128)] * 10
+    write_mp4(tmp_path / "gap.mp4", enumerate(frames), (320, 240), 10, 18)
+    stored = ada.upload(p01, "gap.mp4", (tmp_path / "gap.mp4").read_bytes(), purpose="analysis")
+    lab.work()
+    summary = pd.read_csv(export(ada, p01.study).open("summary.csv"))
+    (share,) = summary.query("method == 'femap' and label == 'neutral'").share
+    assert share > 0.6
+    pages = (f"/subjects/{p01.id}/analyses", f"/studies/{p01.study_id}/results")
+    for url in (f"/recordings/{stored.json['id']}", *pages):
+        assert f"{share:.0%}" in ada.get(url).text, url
 
 
 def test_results_hold_no_posed_recording_and_say_when_they_are_not_final(lab, ada, p01, visit):
@@ -177,11 +236,3 @@ def test_a_group_a_visit_and_a_stimulus_have_one_spelling_in_a_study(
         ada.post(f"/recordings/{recording_id}/marker", name=case("Joke"), start="0", end="1")
     markers = pd.read_csv(export(ada, p01.study).open("markers.csv"))
     assert markers[["group", "visit", "name"]].values.tolist() == [["Control", "Pre", "Joke"]] * 2
-
-
-def test_a_bad_marker_row_is_reported_once(lab, ada, p01, visit, faceless_video):
-    ada.upload(p01, "wall.mp4", faceless_video.read_bytes(), purpose="analysis")
-    lab.work()
-    import_markers(ada, p01.study, "name,start,end\ngood,0,1\nbad,x,3\n")
-    page = ada.get("/jobs").text
-    assert (page.count("Row 3: The start"), page.count("left out 2 recordings")) == (1, 1)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from engine.errors import InputError
 from webapp.analyses.models import SpanKind
-from webapp.analyses.span_tables import marks_for, read_span_table
+from webapp.analyses.span_tables import marks_of, read_span_table, rows_about
 from webapp.recordings.models import Recording
 from webapp.recordings.times import clock, parse_tick
 from webapp.subjects.models import Subject
@@ -19,8 +19,27 @@ from webapp.subjects.models import Subject
 
 def marks(data, file_name="é.mp4"):
     subject = Subject(code="Zoë", code_key="zoë", group="Müller lab")
-    recording = Recording(name=file_name, ticks=36_000, visit="1", subject=subject)
-    return marks_for(recording, SpanKind.MARKER, read_span_table(data))
+    recording = Recording(
+        name=file_name, source_folder="", ticks=36_000, visit="1", subject=subject
+    )
+    about, _ = rows_about(recording, read_span_table(data, SpanKind.MARKER), [])
+    return marks_of(recording, about)
+
+
+@pytest.mark.parametrize(
+    ("folder", "expected", "unclear"),
+    [("/home/lab/day1", ["a", "c"], []), ("day2", ["b", "c"], []), ("", ["c"], ["a", "b"])],
+)
+def test_a_folder_decides_between_files_of_one_name(folder, expected, unclear):
+    text = b"name,start,end,file\na,0,1,./day1/v.mp4\nb,0,1,C:\\lab\\Day2\\v.mp4\nc,0,1,v.mp4"
+    recording = Recording(name="v.mp4", source_folder=folder, subject=Subject(code_key="p01"))
+    found = rows_about(recording, read_span_table(text, SpanKind.MARKER), [])
+    assert [[row.name for row in rows] for rows in found] == [expected, unclear]
+
+
+def test_minutes_that_a_spreadsheet_made_hours_are_refused():
+    with pytest.raises(InputError, match=r"Row 2: .* turned 24:10 into 24:10:00.* write 1450"):
+        marks(b"name,start,end\nfilm,0,24:10:00")
 
 
 @pytest.mark.parametrize(
@@ -83,7 +102,7 @@ def test_a_marker_table_gives_stretches_inside_the_recording_or_a_message(rows):
     recording = Recording(name="a.mp4", ticks=600, subject=Subject(code_key="p01"))
     text = "\n".join(";".join(row) for row in [("name", "start", "end"), *rows])
     try:
-        marks = marks_for(recording, SpanKind.MARKER, read_span_table(text.encode()))
+        marks = marks_of(recording, read_span_table(text.encode(), SpanKind.MARKER))
     except InputError as error:
         assert "Row" in str(error) or "no rows" in str(error)
     else:

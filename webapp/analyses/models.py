@@ -42,7 +42,7 @@ class Analysis(Row):
 
 class SpanKind(StrEnum):
     REFERENCE = "reference"  # an episode to score the model against; its name is a label
-    MARKER = "marker"  # a stimulus
+    MARKER = "marker"  # a stimulus, placed by hand
 
 
 class Span(Row):

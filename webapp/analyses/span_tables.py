@@ -1,14 +1,21 @@
 """A table of markers or reference episodes, and which of its rows are about a recording."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import NamedTuple
 
 from engine.errors import InputError
 from webapp.analyses.models import SpanKind
-from webapp.analyses.spans import Mark, parse_mark
-from webapp.names import name_key
+from webapp.analyses.spans import Mark, tidy_span_name
+from webapp.names import name_key, optional_name
 from webapp.recordings.models import Recording
 from webapp.recordings.naming import FILE_HEADERS, SUBJECT_HEADERS, tidy_visit
+from webapp.recordings.paths import path_parts, source_path
+from webapp.recordings.times import fit_stretch, parse_times
+from webapp.subjects.service import LONGEST_CODE
 from webapp.tables import Line, read_table
 
 COLUMNS = {
@@ -24,9 +31,31 @@ REQUIRED = ("name", "start", "end")
 MOST_ROWS = 100_000
 DECIMAL_COMMA = re.compile(r"[\d.:]+,\d+")
 THOUSANDS_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+UNKNOWN_FOLDER = "several files have its name, and the folder that this one came from is not known"
 
 
-def read_span_table(data: bytes) -> list[Line]:
+class SpanRow(NamedTuple):
+    """Times are ticks. An empty subject, group, visit or file leaves that open."""
+
+    number: int
+    name: str
+    start: int
+    end: int
+    subject_key: str = ""
+    group: str = ""
+    visit: str = ""
+    file: str = ""
+
+
+@contextmanager
+def about_row(number: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Row {number}: {error}") from error
+
+
+def read_span_table(data: bytes, kind: SpanKind) -> list[SpanRow]:
     lines = read_table(data, COLUMNS, REQUIRED, MOST_ROWS)
     times = [(line.number, line.values[column]) for line in lines for column in ("start", "end")]
     if any(DECIMAL_COMMA.fullmatch(text) for _, text in times):
@@ -37,29 +66,90 @@ def read_span_table(data: bytes) -> list[Line]:
                     "since other times have decimal commas. Use no thousands separator, and the "
                     "same decimal sign throughout."
                 )
-    return lines
+    return [_parse(line, kind) for line in lines]
 
 
-def marks_for(recording: Recording, kind: SpanKind, lines: Sequence[Line]) -> list[Mark]:
+def _parse(line: Line, kind: SpanKind) -> SpanRow:
+    with about_row(line.number):
+        return SpanRow(
+            line.number,
+            tidy_span_name(line.values["name"], kind),
+            *parse_times(line.values["start"], line.values["end"]),
+            name_key(optional_name(line.values["subject"], "subject's code", LONGEST_CODE)),
+            optional_name(line.optional("group"), "group", 60) or "",
+            tidy_visit(line.optional("visit")) or "",
+            optional_name(line.optional("recording"), "recording", 1000) or "",
+        )
+
+
+def rows_about(
+    recording: Recording, rows: Iterable[SpanRow], siblings: Iterable[Recording]
+) -> tuple[list[SpanRow], list[SpanRow]]:
+    """The rows of one table that are about a recording, and those of which nobody can tell.
+
+    A row's folders must agree with the recording's as far back as both go. If the recording's are
+    not known, its name decides, unless the table or the subject's `siblings` have it twice.
+    """
+    subject = recording.subject
+    groups, visits = ("", name_key(subject.group)), ("", name_key(recording.visit))
+    *folders, name = map(name_key, source_path(recording))
+    about, by_folder = [], defaultdict(list)
+    for row in rows:
+        if row.subject_key not in ("", subject.code_key):
+            continue
+        if _key(row.group) not in groups or _key(row.visit) not in visits:
+            continue
+        *wanted, file = _path_key(row.file) or (name,)
+        if file not in (name, name.rpartition(".")[0]):
+            continue
+        if wanted and not folders:
+            by_folder[tuple(wanted)].append(row)
+        elif all(a == b for a, b in zip(reversed(wanted), reversed(folders), strict=False)):
+            about.append(row)
+    by_name = [row for own in by_folder.values() for row in own]
+    rivals = [r for r in siblings if r is not recording and name_key(r.name) == name]
+    unclear = {
+        row
+        for row in by_name
+        if len(by_folder) > 1 or any(_key(row.visit) in ("", name_key(r.visit)) for r in rivals)
+    }
+    return sorted(about + [row for row in by_name if row not in unclear]), sorted(unclear)
+
+
+def rows_for_one(
+    recording: Recording, rows: Sequence[SpanRow], siblings: Iterable[Recording]
+) -> list[SpanRow]:
+    """For a table that is imported on a recording's own page."""
+    about, unclear = rows_about(recording, rows, siblings)
+    if unclear:
+        raise InputError(
+            f"Row {unclear[0].number} may be about another recording: {UNKNOWN_FOLDER}. "
+            "Import a table with only this recording's rows, and no recording column."
+        )
+    if not about:
+        raise InputError(f"No row of that table is about “{recording.name}”.")
+    return about
+
+
+def marks_of(recording: Recording, rows: Iterable[SpanRow]) -> list[Mark]:
     marks = []
-    for line in lines_about(recording, lines):
-        try:
-            marks.append(parse_mark(recording, kind, *(line.values[c] for c in REQUIRED)))
-        except InputError as error:
-            raise InputError(f"Row {line.number}: {error}") from error
+    for row in rows:
+        with about_row(row.number):
+            marks.append(Mark(*fit_stretch(recording, row.start, row.end), row.name))
     return marks
 
 
-def lines_about(recording: Recording, lines: Sequence[Line]) -> list[Line]:
-    """Those that name this recording, its subject, group and visit, or leave them open."""
-    subject, name = recording.subject, name_key(recording.name)
-    groups, visits = ("", name_key(subject.group)), ("", name_key(recording.visit))
-    files = ("", name, name.rpartition(".")[0])
-    return [
-        line
-        for line in lines
-        if name_key(line.values["subject"]) in ("", subject.code_key)
-        and name_key(line.optional("group")) in groups
-        and name_key(tidy_visit(line.optional("visit"))) in visits
-        and name_key(line.optional("recording").replace("\\", "/").rpartition("/")[2]) in files
-    ]
+def numbered(name: str, taken: Iterable[str]) -> str:
+    """A table's name, with a number after it if another table has it."""
+    keys, free, number = set(map(name_key, taken)), name, 1
+    while name_key(free) in keys:
+        free = f"{name} ({(number := number + 1)})"
+    return free
+
+
+_key = lru_cache(maxsize=4096)(name_key)
+
+
+@lru_cache(maxsize=4096)
+def _path_key(path: str) -> tuple[str, ...]:
+    return tuple(map(name_key, path_parts(path)))

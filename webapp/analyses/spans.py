@@ -1,21 +1,19 @@
-"""Reference episodes and stimulus markers: adding and removing them."""
+"""Reference episodes, and markers placed by hand: adding and removing them."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
 from sqlalchemy import delete, select
 
 from engine.errors import InputError
-from engine.labels import NEUTRAL
-from engine.runs import runs_of
 from webapp.analyses.models import Span, SpanKind
 from webapp.database import db
 from webapp.names import speller, tidy_name
 from webapp.recordings.models import Recording
 from webapp.recordings.times import clock, parse_stretch
 from webapp.studies.labels import spell, use_label
+from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 from webapp.subjects.service import lock_subject
 
@@ -32,19 +30,12 @@ def spans_of(recording: Recording, kind: SpanKind) -> Sequence[Span]:
     return sorted(db.session.scalars(query), key=lambda span: (span.start, span.name, span.end))
 
 
+def tidy_span_name(name: str, kind: SpanKind) -> str:
+    return spell(name) if kind == SpanKind.REFERENCE else tidy_name(name, "marker's name", 80)
+
+
 def parse_mark(recording: Recording, kind: SpanKind, name: str, start: str, end: str) -> Mark:
-    tidy = spell(name) if kind == SpanKind.REFERENCE else tidy_name(name, "marker's name", 80)
-    return Mark(*parse_stretch(recording, start, end), tidy)
-
-
-def with_neutral_between(recording: Recording, marks: list[Mark], imported_from: str) -> list[Mark]:
-    unmarked = np.ones(recording.ticks, bool)
-    others = [
-        s for s in spans_of(recording, SpanKind.REFERENCE) if s.imported_from != imported_from
-    ]
-    for mark in [*marks, *map(_mark, others)]:
-        unmarked[mark.start : mark.end] = False
-    return marks + [Mark(start, end, NEUTRAL) for start, end in runs_of(np.flatnonzero(unmarked))]
+    return Mark(*parse_stretch(recording, start, end), tidy_span_name(name, kind))
 
 
 def add_spans(
@@ -54,15 +45,11 @@ def add_spans(
     author_id: str | None,
     imported_from: str | None = None,
 ) -> int:
-    """Add those that are new, uncommitted, and count them. A table replaces its earlier version."""
+    """Add those that are new, uncommitted, and count them."""
     lock_subject(recording.subject_id)
-    spell_as_known = speller(_names_in_study(recording, kind))
-    stored, wanted = set(), {mark._replace(name=spell_as_known(mark.name)) for mark in marks}
-    for span in spans_of(recording, kind):
-        if imported_from and span.imported_from == imported_from and _mark(span) not in wanted:
-            db.session.delete(span)
-        else:
-            stored.add(_mark(span))
+    spell_as_known = speller(names_in_study(recording.study, kind))
+    stored = set(map(_mark, spans_of(recording, kind)))
+    wanted = {mark._replace(name=spell_as_known(mark.name)) for mark in marks}
     new = sorted(wanted - stored)
     if kind == SpanKind.REFERENCE:
         _check_apart(sorted([*stored, *new]))
@@ -82,9 +69,9 @@ def remove_span(span: Span) -> None:
     db.session.commit()
 
 
-def _names_in_study(recording: Recording, kind: SpanKind) -> Sequence[str]:
+def names_in_study(study: Study, kind: SpanKind) -> Sequence[str]:
     query = select(Span.name).distinct().join(Span.recording).join(Recording.subject)
-    in_study = Subject.study_id == recording.subject.study_id
+    in_study = Subject.study_id == study.id
     return db.session.scalars(query.where(Span.kind == kind, in_study)).all()
 
 

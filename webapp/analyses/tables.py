@@ -26,10 +26,10 @@ def frame_header(labels: Sequence[str]) -> list[str]:
     return [*FRAME_COLUMNS, *(f"score_{label}" for label in labels)]
 
 
-def frame_rows(analysis: Analysis, labels: Sequence[str], name: str = "") -> Iterator[Cells]:
+def frame_rows(analysis: Analysis, labels: Sequence[str], name: str) -> Iterator[Cells]:
     """A row for each method and tick. A score is empty for any of `labels` that the model lacks."""
     recording = analysis.recording
-    source = (text(recording.subject.code), text(name or recording.name))
+    source = (text(recording.subject.code), text(name))
     blank = [""] * (len(frame_header(labels)) - 5)
     no_face, damaged = ([[status, m, *blank] for m in METHODS] for status in ("no_face", "damaged"))
     is_damaged = recording.is_damaged
@@ -63,13 +63,13 @@ def _answer_cells(
         yield tick, rows
 
 
-def episode_rows(analysis: Analysis) -> Iterator[Cells]:
+def episode_rows(analysis: Analysis, name: str) -> Iterator[Cells]:
     recording = analysis.recording
     for method in METHODS:
         for episode in find_episodes(analysis.answers, method, analysis.model.labels):
             yield (
                 text(recording.subject.code),
-                text(recording.name),
+                text(name),
                 method,
                 "unfamiliar" if episode.unfamiliar else "ok",
                 text(episode.label),

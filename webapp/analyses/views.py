@@ -2,29 +2,28 @@ from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from engine.analysis.episodes import find_episodes, unfamiliar_stretches
-from engine.errors import InputError
 from webapp.accounts.guard import me
 from webapp.analyses import service, spans, tables
 from webapp.analyses.forms import StretchForm, TableForm
 from webapp.analyses.methods import METHOD_NAMES
 from webapp.analyses.models import Analysis, Span, SpanKind
-from webapp.analyses.span_tables import marks_for, read_span_table
+from webapp.analyses.references import import_references
 from webapp.analyses.timeline import timeline_of
 from webapp.csv_output import csv_pieces
 from webapp.database import db
 from webapp.jobs.service import latest_jobs
-from webapp.messages import counted
-from webapp.pages import back, download, valid
+from webapp.pages import back, download, flash_problems, valid
 from webapp.recordings.models import Recording
+from webapp.recordings.paths import name_of
 from webapp.recordings.previews import request_preview
 from webapp.recordings.service import recordings_of, shown_name
+from webapp.recordings.times import clipping, parse_tick
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("analyses", __name__)
-
-SPANS = "/recordings/<recording_id>/<any(reference, marker):kind>"
+blueprint.add_app_template_global(name_of)
 
 
 @blueprint.get("/subjects/<subject_id>/analyses")
@@ -87,38 +86,41 @@ def timeline(analysis_id: str) -> ResponseReturnValue:
 def table(analysis_id: str, table: str) -> ResponseReturnValue:
     analysis = load(Analysis, analysis_id)
     recording, labels = analysis.recording, analysis.model.labels
+    name = name_of(recording)
     if table == "frames":
-        pieces = csv_pieces(tables.frame_header(labels), tables.frame_rows(analysis, labels))
+        pieces = csv_pieces(tables.frame_header(labels), tables.frame_rows(analysis, labels, name))
     else:
-        pieces = csv_pieces(tables.EPISODE_COLUMNS, tables.episode_rows(analysis))
-    return download(list(pieces), f"{recording.subject.code}-{recording.name}-{table}.csv")
+        pieces = csv_pieces(tables.EPISODE_COLUMNS, tables.episode_rows(analysis, name))
+    return download(list(pieces), f"{recording.subject.code}-{name}-{table}.csv")
 
 
-@blueprint.post(SPANS)
-def mark(recording_id: str, kind: str) -> ResponseReturnValue:
-    recording, form = load(Recording, recording_id), valid(StretchForm())
-    new = spans.parse_mark(
-        recording, SpanKind(kind), form.name.data, form.start.data, form.end.data
-    )
-    spans.add_spans(recording, SpanKind(kind), [new], me().id)
+@blueprint.post("/recordings/<recording_id>/reference")
+def mark(recording_id: str) -> ResponseReturnValue:
+    recording, form, kind = load(Recording, recording_id), valid(StretchForm()), SpanKind.REFERENCE
+    new = spans.parse_mark(recording, kind, form.name.data, form.start.data, form.end.data)
+    spans.add_spans(recording, kind, [new], me().id)
     db.session.commit()
+    warn_of_clipping(recording, form)
     return back()
 
 
-@blueprint.post(f"{SPANS}/import")
-def import_spans(recording_id: str, kind: str) -> ResponseReturnValue:
+@blueprint.post("/recordings/<recording_id>/reference/import")
+def import_table(recording_id: str) -> ResponseReturnValue:
     recording, form = load(Recording, recording_id), valid(TableForm())
-    lines = read_span_table(form.table.data.read())
-    marks = marks_for(recording, SpanKind(kind), lines)
-    if not marks:
-        raise InputError(f"No row of that table is about “{recording.name}”.")
-    file_name = shown_name(form.table.data.filename)
-    if kind == SpanKind.REFERENCE and form.rest_is_neutral.data:
-        marks = spans.with_neutral_between(recording, marks, file_name)
-    added = spans.add_spans(recording, SpanKind(kind), marks, me().id, file_name)
-    db.session.commit()
-    flash(f"Added {counted(added, 'stretch', 'stretches')}.", "success")
+    data, name = form.table.data.read(), shown_name(form.table.data.filename)
+    answers = form.replaces.data or "", form.rest_is_neutral.data
+    flash_outcome(*import_references(recording, data, name, me().id, *answers))
     return back()
+
+
+def flash_outcome(done: str, *notices: str) -> None:
+    flash(done, "success")
+    flash_problems(notices)
+
+
+def warn_of_clipping(recording: Recording, form: StretchForm) -> None:
+    if notice := clipping(recording, parse_tick(form.end.data, "end")):
+        flash_problems([notice])
 
 
 @blueprint.post("/spans/<span_id>/remove")

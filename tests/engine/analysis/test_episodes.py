@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from engine.analysis.answers import Answers
 from engine.analysis.episodes import find_episodes, unfamiliar_stretches
-from engine.analysis.summary import summarise
+from engine.analysis.summary import pooled_share, summarise
 
 LABELS = ["neutral", "happiness", "sadness"]
 
@@ -44,6 +44,23 @@ def test_blinks_and_single_frames_neither_make_nor_break_an_episode(script, expe
 def test_an_episode_has_its_peak_and_says_if_it_is_a_guess():
     (episode,) = find_episodes(answers("..hHHH"), "svm", LABELS)
     assert (episode.peak, episode.peak_intensity, episode.unfamiliar) == (3, 0.75, True)
+
+
+def test_a_blink_is_never_the_peak_but_eyes_held_shut_can_be():
+    blink = answers("ssssssbbssssss")
+    blink.intensity[:] = [0.1, 0.2, 0.5, 0.4, 0.4, 0.8, 1, 1, 0.8, 0.4, 0.3, 0.2, 0.1, 0.1]
+    (episode,) = find_episodes(blink, "femap", LABELS)
+    assert (episode.peak, episode.peak_intensity) == (2, 0.5)
+    blink.eyes_shut[4:10] = True
+    assert find_episodes(blink, "femap", LABELS)[0].peak_intensity == 1
+    assert find_episodes(answers("..bbsbbsbb.."), "femap", LABELS) == []
+
+
+def test_a_share_is_of_the_time_in_which_its_label_could_be_found():
+    old = summarise(answers("..hhHH  "), "femap", LABELS[:2], 8)
+    new = summarise(answers(".sss"), "femap", LABELS, 4)
+    assert old.share("neutral") == 0.5
+    assert [pooled_share([old, new], label) for label in LABELS] == [3 / 8, 2 / 8, 3 / 4]
 
 
 def test_unfamiliar_frames_are_counted_apart():

@@ -1,14 +1,20 @@
 """Everything that an export holds. Faces are in it only when they are asked for."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 
+from sqlalchemy import func, select
+
+from engine.errors import InputError
 from webapp.analyses.models import Analysis
 from webapp.csv_output import csv_pieces
-from webapp.database import db
+from webapp.database import db, snapshot
+from webapp.markers.reports import study_reports
 from webapp.studies.labels import palette
 from webapp.studies.models import Study
-from webapp.subjects.service import subjects_of
+from webapp.subjects.models import Subject
 from webapp.training.map_figure import map_figure
 from webapp.training.map_picture import MapPicture
 from webapp.training.models import Model
@@ -18,12 +24,52 @@ from webapp.workflows.export.elan import elan_file
 from webapp.workflows.export.methods import methods_text
 from webapp.workflows.export.packing import File
 from webapp.workflows.export.tables import analyses_in, tables_of
-from webapp.workflows.study.results import compare
+from webapp.workflows.study.results import compare, consenting_subjects, left_out_notice, observe
 from webapp.workflows.study.results_figure import results_figure
 
 
-def export_files(study: Study, with_faces: bool) -> Iterator[File]:
-    tables, subjects = tables_of(study), subjects_of(study)
+@dataclass(frozen=True)
+class Export:
+    files: list[File]
+    notices: list[str]
+
+
+@contextmanager
+def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
+    """The study as it is at this moment, whatever changes while its files are being made."""
+    with snapshot():
+        study = db.session.get(Study, study_id)
+        if study is None:
+            raise InputError("The study has been deleted.")
+        subjects = consenting_subjects(study)
+        notices = list(filter(None, [left_out_notice(study)])) + [
+            f"Marker table “{table.name}”: {notice}"
+            for table, report in study_reports(study, subjects).items()
+            for notice in report.notices
+        ]
+        files = list(_files(study, subjects, with_faces))
+        if notices:
+            files.append(("notices.txt", ["".join(f"{line}\n" for line in notices).encode()]))
+        ids = [subject.id for subject in subjects]
+        yield Export([(name, _unless_erased(pieces, ids)) for name, pieces in files], notices)
+
+
+def _unless_erased(pieces: Iterable[bytes], subject_ids: list[str]) -> Iterator[bytes]:
+    """The snapshot still holds someone who has withdrawn since, and keeps them in the database."""
+    remaining = select(func.count()).where(Subject.id.in_(subject_ids))
+    for piece in pieces:
+        with db.engine.connect() as outside:
+            if outside.scalar(remaining) != len(subject_ids):
+                raise InputError(
+                    "A subject was erased meanwhile, so the export stopped. Try again."
+                )
+        yield piece
+
+
+def _files(study: Study, subjects: list[Subject], with_faces: bool) -> Iterator[File]:
+    # Not from the pages' cache, which may be newer than the snapshot.
+    observed = {subject: observe(subject) for subject in subjects}
+    tables = tables_of(study, observed)
     for name, (header, rows) in tables.items():
         yield f"{name}.csv", csv_pieces(header, rows)
     headers = {name: header for name, (header, _) in tables.items()}
@@ -32,13 +78,13 @@ def export_files(study: Study, with_faces: bool) -> Iterator[File]:
     models = [model for subject in subjects if (model := latest_model(subject))]
     yield "methods.txt", [methods_text(study, models).encode()]
     unique = _namer()
-    for analysis in analyses_in(subjects):
+    for analysis, shown in analyses_in(subjects):
         recording = analysis.recording
-        stem = recording.name.rpartition(".")[0] or recording.name
+        stem = shown.rpartition(".")[0] if "." in recording.name[1:] else shown
         name = unique("elan", recording.subject.code, recording.visit or "", stem)
         yield f"{name}.eaf", _later(_elan, analysis.id)
 
-    if comparisons := compare(study, "femap"):
+    if comparisons := compare(study, "femap", observed=observed):
         for extension in ("svg", "png"):
             yield (
                 f"figures/results.{extension}",

@@ -8,8 +8,8 @@ from pympi.Elan import Eaf, to_adocument
 from engine.analysis.answers import METHODS
 from engine.analysis.episodes import find_episodes
 from engine.video.frames import RATE, probe
-from webapp.analyses.models import Analysis, SpanKind
-from webapp.analyses.spans import spans_of
+from webapp.analyses.models import Analysis
+from webapp.markers.placement import marks_on
 from webapp.recordings.limits import video_limits
 from webapp.recordings.models import Recording
 
@@ -34,11 +34,11 @@ def elan_file(analysis: Analysis) -> bytes:
         ]
         for method in METHODS
     }
-    for span in (span for kind in SpanKind for span in spans_of(recording, kind)):
+    for tier, span in marks_on(recording):
         # Annotations on one tier may not overlap, but markers may.
-        name, number = span.kind, 1
+        name, number = str(tier), 1
         while tiers.setdefault(name, []) and tiers[name][-1][1] > span.start:
-            name = f"{span.kind} {(number := number + 1)}"
+            name = f"{tier} {(number := number + 1)}"
         tiers[name].append((span.start, span.end, span.name))
 
     for name, annotations in tiers.items():

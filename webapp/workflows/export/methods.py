@@ -5,7 +5,6 @@ from importlib.metadata import version
 
 from flask import render_template
 
-from engine.analysis.bootstrap import RESAMPLES
 from webapp.labelling.rating import agreements
 from webapp.labelling.service import current_tree
 from webapp.studies.models import Study
@@ -25,7 +24,6 @@ def methods_text(study: Study, models: list[Model]) -> str:
         accepted=sum(c.label is not None and c.label == c.suggestion for c in categories),
         categories=len(categories),
         agreements=[a for a in agreements(categories) if a.kappa is not None and all(a.raters)],
-        resamples=RESAMPLES,
         spread=_spread,
         libraries={name: version(name) for name in LIBRARIES},
     )

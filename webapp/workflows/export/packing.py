@@ -11,6 +11,8 @@ from engine.errors import InputError
 from engine.types import Progress
 from webapp import storage
 
+STAGING = f"femap-export{storage.PARTIAL}"
+
 File = tuple[str, Iterable[bytes]]
 """A relative path, and its content in pieces that are made only when they are asked for."""
 
@@ -29,6 +31,7 @@ class _Pipe(io.RawIOBase):
 
 
 def zipped(files: Iterable[File]) -> Iterator[bytes]:
+    """The zip's directory comes last and only after success, so a cut stream cannot be opened."""
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, pieces in files:
@@ -40,17 +43,29 @@ def zipped(files: Iterable[File]) -> Iterator[bytes]:
 
 
 def write_folder(folder: Path, files: Iterable[File], progress: Progress) -> None:
-    """Never over an earlier export, which may hold someone's edits, or a subject since erased."""
+    """Never over an earlier export, which may hold someone's edits, or a subject since erased.
+
+    The files get their names only once all are written, since half an export could pass for a
+    whole one. What a killed attempt leaves is removed by the next.
+    """
     listed = list(files)
-    tops = {folder / Path(name).parts[0] for name, _ in listed}
-    if any(top.exists() for top in tops):
+    tops = dict.fromkeys(Path(name).parts[0] for name, _ in listed)
+    if any((folder / top).exists() for top in tops):
         raise InputError(f"{folder} holds an export already. Choose a new folder.")
-    with ExitStack() as undo:  # half an export could pass for a whole one
-        for top in tops:
-            undo.callback(storage.remove, top)
+    is_new = not folder.exists()
+    staging = folder.parent / f"{folder.name}.{STAGING}" if is_new else folder / STAGING
+    storage.remove(staging)
+    with ExitStack() as undo:
+        undo.callback(storage.remove, staging)
         for done, (name, pieces) in enumerate(listed):
             progress(done / len(listed))
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with storage.writing(folder / name) as temporary, temporary.open("wb") as output:
+            (staging / name).parent.mkdir(parents=True, exist_ok=True)
+            with storage.writing(staging / name) as temporary, temporary.open("wb") as output:
                 output.writelines(pieces)
+        if is_new:
+            staging.rename(folder)
+        else:
+            for top in tops:
+                undo.callback(storage.remove, (staging / top).rename(folder / top))
+            staging.rmdir()
         undo.pop_all()

@@ -1,56 +1,58 @@
 """A study's tidy tables."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, starmap
 
 from engine.analysis.answers import METHODS
 from webapp.accounts.service import account_names
 from webapp.analyses import tables
-from webapp.analyses.models import Analysis, SpanKind
+from webapp.analyses.models import Analysis
 from webapp.analyses.service import analyses_of, trained_on
-from webapp.analyses.spans import spans_of
 from webapp.csv_output import Cells, number, seconds, text, truth
 from webapp.evaluations.service import held_out_accuracy
 from webapp.labelling.service import current_tree
+from webapp.markers.placement import markers_on, marks_on
 from webapp.recordings.models import Recording
+from webapp.recordings.paths import recording_names
 from webapp.recordings.service import recordings_of
 from webapp.studies.labels import palette
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
-from webapp.subjects.service import subjects_of
 from webapp.training.service import is_stale, latest_model
-from webapp.workflows.study.results import compare, observations_of
+from webapp.workflows.study.results import Observation, compare
 
 Table = tuple[Sequence[str], Iterable[Cells]]
 
 CONTEXT = ("group", "visit", "checksum")
 
 
-def analyses_in(subjects: Sequence[Subject]) -> Iterator[Analysis]:
-    """One subject at a time, so that memory does not grow with the study."""
+def analyses_in(subjects: Iterable[Subject]) -> Iterator[tuple[Analysis, str]]:
+    """With the recording's name. One subject at a time, so that memory does not grow."""
     for subject in subjects:
-        yield from analyses_of(subject).values()
+        names = recording_names(subject)
+        for recording_id, analysis in analyses_of(subject).items():
+            yield analysis, names[recording_id]
 
 
-def tables_of(study: Study) -> dict[str, Table]:
-    subjects = subjects_of(study)
-    used = {label for analysis in analyses_in(subjects) for label in analysis.model.labels}
+def tables_of(study: Study, observed: Mapping[Subject, list[Observation]]) -> dict[str, Table]:
+    subjects = list(observed)
+    used = {label for analysis, _ in analyses_in(subjects) for label in analysis.model.labels}
     labels = [label for label in palette(study) if label in used]
     return {
         "frames": (
             (*tables.frame_header(labels), *CONTEXT, "stimulus"),
-            chain.from_iterable(_frames(analysis, labels) for analysis in analyses_in(subjects)),
+            chain.from_iterable(_frames(a, labels, name) for a, name in analyses_in(subjects)),
         ),
         "episodes": (
             (*tables.EPISODE_COLUMNS, *CONTEXT),
             (
                 (*row, *_context(analysis.recording))
-                for analysis in analyses_in(subjects)
-                for row in tables.episode_rows(analysis)
+                for analysis, name in analyses_in(subjects)
+                for row in tables.episode_rows(analysis, name)
             ),
         ),
-        "summary": (SUMMARY, chain.from_iterable(map(_summary, subjects))),
-        "comparison": (COMPARISON, _comparison(study)),
+        "summary": (SUMMARY, chain.from_iterable(starmap(_summary, observed.items()))),
+        "comparison": (COMPARISON, _comparison(study, observed)),
         "markers": (MARKERS, chain.from_iterable(map(_markers, subjects))),
         "labels": (LABELS, chain.from_iterable(map(_labels, subjects))),
         "recordings": (RECORDINGS, chain.from_iterable(map(_recordings, subjects))),
@@ -62,14 +64,14 @@ def _context(recording: Recording) -> Cells:
     return text(recording.subject.group), text(recording.visit), recording.checksum
 
 
-def _frames(analysis: Analysis, labels: Sequence[str]) -> Iterator[Cells]:
+def _frames(analysis: Analysis, labels: Sequence[str], name: str) -> Iterator[Cells]:
     recording = analysis.recording
     shown: list[list[str]] = [[] for _ in range(recording.ticks)]
-    for marker in spans_of(recording, SpanKind.MARKER):
+    for marker in markers_on(recording):
         for names in shown[marker.start : marker.end]:
             names.append(marker.name)
     context = _context(recording)
-    for place, row in enumerate(tables.frame_rows(analysis, labels)):
+    for place, row in enumerate(tables.frame_rows(analysis, labels, name)):
         yield (*row, *context, text("; ".join(shown[place // len(METHODS)])))
 
 
@@ -79,16 +81,15 @@ SUMMARY = (
 )
 
 
-def _summary(subject: Subject) -> Iterator[Cells]:
-    for seen in observations_of(subject):
+def _summary(subject: Subject, observations: list[Observation]) -> Iterator[Cells]:
+    for seen in observations:
         context = (text(subject.group), text(seen.visit), seen.checksum)
         for method, summary in seen.summaries.items():
             key = (text(subject.code), text(seen.recording), text(seen.stimulus), method)
             for label, ticks in summary.by_label.items():
-                share = ticks / summary.recognised if summary.recognised else None
                 figures = (
                     seconds(ticks),
-                    number(share),
+                    number(summary.share(label)),
                     number(summary.intensity_by_label.get(label)),
                 )
                 yield (*key, "ok", text(label), *figures, *context)
@@ -109,9 +110,9 @@ COMPARISON = (
 )
 
 
-def _comparison(study: Study) -> Iterator[Cells]:
+def _comparison(study: Study, observed: Mapping[Subject, list[Observation]]) -> Iterator[Cells]:
     for method in METHODS:
-        for c in compare(study, method):
+        for c in compare(study, method, observed=observed):
             measure, found = "share" if c.label else "intensity", c.estimate
             figures = map(number, (found.mean, found.low, found.high))
             yield (
@@ -129,11 +130,11 @@ MARKERS = ("subject", "recording", "kind", "name", "start_s", "end_s", *CONTEXT)
 
 
 def _markers(subject: Subject) -> Iterator[Cells]:
+    names = recording_names(subject)
     for recording in recordings_of(subject):
-        source = (text(subject.code), text(recording.name))
-        for span in chain.from_iterable(spans_of(recording, kind) for kind in SpanKind):
-            times = (seconds(span.start), seconds(span.end))
-            yield (*source, span.kind, text(span.name), *times, *_context(recording))
+        source = (text(subject.code), text(names[recording.id]))
+        for kind, (start, end, name) in marks_on(recording):
+            yield (*source, kind, text(name), seconds(start), seconds(end), *_context(recording))
 
 
 LABELS = ("subject", "category", "frames", "final_label", "rater", "given", "label")
@@ -158,7 +159,7 @@ RECORDINGS = (
 
 
 def _recordings(subject: Subject) -> Iterator[Cells]:
-    analyses = analyses_of(subject)
+    analyses, names = analyses_of(subject), recording_names(subject)
     for r in recordings_of(subject):
         lengths = (seconds(r.ticks), f"{r.missing_seconds:.1f}", number(r.faces / max(r.ticks, 1)))
         use: Cells = ("", "")
@@ -167,7 +168,7 @@ def _recordings(subject: Subject) -> Iterator[Cells]:
             use = (analysis.model.number, seconds(trained))
         yield (
             text(subject.code),
-            text(r.name),
+            text(names[r.id]),
             *(lengths if r.reading else [""] * 3),
             *use,
             truth(r.is_posed),

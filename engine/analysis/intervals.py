@@ -1,0 +1,30 @@
+"""A mean over subjects, with its confidence interval."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+FEWEST = 3
+"""With two subjects, an interval is nearly always the whole range."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    low: float | None
+    high: float | None
+
+
+def estimate(values: Sequence[float], limits: tuple[float, float] = (0, 1)) -> Estimate:
+    """The mean with its 95% t interval, cut at the `limits` that no true mean can pass.
+
+    Equal values, such as shares that are all 0, get none: no width would claim certainty.
+    """
+    mean, count = float(np.mean(values)), len(values)
+    if count < FEWEST or np.ptp(values) < 1e-9:
+        return Estimate(mean, None, None)
+    margin = stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(count)
+    low, high = np.clip([mean - margin, mean + margin], *limits).tolist()
+    return Estimate(mean, low, high)

@@ -1,0 +1,114 @@
+"""What a marker table does to a study's recordings, in counts and notices."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import select
+
+from webapp.database import db
+from webapp.markers.models import Marker, MarkerTable
+from webapp.markers.placement import Outcome, Placement, place, rows_open_to
+from webapp.messages import counted
+from webapp.recordings.paths import name_of
+from webapp.studies.models import Study
+from webapp.subjects.cache import until_changed
+from webapp.subjects.models import Subject
+
+NAMED = 3
+
+
+@dataclass
+class Report:
+    rows: set[int] = field(default_factory=set)
+    matched: set[int] = field(default_factory=set)
+    markers: Counter[str] = field(default_factory=Counter)  # by the recording's id
+    names: dict[str, str] = field(default_factory=dict)  # of those recordings
+    # The rows and the recordings' ids that had each outcome other than being placed whole.
+    faults: dict[Outcome, tuple[set[int], set[str]]] = field(
+        default_factory=lambda: defaultdict(lambda: (set(), set()))
+    )
+
+    def add(self, placement: Placement) -> None:
+        recording, number = placement.recording, placement.source.row.number
+        if recording.id not in self.names:
+            self.names[recording.id] = f"{name_of(recording)} of {recording.subject.code}"
+        self.matched.add(number)
+        if placement.mark:
+            self.markers[recording.id] += 1
+        if placement.outcome != Outcome.PLACED:
+            self.faults[placement.outcome][0].add(number)
+            self.faults[placement.outcome][1].add(recording.id)
+
+    def include(self, other: "Report") -> None:
+        self.matched |= other.matched
+        self.markers.update(other.markers)
+        self.names |= other.names
+        for outcome, (rows, recordings) in other.faults.items():
+            self.faults[outcome][0].update(rows)
+            self.faults[outcome][1].update(recordings)
+
+    @property
+    def reach(self) -> str:
+        markers, recordings = self.markers.total(), len(self.markers)
+        return f"{counted(markers, 'marker')} on {counted(recordings, 'recording')}"
+
+    @property
+    def notices(self) -> list[str]:
+        notices = [
+            f"{_rows(rows)}: {outcome}, on {_some([n for i, n in self.names.items() if i in ids])}."
+            for outcome, (rows, ids) in sorted(self.faults.items())
+        ]
+        if unmatched := self.rows - self.matched:
+            notices.append(
+                f"{_rows(unmatched)}: no recording for analysis has that subject, group, visit, "
+                "folder and name yet."
+            )
+        return notices
+
+
+def report_on(rows: Iterable[int], placements: Iterable[Placement]) -> Report:
+    report = Report(set(rows))
+    for placement in placements:
+        report.add(placement)
+    return report
+
+
+def tables_of(study: Study) -> Sequence[MarkerTable]:
+    """The oldest first, without those whose rows have all gone with their recordings."""
+    query = select(MarkerTable).filter_by(study_id=study.id).order_by(MarkerTable.created_at)
+    has_rows = select(Marker.id).where(Marker.table_id == MarkerTable.id).exists()
+    return db.session.scalars(query.where(has_rows)).all()
+
+
+def reports_by_table(subject: Subject) -> dict[str, Report]:
+    reports: dict[str, Report] = defaultdict(Report)
+    for placement in place(subject, rows_open_to(subject)):
+        reports[placement.table_id].add(placement)
+    return dict(reports)
+
+
+_cached_reports = until_changed(reports_by_table)
+
+
+def study_reports(
+    study: Study, subjects: Iterable[Subject], *, cached: bool = False
+) -> dict[MarkerTable, Report]:
+    parts = list(map(_cached_reports if cached else reports_by_table, subjects))
+    reports = {}
+    for table in tables_of(study):
+        numbers = db.session.scalars(select(Marker.number).filter_by(table_id=table.id))
+        reports[table] = Report(set(numbers))
+        for part in parts:
+            if table.id in part:
+                reports[table].include(part[table.id])
+    return reports
+
+
+def _rows(numbers: Collection[int]) -> str:
+    return f"{'Row' if len(numbers) == 1 else 'Rows'} {_some(list(map(str, sorted(numbers))))}"
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - NAMED:,} more" if names[NAMED:] else ""
+    return ", ".join(names[:NAMED]) + more
