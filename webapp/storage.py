@@ -100,6 +100,13 @@ def checksum_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def is_intact(path: Path, checksum: str) -> bool:
+    try:
+        return checksum_of(path) == checksum
+    except FileNotFoundError:
+        return False
+
+
 def secret_key() -> str:
     """This installation's secret, generated on first use."""
     path = settings().data_dir / "secret"

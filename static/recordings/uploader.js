@@ -1,7 +1,7 @@
 // The drop zone, and its list of files that wait, travel or were refused.
 
 import { post } from "../api.js";
-import { Component } from "../dom.js";
+import { Component, element } from "../dom.js";
 import { notify, refresh } from "../page.js";
 import { upload } from "./upload.js";
 
@@ -75,27 +75,40 @@ class FileUploader extends Component {
   }
 
   #sendAll() {
-    for (const [row, file] of this.#waiting) {
-      this.#underWay += 1;
-      showProgress(row, true);
-      this.#sending = this.#sending.then(() => this.#send(row, file));
-    }
+    for (const [row, file] of this.#waiting) this.#enqueue(row, file);
     this.#waiting.clear();
     this.#updateForm();
   }
 
-  async #send(row, file) {
+  #enqueue(row, file, mayBeShared = false) {
+    this.#underWay += 1;
+    showProgress(row, true);
+    this.#sending = this.#sending.then(() => this.#send(row, file, mayBeShared));
+  }
+
+  async #send(row, file, mayBeShared) {
     const outcome = row.querySelector(".outcome");
     const fields = {
       purpose: this.dataset.purpose ?? "calibration",
       expression: row.querySelector("input").value,
       pattern: row.querySelector("select").value,
+      ask_if_shared: mayBeShared ? "" : "yes",
     };
+    let dismiss = "Dismiss";
     try {
       const onProgress = (share) => (row.querySelector("progress").value = share);
       const stored = await upload(this.dataset.uploads, file, fields, onProgress);
       if (stored.new) row.remove();
-      outcome.textContent = `It is here already as “${stored.name}”, and is stored only once.`;
+      if (stored.question) {
+        const yes = element("button", "Yes, add it", { type: "button", className: "btn btn-soft btn-sm" });
+        yes.addEventListener("click", () => this.#enqueue(row, file, true));
+        outcome.replaceChildren(`${stored.question} `, yes);
+        dismiss = "Leave out";
+      } else if (stored.restored) {
+        outcome.textContent = `The stored original of “${stored.name}” was missing or damaged, and has been restored.`;
+      } else {
+        outcome.textContent = `It is here already as “${stored.name}”, and is stored only once.`;
+      }
       refresh();
     } catch (error) {
       row.classList.add("failed");
@@ -104,7 +117,7 @@ class FileUploader extends Component {
     }
     showProgress(row, false);
     row.querySelector(".details").hidden = !this.#waiting.has(row) || "purpose" in this.dataset;
-    row.querySelector("button").textContent = "Dismiss";
+    row.querySelector("button").textContent = dismiss;
     this.#underWay -= 1;
     this.#updateForm();
   }

@@ -7,11 +7,26 @@ import { upload } from "../recordings/upload.js";
 
 const TABLE = /(^|\/)[^/.~][^/]*\.(csv|tsv|txt|xlsx)$/i;
 const LARGEST_TABLE = 7_000_000;
+const [SAMPLES, SAMPLE_BYTES] = [16, 4096]; // as in import_plan.py
+
+/** The CRC-32 of a few pieces of a file, which tells it from others of its size. */
+async function sampleOf(file) {
+  const starts = Array.from({ length: SAMPLES }, (_, number) => Math.floor((number * file.size) / SAMPLES));
+  const pieces = new Blob(starts.map((start) => file.slice(start, start + SAMPLE_BYTES)));
+  let crc = -1;
+  for (const byte of new Uint8Array(await pieces.arrayBuffer())) {
+    crc ^= byte;
+    for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (0xedb88320 & -(crc & 1));
+  }
+  return ~crc >>> 0;
+}
 
 class FolderImport extends Component {
   #files = new Map(); // by path
   #rows = [];
   #busy = false;
+  #previews = 0; // so that a slow answer cannot cover a later one
+  #tally;
 
   connectedCallback() {
     this.picker = this.querySelector("input");
@@ -20,7 +35,8 @@ class FolderImport extends Component {
     this.status = this.querySelector("[role=status]");
     this.picker.addEventListener("change", () => this.#open());
     this.manifests.addEventListener("change", () => this.#preview());
-    this.button.addEventListener("click", () => this.#import());
+    this.querySelector(".preview").addEventListener("change", ({ target }) => this.#preview(target.checked));
+    this.button.addEventListener("click", () => this.#import(this.#rows));
     this.guardLeaving(() => this.#busy);
   }
 
@@ -36,8 +52,10 @@ class FolderImport extends Component {
     this.#preview();
   }
 
-  async #preview() {
-    const path = this.manifests.value;
+  async #preview(includeErased = false) {
+    const [path, turn] = [this.manifests.value, ++this.#previews];
+    this.#tally = { added: 0, restored: 0, here: 0, asked: 0 };
+    const hadFocus = document.activeElement.name === "include_erased";
     const preview = this.querySelector(".preview");
     preview.replaceChildren();
     this.querySelector(".failures").replaceChildren();
@@ -50,9 +68,18 @@ class FolderImport extends Component {
       body.set("manifest", this.#files.get(path));
       body.set("manifest_path", path);
       body.set("sizes", new Blob([JSON.stringify(sizes)]));
-      const { html, rows } = await api(this.dataset.preview, { method: "POST", body });
-      if (path !== this.manifests.value) return;
+      if (includeErased) body.set("include_erased", "yes");
+      let answer = await api(this.dataset.preview, { method: "POST", body });
+      if (answer.to_sample.length) {
+        const samples = {};
+        for (const name of answer.to_sample) samples[name] = await sampleOf(this.#files.get(name));
+        body.set("samples", new Blob([JSON.stringify(samples)]));
+        answer = await api(this.dataset.preview, { method: "POST", body });
+      }
+      if (turn !== this.#previews) return;
+      const { html, rows } = answer;
       preview.innerHTML = html; // rendered, and so escaped, by our own template
+      if (hadFocus) preview.querySelector("input")?.focus();
       this.#offer(rows, "Import");
       this.status.textContent = "";
     } catch (error) {
@@ -66,33 +93,64 @@ class FolderImport extends Component {
     this.button.hidden = !rows.length;
   }
 
-  async #import() {
-    const [rows, failed] = [this.#rows, []];
+  async #import(rows) {
     const [bar, failures] = [this.querySelector("progress"), this.querySelector(".failures")];
-    let added = 0;
-    failures.replaceChildren();
+    const failed = this.#rows.filter((row) => !rows.includes(row));
+    this.querySelector(".preview").replaceChildren();
     this.#setBusy(true);
     for (const [index, row] of rows.entries()) {
       this.status.textContent = `Uploading ${index + 1} of ${rows.length}. Keep this page open.`;
+      row.notice?.remove();
+      const tell = (...what) => {
+        row.notice = element("li", `Row ${row.row}, ${row.path}: `, { className: "text-break mb-1" });
+        row.notice.append(...what);
+        failures.append(row.notice);
+      };
       try {
-        const { uploads } = await post(this.dataset.subject, row.subject);
-        const onProgress = (share) => (bar.value = (index + share) / rows.length);
-        added += (await upload(uploads, this.#files.get(row.path), row.fields, onProgress)).new;
+        const stored = await this.#store(row, (share) => (bar.value = (index + share) / rows.length));
+        if (stored.question) tell(`${stored.question} `, this.#yesButton(row));
+        this.#tally[stored.question ? "asked" : stored.new ? "added" : stored.restored ? "restored" : "here"] += 1;
       } catch (error) {
         failed.push(row);
-        failures.append(element("li", `Row ${row.row}, ${row.path}: ${error.message}`));
+        tell(error.message);
       }
     }
     this.#setBusy(false);
-    this.querySelector(".preview").replaceChildren();
-    this.status.textContent = `Added ${added}; ${rows.length - added - failed.length} already here; ${failed.length} failed.`;
+    const { added, restored, here, asked } = this.#tally;
+    const rare = (restored ? `${restored} restored; ` : "") + (asked ? `${asked} left out unless you say yes; ` : "");
+    this.status.textContent = `Added ${added}; ${here} already here; ${rare}${failed.length} failed.`;
     this.querySelector(".onward").hidden = false;
     this.#offer(failed, "Retry");
+  }
+
+  /** A row that is not stored takes back the subject that was added for it. */
+  async #store(row, onProgress) {
+    const { uploads, done, undo } = await post(this.dataset.subject, row.subject);
+    const fields = { ...row.fields, ask_if_shared: row.mayBeShared ? "" : "yes" };
+    let stored;
+    try {
+      stored = await upload(uploads, this.#files.get(row.path), fields, onProgress);
+    } finally {
+      if (stored?.id) await post(done, row.subject);
+      else if (undo) await post(undo);
+    }
+    return stored;
+  }
+
+  #yesButton(row) {
+    const button = element("button", "Yes, add it", { type: "button", className: "btn btn-soft btn-sm", disabled: true });
+    button.addEventListener("click", () => {
+      row.mayBeShared = true;
+      this.#tally.asked -= 1;
+      this.#import([row]);
+    });
+    return button;
   }
 
   #setBusy(busy) {
     this.#busy = this.picker.disabled = this.manifests.disabled = this.button.hidden = busy;
     this.querySelector("progress").hidden = !busy;
+    for (const button of this.querySelectorAll(".failures button")) button.disabled = busy;
   }
 }
 

@@ -1,5 +1,6 @@
 import csv
 import io
+import tracemalloc
 import zipfile
 from datetime import date
 
@@ -71,7 +72,10 @@ def test_valid_utf_8_is_never_taken_for_another_encoding():
 
 def with_sheet_changed(data, old, new):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(buffer, "w") as target:
+    with (
+        zipfile.ZipFile(io.BytesIO(data)) as source,
+        zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
+    ):
         assert any(old in source.read(name) for name in source.namelist())
         for name in source.namelist():
             target.writestr(name, source.read(name).replace(old, new))
@@ -114,12 +118,54 @@ def test_a_bad_row_is_named_and_the_others_go_on():
         (b"PK\x03\x04 broken", "cannot be opened"),
         (b"", "is empty"),
         (b"subject,file\np\x81,a.mp4", "Save it as CSV"),
+        (b"subject,file" + b"\n" * 2**21, "counting blank ones"),
+        (b"subject,file\n" * 100_010, "nothing to read"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_table_that_cannot_be_used_names_the_cause(data, cause):
     with pytest.raises(InputError, match=cause):
         read(data)
+
+
+def with_rows(xml):
+    data = workbook([["subject", "file"], ["p1", "a.mp4"]])
+    return with_sheet_changed(data, b"</sheetData>", xml + b"</sheetData>")
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: with_rows(b"<row>" + b"<c/>" * 2_000_000 + b"</row>"), "more cells"),
+        (lambda: with_rows(b"<row>" + b"<c><v>1</v></c>" * 2_000_000 + b"</row>"), "more cells"),
+        (lambda: with_rows(b"<row><c/><c/><c/></row>" * 500_000), "more cells"),
+        (lambda: with_rows(b'<row><c r="XFD3"/></row>' * 5000), "more cells"),
+        (lambda: with_rows(b"<row><c><v>" + b"1" * 60_000_000 + b"</v></c></row>"), "more cells"),
+        (lambda: b"subject,file\n" + b"a," * 24_000_000, "Row 2 cannot be read"),
+        (lambda: b"subject,file\n" + b'"a\n",' * 9_000_000, "Row 2 opens a quote"),
+        (lambda: b"subject,file" + b"," * 2000 + b"purpose\np1,a.mp4", "2,000 columns"),
+    ],
+    ids=range(8),
+)
+def test_an_outsized_table_is_refused_in_little_memory(make, cause):
+    data = make()
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=cause):
+            read(data)
+        assert tracemalloc.get_traced_memory()[1] < 40 * 10**6
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_far_column_is_read():
+    rows = [["subject", "file", *["note"] * 300, "purpose"], ["p1", "a", *[""] * 300, "analysis"]]
+    for data in (workbook(rows), "\n".join(map(",".join, rows)).encode()):
+        assert read(data) == ([("p1", "a", None)], [])
+
+
+def test_the_blank_rows_that_a_spreadsheet_saves_do_no_harm():
+    assert read((CLEAN + ",,,\n" * (2**20 - 3)).encode()) == (MEANT, [])
 
 
 NAMES = st.text("abé1,;\"'. =", min_size=1, max_size=8).map(lambda text: f"x{text}x")

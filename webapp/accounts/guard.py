@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from flask import Flask, abort, current_app, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import LoginManager, current_user, login_user
-from sqlalchemy import select
+from flask_login import LoginManager, current_user, login_user, logout_user
+from sqlalchemy import delete, select
 
-from webapp.accounts.models import Account
+from webapp.accounts.models import Account, Login
 from webapp.database import db
 from webapp.pages import wants_json
 
@@ -31,9 +31,20 @@ def me() -> Account:
 def enter(account: Account) -> ResponseReturnValue:
     """Log in, and go to the page that was wanted."""
     wanted = session.get("wanted", url_for("overview.home"))
-    session.clear()
+    leave()
+    db.session.add(login := Login(account_id=account.id))
+    db.session.commit()
     login_user(account)
+    session["login"] = login.id
     return redirect(wanted)
+
+
+def leave() -> None:
+    """End this browser's session, for every copy of its cookie."""
+    db.session.execute(delete(Login).filter_by(id=session.get("login", "")))
+    db.session.commit()
+    logout_user()
+    session.clear()
 
 
 def init_app(app: Flask) -> None:
@@ -41,8 +52,9 @@ def init_app(app: Flask) -> None:
     app.before_request(_require_login)
 
 
-def _load_account(session_key: str) -> Account | None:
-    return db.session.scalar(select(Account).filter_by(session_key=session_key))
+def _load_account(account_id: str) -> Account | None:
+    login = Login.id == session.get("login", ""), Account.id == account_id
+    return db.session.scalar(select(Account).join(Login).where(*login))
 
 
 def _require_login() -> ResponseReturnValue | None:

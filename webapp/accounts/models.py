@@ -1,8 +1,7 @@
 from flask_login import UserMixin
-from sqlalchemy import String
 from sqlalchemy.orm import Mapped, mapped_column
 
-from webapp.database import Row, new_id
+from webapp.database import Row, belongs_to
 
 
 class Account(UserMixin, Row):
@@ -11,11 +10,14 @@ class Account(UserMixin, Row):
     name: Mapped[str]
     name_key: Mapped[str] = mapped_column(unique=True)  # case-folded
     password_hash: Mapped[str]
-    # What the login cookie holds. Replacing it ends every session.
-    session_key: Mapped[str] = mapped_column(String(20), unique=True, default=new_id)
 
-    def get_id(self) -> str:
-        return self.session_key
+
+class Login(Row):
+    """One browser's session. Its cookie holds the id, and works only while this row exists."""
+
+    __tablename__ = "login"
+
+    account_id: Mapped[str] = belongs_to("account")
 
 
 class LoginAttempt(Row):

@@ -7,8 +7,8 @@ from werkzeug.security import check_password_hash, generate_password_hash
 
 from engine.errors import InputError
 from webapp import storage
-from webapp.accounts.models import Account, LoginAttempt
-from webapp.database import db, new_id
+from webapp.accounts.models import Account, Login, LoginAttempt
+from webapp.database import db
 from webapp.names import tidy_name
 
 SHORTEST_PASSWORD = 8
@@ -50,7 +50,8 @@ def set_password(name: str, password: str) -> Account:
     account = find_account(name)
     if account is None:
         raise InputError(f"There is no account named “{name}”.")
-    account.password_hash, account.session_key = _hash(password), new_id()
+    account.password_hash = _hash(password)
+    db.session.execute(delete(Login).filter_by(account_id=account.id))
     db.session.execute(delete(LoginAttempt).filter_by(name_digest=digest(account.name_key)))
     db.session.commit()
     return account

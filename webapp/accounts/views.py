@@ -1,12 +1,11 @@
 import hmac
 
-from flask import Blueprint, abort, redirect, render_template, request, session, url_for
+from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import logout_user
 
 from webapp.accounts import service
 from webapp.accounts.forms import LoginForm, NewAccountForm
-from webapp.accounts.guard import enter, public
+from webapp.accounts.guard import enter, leave, public
 from webapp.accounts.throttle import log_in
 from webapp.pages import errors_on
 
@@ -38,6 +37,5 @@ def setup(token: str) -> ResponseReturnValue:
 
 @blueprint.post("/logout")
 def logout() -> ResponseReturnValue:
-    logout_user()
-    session.clear()
+    leave()
     return redirect(url_for(".login"))

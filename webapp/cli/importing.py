@@ -1,5 +1,6 @@
 """The command that imports a manifest."""
 
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -14,8 +15,9 @@ BOTH_PURPOSES = (
 
 @click.command("import")
 @click.argument("manifest", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--include-erased", is_flag=True, help="Also import subjects that were erased.")
 @queue_option
-def import_(manifest: Path, queue: bool) -> None:
+def import_(manifest: Path, include_erased: bool, queue: bool) -> None:
     """Store the videos and stills that MANIFEST lists, and find their categories.
 
     MANIFEST is a CSV or xlsx table with the columns subject and file, and optionally expression,
@@ -26,7 +28,7 @@ def import_(manifest: Path, queue: bool) -> None:
     from webapp.recordings.quality import concerns_about, quality_reports
     from webapp.settings import settings
     from webapp.tables import LARGEST_BYTES
-    from webapp.workflows.study.importing import import_entry
+    from webapp.workflows.study.importing import ErasedSubject, import_entry
     from webapp.workflows.study.manifest import read_manifest
 
     open_app(queue)
@@ -36,10 +38,18 @@ def import_(manifest: Path, queue: bool) -> None:
         )
     for problem in problems:
         complain(problem)
-    stored = []
+    stored, erased = [], Counter[str]()
     for entry in entries:
         with reporting(f"Row {entry.row}, {entry.file}"):
-            stored.append((entry, *import_entry(entry, manifest.parent)))
+            try:
+                stored.append((entry, *import_entry(entry, manifest.parent, include_erased)))
+            except ErasedSubject as refusal:
+                erased[str(refusal)] += 1
+    for cause, rows in erased.items():
+        complain(
+            f"{cause} Left out: {counted(rows, 'row')}. If this is someone else, or they have "
+            "consented again, pass --include-erased."
+        )
     if not queue:
         for subject in dict.fromkeys(recording.subject for _, recording, _ in stored):
             with reporting():

@@ -76,9 +76,12 @@ def _roll_back() -> None:
 def open_app(queue: bool = False) -> None:
     """Work inside the app until the command ends."""
     from webapp.app import create_app
+    from webapp.jobs.runner import CHORES
 
     context = click.get_current_context().find_root()
     context.with_resource(create_app(send_jobs=queue, with_views=False).app_context())
+    for chore in CHORES:
+        chore()
 
 
 @contextmanager

@@ -1,17 +1,24 @@
 """Running a job at most once to its end, whatever is delivered twice or killed."""
 
 import logging
+from collections.abc import Callable
 
 from sqlalchemy import update
 
 from webapp.database import commit_or_undo, db, lock_row, new_id, now
 from webapp.jobs.kinds import KINDS
 from webapp.jobs.models import Job, State
-from webapp.jobs.run import Run, Stopped, Watcher
+from webapp.jobs.run import Mendable, Run, Stopped, Watcher
 from webapp.jobs.service import announce, follow_up, must_wait
 from webapp.messages import DATABASE_AWAY, cause_of
 
 MAX_ATTEMPTS = 3
+
+MENDERS: dict[type[Mendable], Callable[[str, Run], None]] = {}
+"""For each kind of damage, what makes the damaged part again."""
+
+CHORES: list[Callable[[], None]] = []
+"""Upkeep that belongs to no job. Every command does it first, and workers now and then."""
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +34,7 @@ def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
     _under_way.add(run)
     try:
         with run.beating(), run.undo:
-            KINDS[job.kind].work(run)
+            _work(run)
             _end(run, State.DONE)
     except Stopped:
         db.session.rollback()
@@ -45,6 +52,22 @@ def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
     finally:
         _under_way.remove(run)
     return True
+
+
+def _work(run: Run) -> None:
+    """A job that meets damage mends it, and begins again."""
+    mended, work = set(), KINDS[run.job.kind].work
+    while True:
+        try:
+            return work(run)
+        except Mendable as damage:
+            if damage.part in mended:
+                raise
+            mended.add(damage.part)
+            db.session.rollback()
+            run.undo.close()
+            run.stage("Starting", 0, 0)  # stops here if the files went with the job's subject
+            MENDERS[type(damage)](damage.part, run)
 
 
 def try_again(run: Run, last_words: str) -> None:

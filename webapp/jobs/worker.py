@@ -16,11 +16,12 @@ from webapp.database import db, wait_whenever_away
 from webapp.jobs import broker
 from webapp.jobs.kinds import KINDS, Queue
 from webapp.jobs.models import Job, State
-from webapp.jobs.runner import hand_back_jobs, run_job
+from webapp.jobs.runner import CHORES, hand_back_jobs, run_job
 from webapp.jobs.sweeper import SWEEP_SECONDS, Sweeper
 
 LOOK_SECONDS = 1
 LEAVING_SECONDS = 5
+CHORE_SECONDS = 20
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,8 @@ class Worker:
         self._repeat(self._catch_up, LOOK_SECONDS)
         self._repeat(Sweeper().sweep_if_due, LOOK_SECONDS)
         self._repeat(broker.drop_delivered, SWEEP_SECONDS)
+        for chore in CHORES:
+            self._repeat(chore, CHORE_SECONDS)
         while not self._leaving:
             time.sleep(0.1)
         # In a thread, since it would wait for ever for a database that is away.

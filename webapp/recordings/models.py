@@ -24,7 +24,7 @@ class Recording(Row):
     name: Mapped[str]
     # Where it came from, with forward slashes, which tells files of the same name apart.
     source_folder: Mapped[str] = mapped_column(default="", server_default="")
-    checksum: Mapped[str] = mapped_column(String(64))
+    checksum: Mapped[str] = mapped_column(String(64), index=True)
     size: Mapped[int] = mapped_column(BigInteger)
     width: Mapped[int]
     height: Mapped[int]
@@ -35,7 +35,7 @@ class Recording(Row):
     for_analysis: Mapped[bool] = mapped_column(default=False)
 
     # What reading its faces found. Each reading has an id and a folder of its own.
-    reading: Mapped[str | None] = mapped_column(String(20))
+    reading: Mapped[str | None] = mapped_column(String(20), index=True)
     ticks: Mapped[int] = mapped_column(default=0)
     faces: Mapped[int] = mapped_column(default=0)
     usable_faces: Mapped[int] = mapped_column(default=0)
@@ -54,6 +54,8 @@ class Recording(Row):
     followed: Mapped[int] = mapped_column(default=0)
     choice: Mapped[int | None]
     unlike_subject: Mapped[bool] = mapped_column(default=False)  # as in their other recordings
+
+    was_restored = False  # not stored: adding its file has just replaced a lost original
 
     subject: Mapped[Subject] = relationship()
     segments: Mapped[list["Segment"]] = relationship(

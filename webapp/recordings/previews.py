@@ -7,6 +7,7 @@ from webapp.jobs.models import Job, State
 from webapp.jobs.run import Run
 from webapp.jobs.service import add_job, latest_job
 from webapp.recordings.models import Recording
+from webapp.recordings.reading import check_original
 
 
 def request_preview(recording: Recording) -> Job | None:
@@ -28,6 +29,7 @@ def clear_partial_previews(recording: Recording) -> None:
 
 def make_preview(recording: Recording, run: Run) -> None:
     original, preview, turns = recording.original, recording.preview, recording.turns
+    check_original(recording, run)
     progress = run.stage("Preparing the video for the browser")
     with storage.writing(preview) as temporary:
         write_preview(original, temporary, progress, turns)

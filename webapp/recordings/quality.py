@@ -11,6 +11,7 @@ from engine.labels import NEUTRAL
 from engine.quality import Finding, Quality, findings
 from engine.types import Pattern
 from webapp.database import db
+from webapp.recordings.duplicates import others_with, some_of
 from webapp.recordings.models import Recording, Segment
 
 
@@ -24,6 +25,13 @@ def concerns_about(recording: Recording, reports: dict[str, list[Finding]]) -> l
     """For the command line, which has no page to show the whole report on."""
     several = f"It shows {recording.candidates} people; its page says who was followed."
     found = [*recording.file_notes, recording.doubt, several if recording.candidates > 1 else None]
+    if others := others_with(recording.checksum, recording.subject_id):
+        found.append(
+            f"The same video is also stored for {some_of(other.code for other in others)}, and "
+            "counts for each. Unless it shows them all, remove it where it does not belong."
+        )
+    if recording.was_restored:
+        found.append("Its stored original was missing or damaged, and has been restored.")
     found += [finding.text for finding in reports.get(recording.id, ()) if not finding.ok]
     return [concern for concern in found if concern]
 

@@ -24,15 +24,28 @@ from webapp.subjects.service import lock_subject
 STRIP_LENGTH = 12
 
 
-def read_faces(recording: Recording, run: Run) -> None:
-    folder, choice = recording.folder, recording.choice
-    known = known_appearance(recording.subject_id, besides=recording)
+def check_original(recording: Recording, run: Run) -> None:
+    original, checksum = recording.original, recording.checksum
     run.stage("Starting", 0, 0)
+    if not storage.is_intact(original, checksum):
+        raise InputError(
+            f"The stored original of “{recording.name}” is "
+            f"{'damaged' if original.exists() else 'missing'}, so it cannot be read. Import or "
+            "upload the same file again, which restores it, or remove the recording."
+        )
+
+
+def open_reader(recording: Recording, choice: int | None, run: Run) -> FaceReader:
+    known = known_appearance(recording.subject_id, besides=recording)
+    check_original(recording, run)
     weights = face_weights(settings(), lambda: run.stage("Downloading the face models", 0, 0))
-    reader = FaceReader(
+    return FaceReader(
         recording.original, weights, limits=video_limits(), known=known, choice=choice
     )
 
+
+def read_faces(recording: Recording, run: Run) -> None:
+    folder, reader = recording.folder, open_reader(recording, recording.choice, run)
     reading = new_id()
     target = storage.make_folder(folder / f"faces-{reading}")
     run.undo.callback(storage.remove, target)
@@ -59,7 +72,7 @@ def read_faces(recording: Recording, run: Run) -> None:
     if recording.turns != reader.turns:
         recording.turns = reader.turns
         after_commit(partial(storage.remove, recording.preview))
-    recording.strip = _spread(ticks)
+    recording.strip = spread(ticks)
     recording.quality = archive.pack(quality.to_arrays())
     _note_who_was_followed(recording, reader)
 
@@ -105,6 +118,6 @@ def known_appearance(subject_id: str, besides: Recording | None = None) -> Float
     return archive.unpack(stored)["appearance"] if stored else None
 
 
-def _spread(ticks: IntArray) -> list[int]:
+def spread(ticks: IntArray) -> list[int]:
     places = np.linspace(0, len(ticks) - 1, min(len(ticks), STRIP_LENGTH)).round().astype(int)
     return ticks[places].tolist()

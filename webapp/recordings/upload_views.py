@@ -1,18 +1,25 @@
-"""What the browser's uploader talks to."""
+"""What the browser's uploader talks to, and the answer of any page that meets damaged faces."""
 
 from dataclasses import asdict
 
-from flask import Blueprint, request, url_for
+from flask import Blueprint, current_app, request, url_for
 from flask.typing import ResponseReturnValue
 
+from engine.errors import InputError
+from webapp.accounts.guard import me
+from webapp.database import db
 from webapp.pages import valid
 from webapp.recordings import naming, uploads
+from webapp.recordings.duplicates import SharedVideo
+from webapp.recordings.face_store import DamagedFaces
 from webapp.recordings.forms import ShowsForm, UploadForm
+from webapp.recordings.mending import request_mending
 from webapp.recordings.models import Upload
 from webapp.recordings.naming import tidy_visit
 from webapp.recordings.service import hurry_reading
 from webapp.studies.access import load
 from webapp.studies.labels import palette
+from webapp.studies.service import studies_edited_by
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("uploads", __name__)
@@ -46,14 +53,30 @@ def receive_chunk(upload_id: str) -> ResponseReturnValue:
 def finish(upload_id: str) -> ResponseReturnValue:
     upload = load(Upload, upload_id)
     shows = None if request.form.get("purpose") == "analysis" else valid(ShowsForm()).shows
-    recording, is_new = uploads.finish(upload, shows, tidy_visit(request.form.get("visit")))
+    visit, folder = tidy_visit(request.form.get("visit")), request.form.get("folder", "")
+    compare_with = studies_edited_by(me()) if request.form.get("ask_if_shared") else []
+    try:
+        recording, is_new = uploads.finish(upload, shows, visit, folder, compare_with)
+    except SharedVideo as question:
+        return {"question": str(question)}
     if request.form.get("take"):
         hurry_reading(recording)
     return {
         "id": recording.id,
         "name": recording.name,
         "new": is_new,
+        "restored": recording.was_restored,
         "page": url_for("analyses.show", recording_id=recording.id),
         "check": url_for("webcam.check", recording_id=recording.id),
         "remove": url_for("recordings.remove", recording_id=recording.id),
     }
+
+
+@blueprint.app_errorhandler(DamagedFaces)
+def _mend(damage: DamagedFaces) -> ResponseReturnValue:
+    db.session.rollback()
+    try:
+        refusal = InputError(request_mending(damage.part))
+    except InputError as gone:
+        refusal = gone
+    return current_app.handle_user_exception(refusal)

@@ -1,5 +1,7 @@
 """Files that arrive in chunks, straight into the subject's folder, and can be resumed."""
 
+import posixpath
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -9,11 +11,14 @@ from sqlalchemy import delete, select
 from engine.errors import InputError
 from webapp import storage
 from webapp.database import after_commit, db
+from webapp.recordings.duplicates import ask_if_shared
 from webapp.recordings.limits import check_room, check_size
 from webapp.recordings.models import Recording, Upload
 from webapp.recordings.naming import Shows
 from webapp.recordings.service import add_recording
+from webapp.studies.models import Study
 from webapp.subjects.models import Subject
+from webapp.subjects.service import restore_folder
 
 CHUNK_BYTES = 4 * 2**20
 
@@ -21,6 +26,7 @@ CHUNK_BYTES = 4 * 2**20
 def begin(subject: Subject, name: str, size: int, stamp: str) -> Upload:
     """A new upload, or the unfinished one of the same file."""
     check_size(size)
+    restore_folder(subject)
     _drop_abandoned()
     details = {"subject_id": subject.id, "name": name, "size": size, "stamp": stamp}
     upload = db.session.scalar(select(Upload).filter_by(**details))
@@ -49,12 +55,25 @@ def receive(upload: Upload, offset: int, chunk: IO[bytes], length: int) -> None:
         file.write(chunk.read(length))
 
 
-def finish(upload: Upload, shows: Shows | None, visit: str | None) -> tuple[Recording, bool]:
+def finish(
+    upload: Upload,
+    shows: Shows | None,
+    visit: str | None,
+    folder: str,
+    compare_with: Sequence[Study],
+) -> tuple[Recording, bool]:
+    """Raises `SharedVideo` if another subject of the studies `compare_with` has the same file."""
     if received(upload) != upload.size:
         raise InputError("Only part of the file arrived. Upload it again to send the rest.")
     try:
         return add_recording(
-            upload.subject, upload.path, upload.name, shows, visit=visit, place=Path.replace
+            upload.subject,
+            upload.path,
+            posixpath.join(folder, upload.name),
+            shows,
+            visit=visit,
+            place=Path.replace,
+            vet=partial(ask_if_shared, upload.subject, compare_with),
         )
     finally:
         db.session.rollback()  # whatever a refusal has left half done

@@ -1,13 +1,14 @@
 """Who is in a study, and how they come to be."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
 from engine.errors import InputError
 from webapp.accounts.models import Account
-from webapp.database import db, now
+from webapp.database import db, lock_row, now
+from webapp.stale_forms import merged
 from webapp.studies.models import Invitation, Member, Role, Study
 from webapp.studies.service import role_of
 
@@ -17,6 +18,13 @@ INVITATION_DAYS = 7
 def members_of(study: Study) -> Sequence[Member]:
     query = select(Member).filter_by(study_id=study.id).order_by(Member.created_at)
     return db.session.scalars(query).all()
+
+
+def change_role(member: Member, form: Mapping[str, str]) -> None:
+    lock_row("member", member.id)
+    db.session.expire(member)
+    member.role = Role(int(merged(form, {"role": member.role})["role"]))
+    db.session.commit()
 
 
 def is_open(invitation: Invitation) -> bool:
@@ -34,14 +42,17 @@ def invite(study: Study, role: Role) -> None:
 
 
 def accept(invitation: Invitation, account: Account) -> None:
-    """Use the invitation up, unless the account is in the study already."""
-    if role_of(account, invitation.study):
+    """Use the invitation up, unless the account has that role or a higher one already."""
+    role = role_of(account, invitation.study)
+    if role and role >= invitation.role:
         return
     if not db.session.scalar(
         delete(Invitation).filter_by(id=invitation.id).returning(Invitation.id)
     ):
         raise InputError("This invitation has just been used. Ask for a new one.")
-    db.session.add(
-        Member(study_id=invitation.study_id, account_id=account.id, role=invitation.role)
-    )
+    who = {"study_id": invitation.study_id, "account_id": account.id}
+    if role:
+        db.session.execute(update(Member).filter_by(**who).values(role=invitation.role))
+    else:
+        db.session.add(Member(**who, role=invitation.role))
     db.session.commit()

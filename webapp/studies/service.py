@@ -1,12 +1,13 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import select
 
 from engine.errors import InputError
 from webapp.accounts.models import Account
 from webapp.accounts.service import first_account
-from webapp.database import db
+from webapp.database import db, lock_row
 from webapp.names import tidy_name
+from webapp.stale_forms import merged
 from webapp.studies.models import Member, Role, Study
 
 DEFAULT_NAME = "My study"
@@ -33,6 +34,11 @@ def studies_of(account: Account) -> list[Study]:
     return [study for study in all_studies() if role_of(account, study)]
 
 
+def studies_edited_by(account: Account) -> list[Study]:
+    """Those whose subjects and recordings the account may see."""
+    return [study for study in all_studies() if (role_of(account, study) or 0) >= Role.EDITOR]
+
+
 def tidy_study_name(name: str) -> str:
     return tidy_name(name, "study's name", 100)
 
@@ -57,6 +63,19 @@ def own_study(owner: Account | None, name: str | None = None) -> Study:
     return study
 
 
+def create_study(owner: Account, name: str) -> Study:
+    lock_row("account", owner.id)  # a double click sends the form twice
+    _check_unused(name, owner)
+    study = own_study(owner, name)
+    db.session.commit()
+    return study
+
+
+def _check_unused(name: str, owner: Account | None, besides: Study | None = None) -> None:
+    if any(other is not besides and owner_of(other) is owner for other in _named(name)):
+        raise InputError(f"You have a study named “{name}” already. Choose another name.")
+
+
 def find_study(name_or_id: str) -> Study | None:
     """For the command line, which sees every study."""
     found = _named(name_or_id) or [study for study in all_studies() if study.id == name_or_id]
@@ -74,8 +93,10 @@ def study_named(name_or_id: str) -> Study:
     return study
 
 
-def rename(study: Study, name: str) -> None:
-    if any(other is not study and owner_of(other) is owner_of(study) for other in _named(name)):
-        raise InputError(f"You have a study named “{name}” already.")
+def rename(study: Study, form: Mapping[str, str]) -> None:
+    lock_row("study", study.id)
+    db.session.expire(study)
+    name = merged(form, {"name": study.name})["name"]
+    _check_unused(name, owner_of(study), besides=study)
     study.name = tidy_study_name(name)
     db.session.commit()

@@ -23,14 +23,13 @@ def my_role(study: Study) -> Role | None:
 
 @blueprint.post("/studies")
 def create() -> ResponseReturnValue:
-    study = service.own_study(me(), valid(StudyForm()).name.data)
-    db.session.commit()
+    study = service.create_study(me(), valid(StudyForm()).name.data)
     return redirect(url_for("overview.study", study_id=study.id), 303)
 
 
 @blueprint.post("/studies/<study_id>/name")
 def rename(study_id: str) -> ResponseReturnValue:
-    service.rename(load(Study, study_id, Role.OWNER), valid(StudyForm()).name.data)
+    service.rename(load(Study, study_id, Role.OWNER), request.form)
     return back()
 
 
@@ -62,8 +61,8 @@ def withdraw(invitation_id: str) -> ResponseReturnValue:
 @blueprint.post("/members/<member_id>/role")
 def change_role(member_id: str) -> ResponseReturnValue:
     member = load(Member, member_id, Role.OWNER)
-    member.role = valid(RoleForm()).role.data
-    db.session.commit()
+    valid(RoleForm())
+    people.change_role(member, request.form)
     return back()
 
 

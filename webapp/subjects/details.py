@@ -9,8 +9,9 @@ from typing import Self
 from engine.errors import InputError
 from webapp.database import db
 from webapp.names import optional_name, speller
+from webapp.stale_forms import merged
 from webapp.subjects.models import Subject
-from webapp.subjects.service import subjects_of
+from webapp.subjects.service import lock_subject, subjects_of
 
 # Not 03/04/2027, which is in March in some countries and in April in others.
 _DATES = (
@@ -41,12 +42,7 @@ class Details:
             consent_scope=optional_name(typed.get("consent_scope"), "consent's scope", 500),
             keep_until=_date(typed.get("keep_until", ""), "keep-until date"),
         )
-        if (
-            details.consent_date
-            and details.keep_until
-            and details.keep_until < details.consent_date
-        ):
-            raise InputError("The keep-until date lies before the consent's date.")
+        details._check_dates()
         return details
 
     @classmethod
@@ -63,7 +59,17 @@ class Details:
                     f"not “{value}”."
                 )
             values[name] = values[name] or value
-        return type(self)(**values)
+        completed = type(self)(**values)
+        if (completed.consent_date, completed.keep_until) != (self.consent_date, self.keep_until):
+            completed._check_dates()
+        return completed
+
+    def _check_dates(self) -> None:
+        if self.consent_date and self.keep_until and self.keep_until < self.consent_date:
+            raise InputError(
+                f"The keep-until date lies before the consent's date: {self.keep_until} is "
+                f"before {self.consent_date}."
+            )
 
 
 def _date(text: str, what: str) -> date | None:
@@ -73,6 +79,17 @@ def _date(text: str, what: str) -> date | None:
         with suppress(ValueError):
             return datetime.strptime(text.strip(), form).date()
     raise InputError(f"The {what} “{text}” is not clear. Write it as year-month-day: 2027-03-31.")
+
+
+def edit_details(subject: Subject, form: Mapping[str, str]) -> None:
+    """Save what the sender has changed, and keep what others have saved in the meantime."""
+    lock_subject(subject.id)
+    set_details(subject, Details.parse(merged(form, asdict(Details.of(subject)))))
+
+
+def complete_details(subject: Subject, details: Details) -> None:
+    lock_subject(subject.id)
+    set_details(subject, Details.of(subject).completed_by(details))
 
 
 def set_details(subject: Subject, details: Details) -> None:

@@ -1,6 +1,7 @@
 from datetime import date
 from pathlib import Path
 
+from sqlalchemy import String
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from webapp import storage
@@ -31,3 +32,20 @@ class Subject(Row):
     def is_overdue(self) -> bool:
         """Whether the consent no longer covers keeping the data."""
         return self.keep_until is not None and self.keep_until < date.today()
+
+
+class ErasedCode(Row):
+    """A salted hash of an erased subject's code, so that an import does not bring them back."""
+
+    __tablename__ = "erased_code"
+
+    salt: Mapped[str]
+    digest: Mapped[str]
+
+
+class UnfinishedErasure(Row):
+    """Rows are gone, but their files, or their traces in SQLite's file, may not be yet."""
+
+    __tablename__ = "unfinished_erasure"
+
+    subject_id: Mapped[str | None] = mapped_column(String(20))  # names the folder, if there is one

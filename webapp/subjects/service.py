@@ -40,13 +40,20 @@ def add_subject(study: Study, code: str) -> Subject:
     db.session.add(subject)
     try:
         db.session.flush()
-        # Made here and nowhere else, so that nothing can bring it back after an erasure.
         storage.make_folder(subject.folder)
         db.session.commit()
     except IntegrityError as error:
         db.session.rollback()
         raise InputError(f"The code “{code}” is taken. Choose another.") from error
     return subject
+
+
+def restore_folder(subject: Subject) -> None:
+    """Make a lost folder again. Under the lock, so that it cannot come back after an erasure."""
+    if not subject.folder.is_dir():
+        lock_subject(subject.id)
+        storage.make_folder(subject.folder)
+        db.session.commit()
 
 
 def lock_subject(subject_id: str) -> None:

@@ -7,7 +7,7 @@ from webapp.studies.access import load
 from webapp.studies.models import Study
 from webapp.studies.service import own_study
 from webapp.subjects import service
-from webapp.subjects.details import Details, set_details
+from webapp.subjects.details import edit_details
 from webapp.subjects.forms import SubjectForm
 from webapp.subjects.models import Subject
 
@@ -34,6 +34,6 @@ def details(subject_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/subjects/<subject_id>/details")
 def save_details(subject_id: str) -> ResponseReturnValue:
-    set_details(load(Subject, subject_id), Details.parse(request.form))
+    edit_details(load(Subject, subject_id), request.form)
     flash("Saved.", "success")
     return back()

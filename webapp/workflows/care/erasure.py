@@ -1,39 +1,49 @@
-"""Erasing a subject for good."""
+"""Erasing a subject or a whole study for good.
 
-import time
+The rows go in one transaction, with a record of what is left to do, so the rest can be repeated.
+A job that is running loses its row and its folder, and so can store nothing more.
+"""
 
-from sqlalchemy import delete
+from sqlalchemy import ColumnElement, delete, select
 
-from engine.errors import InputError
 from webapp import storage
-from webapp.database import db
-from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject
-
-CHECKPOINT_TRIES = 4
+from webapp.database import db, lock_row
+from webapp.studies.models import Study
+from webapp.subjects.erased import remember_erased
+from webapp.subjects.leftovers import finish_erasures
+from webapp.subjects.models import Subject, UnfinishedErasure
+from webapp.subjects.service import lock_subject, subjects_of
 
 
 def erase(subject: Subject) -> None:
-    """A job that is running loses its row and its folder, and so can store nothing more."""
-    subject_id, folder = subject.id, subject.folder
+    subject_id = subject.id
     lock_subject(subject_id)
-    db.session.execute(delete(Subject).filter_by(id=subject_id))
-    # Before the commit: if this is cut short, the subject is still listed and can be erased again.
-    storage.remove(folder)
+    _delete_subjects(Subject.id == subject_id)
     db.session.commit()
-    if db.engine.dialect.name == "sqlite":
-        _scrub_sqlite()
+    finish()
 
 
-def _scrub_sqlite() -> None:
-    """Rebuild the file, whose pages may hold stray copies of rows, and empty its log."""
-    with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        connection.exec_driver_sql("VACUUM")
-        for _ in range(CHECKPOINT_TRIES):
-            if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
-                return
-            time.sleep(0.2)
-    raise InputError(
-        "The subject is erased, but another program is reading the database, so its log may still "
-        "hold traces. They go at the next erasure, or when every FEMap Lab process has stopped."
-    )
+def erase_study(study: Study) -> None:
+    study_id = study.id
+    for subject in subjects_of(study):
+        lock_row("subject", subject.id)
+    # On PostgreSQL only this kind of lock holds back a subject that is being added.
+    db.session.execute(select(Study.id).filter_by(id=study_id).with_for_update())
+    _delete_subjects(Subject.study_id == study_id)
+    db.session.execute(delete(Study).filter_by(id=study_id))
+    db.session.add(UnfinishedErasure())
+    db.session.commit()
+    finish()
+
+
+def _delete_subjects(which: ColumnElement[bool]) -> None:
+    gone = db.session.execute(delete(Subject).where(which).returning(Subject.id, Subject.code))
+    for subject_id, code in gone.all():
+        remember_erased(code)
+        db.session.add(UnfinishedErasure(subject_id=subject_id))
+
+
+def finish() -> None:
+    """Raises `TracesRemain` if it cannot be done just now."""
+    with storage.lock("erasure"):
+        finish_erasures()

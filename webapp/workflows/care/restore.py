@@ -5,11 +5,10 @@ import re
 import shutil
 import zipfile
 import zlib
-from contextlib import ExitStack
 from pathlib import Path
 
 from alembic.util import CommandError
-from sqlalchemy import Connection, MetaData, insert, select
+from sqlalchemy import Connection, MetaData, insert, inspect, select
 from sqlalchemy.exc import DataError, IntegrityError
 
 from engine.errors import InputError
@@ -20,6 +19,7 @@ from webapp.database import db, migrate
 from webapp.recordings.limits import check_room
 from webapp.settings import settings
 from webapp.studies.service import all_studies
+from webapp.subjects.leftovers import clear_killed_restore, restore_note
 from webapp.workflows.care.backup import CONTENTS, FORMAT
 from webapp.workflows.care.rows import ID, from_line
 
@@ -39,8 +39,9 @@ NEWER = "This backup was made by a newer FEMap Lab. Upgrade first."
 
 
 def restore(source: Path, progress: Progress) -> None:
-    """All or nothing: after a failure the installation is empty again."""
+    """All or nothing: after a failure or a kill the installation is empty again."""
     with storage.lock("migrations"):
+        clear_killed_restore()
         if first_account() or all_studies() or any(storage.subjects_folder().iterdir()):
             raise InputError(
                 "This installation is not empty. Restore into a new data folder and database."
@@ -53,6 +54,7 @@ def restore(source: Path, progress: Progress) -> None:
             raise InputError(f"{source} is damaged, or is not a backup of FEMap Lab.") from error
         finally:
             migrate()
+            clear_killed_restore()
 
 
 def _restore(archive: zipfile.ZipFile, progress: Progress) -> None:
@@ -65,27 +67,30 @@ def _restore(archive: zipfile.ZipFile, progress: Progress) -> None:
     check_room(sum(member.file_size for member in archive.infolist()))
 
     # The rows go into the schema that they came from, and the migrations take them on from there.
-    _reflect().drop_all(db.engine)
+    _drop_our_tables()
+    foreign = inspect(db.engine).get_table_names()
     try:
         migrate(str(contents["revision"]))
     except CommandError as error:
         raise InputError(NEWER) from error
-    schema = _reflect()
-    with ExitStack() as undo:
-        with db.engine.begin() as connection:
-            _insert_rows(archive, schema, connection)
-            for subject_id in connection.scalars(select(schema.tables["subject"].c.id)):
-                undo.callback(
-                    storage.remove, storage.make_folder(storage.subjects_folder() / subject_id)
-                )
-            _copy_files(archive, progress)
-        undo.pop_all()
+    schema = MetaData()
+    schema.reflect(db.engine, only=lambda name, _: name not in foreign)
+    with db.engine.begin() as connection:
+        _insert_rows(archive, schema, connection)
+        subject_ids = connection.scalars(select(schema.tables["subject"].c.id)).all()
+        storage.write(restore_note(), "\n".join(subject_ids).encode())
+        for subject_id in subject_ids:
+            storage.make_folder(storage.subjects_folder() / subject_id)
+        _copy_files(archive, progress)
 
 
-def _reflect() -> MetaData:
+def _drop_our_tables() -> None:
     schema = MetaData()
     schema.reflect(db.engine, only=lambda name, _: name in (*db.metadata.tables, "alembic_version"))
-    return schema
+    with db.engine.begin() as connection:
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")  # or a kill would leave half a schema
+        schema.drop_all(connection)
 
 
 def _insert_rows(archive: zipfile.ZipFile, schema: MetaData, connection: Connection) -> None:

@@ -28,7 +28,9 @@ def _stored(column: Column[Any], value: Any) -> Any:
     if value is None:
         return None
     # Paths in the data folder are built from these.
-    if (column.primary_key or column.name == "reading") and not re.fullmatch(ID, value):
+    if (column.primary_key or column.name in ("reading", "subject_id")) and not re.fullmatch(
+        ID, value
+    ):
         raise ValueError("an id is malformed")
     if isinstance(column.type, LargeBinary):
         return base64.b64decode(value)

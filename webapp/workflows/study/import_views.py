@@ -1,6 +1,7 @@
 """Bulk import from the browser: a preview, then an ordinary upload for each row."""
 
 import json
+import posixpath
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -9,11 +10,15 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from engine.errors import InputError
+from webapp.accounts.guard import me
 from webapp.studies.access import load
 from webapp.studies.models import Study
+from webapp.studies.service import studies_edited_by
 from webapp.subjects.details import Details
-from webapp.workflows.study.import_plan import Folder, Planned, plan_import
-from webapp.workflows.study.importing import enrol
+from webapp.subjects.erased import was_erased
+from webapp.subjects.models import Subject
+from webapp.workflows.study.import_plan import Folder, Plan, Planned, plan_import
+from webapp.workflows.study.importing import ErasedSubject, discard_if_blank, enrol, finish_row
 
 blueprint = Blueprint("importing", __name__)
 
@@ -26,26 +31,39 @@ def page(study_id: str) -> ResponseReturnValue:
 @blueprint.post("/studies/<study_id>/import/preview")
 def preview(study_id: str) -> ResponseReturnValue:
     study = load(Study, study_id)
-    folder = Folder(_sizes(request.files["sizes"].read()), request.form["manifest_path"])
-    plan = plan_import(study, request.files["manifest"].read(), folder)
+    folder = Folder(_by_path("sizes"), request.form["manifest_path"], _by_path("samples"))
+    manifest, include_erased = request.files["manifest"].read(), _includes_erased()
+    plan = plan_import(study, manifest, folder, studies_edited_by(me()), include_erased)
     return {
-        "html": render_template("workflows/import_preview.html", plan=plan),
-        "rows": [_instructions(planned) for planned in plan.rows],
+        "html": render_template(
+            "workflows/import_preview.html", plan=plan, include_erased=include_erased
+        ),
+        "rows": [_instructions(planned, plan) for planned in plan.rows],
+        "to_sample": sorted(plan.to_sample),
     }
 
 
-def _sizes(listing: bytes) -> dict[str, int]:
+def _includes_erased() -> bool:
+    return bool(request.form.get("include_erased"))
+
+
+def _by_path(part: str) -> dict[str, int]:
+    listing = request.files[part].read() if part in request.files else b"{}"
     with suppress(ValueError, TypeError, AttributeError):
-        return {path: int(size) for path, size in json.loads(listing).items()}
+        return {path: int(number) for path, number in json.loads(listing).items()}
     raise InputError("The list of the folder's files did not arrive whole. Choose it again.")
 
 
-def _instructions(planned: Planned) -> dict[str, Any]:
+def _instructions(planned: Planned, plan: Plan) -> dict[str, Any]:
     entry = planned.entry
     shows = asdict(entry.shows) if entry.shows else {"purpose": "analysis"}
     subject, fields = (
-        {"code": entry.subject, **asdict(entry.details)},
-        {**shows, "visit": entry.visit},
+        {
+            "code": entry.subject,
+            "include_erased": entry.subject.casefold() in plan.erased,
+            **asdict(entry.details),
+        },
+        {**shows, "visit": entry.visit, "folder": posixpath.dirname(planned.path)},
     )
     return {
         "row": entry.row,
@@ -57,5 +75,25 @@ def _instructions(planned: Planned) -> dict[str, Any]:
 
 @blueprint.post("/studies/<study_id>/import/subject")
 def subject(study_id: str) -> ResponseReturnValue:
-    enrolled = enrol(load(Study, study_id), request.form["code"], Details.parse(request.form))
-    return {"uploads": url_for("uploads.begin", subject_id=enrolled.id)}
+    """Begins a row. Its upload follows, and then either `done` or, if there is one, `undo`."""
+    study, code = load(Study, study_id), request.form["code"]
+    if not _includes_erased() and was_erased(code):
+        raise ErasedSubject(code)
+    enrolled, is_new = enrol(study, code, Details.parse(request.form))
+    return {
+        "uploads": url_for("uploads.begin", subject_id=enrolled.id),
+        "done": url_for(".done", subject_id=enrolled.id),
+        "undo": url_for(".undo", subject_id=enrolled.id) if is_new else None,
+    }
+
+
+@blueprint.post("/subjects/<subject_id>/import/done")
+def done(subject_id: str) -> ResponseReturnValue:
+    finish_row(load(Subject, subject_id), Details.parse(request.form), _includes_erased())
+    return {}
+
+
+@blueprint.post("/subjects/<subject_id>/import/undo")
+def undo(subject_id: str) -> ResponseReturnValue:
+    discard_if_blank(load(Subject, subject_id).id)
+    return {}

@@ -1,0 +1,66 @@
+"""The questions that an import or an upload asks, and deleting a study."""
+
+import shutil
+
+from playwright.sync_api import expect
+
+from tests.browser.steps import button, link, log_in
+
+
+def test_an_import_asks_before_it_doubles_or_brings_back_anyone(
+    installation, page, tmp_path, visit_video, faceless_video
+):
+    folder = tmp_path / "spring"
+    (folder / "day1").mkdir(parents=True)
+    for name in ("day1/a.mp4", "b.mp4"):
+        shutil.copy(visit_video, folder / name)
+    shutil.copy(faceless_video, folder / "c.mp4")
+    (folder / "notes.mp4").write_text("no video")
+    rows = ["s1,day1/a.mp4,control", "s2,b.mp4,treated", "s3,notes.mp4,treated", "s4,c.mp4,"]
+    (folder / "manifest.csv").write_text("\n".join(["subject,file,group", *rows]))
+    (tmp_path / "first.csv").write_text(f"subject,file\ns4,{faceless_video}")
+    installation.add_account("ada")
+    installation.run("import", "first.csv", "--queue")
+    installation.run("erase", "s4", "--yes")
+    installation.serve_pages()
+    log_in(page, installation, "ada")
+    study = f"{installation.url}/studies/{installation.sql('SELECT id FROM study')[0].id}"
+
+    def subjects():
+        return installation.sql('SELECT code, "group" FROM subject ORDER BY code')
+
+    page.goto(f"{study}/import")
+    page.locator("input[type=file]").set_input_files(folder)
+    expect(page.locator(".preview")).to_contain_text("same video as s1")
+    expect(page.locator(".preview")).to_contain_text("“s4” was erased")
+    button(page, "Import 3 files").click()
+    expect(page.get_by_role("status")).to_contain_text("1 left out unless you say yes; 1 failed")
+    assert subjects() == [("s1", "control")]
+    assert installation.sql("SELECT source_folder FROM recording") == [("spring/day1",)]
+    button(page, "Yes, add it").click()
+    expect(page.get_by_role("status")).to_have_text("Added 2; 0 already here; 1 failed.")
+
+    (folder / "b.mp4").rename(folder / "renamed.mp4")
+    (folder / "manifest.csv").write_text("subject,file\ns2,renamed.mp4\ns4,c.mp4")
+    page.locator("input[type=file]").set_input_files(folder)
+    expect(page.locator(".preview")).to_contain_text("1 of the files is here already")
+    page.get_by_label("Import their rows all the same").check()
+    button(page, "Import 2 files").click()
+    expect(page.get_by_role("status")).to_contain_text("Added 1; 1 already here")
+    assert subjects() == [("s1", "control"), ("s2", "treated"), ("s4", None)]
+
+    ((s4,),) = installation.sql("SELECT id FROM subject WHERE code = 's4'")
+    page.goto(f"{installation.url}/subjects/{s4}")
+    page.locator("input[type=file]").set_input_files(visit_video)
+    button(page, "Upload 1 file").click()
+    expect(page.locator(".outcome")).to_contain_text("stored for s1, s2. Does it show s4 too?")
+    button(page, "Yes, add it").click()
+    expect(page.locator(".files li")).to_have_count(0)
+    assert len(installation.sql("SELECT id FROM recording")) == 4
+
+    page.goto(study)
+    link(page, "People").click()
+    page.get_by_label("Type its name to confirm").fill("My study")
+    button(page, "Delete for good").click()
+    expect(page.locator("#notices")).to_contain_text("The study has been deleted")
+    assert subjects() == list((installation.data / "subjects").iterdir()) == []
