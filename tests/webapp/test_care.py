@@ -13,7 +13,7 @@ from tests.server.visitor import computing
 @pytest.fixture
 def studied(trained, visit_video):
     trained.run("analyze", "p01", visit_video, "--csv", "frames.csv")
-    (trained.folder / "markers.csv").write_text("name,start,end\nUnmistakable film,1,3\n")
+    (trained.folder / "markers.csv").write_text("name,start,end,subject\nUnmistakable,1,3,p01")
     trained.run("markers", "My study", "markers.csv")
     return trained
 
