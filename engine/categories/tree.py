@@ -31,6 +31,14 @@ def find_categories(
     calibration: Calibration, preset: Preset, seed: int, progress: Progress = ignore_progress
 ) -> tuple[FeatureSpace, Node]:
     """The subject's feature space and the root of their tree. A seed always gives the same."""
+    trainer, root = grow_tree(calibration, preset, seed, progress)
+    return trainer.space, root
+
+
+def grow_tree(
+    calibration: Calibration, preset: Preset, seed: int, progress: Progress = ignore_progress
+) -> tuple[LineTrainer, Node]:
+    """As `find_categories`, with the trainer that can make further nodes of the same tree."""
     survey = take_survey(calibration, seed, lambda share: progress(0.25 * share))
     guide = read_guide(calibration, survey)
     space = learn_space(calibration, survey, guide, preset)
@@ -39,7 +47,7 @@ def find_categories(
     trainer = LineTrainer(calibration, space, guide, preset, seed, survey.features(space))
     root = _Tree(trainer, frames, progress).grow()
     progress(1.0)
-    return space, root
+    return trainer, root
 
 
 def split_category(

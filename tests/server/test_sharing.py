@@ -75,11 +75,10 @@ def test_a_recording_is_deleted_during_training(trained, ada, p01):
     ada.do(f"/subjects/{p01}/femap")
     computing(trained, "train")
     ada.do(f"/recordings/{fear.id}/remove")
-    reaches(trained, "train", "done")
+    assert "removed" in reaches(trained, "train", "failed").message
+    reaches(trained, "categories", "done")
     assert_sound(trained, ada)
-    with open_lab(trained) as lab:
-        model = latest_model(lab.subject())
-        assert (model.number, "fear" in model.labels, is_stale(model)) == (2, True, True)
+    assert count(trained, "model") == 0
     assert not (trained.data / "subjects" / p01 / fear.id).exists()
 
 

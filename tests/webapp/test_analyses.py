@@ -149,6 +149,7 @@ def test_reference_episodes_import_once_and_never_overlap(ada, visit):
 
 def test_teaching_stops_for_a_look_where_categories_were_edited(lab, ada, p01, visit):
     ada.post(f"/categories/{current_tree(p01).categories[0].id}/split")
+    lab.work()
     taught = ada.post(f"/recordings/{visit.id}/teach", start="3.8", end="5", name="gasp")
     assert taught.location == f"/subjects/{p01.id}/categories"
     assert [job.kind for job in lab.work()] == ["categories"]

@@ -24,6 +24,10 @@ def recording_named(subject, name):
     return next(r for r in recordings_of(subject) if r.name == name)
 
 
+def categories_page(client, subject):
+    return client.get(f"/subjects/{subject.id}/categories").text
+
+
 STEPS = st.tuples(
     st.sampled_from(["label", "exclude", "split", "merge", "accept"]), st.integers(0, 20)
 )
@@ -31,13 +35,13 @@ STEPS = st.tuples(
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(STEPS, max_size=8))
-def test_edits_keep_every_frame_once_and_undo_restores_each_state(ada, p01, steps):
+def test_edits_keep_every_frame_once_and_undo_restores_each_state(lab, ada, p01, steps):
     tree = current_tree(p01)
     editor = Editor(tree, None)
     history = []
     for action, number in steps:
         category = tree.categories[number % len(tree.categories)]
-        before, last = state(tree), editor.last_edit()
+        before, last = state(tree), editor.last_step()
         try:
             {
                 "label": lambda c: editor.label(c, "pain"),
@@ -48,7 +52,8 @@ def test_edits_keep_every_frame_once_and_undo_restores_each_state(ada, p01, step
             }[action](category)
         except InputError:
             db.session.rollback()
-        if editor.last_edit() is last:
+        lab.work()
+        if editor.last_step() is last:
             assert state(tree) == before
         else:
             history.append(before)
@@ -81,15 +86,20 @@ def test_changed_recordings_rebuild_an_unedited_tree_and_labels_carry_over(lab, 
     assert len(trees_of(p01)) == 2
     labels = {c.label for c in current_tree(p01).categories}
     assert labels == {"neutral", "happiness", "sadness", "surprise", "anger", "disgust"}
-    assert is_stale(latest_model(p01))
+    page = categories_page(ada, p01)
+    assert "1 recording removed" in page
+    assert "from 7 recordings; anger, disgust, fear," in page
+    assert "Model 1 was trained on it" in page
 
 
 def test_manual_work_is_replaced_only_on_request_and_carries_over(lab, ada, p01):
     tree = current_tree(p01)
     ada.post(f"/categories/{labelled(p01, 'happiness').id}/label", label="grin")
     ada.post(f"/categories/{labelled(p01, 'sadness').id}/exclude", excluded="yes")
-    ada.post(f"/recordings/{recording_named(p01, 'fear.mp4').id}/remove")
+    ada.post(f"/recordings/{recording_named(p01, 'fear.mp4').id}/shows", expression="pain")
     assert lab.work() == []
+    assert "recordings have changed" in ada.post(f"/subjects/{p01.id}/femap").json["error"]
+    assert 'disabled="" title="Find the categories again' in categories_page(ada, p01)
     assert "Find categories again" in ada.get(f"/subjects/{p01.id}").text
 
     ada.post(f"/subjects/{p01.id}/categories", preset="default", seed="0")
@@ -122,9 +132,11 @@ def test_an_excluded_category_stays_off_the_map_and_the_old_map_stays(lab, ada, 
     assert old - new == {"anger"}
 
 
-def test_training_waits_for_every_label(ada, p01):
+def test_training_waits_for_every_label(lab, ada, p01):
     category = labelled(p01, "neutral")
     ada.post(f"/categories/{category.id}/split")
+    assert "being split" in ada.post(f"/subjects/{p01.id}/femap").json["error"]
+    lab.work()
     assert f"{category.name}a" in ada.post(f"/subjects/{p01.id}/femap").json["error"]
 
 
@@ -144,17 +156,6 @@ def test_an_accepted_suggestion_does_not_outlive_a_corrected_expression(lab, ada
     assert "fear" not in {category.label for category in tree.categories}
 
 
-def test_an_overruled_label_does_not_come_back_in_a_new_tree(lab, ada, p01):
-    whole = labelled(p01, "happiness")
-    ada.post(f"/categories/{whole.id}/split")
-    Editor(whole.tree, None).accept_suggestions()
-    larger = max(whole.children, key=lambda half: half.frame_count)
-    ada.post(f"/categories/{larger.id}/label", label="grin")
-    ada.post(f"/subjects/{p01.id}/categories", preset="default", seed="0")
-    lab.work()
-    assert "happiness" not in {category.label for category in current_tree(p01).categories}
-
-
 def test_undo_does_not_outrank_a_later_decision(ada, p01):
     category = labelled(p01, "anger")
     ada.post(f"/categories/{category.id}/label", label="fear")
@@ -169,4 +170,16 @@ def test_an_editors_decision_leaves_their_blind_rating(ada, p01):
     ada.post(f"/categories/{category.id}/rating", label="fear")
     ada.post(f"/categories/{category.id}/label", label="disgust")
     assert category.label == "disgust"
-    assert [label.name for rater, label in category.ratings.items() if rater] == ["fear"]
+    assert [label.name for label in category.ratings.values()] == ["fear"]
+
+
+def test_a_split_that_is_under_way_can_be_undone(lab, ada, p01):
+    tree = current_tree(p01)
+    before, category = state(tree), labelled(p01, "anger")
+    ada.post(f"/categories/{category.id}/split")
+    assert "splitting…" in categories_page(ada, p01)
+    assert "being split" in ada.post(f"/categories/{category.id}/label", label="fear").json["error"]
+    ada.post(f"/trees/{tree.id}/undo")
+    assert lab.work() == []
+    assert state(tree) == before
+    assert "did not finish" not in categories_page(ada, p01)

@@ -10,6 +10,7 @@ from engine.video.encoder import write_mp4
 from tests.conftest import on_both
 from tests.installation import wait_for
 from webapp.analyses.service import analysis_of
+from webapp.recordings.calibration import current_sources
 from webapp.recordings.naming import Shows, guess
 from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
@@ -121,6 +122,32 @@ def test_the_quality_report_follows_what_a_recording_is_said_to_show(ada, p01):
     assert concerns() == []
     ada.post(f"/recordings/{neutral.id}/shows", expression="anger", pattern="alternating")
     assert concerns() == ["Expression"]
+
+
+def test_neutral_on_the_way_to_another_expression_leaves_the_pattern(ada, p01):
+    fear = next(r for r in recordings_of(p01) if r.name == "fear.mp4")
+    for expression, treated_as in (("neutral", "held"), ("anger", "alternating")):
+        shown = fear.whole_segment.pattern
+        ada.post(f"/recordings/{fear.id}/shows", expression=expression, pattern=shown)
+        (source,) = (s for s in current_sources(p01) if s["recording"] == fear.id)
+        assert (fear.whole_segment.pattern, source["pattern"]) == ("alternating", treated_as)
+
+
+def test_stale_forms_of_a_recording_merge_or_stop(ada, p01):
+    fear = next(r for r in recordings_of(p01) if r.name == "fear.mp4")
+    url, was = f"/recordings/{fear.id}", {"was_expression": "fear", "was_pattern": "alternating"}
+    assert 'name="was_expression" value="fear"' in ada.get(f"/subjects/{p01.id}").text
+    for _ in range(2):
+        sent = ada.post(f"{url}/shows", expression="Angry", pattern="alternating", **was)
+        assert sent.status_code == 303
+    ada.post(f"{url}/shows", expression="fear", pattern="held", **was)
+    refused = ada.post(f"{url}/shows", expression="pain", pattern="alternating", **was)
+    assert "“anger”" in refused.json["error"]
+    assert (fear.whole_segment.expression, fear.whole_segment.pattern) == ("anger", "held")
+
+    ada.post(f"{url}/visit", visit="1", was_visit="")
+    assert "“1”" in ada.post(f"{url}/visit", visit="2", was_visit="").json["error"]
+    assert fear.visit == "1"
 
 
 def test_one_still_of_each_expression_trains_a_model(installation):

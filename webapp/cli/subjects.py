@@ -30,7 +30,9 @@ def demo(queue: bool) -> None:
     type=click.IntRange(0, LARGEST_SEED),
     help=f"[default: the last one used, or {DEFAULT_SEED}]",
 )
-@click.option("--find-again", is_flag=True, help="Find the categories anew, even edited ones.")
+@click.option(
+    "--find-again", is_flag=True, help="Find even edited categories anew; edits carry over."
+)
 @queue_option
 def train(
     codes: tuple[str, ...],
@@ -43,6 +45,7 @@ def train(
 ) -> None:
     """Find each SUBJECT's categories if needed, then train a model."""
     from webapp.cli.work import finish_jobs
+    from webapp.labelling.service import current_tree
     from webapp.studies.service import study_named
     from webapp.subjects.service import subject_coded, subjects_of
     from webapp.training.service import latest_model
@@ -63,6 +66,8 @@ def train(
                 say(f"{subject.code}: queued.")
             elif finish_jobs(subject) and (model := latest_model(subject)):
                 click.echo(f"{subject.code}: model {model.number} knows {', '.join(model.labels)}.")
+            for notice in tree.notices if (tree := current_tree(subject)) else ():
+                say(f"{subject.code}: {notice}")
 
 
 @click.command()
@@ -87,6 +92,10 @@ def show(code: str, as_json: bool) -> None:
         }
         for category in (tree.categories if tree else [])
     ]
+    for notice in tree.notices if tree else ():
+        say(notice)
+    if tree and tree.is_withdrawn:
+        say("A recording that these categories came from was removed. They must be found again.")
     if model and is_stale(model):
         say("Labels or recordings have changed since this map was trained.")
     if as_json:

@@ -1,6 +1,6 @@
 """Making the report on a subject's latest model."""
 
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 
 from engine.errors import InputError
 from engine.evaluation import Labelling, Recipe, evaluate
@@ -41,7 +41,10 @@ def evaluate_subject(subject: Subject, run: Run) -> None:
         references=references,
     )
 
+    model_id = model.id
     lock_subject(subject.id)
+    if not db.session.scalar(select(Model.id).filter_by(id=model_id)):
+        raise InputError("The model was removed in the meantime, with one of its recordings.")
     db.session.execute(delete(Evaluation).filter_by(model_id=model.id))
     db.session.add(
         Evaluation(

@@ -1,74 +1,143 @@
-"""Handing labels and exclusions from one tree to the next, where the frames still agree."""
+"""Handing what people decided from one tree to the next, frame by frame."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
-from typing import TypeVar
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from engine import archive
+from engine.calibration import Calibration
+from engine.categories.decisions import NEW, Group
+from engine.types import IntArray
 from webapp.labelling.models import Category, Label, LabelKind, Tree
+from webapp.recordings.calibration import Source
 
 AGREEMENT = 0.8
-"""The share of a category's earlier frames that must have been given the same verdict."""
+"""The share of a category's earlier frames on which a suggestion must have been accepted."""
 OVERLAP = 0.5
-"""The share of its frames that must have been in the earlier tree at all."""
-
-T = TypeVar("T", bound=Hashable)
+"""The share of its frames that must have been in the earlier tree, for that to carry over."""
 
 
-def carry_over(old: Tree, new: Tree) -> None:
-    old_keys, new_keys = _frame_keys(old), _frame_keys(new)
-    was_in = {old_keys[f]: category for category in old.categories for f in _frames(category)}
-    voices = {
-        (label.rater_id, label.kind) for category in old.categories for label in category.labels
-    }
+class Given(NamedTuple):
+    """A label as plain values, under the names of its columns."""
+
+    rater_id: str | None
+    kind: str
+    name: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A category at one moment, since people may go on working while the next tree is grown."""
+
+    id: str
+    name: str
+    path: str
+    suggestion: str | None
+    label: str | None
+    by_hand: bool
+    excluded: bool
+    labels: tuple[Given, ...]  # that people gave, oldest first
+    accepted: Given | None
+
+    @classmethod
+    def of(cls, c: Category) -> Self:
+        given = [Given(x.rater_id, x.kind, x.name, x.created_at) for x in c.labels]
+        own = tuple(x for x in given if x.kind != LabelKind.ACCEPTED)
+        accepted = next((x for x in given if x not in own), None)
+        return cls(
+            c.id, c.name, c.path, c.suggestion, c.label, c.by_hand, c.excluded, own, accepted
+        )
+
+    @property
+    def is_decided(self) -> bool:
+        return self.by_hand or self.excluded or bool(self.labels)
+
+    @property
+    def stays_whole(self) -> bool:
+        """Cutting or joining rated categories would change what kappa is counted over."""
+        return self.by_hand or any(x.kind == LabelKind.BLIND for x in self.labels)
+
+    @property
+    def decisions(self) -> str:
+        names = " and ".join(dict.fromkeys(f"“{x.name}”" for x in self.labels))
+        parts = ("split or merged by hand" * self.by_hand, names and f"labelled {names}")
+        return ", ".join(filter(None, (*parts, "excluded" * self.excluded)))
+
+
+def snapshot(tree: Tree | None) -> list[Earlier]:
+    return [Earlier.of(category) for category in tree.categories] if tree else []
+
+
+def origins_in(old: Tree | None, sources: Sequence[Source], calibration: Calibration) -> IntArray:
+    """For each frame of `calibration`, the number of its category in `old`, or `NEW`."""
+    was_in: dict[Hashable, int] = {}
+    if old:
+        index = archive.unpack(old.frame_index)
+        keys = list(_frame_keys(old.sources, index["source"], index["tick"]))
+        for number, category in enumerate(old.categories):
+            was_in |= {keys[frame]: number for frame in category.arrays["frames"]}
+    new_keys = _frame_keys(sources, calibration.segment_of, calibration.ticks)
+    return np.array([was_in.get(key, NEW) for key in new_keys])
+
+
+def _frame_keys(sources: Sequence[Source], owners: IntArray, ticks: IntArray) -> Iterator[Hashable]:
+    """What names a frame across trees, and across readings that follow the same face."""
+    for owner, tick in zip(owners.tolist(), ticks.tolist(), strict=True):
+        yield sources[owner]["recording"], sources[owner]["face"], tick
+
+
+def groups_of(earlier: Sequence[Earlier]) -> list[Group]:
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for number, each in enumerate(earlier):
+        if each.is_decided:
+            verdict = each.excluded, tuple((x.rater_id, x.kind, x.name) for x in each.labels)
+            alike[each.id if each.stays_whole else verdict].append(number)
+    return [
+        # A recording made to replace excluded frames must not be excluded with them.
+        Group(tuple(numbers), first.path, whole=first.stays_whole, closed=first.excluded)
+        for numbers in alike.values()
+        for first in [earlier[numbers[0]]]
+    ]
+
+
+def carry_over(earlier: Sequence[Earlier], origins: IntArray, new: Tree) -> list[str]:
+    """Decide `new`, on which the groups have been imposed. Returns what people must be told."""
+    notices = [
+        f"The earlier {each.name} ({each.decisions}) could not carry over: none of its frames "
+        "is in the calibration any more."
+        for number, each in enumerate(earlier)
+        if each.is_decided and number not in origins
+    ]
     for category in new.categories:
-        origins = Counter(was_in[key] for f in _frames(category) if (key := new_keys[f]) in was_in)
-        if origins.total() < OVERLAP * category.frame_count:
+        shares = Counter(earlier[n] for n in origins[category.arrays["frames"]] if n != NEW)
+        if not shares:
             continue
-        category.excluded = bool(_agreed((c.excluded, n) for c, n in origins.items()))
-        carried = [label for voice in voices if (label := _carried_label(origins, *voice))]
-        category.labels = sorted(carried, key=lambda label: label.created_at)
-        if not _still_holds(category, origins):
-            category.labels = [label for label in carried if label.kind == LabelKind.BLIND]
+        main = shares.most_common(1)[0][0]
+        category.by_hand, category.excluded = main.by_hand, main.excluded
+        given = [*_accepted(category, shares), *main.labels]
+        category.labels = [Label(**each._asdict()) for each in given]
+        is_renamed = category.suggestion not in (None, main.label, main.suggestion)
+        if main.labels and main.label and is_renamed and not main.excluded:
+            notices.append(
+                f"The earlier {main.name} keeps its label “{main.label}”, though its recordings "
+                f"now suggest “{category.suggestion}”."
+            )
+    return notices
 
 
-def _still_holds(category: Category, origins: Counter[Category]) -> bool:
-    # A label that someone overruled on some of the frames must not come back by itself.
-    if category.label != _agreed((c.label, n) for c, n in origins.items()):
-        return False
-    # Nor must an accepted suggestion outlive a correction of the recording's expression.
-    was_suggested = _agreed((c.label == c.suggestion, n) for c, n in origins.items())
-    return not was_suggested or category.suggestion in (None, category.label)
-
-
-def _carried_label(origins: Counter[Category], rater_id: str | None, kind: str) -> Label | None:
-    given = {
-        c: label
-        for c in origins
-        for label in c.labels
-        if (label.rater_id, label.kind) == (rater_id, kind)
-    }
-    name = _agreed((given[c].name if c in given else None, n) for c, n in origins.items())
-    if name is None:
-        return None
-    when = max(label.created_at for label in given.values() if label.name == name)
-    return Label(rater_id=rater_id, name=name, kind=kind, created_at=when)
-
-
-def _agreed(votes: Iterable[tuple[T, int]]) -> T | None:
-    tally: Counter[T] = Counter()
-    for verdict, frames in votes:
-        tally[verdict] += frames
-    verdict, frames = tally.most_common(1)[0]
-    return verdict if frames >= AGREEMENT * tally.total() else None
-
-
-def _frames(category: Category) -> list[int]:
-    return category.arrays["frames"].tolist()
-
-
-def _frame_keys(tree: Tree) -> list[tuple[str, int]]:
-    """What names each calibration frame across trees."""
-    index = archive.unpack(tree.frame_index)
-    pairs = zip(index["source"].tolist(), index["tick"].tolist(), strict=True)
-    return [(tree.sources[source]["reading"], tick) for source, tick in pairs]
+def _accepted(category: Category, shares: Counter[Earlier]) -> list[Given]:
+    """An accepted suggestion does not outlive a correction of the recording's expression."""
+    for given in (each.accepted for each, _ in shares.most_common() if each.accepted):
+        frames = sum(n for e, n in shares.items() if e.accepted and e.accepted.name == given.name)
+        if (
+            category.suggestion in (None, given.name)
+            and frames >= AGREEMENT * shares.total()
+            and shares.total() >= OVERLAP * category.frame_count
+        ):
+            return [given]
+    return []

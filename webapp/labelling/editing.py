@@ -6,19 +6,18 @@ from typing import Any
 
 from sqlalchemy import select
 
-from engine import archive
-from engine.categories import split_category
 from engine.errors import InputError
-from engine.features.space import FeatureSpace
-from engine.presets import PRESETS
 from webapp.database import db, now
+from webapp.jobs.models import Job, State
+from webapp.jobs.service import add_job, follow_up
+from webapp.labelling.conflicts import DECISIONS, check_seen, newer_work
 from webapp.labelling.models import Category, Edit, LabelKind, Tree
-from webapp.labelling.nodes import categories_from
-from webapp.labelling.service import lock_tree
-from webapp.recordings.calibration import load_calibration
+from webapp.labelling.service import check_splittable, lock_tree, pending_splits
 from webapp.studies.labels import use_label
 
 Changes = dict[Category, dict[str, Any]]
+
+LABEL_KEYS = {"label": LabelKind.OPEN, "accepted": LabelKind.ACCEPTED}
 
 
 def _given_now(name: str | None) -> tuple[str, str] | None:
@@ -26,105 +25,155 @@ def _given_now(name: str | None) -> tuple[str, str] | None:
 
 
 class Editor:
-    """One rater at work on one tree. A rater of None accepts suggestions unseen."""
+    """One rater at work on one tree, as it was at `seen`. A rater of None is a command."""
 
-    def __init__(self, tree: Tree, rater_id: str | None) -> None:
+    def __init__(self, tree: Tree, rater_id: str | None, seen: datetime | None = None) -> None:
         self.tree = tree
         self.rater_id = rater_id
+        self.seen = seen
 
     def label(self, category: Category, text: str) -> None:
-        lock_tree(self.tree, category)
+        self._lock(category)
         name = use_label(self.tree.study, text)
+        if category.excluded or category.label != name:
+            self._check_seen(category)
         changes = {category: {"label": _given_now(name), "excluded": False}}
         self._save("label", f"labelling {category.name} {name}", changes)
 
     def accept_suggestions(self) -> None:
-        """Label what is still unlabelled. No label that someone chose is replaced."""
+        """Label what is still unlabelled, until a person says otherwise."""
         lock_tree(self.tree)
-        changes = {c: {"label": _given_now(c.suggestion)} for c in self.tree.suggested}
+        changes = {c: {"accepted": _given_now(c.suggestion)} for c in self.tree.suggested}
         self._save("accept", "accepting the suggestions", changes)
 
     def exclude(self, category: Category, excluded: bool) -> None:
-        lock_tree(self.tree, category)
+        self._lock(category)
+        if category.excluded != excluded:
+            self._check_seen(category)
         verb = "excluding" if excluded else "including"
         self._save("exclude", f"{verb} {category.name}", {category: {"excluded": excluded}})
 
     def split(self, category: Category) -> None:
-        halves = [] if category.children else self._halves(category)
-        lock_tree(self.tree, category)
-        if not category.children:
-            self.tree.nodes.extend(halves)
-            db.session.flush()
-        self._save("split", f"splitting {category.name}", {category: {"is_split": True}})
+        """At once if its halves are known from before, and otherwise by a job."""
+        self._lock(category)
+        self._check_seen(category)
+        if category.children:
+            self.finish_split(category, [], now())
+        else:
+            check_splittable(category)
+            options = {"category": category.id, "name": category.name, "rater": self.rater_id}
+            add_job("split", self.tree.subject_id, None, **options)
+        db.session.commit()
+
+    def finish_split(self, category: Category, halves: list[Category], asked: datetime) -> None:
+        """It is undone in the order in which it was `asked` for. The caller locks and commits."""
+        self.tree.nodes.extend(halves)
+        db.session.flush()
+        changes: Changes = {half: {"by_hand": True} for half in category.children}
+        changes[category] = {"is_split": True}
+        self._record("split", f"splitting {category.name}", changes, asked)
 
     def merge(self, category: Category) -> None:
         """Join a category and its sibling. They keep a label on which they agree."""
-        lock_tree(self.tree, category)
+        self._lock(category)
         twin, parent = category.twin, category.parent
         if twin is None or parent is None:
             raise InputError(f"{category.name} has no unsplit sibling to merge with.")
+        self._lock(twin)
+        self._check_seen(parent)
+        shared = _given_now(category.label if category.label == twin.label else None)
+        is_own = bool(category.given_labels or twin.given_labels)
         merged = {
             "is_split": False,
+            "by_hand": True,
             "excluded": category.excluded and twin.excluded,
-            "label": _given_now(category.label if category.label == twin.label else None),
+            "label": shared if is_own else None,
+            "accepted": None if is_own else shared,
         }
         self._save("merge", f"merging {category.name} and {twin.name}", {parent: merged})
 
-    def last_edit(self) -> Edit | None:
+    def last_step(self) -> Edit | Job | None:
+        """What an undo would take back: an edit, or a split that is still under way."""
         query = select(Edit).filter_by(tree_id=self.tree.id, rater_id=self.rater_id)
-        return db.session.scalar(query.order_by(Edit.created_at.desc()).limit(1))
+        steps: list[Edit | Job] = [
+            *db.session.scalars(query.order_by(Edit.created_at.desc()).limit(1)),
+            *(j for j in pending_splits(self.tree).values() if j.options["rater"] == self.rater_id),
+        ]
+        return max(steps, key=lambda step: step.created_at, default=None)
 
     def undo(self) -> None:
         lock_tree(self.tree)
-        if edit := self.last_edit():
+        step = self.last_step()
+        if isinstance(step, Job):
+            # Not cancelled, which would stay on the page as a failure.
+            step.state, step.message, step.finished_at = State.DONE, "It was undone.", now()
+            follow_up(step)
+        elif step:
+            db.session.delete(step)
+            if work := self._overruled_by_undoing(step):
+                db.session.commit()  # or the steps before it could never be undone
+                raise InputError(
+                    f"Your {step.description} stays, since undoing it would overrule {work}. "
+                    "The next undo takes back the step before it."
+                )
             for node in self.tree.nodes:
-                self._apply(node, edit.before.get(node.id, {}))
-            db.session.delete(edit)
+                self._apply(node, step.before.get(node.id, {}))
         db.session.commit()
 
-    def _halves(self, category: Category) -> list[Category]:
-        tree = self.tree
-        calibration = load_calibration(tree.sources)
-        space = FeatureSpace.from_arrays(archive.unpack(tree.space))
-        frames = category.arrays["frames"]
-        db.session.commit()
-        nodes = split_category(calibration, space, frames, PRESETS[tree.preset], tree.seed)
-        placed = [
-            (node, category.path + turn, category.name + mark)
-            for node, turn, mark in zip(nodes, "01", "ab", strict=True)
-        ]
-        halves = categories_from(placed, calibration, tree.sources)
-        for half in halves:
-            half.suggestion = half.suggestion or category.label
-        return halves
+    def _overruled_by_undoing(self, edit: Edit) -> str | None:
+        """Labels need no check: each rater has their own, and they keep their times."""
+        for node in self.tree.nodes:
+            before = edit.before.get(node.id, {})
+            for key, kinds in (
+                ("is_split", (*DECISIONS, LabelKind.BLIND)),
+                ("excluded", DECISIONS),
+            ):
+                if before.get(key, getattr(node, key)) != getattr(node, key) and (
+                    work := newer_work(node, self.rater_id, edit.created_at, kinds)
+                ):
+                    return work
+        return None
+
+    def _lock(self, category: Category) -> None:
+        lock_tree(self.tree, category)
+        if category.id in pending_splits(self.tree):
+            raise InputError(f"{category.name} is being split. Its halves will be here shortly.")
+
+    def _check_seen(self, category: Category) -> None:
+        check_seen(category, self.rater_id, self.seen)
 
     def _save(self, kind: str, description: str, changes: Changes) -> None:
-        before = {category.id: self._apply(category, new) for category, new in changes.items()}
         if changes:
-            db.session.add(
-                Edit(
-                    tree_id=self.tree.id,
-                    rater_id=self.rater_id,
-                    kind=kind,
-                    description=description,
-                    before=before,
-                )
-            )
+            self._record(kind, description, changes, now())
         db.session.commit()
+
+    def _record(self, kind: str, description: str, changes: Changes, when: datetime) -> None:
+        db.session.add(
+            Edit(
+                tree_id=self.tree.id,
+                rater_id=self.rater_id,
+                kind=kind,
+                description=description,
+                before={c.id: self._apply(c, new) for c, new in changes.items()},
+                created_at=when,
+            )
+        )
 
     def _apply(self, category: Category, values: dict[str, Any]) -> dict[str, Any]:
         """Set the values, and return what they replace."""
         before: dict[str, Any] = {}
         for key, value in values.items():
-            if key == "label":
-                before[key] = self._relabel(category, value)
+            if key in LABEL_KEYS:
+                before[key] = self._relabel(category, LABEL_KEYS[key], value)
             else:
                 before[key] = getattr(category, key)
                 setattr(category, key, value)
         return before
 
-    def _relabel(self, category: Category, label: Sequence[str] | None) -> Sequence[str] | None:
+    def _relabel(
+        self, category: Category, kind: LabelKind, label: Sequence[str] | None
+    ) -> Sequence[str] | None:
         """A label comes with its time, so that an undo does not outrank later decisions."""
         name, when = (label[0], datetime.fromisoformat(label[1])) if label else (None, None)
-        old = category.set_label(self.rater_id, LabelKind.OPEN, name, when)
+        old = category.set_label(self.rater_id, kind, name, when)
         return (old.name, old.created_at.isoformat()) if old else None

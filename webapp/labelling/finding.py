@@ -1,62 +1,89 @@
 """Finding a subject's categories."""
 
+from collections.abc import Callable
+
 from engine import archive
-from engine.categories import find_categories
-from engine.errors import InputError
+from engine.categories import grow_tree
+from engine.categories.decisions import impose
 from engine.presets import PRESETS
 from webapp.database import db
-from webapp.jobs.run import Run
-from webapp.labelling.carry_over import carry_over
+from webapp.jobs.run import Run, Stopped
+from webapp.labelling.carry_over import carry_over, groups_of, origins_in, snapshot
 from webapp.labelling.choices import DEFAULT_PRESET, DEFAULT_SEED
 from webapp.labelling.models import Tree
 from webapp.labelling.nodes import categories_from, named_nodes
 from webapp.labelling.service import current_tree, has_manual_work, needs_finding
-from webapp.recordings.calibration import current_sources, load_calibration
+from webapp.labelling.versions import reason_for
+from webapp.recordings.calibration import Source, current_sources, load_calibration
 from webapp.subjects.models import Subject
 from webapp.subjects.service import lock_subject
 
 
 def refresh_categories(subject: Subject, run: Run) -> None:
-    """Follow a change of recordings, but never at the cost of manual work."""
-    if needs_finding(subject):
-        old = current_tree(subject)
-        preset, seed = (old.preset, old.seed) if old else (DEFAULT_PRESET, DEFAULT_SEED)
-        tree = _grow(subject, preset, seed, run)
-        lock_subject(subject.id)
-        # Someone may have begun to edit, or another job may have got there, in the meantime.
-        if needs_finding(subject) and current_tree(subject) is old:
-            _install(subject, tree)
+    """Follow a change of recordings, unless that is for a person to ask for."""
+    old = current_tree(subject)
+    preset, seed = (old.preset, old.seed) if old else (DEFAULT_PRESET, DEFAULT_SEED)
+    find_again(subject, preset, seed, run, wanted=lambda: needs_finding(subject))
 
 
-def find_again(subject: Subject, preset: str, seed: int, run: Run) -> Tree:
-    tree = _grow(subject, preset, seed, run)
-    lock_subject(subject.id)
-    _install(subject, tree)
-    return tree
+def find_again(
+    subject: Subject, preset: str, seed: int, run: Run, wanted: Callable[[], bool] = lambda: True
+) -> Tree | None:
+    """Starts over if the recordings change meanwhile. None if there is nothing left to do."""
+    while wanted() and (sources := current_sources(subject)):
+        try:
+            if tree := _find(subject, sources, preset, seed, run, wanted):
+                return tree
+        except Stopped:
+            raise
+        except Exception:
+            # Files that vanish while they are read can fail in many ways.
+            db.session.rollback()
+            db.session.expire_all()
+            if current_sources(subject) == sources:
+                raise
+    return None
 
 
-def _grow(subject: Subject, preset: str, seed: int, run: Run) -> Tree:
-    sources = current_sources(subject)
-    if not sources:
-        raise InputError("There is no calibration recording with a face yet.")
+def _find(
+    subject: Subject,
+    sources: list[Source],
+    preset: str,
+    seed: int,
+    run: Run,
+    wanted: Callable[[], bool],
+) -> Tree | None:
+    """None if it was overtaken."""
+    run.stage("Finding categories", 0, 0)  # a second attempt must not load under the lock
     calibration = load_calibration(sources)
     progress = run.stage("Finding categories", 0, 0.9)
-    space, root = find_categories(calibration, PRESETS[preset], seed, progress)
-    run.stage("Drawing the representative images", 0.9)
-    return Tree(
-        subject_id=subject.id,
-        preset=preset,
-        seed=seed,
-        sources=sources,
-        space=archive.pack(space.to_arrays()),
-        frame_index=archive.pack({"source": calibration.segment_of, "tick": calibration.ticks}),
-        nodes=categories_from(named_nodes(root), calibration, sources),
-    )
+    trainer, root = grow_tree(calibration, PRESETS[preset], seed, progress)
+    while True:
+        old = current_tree(subject)
+        earlier, origins = snapshot(old), origins_in(old, sources, calibration)
+        run.stage("Drawing the representative images", 0.9)
+        shaped = impose(trainer, root, origins, groups_of(earlier))
+        tree = Tree(
+            subject_id=subject.id,
+            preset=preset,
+            seed=seed,
+            sources=sources,
+            space=archive.pack(trainer.space.to_arrays()),
+            frame_index=archive.pack({"source": calibration.segment_of, "tick": calibration.ticks}),
+            nodes=categories_from(named_nodes(shaped), calibration, sources),
+        )
+        lock_subject(subject.id)
+        if current_sources(subject) != sources or not wanted():
+            return None
+        if snapshot(current_tree(subject)) == earlier:
+            _install(tree, old, carry_over(earlier, origins, tree))
+            return tree
 
 
-def _install(subject: Subject, tree: Tree) -> None:
-    if old := current_tree(subject):
-        carry_over(old, tree)
-        if not any(node.labels for node in old.nodes) and not has_manual_work(old):
-            db.session.delete(old)
+def _install(tree: Tree, old: Tree | None, notices: list[str]) -> None:
+    tree.reason = reason_for(tree, old)
+    # Those that nobody has dismissed may not have been seen yet.
+    tree.notices = list(dict.fromkeys([*(old.notices if old else ()), *notices]))
+    if old and not (old.last_model or has_manual_work(old) or any(n.labels for n in old.nodes)):
+        db.session.delete(old)
     db.session.add(tree)

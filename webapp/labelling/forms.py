@@ -1,9 +1,18 @@
+from datetime import datetime
+
+from flask import request
 from flask_wtf import FlaskForm
 from wtforms import IntegerField, SelectField, StringField
 from wtforms.validators import InputRequired, NumberRange
 
 from engine.presets import PRESETS
 from webapp.labelling.choices import LARGEST_SEED
+
+
+def seen_at() -> datetime | None:
+    """When the page that sent this form was made."""
+    moment = request.form.get("was_time", type=datetime.fromisoformat)
+    return moment and moment.replace(tzinfo=None)
 
 
 class LabelForm(FlaskForm):

@@ -1,10 +1,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
-from functools import cached_property
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger
+from sqlalchemy import JSON, BigInteger, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from engine import archive
@@ -28,6 +27,13 @@ class Tree(Row):
     space: Mapped[bytes] = mapped_column(deferred=True)
     # For each calibration frame, its `source` (an index into `sources`) and its `tick`.
     frame_index: Mapped[bytes] = mapped_column(deferred=True)
+    reason: Mapped[str] = mapped_column(default="", server_default="")  # why it was made
+    # What became of people's decisions, until someone dismisses it.
+    notices: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")
+    # A face that it was made from has been removed, and with it the space, weights and pictures.
+    is_withdrawn: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # The number of the last model trained on it, which is not used again if that is removed.
+    last_model: Mapped[int | None]
 
     subject: Mapped[Subject] = relationship()
     nodes: Mapped[list["Category"]] = relationship(
@@ -74,6 +80,8 @@ class Category(Row):
     name: Mapped[str]
     is_split: Mapped[bool]
     excluded: Mapped[bool] = mapped_column(default=False)
+    # A person made it by a split or a merge, in this tree or an earlier one.
+    by_hand: Mapped[bool] = mapped_column(default=False, server_default=false())
     suggestion: Mapped[str | None]
     counts: Mapped[list[int]] = mapped_column(JSON)
     correlations: Mapped[list[float]] = mapped_column(JSON)
@@ -95,7 +103,7 @@ class Category(Row):
     def study(self) -> Study:
         return self.tree.study
 
-    @cached_property
+    @property
     def arrays(self) -> Arrays:
         return archive.unpack(self.packed)
 
@@ -104,11 +112,23 @@ class Category(Row):
         return sum(self.counts)
 
     @property
+    def given_labels(self) -> list["Label"]:
+        """Those that a person chose."""
+        return [label for label in self.labels if label.kind != LabelKind.ACCEPTED]
+
+    @property
+    def decision(self) -> "Label | None":
+        """The latest label that an editor gave or settled."""
+        decisions = [label for label in self.given_labels if label.kind != LabelKind.BLIND]
+        return max(decisions, key=lambda label: label.created_at, default=None)
+
+    @property
     def label(self) -> str | None:
-        """The latest decision; failing that, what the blind raters agree on."""
-        if decisions := [label for label in self.labels if label.kind != LabelKind.BLIND]:
-            return max(decisions, key=lambda label: label.created_at).name
-        return None if self.is_disputed or not self.labels else self.labels[0].name
+        """The decision, or else what the blind raters agree on, or else an accepted suggestion."""
+        if decision := self.decision:
+            return None if self.is_reopened else decision.name
+        names = {label.name for label in self.given_labels or self.labels}
+        return names.pop() if len(names) == 1 else None
 
     @property
     def ratings(self) -> dict[str | None, "Label"]:
@@ -117,12 +137,31 @@ class Category(Row):
         return {each.rater_id: each for kind in kinds for each in self.labels if each.kind == kind}
 
     @property
+    def blind_ratings(self) -> dict[str | None, str]:
+        """By the rater's id. Nobody is blind to a category that they have already decided."""
+        first: dict[str | None, Label] = {}
+        for label in sorted(self.given_labels, key=lambda label: label.created_at):
+            first.setdefault(label.rater_id, label)
+        return {id_: each.name for id_, each in first.items() if each.kind == LabelKind.BLIND}
+
+    @property
     def is_disputed(self) -> bool:
-        return len({label.name for label in self.ratings.values()}) > 1
+        """Whether the raters differ from each other, or from the decision."""
+        return len({label.name for label in (*self.ratings.values(), self.decision) if label}) > 1
+
+    @property
+    def is_reopened(self) -> bool:
+        """Whether a rater has contradicted the settled label since it was settled."""
+        decision = self.decision
+        if decision is None or decision.kind != LabelKind.SETTLED:
+            return False
+        later = (each for each in self.ratings.values() if each.created_at > decision.created_at)
+        return any(each.name != decision.name for each in later)
 
     @property
     def is_settled(self) -> bool:
-        return any(label.kind == LabelKind.SETTLED for label in self.labels)
+        decision = self.decision
+        return bool(decision and decision.kind == LabelKind.SETTLED and not self.is_reopened)
 
     def set_label(
         self,
@@ -168,6 +207,7 @@ class LabelKind(StrEnum):
     OPEN = "open"  # given with the suggestions and file names in view
     BLIND = "blind"
     SETTLED = "settled"  # ends a disagreement, and is nobody's own rating
+    ACCEPTED = "accepted"  # a suggestion taken in bulk: nobody's rating, and the last to count
 
 
 class Label(Row):
@@ -176,9 +216,7 @@ class Label(Row):
     __tablename__ = "label"
 
     category_id: Mapped[str] = belongs_to("category")
-    rater_id: Mapped[str | None] = refers_to(
-        "account"
-    )  # None: a suggestion that was accepted unseen
+    rater_id: Mapped[str | None] = refers_to("account")  # None: accepted unattended
     name: Mapped[str]
     kind: Mapped[str]
 
@@ -192,5 +230,6 @@ class Edit(Row):
     rater_id: Mapped[str | None] = refers_to("account")
     kind: Mapped[str]
     description: Mapped[str]
-    # By category id, the values before: any of `is_split`, `excluded` and the rater's `label`.
+    # By category id, the values before: any of `is_split`, `by_hand` and `excluded`, and the
+    # rater's `label` and `accepted` suggestion, each as (name, time).
     before: Mapped[dict[str, dict[str, Any]]] = mapped_column(JSON)

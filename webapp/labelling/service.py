@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import exists, select
+from sqlalchemy import select
 
 from engine.errors import InputError
 from webapp.database import db, now
 from webapp.jobs.models import Job
-from webapp.jobs.service import add_job
-from webapp.labelling.models import Category, Edit, LabelKind, Tree
-from webapp.recordings.calibration import current_sources
+from webapp.jobs.service import active_jobs, add_job
+from webapp.labelling.models import Category, LabelKind, Tree
+from webapp.recordings.calibration import current_sources, unchanged_recordings
 from webapp.subjects.models import Subject
 from webapp.subjects.service import lock_subject
+
+NO_CALIBRATION = "There is no calibration recording with a face yet."
 
 
 def trees_of(subject: Subject) -> Sequence[Tree]:
@@ -27,6 +29,15 @@ def current_tree(subject: Subject) -> Tree | None:
 def choose_tree(tree: Tree) -> None:
     lock_subject(tree.subject_id)
     tree.chosen_at = now()
+    if tree.is_withdrawn:
+        add_job("categories", tree.subject_id)
+    db.session.commit()
+
+
+def dismiss_notices(tree: Tree, count: int) -> None:
+    """Only the `count` that the page showed."""
+    lock_tree(tree)
+    tree.notices = tree.notices[count:]
     db.session.commit()
 
 
@@ -40,32 +51,50 @@ def lock_tree(tree: Tree, category: Category | None = None) -> None:
         raise InputError(f"{category.name} has just been split or merged.")
 
 
+def pending_splits(tree: Tree) -> dict[str, Job]:
+    """By the category's id."""
+    return {job.options["category"]: job for job in active_jobs(tree.subject_id, "split")}
+
+
+def check_splittable(category: Category) -> None:
+    if category.frame_count < 2:
+        raise InputError(f"{category.name} has only one frame, so it cannot be split.")
+    if category.tree.is_withdrawn:
+        raise InputError("A recording was removed. Split it once the categories are found again.")
+    unchanged_recordings(category.tree.sources)
+
+
 def is_outdated(tree: Tree) -> bool:
-    return tree.sources != current_sources(tree.subject)
+    return tree.is_withdrawn or tree.sources != current_sources(tree.subject)
 
 
 def has_manual_work(tree: Tree) -> bool:
-    """Whether anyone did more than accept the suggestions."""
-    reshaped = exists().where(Edit.tree_id == tree.id, Edit.kind.in_(("split", "merge")))
-    return bool(db.session.scalar(select(reshaped))) or any(
-        category.excluded
+    """Whether anyone did more than agree with the suggestions."""
+    return any(
+        category.by_hand
+        or category.excluded
         or any(
             (label.name, label.kind) != (category.suggestion, LabelKind.OPEN)
-            for label in category.labels
+            for label in category.given_labels
         )
         for category in tree.categories
     )
 
 
 def needs_finding(subject: Subject) -> bool:
-    """Whether categories should be found without being asked for."""
-    tree, sources = current_tree(subject), current_sources(subject)
-    return bool(sources) and (
-        tree is None or (tree.sources != sources and not has_manual_work(tree))
+    """Whether categories should be found without being asked for.
+
+    Edited ones wait, so that they do not change under a rater, unless their images are gone.
+    """
+    tree = current_tree(subject)
+    return bool(current_sources(subject)) and (
+        tree is None or tree.is_withdrawn or (is_outdated(tree) and not has_manual_work(tree))
     )
 
 
 def request_categories(subject: Subject, preset: str, seed: int) -> Job:
+    if not current_sources(subject):
+        raise InputError(NO_CALIBRATION)
     job = add_job("categories", subject.id, preset=preset, seed=seed)
     db.session.commit()
     return job

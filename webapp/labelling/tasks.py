@@ -4,7 +4,7 @@ from webapp.jobs.run import Run
 from webapp.subjects.models import Subject
 
 
-@task("categories", "Finding categories", Queue.SHORT)
+@task("categories", "Finding categories", Queue.SHORT, after=("split",))
 def categories(run: Run) -> None:
     from webapp.labelling.finding import find_again, refresh_categories
 
@@ -13,3 +13,10 @@ def categories(run: Run) -> None:
         find_again(subject, options["preset"], options["seed"], run)
     else:
         refresh_categories(subject, run)
+
+
+@task("split", "Splitting a category", Queue.SHORT)
+def split(run: Run) -> None:
+    from webapp.labelling import splitting
+
+    splitting.split(db.session.get_one(Subject, run.job.subject_id), run)

@@ -2,27 +2,30 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from webapp.accounts.guard import me
+from webapp.database import now
 from webapp.labelling import service
 from webapp.labelling.diagram import diagram_of
 from webapp.labelling.editing import Editor
-from webapp.labelling.forms import FindForm, LabelForm
+from webapp.labelling.forms import FindForm, LabelForm, seen_at
 from webapp.labelling.models import Category, Tree
+from webapp.labelling.versions import contents_of
 from webapp.pages import back, jpeg, valid
 from webapp.recordings import face_store
-from webapp.recordings.calibration import recordings_in
+from webapp.recordings.calibration import current_sources, recordings_in
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
 from webapp.studies.models import Role
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("labelling", __name__)
+blueprint.add_app_template_filter(contents_of)
 
 
 @blueprint.get("/subjects/<subject_id>/categories")
 def index(subject_id: str) -> ResponseReturnValue:
-    subject = load(Subject, subject_id)
+    seen, subject = now(), load(Subject, subject_id)
     trees = service.trees_of(subject)
-    if not trees:
+    if not trees or (trees[0].is_withdrawn and not current_sources(subject)):
         return render_template("labelling/waiting.html", subject=subject)
     tree = trees[0]
     return render_template(
@@ -33,7 +36,9 @@ def index(subject_id: str) -> ResponseReturnValue:
         diagram=diagram_of(tree),
         recordings=recordings_in(tree.sources),
         palette=palette(subject.study),
-        last_edit=Editor(tree, me().id).last_edit(),
+        last_step=Editor(tree, me().id).last_step(),
+        splitting=service.pending_splits(tree),
+        seen=seen.isoformat(),
         find_form=FindForm(obj=tree),
     )
 
@@ -48,6 +53,12 @@ def find(subject_id: str) -> ResponseReturnValue:
 @blueprint.post("/trees/<tree_id>/choose")
 def choose(tree_id: str) -> ResponseReturnValue:
     service.choose_tree(load(Tree, tree_id))
+    return back()
+
+
+@blueprint.post("/trees/<tree_id>/dismiss")
+def dismiss(tree_id: str) -> ResponseReturnValue:
+    service.dismiss_notices(load(Tree, tree_id), max(request.form.get("count", 0, type=int), 0))
     return back()
 
 
@@ -66,34 +77,36 @@ def undo(tree_id: str) -> ResponseReturnValue:
 @blueprint.post("/categories/<category_id>/label")
 def label(category_id: str) -> ResponseReturnValue:
     category = load(Category, category_id)
-    Editor(category.tree, me().id).label(category, valid(LabelForm()).label.data)
+    Editor(category.tree, me().id, seen_at()).label(category, valid(LabelForm()).label.data)
     return back()
 
 
 @blueprint.post("/categories/<category_id>/exclude")
 def exclude(category_id: str) -> ResponseReturnValue:
     category = load(Category, category_id)
-    Editor(category.tree, me().id).exclude(category, request.form.get("excluded") == "yes")
+    Editor(category.tree, me().id, seen_at()).exclude(
+        category, request.form.get("excluded") == "yes"
+    )
     return back()
 
 
 @blueprint.post("/categories/<category_id>/split")
 def split(category_id: str) -> ResponseReturnValue:
     category = load(Category, category_id)
-    Editor(category.tree, me().id).split(category)
+    Editor(category.tree, me().id, seen_at()).split(category)
     return back()
 
 
 @blueprint.post("/categories/<category_id>/merge")
 def merge(category_id: str) -> ResponseReturnValue:
     category = load(Category, category_id)
-    Editor(category.tree, me().id).merge(category)
+    Editor(category.tree, me().id, seen_at()).merge(category)
     return back()
 
 
 @blueprint.get("/categories/<category_id>/representatives/<int:number>.jpg")
 def representative(category_id: str, number: int) -> ResponseReturnValue:
-    pictures = load(Category, category_id, Role.RATER).arrays["pictures"]
+    pictures = load(Category, category_id, Role.RATER).arrays.get("pictures", ())
     return jpeg(bytes(pictures[number])) if number < len(pictures) else not_found()
 
 

@@ -13,6 +13,7 @@ from webapp.database import db
 from webapp.recordings import face_store
 from webapp.recordings.face_store import StoredFaces
 from webapp.recordings.models import Recording
+from webapp.recordings.naming import Shows
 from webapp.recordings.service import recordings_of
 from webapp.settings import settings
 from webapp.subjects.models import Subject
@@ -26,6 +27,7 @@ class Source(TypedDict):
 
     recording: str
     reading: str
+    face: int | None  # which was followed; None if that is no longer known
     start: int
     end: int | None
     expression: str | None
@@ -38,10 +40,11 @@ def current_sources(subject: Subject) -> list[Source]:
         Source(
             recording=recording.id,
             reading=recording.reading,
+            face=recording.followed,
             start=segment.start,
             end=segment.end,
             expression=segment.expression,
-            pattern=cast(Pattern, segment.pattern),
+            pattern=Shows(segment.expression, cast(Pattern, segment.pattern)).treated_as,
         )
         for recording in sorted(recordings_of(subject), key=lambda r: (r.name, r.checksum))
         if recording.reading and recording.usable_faces
@@ -58,7 +61,7 @@ def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
 
 def load_calibration(sources: Sequence[Source]) -> Calibration:
     """The usable faces, with one segment for each source."""
-    recordings = _unchanged_recordings(sources)
+    recordings = unchanged_recordings(sources)
     frames = sum(_most_frames(recordings[s["recording"]], s["start"], s["end"]) for s in sources)
     _check_length(frames)
     segments = []
@@ -77,7 +80,7 @@ def load_portraits(
     sources: Sequence[Source], calibration: Calibration, frames: IntArray
 ) -> dict[int, bytes]:
     """The JPEGs of some calibration frames, by their numbers."""
-    recordings = _unchanged_recordings(sources)
+    recordings = unchanged_recordings(sources)
     found: dict[int, bytes] = {}
     for number in np.unique(calibration.segment_of[frames]):
         own = frames[calibration.segment_of[frames] == number]
@@ -87,12 +90,12 @@ def load_portraits(
     return found
 
 
-def _unchanged_recordings(sources: Sequence[Source]) -> dict[str, Recording]:
+def unchanged_recordings(sources: Sequence[Source]) -> dict[str, Recording]:
     recordings = recordings_in(sources)
     if any(source["recording"] not in recordings for source in sources):
         raise InputError(
             "A recording that these categories came from has been removed or read again. "
-            "Find the categories again; labels carry over."
+            "Find the categories again; your decisions carry over."
         )
     return recordings
 

@@ -29,12 +29,19 @@ class Shows:
     @classmethod
     def parse(cls, expression: str | None, pattern: str | None) -> Self:
         name = spell(expression) if expression and expression.strip() else None
-        given = (pattern or "").strip().lower() or "alternating"
+        given = (pattern or "").strip().lower() or ("held" if name == NEUTRAL else "alternating")
         for known in PATTERNS:
             if given == known:
-                # Neutral has nothing to alternate with.
-                return cls(name, "held" if name == NEUTRAL else known)
+                return cls(name, known)
         raise InputError(f"The pattern is “{pattern}”, but must be alternating or held.")
+
+    @property
+    def treated_as(self) -> Pattern:
+        """Neutral has nothing to alternate with. The chosen pattern is kept for a correction."""
+        return "held" if self.expression == NEUTRAL else self.pattern
+
+    def matches(self, expression: str | None, pattern: str) -> bool:
+        return expression == self.expression and (expression == NEUTRAL or pattern == self.pattern)
 
 
 def tidy_visit(text: str | None) -> str | None:

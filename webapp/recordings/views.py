@@ -1,18 +1,23 @@
+from collections.abc import Callable, Mapping
+
 from flask import Blueprint, flash, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.jobs.service import latest_jobs
-from webapp.pages import back, jpeg, valid, wants_json
+from webapp.names import name_key
+from webapp.pages import back, jpeg, wants_json
 from webapp.recordings import face_store, service
-from webapp.recordings.forms import ShowsForm
 from webapp.recordings.models import Recording
-from webapp.recordings.naming import tidy_visit
+from webapp.recordings.naming import Shows, tidy_visit
 from webapp.recordings.quality import quality_reports
 from webapp.recordings.reading import follow_another_face
+from webapp.recordings.removal import remove_recording
 from webapp.recordings.times import clock
+from webapp.stale_forms import merged
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
 from webapp.subjects.models import Subject
+from webapp.subjects.service import lock_subject
 
 blueprint = Blueprint("recordings", __name__)
 blueprint.add_app_template_filter(clock)
@@ -35,14 +40,33 @@ def index(subject_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/recordings/<recording_id>/shows")
 def describe(recording_id: str) -> ResponseReturnValue:
-    service.describe(load(Recording, recording_id), valid(ShowsForm()).shows)
+    recording = load(Recording, recording_id)
+    lock_subject(recording.subject_id)
+    whole = recording.whole_segment
+    stored = {"expression": whole and whole.expression, "pattern": whole and whole.pattern}
+    values = _merged(stored, "expression", lambda text: Shows.parse(text, None).expression)
+    service.describe(recording, Shows.parse(values["expression"], values["pattern"]))
     return back()
 
 
 @blueprint.post("/recordings/<recording_id>/visit")
 def visit(recording_id: str) -> ResponseReturnValue:
-    service.set_visit(load(Recording, recording_id), tidy_visit(request.form.get("visit")))
+    recording = load(Recording, recording_id)
+    lock_subject(recording.subject_id)
+    values = _merged({"visit": recording.visit}, "visit", tidy_visit)
+    service.set_visit(recording, tidy_visit(values["visit"]))
     return back()
+
+
+def _merged(
+    stored: Mapping[str, object], field: str, tidy: Callable[[str], str | None]
+) -> dict[str, str]:
+    """A field is stored in the study's spelling, so the same text sent twice is no conflict."""
+    form, current = request.form.to_dict(), str(stored[field] or "")
+    is_stale = form.get(f"was_{field}", current) != current
+    if is_stale and name_key(tidy(form.get(field, ""))) == name_key(current):
+        form[field] = current
+    return merged(form, stored)
 
 
 @blueprint.post("/recordings/<recording_id>/remove")
@@ -50,7 +74,7 @@ def remove(recording_id: str) -> ResponseReturnValue:
     recording = load(Recording, recording_id)
     subject_id, name = recording.subject_id, recording.name
     page = ".index" if recording.whole_segment else "analyses.index"
-    service.remove_recording(recording)
+    remove_recording(recording)
     if wants_json():
         return {"removed": name}
     flash(f"“{name}” was removed.", "success")

@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import func, select
 
 from engine import archive
+from engine.errors import InputError
 from engine.features.space import FeatureSpace
 from engine.model import LabelledCategory, train_model
 from engine.model import Model as Recognisers
@@ -35,6 +36,7 @@ def _labelled_categories(tree: Tree) -> list[LabelledCategory]:
 
 def train(subject: Subject, seed: int | None, run: Run) -> None:
     """Train on the labels as they are now. Later changes only make the model stale."""
+    lock_subject(subject.id)  # while the tree is read, which a removal would strip
     tree = trainable_tree(subject)
     preset, seed = PRESETS[tree.preset], tree.seed if seed is None else seed
     kept = [(category, str(category.label)) for category in tree.kept]
@@ -53,8 +55,9 @@ def train(subject: Subject, seed: int | None, run: Run) -> None:
     )
     categories = _labelled_categories(tree)
     pictures = np.concatenate([category.arrays["pictures"] for category, _ in kept])
-    calibration = load_calibration(tree.sources)
     space = FeatureSpace.from_arrays(archive.unpack(tree.space))
+    run.stage("Training the FEMap and the SVM", 0, 0)
+    calibration = load_calibration(tree.sources)
 
     progress = run.stage("Training the FEMap and the SVM")
     model = train_model(calibration, space, categories, preset, seed, progress)
@@ -71,6 +74,11 @@ def train(subject: Subject, seed: int | None, run: Run) -> None:
         }
     )
     lock_subject(subject.id)
-    last = db.session.scalar(select(func.max(Model.number)).filter_by(subject_id=subject.id))
-    row.number = (last or 0) + 1
+    if tree.is_withdrawn:
+        raise InputError("A recording that it learnt from was removed, so the model was not kept.")
+    last = (
+        db.session.scalar(select(func.max(Model.number)).filter_by(subject_id=subject.id)),
+        db.session.scalar(select(func.max(Tree.last_model)).filter_by(subject_id=subject.id)),
+    )
+    row.number = tree.last_model = max(number or 0 for number in last) + 1
     db.session.add(row)

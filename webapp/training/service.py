@@ -9,7 +9,7 @@ from webapp.database import db
 from webapp.jobs.models import Job
 from webapp.jobs.service import add_job
 from webapp.labelling.models import Tree
-from webapp.labelling.service import current_tree
+from webapp.labelling.service import current_tree, is_outdated, pending_splits
 from webapp.recordings.calibration import current_sources
 from webapp.subjects.models import Subject
 from webapp.training.models import Model
@@ -42,6 +42,11 @@ def trainable_tree(subject: Subject) -> Tree:
     tree = current_tree(subject)
     if tree is None:
         raise InputError("There are no categories yet. Add calibration recordings first.")
+    if is_outdated(tree):
+        raise InputError(
+            "The recordings have changed since these categories were found. Find them again "
+            "first; your decisions carry over."
+        )
     if len(tree.categories) == 1:
         raise InputError(
             "Only one category was found: the face hardly changes in these recordings. "
@@ -56,7 +61,8 @@ def trainable_tree(subject: Subject) -> Tree:
 
 
 def request_training(subject: Subject) -> Job:
-    trainable_tree(subject)
+    if pending_splits(trainable_tree(subject)):
+        raise InputError("A category is being split. Label its halves first.")
     job = add_job("train", subject.id)
     db.session.commit()
     return job

@@ -54,7 +54,7 @@ def _open_jobs(subject_ids: list[str]) -> Sequence[Job]:
     overtaken = exists().where(
         later.subject_id == Job.subject_id,
         later.recording_id.is_not_distinct_from(Job.recording_id),
-        later.kind != "preview",
+        later.kind.not_in(("preview", "split")),
         later.created_at > Job.created_at,
         Job.finished_at.is_not(None),
     )
@@ -72,6 +72,8 @@ def _next_step(subject: Subject, standing: Standing, jobs: list[Job]) -> Step:
         status = f"{KINDS[jobs[0].kind].title}…" + (f" ({len(jobs)} jobs)" if jobs[1:] else "")
         page = "analyses.index" if standing.model_id else "recordings.index"
         return step("wait", status, "Watch", page)
+    if not standing.has_calibration and standing.outdated:
+        return step("record", "Needs calibration", "Add recordings", "recordings.index")
     if standing.outdated:
         return step("find", "Recordings have changed", "Find categories again", "labelling.index")
     if standing.is_single or not (standing.categories or standing.model_id):

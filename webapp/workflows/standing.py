@@ -16,13 +16,15 @@ from webapp.training.service import follows_labels, latest_model
 @dataclass(frozen=True)
 class Standing:
     recordings: int
+    has_calibration: bool
     with_concerns: int
     for_analysis: int
     analysed: int  # by the latest model
     categories: int  # that are not excluded
     is_single: bool  # only one category was found
     unlabelled: int
-    disputed: int
+    disputed: int  # and so without a label
+    has_disputes: bool  # also settled ones
     rated_by: Counter[str | None]  # how many categories, by the rater's id
     outdated: bool  # the recordings have changed since the categories were found
     model_id: str | None
@@ -41,9 +43,10 @@ def standing_of(subject: Subject) -> Standing:
     recordings = recordings_of(subject)
     reports = quality_reports(recordings)
     tree, model = current_tree(subject), latest_model(subject)
-    kept = tree.kept if tree else []
+    kept = tree.kept if tree and not tree.is_withdrawn else []
     return Standing(
         recordings=len(recordings),
+        has_calibration=any(r.segments and r.usable_faces for r in recordings),
         with_concerns=sum(
             bool(r.shortfall or r.file_notes or r.doubt)
             or not all(finding.ok for finding in reports.get(r.id, ()))
@@ -52,9 +55,10 @@ def standing_of(subject: Subject) -> Standing:
         for_analysis=sum(recording.for_analysis for recording in recordings),
         analysed=sum(analysis.model is model for analysis in analyses_of(subject).values()),
         categories=len(kept),
-        is_single=bool(tree and len(tree.categories) == 1),
+        is_single=bool(tree and not tree.is_withdrawn and len(tree.categories) == 1),
         unlabelled=sum(category.label is None for category in kept),
         disputed=sum(category.label is None and category.is_disputed for category in kept),
+        has_disputes=any(category.is_disputed for category in kept),
         rated_by=Counter(rater for category in kept for rater in category.ratings),
         outdated=bool(tree and is_outdated(tree)),
         model_id=model.id if model else None,

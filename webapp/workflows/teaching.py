@@ -12,8 +12,10 @@ from webapp.recordings.segments import add_stretch, remove_segment
 from webapp.recordings.times import parse_stretch
 from webapp.studies.access import load
 from webapp.workflows.unattended import request_model
+from webapp.workflows.withdrawal import what_goes_with
 
 blueprint = Blueprint("teaching", __name__)
+blueprint.add_app_template_global(what_goes_with)
 
 
 @blueprint.post("/recordings/<recording_id>/teach")
@@ -23,10 +25,10 @@ def teach(recording_id: str) -> ResponseReturnValue:
     add_stretch(recording, start, end, form.name.data)
     subject = recording.subject
     if (tree := current_tree(subject)) and has_manual_work(tree):
-        # New categories may cut across what was split by hand, which only a person can judge.
+        # Only a person can say whether their own labels and exclusions fit the new frames.
         request_categories(subject, tree.preset, tree.seed)
         flash(
-            "Added to calibration. Check the new categories against your edits, then train.",
+            "Added to calibration. Your edits carry over: check the new frames, then train.",
             "success",
         )
         return redirect(url_for("labelling.index", subject_id=subject.id), 303)

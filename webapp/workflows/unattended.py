@@ -26,7 +26,7 @@ def request_model(
     return job
 
 
-@task("calibrate", "Training", Queue.SHORT, after=("demo", "read", "categories"))
+@task("calibrate", "Training", Queue.SHORT, after=("demo", "read", "categories", "split"))
 def calibrate(run: Run) -> None:
     from webapp.labelling.editing import Editor
     from webapp.training.fitting import train
@@ -55,17 +55,21 @@ def _settle_tree(
         if outdated and edited:
             raise InputError(
                 "The recordings have changed since the categories were edited. Find them again, "
-                "on the Categories page or with --find-again; labels carry over."
+                "on the Categories page or with --find-again; the edits carry over."
             )
         if edited or not (outdated or tree.seed != seed):
             labelling.choose_tree(tree)
             return tree
     tree = find_again(subject, preset, seed, run)
+    if tree is None:
+        raise InputError(labelling.NO_CALIBRATION)
     run.stage("Training")
     return tree
 
 
 def _how_to_label(tree: Tree, accepted: bool) -> str:
+    if disputed := ", ".join(c.name for c in tree.unlabelled if c.is_disputed):
+        return f"The raters disagree on {disputed}. Settle that on the Agreement page."
     names = ", ".join(category.name for category in tree.unlabelled)
     if accepted:
         return f"There is no suggestion for {names}. Label or exclude them in the browser."

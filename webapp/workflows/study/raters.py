@@ -5,8 +5,9 @@ from flask.typing import ResponseReturnValue
 
 from webapp.accounts.guard import me
 from webapp.accounts.service import account_names
+from webapp.database import now
 from webapp.labelling import rating
-from webapp.labelling.forms import LabelForm
+from webapp.labelling.forms import LabelForm, seen_at
 from webapp.labelling.models import Category
 from webapp.labelling.service import current_tree
 from webapp.pages import back, valid
@@ -41,7 +42,7 @@ def queue(study_id: str) -> ResponseReturnValue:
 def blind(subject_id: str) -> ResponseReturnValue:
     subject = load(Subject, subject_id, Role.RATER)
     tree = current_tree(subject)
-    if tree is None:
+    if tree is None or tree.is_withdrawn:
         return redirect(url_for(".queue", study_id=subject.study_id))
     own = {c: label.name if (label := c.ratings.get(me().id)) else None for c in tree.kept}
     return render_template(
@@ -74,8 +75,9 @@ def rate(category_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/studies/<study_id>/agreement")
 def agreement(study_id: str) -> ResponseReturnValue:
-    study = load(Study, study_id)
-    rated_twice = (s for s in subjects_of(study) if len(standing_of(s).rated_by) > 1)
+    seen, study = now(), load(Study, study_id)
+    standings = {subject: standing_of(subject) for subject in subjects_of(study)}
+    rated_twice = (s for s, st in standings.items() if len(st.rated_by) > 1 or st.has_disputes)
     trees = filter(None, map(current_tree, rated_twice))
     categories = [category for tree in trees for category in tree.kept]
     return render_template(
@@ -83,6 +85,7 @@ def agreement(study_id: str) -> ResponseReturnValue:
         study=study,
         agreements=rating.agreements(categories),
         disputed=[category for category in categories if category.is_disputed],
+        seen=seen.isoformat(),
         names=account_names(),
         palette=palette(study),
     )
@@ -90,5 +93,5 @@ def agreement(study_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/categories/<category_id>/settle")
 def settle(category_id: str) -> ResponseReturnValue:
-    rating.settle(load(Category, category_id), me().id, valid(LabelForm()).label.data)
+    rating.settle(load(Category, category_id), me().id, valid(LabelForm()).label.data, seen_at())
     return back()

@@ -1,0 +1,80 @@
+"""Removing all that was made from a face that has been withdrawn. The caller locks and commits."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from sqlalchemy import delete, select
+
+from engine import archive
+from webapp.analyses.models import Analysis
+from webapp.database import db
+from webapp.jobs.models import ACTIVE, Job
+from webapp.labelling.models import Tree
+from webapp.labelling.service import trees_of
+from webapp.messages import counted
+from webapp.recordings.calibration import Source
+from webapp.recordings.models import Recording
+from webapp.subjects.cache import until_changed
+from webapp.subjects.models import Subject
+from webapp.training.models import Model
+from webapp.training.service import models_of
+
+
+def withdraw_recording(recording: Recording) -> None:
+    _withdraw(recording.subject, lambda source: source["recording"] == recording.id)
+
+
+def withdraw_other_faces(recording: Recording) -> None:
+    """After a reading, which may have followed someone else than the one before it."""
+    _withdraw(
+        recording.subject,
+        lambda s: s["recording"] == recording.id and s["face"] not in (None, recording.followed),
+    )
+
+
+def _withdraw(subject: Subject, is_gone: Callable[[Source], bool]) -> None:
+    for tree in trees_of(subject):
+        if not tree.is_withdrawn and any(map(is_gone, tree.sources)):
+            _strip(tree)
+    models = models_of(subject)
+    if gone := [model for model in models if any(map(is_gone, model.sources))]:
+        # These would only fail. Analyses are queued again if a model is left.
+        kinds = ("analyse", "evaluate") if models[0] in gone else ("analyse",)
+        using = Job.subject_id == subject.id, Job.kind.in_(kinds), Job.state.in_(ACTIVE)
+        db.session.execute(delete(Job).where(*using))
+        db.session.execute(delete(Model).where(Model.id.in_([model.id for model in gone])))
+
+
+def _strip(tree: Tree) -> None:
+    """Keep only which frames each category had, by which people's decisions carry over."""
+    tree.is_withdrawn, tree.space = True, b""
+    for node in tree.nodes:
+        node.packed = archive.pack(archive.unpack(node.packed, "frames"))
+
+
+def what_goes_with(recording: Recording) -> str:
+    """Sentences for a confirmation. Empty if nothing was made from the recording."""
+    return _losses(recording.subject).get(recording.id, "")
+
+
+@until_changed
+def _losses(subject: Subject) -> dict[str, str]:
+    models, trees = models_of(subject), [t for t in trees_of(subject) if not t.is_withdrawn]
+    of_subject = select(Analysis.model_id).join(Analysis.model).filter_by(subject_id=subject.id)
+    analyses = Counter(db.session.scalars(of_subject))
+    made: list[Tree | Model] = [*trees, *models]
+    losses = {}
+    for id_ in {source["recording"] for each in made for source in each.sources}:
+        own = [m for m in reversed(models) if any(s["recording"] == id_ for s in m.sources)]
+        text = "The representative images of the categories found with it are deleted"
+        if own:
+            numbers = ", ".join(str(model.number) for model in own)
+            count = counted(sum(analyses[m.id] for m in own), "analysis", "analyses")
+            which = (
+                f"are models {numbers} with their maps"
+                if own[1:]
+                else f"is model {numbers} with its map"
+            )
+            text += f", and so {which}, scores and {count}"
+        losses[id_] = f"{text}. Labels, splits and exclusions stay on the other recordings' frames."
+    return losses
