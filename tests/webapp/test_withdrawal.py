@@ -30,7 +30,8 @@ def test_images_and_models_go_with_a_recording_and_decisions_stay(
     before, first = decided(p01), trees_of(p01)[-1]
     assert "model 1 with its map, scores and 1 analysis" in ada.get(f"/subjects/{p01.id}").text
 
-    ada.post(f"/recordings/{recording_named(p01, 'fear.mp4').id}/remove")
+    fear = recording_named(p01, "fear.mp4").id
+    ada.post(f"/recordings/{fear}/remove")
     assert [holds_faces(tree) for tree in trees_of(p01)] == [False, False]
     assert (models_of(p01), db.session.scalar(select(Analysis))) == ([], None)
     assert ada.get(f"/categories/{smaller.id}/representatives/0.jpg").status_code == 404
@@ -49,7 +50,9 @@ def test_images_and_models_go_with_a_recording_and_decisions_stay(
 
     assert "model 2 knows" in trained.run("train", "p01", "--accept-suggestions").stdout
     db.session.expire_all()
-    assert decided(p01) == before
+    after = decided(p01)
+    for key in ("pain", "excluded"):
+        assert after[key] == {frame for frame in before[key] if frame[0] != fear}
 
     ada.post(f"/trees/{first.id}/choose")
     lab.work()

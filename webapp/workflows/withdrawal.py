@@ -69,12 +69,11 @@ def _losses(subject: Subject) -> dict[str, str]:
         text = "The representative images of the categories found with it are deleted"
         if own:
             numbers = ", ".join(str(model.number) for model in own)
-            count = counted(sum(analyses[m.id] for m in own), "analysis", "analyses")
-            which = (
-                f"are models {numbers} with their maps"
-                if own[1:]
-                else f"is model {numbers} with its map"
+            text += f", and so {'are models' if own[1:] else 'is model'} {numbers}"
+            text += " with their maps" if own[1:] else " with its map"
+            count = sum(analyses[model.id] for model in own)
+            text += (
+                f", scores and {counted(count, 'analysis', 'analyses')}" if count else " and scores"
             )
-            text += f", and so {which}, scores and {count}"
         losses[id_] = f"{text}. Labels, splits and exclusions stay on the other recordings' frames."
     return losses
