@@ -75,10 +75,16 @@ def test_a_recording_is_deleted_during_training(trained, ada, p01):
     ada.do(f"/subjects/{p01}/femap")
     computing(trained, "train")
     ada.do(f"/recordings/{fear.id}/remove")
-    assert "removed" in reaches(trained, "train", "failed").message
+    training = reaches(trained, "train", "failed")
+    assert "removed" in training.message
     reaches(trained, "categories", "done")
-    assert_sound(trained, ada)
     assert count(trained, "model") == 0
+    ada.do(f"/jobs/{training.id}/retry")
+    reaches(trained, "train", "done")
+    assert_sound(trained, ada)
+    with open_lab(trained) as lab:
+        model = latest_model(lab.subject())
+        assert (model.number, "fear" in model.labels, is_stale(model)) == (2, False, False)
     assert not (trained.data / "subjects" / p01 / fear.id).exists()
 
 
