@@ -1,5 +1,7 @@
 """Nothing made from a face outlives its recording."""
 
+import subprocess
+
 import numpy as np
 from sqlalchemy import select
 
@@ -31,6 +33,8 @@ def test_images_and_models_go_with_a_recording_and_decisions_stay(
     assert "model 1 with its map, scores and 1 analysis" in ada.get(f"/subjects/{p01.id}").text
 
     fear = recording_named(p01, "fear.mp4").id
+    picture = bytes(labelled(p01, "fear").arrays["pictures"][2])
+    pieces = [picture[start : start + 40] for start in (1000, 1500)]  # a page may end in one
     ada.post(f"/recordings/{fear}/remove")
     assert [holds_faces(tree) for tree in trees_of(p01)] == [False, False]
     assert (models_of(p01), db.session.scalar(select(Analysis))) == ([], None)
@@ -47,6 +51,9 @@ def test_images_and_models_go_with_a_recording_and_decisions_stay(
     assert "removed" in ada.post(f"/categories/{smaller.id}/split").json["error"]
     assert trained.json("show", "p01")["map"] is None
     trained.run("export", p01.study.name, "out")
+    # In another process, since closing a file would drop this one's locks on it.
+    stored = subprocess.check_output(["cat", "/dev/null", *trained.data.glob("femap.sqlite*")])
+    assert not any(piece in stored for piece in pieces)
 
     assert "model 2 knows" in trained.run("train", "p01", "--accept-suggestions").stdout
     db.session.expire_all()

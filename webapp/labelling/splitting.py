@@ -6,7 +6,7 @@ from engine.errors import InputError
 from engine.features.space import FeatureSpace
 from engine.presets import PRESETS
 from webapp.database import db
-from webapp.jobs.run import Run
+from webapp.jobs.run import Mendable, Run
 from webapp.labelling.editing import Editor
 from webapp.labelling.models import Category
 from webapp.labelling.nodes import categories_from
@@ -27,6 +27,8 @@ def split(subject: Subject, run: Run) -> None:
         lock_tree(category.tree, category)
         check_splittable(category)
         Editor(category.tree, options["rater"]).finish_split(category, halves, run.job.created_at)
+    except Mendable:
+        raise
     except InputError as error:
         db.session.rollback()
         lock_subject(subject.id)

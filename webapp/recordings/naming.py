@@ -40,9 +40,6 @@ class Shows:
         """Neutral has nothing to alternate with. The chosen pattern is kept for a correction."""
         return "held" if self.expression == NEUTRAL else self.pattern
 
-    def matches(self, expression: str | None, pattern: str) -> bool:
-        return expression == self.expression and (expression == NEUTRAL or pattern == self.pattern)
-
 
 def tidy_visit(text: str | None) -> str | None:
     visit = optional_name(text, "visit", 40)

@@ -15,7 +15,7 @@ from webapp.messages import counted
 from webapp.recordings.calibration import Source
 from webapp.recordings.models import Recording
 from webapp.subjects.cache import until_changed
-from webapp.subjects.models import Subject
+from webapp.subjects.models import Subject, UnfinishedErasure
 from webapp.training.models import Model
 from webapp.training.service import models_of
 
@@ -33,11 +33,14 @@ def withdraw_other_faces(recording: Recording) -> None:
 
 
 def _withdraw(subject: Subject, is_gone: Callable[[Source], bool]) -> None:
-    for tree in trees_of(subject):
-        if not tree.is_withdrawn and any(map(is_gone, tree.sources)):
-            _strip(tree)
+    trees = [t for t in trees_of(subject) if not t.is_withdrawn and any(map(is_gone, t.sources))]
+    for tree in trees:
+        _strip(tree)
     models = models_of(subject)
-    if gone := [model for model in models if any(map(is_gone, model.sources))]:
+    gone = [model for model in models if any(map(is_gone, model.sources))]
+    if trees or gone:
+        db.session.add(UnfinishedErasure())  # SQLite's file holds them until it is scrubbed
+    if gone:
         # These would only fail. Analyses are queued again if a model is left.
         kinds = ("analyse", "evaluate") if models[0] in gone else ("analyse",)
         using = Job.subject_id == subject.id, Job.kind.in_(kinds), Job.state.in_(ACTIVE)
