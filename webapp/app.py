@@ -29,6 +29,7 @@ VIEWS = (
     "workflows.teaching",
     "workflows.study.overview",
     "workflows.study.import_views",
+    "workflows.study.label_views",
     "workflows.study.raters",
     "workflows.study.result_views",
     "workflows.care.views",

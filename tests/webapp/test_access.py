@@ -16,7 +16,7 @@ from webapp.jobs.models import Job
 from webapp.labelling.models import Category, Tree
 from webapp.markers.models import Marker, MarkerTable
 from webapp.recordings.models import Recording, Segment, Upload
-from webapp.studies.models import Invitation, Member, Role, Study
+from webapp.studies.models import Invitation, Member, OwnLabel, Role, Study
 from webapp.subjects.models import Subject
 from webapp.training.models import Model
 
@@ -32,6 +32,7 @@ FOR_RATERS = {
 }
 FOR_THE_OWNER = {
     "erasure.erase_subject",
+    "erasure.erase_study",
     *(
         f"studies.{name}"
         for name in ("rename", "members", "invite", "withdraw", "change_role", "remove_member")
@@ -40,6 +41,7 @@ FOR_THE_OWNER = {
 ROWS = (
     Study,
     Member,
+    OwnLabel,
     Invitation,
     Subject,
     Recording,
@@ -75,6 +77,7 @@ def routes(lab, ada, p01, visit_video):
     ada.post(f"/recordings/{visit}/marker", name="film", start="1", end="2")
     table = (io.BytesIO(b"name,start,end\nfilm,1,2"), "markers.csv")
     ada.post(f"/studies/{p01.study_id}/markers", table=table)
+    ada.post(f"/recordings/{visit}/reference", name="pain", start="1", end="2")
     ada.post(f"/subjects/{p01.id}/uploads", name="half.mp4", size=9, stamp="1")
     ada.post(f"/studies/{p01.study_id}/invitations", role=Role.RATER.value)
 

@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, String
+from sqlalchemy import JSON, String, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.database import Row, belongs_to, now
@@ -17,6 +17,7 @@ class State(StrEnum):
 
 
 ACTIVE = (State.QUEUED, State.RUNNING)
+STOPPED = (State.FAILED, State.CANCELLED)
 SILENCE = timedelta(seconds=20)
 """A running job whose heart has not beaten for this long has lost its worker."""
 
@@ -34,6 +35,8 @@ class Job(Row):
     stage: Mapped[str] = mapped_column(default="")
     progress: Mapped[float] = mapped_column(default=0.0)
     message: Mapped[str] = mapped_column(default="")
+    # It failed for what it was given, and so would fail again.
+    is_refused: Mapped[bool] = mapped_column(default=False, server_default=false())
     attempts: Mapped[int] = mapped_column(default=0)
     # New at each attempt: a worker that was given up for dead can no longer write.
     claim: Mapped[str | None] = mapped_column(String(20))
@@ -51,4 +54,9 @@ class Job(Row):
     @property
     def has_stopped(self) -> bool:
         """Whether it ended without a result."""
-        return self.state in (State.FAILED, State.CANCELLED)
+        return self.state in STOPPED
+
+    @property
+    def can_be_dismissed(self) -> bool:
+        """A recording's job says why it has no result, and a demo's marks its subject as drawn."""
+        return self.has_stopped and self.recording_id is None and self.kind != "demo"

@@ -1,10 +1,11 @@
 """A study's labels: their spelling and their colours."""
 
+from collections.abc import Sequence
 from itertools import cycle
 
 from engine.labels import BASIC_LABELS
 from webapp.database import db, lock_row
-from webapp.names import tidy_name
+from webapp.names import name_key, tidy_name
 from webapp.studies.models import OwnLabel, Study
 
 LONGEST_LABEL = 40
@@ -33,26 +34,44 @@ SPELLINGS = {
 }
 
 
+class Palette(dict[str, str]):
+    """The colour of each label that a study has or had, in the order that they are shown."""
+
+    def __init__(self, offered: Sequence[str], retired: Sequence[str]) -> None:
+        own = zip([*offered, *retired], cycle(OWN_COLOURS), strict=False)
+        super().__init__({name: BASIC_COLOURS[name] for name in BASIC_LABELS} | dict(own))
+        self.offered = [*BASIC_LABELS, *offered]
+
+
 def spell(text: str) -> str:
-    """The one spelling of a label, so that `Happy` and `happiness` are not two."""
-    name = tidy_name(text, "label", LONGEST_LABEL).lower()
-    return SPELLINGS.get(name, name)
+    """A basic label in its one spelling, so that `Happy` is `happiness`; any other as typed."""
+    name = tidy_name(text, "label", LONGEST_LABEL)
+    key = name_key(name)
+    return key if key in BASIC_LABELS else SPELLINGS.get(key, name)
 
 
-def palette(study: Study) -> dict[str, str]:
-    """The colour of each of the study's labels, in the order that they are shown."""
-    own = zip((label.name for label in study.own_labels), cycle(OWN_COLOURS), strict=False)
-    return {name: BASIC_COLOURS[name] for name in BASIC_LABELS} | dict(own)
+def palette(study: Study) -> Palette:
+    labels = study.own_labels
+    return Palette([x.name for x in labels if not x.retired], [x.name for x in labels if x.retired])
+
+
+def offered_label(study: Study, name: str) -> str | None:
+    """The label that differs from `name` in letter case at most."""
+    return next((x for x in palette(study).offered if name_key(x) == name_key(name)), None)
 
 
 def use_label(study: Study, text: str) -> str:
-    """Spell a label, and add it to the study if it is new."""
+    """Spell a label as the study does, and add it to the study if it is new."""
     name = spell(text)
-    if name not in palette(study):
+    if not offered_label(study, name):
         lock_row("study", study.id)  # two people may bring the same label at once
         db.session.refresh(study, ["own_labels"])
-        if name not in palette(study):
-            study.own_labels.append(OwnLabel(name=name))
+    if known := offered_label(study, name):
+        return known
+    if retired := next((label for label in study.own_labels if label.name == name), None):
+        retired.retired = False
+    else:
+        study.own_labels.append(OwnLabel(name=name, retired=False))
     return name
 
 

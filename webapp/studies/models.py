@@ -1,7 +1,7 @@
 from enum import IntEnum
 
-from sqlalchemy import UniqueConstraint
-from sqlalchemy.orm import Mapped, relationship
+from sqlalchemy import UniqueConstraint, false
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from webapp.accounts.models import Account
 from webapp.database import Row, belongs_to, refers_to
@@ -23,7 +23,10 @@ class Study(Row):
     owner_id: Mapped[str | None] = refers_to("account")
 
     own_labels: Mapped[list["OwnLabel"]] = relationship(
-        order_by="OwnLabel.created_at", cascade="all, delete-orphan", passive_deletes=True
+        back_populates="study",
+        order_by="OwnLabel.created_at",
+        cascade="all, delete-orphan",
+        passive_deletes=True,
     )
 
     @property
@@ -32,13 +35,19 @@ class Study(Row):
 
 
 class OwnLabel(Row):
-    """A label that a study adds to the seven."""
+    """A label that a study adds to the seven.
+
+    A retired one is no longer offered, but earlier models and categories may still bear it.
+    """
 
     __tablename__ = "own_label"
     __table_args__ = (UniqueConstraint("study_id", "name"),)
 
     study_id: Mapped[str] = belongs_to("study")
     name: Mapped[str]
+    retired: Mapped[bool] = mapped_column(default=False, server_default=false())
+
+    study: Mapped[Study] = relationship(back_populates="own_labels")
 
 
 class Member(Row):
