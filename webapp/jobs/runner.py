@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from sqlalchemy import update
 
+from engine.errors import InputError, SetupError
 from webapp.database import commit_or_undo, db, lock_row, new_id, now
 from webapp.jobs.kinds import KINDS
 from webapp.jobs.models import Job, State
@@ -44,10 +45,11 @@ def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
     except Exception as error:
         cause = cause_of(error)
         fault = f"An unexpected {type(error).__name__} stopped it. The log has the details."
+        is_refused = isinstance(error, InputError) and not isinstance(error, SetupError)
         if cause == DATABASE_AWAY:
             log.warning("Job %s lost the database (%s).", job_id, error)
             try_again(run, cause)
-        elif _abandon(run, State.FAILED, cause or fault) and cause is None:
+        elif _abandon(run, State.FAILED, cause or fault, is_refused) and cause is None:
             log.exception("Job %s failed.", job_id)
     finally:
         _under_way.remove(run)
@@ -109,9 +111,10 @@ def _requeue(run: Run, attempts: int) -> None:
     db.session.commit()
 
 
-def _end(run: Run, state: State, message: str = "") -> None:
+def _end(run: Run, state: State, message: str = "", is_refused: bool = False) -> None:
     lock_row("subject", run.subject_id)
-    ending = run.update().values(state=state, message=message, progress=1.0, finished_at=now())
+    ending = run.update().values(state=state, message=message, is_refused=is_refused)
+    ending = ending.values(progress=1.0, finished_at=now())
     job = db.session.scalar(ending.returning(Job).execution_options(populate_existing=True))
     if job is None:
         raise Stopped
@@ -119,11 +122,11 @@ def _end(run: Run, state: State, message: str = "") -> None:
     commit_or_undo(run.undo)
 
 
-def _abandon(run: Run, state: State, message: str) -> bool:
+def _abandon(run: Run, state: State, message: str, is_refused: bool = False) -> bool:
     """End without a result. False if the job had already been taken away."""
     db.session.rollback()
     try:
-        _end(run, state, message)
+        _end(run, state, message, is_refused)
     except Stopped:
         db.session.rollback()
         return False

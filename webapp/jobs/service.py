@@ -6,13 +6,13 @@ from typing import Any
 
 from blinker import Signal
 from flask import current_app
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from engine.errors import InputError
 from webapp.database import after_commit, db, lock_row, now
 from webapp.jobs import broker
 from webapp.jobs.kinds import KINDS, Queue
-from webapp.jobs.models import ACTIVE, Job, State
+from webapp.jobs.models import ACTIVE, STOPPED, Job, State
 
 job_ended = Signal()
 """Sent with the job, inside the transaction that ends it, so that the next step cannot be lost."""
@@ -89,6 +89,20 @@ def retry(job: Job) -> None:
         job.state, job.message, job.finished_at = State.QUEUED, "", None
         job.attempts, job.progress, job.created_at = 0, 0.0, now()
         announce(job)
+    db.session.commit()
+
+
+def can_retry(job: Job) -> bool:
+    return job.has_stopped and not job.is_refused and not _is_replaced(job)
+
+
+def dismiss(job: Job) -> None:
+    """Forget a stopped job, and those of its kind before it, which would show in its place."""
+    _lock(job)
+    if not job.can_be_dismissed:
+        raise InputError("It has been started again in the meantime.")
+    alike = delete(Job).filter_by(kind=job.kind, subject_id=job.subject_id, recording_id=None)
+    db.session.execute(alike.where(Job.state.in_(STOPPED), Job.created_at <= job.created_at))
     db.session.commit()
 
 

@@ -20,6 +20,7 @@ from webapp.studies.service import role_of, studies_of
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("jobs", __name__)
+blueprint.add_app_template_global(service.can_retry)
 
 LISTED = 30  # of each state
 
@@ -70,4 +71,10 @@ def cancel(job_id: str) -> ResponseReturnValue:
 @blueprint.post("/jobs/<job_id>/retry")
 def retry(job_id: str) -> ResponseReturnValue:
     service.retry(_load_job(job_id))
+    return back()
+
+
+@blueprint.post("/jobs/<job_id>/dismiss")
+def dismiss(job_id: str) -> ResponseReturnValue:
+    service.dismiss(_load_job(job_id))
     return back()
