@@ -23,8 +23,8 @@ class MapExplorer extends HTMLElement {
       entry.addEventListener("pointerenter", () => this.femap.restyle({ spotlight: label }));
       entry.addEventListener("pointerleave", () => this.femap.restyle({ spotlight: null }));
     }
-    const { row, col } = map.regions.at(-1);
-    this.#describe(row * map.size + col);
+    const purity = map.blend.map((shares) => shares.at(-1));
+    this.#describe(purity.indexOf(Math.max(...purity)));
   }
 
   #switchTo(view) {

@@ -4,7 +4,7 @@
 import { api } from "../api.js";
 import { notify } from "../page.js";
 import { CellFaces } from "./faces.js";
-import { paintName, paintTile, paintTrail } from "./painting.js";
+import { nameWidth, paintName, paintTile, paintTrail } from "./painting.js";
 
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const DRAG_PIXELS = 4;
@@ -14,6 +14,8 @@ class FeMap extends HTMLElement {
   #tile = null;
   #drag = null;
   #trail = [];
+  #names = []; // each with its label, and its centre in cells of the torus
+  #namesAsked = null;
   pointed = null;
 
   async connectedCallback() {
@@ -31,7 +33,7 @@ class FeMap extends HTMLElement {
     this.canvas.addEventListener("pointerup", (event) => this.#release(event));
     this.canvas.addEventListener("pointercancel", () => (this.#drag = null));
     this.canvas.addEventListener("keydown", (event) => this.#press(event));
-    this.#resize();
+    await this.#resize();
     this.toggleAttribute("data-ready", true);
     this.#tell("ready");
   }
@@ -66,13 +68,34 @@ class FeMap extends HTMLElement {
     const [x, y] = [-Math.round(this.left * unit), -Math.round(this.top * unit)];
     for (const across of [0, side]) for (const down of [0, side]) context.drawImage(this.#tile, x + across, y + down);
 
-    const nameHeight = Math.max(unit * 1.15, (19 * side) / this.canvas.clientWidth);
-    for (const { label, row, col } of this.map.regions) {
+    for (const { label, row, col } of this.#names) {
       if ((this.#look.spotlight ?? label) !== label) continue;
-      paintName(context, this.map.labels[label], ...this.#centre(row * this.map.size + col), nameHeight);
+      const centre = [this.#wrap(col - this.left) * unit, this.#wrap(row - this.top) * unit];
+      paintName(context, this.map.labels[label], ...centre, this.#nameHeight * unit);
     }
     paintTrail(context, this.#trail.map((cell) => this.#centre(cell)), unit);
     if (this.pointed !== null) this.#ring(context, this.pointed, unit);
+  }
+
+  /** In cells. */
+  get #nameHeight() {
+    return Math.max(1.15, (19 * this.map.size) / this.canvas.clientWidth);
+  }
+
+  /** Panning cuts regions into other pieces, and resizing changes how much a name covers. */
+  async #placeNames() {
+    if (!this.canvas.clientWidth) return;
+    const [top, left, height] = [Math.round(this.top), Math.round(this.left), this.#nameHeight];
+    const unit = this.canvas.width / this.map.size;
+    const context = this.canvas.getContext("2d");
+    const widths = this.map.labels.map(({ name }) => ["width", nameWidth(context, name, height * unit) / unit]);
+    const url = `${this.dataset.names}?${new URLSearchParams([...Object.entries({ top, left, height }), ...widths])}`;
+    if (url === this.#namesAsked) return;
+    this.#namesAsked = url;
+    const names = await api(url).catch((error) => notify(error.message));
+    if (!names || url !== this.#namesAsked) return;
+    this.#names = names.map(({ label, y, x }) => ({ label, row: top + y, col: left + x }));
+    this.draw();
   }
 
   #ring(context, cell, unit) {
@@ -107,6 +130,7 @@ class FeMap extends HTMLElement {
     const unit = Math.ceil((this.canvas.clientWidth * Math.max(devicePixelRatio, 2)) / this.map.size);
     this.canvas.width = this.canvas.height = unit * this.map.size;
     this.restyle({});
+    return this.#placeNames();
   }
 
   #panTo(top, left) {
@@ -118,6 +142,7 @@ class FeMap extends HTMLElement {
   #settle() {
     const step = this.#look.view === "faces" ? 2 : 1;
     this.#panTo(...[this.top, this.left].map((place) => Math.round(place / step) * step));
+    this.#placeNames();
   }
 
   #grab(event) {
@@ -152,6 +177,7 @@ class FeMap extends HTMLElement {
     const [down, right] = ARROWS[event.key];
     if (event.shiftKey) {
       this.#panTo(this.top + down, this.left + right);
+      this.#placeNames();
       return this.#tell("pan");
     }
     const { size } = this.map;

@@ -41,11 +41,16 @@ function paintFace(context, map, faces, cell, x, y, unit) {
   context.restore();
 }
 
+/** Also sets the font for a name of that height. */
+export function nameWidth(context, name, height) {
+  context.font = `600 ${height * 0.58}px ${getComputedStyle(document.body).fontFamily}`;
+  return context.measureText(name).width + height * 1.35;
+}
+
 /** A region's name on a pill centred at x, y, moved inside the canvas if need be. */
 export function paintName(context, { name, colour }, x, y, height) {
-  context.font = `600 ${height * 0.58}px ${getComputedStyle(document.body).fontFamily}`;
-  const width = context.measureText(name).width + height * 1.35;
-  const inside = (start, length) => Math.max(4, Math.min(start, context.canvas.width - length - 4));
+  const width = nameWidth(context, name, height);
+  const inside = (start, length) => Math.max(0, Math.min(start, context.canvas.width - length));
   const [left, top] = [inside(x - width / 2, width), inside(y - height / 2, height)];
   context.save();
   context.shadowColor = "#0005";

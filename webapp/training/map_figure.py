@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from rich.cells import cell_len
 
 from engine.types import IntArray
 from webapp import figures
@@ -14,6 +15,7 @@ from webapp.training.regions import named_regions
 
 VIEWS = ("labels", "faces", "distances")
 FACE_SIDE = 48
+NAME_HEIGHT, LETTER_WIDTH = 1.3, 0.45  # cells
 
 
 def map_figure(picture: MapPicture, view: str, origin: tuple[int, int], extension: str) -> bytes:
@@ -56,12 +58,13 @@ def _borders(grid: IntArray) -> list[list[tuple[int, int]]]:
 
 
 def _name_regions(axes: Axes, picture: MapPicture, origin: tuple[int, int]) -> None:
-    size = len(picture.grid)
-    for region in named_regions(picture.grid, origin):
+    # Wide scripts such as Chinese take two places a letter.
+    widths = [1.2 + LETTER_WIDTH * cell_len(label) for label in picture.model.labels]
+    for region in named_regions(picture.grid, origin, widths, NAME_HEIGHT):
         colour = picture.colours[region.label]
         axes.text(
-            np.clip((region.col - origin[1]) % size + 0.5, 2, size - 2),
-            (region.row - origin[0]) % size + 0.5,
+            region.x,
+            region.y,
             picture.model.labels[region.label],
             color=ink_on(colour),
             weight="bold",

@@ -11,7 +11,7 @@ from engine import archive
 from engine.types import FloatArray, ImageArray
 from webapp.studies.labels import palette
 from webapp.training.models import Model
-from webapp.training.regions import best_origin, named_regions
+from webapp.training.regions import best_origin
 
 FADE = 0.9
 """How far toward white a cell goes as its label's share of the blend falls from 1 to 0."""
@@ -88,7 +88,6 @@ class MapPicture:
                 for name, colour in zip(self.model.labels, self.colours, strict=True)
             ],
             "categoryNames": [category["name"] for category in self.model.categories],
-            "regions": [vars(region) for region in named_regions(self.grid, self.origin)],
             "label": self.grid.ravel().tolist(),
             "category": np.ravel(self.model.cells).tolist(),
             "labelShade": _hex(self.label_shades),

@@ -1,6 +1,8 @@
 """The pages that look across studies and subjects."""
 
-from flask import Blueprint, Response, redirect, render_template, url_for
+from dataclasses import asdict
+
+from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from webapp.accounts.guard import me
@@ -12,6 +14,7 @@ from webapp.studies.service import role_of, studies_of
 from webapp.subjects.service import subjects_of
 from webapp.training.map_picture import MapPicture
 from webapp.training.models import Model
+from webapp.training.regions import named_regions
 from webapp.workflows.demo import has_real_subjects, start_demo
 from webapp.workflows.stage import stage_of, stages_of
 from webapp.workflows.standing import standing_of
@@ -69,10 +72,22 @@ def act(study_id: str, action: str) -> ResponseReturnValue:
 @blueprint.get("/studies/<study_id>/gallery")
 def gallery(study_id: str) -> ResponseReturnValue:
     study = load(Study, study_id)
-    maps = [(s, model_id) for s in subjects_of(study) if (model_id := standing_of(s).model_id)]
+    standings = ((subject, standing_of(subject)) for subject in subjects_of(study))
+    maps = [(subject, standing) for subject, standing in standings if standing.model_id]
     return render_template("workflows/gallery.html", study=study, maps=maps, palette=palette(study))
 
 
 @blueprint.get("/models/<model_id>/thumbnail.png")
 def thumbnail(model_id: str) -> ResponseReturnValue:
     return Response(MapPicture(load(Model, model_id)).thumbnail(), mimetype="image/png")
+
+
+@blueprint.get("/models/<model_id>/names.json")
+def map_names(model_id: str) -> ResponseReturnValue:
+    """Where the labels' names go, given their sizes in cells and how the map is panned."""
+    picture, asked = MapPicture(load(Model, model_id)), request.args
+    top, left = (asked.get(side, 0, type=int) % len(picture.grid) for side in ("top", "left"))
+    widths, height = asked.getlist("width", type=float), asked.get("height", 1.0, type=float)
+    if len(widths) != len(picture.model.labels):
+        widths = [5.0] * len(picture.model.labels)
+    return [asdict(region) for region in named_regions(picture.grid, (top, left), widths, height)]
