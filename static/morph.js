@@ -45,6 +45,7 @@ function removeAndStep(node) {
 
 function copyAttributes(old, fresh) {
   const valueChanged = old.getAttribute("value") !== fresh.getAttribute("value");
+  const choiceChanged = old instanceof HTMLOptionElement && old.defaultSelected !== fresh.defaultSelected;
   for (const { name } of [...old.attributes]) {
     if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }
@@ -52,4 +53,5 @@ function copyAttributes(old, fresh) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   if (valueChanged && old instanceof HTMLInputElement) old.value = fresh.value;
+  if (choiceChanged) old.selected = old.defaultSelected;
 }

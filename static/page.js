@@ -1,8 +1,8 @@
 // Keeps a server-rendered page current without leaving it.
 //
 //   form[data-in-place]   is sent in the background; its answer is the page again
-//   form[data-autosave]   is sent whenever a field changes
-//   form[data-clear]      is emptied once it has been sent
+//   form[data-autosave]   is sent whenever a field changes, and shows the stored values if that fails
+//   form[data-clear]      is emptied once it has been accepted
 //   form[data-confirm]    asks first
 //   a[data-in-place]      is followed in the background
 //   [data-changing]       the page is fetched again and again while one is on it
@@ -14,6 +14,7 @@ import { morph } from "./morph.js";
 const notices = document.getElementById("notices");
 let queue = Promise.resolve();
 let unsent = 0;
+let shownPath = location.pathname;
 
 /** Requests run one at a time, so that an old answer never covers a newer one. */
 export function inTurn(action) {
@@ -40,6 +41,7 @@ async function show(response) {
   const messages = [...page.getElementById("notices").children];
   if (messages.length) notices.replaceChildren(...messages);
   if (new URL(response.url).pathname !== location.pathname) history.pushState(null, "", response.url);
+  shownPath = location.pathname;
   document.title = page.title;
   morph(document.getElementById("main"), page.getElementById("main"));
   document.dispatchEvent(new Event("page-updated"));
@@ -61,14 +63,26 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   const url = event.submitter?.getAttribute("formaction") ?? form.action;
   const body = new FormData(form, event.submitter);
+  const wasSaving = form.hasAttribute("aria-busy");
   form.setAttribute("aria-busy", "true");
   notices.replaceChildren();
   unsent += 1;
   inTurn(async () => {
+    // What the form showed is read only now, since an earlier save of ours may have changed it.
+    for (const field of form.querySelectorAll("[name^=was_]")) if (wasSaving) body.set(field.name, field.value);
     const answer = await fetch(url, { method: "POST", body }).finally(() => (unsent -= 1));
-    if ((await show(answer)) && "clear" in form.dataset) form.reset();
-  }).then(() => form.removeAttribute("aria-busy"));
+    const refused = !(await show(answer)) || notices.querySelector(".notice-danger");
+    if (!refused && "clear" in form.dataset) form.reset();
+    return !refused;
+  }).then((saved) => {
+    form.removeAttribute("aria-busy");
+    // With no button to press again, a refused value would look saved.
+    if (!saved && "autosave" in form.dataset) form.reset();
+  });
 });
+
+// Pages that were shown in place have no entry of their own in the browser's cache.
+addEventListener("popstate", () => location.pathname !== shownPath && location.reload());
 
 addEventListener("beforeunload", (event) => unsent && event.preventDefault());
 

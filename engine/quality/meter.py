@@ -19,6 +19,7 @@ MIN_GAP = 5
 _MAX_SAMPLES = 1000
 _STRETCH = 600  # faces whose movement is judged together
 _CLIPPED = 250
+_SAMPLED = ("face_width", "turn", "highlight", "contrast", "clipped", "sidelight")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Quality:
     clipped: float = 0.0  # the share of the face that is pure white
     sidelight: float = 1.0  # the brighter half of the face over the darker
     light_change: float = 1.0  # the face in its bright moments over its dark ones
+    unseen: int = 0  # ticks without a picture
+
+    @property
+    def is_still(self) -> bool:
+        return self.ticks + self.unseen == 1
 
     @property
     def usable(self) -> int:
@@ -55,8 +61,8 @@ class Quality:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        names = [field.name for field in fields(cls) if field.name != "usual"]
-        return cls(**{name: arrays[name].item() for name in names}, usual=arrays["usual"])
+        values = {name: array.item() for name, array in arrays.items() if name != "usual"}
+        return cls(**values, usual=arrays["usual"])
 
 
 class QualityMeter:
@@ -98,8 +104,9 @@ class QualityMeter:
         gaps = [(b - a, a) for a, b in runs_of(np.flatnonzero(faceless)) if b - a >= MIN_GAP]
         if self._rows is not None and len(self._rows):
             self._judge(self._rows)
+        pictured = self._faces + int(faceless.sum())
         return Quality(
-            self._faces + int(faceless.sum()),
+            pictured,
             max(width, height),
             self._faces,
             self._turned,
@@ -110,7 +117,8 @@ class QualityMeter:
             self._movement.repetitions,
             self._movement.unsteady,
             np.median(self._usual, axis=0) if self._usual else np.empty(0),
-            *self._summarise_samples(),
+            **self._summarise_samples(),
+            unseen=ticks - pictured,
         )
 
     def _sample(self, faces: Faces) -> None:
@@ -123,11 +131,12 @@ class QualityMeter:
             self._samples = self._samples[::2]
             self._sample_every *= 2
 
-    def _summarise_samples(self) -> list[float]:
+    def _summarise_samples(self) -> dict[str, float]:
         if not len(self._samples):
-            return []
+            return {}
         dark, bright = np.quantile(self._samples[:, -1], [0.1, 0.9])
-        return [*np.median(self._samples[:, :-1], axis=0).tolist(), float(bright / dark)]
+        medians = np.median(self._samples[:, :-1], axis=0).tolist()
+        return dict(zip(_SAMPLED, medians, strict=True), light_change=float(bright / dark))
 
     def _judge(self, rows: FloatArray) -> None:
         both = (self._movement, measure_movement(rows))

@@ -18,6 +18,7 @@ _MAX_TURN = 25  # degrees
 _MAX_LEFT_OUT = 0.1
 _MIN_FACES_TO_MOVE = RATE
 _RESTLESS = 1.5 * MOVES  # a resting face may swallow or twitch
+_MIN_FACES_TO_ALTERNATE = 4.5 * RATE  # a shorter clip has no room for two takes, only for speech
 _UNSTEADY = (
     "The face moves too little to tell an expression from noise or speech: add light, and record"
     " it again in silence."
@@ -38,7 +39,7 @@ def findings(
     report = [Finding("Face found", *_found(quality))]
     if not quality.faces:
         return report
-    if quality.ticks > 1:
+    if not quality.is_still:
         report.append(Finding("Gaps", *_gaps(quality)))
     report += [
         Finding("Face size", *_size(quality)),
@@ -54,11 +55,17 @@ def findings(
 def _found(quality: Quality) -> tuple[str, bool]:
     if not quality.faces:
         return "No face was found: face the camera, come closer and add light.", False
-    if quality.ticks == 1:
+    if quality.is_still:
         return "A face was found in the picture.", True
     text = f"The face was found in {_percent(quality.faces, quality.ticks)} of the frames"
     if quality.faces < _MIN_FOUND * quality.ticks:
         return f"{text}: keep the whole face in view.", False
+    if quality.unseen > quality.ticks:
+        whole = (quality.ticks + quality.unseen) / RATE
+        return (
+            f"The file has a picture for only {quality.ticks / RATE:.1f} of {whole:.1f} s.",
+            False,
+        )
     return f"{text}.", True
 
 
@@ -134,7 +141,7 @@ def _expression(
         return f"No frame shows the face well enough to judge {expression}: record it again.", False
     if expression == NEUTRAL:
         return _at_rest(quality)
-    if pattern == "held" or quality.ticks == 1:
+    if pattern == "held" or quality.is_still:
         return _held(quality, expression, neutral)
     if quality.unsteady:
         return _UNSTEADY, False
@@ -166,6 +173,12 @@ def _at_rest(quality: Quality) -> tuple[str, bool]:
 
 
 def _held(quality: Quality, expression: str, neutral: Quality | None) -> tuple[str, bool]:
+    clearly_moves = quality.movement > _RESTLESS and not quality.unsteady
+    if clearly_moves and quality.repetitions > 1 and quality.usable >= _MIN_FACES_TO_ALTERNATE:
+        return (
+            f"The face leaves rest about {_times(quality.repetitions)}, yet every frame counts"
+            f" as {expression}: unless that is speech, mark the recording as alternating."
+        ), False
     if neutral is None or not neutral.usable:
         return f"There is no neutral recording yet to compare {expression} with.", True
     if _differs(quality, neutral):

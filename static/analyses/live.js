@@ -23,7 +23,8 @@ class LiveView extends Component {
     this.recordButton = this.querySelector(".record");
     this.camera = new Camera(this.querySelector(".camera"), (isOn) => this.#cameraChanged(isOn));
     this.camera.open();
-    this.recordButton.addEventListener("click", () => this.#toggleRecording());
+    // The second click of a double click would stop a recording that has no frame yet.
+    this.recordButton.addEventListener("click", ({ detail }) => detail < 2 && this.#toggleRecording());
     this.guardLeaving(() => this.#stopRecording || this.#unsaved);
   }
 
@@ -112,12 +113,27 @@ class LiveView extends Component {
     this.#unsaved ??= await this.#stopRecording();
     this.#stopRecording = null;
     try {
+      if (!this.#unsaved.size) {
+        this.#unsaved = null;
+        throw new Error("That was too short to save.");
+      }
       const { name, page } = await upload(this.dataset.uploads, this.#unsaved, { purpose: "analysis" });
       this.#unsaved = null;
       status.replaceChildren("Saved as ", element("a", name, { href: page }));
     } catch (error) {
-      status.textContent = error.message;
+      status.replaceChildren(`${error.message} `);
+      if (this.#unsaved) status.append(element("button", "Discard it", { className: "btn btn-plain btn-sm", onclick: () => this.#discard() }));
     }
+    this.#offerNext();
+  }
+
+  #discard() {
+    this.#unsaved = null;
+    this.querySelector(".saving").textContent = "Nothing was stored.";
+    this.#offerNext();
+  }
+
+  #offerNext() {
     this.recordButton.textContent = this.#unsaved ? "Save again" : "Record";
     this.recordButton.disabled = !this.#unsaved && !this.camera.isOn;
   }

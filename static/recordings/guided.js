@@ -10,10 +10,9 @@ const NEUTRAL = "neutral";
 const REST_SECONDS = 1.5;
 
 /** Each take has an expression, a pattern, a sentence about it, and [prompt, seconds] in turn. */
-function planTakes({ expressions, repetitions, hold, neutral }) {
-  const names = new Set(expressions.split(/[,;\n]/).map((name) => name.trim().toLowerCase()));
+function planTakes(names, { repetitions, hold, neutral }) {
   const rest = ["Neutral", REST_SECONDS];
-  const takes = [...names].filter((name) => name && name !== NEUTRAL).map((expression) => ({
+  const takes = names.filter((name) => name !== NEUTRAL).map((expression) => ({
     expression,
     pattern: "alternating",
     about: `Show ${expression} when the prompt says so, and relax in between.`,
@@ -35,9 +34,7 @@ class GuidedRecording extends Component {
     this.camera.open();
     form.addEventListener("submit", (event) => {
       event.preventDefault();
-      const takes = planTakes(Object.fromEntries(new FormData(form)));
-      if (takes.length) this.#run(takes);
-      else notify("Name at least one expression.");
+      this.#begin(Object.fromEntries(new FormData(form))).catch((error) => notify(error.message));
     });
     this.guardLeaving(() => this.#unsaved);
   }
@@ -45,6 +42,14 @@ class GuidedRecording extends Component {
   disconnectedCallback() {
     super.disconnectedCallback();
     this.camera.close();
+  }
+
+  /** The server spells the names first, so that no take is made for one that it would refuse. */
+  async #begin(protocol) {
+    const { names } = await post(this.dataset.names, { expressions: protocol.expressions });
+    const takes = planTakes(names, protocol);
+    if (!takes.length) throw new Error("Name at least one expression.");
+    if (!this.querySelector("[data-step=plan]").hidden) await this.#run(takes);
   }
 
   async #run(takes) {
@@ -61,24 +66,27 @@ class GuidedRecording extends Component {
     this.#goTo("done");
   }
 
-  /** Whether a take was kept. */
+  /** Whether a take was kept. An earlier one is removed only once its successor is stored. */
   async #take(take) {
+    let kept = null;
     let choice = await this.#ask(take.about, ["record", "skip"]);
     while (choice === "record" || choice === "retake") {
       const file = await this.#record(take);
       const stored = file && (await this.#send(file, take));
       if (!stored) {
-        choice = await this.#ask("That take was not stored.", ["retake", "skip"]);
+        const status = `That take was not stored.${kept ? " The one before it is still there." : ""}`;
+        choice = await this.#ask(status, ["retake", kept ? "keep" : "skip"]);
         continue;
       }
-      const findings = await this.#check(stored);
-      if (!findings) return true;
+      if (kept && kept.id !== stored.id) await post(kept.remove).catch((error) => notify(error.message));
+      kept = stored;
+      const findings = await this.#check(stored, take);
+      if (!findings) break;
       const good = findings.every(({ ok }) => ok);
       const verdict = good ? "A good take." : "A retake may be better.";
       choice = await this.#ask(verdict, good ? ["keep", "retake"] : ["retake", "keep"], findings);
-      if (choice === "retake") await post(stored.remove).catch((error) => notify(error.message));
     }
-    return choice === "keep";
+    return Boolean(kept);
   }
 
   /** The file, or null if the camera was lost. */
@@ -109,18 +117,22 @@ class GuidedRecording extends Component {
         this.#unsaved = false;
         return stored;
       } catch (error) {
-        if ((await this.#ask(error.message, ["resend", "skip"])) === "skip") return null;
+        if ((await this.#ask(error.message, ["resend", "skip"])) === "skip") {
+          this.#unsaved = false;
+          return null;
+        }
       }
     }
   }
 
   /** The findings, or null if the researcher does not wait for them. */
-  async #check(stored) {
+  async #check(stored, { prompts }) {
+    const planned = prompts.reduce((sum, [, seconds]) => sum + Number(seconds), 0);
     let waiting = true;
     this.#ask("Checking the take…", ["onward"]).then(() => (waiting = false));
     while (waiting) {
       try {
-        const { findings } = await api(stored.check);
+        const { findings } = await api(`${stored.check}?seconds=${planned}`);
         if (findings) return findings;
       } catch (error) {
         if (!error.unreachable) return [{ topic: "Check", text: error.message, ok: false }];

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.camera import fake_camera
-from tests.browser.steps import button, create_subject, link, log_in
+from tests.browser.steps import button, create_subject, link, log_in, wait_for_jobs
 
 SMILING = [("neutral", 1.5), ("happiness", 1.5)]
 # A prompt is gone again too soon for a test to be sure of seeing it.
@@ -41,7 +41,7 @@ def test_guided_recording_checks_each_take(installation, open_page, camera):
     button(page, "Record").click()
     expect(page.locator(".findings li", has_text="Expression")).not_to_have_class("concern")
     shown = [prompt for prompt in page.evaluate("prompts") if prompt.startswith("Show")]
-    assert shown == ["Show happy (1 of 2)", "Show happy (2 of 2)"]
+    assert shown == ["Show happiness (1 of 2)", "Show happiness (2 of 2)"]
     button(page, "Keep it").click()
     button(page, "Skip").click()
 
@@ -54,7 +54,7 @@ def test_guided_recording_checks_each_take(installation, open_page, camera):
     assert page.locator("video").evaluate("video => video.srcObject.active") is False
 
     link(page, "Recordings").click()
-    expect(page.locator(".recording h2")).to_have_text(["happy.webm", "neutral.webm"])
+    expect(page.locator(".recording h2")).to_have_text(["happiness.webm", "neutral.webm"])
     link(page, "Label the categories").click()
     expect(page.locator(".verdict", has_text="happiness").first).to_be_visible()
 
@@ -77,7 +77,7 @@ def test_the_live_view_follows_the_face_and_stores_only_on_request(trained, open
     assert len(pictures) == 2
     assert set((trained.data / "subjects").rglob("*")) == files
 
-    button(page, "Record").click()
+    button(page, "Record").dblclick()
     enough = page.evaluate(FRAMES_SO_FAR) + 45  # a whole smile, wherever the loop was
     page.wait_for_function(f"() => {FRAMES_SO_FAR} >= {enough}")
     button(page, "Stop and save").click()
@@ -117,3 +117,37 @@ def test_each_camera_problem_says_what_to_do(trained, open_page, camera):
     trained.url = trained.url.replace("127.0.0.1", "lab.test")
     open_live_view(insecure, trained)
     expect(insecure.get_by_role("alert")).to_contain_text("secure address")
+
+
+def test_a_retake_replaces_a_take_only_once_it_is_stored(installation, open_page, camera):
+    installation.add_account("ada")
+    installation.serve()
+    page = open_page(*camera, permissions=["camera"])
+    log_in(page, installation, "ada")
+    create_subject(page, "p01")
+    link(page, "Record them with the webcam").click()
+    page.get_by_label("Expressions").fill("x" * 41)
+    button(page, "Begin").click()
+    expect(page.locator("#notices")).to_contain_text("longer than 40 characters")
+    page.get_by_label("Expressions").fill("AU6")
+    page.get_by_label("Times each").fill("1")
+    page.get_by_label("Seconds of neutral").fill("0")
+    button(page, "Begin").click()
+    button(page, "Record").click()
+    button(page, "Retake").wait_for()
+    first = installation.sql("SELECT id, name FROM recording")
+
+    page.route("**/uploads", lambda route: route.abort())
+    button(page, "Retake").click()
+    button(page, "Skip").click()
+    expect(page.get_by_text("The one before it is still there")).to_be_visible()
+    assert installation.sql("SELECT id, name FROM recording") == first
+
+    page.unroute_all()
+    button(page, "Retake").click()
+    button(page, "Keep it").click()
+    ((second, name),) = installation.sql("SELECT id, name FROM recording")
+    assert (second != first[0].id, name) == (True, "AU6.webm")
+    link(page, "Recordings").click()
+    wait_for_jobs(page)
+    expect(page.locator(".callout-danger")).to_have_count(0)

@@ -1,18 +1,25 @@
 """Guided recording: the page that prompts the person, and the check of each take."""
 
+import re
 from dataclasses import asdict
 
-from flask import Blueprint, render_template
+from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from engine.labels import BASIC_LABELS, NEUTRAL
+from engine.quality import Finding
 from webapp.jobs.service import latest_job
+from webapp.names import speller
 from webapp.recordings.models import Recording
 from webapp.recordings.quality import quality_reports
 from webapp.studies.access import load
+from webapp.studies.labels import palette, spell
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("webcam", __name__)
+
+SHORTEST_TAKE = 1.0  # seconds
+LEAST_SHARE = 0.8  # of a take's planned length; cameras are slow to start
 
 
 @blueprint.get("/subjects/<subject_id>/record")
@@ -22,12 +29,28 @@ def record(subject_id: str) -> ResponseReturnValue:
     return render_template("recordings/record.html", subject=subject, expressions=expressions)
 
 
+@blueprint.post("/subjects/<subject_id>/record/names")
+def names(subject_id: str) -> ResponseReturnValue:
+    """The planned expressions, each once and as the study spells them."""
+    as_known = speller(palette(load(Subject, subject_id).study).offered)
+    typed = re.split(r"[,;\n]", request.form.get("expressions", ""))
+    return {"names": list(dict.fromkeys(as_known(spell(text)) for text in typed if text.strip()))}
+
+
 @blueprint.get("/recordings/<recording_id>/check.json")
 def check(recording_id: str) -> ResponseReturnValue:
-    """`findings` is null until the take has been read."""
+    """`findings` is null until the take has been read. `seconds` is how long it was meant to be."""
     recording = load(Recording, recording_id)
     job = latest_job("read", recording.subject_id, recording.id)
     if job and job.has_stopped:
         return {"findings": [{"topic": "Reading", "text": job.message, "ok": False}]}
     report = quality_reports([recording]).get(recording.id)
-    return {"findings": report and [asdict(finding) for finding in report]}
+    notes = [recording.shortfall, recording.doubt, *recording.file_notes]
+    planned = request.args.get("seconds", SHORTEST_TAKE, type=float)
+    if not recording.is_still and recording.seconds < LEAST_SHARE * planned:
+        notes.append(
+            f"The camera delivered only {recording.seconds:.1f} s of the take: close other "
+            "programs, and keep this page in view."
+        )
+    concerns = [Finding("Recording", note, ok=False) for note in notes if note]
+    return {"findings": report and [asdict(finding) for finding in concerns + report]}

@@ -154,3 +154,17 @@ def test_recordings_with_known_answers(test_data, face_weights, name, topics):
     reader, info = FaceReader(test_data / name, face_weights), probe(test_data / name)
     quality = measure(*reader.batches(), ticks=reader.ticks, size=(info.width, info.height))
     assert list(faults(quality, "sadness")) == topics
+
+
+def test_a_held_recording_that_returns_to_rest_again_and_again(anger, rest):
+    for neutral in (None, measure(rest)):
+        found = faults(measure(anger), "anger", "held", neutral)
+        assert "mark the recording as alternating" in found["Expression"]
+    assert faults(measure(anger.take(slice(18))), "anger", "held") == {}
+
+
+def test_a_file_with_hardly_a_picture_is_no_good_take(anger):
+    meter = QualityMeter()
+    meter.add(anger.take([0]))
+    found = faults(meter.finish(120, 320, 240, [(1, 120)]), "neutral", "held")
+    assert found == {"Face found": "The file has a picture for only 0.1 of 12.0 s."}
