@@ -39,7 +39,7 @@ MEANINGS = {
     "frames": "How many calibration frames the category has.",
     "final_label": "The category's label in force; empty if it is excluded or undecided.",
     "rater": "Who gave the label.",
-    "given": "open (with suggestions in view), blind, or settled (ending a disagreement).",
+    "given": "open (suggestions in view), blind, settled, or accepted (a suggestion, in bulk).",
     "consent_date": "When the subject consented.",
     "consent_scope": "What the subject consented to.",
     "keep_until": "The last day on which the data may be kept.",
