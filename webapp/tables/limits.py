@@ -1,6 +1,6 @@
 """The limits that bound the time and memory of reading any table."""
 
-LARGEST_BYTES = 50 * 10**6
+LARGEST_BYTES = 25 * 10**6
 TITLE_ROWS = 30
 """How far down the header may stand."""
 WIDEST = 2000

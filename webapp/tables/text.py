@@ -1,18 +1,28 @@
-"""The rows of a CSV file, which is never decoded as a whole."""
+"""The rows of a CSV file."""
 
-import codecs
 import csv
 import io
+import logging
 from collections.abc import Iterator
-from contextlib import suppress
+
+from bs4 import UnicodeDammit
 
 from engine.errors import InputError
 from webapp.tables.limits import SHEET_ROWS, TITLE_ROWS, TOO_LONG, Cells
 
+CODECS = {
+    "utf-8": "utf-8-sig",
+    "windows-1252": "cp1252",
+    "utf-16le": "utf-16",
+    "utf-16be": "utf-16",
+}
+"""For each encoding that tables are saved in, the codec that drops its byte order mark."""
 DELIMITERS = ",;\t|"
 LONGEST_ROW = 100_000  # characters
 END = "\uffff"
 """Follows the text on a line of its own, where only a quote that was left open can take it in."""
+
+logging.getLogger("bs4").setLevel(logging.ERROR)  # it would warn beside our own message
 
 
 def splittings(data: bytes) -> Iterator[Iterator[Cells]]:
@@ -24,16 +34,10 @@ def splittings(data: bytes) -> Iterator[Iterator[Cells]]:
 
 
 def _encoding(data: bytes) -> str:
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if is_wide else ("utf-8-sig", "windows-1252"):
-        with (
-            suppress(UnicodeError),
-            io.TextIOWrapper(io.BytesIO(data), encoding, newline="") as text,
-        ):
-            while text.read(2**18):
-                pass
-            return encoding
-    raise InputError("This is not a table that can be read. Save it as CSV (UTF-8) or xlsx.")
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if decoded.contains_replacement_characters or decoded.original_encoding not in CODECS:
+        raise InputError("This is not a table that can be read. Save it as CSV (UTF-8) or xlsx.")
+    return CODECS[decoded.original_encoding]
 
 
 def _split(data: bytes, encoding: str, delimiter: str) -> Iterator[Cells]:

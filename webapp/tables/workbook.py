@@ -15,7 +15,7 @@ from openpyxl.reader.excel import ExcelReader
 from engine.errors import InputError
 from webapp.tables.limits import LARGEST_BYTES, SHEET_ROWS, TOO_LONG, Cells
 
-LARGEST_UNPACKED_BYTES = 4 * LARGEST_BYTES
+LARGEST_UNPACKED_BYTES = 8 * LARGEST_BYTES
 MOST_ELEMENTS = 5 * 10**6
 MOST_CELLS = 10**7  # with the gaps between them
 # What a workbook may hold besides its values, and also the most that one row may hold.
