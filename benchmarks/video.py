@@ -30,7 +30,8 @@ from tests.loops import loop_video
 from webapp.analyses.service import analysis_of
 from webapp.recordings.face_models import face_weights
 from webapp.recordings.naming import Shows
-from webapp.recordings.service import add_recording, remove_recording
+from webapp.recordings.removal import remove_recording
+from webapp.recordings.service import add_recording
 from webapp.settings import settings
 from webapp.studies.service import own_study
 from webapp.subjects.models import Subject

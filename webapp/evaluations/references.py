@@ -15,6 +15,7 @@ from webapp.analyses.spans import spans_of
 from webapp.evaluations.models import MarkedRecording, References
 from webapp.recordings import face_store
 from webapp.recordings.models import Recording
+from webapp.recordings.paths import name_of
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
 
@@ -60,7 +61,7 @@ def score_references(marked: Sequence[Marked], referee: Referee, progress: Progr
         rows.append(
             MarkedRecording(
                 id=recording.id,
-                name=recording.name,
+                name=name_of(recording),
                 origins=each.origins,
                 marked_frames=sum(episode.end - episode.start for episode in episodes),
                 frames_by_model=len(by_model),

@@ -85,9 +85,6 @@ class Recording(Row):
     def faces_folder(self) -> Path:
         return self.folder / f"faces-{self.reading}"
 
-    def candidate_portrait(self, number: int) -> Path:
-        return self.faces_folder / candidate_name(number)
-
     @property
     def seconds(self) -> float:
         return self.ticks / RATE

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Self, cast
 
@@ -18,7 +17,7 @@ from engine.labels import NEUTRAL
 from engine.types import Pattern
 from engine.video.frames import probe
 from webapp import storage
-from webapp.database import after_commit, commit_or_undo, db, new_id
+from webapp.database import commit_or_undo, db, new_id
 from webapp.jobs.kinds import Queue
 from webapp.jobs.service import active_jobs, add_job, announce
 from webapp.names import name_key, speller
@@ -181,13 +180,3 @@ def _spelt_as_in_study(visit: str | None, recording: Recording) -> str | None:
     others = Subject.study_id == recording.subject.study_id, Recording.id != recording.id
     known = select(Recording.visit).distinct().join(Recording.subject).where(*others)
     return visit and speller(db.session.scalars(known))(visit)
-
-
-def remove_recording(recording: Recording) -> None:
-    subject = recording.subject
-    after_commit(partial(storage.remove, recording.folder))
-    lock_subject(subject.id)
-    db.session.delete(recording)
-    db.session.flush()
-    recordings_changed.send(subject)
-    db.session.commit()

@@ -112,8 +112,9 @@ def points(recording_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/recordings/<recording_id>/candidates/<int:number>.jpg")
 def candidate(recording_id: str, number: int) -> ResponseReturnValue:
-    path = load(Recording, recording_id).candidate_portrait(number)
-    return jpeg(path.read_bytes()) if path.exists() else not_found()
+    recording = load(Recording, recording_id)
+    portrait = recording.reading and face_store.candidate_portrait(recording.faces_folder, number)
+    return jpeg(portrait) if portrait else not_found()
 
 
 @blueprint.post("/recordings/<recording_id>/follow")

@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,7 +14,7 @@ from sqlalchemy.orm import Session
 from engine.errors import InputError
 from engine.types import Progress
 from webapp import storage
-from webapp.database import db
+from webapp.database import db, snapshot
 from webapp.recordings.models import Recording
 from webapp.settings import settings
 from webapp.subjects.leftovers import backup_note, clear_killed_backup
@@ -53,7 +51,7 @@ def back_up(target: Path, progress: Progress) -> list[str]:
 
 def _write(path: Path, progress: Progress) -> list[str]:
     with zipfile.ZipFile(path, "w") as archive:
-        with _snapshot() as session:
+        with snapshot() as session:
             files = _write_rows(archive, session)
         problems = []
         for done, (file, (checksum, whose)) in enumerate(files.items()):
@@ -77,18 +75,6 @@ def _copy(file: Path, archive: zipfile.ZipFile) -> str:
             checksum.update(piece)
             member.write(piece)
     return checksum.hexdigest()
-
-
-@contextmanager
-def _snapshot() -> Iterator[Session]:
-    """A session in which every table is seen at the same moment."""
-    with db.engine.connect() as connection:
-        if connection.dialect.name == "sqlite":
-            connection.exec_driver_sql("BEGIN")
-        else:
-            connection.execution_options(isolation_level="REPEATABLE READ")
-        with Session(connection) as session:
-            yield session
 
 
 def _write_rows(archive: zipfile.ZipFile, session: Session) -> dict[Path, tuple[str, str]]:
