@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -131,7 +131,7 @@ class QualityMeter:
             self._samples = self._samples[::2]
             self._sample_every *= 2
 
-    def _summarise_samples(self) -> dict[str, float]:
+    def _summarise_samples(self) -> dict[str, Any]:
         if not len(self._samples):
             return {}
         dark, bright = np.quantile(self._samples[:, -1], [0.1, 0.9])
