@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.types import FloatArray
 
-LEAST_SECONDS = 1.0
+MIN_SECONDS = 1.0
 
 Trainer = Callable[[int], object]
 
@@ -39,7 +39,7 @@ def seconds_per_presentation(train: Trainer, round_size: int) -> float:
         started = time.process_time()
         train(rounds)
         seconds = time.process_time() - started
-        if seconds >= LEAST_SECONDS:
+        if seconds >= MIN_SECONDS:
             return seconds / (rounds * round_size)
         rounds *= 2
 

@@ -40,7 +40,7 @@ class _Selection:
 
 
 @dataclass(frozen=True)
-class Segment:
+class CalibrationSegment:
     """A stretch of one recording. Several segments may share a recording, which is an opaque id."""
 
     faces: FaceSource
@@ -52,7 +52,7 @@ class Segment:
 class Calibration:
     """Segments of usable faces. Frames are numbered through the segments, in order."""
 
-    def __init__(self, segments: Sequence[Segment]) -> None:
+    def __init__(self, segments: Sequence[CalibrationSegment]) -> None:
         self.segments = tuple(segments)
         lengths = [len(segment.faces) for segment in self.segments]
         if not sum(lengths):
@@ -66,7 +66,7 @@ class Calibration:
     def __len__(self) -> int:
         return len(self.segment_of)
 
-    def spans(self) -> Iterator[tuple[Segment, IntArray]]:
+    def spans(self) -> Iterator[tuple[CalibrationSegment, IntArray]]:
         """Each segment that has frames, with their numbers."""
         for segment, start in zip(self.segments, self._starts, strict=False):
             if len(segment.faces):

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+DEFAULT_PRESET, DEFAULT_SEED = "default", 0
+MAX_SEED = 2**32 - 1
+
 
 @dataclass(frozen=True)
 class Preset:

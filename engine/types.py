@@ -20,3 +20,8 @@ Progress = Callable[[float], None]
 
 def ignore_progress(share: float) -> None:
     """The `Progress` of a caller that does not watch."""
+
+
+def part_of(progress: Progress, index: int, count: int) -> Progress:
+    """The progress of one of `count` equal steps."""
+    return lambda share: progress((index + share) / count)

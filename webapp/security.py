@@ -11,7 +11,7 @@ from webapp import storage
 from webapp.settings import settings
 
 LOOPBACK = ("localhost", "127.0.0.1")
-LARGEST_BODY = 8 * 2**20
+MAX_BODY_BYTES = 8 * 2**20
 """Videos arrive in chunks smaller than this."""
 
 POLICY = (
@@ -26,7 +26,7 @@ def init_app(app: Flask) -> None:
     app.config.update(
         SECRET_KEY=storage.secret_key(),
         TRUSTED_HOSTS=[*LOOPBACK, *settings().hosts],
-        MAX_CONTENT_LENGTH=LARGEST_BODY,
+        MAX_CONTENT_LENGTH=MAX_BODY_BYTES,
         SESSION_COOKIE_NAME="femap_session",
         SESSION_COOKIE_SAMESITE="Strict",
         WTF_CSRF_TIME_LIMIT=None,  # an upload may take hours

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.in_process import finish_jobs
-from engine.analysis.answers import METHODS, Answers
 from engine.face.faces import Faces
 from engine.model import Analyser, baseline_labels
+from engine.predictions import METHODS, Predictions
 from webapp.analyses.service import analyses_of, request_analysis, trained_model
 from webapp.database import db
 from webapp.labelling.service import trees_of
@@ -43,7 +43,7 @@ class Lesson(NamedTuple):
 class Result:
     """A recording's answers, and the label that each method and baseline gave each face."""
 
-    answers: Answers
+    answers: Predictions
     labels: list[str]
     said: dict[str, NDArray[np.str_]]
 
@@ -69,7 +69,7 @@ class Trial:
         if not recording.faces:
             labels = self.model.labels
             return Result(
-                Answers.none(len(labels)), labels, defaultdict(lambda: np.array([NO_FACE]))
+                Predictions.none(len(labels)), labels, defaultdict(lambda: np.array([NO_FACE]))
             )
         faces = Faces.concatenate(list(face_store.batches(recording.faces_folder, start)))
         if start:

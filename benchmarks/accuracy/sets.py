@@ -14,9 +14,9 @@ from scipy.stats import spearmanr
 from benchmarks.accuracy.figures import NAMES, Measure, balanced_accuracy
 from benchmarks.accuracy.product import Lesson, Trial
 from benchmarks.accuracy.tables import Truth, lessons_by_subject, read_table
-from engine.analysis.answers import METHODS
-from engine.analysis.episodes import find_episodes
+from engine.episodes import find_episodes
 from engine.labels import NEUTRAL
+from engine.predictions import METHODS
 from engine.video.frames import RATE
 
 TAKE_MARGIN = 3

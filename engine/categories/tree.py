@@ -14,7 +14,7 @@ from engine.labels import NEUTRAL
 from engine.presets import Preset
 from engine.types import BoolArray, IntArray, Progress, ignore_progress
 
-SMALLEST_GAIN = 0.007
+MIN_GAIN = 0.007
 """The share of all variance that a cut must remove."""
 FIRST_CUT = 1.7
 """Resolutions. With one expression there is no scale for the gain, and head sway would be cut."""
@@ -23,7 +23,7 @@ STRAY_SHARE_OF_SEGMENT = 0.5
 """A node is cut when more than either lies in it under another name's suggestion."""
 STRAY_SHARE_OF_VARIANT = 0.06
 """Of an expression's frames. A category with more of both its variants is cut between them."""
-MOST_CATEGORIES = 14
+MAX_CATEGORIES = 14
 """Where cutting lines ends. Missing names and variants may still add categories."""
 
 
@@ -72,7 +72,7 @@ class _Tree:
         self.leaves = [self.root]
 
     def grow(self) -> Node:
-        while len(self.leaves) < MOST_CATEGORIES and (worthy := self._worth_cutting()):
+        while len(self.leaves) < MAX_CATEGORIES and (worthy := self._worth_cutting()):
             best = max(worthy, key=lambda line: line.gain)
             assert best.left is not None
             self._split(best, best.left)
@@ -85,7 +85,7 @@ class _Tree:
         first, second = (self.trainer.train(line.node.frames[side]) for side in (left, ~left))
         line.node.children = (first.node, second.node)
         self.leaves = [*(leaf for leaf in self.leaves if leaf is not line), first, second]
-        self.progress(0.3 + 0.65 * min(len(self.leaves) / MOST_CATEGORIES, 1))
+        self.progress(0.3 + 0.65 * min(len(self.leaves) / MAX_CATEGORIES, 1))
 
     def _worth_cutting(self) -> list[Line]:
         """Mixed names come first, so that light and posture cannot use up the categories."""
@@ -97,7 +97,7 @@ class _Tree:
         if self.guide.bears(NEUTRAL, line.node.frames).all():
             return False
         smallest_gap = self.trainer.space.resolution * (FIRST_CUT if line is self.root else 1)
-        return line.gap > smallest_gap and line.gain > SMALLEST_GAIN * self.root.scatter
+        return line.gap > smallest_gap and line.gain > MIN_GAIN * self.root.scatter
 
     def _mixes_names(self, node: Node) -> bool:
         if node.suggestion is None:

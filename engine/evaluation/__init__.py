@@ -2,6 +2,6 @@
 
 from engine.evaluation.held_out import HeldOut, evaluate
 from engine.evaluation.refit import Labelling, Recipe
-from engine.evaluation.truth import Episode
+from engine.evaluation.truth import ReferenceEpisode
 
-__all__ = ["Episode", "HeldOut", "Labelling", "Recipe", "evaluate"]
+__all__ = ["HeldOut", "Labelling", "Recipe", "ReferenceEpisode", "evaluate"]

@@ -16,9 +16,9 @@ from engine.types import BoolArray, IntArray
 FOLDS = 4
 MARGIN = 5
 """Ticks on each side of a held-out piece that its fold does not train on."""
-SHORTEST = 3
+MIN_TICKS = 3
 """Frames. Fewer are a flicker, and show neither an expression nor a rest."""
-SHORTEST_BLOCK = 15
+MIN_BLOCK_TICKS = 15
 
 Kind = Literal["recordings", "repetitions", "blocks"]
 
@@ -89,11 +89,11 @@ class _Cutter:
 
     def _piece(self, kind: Kind, frames: IntArray) -> Piece:
         counts = np.bincount(self.truth.labels[frames[self.truth.clear[frames]]])
-        shows = np.flatnonzero(counts >= min(SHORTEST, len(frames)))
+        shows = np.flatnonzero(counts >= min(MIN_TICKS, len(frames)))
         return Piece(kind, frames, frozenset(shows.tolist()))
 
     def _blocks(self, frames: IntArray) -> list[Piece]:
-        count = np.clip(len(frames) // SHORTEST_BLOCK, 1, FOLDS)
+        count = np.clip(len(frames) // MIN_BLOCK_TICKS, 1, FOLDS)
         return [self._piece("blocks", block) for block in np.array_split(frames, count)]
 
     def _repetitions(self, frames: IntArray) -> list[Piece]:
@@ -101,10 +101,10 @@ class _Cutter:
         labels, clear = self.truth.labels[frames], self.truth.clear[frames]
         resting = np.flatnonzero(clear & (labels == self.neutral))
         expressing = runs_of(np.flatnonzero(clear & (labels != self.neutral)))
-        takes = [(start, end) for start, end in expressing if end - start >= SHORTEST]
+        takes = [(start, end) for start, end in expressing if end - start >= MIN_TICKS]
         gaps = [(before[1], after[0]) for before, after in pairwise(takes)]
         rests = [resting[slice(*np.searchsorted(resting, gap))] for gap in gaps]
-        cuts = [rest[len(rest) // 2] for rest in rests if len(rest) >= SHORTEST]
+        cuts = [rest[len(rest) // 2] for rest in rests if len(rest) >= MIN_TICKS]
 
         apart = np.diff(self.calibration.ticks[frames]) > 2 * MARGIN
         cuts += list(np.flatnonzero(apart & (np.diff(self.calibration.segment_of[frames]) > 0)) + 1)

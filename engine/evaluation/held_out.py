@@ -20,11 +20,10 @@ from engine.evaluation.scores import (
     score,
     score_methods,
 )
-from engine.evaluation.stability import part_of
-from engine.evaluation.truth import SOURCES, Episode, Truth, codes_of, find_truth
+from engine.evaluation.truth import SOURCES, ReferenceEpisode, Truth, codes_of, find_truth
 from engine.labels import NEUTRAL
 from engine.model import Analyser, labels_by_tau, train_model
-from engine.types import BoolArray, IntArray, Progress, ignore_progress
+from engine.types import BoolArray, IntArray, Progress, ignore_progress, part_of
 
 
 class Design(TypedDict):
@@ -55,7 +54,9 @@ class HeldOut:
 
 
 def evaluate(
-    recipe: Recipe, episodes: Mapping[str, Sequence[Episode]], progress: Progress = ignore_progress
+    recipe: Recipe,
+    episodes: Mapping[str, Sequence[ReferenceEpisode]],
+    progress: Progress = ignore_progress,
 ) -> HeldOut | None:
     """None if fewer than two labels can be held out. `episodes` are by recording."""
     calibration, labels = recipe.calibration, recipe.labelling.labels
@@ -66,16 +67,16 @@ def evaluate(
     if len(testable) < 2:
         return None
 
-    answers = _Answers(recipe)
+    predictions = _Answers(recipe)
     for number, fold in enumerate(folds):
-        if not answers.hold_out(fold, part_of(progress, number, len(folds))):
+        if not predictions.hold_out(fold, part_of(progress, number, len(folds))):
             return None
 
     piece_of = np.full(len(calibration), -1)
     for number, piece in enumerate(pieces):
         piece_of[piece.frames] = number
     scored = truth.clear & (piece_of >= 0) & np.isin(truth.labels, testable)
-    right, guesses = truth.labels[scored], answers.guesses[scored]
+    right, guesses = truth.labels[scored], predictions.guesses[scored]
     return HeldOut(
         design=_design(folds, truth, scored, labels),
         scores=score_methods(right, guesses, labels),
@@ -83,10 +84,10 @@ def evaluate(
             TauScore(
                 tau=tau, balanced_accuracy=score(right, at[scored], labels)["balanced_accuracy"]
             )
-            for tau, at in answers.by_tau.items()
+            for tau, at in predictions.by_tau.items()
         ],
         comparisons=[compare(method, right, guesses, piece_of[scored]) for method in BASELINES],
-        guesses=np.where(np.isin(truth.labels, testable)[:, None], answers.guesses, NO_LABEL),
+        guesses=np.where(np.isin(truth.labels, testable)[:, None], predictions.guesses, NO_LABEL),
     )
 
 
@@ -115,8 +116,8 @@ class _Answers:
             self.guesses[piece.frames] = codes[guess(model, Analyser(model), faces)]
         frames = np.concatenate([piece.frames for piece in fold])
         for tau, parts in labels_by_tau(*training, held).items():
-            answers = self.by_tau.setdefault(tau, np.full(len(whole), NO_LABEL))
-            answers[frames] = codes[np.concatenate(parts)]
+            predictions = self.by_tau.setdefault(tau, np.full(len(whole), NO_LABEL))
+            predictions[frames] = codes[np.concatenate(parts)]
         progress(1.0)
         return True
 

@@ -10,9 +10,9 @@ from engine.calibration import Calibration
 from engine.evaluation.folds import MARGIN
 from engine.evaluation.refit import NO_LABEL
 from engine.evaluation.scores import SCORED, Scores, guess, score_methods
-from engine.evaluation.truth import Episode, episode_labels
+from engine.evaluation.truth import ReferenceEpisode, episode_labels
 from engine.face.faces import Faces
-from engine.model import Analyser, Model
+from engine.model import Analyser, Recognisers
 from engine.types import IntArray
 
 
@@ -40,12 +40,14 @@ class Trial:
 class Referee:
     """Episodes that calibration never touched go to the model itself, and others to the folds."""
 
-    def __init__(self, model: Model, calibration: Calibration, held_out: IntArray | None) -> None:
+    def __init__(
+        self, model: Recognisers, calibration: Calibration, held_out: IntArray | None
+    ) -> None:
         """`held_out` is the folds' `guesses`, if there were any folds."""
         self.model, self.calibration, self.held_out = model, calibration, held_out
 
     def by_model(
-        self, recording: str, episodes: Sequence[Episode], batches: Iterable[Faces]
+        self, recording: str, episodes: Sequence[ReferenceEpisode], batches: Iterable[Faces]
     ) -> Trial:
         """`batches` are the recording's faces, and are not read if no episode needs them."""
         trained = self.calibration.ticks[self._frames_of(recording)]
@@ -59,7 +61,7 @@ class Referee:
             parts.append(Trial(truth[scored], guesses[scored]))
         return Trial.join(parts)
 
-    def by_folds(self, recording: str, episodes: Sequence[Episode]) -> Trial:
+    def by_folds(self, recording: str, episodes: Sequence[ReferenceEpisode]) -> Trial:
         if self.held_out is None:
             return Trial.join([])
         frames = self._frames_of(recording)

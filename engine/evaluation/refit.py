@@ -15,7 +15,7 @@ from engine.presets import Preset
 from engine.types import BoolArray, IntArray, Progress
 
 NO_LABEL = -1
-MOST_SPLITS = 4
+MAX_SPLITS = 4
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Recipe:
         space, root = find_categories(self.calibration, self.preset, self.seed, progress)
         leaves, given = list(root.leaves()), self.labelling.given
         chosen = set(given[~self.labelling.accepted]) - {NO_LABEL}
-        for _ in range(MOST_SPLITS):
+        for _ in range(MAX_SPLITS):
             lost = list(chosen - {self.labelling.label_for(leaf) for leaf in leaves})
             if not lost:
                 break

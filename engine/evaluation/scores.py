@@ -5,9 +5,9 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
-from engine.analysis.answers import METHODS
 from engine.face.faces import Faces
-from engine.model import Analyser, Model, baseline_labels
+from engine.model import Analyser, Recognisers, baseline_labels
+from engine.predictions import METHODS
 from engine.types import BoolArray, IntArray
 
 BASELINES = {"svm": "plain_svm", "gpso": "nearest_target"}
@@ -33,17 +33,19 @@ class Comparison(TypedDict):
     verdict: Literal["better", "worse", "unclear"]
 
 
-def guess(model: Model, analyser: Analyser, faces: Faces) -> IntArray:
+def guess(model: Recognisers, analyser: Analyser, faces: Faces) -> IntArray:
     """(n, methods) indices into the model's labels, in the order of `SCORED`."""
-    answers = analyser.feed(faces)
-    found = {method: answers.labels(method) for method in METHODS} | baseline_labels(model, faces)
+    predictions = analyser.feed(faces)
+    found = {method: predictions.labels(method) for method in METHODS} | baseline_labels(
+        model, faces
+    )
     return np.column_stack([found[method] for method in SCORED])
 
 
-def score(truth: IntArray, answers: IntArray, labels: Sequence[str]) -> Score:
+def score(truth: IntArray, predictions: IntArray, labels: Sequence[str]) -> Score:
     """Over the labels that occur in `truth`. An answer may be any of `labels`."""
     counts = np.zeros((len(labels), len(labels)), int)
-    np.add.at(counts, (truth, answers), 1)
+    np.add.at(counts, (truth, predictions), 1)
     present = np.unique(truth)
     recall = {labels[i]: float(counts[i, i] / counts[i].sum()) for i in present}
     return Score(

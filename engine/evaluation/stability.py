@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from engine.evaluation.refit import Recipe
-from engine.types import IntArray, Progress, ignore_progress
+from engine.types import IntArray, Progress, ignore_progress, part_of
 
 SEEDS = 5
 
@@ -41,11 +41,6 @@ def measure_stability(recipe: Recipe, progress: Progress = ignore_progress) -> S
         categories=_agreement(categories),
         labels=_agreement(labels),
     )
-
-
-def part_of(progress: Progress, index: int, count: int) -> Progress:
-    """The progress of one of `count` equal steps."""
-    return lambda share: progress((index + share) / count)
 
 
 def _agreement(groupings: IntArray) -> Agreement:

@@ -18,7 +18,7 @@ PASSING = 2
 """Frames on each side of a change of label that the app timed, where the face is neither."""
 
 
-class Episode(NamedTuple):
+class ReferenceEpisode(NamedTuple):
     """A reference episode, from tick `start` up to, but not including, `end`."""
 
     start: int
@@ -41,7 +41,7 @@ class Truth:
     clear: BoolArray
 
 
-def find_truth(recipe: Recipe, episodes: Mapping[str, Sequence[Episode]]) -> Truth:
+def find_truth(recipe: Recipe, episodes: Mapping[str, Sequence[ReferenceEpisode]]) -> Truth:
     """`episodes` are by recording. What is learnt here from all frames reaches no fold's model."""
     calibration, known = recipe.calibration, recipe.labelling.labels
     guide = read_guide(calibration, take_survey(calibration, recipe.seed))
@@ -67,7 +67,7 @@ def find_truth(recipe: Recipe, episodes: Mapping[str, Sequence[Episode]]) -> Tru
 
 
 def episode_labels(
-    ticks: IntArray, episodes: Sequence[Episode], known: Sequence[str]
+    ticks: IntArray, episodes: Sequence[ReferenceEpisode], known: Sequence[str]
 ) -> tuple[BoolArray, IntArray]:
     """Which of the ascending ticks lie in an episode, and their indices into `known`."""
     marked, labels = np.zeros(len(ticks), bool), np.full(len(ticks), NO_LABEL)

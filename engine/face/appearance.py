@@ -40,7 +40,7 @@ SIGNATURE_SIZE = math.prod(_CELLS) * 2 * len(_AXES) + 15
 _OTHER_LIGHT = 0.15  # a scene that changed more than this shifts hair and clothes as well
 _ONE_PERSON = 0.34
 _SKIN_STEP, _OUTFIT_STEP = 0.06, 0.18
-_OUTFIT_WEIGHT, _MOST_FOR_OUTFIT = 1.5, 0.2
+_OUTFIT_WEIGHT, _MAX_FOR_OUTFIT = 1.5, 0.2
 
 
 def signature(picture: Picture, alignment: Alignment) -> FloatArray:
@@ -65,7 +65,7 @@ def is_one_person(a: FloatArray, b: FloatArray) -> bool:
 
     Other hair or clothes prove nothing, since a jacket may come off, but call for a closer match.
     """
-    doubt = min(_OUTFIT_WEIGHT * _outfit_change(a, b), _MOST_FOR_OUTFIT)
+    doubt = min(_OUTFIT_WEIGHT * _outfit_change(a, b), _MAX_FOR_OUTFIT)
     return edge_difference(a, b) + 2 * _skin_change(a, b) + doubt < _ONE_PERSON
 
 

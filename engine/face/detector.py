@@ -14,8 +14,8 @@ from engine.types import FloatArray
 _SIZE = 128
 _MIN_LOGIT = 0.0  # even odds; the mesh has the last word
 _MARGIN = 1.5  # the mesh expects this much room around the box
-_LEAST_SHARE = 1 / 7  # of its window: the detector misses smaller faces
-_NARROWEST_FACE = 40  # pixels
+_MIN_SHARE = 1 / 7  # of its window: the detector misses smaller faces
+_MIN_FACE_WIDTH = 40  # pixels
 _MAX_HALVINGS = 3
 _TILE_STRIDE = 0.7
 
@@ -33,13 +33,13 @@ def _anchors() -> FloatArray:
 _ANCHORS = _anchors()
 
 
-def tiles(picture: Picture, narrowest: float = _NARROWEST_FACE) -> list[Region]:
+def tiles(picture: Picture, narrowest: float = _MIN_FACE_WIDTH) -> list[Region]:
     """Overlapping windows of halving sizes, for faces too small to show in the whole frame."""
     height, width = picture.height, picture.width
     side = float(max(width, height))
     windows: list[Region] = []
     for _ in range(_MAX_HALVINGS):
-        if side * _LEAST_SHARE <= max(narrowest, _NARROWEST_FACE):
+        if side * _MIN_SHARE <= max(narrowest, _MIN_FACE_WIDTH):
             break
         side /= 2
         windows += [Region(x, y, side) for y in _spread(height, side) for x in _spread(width, side)]

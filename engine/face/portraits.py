@@ -12,7 +12,7 @@ from engine.types import FloatArray, ImageArray
 PORTRAIT_WINDOW = Window(176, 208, 54, 82)
 _QUALITY = 85
 _FEATURES = np.s_[60:170:4, 50:126:4]
-_HIGHLIGHT, _MOST_GAIN = 170, 3.0
+_HIGHLIGHT, _MAX_GAIN = 170, 3.0
 
 
 def take_portrait(picture: Picture, alignment: Alignment) -> bytes:
@@ -21,7 +21,7 @@ def take_portrait(picture: Picture, alignment: Alignment) -> bytes:
     portrait = picture.crop(alignment.matrix(window), window.width, window.height)
     # Highlights tell the exposure; the mean would also tell the skin's colour.
     levels = np.sort(np.maximum.reduce(cv2.split(portrait[_FEATURES])), axis=None, kind="stable")
-    gain = min(_MOST_GAIN, _HIGHLIGHT / max(1, int(levels[int(0.97 * len(levels))])))
+    gain = min(_MAX_GAIN, _HIGHLIGHT / max(1, int(levels[int(0.97 * len(levels))])))
     return _encode(np.asarray(cv2.convertScaleAbs(portrait, alpha=gain)) if gain > 1 else portrait)
 
 

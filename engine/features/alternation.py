@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 from sklearn.metrics.pairwise import euclidean_distances
 
-from engine.calibration import Calibration, Segment
+from engine.calibration import Calibration, CalibrationSegment
 from engine.features.sampling import spread
 from engine.features.survey import Survey
 from engine.labels import NEUTRAL
@@ -12,18 +12,18 @@ from engine.types import FloatArray, IntArray
 
 ONSET = 0.45
 """The share of the way from rest to apex at which a face starts to count as its expression."""
-SHORTEST_ALTERNATION = 5
+MIN_ALTERNATION_TICKS = 5
 """Frames. A shorter segment, such as a still, has no room for both rest and expression."""
-SMALLEST_MOVEMENT = 4.0
+MIN_MOVEMENT = 4.0
 """Between rest and apex, in units of noise. Less than this is a face that never moved."""
 SAMPLE = 300
 
 
-def _alternates(segment: Segment) -> bool:
+def _alternates(segment: CalibrationSegment) -> bool:
     return (
         segment.pattern == "alternating"
         and segment.expression not in (None, NEUTRAL)
-        and len(segment.faces) >= SHORTEST_ALTERNATION
+        and len(segment.faces) >= MIN_ALTERNATION_TICKS
     )
 
 
@@ -47,7 +47,7 @@ def strengths(calibration: Calibration, survey: Survey) -> FloatArray:
         # With nothing to compare with, trust that a recording starts before its first expression.
         rest, apex = _rest_and_apex(rows, others or [rows[:3]])
         line = apex - rest
-        if np.linalg.norm(line) < SMALLEST_MOVEMENT:
+        if np.linalg.norm(line) < MIN_MOVEMENT:
             continue
         along = median_filter((features[frames] - rest) @ line / (line @ line), 3, mode="nearest")
         if along.max() > ONSET:

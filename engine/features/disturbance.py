@@ -18,8 +18,8 @@ LOG_LIGHT = 0.25
 POINT_JITTER = 0.25
 MESH_TURN_ERROR = 0.3
 """The share of a turn that stays in the mesh's frontal shape, because its depth is a guess."""
-MOST_BLUR = 1.0
-MOST_GRAIN = 3.0
+MAX_BLUR = 1.0
+MAX_GRAIN = 3.0
 
 
 def disturb(faces: Faces, rng: np.random.Generator) -> Faces:
@@ -62,8 +62,8 @@ def _move(
 
 
 def _rephotograph(image: FloatArray, rng: np.random.Generator) -> ImageArray:
-    blurred = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.1, MOST_BLUR))
+    blurred = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.1, MAX_BLUR))
     lamps = np.exp(rng.normal(0, LOG_LIGHT, (3, 3))).astype(np.float32)
     light = cv2.resize(lamps, image.shape[::-1], interpolation=cv2.INTER_CUBIC)
-    grain = rng.standard_normal(image.shape, np.float32) * rng.uniform(0, MOST_GRAIN)
+    grain = rng.standard_normal(image.shape, np.float32) * rng.uniform(0, MAX_GRAIN)
     return np.clip(blurred * light + grain, 0, 255).astype(np.uint8)

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist, pdist
 
 from engine.types import BoolArray, FloatArray, IntArray
 
-SHORTEST_REPETITION = 3
-SMALLEST_GAP = 5.0
+MIN_REPETITION_TICKS = 3
+MIN_GAP = 5.0
 """Between the two ways, in units of noise."""
 SEPARATION = 1.6
 """How many times further apart the two ways must be than repetitions made the same way."""
@@ -20,7 +20,7 @@ def second_way(rows: FloatArray, repetitions: IntArray) -> BoolArray:
     """
     none = np.zeros(len(rows), bool)
     numbers, index, lengths = np.unique(repetitions, return_inverse=True, return_counts=True)
-    is_long = lengths >= SHORTEST_REPETITION
+    is_long = lengths >= MIN_REPETITION_TICKS
     if is_long.sum() < 4:
         return none
     medians = np.array([np.median(rows[repetitions == number], axis=0) for number in numbers])
@@ -29,6 +29,6 @@ def second_way(rows: FloatArray, repetitions: IntArray) -> BoolArray:
     if min(len(one), len(other)) < 2:
         return none
     within = np.concatenate([pdist(one), pdist(other)]).mean()
-    if cdist(one, other).mean() < max(SEPARATION * within, SMALLEST_GAP):
+    if cdist(one, other).mean() < max(SEPARATION * within, MIN_GAP):
         return none
     return (cdist(medians, [one.mean(axis=0), other.mean(axis=0)]).argmin(axis=1) == 1)[index]

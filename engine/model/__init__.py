@@ -4,14 +4,14 @@ from engine.model.analyser import Analyser
 from engine.model.baselines import baseline_labels, labels_by_tau
 from engine.model.examples import LabelledCategory
 from engine.model.femap import FEMap
-from engine.model.model import Model
+from engine.model.recognisers import Recognisers
 from engine.model.training import train_model
 
 __all__ = [
     "Analyser",
     "FEMap",
     "LabelledCategory",
-    "Model",
+    "Recognisers",
     "baseline_labels",
     "labels_by_tau",
     "train_model",

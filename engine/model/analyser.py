@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from engine.analysis.answers import METHODS, Answers
 from engine.face.faces import Faces
 from engine.features.geometry import eye_opening
 from engine.features.space import CHUNK
 from engine.model.memory import Memory, State
-from engine.model.model import Model
 from engine.model.readings import Readings
+from engine.model.recognisers import Recognisers
+from engine.predictions import METHODS, Predictions
 
 
 class Analyser:
@@ -17,7 +17,7 @@ class Analyser:
     A new analyser carries on from another's `state`, which is checked before it is believed.
     """
 
-    def __init__(self, model: Model, state: object = None) -> None:
+    def __init__(self, model: Recognisers, state: object = None) -> None:
         self.model = model
         self._memory = Memory.fresh(model) if state is None else Memory.restored(model, state)
 
@@ -25,11 +25,11 @@ class Analyser:
     def state(self) -> State:
         return self._memory.state()
 
-    def feed(self, faces: Faces) -> Answers:
+    def feed(self, faces: Faces) -> Predictions:
         parts = [self._answer(faces.take(slice(i, i + CHUNK))) for i in range(0, len(faces), CHUNK)]
-        return Answers.concatenate([Answers.none(len(self.model.labels)), *parts])
+        return Predictions.concatenate([Predictions.none(len(self.model.labels)), *parts])
 
-    def _answer(self, faces: Faces) -> Answers:
+    def _answer(self, faces: Faces) -> Predictions:
         model = self.model
         readings = self._memory.steady(Readings.of(faces, model.space), faces.ticks)
         cells = model.femap.winners(readings.features)
@@ -38,7 +38,7 @@ class Analyser:
             "svm": model.svm.scores(readings),
             "gpso": model.swarms.scores(readings, self._memory.flight),
         }
-        return Answers(
+        return Predictions(
             ticks=faces.ticks.astype(np.int32),
             scores=np.stack([scores[method] for method in METHODS], axis=1, dtype=np.float32),
             cells=cells.astype(np.int32),

@@ -9,8 +9,8 @@ from engine.face.faces import Faces
 from engine.features.space import FeatureSpace
 from engine.model.examples import LabelledCategory, gather_examples
 from engine.model.machine import train_machine
-from engine.model.model import Model
 from engine.model.readings import Readings
+from engine.model.recognisers import Recognisers
 from engine.model.smoothing import smooth
 from engine.presets import Preset
 from engine.svm import ConformalSVC
@@ -18,7 +18,7 @@ from engine.svm.selection import TAUS
 from engine.types import IntArray
 
 
-def baseline_labels(model: Model, faces: Faces) -> dict[str, IntArray]:
+def baseline_labels(model: Recognisers, faces: Faces) -> dict[str, IntArray]:
     """Indices into the model's labels, by the plain SVM and by the nearest swarm target."""
     readings = _steady_readings(faces, model.space, model.window)
     return {

@@ -14,7 +14,7 @@ from engine.labels import BASIC_LABELS
 from engine.model.readings import Readings
 from engine.types import FloatArray, IntArray
 
-MOST_FRAMES = 2000
+MAX_FRAMES = 2000
 """The SVM's kernel matrix grows with the square of this."""
 
 
@@ -66,7 +66,7 @@ def gather_examples(
     labels = label_of[category_of[frames]]
     groups = _held_out_together(calibration.recording_of[frames], labels)
 
-    chosen = balanced_sample(category_of[frames], MOST_FRAMES, np.random.default_rng(seed))
+    chosen = balanced_sample(category_of[frames], MAX_FRAMES, np.random.default_rng(seed))
     faces = calibration.faces(frames[chosen])
     readings = Readings.of(faces, space)
     return Examples(names, faces, readings, labels[chosen], groups[chosen])

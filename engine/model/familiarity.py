@@ -12,7 +12,7 @@ from engine.model.examples import Examples
 from engine.svm.machines import squared_distances
 from engine.types import Arrays, BoolArray, FloatArray
 
-MOST_VALUES = 500_000
+MAX_VALUES = 500_000
 """Bounds the frames kept when each is a whole picture."""
 TRIALS = 120
 USUAL = 0.9
@@ -43,7 +43,7 @@ def train_familiarity(examples: Examples, space: FeatureSpace, seed: int) -> Fam
     """Set the reach by trials: how far a disturbed frame lies from all other repetitions."""
     features, labels, groups = examples.readings.features, examples.labels, examples.groups
     rng = np.random.default_rng(seed)
-    kept = spread(np.arange(len(features)), MOST_VALUES // features.shape[1])
+    kept = spread(np.arange(len(features)), MAX_VALUES // features.shape[1])
     known = features[kept].astype(np.float64)
     tried = np.resize(rng.permutation(len(features)), TRIALS)
     trials = space.transform(disturb(examples.faces.take(tried), rng)).astype(np.float64)

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from engine.errors import InputError
-from engine.model.model import Model
 from engine.model.readings import Readings
+from engine.model.recognisers import Recognisers
 from engine.model.smoothing import smooth
 from engine.runs import runs_of
 from engine.swarm import Flight
@@ -16,8 +16,8 @@ from engine.types import FloatArray, IntArray
 
 State = dict[str, int | str]
 
-LARGEST_VALUE = 1e6
-LARGEST_COUNT = 2**31
+MAX_VALUE = 1e6
+MAX_COUNT = 2**31
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Memory:
     flight: Flight | None
 
     @classmethod
-    def fresh(cls, model: Model) -> Self:
+    def fresh(cls, model: Recognisers) -> Self:
         swarms = model.swarms.classifier
         width = model.femap.representatives.shape[1] + swarms.targets_.shape[1]
         flight = swarms.launch() if model.swarms.memory else None
@@ -56,7 +56,7 @@ class Memory:
         return state
 
     @classmethod
-    def restored(cls, model: Model, state: Any) -> Self:
+    def restored(cls, model: Recognisers, state: Any) -> Self:
         memory = cls.fresh(model)
         try:
             memory.next_tick = _count(state["next_tick"])
@@ -77,12 +77,12 @@ def _as_text(values: FloatArray) -> str:
 
 def _from_text(text: str) -> FloatArray:
     values = np.frombuffer(b64decode(text, validate=True), "<f4").astype(np.float32)
-    if not (np.isfinite(values).all() and np.all(np.abs(values) < LARGEST_VALUE)):
+    if not (np.isfinite(values).all() and np.all(np.abs(values) < MAX_VALUE)):
         raise ValueError("values out of range")
     return values
 
 
 def _count(value: object) -> int:
-    if not (isinstance(value, int) and 0 <= value < LARGEST_COUNT):
+    if not (isinstance(value, int) and 0 <= value < MAX_COUNT):
         raise ValueError("not a count")
     return value

@@ -13,7 +13,7 @@ from engine.model.familiarity import train_familiarity
 from engine.model.femap import train_femap
 from engine.model.intensity import train_intensity
 from engine.model.machine import train_machine
-from engine.model.model import Model
+from engine.model.recognisers import Recognisers
 from engine.model.swarms import train_swarms
 from engine.presets import Preset
 from engine.types import Progress, ignore_progress
@@ -29,7 +29,7 @@ def train_model(
     preset: Preset,
     seed: int,
     progress: Progress = ignore_progress,
-) -> Model:
+) -> Recognisers:
     """Train all three recognisers. To exclude a category, leave it out."""
     examples = gather_examples(calibration, space, categories, seed)
     names, readings = examples.names, examples.readings
@@ -38,7 +38,7 @@ def train_model(
     femap = train_femap([category.weights for category in categories], label_of, preset, seed)
     progress(0.5)
     neutral = names.index(NEUTRAL) if NEUTRAL in names else None
-    model = Model(
+    model = Recognisers(
         labels=names,
         space=space,
         femap=femap,

@@ -10,7 +10,7 @@ from engine.types import Arrays, BoolArray, FloatArray, IntArray
 
 # The solver's allowance, which bounds the time spent on classes that cannot be separated.
 _STEPS_PER_SAMPLE = 10
-_LEAST_STEPS = 10_000
+_MIN_STEPS = 10_000
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _magnification(distances: FloatArray, centres: BoolArray, tau: float) -> Flo
 def _solve_each(
     kernel: FloatArray, scales: FloatArray, codes: IntArray, C: float
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    max_steps = max(_STEPS_PER_SAMPLE * len(codes), _LEAST_STEPS)
+    max_steps = max(_STEPS_PER_SAMPLE * len(codes), _MIN_STEPS)
     solutions = [
         solve(kernel, row, codes == code, float(C), max_steps) for code, row in enumerate(scales)
     ]

@@ -10,7 +10,7 @@ from numba import njit
 from engine.types import BoolArray, FloatArray
 
 _TOLERANCE = 1e-3
-_LEAST_CURVATURE = 1e-12
+_MIN_CURVATURE = 1e-12
 _STAGE_RATIO = 30
 
 
@@ -91,7 +91,7 @@ def _optimise(
 @njit(cache=True, nogil=True)
 def _curvature(scale: float, other_scale: float, similarity: float) -> float:
     """The squared distance between two samples in the scaled kernel's space."""
-    return max(scale**2 + other_scale**2 - 2 * scale * other_scale * similarity, _LEAST_CURVATURE)
+    return max(scale**2 + other_scale**2 - 2 * scale * other_scale * similarity, _MIN_CURVATURE)
 
 
 @njit(cache=True, nogil=True)

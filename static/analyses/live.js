@@ -8,7 +8,7 @@ import "../training/map.js";
 import { RATE } from "./clock.js";
 
 const TICK_MILLISECONDS = 1000 / RATE;
-const LONGEST_SIDE = 640;
+const MAX_SIDE = 640;
 const TRAIL_LENGTH = 8;
 
 class LiveView extends Component {
@@ -66,7 +66,7 @@ class LiveView extends Component {
   /** The current picture, as a JPEG in base64. */
   #grab() {
     const { video } = this.camera;
-    const scale = Math.min(1, LONGEST_SIDE / Math.max(video.videoWidth, video.videoHeight));
+    const scale = Math.min(1, MAX_SIDE / Math.max(video.videoWidth, video.videoHeight));
     const { snapshot } = this;
     [snapshot.width, snapshot.height] = [video.videoWidth * scale, video.videoHeight * scale];
     snapshot.getContext("2d", { willReadFrequently: true }).drawImage(video, 0, 0, snapshot.width, snapshot.height);

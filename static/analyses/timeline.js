@@ -9,7 +9,7 @@ const LINE = 1.5;
 const ACCENT = "#33398f";
 const INK = "#1b1e28";
 const QUIET = "#5c6170";
-const NARROWEST = 5 * RATE;
+const MIN_TICKS = 5 * RATE;
 const AXIS_STEPS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600].map((seconds) => seconds * RATE);
 
 /**
@@ -50,7 +50,7 @@ export class Timeline {
   }
 
   zoom(factor) {
-    const length = Math.min(this.ticks, Math.max(NARROWEST, this.view.length * factor));
+    const length = Math.min(this.ticks, Math.max(MIN_TICKS, this.view.length * factor));
     this.#show(this.tick - length / 2, length);
   }
 

@@ -3,7 +3,7 @@
 import { element } from "../dom.js";
 import "./map.js";
 
-const SMALLEST_SHARE = 0.005;
+const MIN_SHARE = 0.005;
 
 class MapExplorer extends HTMLElement {
   #view = "labels";
@@ -53,7 +53,7 @@ class MapExplorer extends HTMLElement {
     this.querySelector(".cell-place").textContent = `${map.categoryNames[map.category[cell]]} · row ${row}, column ${col}`;
     const blend = map.labels
       .map((label, index) => ({ ...label, share: map.blend[cell][index] }))
-      .filter(({ share }) => share >= SMALLEST_SHARE)
+      .filter(({ share }) => share >= MIN_SHARE)
       .sort((a, b) => b.share - a.share);
     this.querySelector(".blend").replaceChildren(...blend.slice(0, 4).map(blendRow));
   }

@@ -6,7 +6,7 @@ import { notify } from "../page.js";
 import { upload } from "../recordings/upload.js";
 
 const TABLE = /(^|\/)[^/.~][^/]*\.(csv|tsv|txt|xlsx)$/i;
-const LARGEST_TABLE = 7_000_000;
+const MAX_TABLE = 7_000_000;
 const [SAMPLES, SAMPLE_BYTES] = [16, 4096]; // as in import_plan.py
 
 /** The CRC-32 of a few pieces of a file, which tells it from others of its size. */
@@ -62,7 +62,7 @@ class FolderImport extends Component {
     this.button.hidden = this.querySelector(".onward").hidden = true;
     this.status.textContent = "Reading the manifest…";
     try {
-      if (this.#files.get(path).size > LARGEST_TABLE) throw new Error("This table is too large for the browser. Use femap import.");
+      if (this.#files.get(path).size > MAX_TABLE) throw new Error("This table is too large for the browser. Use femap import.");
       const sizes = Object.fromEntries([...this.#files].map(([name, file]) => [name, file.size]));
       const body = new FormData();
       body.set("manifest", this.#files.get(path));

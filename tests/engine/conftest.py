@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from engine.calibration import Calibration, Segment
+from engine.calibration import Calibration, CalibrationSegment
 from engine.categories import find_categories
 from engine.drawing import write_calibration, write_video
 from engine.face.faces import Faces
@@ -36,7 +36,7 @@ def known_calibration(test_data, read_faces):
             rows = [row for row in csv.DictReader(manifest) if row["subject"] == subject]
         return Calibration(
             [
-                Segment(
+                CalibrationSegment(
                     read_faces(test_data / folder / row["file"]),
                     row["expression"],
                     row["pattern"],
@@ -54,7 +54,10 @@ def drawn(tmp_path_factory, read_faces):
     """The drawn face's calibration: neutral and six expressions, three times each."""
     recordings = write_calibration(tmp_path_factory.mktemp("drawn"), repetitions=3)
     return Calibration(
-        [Segment(read_faces(path), name, pattern, path.stem) for path, name, pattern in recordings]
+        [
+            CalibrationSegment(read_faces(path), name, pattern, path.stem)
+            for path, name, pattern in recordings
+        ]
     )
 
 

@@ -71,7 +71,7 @@ def test_a_missing_batch_is_no_stretch_without_a_face(folder, number):
 
 
 def test_a_calibration_left_on_disk_gives_the_same_categories(trained, monkeypatch):
-    monkeypatch.setattr(calibration, "MOST_IN_MEMORY", 0)
+    monkeypatch.setattr(calibration, "MAX_IN_MEMORY", 0)
     with open_lab(trained) as lab:
         before = current_tree(lab.subject())
         lab.client("ada").post(f"/subjects/{lab.subject().id}/categories", preset="default", seed=0)

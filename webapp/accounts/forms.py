@@ -2,7 +2,7 @@ from flask_wtf import FlaskForm
 from wtforms import PasswordField, StringField
 from wtforms.validators import EqualTo, InputRequired, Length
 
-from webapp.accounts.service import SHORTEST_PASSWORD
+from webapp.accounts.service import MIN_PASSWORD_LENGTH
 
 
 class LoginForm(FlaskForm):
@@ -17,8 +17,8 @@ class LoginForm(FlaskForm):
 class NewAccountForm(LoginForm):
     password = PasswordField(
         "Password",
-        [InputRequired(), Length(min=SHORTEST_PASSWORD)],
-        description=f"At least {SHORTEST_PASSWORD} characters.",
+        [InputRequired(), Length(min=MIN_PASSWORD_LENGTH)],
+        description=f"At least {MIN_PASSWORD_LENGTH} characters.",
         render_kw={"autocomplete": "new-password"},
     )
     repeat = PasswordField(

@@ -11,7 +11,7 @@ from webapp.accounts.models import Account, Login, LoginAttempt
 from webapp.database import db
 from webapp.names import tidy_name
 
-SHORTEST_PASSWORD = 8
+MIN_PASSWORD_LENGTH = 8
 
 
 def find_account(name: str) -> Account | None:
@@ -64,8 +64,8 @@ def digest(text: str) -> str:
 
 
 def _hash(password: str) -> str:
-    if len(password) < SHORTEST_PASSWORD:
-        raise InputError(f"A password needs at least {SHORTEST_PASSWORD} characters.")
+    if len(password) < MIN_PASSWORD_LENGTH:
+        raise InputError(f"A password needs at least {MIN_PASSWORD_LENGTH} characters.")
     return generate_password_hash(password)
 
 

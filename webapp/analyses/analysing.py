@@ -3,8 +3,8 @@
 from sqlalchemy import delete, select
 
 from engine import archive
-from engine.analysis.answers import Answers
 from engine.model import Analyser
+from engine.predictions import Predictions
 from webapp.analyses.models import Analysis
 from webapp.analyses.service import trained_model
 from webapp.database import db
@@ -19,11 +19,11 @@ def analyse(recording: Recording, run: Run) -> None:
     model, reading = trained_model(recording.subject), recording.reading
     analyser = Analyser(recognisers_of(model))
     progress = run.stage("Recognising expressions")
-    parts = [Answers.none(len(model.labels))]
+    parts = [Predictions.none(len(model.labels))]
     for faces in face_store.batches(recording.faces_folder):
         parts.append(analyser.feed(faces))
         progress(faces.ticks[-1] / recording.ticks)
-    packed = archive.pack(Answers.concatenate(parts).to_arrays())
+    packed = archive.pack(Predictions.concatenate(parts).to_arrays())
 
     lock_subject(recording.subject_id)
     # What was said of an earlier reading was said of another face.

@@ -12,13 +12,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from engine.analysis.answers import METHODS
 from engine.errors import InputError
 from engine.face.finder import FaceFinder
 from engine.face.state import TrackerState
 from engine.face.tracker import Tracker
-from engine.model import Analyser
-from engine.model import Model as Recognisers
+from engine.model import Analyser, Recognisers
+from engine.predictions import METHODS
 from engine.types import ImageArray
 from webapp.database import db
 from webapp.recordings.face_models import face_weights
@@ -27,7 +26,7 @@ from webapp.settings import settings
 from webapp.training.fitting import recognisers_of
 from webapp.training.models import Model
 
-LARGEST_SIDE = 1280
+MAX_SIDE = 1280
 
 _idle_finders: LifoQueue[FaceFinder] = LifoQueue()
 
@@ -55,8 +54,8 @@ def answer_frame(model: Model, jpeg: str, tick: int, state: dict[str, Any]) -> d
 def _decode(jpeg: str) -> ImageArray:
     try:
         picture = Image.open(io.BytesIO(base64.b64decode(jpeg)), formats=["JPEG"])
-        if max(picture.size) > LARGEST_SIDE:
-            raise InputError(f"A live frame may be at most {LARGEST_SIDE} pixels on a side.")
+        if max(picture.size) > MAX_SIDE:
+            raise InputError(f"A live frame may be at most {MAX_SIDE} pixels on a side.")
         pixels = np.asarray(picture.convert("RGB"))
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise InputError("The frame is not a JPEG picture.") from error

@@ -1,6 +1,6 @@
 """What the recognisers are called on pages."""
 
-from engine.analysis.answers import METHODS
+from engine.predictions import METHODS
 
 SCORED_NAMES = {
     "femap": "FEMap",

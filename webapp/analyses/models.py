@@ -5,8 +5,8 @@ from sqlalchemy import String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from engine import archive
-from engine.analysis.answers import Answers
-from engine.analysis.summary import Summary, summarise
+from engine.predictions import Predictions
+from engine.summary import Summary, summarise
 from webapp.database import Row, belongs_to, refers_to
 from webapp.recordings.models import Recording
 from webapp.studies.models import Study
@@ -32,8 +32,8 @@ class Analysis(Row):
         return self.recording.study
 
     @cached_property
-    def answers(self) -> Answers:
-        return Answers.from_arrays(archive.unpack(self.packed))
+    def answers(self) -> Predictions:
+        return Predictions.from_arrays(archive.unpack(self.packed))
 
     def summary(self, method: str) -> Summary:
         ticks, damaged = self.recording.ticks, int(self.recording.is_damaged.sum())

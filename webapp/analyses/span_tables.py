@@ -15,7 +15,7 @@ from webapp.recordings.models import Recording
 from webapp.recordings.naming import FILE_HEADERS, SUBJECT_HEADERS, tidy_visit
 from webapp.recordings.paths import path_parts, source_path
 from webapp.recordings.times import fit_stretch, parse_times
-from webapp.subjects.service import LONGEST_CODE
+from webapp.subjects.service import MAX_CODE_LENGTH
 from webapp.tables import Line, read_table
 
 COLUMNS = {
@@ -28,7 +28,7 @@ COLUMNS = {
     "visit": (),
 }
 REQUIRED = ("name", "start", "end")
-MOST_ROWS = 100_000
+MAX_ROWS = 100_000
 DECIMAL_COMMA = re.compile(r"[\d.:]+,\d+")
 THOUSANDS_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 UNKNOWN_FOLDER = "several files have its name, and the folder that this one came from is not known"
@@ -56,7 +56,7 @@ def about_row(number: int) -> Iterator[None]:
 
 
 def read_span_table(data: bytes, kind: SpanKind) -> list[SpanRow]:
-    lines = read_table(data, COLUMNS, REQUIRED, MOST_ROWS)
+    lines = read_table(data, COLUMNS, REQUIRED, MAX_ROWS)
     times = [(line.number, line.values[column]) for line in lines for column in ("start", "end")]
     if any(DECIMAL_COMMA.fullmatch(text) for _, text in times):
         for number, text in times:
@@ -75,7 +75,7 @@ def _parse(line: Line, kind: SpanKind) -> SpanRow:
             line.number,
             tidy_span_name(line.values["name"], kind),
             *parse_times(line.values["start"], line.values["end"]),
-            name_key(optional_name(line.values["subject"], "subject's code", LONGEST_CODE)),
+            name_key(optional_name(line.values["subject"], "subject's code", MAX_CODE_LENGTH)),
             optional_name(line.optional("group"), "group", 60) or "",
             tidy_visit(line.optional("visit")) or "",
             optional_name(line.optional("recording"), "recording", 1000) or "",

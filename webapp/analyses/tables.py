@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.analysis.answers import METHODS, Answers
-from engine.analysis.episodes import find_episodes
+from engine.episodes import find_episodes
+from engine.predictions import METHODS, Predictions
 from webapp.analyses.models import Analysis
 from webapp.csv_output import Cells, number, seconds, text
 from webapp.training.models import Model
@@ -42,7 +42,7 @@ def frame_rows(analysis: Analysis, labels: Sequence[str], name: str) -> Iterator
 
 
 def _answer_cells(
-    answers: Answers, model: Model, labels: Sequence[str]
+    answers: Predictions, model: Model, labels: Sequence[str]
 ) -> Iterator[tuple[int, list[list[str]]]]:
     names = [text(label) for label in model.labels]
     places = [model.labels.index(label) if label in model.labels else None for label in labels]

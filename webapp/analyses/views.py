@@ -1,7 +1,7 @@
 from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
-from engine.analysis.episodes import find_episodes, unfamiliar_stretches
+from engine.episodes import find_episodes, unfamiliar_stretches
 from webapp.accounts.guard import me
 from webapp.analyses import service, spans, tables
 from webapp.analyses.forms import StretchForm, TableForm

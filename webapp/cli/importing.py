@@ -27,15 +27,13 @@ def import_(manifest: Path, include_erased: bool, queue: bool) -> None:
     from webapp.messages import counted
     from webapp.recordings.quality import concerns_about, quality_reports
     from webapp.settings import settings
-    from webapp.tables import LARGEST_BYTES
+    from webapp.tables import MAX_BYTES
     from webapp.workflows.study.importing import ErasedSubject, import_entry
     from webapp.workflows.study.manifest import read_manifest
 
     open_app(queue)
     with manifest.open("rb") as file:
-        entries, problems = read_manifest(
-            file.read(LARGEST_BYTES + 1), settings().max_manifest_rows
-        )
+        entries, problems = read_manifest(file.read(MAX_BYTES + 1), settings().max_manifest_rows)
     for problem in problems:
         complain(problem)
     stored, erased = [], Counter[str]()

@@ -91,7 +91,7 @@ def markers(
     from webapp.recordings.service import shown_name
     from webapp.studies.service import study_named
     from webapp.subjects.service import subjects_of
-    from webapp.tables import LARGEST_BYTES
+    from webapp.tables import MAX_BYTES
 
     if (table and remove is not None) or (replace is not None and not table):
         raise click.UsageError("Give TABLE, TABLE with --replace NAME, or --remove NAME alone.")
@@ -100,7 +100,7 @@ def markers(
     if remove is not None:
         click.echo(service.remove_table(service.table_named(study, remove)))
     elif table:
-        data, name = table.read(LARGEST_BYTES + 1), shown_name(Path(table.name).name)
+        data, name = table.read(MAX_BYTES + 1), shown_name(Path(table.name).name)
         new = service.read_markers(study, data, name)
         if replace is None:
             old = service.earlier_version(study, new)

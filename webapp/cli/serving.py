@@ -22,7 +22,7 @@ def serve(host: str, port: int) -> None:
 
     from webapp.app import create_server_app
     from webapp.jobs.supervisor import supervise_workers
-    from webapp.security import LARGEST_BODY
+    from webapp.security import MAX_BODY_BYTES
     from webapp.settings import Settings
 
     listener = _listen(host, port)
@@ -40,8 +40,8 @@ def serve(host: str, port: int) -> None:
         sockets=[listener],
         threads=8,
         # Bodies stay in memory, since waitress would spool faces to the system's temporary folder.
-        max_request_body_size=LARGEST_BODY,
-        inbuf_overflow=LARGEST_BODY + 1,
+        max_request_body_size=MAX_BODY_BYTES,
+        inbuf_overflow=MAX_BODY_BYTES + 1,
         outbuf_overflow=2**31,
         clear_untrusted_proxy_headers=False,  # FEMAP_PROXIES decides whether they count
         _quiet=True,

@@ -2,9 +2,8 @@
 
 import click
 
-from engine.presets import PRESETS
+from engine.presets import DEFAULT_SEED, MAX_SEED, PRESETS
 from webapp.cli.shell import json_option, open_app, print_json, queue_option, reporting, say
-from webapp.labelling.choices import DEFAULT_SEED, LARGEST_SEED
 
 
 @click.command()
@@ -27,7 +26,7 @@ def demo(queue: bool) -> None:
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="[default: the last one used]")
 @click.option(
     "--seed",
-    type=click.IntRange(0, LARGEST_SEED),
+    type=click.IntRange(0, MAX_SEED),
     help=f"[default: the last one used, or {DEFAULT_SEED}]",
 )
 @click.option(

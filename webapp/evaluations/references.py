@@ -4,11 +4,10 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from engine.evaluation import Episode
+from engine.evaluation import ReferenceEpisode
 from engine.evaluation.references import Referee, Trial
-from engine.evaluation.stability import part_of
 from engine.face.faces import Faces
-from engine.types import Progress
+from engine.types import Progress, part_of
 from webapp.accounts.service import account_names
 from webapp.analyses.models import Span, SpanKind
 from webapp.analyses.spans import spans_of
@@ -23,7 +22,7 @@ from webapp.subjects.models import Subject
 @dataclass(frozen=True)
 class Marked:
     recording: Recording
-    episodes: list[Episode]
+    episodes: list[ReferenceEpisode]
     origins: list[str]
 
 
@@ -37,7 +36,7 @@ def marked_recordings(subject: Subject) -> list[Marked]:
     return [
         Marked(
             recording,
-            [Episode(span.start, span.end, span.name) for span in spans],
+            [ReferenceEpisode(span.start, span.end, span.name) for span in spans],
             sorted({origin(span) for span in spans}),
         )
         for recording in recordings_of(subject)

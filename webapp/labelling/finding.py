@@ -5,11 +5,10 @@ from collections.abc import Callable
 from engine import archive
 from engine.categories import grow_tree
 from engine.categories.decisions import impose
-from engine.presets import PRESETS
+from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, PRESETS
 from webapp.database import db
 from webapp.jobs.run import Run, Stopped
 from webapp.labelling.carry_over import carry_over, groups_of, origins_in, snapshot
-from webapp.labelling.choices import DEFAULT_PRESET, DEFAULT_SEED
 from webapp.labelling.models import Tree
 from webapp.labelling.nodes import categories_from, named_nodes
 from webapp.labelling.service import current_tree, has_manual_work, needs_finding

@@ -5,8 +5,7 @@ from flask_wtf import FlaskForm
 from wtforms import IntegerField, SelectField, StringField
 from wtforms.validators import InputRequired, NumberRange
 
-from engine.presets import PRESETS
-from webapp.labelling.choices import LARGEST_SEED
+from engine.presets import MAX_SEED, PRESETS
 
 
 def seen_at() -> datetime | None:
@@ -21,4 +20,4 @@ class LabelForm(FlaskForm):
 
 class FindForm(FlaskForm):
     preset = SelectField("Preset", choices=list(PRESETS))
-    seed = IntegerField("Seed", [InputRequired(), NumberRange(0, LARGEST_SEED)])
+    seed = IntegerField("Seed", [InputRequired(), NumberRange(0, MAX_SEED)])

@@ -6,7 +6,7 @@ from typing import TypedDict, cast
 import numpy as np
 from sqlalchemy import select
 
-from engine.calibration import Calibration, FaceSource, Segment
+from engine.calibration import Calibration, CalibrationSegment, FaceSource
 from engine.errors import InputError
 from engine.types import IntArray, Pattern
 from webapp.database import db
@@ -18,7 +18,7 @@ from webapp.recordings.service import recordings_of
 from webapp.settings import settings
 from webapp.subjects.models import Subject
 
-MOST_IN_MEMORY = 5000
+MAX_IN_MEMORY = 5000
 """Frames, of 16 kB each. A longer calibration is read from disk, part by part, as it is needed."""
 
 
@@ -70,9 +70,11 @@ def load_calibration(sources: Sequence[Source]) -> Calibration:
         faces: FaceSource = StoredFaces.usable(
             recording.faces_folder, source["start"], source["end"]
         )
-        if faces and frames <= MOST_IN_MEMORY:
+        if faces and frames <= MAX_IN_MEMORY:
             faces = faces.take(np.arange(len(faces)))
-        segments.append(Segment(faces, source["expression"], source["pattern"], recording.checksum))
+        segments.append(
+            CalibrationSegment(faces, source["expression"], source["pattern"], recording.checksum)
+        )
     return Calibration(segments)
 
 

@@ -10,7 +10,7 @@ from webapp.recordings.models import Recording
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 
-MOST_NAMED = 3
+MAX_NAMED = 3
 
 
 class SharedVideo(InputError):
@@ -35,4 +35,4 @@ def ask_if_shared(subject: Subject, studies: Sequence[Study], checksum: str) -> 
 
 def some_of(codes: Iterable[str]) -> str:
     ordered = sorted(codes)
-    return ", ".join(ordered[:MOST_NAMED]) + (" and others" if ordered[MOST_NAMED:] else "")
+    return ", ".join(ordered[:MAX_NAMED]) + (" and others" if ordered[MAX_NAMED:] else "")

@@ -18,8 +18,8 @@ from webapp.subjects.models import Subject
 
 blueprint = Blueprint("webcam", __name__)
 
-SHORTEST_TAKE = 1.0  # seconds
-LEAST_SHARE = 0.8  # of a take's planned length; cameras are slow to start
+MIN_TAKE_SECONDS = 1.0  # seconds
+MIN_SHARE = 0.8  # of a take's planned length; cameras are slow to start
 
 
 @blueprint.get("/subjects/<subject_id>/record")
@@ -46,8 +46,8 @@ def check(recording_id: str) -> ResponseReturnValue:
         return {"findings": [{"topic": "Reading", "text": job.message, "ok": False}]}
     report = quality_reports([recording]).get(recording.id)
     notes = [recording.shortfall, recording.doubt, *recording.file_notes]
-    planned = request.args.get("seconds", SHORTEST_TAKE, type=float)
-    if not recording.is_still and recording.seconds < LEAST_SHARE * planned:
+    planned = request.args.get("seconds", MIN_TAKE_SECONDS, type=float)
+    if not recording.is_still and recording.seconds < MIN_SHARE * planned:
         notes.append(
             f"The camera delivered only {recording.seconds:.1f} s of the take: close other "
             "programs, and keep this page in view."

@@ -8,7 +8,7 @@ from webapp.database import db, lock_row
 from webapp.names import name_key, tidy_name
 from webapp.studies.models import OwnLabel, Study
 
-LONGEST_LABEL = 40
+MAX_LABEL_LENGTH = 40
 
 # Okabe and Ito's palette, which stays distinct with every kind of colour blindness.
 BASIC_COLOURS = {
@@ -45,7 +45,7 @@ class Palette(dict[str, str]):
 
 def spell(text: str) -> str:
     """A basic label in its one spelling, so that `Happy` is `happiness`; any other as typed."""
-    name = tidy_name(text, "label", LONGEST_LABEL)
+    name = tidy_name(text, "label", MAX_LABEL_LENGTH)
     key = name_key(name)
     return key if key in BASIC_LABELS else SPELLINGS.get(key, name)
 

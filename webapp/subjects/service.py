@@ -10,11 +10,11 @@ from webapp.names import tidy_name
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 
-LONGEST_CODE = 60
+MAX_CODE_LENGTH = 60
 
 
 def tidy_code(text: str) -> str:
-    return tidy_name(text, "subject's code", LONGEST_CODE)
+    return tidy_name(text, "subject's code", MAX_CODE_LENGTH)
 
 
 def find_subject(code: str) -> Subject | None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from engine.errors import InputError
-from webapp.tables.limits import LARGEST_BYTES, MOST_IGNORED_ROWS, TITLE_ROWS, WIDEST, Cells
+from webapp.tables.limits import MAX_BYTES, MAX_COLUMNS, MAX_IGNORED_ROWS, TITLE_ROWS, Cells
 from webapp.tables.text import END, splittings
 from webapp.tables.workbook import sheets
 
-__all__ = ["LARGEST_BYTES", "Line", "read_table"]
+__all__ = ["MAX_BYTES", "Line", "read_table"]
 
 NOTHING = {"na", "n/a", "#n/a", "nan", "null", "-", "–", "—"}
 """How R, pandas and people write an empty cell."""
@@ -33,17 +33,17 @@ def read_table(
 
     `columns` gives each column's other names. Case, spaces and punctuation in them do not count.
     """
-    if len(data) > LARGEST_BYTES:
-        raise InputError(f"The table is larger than the limit of {LARGEST_BYTES // 10**6} MB.")
+    if len(data) > MAX_BYTES:
+        raise InputError(f"The table is larger than the limit of {MAX_BYTES // 10**6} MB.")
     names = {_key(name): column for column, others in columns.items() for name in (column, *others)}
     closest: list[str] = []
     for rows in sheets(data) if data.startswith(b"PK") else splittings(data):
         for number, cells in islice(rows, TITLE_ROWS):
-            if _has_text(cells[WIDEST:]):
+            if _has_text(cells[MAX_COLUMNS:]):
                 raise InputError(
-                    f"Row {number} has more than {WIDEST:,} columns, which is the limit."
+                    f"Row {number} has more than {MAX_COLUMNS:,} columns, which is the limit."
                 )
-            header = [names.get(_key(cell)) for cell in cells[:WIDEST]]
+            header = [names.get(_key(cell)) for cell in cells[:MAX_COLUMNS]]
             if set(required) <= set(header):
                 return _lines(rows, _places(header, number), list(columns), len(header), most_rows)
             closest = max(closest, [c for c in required if c in header], key=len)
@@ -71,9 +71,9 @@ def _lines(
 ) -> list[Line]:
     lines: list[Line] = []
     for count, (number, cells) in enumerate(rows):
-        if count - len(lines) > MOST_IGNORED_ROWS:
+        if count - len(lines) > MAX_IGNORED_ROWS:
             raise InputError(
-                f"The table has more than {MOST_IGNORED_ROWS:,} rows with nothing to read, "
+                f"The table has more than {MAX_IGNORED_ROWS:,} rows with nothing to read, "
                 "which is the limit."
             )
         if cells and cells[-1].endswith(END):

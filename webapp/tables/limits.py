@@ -1,12 +1,12 @@
 """The limits that bound the time and memory of reading any table."""
 
-LARGEST_BYTES = 25 * 10**6
+MAX_BYTES = 25 * 10**6
 TITLE_ROWS = 30
 """How far down the header may stand."""
-WIDEST = 2000
+MAX_COLUMNS = 2000
 SHEET_ROWS = 2**20
 """All that a spreadsheet can hold, and so may save as blank rows."""
-MOST_IGNORED_ROWS = 100_000
+MAX_IGNORED_ROWS = 100_000
 """Rows with nothing in the wanted columns."""
 
 TOO_LONG = f"The table has more than {SHEET_ROWS:,} rows, counting blank ones, which is the limit."

@@ -18,7 +18,7 @@ CODECS = {
 }
 """For each encoding that tables are saved in, the codec that drops its byte order mark."""
 DELIMITERS = ",;\t|"
-LONGEST_ROW = 100_000  # characters
+MAX_ROW_LENGTH = 100_000  # characters
 END = "\uffff"
 """Follows the text on a line of its own, where only a quote that was left open can take it in."""
 
@@ -47,14 +47,14 @@ def _split(data: bytes, encoding: str, delimiter: str) -> Iterator[Cells]:
         nonlocal number, length
         blank = f"{delimiter} \r\n"
         with io.TextIOWrapper(io.BytesIO(data), encoding, newline="") as text:
-            while line := text.readline(LONGEST_ROW + 1):
-                if length + len(line) > LONGEST_ROW:
+            while line := text.readline(MAX_ROW_LENGTH + 1):
+                if length + len(line) > MAX_ROW_LENGTH:
                     raise InputError(
                         f"Row {number} opens a quote that is not closed within the limit of "
-                        f"{LONGEST_ROW:,} characters."
+                        f"{MAX_ROW_LENGTH:,} characters."
                         if length
                         else f"Row {number + 1} cannot be read: it is longer than the limit of "
-                        f"{LONGEST_ROW:,} characters."
+                        f"{MAX_ROW_LENGTH:,} characters."
                     )
                 if not length:
                     number += 1

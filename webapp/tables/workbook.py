@@ -13,11 +13,11 @@ from xml.parsers import expat
 from openpyxl.reader.excel import ExcelReader
 
 from engine.errors import InputError
-from webapp.tables.limits import LARGEST_BYTES, SHEET_ROWS, TOO_LONG, Cells
+from webapp.tables.limits import MAX_BYTES, SHEET_ROWS, TOO_LONG, Cells
 
-LARGEST_UNPACKED_BYTES = 8 * LARGEST_BYTES
-MOST_ELEMENTS = 5 * 10**6
-MOST_CELLS = 10**7  # with the gaps between them
+MAX_UNPACKED_BYTES = 8 * MAX_BYTES
+MAX_ELEMENTS = 5 * 10**6
+MAX_CELLS = 10**7  # with the gaps between them
 # What a workbook may hold besides its values, and also the most that one row may hold.
 SPARE_ELEMENTS, SPARE_BYTES = 100_000, 10**7
 ELEMENTS_PER_VALUE, BYTES_PER_VALUE = 20, 1000
@@ -40,9 +40,9 @@ def sheets(data: bytes) -> Iterator[Iterator[Cells]]:
     meter = _Meter()
     with _refusing_damage():
         reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-        if sum(member.file_size for member in reader.archive.infolist()) > LARGEST_UNPACKED_BYTES:
+        if sum(member.file_size for member in reader.archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(
-                f"The workbook unpacks to more than {LARGEST_UNPACKED_BYTES // 10**6} MB, "
+                f"The workbook unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB, "
                 "which is the limit. Save the one sheet as CSV."
             )
         reader.archive = _MeteredArchive(data, meter)
@@ -74,7 +74,7 @@ class _Meter:
         if (
             self.elements - elements > SPARE_ELEMENTS
             or self.bytes - size > SPARE_BYTES
-            or self.elements > min(SPARE_ELEMENTS + ELEMENTS_PER_VALUE * self.values, MOST_ELEMENTS)
+            or self.elements > min(SPARE_ELEMENTS + ELEMENTS_PER_VALUE * self.values, MAX_ELEMENTS)
             or self.bytes > SPARE_BYTES + BYTES_PER_VALUE * self.values
         ):
             raise _Overrun
@@ -115,7 +115,7 @@ def _rows(sheet: Any, meter: _Meter) -> Iterator[Cells]:
             if number > SHEET_ROWS:
                 raise InputError(TOO_LONG)
             meter.cells += len(row) + 4  # a blank row takes time too
-            if meter.cells > MOST_CELLS:
+            if meter.cells > MAX_CELLS:
                 raise _Overrun
             if row and any(cell.value is not None for cell in row):
                 yield number, [_text(cell) for cell in row]

@@ -9,8 +9,7 @@ from sqlalchemy import func, select
 from engine import archive
 from engine.errors import InputError
 from engine.features.space import FeatureSpace
-from engine.model import LabelledCategory, train_model
-from engine.model import Model as Recognisers
+from engine.model import LabelledCategory, Recognisers, train_model
 from engine.presets import PRESETS
 from webapp.database import db
 from webapp.jobs.run import Run

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from engine.types import BoolArray, FloatArray, IntArray
 
-SMALLEST_NAMED = 14
+MIN_NAMED_CELLS = 14
 """Cells. A label's largest region is named whatever its size."""
 
 
@@ -42,7 +42,7 @@ def named_regions(
         numbered, count = ndimage.label(flat == label)
         first, *rest = sorted((numbered == n + 1 for n in range(count)), key=np.sum, reverse=True)
         largest.append((label, first))
-        others += [(label, piece) for piece in rest if piece.sum() >= SMALLEST_NAMED]
+        others += [(label, piece) for piece in rest if piece.sum() >= MIN_NAMED_CELLS]
 
     regions: list[Region] = []
     rows, cols = np.indices(flat.shape) + 0.5

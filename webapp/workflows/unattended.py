@@ -1,13 +1,13 @@
 """From recordings to a model with nobody at the screen, as the command line asks for it."""
 
 from engine.errors import InputError
+from engine.presets import DEFAULT_PRESET, DEFAULT_SEED
 from webapp.database import db
 from webapp.jobs.kinds import Queue, task
 from webapp.jobs.models import Job
 from webapp.jobs.run import Run
 from webapp.jobs.service import add_job
 from webapp.labelling import service as labelling
-from webapp.labelling.choices import DEFAULT_PRESET, DEFAULT_SEED
 from webapp.labelling.models import Tree
 from webapp.subjects.models import Subject
 

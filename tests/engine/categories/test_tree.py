@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.calibration import Calibration, Segment
+from engine.calibration import Calibration, CalibrationSegment
 from engine.categories import find_categories, split_category
 from engine.errors import InputError
 from engine.features.blinks import find_blinks
@@ -77,7 +77,7 @@ def test_blinks_make_no_category_and_no_picture(drawn, found):
 @pytest.mark.parametrize("length", [1, 30])
 def test_a_frozen_face_is_one_category(drawn_visit, preset, expression, length):
     frozen = replace(drawn_visit["happiness"].take([0] * length), ticks=np.arange(length))
-    (leaf,) = categories([Segment(frozen, expression, "alternating", "frozen")], preset)
+    (leaf,) = categories([CalibrationSegment(frozen, expression, "alternating", "frozen")], preset)
     assert leaf.suggestion == expression
     assert np.isfinite(leaf.weights).all()
     assert np.isfinite(leaf.correlations).all()
@@ -102,14 +102,14 @@ def test_an_unnamed_expression_gets_a_category_with_no_suggestion(drawn):
 
 def test_names_that_look_the_same_are_each_suggested(drawn):
     neutral = drawn.segments[0]
-    twin = Segment(neutral.faces.take(slice(10)), "pain", "held", "twin")
+    twin = CalibrationSegment(neutral.faces.take(slice(10)), "pain", "held", "twin")
     assert suggestions(categories([neutral, twin])) == {"neutral", "pain"}
 
 
 @pytest.mark.parametrize("label", ["pain", "neutral"])
 def test_a_short_segment_can_be_added_under_a_label(drawn, drawn_visit, label):
     segments = [each for each in drawn.segments if each.expression != "sadness"]
-    added = Segment(drawn_visit["sadness"], label, "held", "visit")
+    added = CalibrationSegment(drawn_visit["sadness"], label, "held", "visit")
     first = sum(len(each.faces) for each in segments)
 
     leaves = categories([*segments, added])
@@ -130,7 +130,9 @@ def test_splitting_merged_expressions_parts_them_again(drawn, found):
 
 @pytest.mark.parametrize(("length", "cause"), [(1, "one frame"), (12, "look the same")])
 def test_what_cannot_be_split_is_refused(drawn, length, cause):
-    frozen = Calibration([Segment(drawn.segments[0].faces.take([0] * length), None, "held", "x")])
+    frozen = Calibration(
+        [CalibrationSegment(drawn.segments[0].faces.take([0] * length), None, "held", "x")]
+    )
     space, root = find_categories(frozen, DEFAULT, seed=0)
     with pytest.raises(InputError, match=cause):
         split_category(frozen, space, root.frames, DEFAULT, seed=0)

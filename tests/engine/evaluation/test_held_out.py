@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.calibration import Calibration, Segment
-from engine.evaluation import Episode, Labelling, evaluate
+from engine.calibration import Calibration, CalibrationSegment
+from engine.evaluation import Labelling, ReferenceEpisode, evaluate
 from engine.evaluation.refit import NO_LABEL
 from engine.evaluation.scores import SCORED
 from engine.evaluation.truth import SOURCES, find_truth
@@ -35,7 +35,9 @@ def test_meaningless_names_score_near_chance(drawn, recipe_of):
         clip = faces.take(np.arange(6) + rng.integers(len(faces) - 6))
         stain = rng.normal(0, 12, clip.images.shape[1:])
         images = (clip.images + stain).clip(0, 255).astype(np.uint8)
-        clips.append(Segment(replace(clip, images=images), str(name), "held", f"{number:02}"))
+        clips.append(
+            CalibrationSegment(replace(clip, images=images), str(name), "held", f"{number:02}")
+        )
     recipe = recipe_of(Calibration(clips))
 
     names = np.repeat([clip.expression for clip in clips], 6)
@@ -46,13 +48,17 @@ def test_meaningless_names_score_near_chance(drawn, recipe_of):
 
 
 def test_one_take_of_each_label_gives_no_score(drawn_visit, recipe_of):
-    clips = [Segment(faces, label, "held", label) for label, faces in drawn_visit.items()]
+    clips = [
+        CalibrationSegment(faces, label, "held", label) for label, faces in drawn_visit.items()
+    ]
     assert evaluate(recipe_of(Calibration(clips)), {}) is None
 
 
 def test_an_episode_outranks_the_name_and_passing_faces_are_not_scored(drawn, recipe_of):
     recipe = recipe_of(some_of(drawn, "neutral", "happiness"))
-    truth = find_truth(recipe, {"neutral": [Episode(0, 5, "happiness"), Episode(5, 9, "pain")]})
+    truth = find_truth(
+        recipe, {"neutral": [ReferenceEpisode(0, 5, "happiness"), ReferenceEpisode(5, 9, "pain")]}
+    )
     frames = {segment.expression: frames for segment, frames in recipe.calibration.spans()}
     happiness, neutral = map(recipe.labelling.labels.index, ("happiness", "neutral"))
     first = frames["neutral"][:10]

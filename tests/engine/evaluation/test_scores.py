@@ -6,10 +6,10 @@ from engine.evaluation.scores import SCORED, compare, score
 
 
 def test_each_label_counts_alike_and_any_label_may_be_the_answer():
-    truth, answers = np.array([0] * 8 + [1] * 2), np.array([0] * 8 + [1, 2])
-    found = score(truth, answers, ["a", "b", "c"])
+    truth, predictions = np.array([0] * 8 + [1] * 2), np.array([0] * 8 + [1, 2])
+    found = score(truth, predictions, ["a", "b", "c"])
     assert found["balanced_accuracy"] == recall_score(
-        truth, answers, labels=[0, 1], average="macro"
+        truth, predictions, labels=[0, 1], average="macro"
     )
     assert found["recall"] == {"a": 1, "b": 0.5}
     assert found["confusion"]["b"] == {"a": 0, "b": 1, "c": 1}

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.calibration import Calibration, Segment
+from engine.calibration import Calibration, CalibrationSegment
 from engine.drawing import write_video
 from engine.features.guide import UNNAMED, read_guide
 from engine.features.survey import take_survey
@@ -34,7 +34,9 @@ def test_rest_is_what_recordings_share_even_when_it_is_brief(drawn, read_faces, 
     write_video(path, [("surprise", 2.5), ("neutral", 0.9), ("surprise", 2.5)])
     others = [each for each in drawn.segments if each.expression in ("anger", "happiness")]
 
-    names = names_of(guide_of(Segment(read_faces(path), "surprise", "alternating", "x"), *others))
+    names = names_of(
+        guide_of(CalibrationSegment(read_faces(path), "surprise", "alternating", "x"), *others)
+    )
 
     assert names[[10, 30, 50]].tolist() == ["surprise", "neutral", "surprise"]
 

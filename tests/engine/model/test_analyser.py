@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.analysis.answers import METHODS, Answers
 from engine.calibration import Calibration
 from engine.errors import InputError
 from engine.face.faces import Faces
 from engine.model import Analyser, LabelledCategory, baseline_labels, labels_by_tau, train_model
+from engine.predictions import METHODS, Predictions
 from engine.presets import PRESETS
 from engine.svm.selection import TAUS
 
@@ -47,7 +47,7 @@ def test_batches_and_a_carried_state_change_nothing(either_model, clip, cuts, lo
         analyser = Analyser(either_model, state)
         parts.append(analyser.feed(faces.take(batch)))
         state = json.loads(json.dumps(analyser.state))
-    assert_same(Answers.concatenate(parts), Analyser(either_model).feed(faces))
+    assert_same(Predictions.concatenate(parts), Analyser(either_model).feed(faces))
 
 
 def test_after_a_second_the_cut_and_the_clock_do_not_matter(learnt, clip):
@@ -65,17 +65,17 @@ def test_nothing_is_carried_over_a_gap(learnt, clip):
 
 def test_a_new_expression_shows_at_once(learnt, drawn_visit):
     faces = Faces.concatenate([drawn_visit["neutral"], drawn_visit["surprise"]])
-    answers = Analyser(learnt[1]).feed(replace(faces, ticks=np.arange(len(faces))))
+    predictions = Analyser(learnt[1]).feed(replace(faces, ticks=np.arange(len(faces))))
     first = len(drawn_visit["neutral"])
     for method in METHODS:
-        assert learnt[1].labels[answers.labels(method)[first]] == "surprise"
+        assert learnt[1].labels[predictions.labels(method)[first]] == "surprise"
 
 
 def test_intensity_runs_from_neutral_to_the_apex(learnt, drawn_visit):
     for label, faces in drawn_visit.items():
-        answers = Analyser(learnt[1]).feed(faces)
-        assert np.median(answers.intensity) == pytest.approx(int(label != "neutral"), abs=0.2)
-        assert answers.unfamiliar.mean() < 0.5
+        predictions = Analyser(learnt[1]).feed(faces)
+        assert np.median(predictions.intensity) == pytest.approx(int(label != "neutral"), abs=0.2)
+        assert predictions.unfamiliar.mean() < 0.5
 
 
 def test_an_expression_that_was_never_shown_is_unfamiliar(learn, drawn, drawn_visit):
@@ -94,9 +94,9 @@ def test_a_model_needs_no_neutral(learnt, drawn, drawn_visit):
     leaves, first = learnt
     kept = [category for category in categories_of(leaves) if category.label != "neutral"]
     model = train_model(drawn, first.space, kept, DEFAULT, seed=0)
-    answers = Analyser(model).feed(drawn_visit["anger"])
-    assert {model.labels[code] for code in answers.labels("femap")} == {"anger"}
-    assert answers.intensity.min() > 0.5
+    predictions = Analyser(model).feed(drawn_visit["anger"])
+    assert {model.labels[code] for code in predictions.labels("femap")} == {"anger"}
+    assert predictions.intensity.min() > 0.5
 
 
 @pytest.mark.parametrize(

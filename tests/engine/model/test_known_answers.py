@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.accuracy.figures import balanced_accuracy
 from benchmarks.accuracy.tables import Truth
-from engine.calibration import Calibration, Segment
+from engine.calibration import Calibration, CalibrationSegment
 from engine.model import Analyser
 
 SAME = (
@@ -43,7 +43,7 @@ def test_a_few_stills_name_those_of_another_day(
         truth = Truth.of(test_data / "posed" / video.recording)
         clear = (truth.clear & (truth.labels == video.expression))[video.faces.ticks]
         stills += [
-            Segment(
+            CalibrationSegment(
                 video.faces.take([frame]), video.expression, "held", f"{video.recording}{frame}"
             )
             for frame in rng.choice(np.flatnonzero(clear), count, replace=False)
@@ -53,8 +53,10 @@ def test_a_few_stills_name_those_of_another_day(
     faces = faces.take(truth.clear[faces.ticks])
 
     _, model = learn(Calibration(stills))
-    answers = Analyser(model).feed(replace(faces, ticks=2 * faces.ticks))  # gaps make them stills
+    predictions = Analyser(model).feed(
+        replace(faces, ticks=2 * faces.ticks)
+    )  # gaps make them stills
 
     for method in ("femap", "svm"):
-        said = np.array(model.labels)[answers.labels(method)]
+        said = np.array(model.labels)[predictions.labels(method)]
         assert balanced_accuracy(truth.labels[faces.ticks], said) >= 0.9

@@ -5,10 +5,10 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from engine.archive import pack, unpack
-from engine.calibration import Calibration, Segment
+from engine.calibration import Calibration, CalibrationSegment
 from engine.errors import InputError
 from engine.labels import BASIC_LABELS
-from engine.model import Analyser, LabelledCategory, Model, train_model
+from engine.model import Analyser, LabelledCategory, Recognisers, train_model
 from engine.presets import PRESETS
 
 DEFAULT = PRESETS["default"]
@@ -86,12 +86,14 @@ def test_a_seed_gives_one_map(learn, learnt, drawn):
 @pytest.mark.parametrize("stills", [1, 2])
 def test_stills_suffice_and_the_model_survives_storage(learn, drawn, drawn_visit, preset, stills):
     segments = [
-        Segment(each.faces.take([apex]), each.expression, "alternating", f"{each.recording}{apex}")
+        CalibrationSegment(
+            each.faces.take([apex]), each.expression, "alternating", f"{each.recording}{apex}"
+        )
         for each in drawn.segments
         for apex in (10, 29)[:stills]
     ]
     _, model = learn(Calibration(segments), preset)
-    stored = Model.from_arrays(unpack(pack(model.to_arrays())))
+    stored = Recognisers.from_arrays(unpack(pack(model.to_arrays())))
 
     assert recall(stored, drawn_visit) >= (0.9 if preset is DEFAULT else 0.7)
     before, after = (scores(each, drawn_visit["fear"]) for each in (model, stored))

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 from pympi.Elan import Eaf, to_adocument
 
-from engine.analysis.answers import METHODS
-from engine.analysis.episodes import find_episodes
+from engine.episodes import find_episodes
+from engine.predictions import METHODS
 from engine.video.frames import RATE, probe
 from webapp.analyses.models import Analysis
 from webapp.markers.placement import marks_on

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, starmap
 
-from engine.analysis.answers import METHODS
+from engine.predictions import METHODS
 from webapp.accounts.service import account_names
 from webapp.analyses import tables
 from webapp.analyses.models import Analysis

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from engine.analysis.answers import METHODS
-from engine.analysis.intervals import Estimate, estimate
-from engine.analysis.summary import Summary, pooled_intensity, pooled_share, summarise
+from engine.intervals import Estimate, estimate
+from engine.predictions import METHODS
+from engine.summary import Summary, pooled_intensity, pooled_share, summarise
 from webapp.analyses.models import Analysis
 from webapp.analyses.service import analyses_of
 from webapp.markers.placement import markers_on

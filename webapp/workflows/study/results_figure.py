@@ -16,13 +16,13 @@ from webapp.workflows.study.results import Comparison
 
 COLUMNS = 4
 INK = "#1b1e28"
-MOST_STIMULI = 40
+MAX_STIMULI = 40
 
 
 def results_figure(
     comparisons: Sequence[Comparison], palette: Mapping[str, str], extension: str
 ) -> bytes:
-    stimuli = list(dict.fromkeys(c.stimulus for c in comparisons))[:MOST_STIMULI]
+    stimuli = list(dict.fromkeys(c.stimulus for c in comparisons))[:MAX_STIMULI]
     groups = sorted({c.group for c in comparisons})
     shapes = dict(zip(groups, cycle("os^DvPX*"), strict=False))
     panels = [label for label in (*palette, None) if any(c.label == label for c in comparisons)]

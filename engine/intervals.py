@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-FEWEST = 3
+MIN_SUBJECTS = 3
 """With two subjects, an interval is nearly always the whole range."""
 
 
@@ -23,7 +23,7 @@ def estimate(values: Sequence[float], limits: tuple[float, float] = (0, 1)) -> E
     Equal values, such as shares that are all 0, get none: no width would claim certainty.
     """
     mean, count = float(np.mean(values)), len(values)
-    if count < FEWEST or np.ptp(values) < 1e-9:
+    if count < MIN_SUBJECTS or np.ptp(values) < 1e-9:
         return Estimate(mean, None, None)
     margin = stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(count)
     low, high = np.clip([mean - margin, mean + margin], *limits).tolist()

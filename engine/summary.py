@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.analysis.answers import Answers
+from engine.predictions import Predictions
 
 
 @dataclass(frozen=True)
@@ -52,17 +52,17 @@ def pooled_intensity(summaries: Sequence[Summary]) -> float | None:
 
 
 def summarise(
-    answers: Answers, method: str, labels: Sequence[str], ticks: int, damaged: int = 0
+    predictions: Predictions, method: str, labels: Sequence[str], ticks: int, damaged: int = 0
 ) -> Summary:
     """`ticks` is the stretch's length, with or without a face, and `damaged` are among them."""
-    known = ~answers.unfamiliar
-    guesses = answers.labels(method)[known]
+    known = ~predictions.unfamiliar
+    guesses = predictions.labels(method)[known]
     counts = np.bincount(guesses, minlength=len(labels)).tolist()
-    totals = np.bincount(guesses, answers.intensity[known], minlength=len(labels)).tolist()
+    totals = np.bincount(guesses, predictions.intensity[known], minlength=len(labels)).tolist()
     return Summary(
         by_label=dict(zip(labels, counts, strict=True)),
-        unfamiliar=int(answers.unfamiliar.sum()),
-        no_face=ticks - len(answers) - damaged,
+        unfamiliar=int(predictions.unfamiliar.sum()),
+        no_face=ticks - len(predictions) - damaged,
         damaged=damaged,
         intensity_by_label={
             label: total / count

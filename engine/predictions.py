@@ -1,4 +1,4 @@
-"""A model's answers for a run of faces."""
+"""A model's predictions for a run of faces."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +12,7 @@ METHODS = ("femap", "svm", "gpso")
 
 
 @dataclass(frozen=True)
-class Answers(ByTick):
+class Predictions(ByTick):
     """One entry for each tick that has a face. All arrays share axis 0.
 
     Attributes:
@@ -30,9 +30,13 @@ class Answers(ByTick):
     unfamiliar: BoolArray
     eyes_shut: BoolArray
 
+    def scores_of(self, method: str) -> FloatArray:
+        """(n, labels)"""
+        return self.scores[:, METHODS.index(method)]
+
     def labels(self, method: str) -> IntArray:
         """(n,) a method's best guesses, as indices into the model's labels."""
-        return self.scores[:, METHODS.index(method)].argmax(axis=1)
+        return self.scores_of(method).argmax(axis=1)
 
     def between(self, start: int, end: int) -> Self:
         """Those from tick `start` up to, but not including, `end`."""
@@ -40,7 +44,7 @@ class Answers(ByTick):
 
     @classmethod
     def none(cls, labels: int) -> Self:
-        """The answers for a recording without a face."""
+        """Those for a recording without a face."""
         whole, flags = np.empty(0, np.int32), np.empty(0, bool)
         scores = np.empty((0, len(METHODS), labels), np.float32)
         return cls(whole, scores, whole, np.empty(0, np.float32), flags, flags)

@@ -1,4 +1,4 @@
-"""A trained model: all that is known of one subject's expressions."""
+"""The trained parts of one subject's model."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,7 +16,7 @@ from engine.types import Arrays
 
 
 @dataclass(frozen=True)
-class Model:
+class Recognisers:
     """What an `Analyser` needs to read new faces.
 
     Attributes:

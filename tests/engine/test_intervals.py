@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_1samp
 
-from engine.analysis.intervals import Estimate, estimate
+from engine.intervals import Estimate, estimate
 
 
 def test_the_interval_is_scipys():

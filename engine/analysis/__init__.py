@@ -1,1 +1,0 @@
-"""What a model says of a recording: frame by frame, and as episodes."""
