@@ -14,9 +14,9 @@ from benchmarks.figures import Figure, Report
 from benchmarks.rig import browser, installed, peak_megabytes, timed, train_p01
 from engine import archive
 from engine.face.faces import Faces
-from tests.browser.steps import button
-from tests.installation import Installation, descendants
-from tests.server.visitor import Visitor
+from tests.support.installation import Installation, descendants
+from tests.support.steps import button
+from tests.support.visitor import Visitor
 from webapp.recordings.face_store import save_batch
 
 REPETITIONS = 8  # gives 1,032 frames

@@ -18,8 +18,8 @@ from benchmarks.rig import (
     timed,
     train_p01,
 )
-from tests.installation import Installation, descendants
-from tests.server.visitor import Visitor
+from tests.support.installation import Installation, descendants
+from tests.support.visitor import Visitor
 
 FULL_HD = (1920, 1080)
 USABLE = """() => document.querySelector('.now')?.textContent

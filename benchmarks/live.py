@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.figures import Figure, Report
 from benchmarks.rig import ALL_EXPRESSIONS, browser, installed, train_p01
-from tests.browser.camera import fake_camera
+from tests.support.camera import fake_camera
 
 SECONDS = 20
 # From the moment that the page takes a frame until it has shown the answer.

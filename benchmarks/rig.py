@@ -13,10 +13,10 @@ from playwright.sync_api import Page, sync_playwright
 from engine.drawing import EXPRESSIONS, draw_frames, write_calibration
 from engine.video.encoder import write_mp4
 from engine.video.frames import RATE
-from tests.browser.steps import log_in
-from tests.installation import Installation
-from tests.loops import loop_video
-from tests.server.visitor import wait_until_idle
+from tests.support.installation import Installation
+from tests.support.loops import loop_video
+from tests.support.steps import log_in
+from tests.support.visitor import wait_until_idle
 from webapp.database import now
 
 ALL_EXPRESSIONS = [turn for name in EXPRESSIONS for turn in ((name, 1.5), ("neutral", 1.0))][2:]

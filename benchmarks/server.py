@@ -15,9 +15,9 @@ import numpy as np
 from benchmarks.figures import Figure, Report
 from benchmarks.rig import finish_work, installed, looped_video, timed
 from engine.drawing import PEOPLE, write_calibration, write_video
-from tests.installation import Installation, LabServer
-from tests.server.services import PostgreSQL, Redis
-from tests.server.visitor import Visitor
+from tests.support.installation import Installation, LabServer
+from tests.support.services import PostgreSQL, Redis
+from tests.support.visitor import Visitor
 
 SUBJECTS, USERS, SECONDS = 40, 20, 60
 THINKING_SECONDS = (1, 3)

@@ -26,7 +26,7 @@ from engine.face.network import LiteRTNetwork, OpenCVNetwork
 from engine.labels import BASIC_LABELS
 from engine.video.container import open_video
 from engine.video.frames import RATE
-from tests.loops import loop_video
+from tests.support.loops import loop_video
 from webapp.analyses.service import analysis_of
 from webapp.recordings.face_models import face_weights
 from webapp.recordings.naming import Shows

@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 from engine.drawing import write_calibration, write_video
 from engine.face.weights import default_folder, ensure_weights
 from engine.video.encoder import write_mp4
-from tests.installation import Installation, LabServer
-from tests.loops import loop_video
-from tests.server.services import PostgreSQL, Redis
+from tests.support.installation import Installation, LabServer
+from tests.support.loops import loop_video
+from tests.support.services import PostgreSQL, Redis
 from webapp.jobs.cores import limit_thread_pools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

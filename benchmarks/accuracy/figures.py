@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
 Measure = tuple[str, float]
 """One observation of a named figure. The figure is the mean of its observations."""
@@ -38,10 +37,6 @@ AT_LEAST = {
 }
 AT_MOST = {"posed, unfamiliar: false alarms": 0.05, "spoken, unfamiliar: false alarms": 0.15}
 BASELINES = {"SVM": "plain SVM", "swarms": "nearest target"}
-
-
-def balanced_accuracy(truth: NDArray[np.str_], said: NDArray[np.str_]) -> float:
-    return float(np.mean([np.mean(said[truth == label] == label) for label in np.unique(truth)]))
 
 
 def average(measures: Iterable[Measure]) -> dict[str, float]:

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
-from benchmarks.accuracy.figures import NAMES, Measure, balanced_accuracy
+from benchmarks.accuracy.figures import NAMES, Measure
 from benchmarks.accuracy.product import Lesson, Trial
-from benchmarks.accuracy.tables import Truth, lessons_by_subject, read_table
+from benchmarks.accuracy.tables import lessons_by_subject
 from engine.episodes import find_episodes
 from engine.labels import NEUTRAL
 from engine.predictions import METHODS
 from engine.video.frames import RATE
+from tests.support.truth import PosedTruth, balanced_accuracy, read_table
 
 TAKE_MARGIN = 3
 """Ticks on either side of a take that are not scored, since its times are no more exact."""
@@ -28,7 +29,7 @@ def posed(data: Path, preset: str, seed: int) -> Iterator[Measure]:
     """Train on the first visit and read the second; then again with an expression left out."""
     for number, (person, lessons) in enumerate(lessons_by_subject(data / "posed").items()):
         visit = data / "posed" / person / "visit2.mp4"
-        truth = Truth.of(visit)
+        truth = PosedTruth.of(visit)
         result = Trial(person, lessons, preset, seed).read(visit)
         answers, ticks = result.answers, result.answers.ticks
         labels, clear = truth.labels[ticks], truth.clear[ticks]
@@ -111,7 +112,7 @@ def stills(data: Path, preset: str, seed: int) -> Iterator[Measure]:
 
 def _save_stills(video: Path, label: str, count: int, folder: Path) -> list[Lesson]:
     """Clear frames of one label, spread evenly over the video, as PNG files."""
-    truth = Truth.of(video)
+    truth = PosedTruth.of(video)
     clear = np.flatnonzero(truth.clear & (truth.labels == label))
     wanted: NDArray[np.int_] = clear[(2 * np.arange(count) + 1) * len(clear) // (2 * count)]
     lessons = []

@@ -1,23 +1,10 @@
-"""The manifests and true labels that come with the recordings."""
+"""The manifests that come with the recordings."""
 
-import csv
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
-
-import numpy as np
-from numpy.typing import NDArray
 
 from benchmarks.accuracy.product import Lesson
-from engine.types import BoolArray, FloatArray
-
-APEX = 0.7
-
-
-def read_table(path: Path) -> list[dict[str, str]]:
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
+from tests.support.truth import read_table
 
 
 def lessons_by_subject(folder: Path) -> dict[str, list[Lesson]]:
@@ -26,20 +13,3 @@ def lessons_by_subject(folder: Path) -> dict[str, list[Lesson]]:
         lesson = Lesson(folder / row["file"], row["expression"], row["pattern"])
         lessons[row["subject"]].append(lesson)
     return lessons
-
-
-@dataclass(frozen=True)
-class Truth:
-    """Of a posed video, by tick. `clear` frames are at rest or at an apex, and hold no blink."""
-
-    labels: NDArray[np.str_]
-    intensity: FloatArray
-    clear: BoolArray
-
-    @classmethod
-    def of(cls, video: Path) -> Self:
-        rows = [row for row in read_table(video.parent / "truth.csv") if row["video"] == video.name]
-        intensity = np.array([float(row["intensity"]) for row in rows])
-        blinks = np.array([row["blink"] == "1" for row in rows])
-        clear = ~blinks & ((intensity == 0) | (intensity >= APEX))
-        return cls(np.array([row["label"] for row in rows]), intensity, clear)

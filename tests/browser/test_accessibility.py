@@ -7,8 +7,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, create_account, link, log_in
-from tests.installation import PASSWORD
+from tests.support.installation import PASSWORD
+from tests.support.steps import button, create_account, link, log_in
 from tests.webapp.lab import open_lab
 from webapp.accounts.service import add_account, setup_token
 from webapp.database import db

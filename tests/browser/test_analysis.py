@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, downloaded, link, log_in, wait_for_jobs
+from tests.support.steps import button, downloaded, link, log_in, wait_for_jobs
 
 GUTTER = 68  # the lanes' names, left of the timeline's first tick
 

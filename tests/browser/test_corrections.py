@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, link, log_in, wait_for_jobs
+from tests.support.steps import button, link, log_in, wait_for_jobs
 
 
 def test_a_value_that_was_not_saved_leaves_its_field(trained, page):

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, link, log_in
+from tests.support.steps import button, link, log_in
 
 
 def test_from_a_model_to_its_scores(trained, page):

@@ -4,7 +4,7 @@ import shutil
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, link, log_in
+from tests.support.steps import button, link, log_in
 
 
 def test_an_import_asks_before_it_doubles_or_brings_back_anyone(

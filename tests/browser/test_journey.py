@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 from playwright.sync_api import expect
 
 from engine.labels import BASIC_LABELS
-from tests.browser.steps import (
+from tests.conftest import on_both
+from tests.support.steps import (
     button,
     create_account,
     create_subject,
@@ -16,7 +17,6 @@ from tests.browser.steps import (
     log_in,
     wait_for_jobs,
 )
-from tests.conftest import on_both
 
 
 @on_both

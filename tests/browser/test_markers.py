@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import button, link, log_in
+from tests.support.steps import button, link, log_in
 
 
 def test_a_marker_table_from_preview_to_removal(trained, page, visit_video):

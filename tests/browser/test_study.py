@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from engine.drawing import write_video
-from tests.browser.steps import button, create_account, downloaded, link, log_in
+from tests.support.steps import button, create_account, downloaded, link, log_in
 
 REST = ("neutral", 0.8)
 FILMS = [REST, ("happiness", 2), REST, ("surprise", 2), REST]

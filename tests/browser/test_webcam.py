@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.camera import fake_camera
-from tests.browser.steps import button, create_subject, link, log_in, wait_for_jobs
+from tests.support.camera import fake_camera
+from tests.support.steps import button, create_subject, link, log_in, wait_for_jobs
 
 SMILING = [("neutral", 1.5), ("happiness", 1.5)]
 # A prompt is gone again too soon for a test to be sure of seeing it.

@@ -2,7 +2,7 @@ import pytest
 
 from engine.drawing import draw_frames
 from engine.video.encoder import write_mp4
-from tests.server.visitor import Visitor
+from tests.support.visitor import Visitor
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import on_both, on_server, skip_or_fail
-from tests.installation import Installation
-from tests.server.services import Service
-from tests.server.visitor import Visitor, count
+from tests.support.installation import Installation
+from tests.support.services import Service
+from tests.support.visitor import Visitor, count
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "server.md").read_text()
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")

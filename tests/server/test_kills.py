@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 
 from tests.conftest import on_both
-from tests.installation import descendants, kill, wait_for
-from tests.server.visitor import (
+from tests.support.installation import descendants, kill, wait_for
+from tests.support.visitor import (
     age_heartbeats,
     assert_sound,
     computing,

@@ -9,7 +9,7 @@ import pytest
 
 from engine.video.encoder import write_mp4
 from tests.conftest import skip_or_fail
-from tests.server.visitor import count
+from tests.support.visitor import count
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import pytest
 from redis import Redis
 
 from tests.conftest import on_both, on_server
-from tests.installation import wait_for
-from tests.server.visitor import (
+from tests.support.installation import wait_for
+from tests.support.visitor import (
     BLOCKED,
     Visitor,
     age_heartbeats,

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import on_both, on_server
-from tests.installation import Installation, wait_for
-from tests.server.visitor import (
+from tests.support.installation import Installation, wait_for
+from tests.support.visitor import (
     BLOCKED,
     Visitor,
     assert_sound,

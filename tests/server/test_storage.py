@@ -12,7 +12,7 @@ import pytest
 
 from engine.face.weights import MEMBERS
 from tests.conftest import on_both
-from tests.server.visitor import (
+from tests.support.visitor import (
     Visitor,
     assert_sound,
     computing,

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import select
 
-from tests.installation import PASSWORD
+from tests.support.installation import PASSWORD
 from webapp.app import create_app
 from webapp.database import db
 from webapp.jobs.inline import run_jobs

@@ -7,7 +7,7 @@ import pytest
 from flask import url_for
 from sqlalchemy import select
 
-from tests.installation import PASSWORD
+from tests.support.installation import PASSWORD
 from tests.webapp.lab import JSON
 from webapp.accounts.service import add_account
 from webapp.analyses.models import Analysis, Span

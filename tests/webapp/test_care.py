@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from tests.installation import Installation, wait_for
-from tests.server.visitor import computing
+from tests.support.installation import Installation, wait_for
+from tests.support.visitor import computing
 
 
 @pytest.fixture

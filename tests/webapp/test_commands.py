@@ -1,7 +1,7 @@
 import pytest
 
 from engine.labels import BASIC_LABELS
-from tests.installation import wait_for
+from tests.support.installation import wait_for
 
 
 def test_show_gives_the_categories_and_the_map(trained):

@@ -9,7 +9,7 @@ import pytest
 
 from engine.drawing import draw_frames
 from engine.video.encoder import write_mp4
-from tests.installation import FEMAP, Installation, wait_for
+from tests.support.installation import FEMAP, Installation, wait_for
 from tests.webapp.lab import JSON
 from webapp.analyses.service import analysis_of
 from webapp.database import db

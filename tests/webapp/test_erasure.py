@@ -4,8 +4,8 @@ import sqlite3
 from contextlib import closing
 
 from tests.conftest import on_both
-from tests.installation import PASSWORD, Installation, wait_for
-from tests.server.visitor import count
+from tests.support.installation import PASSWORD, Installation, wait_for
+from tests.support.visitor import count
 from webapp import storage
 from webapp.accounts.service import add_account
 from webapp.database import db

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from engine.errors import InputError
 from engine.face.faces import Faces
-from tests.installation import Installation
+from tests.support.installation import Installation
 from tests.webapp.lab import open_lab
 from webapp.database import db, new_id
 from webapp.labelling.service import current_tree

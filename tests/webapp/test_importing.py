@@ -5,7 +5,7 @@ import io
 import json
 from datetime import date
 
-from tests.installation import PASSWORD
+from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.database import db
 from webapp.recordings.service import recordings_of

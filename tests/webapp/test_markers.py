@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from engine.drawing import write_video
 from tests.conftest import on_both
-from tests.installation import PASSWORD
+from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.database import db, migrate
 from webapp.markers.models import Marker, MarkerTable

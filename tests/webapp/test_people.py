@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 from sqlalchemy import select
 
-from tests.installation import PASSWORD
+from tests.support.installation import PASSWORD
 from tests.webapp.lab import open_lab
 from webapp.accounts.service import add_account
 from webapp.database import db

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from tests.installation import PASSWORD
+from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.database import db
 from webapp.labelling.editing import Editor

@@ -8,7 +8,7 @@ from engine.drawing import draw_face, draw_frames
 from engine.labels import BASIC_LABELS
 from engine.video.encoder import write_mp4
 from tests.conftest import on_both
-from tests.installation import wait_for
+from tests.support.installation import wait_for
 from webapp.analyses.service import analysis_of
 from webapp.recordings.calibration import current_sources
 from webapp.recordings.naming import Shows, guess

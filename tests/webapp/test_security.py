@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.installation import PASSWORD
+from tests.support.installation import PASSWORD
 from tests.webapp.lab import open_lab
 
 

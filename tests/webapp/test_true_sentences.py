@@ -4,7 +4,7 @@ import io
 import zipfile
 
 from engine import archive
-from tests.installation import PASSWORD
+from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.database import db
 from webapp.jobs.service import add_job

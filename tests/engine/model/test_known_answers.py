@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.accuracy.figures import balanced_accuracy
-from benchmarks.accuracy.tables import Truth
 from engine.calibration import Calibration, CalibrationSegment
 from engine.model import Analyser
+from tests.support.truth import PosedTruth, balanced_accuracy
 
 SAME = (
     *("variable-rate.mp4", "rotated.mp4", "no-duration.webm", "hevc-10bit.mov", "late-start.mp4"),
@@ -40,7 +39,7 @@ def test_a_few_stills_name_those_of_another_day(
 ):
     rng, stills = np.random.default_rng(0), []
     for video in known_calibration("posed", "p03").segments:
-        truth = Truth.of(test_data / "posed" / video.recording)
+        truth = PosedTruth.of(test_data / "posed" / video.recording)
         clear = (truth.clear & (truth.labels == video.expression))[video.faces.ticks]
         stills += [
             CalibrationSegment(
@@ -49,7 +48,7 @@ def test_a_few_stills_name_those_of_another_day(
             for frame in rng.choice(np.flatnonzero(clear), count, replace=False)
         ]
     visit = test_data / "posed" / "p03" / "visit2.mp4"
-    truth, faces = Truth.of(visit), read_faces(visit)
+    truth, faces = PosedTruth.of(visit), read_faces(visit)
     faces = faces.take(truth.clear[faces.ticks])
 
     _, model = learn(Calibration(stills))

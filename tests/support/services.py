@@ -10,7 +10,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from tests.installation import wait_for
+from tests.support.installation import wait_for
 
 
 def free_port():

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.installation import PASSWORD
+from tests.support.installation import PASSWORD
 
 
 def button(scope, name):

@@ -112,7 +112,7 @@ class Installation:
         return self.listen(
             str(Path(FEMAP).with_name("gunicorn")),
             *("--preload", "--workers", "2", "--threads", "8", "--no-control-socket"),
-            *("--bind", f"127.0.0.1:{port}", "--pythonpath", Path(__file__).parent.parent),
+            *("--bind", f"127.0.0.1:{port}", "--pythonpath", Path(__file__).parents[2]),
             "wsgi:app",
         )
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from urllib.parse import urlencode
 
-from tests.installation import PASSWORD, wait_for
+from tests.support.installation import PASSWORD, wait_for
 from webapp.database import now
 
 BLOCKED = "FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()"

@@ -1,0 +1,1 @@
+"""What tests and benchmarks both need: installations, services, visitors and known answers."""
