@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 import numpy as np
+from sklearn.metrics import confusion_matrix, recall_score
 
 from engine.face.faces import Faces
 from engine.model import Analyser, Recognisers, baseline_labels
@@ -44,13 +45,12 @@ def guess(model: Recognisers, analyser: Analyser, faces: Faces) -> IntArray:
 
 def score(truth: IntArray, predictions: IntArray, labels: Sequence[str]) -> Score:
     """Over the labels that occur in `truth`. An answer may be any of `labels`."""
-    counts = np.zeros((len(labels), len(labels)), int)
-    np.add.at(counts, (truth, predictions), 1)
     present = np.unique(truth)
-    recall = {labels[i]: float(counts[i, i] / counts[i].sum()) for i in present}
+    counts = confusion_matrix(truth, predictions, labels=range(len(labels)))
+    recalls = recall_score(truth, predictions, labels=present, average=None)
     return Score(
-        balanced_accuracy=float(np.mean(list(recall.values()))),
-        recall=recall,
+        balanced_accuracy=float(recalls.mean()),
+        recall=dict(zip((labels[i] for i in present), recalls.tolist(), strict=True)),
         confusion={labels[i]: dict(zip(labels, counts[i].tolist(), strict=True)) for i in present},
     )
 

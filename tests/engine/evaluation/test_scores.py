@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from sklearn.metrics import recall_score
 
 from engine.evaluation.scores import SCORED, compare, score
 
@@ -8,11 +7,14 @@ from engine.evaluation.scores import SCORED, compare, score
 def test_each_label_counts_alike_and_any_label_may_be_the_answer():
     truth, predictions = np.array([0] * 8 + [1] * 2), np.array([0] * 8 + [1, 2])
     found = score(truth, predictions, ["a", "b", "c"])
-    assert found["balanced_accuracy"] == recall_score(
-        truth, predictions, labels=[0, 1], average="macro"
-    )
+    assert found["balanced_accuracy"] == 0.75
     assert found["recall"] == {"a": 1, "b": 0.5}
     assert found["confusion"]["b"] == {"a": 0, "b": 1, "c": 1}
+
+
+def test_references_of_one_label_are_scored():
+    found = score(np.array([1, 1]), np.array([1, 1]), ["a", "b"])
+    assert (found["recall"], found["confusion"]) == ({"b": 1}, {"b": {"a": 0, "b": 2}})
 
 
 @pytest.mark.parametrize(
