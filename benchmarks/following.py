@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks.accuracy.tables import lessons_by_subject
 from benchmarks.known_answers import data_folder
 from engine.face.appearance import difference
-from engine.face.cast import find_cast, late_subject
-from engine.face.finder import FaceFinder, Sighting
+from engine.face.candidates import find_candidates, late_subject
+from engine.face.finder import Detection, FaceFinder
 from engine.face.picture import Picture
 from engine.face.reader import UNLIKE_KNOWN
 from engine.face.regions import Region
@@ -29,28 +29,28 @@ CLIP_TICKS = 5 * RATE
 GAP = [None] * RATE
 BLANK = Picture(np.zeros((8, 8, 3), np.uint8))
 
-Clip = list[Sighting]
+Clip = list[Detection]
 
 
 class Replay(FaceFinder):
     """Finds the face that it was last told to show, in any picture."""
 
     def __init__(self) -> None:
-        self._face: Sighting | None = None
+        self._face: Detection | None = None
 
-    def show(self, faces: Iterable[Sighting | None]) -> Iterator[Picture]:
+    def show(self, faces: Iterable[Detection | None]) -> Iterator[Picture]:
         for face in faces:
             self._face = face
             yield BLANK
 
     def look_at(
         self, picture: Picture, region: Region, *, detected: bool = False
-    ) -> Sighting | None:
+    ) -> Detection | None:
         return self._face if self._face and self._face.region.is_near(region) else None
 
     def search(
         self, picture: Picture, windows: Iterable[Region], besides: Region | None = None
-    ) -> list[Sighting]:
+    ) -> list[Detection]:
         return [self._face] if self._face and not besides else []
 
 
@@ -65,7 +65,7 @@ def clip_of(video: Path, finder: FaceFinder) -> Clip:
     return faces
 
 
-def followed(before: Sequence[Sighting | None], clip: Clip) -> list[bool]:
+def followed(before: Sequence[Detection | None], clip: Clip) -> list[bool]:
     """For each face of `clip`, whether it is taken for the person of `before`."""
     replay = Replay()
     tracker = Tracker(replay)
@@ -103,9 +103,9 @@ def _warns(known: Clip, clip: Clip) -> bool:
 def _is_found_late(known: Clip, stranger: Clip, subject: Clip) -> bool:
     replay = Replay()
     pictures = enumerate(replay.show([*stranger, *GAP, *subject]))
-    cast = find_cast(pictures, replay, _usual(known))
-    choice = late_subject(cast)
-    return choice is not None and any(face is cast[choice].entrance for face in subject)
+    candidates = find_candidates(pictures, replay, _usual(known))
+    choice = late_subject(candidates)
+    return choice is not None and any(face is candidates[choice].first_face for face in subject)
 
 
 def main() -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
-from engine.categories.lines import SAMPLE, LineTrainer
+from engine.categories.lines import SAMPLE, NodeTrainer
 from engine.categories.node import Node
-from engine.features.guide import UNNAMED
 from engine.features.sampling import spread
 from engine.features.space import chunks
+from engine.features.weak_labels import UNNAMED
 from engine.types import IntArray
 
 NEW = -1
@@ -47,7 +47,7 @@ class _Piece:
     frames: IntArray
 
 
-def impose(trainer: LineTrainer, root: Node, origins: IntArray, groups: Sequence[Group]) -> Node:
+def impose(trainer: NodeTrainer, root: Node, origins: IntArray, groups: Sequence[Group]) -> Node:
     """A copy of the tree in which no leaf mixes a group with other frames that have an origin.
 
     `origins`, shape (frames,), holds each frame's earlier category, or `NEW`.
@@ -63,7 +63,7 @@ def impose(trainer: LineTrainer, root: Node, origins: IntArray, groups: Sequence
 
 class _Partition:
     def __init__(
-        self, trainer: LineTrainer, root: Node, origins: IntArray, groups: Sequence[Group]
+        self, trainer: NodeTrainer, root: Node, origins: IntArray, groups: Sequence[Group]
     ) -> None:
         self.trainer, self.origins, self.groups = trainer, origins, groups
         self.is_new = origins == NEW
@@ -79,14 +79,14 @@ class _Partition:
         """Bring back the frames that the new cuts have shaved off a group."""
         for group in self.groups:
             own = sorted((p for p in self.pieces if p.group is group), key=lambda p: -len(p.frames))
-            homes = own[:1] + [p for p in own[1:] if not group.whole and self._is_substantial(p)]
+            targets = own[:1] + [p for p in own[1:] if not group.whole and self._is_substantial(p)]
             for piece in own:
-                if piece not in homes:
-                    self._move(piece, piece.frames, homes)
+                if piece not in targets:
+                    self._move(piece, piece.frames, targets)
 
     def admit_new_frames(self) -> None:
         """A new frame joins a group in its leaf, unless its recording calls it something else."""
-        names = self.trainer.guide.names
+        names = self.trainer.weak_labels.names
         for piece in [p for p in self.pieces if p.group is None]:
             new, hosts = piece.frames[self.is_new[piece.frames]], self._beside(piece)
             # Nobody has judged a category that is mostly new.
@@ -102,19 +102,19 @@ class _Partition:
     def gather_undecided(self) -> None:
         """The few frames that are left over beside a group go to the category most like them."""
         undecided = [p for p in self.pieces if p.group is None]
-        scraps = [
+        remnants = [
             p
             for p in undecided
             if self._beside(p)
             and len(p.frames) < SUBSTANTIAL_FRAMES
             and not self._is_substantial(p)
         ]
-        homes = [p for p in self.pieces if p not in scraps and not (p.group and p.group.closed)]
-        for piece in scraps:
+        targets = [p for p in self.pieces if p not in remnants and not (p.group and p.group.closed)]
+        for piece in remnants:
             new = self.is_new[piece.frames]
             known, unknown = piece.frames[~new], piece.frames[new]
-            self._move(piece, known, [home for home in homes if home.group is None])
-            self._move(piece, unknown, homes)
+            self._move(piece, known, [target for target in targets if target.group is None])
+            self._move(piece, unknown, targets)
 
     def rebuild(self, node: Node) -> Node | None:
         """None if all its frames have gone elsewhere."""
@@ -152,13 +152,13 @@ class _Partition:
             for source, count in zip(found, counts, strict=True)
         )
 
-    def _move(self, piece: _Piece, frames: IntArray, homes: list[_Piece]) -> None:
+    def _move(self, piece: _Piece, frames: IntArray, targets: list[_Piece]) -> None:
         """Each frame goes to the nearest of `homes`, if there is any."""
-        if not (len(frames) and homes):
+        if not (len(frames) and targets):
             return
-        nearest = self._nearest(frames, homes)
-        for number, home in enumerate(homes):
-            home.frames = np.union1d(home.frames, frames[nearest == number])
+        nearest = self._nearest(frames, targets)
+        for number, target in enumerate(targets):
+            target.frames = np.union1d(target.frames, frames[nearest == number])
         piece.frames = np.setdiff1d(piece.frames, frames)
         if not len(piece.frames):
             self.pieces.remove(piece)

@@ -7,9 +7,9 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from engine.calibration import Calibration
 from engine.categories.node import Node
-from engine.features.guide import UNNAMED, Guide
 from engine.features.sampling import spread
 from engine.features.space import FeatureSpace, chunks
+from engine.features.weak_labels import UNNAMED, WeakLabels
 from engine.maps.cuts import neighbour_correlations, weakest_link, widest_gap
 from engine.maps.som import SOM
 from engine.presets import Preset
@@ -22,7 +22,7 @@ CUTS = {"lowest correlation": weakest_link, "widest gap": widest_gap}
 
 
 @dataclass(frozen=True)
-class Line:
+class TrainedNode:
     """A node, and the cut that its units propose.
 
     Attributes:
@@ -39,7 +39,7 @@ class Line:
     scatter: float
 
 
-class LineTrainer:
+class NodeTrainer:
     """Makes the nodes for any sets of frames, whose features are computed unless all are `kept`.
 
     Blinks and faces on their way between rest and apex are sorted, but never learnt from.
@@ -49,12 +49,12 @@ class LineTrainer:
         self,
         calibration: Calibration,
         space: FeatureSpace,
-        guide: Guide,
+        weak_labels: WeakLabels,
         preset: Preset,
         seed: int,
         kept: FloatArray | None = None,
     ) -> None:
-        self.calibration, self.space, self.guide = calibration, space, guide
+        self.calibration, self.space, self.weak_labels = calibration, space, weak_labels
         self.preset, self.seed = preset, seed
         self._kept = kept
 
@@ -63,8 +63,8 @@ class LineTrainer:
             return self.space.transform_frames(self.calibration, frames)
         return self._kept[frames]
 
-    def train(self, frames: IntArray) -> Line:
-        steady = frames[self.guide.settled[frames]]
+    def train(self, frames: IntArray) -> TrainedNode:
+        steady = frames[self.weak_labels.settled[frames]]
         steady = steady if len(steady) else frames
         sample = spread(steady, SAMPLE)
         rows = self.features(sample)
@@ -82,28 +82,30 @@ class LineTrainer:
         )
         scatter = float(rows.var(axis=0).sum()) * len(steady)
         if np.count_nonzero(som.counts_) < 2:
-            return Line(node, None, 0.0, 0.0, scatter)
+            return TrainedNode(node, None, 0.0, 0.0, scatter)
         cut = CUTS[self.preset.cut](som.weights_, som.counts_)
         before = som.labels_ <= cut
         gap = float(np.linalg.norm(rows[before].mean(axis=0) - rows[~before].mean(axis=0)))
-        return Line(node, winners <= cut, gap, gap**2 * float(before.var()) * len(steady), scatter)
+        return TrainedNode(
+            node, winners <= cut, gap, gap**2 * float(before.var()) * len(steady), scatter
+        )
 
     def _suggestion(self, frames: IntArray) -> str | None:
-        votes = self.guide.votes(frames)
+        votes = self.weak_labels.votes(frames)
         # A few stray named frames must not name an expression that only unnamed recordings show.
-        named_share = np.mean(self.guide.names[frames] != UNNAMED)
-        if named_share < 0.1 and np.all(2 * votes <= self.guide.totals):
+        named_share = np.mean(self.weak_labels.names[frames] != UNNAMED)
+        if named_share < 0.1 and np.all(2 * votes <= self.weak_labels.totals):
             return None
-        return self.guide.expressions[votes.argmax()]
+        return self.weak_labels.expressions[votes.argmax()]
 
     def _examples(self, frames: IntArray, rows: FloatArray) -> IntArray:
         """The most typical frame of each of several stretches of time."""
-        oddness = euclidean_distances(rows, np.median(rows, axis=0, keepdims=True))[:, 0]
-        usual = np.flatnonzero(oddness <= np.quantile(oddness, 0.8))
+        distances = euclidean_distances(rows, np.median(rows, axis=0, keepdims=True))[:, 0]
+        usual = np.flatnonzero(distances <= np.quantile(distances, 0.8))
         if len(usual) < EXAMPLES:
             usual = np.arange(len(frames))
         stretches = np.array_split(usual, min(EXAMPLES, len(usual)))
-        return frames[[stretch[oddness[stretch].argmin()] for stretch in stretches]]
+        return frames[[stretch[distances[stretch].argmin()] for stretch in stretches]]
 
 
 def _recipe(frames: IntArray, shares: FloatArray) -> tuple[IntArray, FloatArray]:

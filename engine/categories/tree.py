@@ -3,13 +3,13 @@
 import numpy as np
 
 from engine.calibration import Calibration
-from engine.categories.lines import Line, LineTrainer
+from engine.categories.lines import NodeTrainer, TrainedNode
 from engine.categories.node import Node
 from engine.errors import InputError
-from engine.features.guide import UNNAMED, read_guide
 from engine.features.learning import learn_space
+from engine.features.pca import fit_pca
 from engine.features.space import FeatureSpace
-from engine.features.survey import take_survey
+from engine.features.weak_labels import UNNAMED, infer_weak_labels
 from engine.labels import NEUTRAL
 from engine.presets import Preset
 from engine.types import BoolArray, IntArray, Progress, ignore_progress
@@ -37,14 +37,14 @@ def find_categories(
 
 def grow_tree(
     calibration: Calibration, preset: Preset, seed: int, progress: Progress = ignore_progress
-) -> tuple[LineTrainer, Node]:
+) -> tuple[NodeTrainer, Node]:
     """As `find_categories`, with the trainer that can make further nodes of the same tree."""
-    survey = take_survey(calibration, seed, lambda share: progress(0.25 * share))
-    guide = read_guide(calibration, survey)
-    space = learn_space(calibration, survey, guide, preset)
+    pca = fit_pca(calibration, seed, lambda share: progress(0.25 * share))
+    weak_labels = infer_weak_labels(calibration, pca)
+    space = learn_space(calibration, pca, weak_labels, preset)
     progress(0.3)
     frames = np.arange(len(calibration))
-    trainer = LineTrainer(calibration, space, guide, preset, seed, survey.features(space))
+    trainer = NodeTrainer(calibration, space, weak_labels, preset, seed, pca.features(space))
     root = _Tree(trainer, frames, progress).grow()
     progress(1.0)
     return trainer, root
@@ -57,8 +57,8 @@ def split_category(
     if len(frames) < 2:
         raise InputError("This category has only one frame, so it cannot be split.")
     frames = np.sort(frames)
-    guide = read_guide(calibration, take_survey(calibration, seed))
-    trainer = LineTrainer(calibration, space, guide, preset, seed)
+    weak_labels = infer_weak_labels(calibration, fit_pca(calibration, seed))
+    trainer = NodeTrainer(calibration, space, weak_labels, preset, seed)
     left = trainer.train(frames).left
     if left is None:
         raise InputError("This category's frames all look the same, so it cannot be split.")
@@ -66,68 +66,74 @@ def split_category(
 
 
 class _Tree:
-    def __init__(self, trainer: LineTrainer, frames: IntArray, progress: Progress) -> None:
-        self.trainer, self.guide, self.progress = trainer, trainer.guide, progress
+    def __init__(self, trainer: NodeTrainer, frames: IntArray, progress: Progress) -> None:
+        self.trainer, self.weak_labels, self.progress = trainer, trainer.weak_labels, progress
         self.root = trainer.train(frames)
         self.leaves = [self.root]
 
     def grow(self) -> Node:
         while len(self.leaves) < MAX_CATEGORIES and (worthy := self._worth_cutting()):
-            best = max(worthy, key=lambda line: line.gain)
+            best = max(worthy, key=lambda leaf: leaf.gain)
             assert best.left is not None
             self._split(best, best.left)
         self._give_every_name_a_category()
-        for line in list(self.leaves):
-            self._separate_variants(line)
+        for leaf in list(self.leaves):
+            self._separate_variants(leaf)
         return self.root.node
 
-    def _split(self, line: Line, left: BoolArray) -> None:
-        first, second = (self.trainer.train(line.node.frames[side]) for side in (left, ~left))
-        line.node.children = (first.node, second.node)
-        self.leaves = [*(leaf for leaf in self.leaves if leaf is not line), first, second]
+    def _split(self, leaf: TrainedNode, left: BoolArray) -> None:
+        first, second = (self.trainer.train(leaf.node.frames[side]) for side in (left, ~left))
+        leaf.node.children = (first.node, second.node)
+        self.leaves = [*(other for other in self.leaves if other is not leaf), first, second]
         self.progress(0.3 + 0.65 * min(len(self.leaves) / MAX_CATEGORIES, 1))
 
-    def _worth_cutting(self) -> list[Line]:
+    def _worth_cutting(self) -> list[TrainedNode]:
         """Mixed names come first, so that light and posture cannot use up the categories."""
-        lines = [line for line in self.leaves if line.left is not None]
-        mixed = [line for line in lines if self._mixes_names(line.node)]
-        return mixed or [line for line in lines if self._is_varied(line)]
+        cuttable = [leaf for leaf in self.leaves if leaf.left is not None]
+        mixed = [leaf for leaf in cuttable if self._mixes_names(leaf.node)]
+        return mixed or [leaf for leaf in cuttable if self._is_varied(leaf)]
 
-    def _is_varied(self, line: Line) -> bool:
-        if self.guide.bears(NEUTRAL, line.node.frames).all():
+    def _is_varied(self, leaf: TrainedNode) -> bool:
+        if self.weak_labels.has_name(NEUTRAL, leaf.node.frames).all():
             return False
-        smallest_gap = self.trainer.space.resolution * (FIRST_CUT if line is self.root else 1)
-        return line.gap > smallest_gap and line.gain > MIN_GAIN * self.root.scatter
+        smallest_gap = self.trainer.space.resolution * (FIRST_CUT if leaf is self.root else 1)
+        return leaf.gap > smallest_gap and leaf.gain > MIN_GAIN * self.root.scatter
 
     def _mixes_names(self, node: Node) -> bool:
         if node.suggestion is None:
             return False
-        guide, segment_of = self.guide, self.trainer.calibration.segment_of
-        named = node.frames[guide.settled[node.frames] & (guide.names[node.frames] != UNNAMED)]
-        strays = named[~guide.bears(node.suggestion, named)]
+        weak_labels, segment_of = self.weak_labels, self.trainer.calibration.segment_of
+        named = node.frames[
+            weak_labels.settled[node.frames] & (weak_labels.names[node.frames] != UNNAMED)
+        ]
+        strays = named[~weak_labels.has_name(node.suggestion, named)]
         # The share of a segment matters when a short one was added to correct a mistake.
         segments, counts = np.unique(segment_of[strays], return_counts=True)
         return bool(
-            np.any(guide.votes(strays) > STRAY_SHARE_OF_NAME * guide.totals)
+            np.any(weak_labels.votes(strays) > STRAY_SHARE_OF_NAME * weak_labels.totals)
             or np.any(counts > STRAY_SHARE_OF_SEGMENT * np.bincount(segment_of)[segments])
         )
 
     def _give_every_name_a_category(self) -> None:
         """Where the lines found no cut for an expression, cut by its name."""
-        for _ in self.guide.expressions:
-            suggested = {line.node.suggestion for line in self.leaves}
-            missing = [i for i, name in enumerate(self.guide.expressions) if name not in suggested]
+        for _ in self.weak_labels.expressions:
+            suggested = {leaf.node.suggestion for leaf in self.leaves}
+            missing = [
+                i for i, name in enumerate(self.weak_labels.expressions) if name not in suggested
+            ]
             if not missing:
                 return
-            line = max(self.leaves, key=lambda leaf: self.guide.votes(leaf.node.frames)[missing[0]])
-            self._split(line, self.guide.names[line.node.frames] == missing[0])
+            leaf = max(
+                self.leaves, key=lambda leaf: self.weak_labels.votes(leaf.node.frames)[missing[0]]
+            )
+            self._split(leaf, self.weak_labels.names[leaf.node.frames] == missing[0])
 
-    def _separate_variants(self, line: Line) -> None:
-        frames, name = line.node.frames, line.node.suggestion
+    def _separate_variants(self, leaf: TrainedNode) -> None:
+        frames, name = leaf.node.frames, leaf.node.suggestion
         if name is None:
             return
-        own = self.guide.bears(name, frames)
-        everywhere = self.guide.totals[self.guide.expressions.index(name)]
-        second = self.guide.variants[frames] & own
+        own = self.weak_labels.has_name(name, frames)
+        everywhere = self.weak_labels.totals[self.weak_labels.expressions.index(name)]
+        second = self.weak_labels.variants[frames] & own
         if min(second.sum(), (own & ~second).sum()) > STRAY_SHARE_OF_VARIANT * everywhere:
-            self._split(line, ~second)
+            self._split(leaf, ~second)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Movement(NamedTuple):
+class Deformation(NamedTuple):
     """How far each part is from rest: in face units, or as a share of the most where so noted."""
 
     inner_brow: float = 0.0  # up
@@ -20,15 +20,15 @@ class Movement(NamedTuple):
     lower_lip: float = 0.0  # down
     press: float = 0.0  # share: the lips thin
 
-    def towards(self, other: "Movement", share: float) -> "Movement":
-        return Movement(*(a + share * (b - a) for a, b in zip(self, other, strict=True)))
+    def towards(self, other: "Deformation", share: float) -> "Deformation":
+        return Deformation(*(a + share * (b - a) for a, b in zip(self, other, strict=True)))
 
 
-REST = Movement()
+REST = Deformation()
 
 EXPRESSIONS = {
     "neutral": REST,
-    "happiness": Movement(
+    "happiness": Deformation(
         inner_brow=0.05,
         outer_brow=0.015,
         lower_lid=0.055,
@@ -39,10 +39,10 @@ EXPRESSIONS = {
         lower_lip=0.17,
         press=0.3,
     ),
-    "sadness": Movement(
+    "sadness": Deformation(
         inner_brow=0.13, outer_brow=-0.06, frown=0.4, upper_lid=-0.04, stretch=-0.01, corners=-0.145
     ),
-    "surprise": Movement(
+    "surprise": Deformation(
         inner_brow=0.19,
         outer_brow=0.15,
         upper_lid=0.06,
@@ -53,7 +53,7 @@ EXPRESSIONS = {
         lower_lip=0.33,
         press=0.2,
     ),
-    "fear": Movement(
+    "fear": Deformation(
         inner_brow=0.19,
         outer_brow=0.03,
         frown=0.7,
@@ -66,7 +66,7 @@ EXPRESSIONS = {
         lower_lip=0.16,
         press=0.4,
     ),
-    "anger": Movement(
+    "anger": Deformation(
         inner_brow=-0.16,
         outer_brow=0.06,
         frown=1.0,
@@ -76,7 +76,7 @@ EXPRESSIONS = {
         corners=-0.07,
         press=0.9,
     ),
-    "disgust": Movement(
+    "disgust": Deformation(
         inner_brow=-0.11,
         outer_brow=-0.07,
         frown=0.5,

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from engine.drawing.canvas import Canvas
-from engine.drawing.expressions import EXPRESSIONS, REST, Movement
+from engine.drawing.expressions import EXPRESSIONS, REST, Deformation
 from engine.drawing.head import BACKDROP, paint_head
 from engine.drawing.parts import paint_parts
 from engine.drawing.people import PEOPLE
@@ -49,7 +49,7 @@ def draw_frames(
     phases = random.uniform(0, math.tau, 4)
     next_blink = round(random.uniform(*_BLINK_SECONDS) * RATE)
     paint = functools.lru_cache(maxsize=16)(functools.partial(_paint, person, size))
-    for tick, move in enumerate(_movements(script, random)):
+    for tick, move in enumerate(_deformations(script, random)):
         if tick == next_blink:
             move = move._replace(blink=1.0)
             next_blink += round(random.uniform(*_BLINK_SECONDS) * RATE)
@@ -83,8 +83,8 @@ def write_calibration(
     return recordings
 
 
-def _movements(script: Script, random: np.random.Generator) -> Iterator[Movement]:
-    move: Movement | None = None
+def _deformations(script: Script, random: np.random.Generator) -> Iterator[Deformation]:
+    move: Deformation | None = None
     for expression, seconds in script:
         # Nobody poses twice with quite the same strength.
         apex = REST.towards(EXPRESSIONS[expression], random.uniform(0.9, 1.0))
@@ -95,7 +95,7 @@ def _movements(script: Script, random: np.random.Generator) -> Iterator[Movement
             yield move
 
 
-def _paint(person: int, size: tuple[int, int], move: Movement) -> ImageArray:
+def _paint(person: int, size: tuple[int, int], move: Deformation) -> ImageArray:
     canvas = _head(person, size).copy()
     paint_parts(canvas, PEOPLE[person], move)
     return np.asarray(cv2.resize(canvas.image, size, interpolation=cv2.INTER_AREA), np.uint8)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from engine.calibration import Calibration
-from engine.evaluation.truth import Truth
+from engine.evaluation.truth import GroundTruth
 from engine.runs import runs_of
 from engine.types import BoolArray, IntArray
 
@@ -32,7 +32,7 @@ class Piece:
     shows: frozenset[int]
 
 
-def plan_folds(calibration: Calibration, truth: Truth, neutral: int) -> list[list[Piece]]:
+def plan_folds(calibration: Calibration, truth: GroundTruth, neutral: int) -> list[list[Piece]]:
     """The pieces that each fold holds out. Every label stays in every fold's training."""
     pieces = list(_Cutter(calibration, truth, neutral).pieces())
     loads: list[Counter[int]] = [Counter() for _ in range(FOLDS)]
@@ -70,7 +70,7 @@ def _main(shows: frozenset[int], neutral: int) -> frozenset[int]:
 @dataclass(frozen=True)
 class _Cutter:
     calibration: Calibration
-    truth: Truth
+    truth: GroundTruth
     neutral: int
 
     def pieces(self) -> Iterator[Piece]:

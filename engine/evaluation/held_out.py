@@ -16,11 +16,17 @@ from engine.evaluation.scores import (
     Comparison,
     Scores,
     compare,
-    guess,
+    predict_all,
     score,
     score_methods,
 )
-from engine.evaluation.truth import SOURCES, ReferenceEpisode, Truth, codes_of, find_truth
+from engine.evaluation.truth import (
+    SOURCES,
+    GroundTruth,
+    ReferenceEpisode,
+    codes_of,
+    find_ground_truth,
+)
 from engine.labels import NEUTRAL
 from engine.model import Analyser, labels_by_tau, train_model
 from engine.types import BoolArray, IntArray, Progress, ignore_progress, part_of
@@ -60,14 +66,14 @@ def evaluate(
 ) -> HeldOut | None:
     """None if fewer than two labels can be held out. `episodes` are by recording."""
     calibration, labels = recipe.calibration, recipe.labelling.labels
-    truth = find_truth(recipe, episodes)
+    truth = find_ground_truth(recipe, episodes)
     folds = plan_folds(calibration, truth, int(codes_of([NEUTRAL], labels)[0]))
     pieces = [piece for fold in folds for piece in fold]
     testable = sorted({label for piece in pieces for label in piece.shows})
     if len(testable) < 2:
         return None
 
-    predictions = _Answers(recipe)
+    predictions = _FoldPredictions(recipe)
     for number, fold in enumerate(folds):
         if not predictions.hold_out(fold, part_of(progress, number, len(folds))):
             return None
@@ -91,7 +97,7 @@ def evaluate(
     )
 
 
-class _Answers:
+class _FoldPredictions:
     """What each calibration frame is called by the one fold that has not seen it."""
 
     def __init__(self, recipe: Recipe) -> None:
@@ -113,7 +119,7 @@ class _Answers:
         codes = codes_of(model.labels, rest.labelling.labels)
         held = [whole.faces(piece.frames) for piece in fold]
         for piece, faces in zip(fold, held, strict=True):
-            self.guesses[piece.frames] = codes[guess(model, Analyser(model), faces)]
+            self.guesses[piece.frames] = codes[predict_all(model, Analyser(model), faces)]
         frames = np.concatenate([piece.frames for piece in fold])
         for tau, parts in labels_by_tau(*training, held).items():
             predictions = self.by_tau.setdefault(tau, np.full(len(whole), NO_LABEL))
@@ -122,7 +128,9 @@ class _Answers:
         return True
 
 
-def _design(folds: list[list[Piece]], truth: Truth, scored: BoolArray, labels: list[str]) -> Design:
+def _design(
+    folds: list[list[Piece]], truth: GroundTruth, scored: BoolArray, labels: list[str]
+) -> Design:
     def tally(codes: IntArray, names: Sequence[str]) -> dict[str, int]:
         return {names[i]: int(n) for i, n in enumerate(np.bincount(codes[scored])) if n}
 

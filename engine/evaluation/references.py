@@ -9,7 +9,7 @@ import numpy as np
 from engine.calibration import Calibration
 from engine.evaluation.folds import MARGIN
 from engine.evaluation.refit import NO_LABEL
-from engine.evaluation.scores import SCORED, Scores, guess, score_methods
+from engine.evaluation.scores import SCORED, Scores, predict_all, score_methods
 from engine.evaluation.truth import ReferenceEpisode, episode_labels
 from engine.face.faces import Faces
 from engine.model import Analyser, Recognisers
@@ -54,7 +54,7 @@ class Referee:
         unseen = [e for e in episodes if not _count_between(trained, e.start, e.end)]
         analyser, parts = Analyser(self.model), []
         for faces in batches if unseen else ():
-            guesses = guess(self.model, analyser, faces)
+            guesses = predict_all(self.model, analyser, faces)
             _, truth = episode_labels(faces.ticks, unseen, self.model.labels)
             near = _count_between(trained, faces.ticks - MARGIN, faces.ticks + MARGIN + 1)
             scored = (truth != NO_LABEL) & (near == 0)

@@ -34,7 +34,7 @@ class Comparison(TypedDict):
     verdict: Literal["better", "worse", "unclear"]
 
 
-def guess(model: Recognisers, analyser: Analyser, faces: Faces) -> IntArray:
+def predict_all(model: Recognisers, analyser: Analyser, faces: Faces) -> IntArray:
     """(n, methods) indices into the model's labels, in the order of `SCORED`."""
     predictions = analyser.feed(faces)
     found = {method: predictions.labels(method) for method in METHODS} | baseline_labels(

@@ -13,7 +13,7 @@ from engine.types import IntArray, Progress, ignore_progress, part_of
 SEEDS = 5
 
 
-class Agreement(TypedDict):
+class RandIndex(TypedDict):
     """The adjusted Rand index over all pairs of seeds: 1 when they agree, near 0 by chance."""
 
     mean: float
@@ -23,8 +23,8 @@ class Agreement(TypedDict):
 class Stability(TypedDict):
     seeds: list[int]
     category_counts: list[int]
-    categories: Agreement
-    labels: Agreement
+    categories: RandIndex
+    labels: RandIndex
 
 
 def measure_stability(recipe: Recipe, progress: Progress = ignore_progress) -> Stability:
@@ -38,11 +38,11 @@ def measure_stability(recipe: Recipe, progress: Progress = ignore_progress) -> S
     return Stability(
         seeds=seeds,
         category_counts=(categories.max(axis=1) + 1).tolist(),
-        categories=_agreement(categories),
-        labels=_agreement(labels),
+        categories=_rand_index(categories),
+        labels=_rand_index(labels),
     )
 
 
-def _agreement(groupings: IntArray) -> Agreement:
+def _rand_index(groupings: IntArray) -> RandIndex:
     pairs = [float(adjusted_rand_score(a, b)) for a, b in combinations(groupings, 2)]
-    return Agreement(mean=float(np.mean(pairs)), lowest=min(pairs))
+    return RandIndex(mean=float(np.mean(pairs)), lowest=min(pairs))

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from engine.evaluation.refit import NO_LABEL, Recipe
-from engine.features.guide import read_guide
-from engine.features.survey import take_survey
+from engine.features.pca import fit_pca
+from engine.features.weak_labels import infer_weak_labels
 from engine.types import BoolArray, IntArray
 
 SOURCES = ("episodes", "held", "alternating", "categories")
 """Most independent first."""
-PASSING = 2
+TRANSITION = 2
 """Frames on each side of a change of label that the app timed, where the face is neither."""
 
 
@@ -27,7 +27,7 @@ class ReferenceEpisode(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Truth:
+class GroundTruth:
     """One entry for each calibration frame.
 
     Attributes:
@@ -41,14 +41,16 @@ class Truth:
     clear: BoolArray
 
 
-def find_truth(recipe: Recipe, episodes: Mapping[str, Sequence[ReferenceEpisode]]) -> Truth:
+def find_ground_truth(
+    recipe: Recipe, episodes: Mapping[str, Sequence[ReferenceEpisode]]
+) -> GroundTruth:
     """`episodes` are by recording. What is learnt here from all frames reaches no fold's model."""
     calibration, known = recipe.calibration, recipe.labelling.labels
-    guide = read_guide(calibration, take_survey(calibration, recipe.seed))
-    named = np.append(codes_of(guide.expressions, known), NO_LABEL)[guide.names]
+    weak_labels = infer_weak_labels(calibration, fit_pca(calibration, recipe.seed))
+    named = np.append(codes_of(weak_labels.expressions, known), NO_LABEL)[weak_labels.names]
     labels = recipe.labelling.given.copy()
     sources = np.full(len(labels), SOURCES.index("categories"))
-    clear = ~guide.blinks
+    clear = ~weak_labels.blinks
     # Only the categories can tell where a label occurs that no recording names.
     by_name = (named != NO_LABEL) & np.isin(labels, [NO_LABEL, *np.unique(named)])
 
@@ -63,7 +65,7 @@ def find_truth(recipe: Recipe, episodes: Mapping[str, Sequence[ReferenceEpisode]
         )
         own = frames[marked]
         labels[own], sources[own], clear[own] = marks[marked], SOURCES.index("episodes"), True
-    return Truth(labels, sources, clear & (labels != NO_LABEL))
+    return GroundTruth(labels, sources, clear & (labels != NO_LABEL))
 
 
 def episode_labels(
@@ -82,5 +84,5 @@ def codes_of(names: Sequence[str], known: Sequence[str]) -> IntArray:
 
 
 def _steady(labels: IntArray) -> BoolArray:
-    window = 2 * PASSING + 1
+    window = 2 * TRANSITION + 1
     return maximum_filter1d(labels, window) == minimum_filter1d(labels, window)

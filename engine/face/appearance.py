@@ -15,6 +15,9 @@ from engine.face.picture import Picture
 from engine.face.regions import transform
 from engine.types import FloatArray, ImageArray
 
+LIKE_KNOWN = 0.22
+"""A face whose `difference` from the subject's known signature is smaller is taken for theirs."""
+
 _WINDOW = Window(36, 42, 16, 24)
 _CELL = 6
 _CELLS = (_WINDOW.width // _CELL, _WINDOW.height // _CELL)

@@ -21,7 +21,7 @@ _EYES = ((RIGHT_EYE, 33, 133, False), (LEFT_EYE, 362, 263, True))  # with corner
 _LIDS, _THUMBNAIL = np.s_[20:44, 14:50], (12, 8)
 _UNCHANGED = 0.99
 """Between pictures that correlate this well, the lids move by 2 to 4% of the eye's opening."""
-_SLIP = 2.25
+_SHIFT_SCALE = 2.25
 """Pixels that the outline moves for each of the thumbnail's: less than 3, as the gaze moves too."""
 
 
@@ -37,12 +37,12 @@ class _Eye:
     def outline_in(self, thumbnail: FloatArray) -> FloatArray | None:
         """Moved along with the window's slip. None if a slip does not explain the change."""
         change = (thumbnail - self._thumbnail).ravel()
-        slip = self._solver @ change
-        rest = change - self._slopes @ slip
-        return self._outline - _SLIP * slip if 1 - rest @ rest / 2 >= _UNCHANGED else None
+        shift = self._solver @ change
+        rest = change - self._slopes @ shift
+        return self._outline - _SHIFT_SCALE * shift if 1 - rest @ rest / 2 >= _UNCHANGED else None
 
 
-SeenEyes = dict[bool, _Eye]
+EyeCache = dict[bool, _Eye]
 """Each eye as it was last outlined. Start a recording with an empty one."""
 
 
@@ -50,7 +50,7 @@ class Eyelids:
     def __init__(self, path: Path) -> None:
         self._network = load_network(path, ("output_eyes_contours_and_brows",))
 
-    def refine(self, picture: Picture, mesh: FloatArray, seen: SeenEyes) -> FloatArray:
+    def refine(self, picture: Picture, mesh: FloatArray, seen: EyeCache) -> FloatArray:
         """A (468, 3) mesh with both outlines redone.
 
         Two eyes cost more than the mesh, so one that looks as it was `seen` keeps its outline.

@@ -9,9 +9,9 @@ import numpy as np
 from engine.face.alignment import EXPRESSION_WINDOW, Alignment
 from engine.face.appearance import signature
 from engine.face.detector import Detector, tiles
-from engine.face.eyelids import Eyelids, SeenEyes
+from engine.face.eyelids import EyeCache, Eyelids
 from engine.face.faces import SWARM_POINTS, Faces
-from engine.face.mesh import Mesh, Mesher
+from engine.face.mesh import Mesh, MeshFitter
 from engine.face.mouth import Mouth
 from engine.face.picture import Picture
 from engine.face.portraits import take_portrait
@@ -29,7 +29,7 @@ _MIN_CLEAR_LOGIT = 11
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Detection:
     """Somebody's face in one frame."""
 
     mesh: Mesh
@@ -65,27 +65,27 @@ class FaceFinder:
 
     def __init__(self, weights: FaceWeights) -> None:
         self._detector = Detector(weights.detector)
-        self._mesher = Mesher(weights.mesh)
+        self._mesh_fitter = MeshFitter(weights.mesh)
         self._eyelids = Eyelids(weights.iris)
 
     def look_at(
         self, picture: Picture, region: Region, *, detected: bool = False
-    ) -> Sighting | None:
+    ) -> Detection | None:
         """The face in or near `region`, if there is one."""
-        mesh = self._mesher.fit(picture, region, detected=detected)
+        mesh = self._mesh_fitter.fit(picture, region, detected=detected)
         if mesh is None:
             return None
         alignment = Alignment.fit(mesh.points)
         moving = mesh.points[SWARM_POINTS, :2]
         in_frame = bool(((moving >= 0) & (moving <= (picture.width, picture.height))).all())
         mouth = Mouth.measure(picture, mesh.points)
-        return Sighting(
+        return Detection(
             mesh, alignment, signature(picture, alignment), mouth, in_frame, mouth.hidden
         )
 
     def search(
         self, picture: Picture, windows: Iterable[Region], besides: Region | None = None
-    ) -> list[Sighting]:
+    ) -> list[Detection]:
         """Every face in the windows but the one at `besides`, from left to right."""
         taken = [besides] if besides else []
         found = []
@@ -98,7 +98,7 @@ class FaceFinder:
                 found.append(face)
         return sorted(found, key=lambda face: face.region.x)
 
-    def first_faces(self, picture: Picture, *, sweep: bool) -> list[Sighting]:
+    def first_faces(self, picture: Picture, *, sweep: bool) -> list[Detection]:
         """Every face, if one is clear. Without `sweep`, it takes a large one to start."""
         large = self.search(picture, [picture.whole])
         if not (sweep or large):
@@ -108,7 +108,7 @@ class FaceFinder:
         # To settle on a pattern in the wallpaper would make a bystander of the subject.
         return faces if any(face.clear for face in faces) else []
 
-    def measure(self, picture: Picture, face: Sighting, tick: int, eyes: SeenEyes) -> Faces:
+    def measure(self, picture: Picture, face: Detection, tick: int, eyes: EyeCache) -> Faces:
         """All that is kept of a face, as `Faces` of length 1.
 
         It shares no network with the other methods, so one other thread may call it meanwhile.

@@ -29,7 +29,7 @@ class Mesh:
     logit: float
 
 
-class Mesher:
+class MeshFitter:
     def __init__(self, path: Path) -> None:
         self._network = load_network(path, ("conv2d_21", "conv2d_31"))
 

@@ -14,7 +14,7 @@ import numpy as np
 from engine.types import FloatArray, ImageArray
 
 _STANDARD_ERROR = 2
-_greeted = threading.Lock()  # taken by the first network and never released
+_banner_muted = threading.Lock()  # taken by the first network and never released
 
 
 class Network(Protocol):
@@ -42,7 +42,7 @@ class LiteRTNetwork:
         from ai_edge_litert.interpreter import Interpreter
 
         self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=1)
-        with _first_greeting_muted():
+        with _mute_first_banner():
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         indices = {out["name"]: out["index"] for out in self._interpreter.get_output_details()}
@@ -65,9 +65,9 @@ class OpenCVNetwork:
 
 
 @contextmanager
-def _first_greeting_muted() -> Iterator[None]:
+def _mute_first_banner() -> Iterator[None]:
     """LiteRT announces itself on standard error once in each process, and has no switch for it."""
-    if not _greeted.acquire(blocking=False):
+    if not _banner_muted.acquire(blocking=False):
         yield
         return
     original = os.dup(_STANDARD_ERROR)

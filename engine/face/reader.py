@@ -5,11 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 from engine.errors import InputError
-from engine.face.appearance import difference
-from engine.face.cast import LIKE_KNOWN, Member, find_cast, late_subject, waiting_for
-from engine.face.eyelids import SeenEyes
+from engine.face.appearance import LIKE_KNOWN, difference
+from engine.face.candidates import Candidate, find_candidates, late_subject, waiting_for
+from engine.face.eyelids import EyeCache
 from engine.face.faces import Faces
-from engine.face.finder import FaceFinder, Sighting
+from engine.face.finder import Detection, FaceFinder
 from engine.face.orientation import Orientation
 from engine.face.picture import Picture
 from engine.face.tracker import Tracker
@@ -22,7 +22,7 @@ from engine.video.frames import DEFAULT_LIMITS, RATE, Frames, VideoLimits
 BATCH_SIZE = 600
 UNLIKE_KNOWN = 0.35  # more than another day's light and pose make of one person
 
-_Seen = tuple[int, Picture, Sighting]
+_Seen = tuple[int, Picture, Detection]
 
 
 class FaceReader:
@@ -35,6 +35,7 @@ class FaceReader:
         ticks: how many ticks the recording has, with or without a face.
         missing_seconds: for a cut-off file, its claimed length minus what could be read; else 0.
         faults: what else was wrong with the file.
+        size: the width and height of its frames, before `turns`.
         turns: the anticlockwise quarter turns that it needed, beyond those that it states.
         candidates: portraits of the first faces, left to right, then of those who come within
             two minutes, if the followed person came later, left, or is `unlike_known`. The
@@ -61,6 +62,7 @@ class FaceReader:
         self.ticks = 0
         self.missing_seconds = 0.0
         self.faults = Faults()
+        self.size = (0, 0)
         self.turns = 0
         self.candidates: list[bytes] = []
         self.chosen = 0
@@ -72,7 +74,7 @@ class FaceReader:
         finder = FaceFinder(self._weights)
         self._orientation = Orientation(finder)
         batch: list[Faces] = []
-        eyes: SeenEyes = {}
+        eyes: EyeCache = {}
         with closing(self._subject(finder, progress)) as seen:
             for tick, picture, face in seen:
                 batch.append(finder.measure(picture, face, tick, eyes))
@@ -93,16 +95,16 @@ class FaceReader:
 
     def _subject(self, finder: FaceFinder, progress: Progress) -> Generator[_Seen, None, None]:
         """Follow the right person. Most recordings show one, and are decoded only once."""
-        tracker, cast = Tracker(finder, known=self._known), list[Member]()
+        tracker, candidates = Tracker(finder, known=self._known), list[Candidate]()
         if self._choice is not None or not (
-            yield from self._follow(tracker, progress, on_trial=True)
+            yield from self._follow(tracker, progress, tentative=True)
         ):
             known = self._known if self._choice is None else None
-            cast = self._cast(finder, known, lambda: progress(0.0))
-            tracker = self._tracker_for(cast, finder)
+            candidates = self._find_candidates(finder, known, lambda: progress(0.0))
+            tracker = self._tracker_for(candidates, finder)
             matched = False
             for tick, picture, face in self._follow(tracker, progress):
-                matched = matched or self._unlikeness(face) < UNLIKE_KNOWN
+                matched = matched or self._known_difference(face) < UNLIKE_KNOWN
                 self.unlike_known = not matched
                 yield tick, picture, face
         subject = tracker.state.subject
@@ -113,24 +115,24 @@ class FaceReader:
         # Those who came later are pictured only if they may be the subject.
         came_later = not tracker.candidates
         if came_later or (tracker.saw_newcomer and (self.unlike_known or not subject.present)):
-            if not any(member.late for member in cast):
-                cast = self._cast(finder, None, lambda: progress(1.0))
-            self.candidates = [member.portrait for member in cast]
+            if not any(candidate.late for candidate in candidates):
+                candidates = self._find_candidates(finder, None, lambda: progress(1.0))
+            self.candidates = [candidate.portrait for candidate in candidates]
 
-    def _tracker_for(self, cast: list[Member], finder: FaceFinder) -> Tracker:
-        if not cast:
+    def _tracker_for(self, candidates: list[Candidate], finder: FaceFinder) -> Tracker:
+        if not candidates:
             return Tracker(finder)
-        choice = late_subject(cast) if self._choice is None else self._choice
-        if choice is not None and not 0 <= choice < len(cast):
-            raise InputError(f"The chosen face is not among the {len(cast)} that were found.")
-        if choice is None or not cast[choice].late:
+        choice = late_subject(candidates) if self._choice is None else self._choice
+        if choice is not None and not 0 <= choice < len(candidates):
+            raise InputError(f"The chosen face is not among the {len(candidates)} that were found.")
+        if choice is None or not candidates[choice].late:
             return Tracker(finder, known=self._known, choice=choice)
-        tracker = Tracker(finder, waiting_for(cast[choice], cast))
+        tracker = Tracker(finder, waiting_for(candidates[choice], candidates))
         tracker.chosen = choice
         return tracker
 
     def _follow(
-        self, tracker: Tracker, progress: Progress, *, on_trial: bool = False
+        self, tracker: Tracker, progress: Progress, *, tentative: bool = False
     ) -> Generator[_Seen, None, bool]:
         """If `on_trial`, gives nothing and returns False when the first face is in doubt."""
         # Decoding, following and measuring each have a thread.
@@ -145,24 +147,24 @@ class FaceReader:
                 progress(frames.share(tick / RATE))
                 if face is None:
                     continue
-                if on_trial and self._unlikeness(face) >= LIKE_KNOWN:
+                if tentative and self._known_difference(face) >= LIKE_KNOWN:
                     return False
-                on_trial = False
+                tentative = False
                 yield tick, picture, face
         self.ticks, self.missing_seconds = frames.ticks, frames.missing_seconds
-        self.faults = frames.faults
+        self.faults, self.size = frames.faults, (frames.info.width, frames.info.height)
         return True
 
-    def _unlikeness(self, face: Sighting) -> float:
+    def _known_difference(self, face: Detection) -> float:
         return 0.0 if self._known is None else difference(face.appearance, self._known)
 
-    def _cast(
+    def _find_candidates(
         self, finder: FaceFinder, known: FloatArray | None, allow_stop: Callable[[], None]
-    ) -> list[Member]:
+    ) -> list[Candidate]:
         def pictures(frames: Frames) -> Iterator[tuple[int, Picture]]:
             for each in self._orientation.upright(frames.sample()):
                 allow_stop()
                 yield each
 
         with Frames(self._path, self._limits) as frames:
-            return find_cast(pictures(frames), finder, known)
+            return find_candidates(pictures(frames), finder, known)

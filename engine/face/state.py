@@ -14,7 +14,7 @@ from engine.face.appearance import (
     is_one_person,
     keeps_colours,
 )
-from engine.face.finder import Sighting
+from engine.face.finder import Detection
 from engine.face.mouth import Mouth
 from engine.face.regions import Region
 from engine.types import FloatArray
@@ -34,7 +34,7 @@ _RELIT = 0.03
 
 
 @dataclass
-class Person:
+class Track:
     """Where somebody was last seen and how they looked, and how they usually look."""
 
     region: Region
@@ -45,10 +45,10 @@ class Person:
     present: bool = True
 
     @classmethod
-    def first_seen(cls, face: Sighting) -> Self:
+    def start(cls, face: Detection) -> Self:
         return cls(face.region, face.facing, face.appearance, face.appearance, face.mouth)
 
-    def stayed_as(self, face: Sighting) -> bool:
+    def continues_as(self, face: Detection) -> bool:
         """Whether `face` carries on from where and how this person just was."""
         if not (self.present and face.region.is_near(self.region)):
             return False
@@ -59,15 +59,15 @@ class Person:
         carries_on = difference(now, before) < limit and keeps_colours(now, before)
         return carries_on or self.looks_like(face)
 
-    def looks_like(self, face: Sighting) -> bool:
+    def looks_like(self, face: Detection) -> bool:
         """Whether `face`, wherever it is, passes for this person."""
         edges = min(edge_difference(face.appearance, seen) for seen in (self.latest, self.usual))
         return edges < _RELIT or is_one_person(face.appearance, self.usual)
 
-    def unlikeness(self, face: Sighting) -> float:
+    def difference_from(self, face: Detection) -> float:
         return difference(face.appearance, self.usual)
 
-    def see(self, face: Sighting) -> None:
+    def update(self, face: Detection) -> None:
         self.region, self.facing, self.latest = face.region, face.facing, face.appearance
         self.present = True
         if face.usable:
@@ -100,14 +100,14 @@ class Person:
 class TrackerState:
     """`subject` is None until a first face is found. `frames` counts those that were looked at."""
 
-    subject: Person | None = None
-    bystanders: list[Person] = field(default_factory=list)
+    subject: Track | None = None
+    bystanders: list[Track] = field(default_factory=list)
     frames: int = 0
 
     def to_plain(self) -> dict[str, Any]:
         return {
             "subject": self.subject.to_plain() if self.subject else None,
-            "bystanders": [person.to_plain() for person in self.bystanders],
+            "bystanders": [track.to_plain() for track in self.bystanders],
             "frames": self.frames,
         }
 
@@ -116,8 +116,8 @@ class TrackerState:
         """The inverse of `to_plain`. The values may come from a client, so all are checked."""
         try:
             return cls(
-                Person.from_plain(plain["subject"]) if plain["subject"] else None,
-                [Person.from_plain(person) for person in plain["bystanders"][:MAX_BYSTANDERS]],
+                Track.from_plain(plain["subject"]) if plain["subject"] else None,
+                [Track.from_plain(track) for track in plain["bystanders"][:MAX_BYSTANDERS]],
                 int(plain["frames"]),
             )
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:

@@ -7,16 +7,16 @@ from engine.errors import InputError
 from engine.face.appearance import difference
 from engine.face.detector import tiles
 from engine.face.faces import Faces
-from engine.face.finder import FaceFinder, Sighting
+from engine.face.finder import Detection, FaceFinder
 from engine.face.picture import Picture
 from engine.face.portraits import take_portrait
 from engine.face.regions import Region
-from engine.face.state import MAX_BYSTANDERS, Person, TrackerState
+from engine.face.state import MAX_BYSTANDERS, Track, TrackerState
 from engine.types import FloatArray, ImageArray
 
 SWEEP_EVERY = 5  # frames between searches for small faces, while the subject is missing
-_SURVEY_EVERY = 10  # frames between looks at who else is there, while the subject is followed
-_FULL_SURVEY_EVERY = 50  # the same for faces that only tiles show
+_SCAN_EVERY = 10  # frames between looks at who else is there, while the subject is followed
+_FULL_SCAN_EVERY = 50  # the same for faces that only tiles show
 _RIVAL_WIDTH = 0.75  # of the subject's: such a survey looks for no smaller faces
 
 
@@ -54,7 +54,7 @@ class Tracker:
         face = self.locate(picture)
         return self._finder.measure(picture, face, tick, eyes={}) if face else None
 
-    def locate(self, picture: Picture) -> Sighting | None:
+    def locate(self, picture: Picture) -> Detection | None:
         """The half of `step` that depends on the frames before."""
         subject = self.state.subject
         if subject is None:
@@ -65,12 +65,12 @@ class Tracker:
         if face and subject:
             if face.mouth.hides(subject.mouth):
                 face = replace(face, covered=True)
-            subject.see(face)
+            subject.update(face)
         elif face:
-            self.state.subject = Person.first_seen(face)
+            self.state.subject = Track.start(face)
         return face
 
-    def _begin(self, picture: Picture) -> Sighting | None:
+    def _begin(self, picture: Picture) -> Detection | None:
         faces = self._finder.first_faces(picture, sweep=self._due(SWEEP_EVERY))
         if not faces:
             return None
@@ -80,7 +80,7 @@ class Tracker:
         self._note_bystanders(faces)
         return subject
 
-    def _choose(self, picture: Picture, faces: list[Sighting]) -> int:
+    def _choose(self, picture: Picture, faces: list[Detection]) -> int:
         if self._choice is not None:
             if not 0 <= self._choice < len(faces):
                 raise InputError(f"The chosen face is not among the {len(faces)} that were found.")
@@ -91,18 +91,18 @@ class Tracker:
             costs = [-_prominence(face.region, picture.whole) for face in faces]
         return costs.index(min(costs))
 
-    def _follow(self, picture: Picture, subject: Person) -> Sighting | None:
+    def _follow(self, picture: Picture, subject: Track) -> Detection | None:
         face = self._finder.look_at(picture, subject.region) if subject.present else None
         if face is None or not self._is_subject(face, subject):
             return None
-        if self._due(_SURVEY_EVERY):
+        if self._due(_SCAN_EVERY):
             windows = [picture.whole, *self._surroundings(self.state.bystanders)]
-            if self._due(_FULL_SURVEY_EVERY):
+            if self._due(_FULL_SCAN_EVERY):
                 windows += tiles(picture, _RIVAL_WIDTH * face.alignment.width)
             self._note_bystanders(self._finder.search(picture, windows, besides=face.region))
         return face
 
-    def _recover(self, picture: Picture, subject: Person) -> Sighting | None:
+    def _recover(self, picture: Picture, subject: Track) -> Detection | None:
         windows = [picture.whole, subject.region.surroundings()]
         windows += self._surroundings(self.state.bystanders)
         if subject.present or self._due(SWEEP_EVERY):
@@ -110,7 +110,7 @@ class Tracker:
         faces = self._finder.search(picture, windows)
         face = min(
             (face for face in faces if self._is_subject(face, subject)),
-            key=subject.unlikeness,
+            key=subject.difference_from,
             default=None,
         )
         subject.present = face is not None
@@ -118,35 +118,35 @@ class Tracker:
         self._note_bystanders([other for other in faces if other is not face], add=subject.present)
         return face
 
-    def _is_subject(self, face: Sighting, subject: Person) -> bool:
-        rivals = [person for person in self.state.bystanders if person.stayed_as(face)]
-        if not subject.stayed_as(face):
+    def _is_subject(self, face: Detection, subject: Track) -> bool:
+        rivals = [track for track in self.state.bystanders if track.continues_as(face)]
+        if not subject.continues_as(face):
             if rivals or not subject.looks_like(face):
                 return False
             rivals = self.state.bystanders
-        return all(subject.unlikeness(face) <= person.unlikeness(face) for person in rivals)
+        return all(subject.difference_from(face) <= track.difference_from(face) for track in rivals)
 
-    def _note_bystanders(self, faces: list[Sighting], *, add: bool = True) -> None:
+    def _note_bystanders(self, faces: list[Detection], *, add: bool = True) -> None:
         unseen, seen = list(self.state.bystanders), []
         for face in faces:
-            same = [i for i, person in enumerate(unseen) if person.stayed_as(face)]
+            same = [i for i, track in enumerate(unseen) if track.continues_as(face)]
             if same:
                 seen.append(unseen.pop(same[0]))
-                seen[-1].see(face)
+                seen[-1].update(face)
                 continue
             self.saw_newcomer |= self.state.subject is not None and face.usable
             if add:
-                seen.append(Person.first_seen(face))
-        for person in unseen:
-            person.present = False
+                seen.append(Track.start(face))
+        for track in unseen:
+            track.present = False
         self.state.bystanders = (seen + unseen)[:MAX_BYSTANDERS]
 
     def _due(self, every: int) -> bool:
         return self.state.frames % every == 0
 
     @staticmethod
-    def _surroundings(people: list[Person]) -> list[Region]:
-        return [person.region.surroundings() for person in people if person.present]
+    def _surroundings(tracks: list[Track]) -> list[Region]:
+        return [track.region.surroundings() for track in tracks if track.present]
 
 
 def _prominence(face: Region, frame: Region) -> float:

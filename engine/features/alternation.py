@@ -5,8 +5,8 @@ from scipy.ndimage import median_filter
 from sklearn.metrics.pairwise import euclidean_distances
 
 from engine.calibration import Calibration, CalibrationSegment
+from engine.features.pca import PCABasis
 from engine.features.sampling import spread
-from engine.features.survey import Survey
 from engine.labels import NEUTRAL
 from engine.types import FloatArray, IntArray
 
@@ -27,19 +27,19 @@ def _alternates(segment: CalibrationSegment) -> bool:
     )
 
 
-def strengths(calibration: Calibration, survey: Survey) -> FloatArray:
+def strengths(calibration: Calibration, pca: PCABasis) -> FloatArray:
     """Each frame's way from rest (0) to its segment's apex (1); 1 outside alternating segments."""
     strength = np.ones(len(calibration))
     alternating = [span for span in calibration.spans() if _alternates(span[0])]
     if not alternating:
         return strength
 
-    features = survey.rows @ survey.unguided_axes()
+    features = pca.rows @ pca.unguided_axes()
 
     def sample(frames: IntArray) -> FloatArray:
-        return features[spread(frames[~survey.blinks[frames]], SAMPLE)]
+        return features[spread(frames[~pca.blinks[frames]], SAMPLE)]
 
-    places = _where_rest_is_seen(calibration)
+    places = _frames_with_rest(calibration)
     references = {name: sample(frames) for name, frames in places.items()}
     for segment, frames in alternating:
         rows = sample(frames)
@@ -55,7 +55,7 @@ def strengths(calibration: Calibration, survey: Survey) -> FloatArray:
     return strength
 
 
-def _where_rest_is_seen(calibration: Calibration) -> dict[str | None, IntArray]:
+def _frames_with_rest(calibration: Calibration) -> dict[str | None, IntArray]:
     """By expression, the frames of the neutral and the alternating segments."""
     found: dict[str | None, list[IntArray]] = {}
     for segment, frames in calibration.spans():
@@ -66,9 +66,9 @@ def _where_rest_is_seen(calibration: Calibration) -> dict[str | None, IntArray]:
 
 def _rest_and_apex(rows: FloatArray, others: list[FloatArray]) -> tuple[FloatArray, FloatArray]:
     """The two ends of a segment's movement. Rest is the end that other expressions share."""
-    strangeness = np.mean([euclidean_distances(rows, seen).min(axis=1) for seen in others], axis=0)
-    low, high = np.quantile(strangeness, [0.2, 0.8])
-    rest, apex = rows[strangeness <= low].mean(axis=0), rows[strangeness >= high].mean(axis=0)
+    novelty = np.mean([euclidean_distances(rows, seen).min(axis=1) for seen in others], axis=0)
+    low, high = np.quantile(novelty, [0.2, 0.8])
+    rest, apex = rows[novelty <= low].mean(axis=0), rows[novelty >= high].mean(axis=0)
     # Each end is then taken from all its repetitions, not only from the most extreme.
     for _ in range(3):
         along = (rows - rest) @ (apex - rest)

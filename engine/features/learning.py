@@ -3,9 +3,9 @@
 import numpy as np
 
 from engine.calibration import Calibration
-from engine.features.guide import UNNAMED, Guide
+from engine.features.pca import SHRINKAGE, PCABasis, group_means, principal_axes, scatter, whitening
 from engine.features.space import FeatureSpace
-from engine.features.survey import SHRINKAGE, Survey, group_means, scatter, whitening, widest_axes
+from engine.features.weak_labels import UNNAMED, WeakLabels
 from engine.presets import Preset
 from engine.types import FloatArray
 
@@ -26,12 +26,12 @@ DRIFT_WEIGHT = 1.0
 
 
 def learn_space(
-    calibration: Calibration, survey: Survey, guide: Guide, preset: Preset
+    calibration: Calibration, pca: PCABasis, weak_labels: WeakLabels, preset: Preset
 ) -> FeatureSpace:
     if preset.features == "brightness":
         return FeatureSpace(preset.features, _brightness_resolution(calibration))
-    axes = survey.basis @ _guided_axes(survey, guide)
-    return FeatureSpace(preset.features, GUIDED_RESOLUTION, survey.centre, axes.astype(np.float32))
+    axes = pca.components @ _guided_axes(pca, weak_labels)
+    return FeatureSpace(preset.features, GUIDED_RESOLUTION, pca.centre, axes.astype(np.float32))
 
 
 def _brightness_resolution(calibration: Calibration) -> float:
@@ -39,30 +39,32 @@ def _brightness_resolution(calibration: Calibration) -> float:
     return BRIGHTNESS_RESOLUTION * float(np.sqrt(np.prod(pixels)))
 
 
-def _guided_axes(survey: Survey, guide: Guide) -> FloatArray:
+def _guided_axes(pca: PCABasis, weak_labels: WeakLabels) -> FloatArray:
     """The axes that part names and variants (a discriminant analysis), then the widest others.
 
     Whatever varies under one name, such as speech, counts as noise. The free axes keep room for
     expressions that no recording names.
     """
-    means, seen = _means_and_noise(survey, guide)
-    shrinkage = SHRINKAGE if len(survey.rows) >= FEW_FRAMES else SHRINKAGE_FOR_FEW
-    white = whitening(WITHIN_WEIGHT * seen + survey.noise, shrinkage)
+    means, seen = _means_and_noise(pca, weak_labels)
+    shrinkage = SHRINKAGE if len(pca.rows) >= FEW_FRAMES else SHRINKAGE_FOR_FEW
+    white = whitening(WITHIN_WEIGHT * seen + pca.noise, shrinkage)
 
     between = (means[1:] - means[:1]) @ white
-    parting, others = np.split(white @ np.linalg.svd(between)[2].T, [len(between)], axis=1)
-    free = others @ widest_axes(survey.steady_rows() @ others, FREE_AXES)
-    weight = np.interp(np.mean(guide.names == UNNAMED), (0, 0.1), (FREE_WEIGHT, 1))
-    return np.hstack([parting, weight * free])
+    discriminant, others = np.split(white @ np.linalg.svd(between)[2].T, [len(between)], axis=1)
+    free = others @ principal_axes(pca.steady_rows() @ others, FREE_AXES)
+    weight = np.interp(np.mean(weak_labels.names == UNNAMED), (0, 0.1), (FREE_WEIGHT, 1))
+    return np.hstack([discriminant, weight * free])
 
 
-def _means_and_noise(survey: Survey, guide: Guide) -> tuple[FloatArray, FloatArray]:
+def _means_and_noise(pca: PCABasis, weak_labels: WeakLabels) -> tuple[FloatArray, FloatArray]:
     """Each name's and variant's mean, and the covariance of what varies about those means."""
-    named = guide.settled & (guide.names != UNNAMED)
-    _, index = np.unique(2 * guide.names[named] + guide.variants[named], return_inverse=True)
-    means = group_means(survey.rows[named], index)
+    named = weak_labels.settled & (weak_labels.names != UNNAMED)
+    _, index = np.unique(
+        2 * weak_labels.names[named] + weak_labels.variants[named], return_inverse=True
+    )
+    means = group_means(pca.rows[named], index)
     within = means[index]
-    np.subtract(survey.rows[named], within, out=within)  # in place: this can be 100 MB
-    _, repetition = np.unique(guide.repetitions[named], return_inverse=True)
+    np.subtract(pca.rows[named], within, out=within)  # in place: this can be 100 MB
+    _, repetition = np.unique(weak_labels.repetitions[named], return_inverse=True)
     drifts, shares = group_means(within, repetition), np.bincount(repetition) / max(len(within), 1)
     return means, scatter(within) + DRIFT_WEIGHT * (drifts.T * shares) @ drifts

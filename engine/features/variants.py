@@ -13,7 +13,7 @@ SEPARATION = 1.6
 """How many times further apart the two ways must be than repetitions made the same way."""
 
 
-def second_way(rows: FloatArray, repetitions: IntArray) -> BoolArray:
+def second_variant(rows: FloatArray, repetitions: IntArray) -> BoolArray:
     """Which of an expression's frames, (n, features) in units of noise, show a second variant.
 
     None do, unless each variant is repeated: one odd repetition is no habit.

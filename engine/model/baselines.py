@@ -8,8 +8,8 @@ from engine.calibration import Calibration
 from engine.face.faces import Faces
 from engine.features.space import FeatureSpace
 from engine.model.examples import LabelledCategory, gather_examples
-from engine.model.machine import train_machine
-from engine.model.readings import Readings
+from engine.model.features import Features
+from engine.model.machine import train_svm
 from engine.model.recognisers import Recognisers
 from engine.model.smoothing import smooth
 from engine.presets import Preset
@@ -20,10 +20,10 @@ from engine.types import IntArray
 
 def baseline_labels(model: Recognisers, faces: Faces) -> dict[str, IntArray]:
     """Indices into the model's labels, by the plain SVM and by the nearest swarm target."""
-    readings = _steady_readings(faces, model.space, model.window)
+    features = _smoothed_features(faces, model.space, model.window)
     return {
-        "plain_svm": _labels(model.svm.classifier.plain, readings),
-        "nearest_target": model.swarms.nearest_targets(readings),
+        "plain_svm": _labels(model.svm.classifier.plain, features),
+        "nearest_target": model.swarms.nearest_targets(features),
     }
 
 
@@ -37,14 +37,14 @@ def labels_by_tau(
 ) -> dict[float | None, list[IntArray]]:
     """Each held-out run's labels, numbered as in `train_model`, by an SVM at each candidate τ."""
     examples = gather_examples(calibration, space, categories, seed)
-    runs = [_steady_readings(faces, space, preset.smoothing) for faces in held_out]
-    machines = {tau: train_machine(examples, preset, seed, tau) for tau in TAUS}
-    return {tau: [_labels(svm.classifier, run) for run in runs] for tau, svm in machines.items()}
+    runs = [_smoothed_features(faces, space, preset.smoothing) for faces in held_out]
+    svms = {tau: train_svm(examples, preset, seed, tau) for tau in TAUS}
+    return {tau: [_labels(svm.classifier, run) for run in runs] for tau, svm in svms.items()}
 
 
-def _steady_readings(faces: Faces, space: FeatureSpace, window: int) -> Readings:
-    return smooth(Readings.of(faces, space), faces.ticks, window)
+def _smoothed_features(faces: Faces, space: FeatureSpace, window: int) -> Features:
+    return smooth(Features.of(faces, space), faces.ticks, window)
 
 
-def _labels(classifier: ConformalSVC, readings: Readings) -> IntArray:
-    return classifier.predict(readings.features) if len(readings.features) else np.empty(0, int)
+def _labels(classifier: ConformalSVC, features: Features) -> IntArray:
+    return classifier.predict(features.vectors) if len(features.vectors) else np.empty(0, int)

@@ -11,7 +11,7 @@ from engine.face.faces import Faces
 from engine.features.sampling import balanced_sample
 from engine.features.space import FeatureSpace
 from engine.labels import BASIC_LABELS
-from engine.model.readings import Readings
+from engine.model.features import Features
 from engine.types import FloatArray, IntArray
 
 MAX_FRAMES = 2000
@@ -40,7 +40,7 @@ class Examples:
 
     names: list[str]
     faces: Faces
-    readings: Readings
+    features: Features
     labels: IntArray
     groups: IntArray
 
@@ -68,8 +68,8 @@ def gather_examples(
 
     chosen = balanced_sample(category_of[frames], MAX_FRAMES, np.random.default_rng(seed))
     faces = calibration.faces(frames[chosen])
-    readings = Readings.of(faces, space)
-    return Examples(names, faces, readings, labels[chosen], groups[chosen])
+    features = Features.of(faces, space)
+    return Examples(names, faces, features, labels[chosen], groups[chosen])
 
 
 def _held_out_together(recordings: IntArray, labels: IntArray) -> IntArray:

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from engine.features.disturbance import disturb
+from engine.features.augmentation import augment
 from engine.features.sampling import spread
 from engine.features.space import FeatureSpace
 from engine.model.examples import Examples
-from engine.svm.machines import squared_distances
+from engine.svm.one_vs_rest import squared_distances
 from engine.types import Arrays, BoolArray, FloatArray
 
 MAX_VALUES = 500_000
@@ -41,12 +41,12 @@ class Familiarity:
 
 def train_familiarity(examples: Examples, space: FeatureSpace, seed: int) -> Familiarity:
     """Set the reach by trials: how far a disturbed frame lies from all other repetitions."""
-    features, labels, groups = examples.readings.features, examples.labels, examples.groups
+    vectors, labels, groups = examples.features.vectors, examples.labels, examples.groups
     rng = np.random.default_rng(seed)
-    kept = spread(np.arange(len(features)), MAX_VALUES // features.shape[1])
-    known = features[kept].astype(np.float64)
-    tried = np.resize(rng.permutation(len(features)), TRIALS)
-    trials = space.transform(disturb(examples.faces.take(tried), rng)).astype(np.float64)
+    kept = spread(np.arange(len(vectors)), MAX_VALUES // vectors.shape[1])
+    known = vectors[kept].astype(np.float64)
+    tried = np.resize(rng.permutation(len(vectors)), TRIALS)
+    trials = space.transform(augment(examples.faces.take(tried), rng)).astype(np.float64)
 
     repeats = np.array([len(np.unique(groups[labels == label])) for label in np.unique(labels)])
     hidden = (groups[tried, None] == groups[kept]) & (repeats[labels[tried], None] > 1)

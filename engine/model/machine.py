@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from engine.model.examples import Examples
-from engine.model.readings import Readings
+from engine.model.features import Features
 from engine.presets import Preset
 from engine.svm import ConformalSVC
 from engine.types import Arrays, FloatArray
@@ -17,12 +17,12 @@ SHARPNESS = 2.0
 
 
 @dataclass(frozen=True)
-class Machine:
+class SVMRecogniser:
     classifier: ConformalSVC
 
-    def scores(self, readings: Readings) -> FloatArray:
+    def scores(self, features: Features) -> FloatArray:
         """The softmax of the decision values, (n, labels). These are not probabilities."""
-        return softmax(SHARPNESS * self.classifier.class_values(readings.features), axis=1)
+        return softmax(SHARPNESS * self.classifier.class_values(features.vectors), axis=1)
 
     def to_arrays(self) -> Arrays:
         return self.classifier.to_arrays()
@@ -32,13 +32,15 @@ class Machine:
         return cls(ConformalSVC.from_arrays(arrays))
 
 
-def train_machine(
+def train_svm(
     examples: Examples, preset: Preset, seed: int, tau: Literal["auto"] | float | None = "auto"
-) -> Machine:
+) -> SVMRecogniser:
     # A soft margin follows each label's bulk, which carries over better than its odd frames do.
     # It is only as soft as still lets the rarest label outweigh the others on its own ground.
     frames = np.bincount(examples.labels).min() if preset.svm_c_per == "label" else 1
     classifier = ConformalSVC(
         tau, C=preset.svm_c / frames, n_components=preset.svm_components, random_state=seed
     )
-    return Machine(classifier.fit(examples.readings.features, examples.labels, examples.groups))
+    return SVMRecogniser(
+        classifier.fit(examples.features.vectors, examples.labels, examples.groups)
+    )

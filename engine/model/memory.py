@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from engine.errors import InputError
-from engine.model.readings import Readings
+from engine.model.features import Features
 from engine.model.recognisers import Recognisers
 from engine.model.smoothing import smooth
 from engine.runs import runs_of
@@ -21,7 +21,7 @@ MAX_COUNT = 2**31
 
 
 @dataclass
-class Memory:
+class History:
     """The joined readings of the ticks that lead up to `next_tick`, and swarms that fly on."""
 
     window: int
@@ -36,10 +36,10 @@ class Memory:
         flight = swarms.launch() if model.swarms.memory else None
         return cls(model.window, 0, np.empty((0, width), np.float32), flight)
 
-    def steady(self, readings: Readings, ticks: IntArray) -> Readings:
+    def smooth(self, features: Features, ticks: IntArray) -> Features:
         """Smooth one or more readings by those before them, and keep the last for next time."""
         kept = len(self.recent)
-        rows = np.vstack([self.recent, readings.joined()])
+        rows = np.vstack([self.recent, features.joined()])
         ticks = np.r_[np.arange(self.next_tick - kept, self.next_tick), ticks]
         # A clock that stands still or runs back is a gap like any other.
         steps = np.where(np.diff(ticks, prepend=0) == 1, 1, 2)
@@ -47,7 +47,7 @@ class Memory:
         start, end = runs_of(places)[-1]
         self.recent = rows[len(rows) - min(end - start, self.window - 1) :].copy()
         self.next_tick = int(ticks[-1]) + 1
-        return smooth(Readings.from_joined(rows), places, self.window).after(kept)
+        return smooth(Features.from_joined(rows), places, self.window).after(kept)
 
     def state(self) -> State:
         state: State = {"next_tick": self.next_tick, "recent": _as_text(self.recent)}
@@ -57,18 +57,18 @@ class Memory:
 
     @classmethod
     def restored(cls, model: Recognisers, state: Any) -> Self:
-        memory = cls.fresh(model)
+        history = cls.fresh(model)
         try:
-            memory.next_tick = _count(state["next_tick"])
-            memory.recent = _from_text(state["recent"]).reshape(-1, memory.recent.shape[1])
-            if len(memory.recent) >= memory.window:
+            history.next_tick = _count(state["next_tick"])
+            history.recent = _from_text(state["recent"]).reshape(-1, history.recent.shape[1])
+            if len(history.recent) >= history.window:
                 raise ValueError("too many readings")
-            if memory.flight:
-                particles = _from_text(state["particles"]).reshape(memory.flight.particles.shape)
-                memory.flight = Flight(particles, _count(state["steps"]))
+            if history.flight:
+                particles = _from_text(state["particles"]).reshape(history.flight.particles.shape)
+                history.flight = Flight(particles, _count(state["steps"]))
         except (LookupError, TypeError, ValueError) as error:
             raise InputError("The analysis so far does not fit this model. Start again.") from error
-        return memory
+        return history
 
 
 def _as_text(values: FloatArray) -> str:

@@ -10,8 +10,8 @@ from engine.features.space import FeatureSpace
 from engine.model.familiarity import Familiarity
 from engine.model.femap import FEMap
 from engine.model.intensity import Intensity
-from engine.model.machine import Machine
-from engine.model.swarms import Swarms
+from engine.model.machine import SVMRecogniser
+from engine.model.swarms import SwarmRecogniser
 from engine.types import Arrays
 
 
@@ -28,8 +28,8 @@ class Recognisers:
     labels: list[str]
     space: FeatureSpace
     femap: FEMap
-    svm: Machine
-    swarms: Swarms
+    svm: SVMRecogniser
+    swarms: SwarmRecogniser
     intensity: Intensity
     familiarity: Familiarity
     window: int
@@ -54,8 +54,8 @@ class Recognisers:
             labels=arrays["labels"].tolist(),
             space=FeatureSpace.from_arrays(part("space", arrays)),
             femap=FEMap.from_arrays(part("femap", arrays)),
-            svm=Machine.from_arrays(part("svm", arrays)),
-            swarms=Swarms.from_arrays(part("swarms", arrays)),
+            svm=SVMRecogniser.from_arrays(part("svm", arrays)),
+            swarms=SwarmRecogniser.from_arrays(part("swarms", arrays)),
             intensity=Intensity.from_arrays(part("intensity", arrays)),
             familiarity=Familiarity.from_arrays(part("familiarity", arrays)),
             window=int(arrays["window"]),

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from engine.archive import nest, part
-from engine.features.survey import group_means, scatter, whitening
-from engine.model.readings import Readings
+from engine.features.pca import group_means, scatter, whitening
+from engine.model.features import Features
 from engine.presets import Preset
 from engine.swarm import Flight, GuidedPSO
 from engine.types import Arrays, FloatArray, IntArray
@@ -21,7 +21,7 @@ SHARPNESS = 4
 
 
 @dataclass(frozen=True)
-class Swarms:
+class SwarmRecogniser:
     """The swarms, and how they are flown.
 
     Attributes:
@@ -33,15 +33,15 @@ class Swarms:
     axes: FloatArray
     memory: bool
 
-    def scores(self, readings: Readings, flight: Flight | None) -> FloatArray:
+    def scores(self, features: Features, flight: Flight | None) -> FloatArray:
         """(n, labels), falling with each swarm's distance to its target."""
-        distances = self.classifier.distances(readings.points @ self.axes, flight)
+        distances = self.classifier.distances(features.points @ self.axes, flight)
         nearness = (distances + 1e-6) ** -SHARPNESS
         return nearness / nearness.sum(axis=1, keepdims=True)
 
-    def nearest_targets(self, readings: Readings) -> IntArray:
+    def nearest_targets(self, features: Features) -> IntArray:
         """The labels that the points give with no swarm at all."""
-        return cdist(readings.points @ self.axes, self.classifier.targets_).argmin(axis=1)
+        return cdist(features.points @ self.axes, self.classifier.targets_).argmin(axis=1)
 
     def to_arrays(self) -> Arrays:
         return {
@@ -59,11 +59,13 @@ class Swarms:
         )
 
 
-def train_swarms(points: FloatArray, labels: IntArray, preset: Preset, seed: int) -> Swarms:
+def train_swarms(
+    points: FloatArray, labels: IntArray, preset: Preset, seed: int
+) -> SwarmRecogniser:
     """Train on (n, 28) coordinates of the tracked points."""
     axes: FloatArray = np.eye(points.shape[1])
     if preset.swarm_points == "whitened":
         means = group_means(points, labels)
         axes = whitening(scatter(points - means[labels]) + JITTER**2 * axes, SHRINKAGE)
     classifier = GuidedPSO(random_state=seed)
-    return Swarms(classifier.fit(points @ axes, labels), axes, preset.swarm_memory)
+    return SwarmRecogniser(classifier.fit(points @ axes, labels), axes, preset.swarm_memory)

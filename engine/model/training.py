@@ -12,7 +12,7 @@ from engine.model.examples import LabelledCategory, gather_examples
 from engine.model.familiarity import train_familiarity
 from engine.model.femap import train_femap
 from engine.model.intensity import train_intensity
-from engine.model.machine import train_machine
+from engine.model.machine import train_svm
 from engine.model.recognisers import Recognisers
 from engine.model.swarms import train_swarms
 from engine.presets import Preset
@@ -32,7 +32,7 @@ def train_model(
 ) -> Recognisers:
     """Train all three recognisers. To exclude a category, leave it out."""
     examples = gather_examples(calibration, space, categories, seed)
-    names, readings = examples.names, examples.readings
+    names, features = examples.names, examples.features
     progress(0.2)
     label_of = np.array([names.index(category.label) for category in categories])
     femap = train_femap([category.weights for category in categories], label_of, preset, seed)
@@ -42,9 +42,9 @@ def train_model(
         labels=names,
         space=space,
         femap=femap,
-        svm=train_machine(examples, preset, seed),
-        swarms=train_swarms(readings.points, examples.labels, preset, seed),
-        intensity=train_intensity(readings.features, examples.labels, neutral),
+        svm=train_svm(examples, preset, seed),
+        swarms=train_swarms(features.points, examples.labels, preset, seed),
+        intensity=train_intensity(features.vectors, examples.labels, neutral),
         familiarity=train_familiarity(examples, space, seed),
         window=preset.smoothing,
         shut_below=SHUT * float(np.median(eye_opening(examples.faces.points))),

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.face.faces import Faces
 from engine.face.finder import MAX_PITCH, MAX_YAW
-from engine.quality.movement import Movement, describe, measure_movement
+from engine.quality.movement import Movement, measure_movement, movement_features
 from engine.runs import runs_of
 from engine.types import Arrays, FloatArray, ImageArray, IntArray
 from engine.video.faults import Stretch
@@ -85,10 +85,10 @@ class QualityMeter:
         self._turned += int(turned.sum())
         self._covered += int((~turned & ~faces.usable).sum())
 
-        rows = describe(faces.points[faces.usable], faces.pose[faces.usable])
+        rows = movement_features(faces.points[faces.usable], faces.pose[faces.usable])
         self._rows = rows if self._rows is None else np.concatenate([self._rows, rows])
         while len(self._rows) >= 2 * _STRETCH:  # so that the last stretch is never a short one
-            self._judge(self._rows[:_STRETCH])
+            self._measure_stretch(self._rows[:_STRETCH])
             self._rows = self._rows[_STRETCH:]
 
     def finish(
@@ -103,7 +103,7 @@ class QualityMeter:
             faceless[seen] = False
         gaps = [(b - a, a) for a, b in runs_of(np.flatnonzero(faceless)) if b - a >= MIN_GAP]
         if self._rows is not None and len(self._rows):
-            self._judge(self._rows)
+            self._measure_stretch(self._rows)
         pictured = self._faces + int(faceless.sum())
         return Quality(
             pictured,
@@ -138,7 +138,7 @@ class QualityMeter:
         medians = np.median(self._samples[:, :-1], axis=0).tolist()
         return dict(zip(_SAMPLED, medians, strict=True), light_change=float(bright / dark))
 
-    def _judge(self, rows: FloatArray) -> None:
+    def _measure_stretch(self, rows: FloatArray) -> None:
         both = (self._movement, measure_movement(rows))
         self._movement = max(both)._replace(repetitions=sum(part.repetitions for part in both))
         self._usual.append(np.median(rows, axis=0))

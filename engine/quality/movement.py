@@ -18,7 +18,7 @@ _PER_DEGREE = 1.0  # how much the mesh bends when only the head turns
 _ONSETS = (6, 15)  # ticks that a quick and a slow expression take to form
 _BLINK_SURROUNDINGS, _BLINK_DEPTH = 11, 0.85
 _SMOOTHING = 5
-_TREMBLES, _BEYOND_NOISE = 4.8, 18.0  # noise alone reaches so many trembles, and at most this far
+_JITTER_FACTOR, _MAX_NOISE = 4.8, 18.0  # noise alone reaches so many trembles, and at most this far
 _REPETITION = 0.35  # the weakest that counts, as a share of the widest swing
 
 
@@ -30,7 +30,7 @@ class Movement(NamedTuple):
     unsteady: bool = False  # the mesh trembles enough to account for the change
 
 
-def describe(points: FloatArray, pose: FloatArray) -> FloatArray:
+def movement_features(points: FloatArray, pose: FloatArray) -> FloatArray:
     """A row for each face: the eyes' opening, yaw, pitch, and then the shape."""
     shape = frontal_shape(points)
     return np.column_stack([eye_opening(points), pose[:, :2], shape * 1000 / shape.shape[1] ** 0.5])
@@ -46,8 +46,8 @@ def distance(a: FloatArray, b: FloatArray) -> FloatArray:
 def measure_movement(rows: FloatArray) -> Movement:
     """From consecutive rows of `describe`."""
     opening = rows[:, 0]
-    awake = opening >= _BLINK_DEPTH * median_filter(opening, _BLINK_SURROUNDINGS, mode="mirror")
-    raw, rows = rows, median_filter(rows[awake], (_SMOOTHING, 1), mode="mirror")
+    eyes_open = opening >= _BLINK_DEPTH * median_filter(opening, _BLINK_SURROUNDINGS, mode="mirror")
+    raw, rows = rows, median_filter(rows[eyes_open], (_SMOOTHING, 1), mode="mirror")
     if len(rows) < 2:
         return Movement(0.0, 0)
     lags = [min(lag, len(rows) - 1) for lag in _ONSETS]
@@ -61,8 +61,8 @@ def measure_movement(rows: FloatArray) -> Movement:
     changes = (after - before)[sizes > extent / 2, 3:]
     trace = rows[:, 3:] @ np.linalg.svd(changes, full_matrices=False)[2][0]
     swings = _count_swings(trace, max(MOVES, _REPETITION * float(np.ptp(trace))))
-    tremble = float(np.quantile(np.linalg.norm(np.diff(raw[:, 3:], axis=0), axis=1), 0.25))
-    unsteady = extent < min(_TREMBLES * tremble, _BEYOND_NOISE)
+    jitter = float(np.quantile(np.linalg.norm(np.diff(raw[:, 3:], axis=0), axis=1), 0.25))
+    unsteady = extent < min(_JITTER_FACTOR * jitter, _MAX_NOISE)
     return Movement(extent, max(1, (swings + 1) // 2), unsteady)
 
 

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
 from engine.archive import nest, part
-from engine.svm.machines import Machines, gaussian, squared_distances
+from engine.svm.one_vs_rest import OneVsRest, gaussian, squared_distances
 from engine.svm.selection import assign_folds, choose_tau, score_taus
 from engine.types import Arrays, FloatArray, IntArray
 
@@ -84,25 +84,25 @@ class ConformalSVC(ClassifierMixin, BaseEstimator):
         else:
             self.tau_ = self.tau
 
-        plain = final = Machines.train_plain(kernel, codes, self.C)
+        plain = final = OneVsRest.train_plain(kernel, codes, self.C)
         if self.tau_ is not None:
             final = plain.magnified(distances, kernel, codes, self.C, self.tau_)
         supports = np.flatnonzero(plain.coefficients.any(axis=0) | final.coefficients.any(axis=0))
         self.support_vectors_ = points[supports]
-        self._plain, self._machines = plain.restricted(supports), final.restricted(supports)
+        self._plain, self._final = plain.restricted(supports), final.restricted(supports)
         return self
 
     @property
     def C_(self) -> FloatArray:
         check_is_fitted(self)
-        return self._machines.penalties
+        return self._final.penalties
 
     @property
     def plain(self) -> Self:
         """The fitted SVM with the plain kernel, from the first round of the same training."""
         check_is_fitted(self)
         plain = copy(self)
-        plain.tau, plain.tau_, plain.tau_scores_, plain._machines = None, None, {}, self._plain
+        plain.tau, plain.tau_, plain.tau_scores_, plain._final = None, None, {}, self._plain
         return plain
 
     def class_values(self, X: ArrayLike) -> FloatArray:
@@ -113,7 +113,7 @@ class ConformalSVC(ClassifierMixin, BaseEstimator):
         for batch in gen_batches(len(inputs), _BATCH_ROWS):
             points = self._project(inputs[batch]) / self.scale_
             distances = squared_distances(points, self.support_vectors_)
-            values[batch] = self._machines.decide(distances, gaussian(distances, self.sigma))
+            values[batch] = self._final.decide(distances, gaussian(distances, self.sigma))
         return values
 
     def decision_function(self, X: ArrayLike) -> FloatArray:
@@ -139,7 +139,7 @@ class ConformalSVC(ClassifierMixin, BaseEstimator):
             "support_vectors": self.support_vectors_,
             "tau_scores": np.array(scores).reshape(-1, 2),
             **nest("plain", self._plain.to_arrays()),
-            **nest("final", self._machines.to_arrays()),
+            **nest("final", self._final.to_arrays()),
         }
 
     @classmethod
@@ -151,10 +151,10 @@ class ConformalSVC(ClassifierMixin, BaseEstimator):
         svc.scale_ = float(arrays["scale"])
         svc.n_features_in_ = len(svc.mean_)
         svc.support_vectors_ = arrays["support_vectors"]
-        svc._plain = Machines.from_arrays(part("plain", arrays))
-        svc._machines = Machines.from_arrays(part("final", arrays))
+        svc._plain = OneVsRest.from_arrays(part("plain", arrays))
+        svc._final = OneVsRest.from_arrays(part("final", arrays))
         svc.tau_scores_ = {tau or None: score for tau, score in arrays["tau_scores"].tolist()}
-        svc.tau_ = svc._machines.tau
+        svc.tau_ = svc._final.tau
         svc.tau = "auto" if svc.tau_scores_ else svc.tau_
         return svc
 

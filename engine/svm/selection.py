@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.svm.machines import Machines
+from engine.svm.one_vs_rest import OneVsRest
 from engine.types import FloatArray, IntArray
 
 TAUS = (None, 2.0, 1.0, 0.5, 0.18)
@@ -34,7 +34,7 @@ def score_taus(
         within, across = np.ix_(kept, kept), np.ix_(held, kept)
         training = distances[within], kernel[within], codes[kept]
         testing = distances[across], kernel[across]
-        plain = Machines.train_plain(*training[1:], C)
+        plain = OneVsRest.train_plain(*training[1:], C)
         for tau in TAUS:
             machines = plain if tau is None else plain.magnified(*training, C, tau)
             right[tau][held] = machines.decide(*testing).argmax(axis=1) == codes[held]

@@ -16,7 +16,7 @@ from engine.video.packets import BROADCAST_FORMATS, Packets
 from engine.video.skipping import (
     H264_REACH,
     Need,
-    h264_starts_afresh,
+    is_h264_idr,
     is_spare,
     needs,
     with_neighbours,
@@ -185,11 +185,11 @@ class Decoder:
     def _frames(self) -> Iterator[VideoFrame]:
         packets = with_neighbours(iter(self.packets), H264_REACH if self._is_h264 else 1)
         judged = ((packet, self._is_spare(packet, stamps)) for packet, stamps in packets)
-        for packet, need in needs(judged, lambda p: not self._is_h264 or h264_starts_afresh(p)):
+        for packet, need in needs(judged, lambda p: not self._is_h264 or is_h264_idr(p)):
             if need != Need.PICTURE:
                 self._spare_stamps.append(packet.pts or 0)
             if need != Need.NONE:
-                if packet.pts in self.packets.after_garble:
+                if packet.pts in self.packets.after_corruption:
                     self._damage.passed_over()
                 self._damage.sent(packet, packet.pts in self.packets.after_loss)
                 yield from self._decode(packet, "NONREF" if need == Need.REFERENCE else "DEFAULT")

@@ -30,29 +30,31 @@ class Packets:
         self._broadcast = container.format.name in BROADCAST_FORMATS
         self.reached = 0.0
         self.after_loss: set[int | None] = set()
-        self.after_garble: set[int | None] = set()
+        self.after_corruption: set[int | None] = set()
         self.unread_share = 0.0
 
     def __iter__(self) -> Iterator[av.Packet]:
         is_matroska = self._container.format.name.startswith("matroska")
-        previous, is_garbled = None, False
+        previous, is_corrupted = None, False
         until_loss = -1  # packets
         for packet, hole in self._with_holes():
             if packet.pts is not None and packet.time_base:
                 end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 self.reached = max(self.reached, end)
             # FFmpeg passes over what it cannot parse without a word.
-            is_garbled |= hole > (_MATROSKA_OVERHEAD if is_matroska else _BROADCAST_OVERHEAD)
+            is_corrupted |= hole > (_MATROSKA_OVERHEAD if is_matroska else _BROADCAST_OVERHEAD)
             if packet.stream_index != self._stream.index:
                 continue
-            if is_garbled and (is_matroska or (self._broadcast and _skips_time(previous, packet))):
-                self.after_garble.add(packet.pts)
+            if is_corrupted and (
+                is_matroska or (self._broadcast and _skips_time(previous, packet))
+            ):
+                self.after_corruption.add(packet.pts)
                 until_loss = 0
             if until_loss == 0:
                 self.after_loss.add(packet.pts)
             if packet.is_corrupt and self._broadcast and until_loss <= 0:
                 until_loss = _PARSER_DELAY
-            previous, is_garbled, until_loss = packet, False, until_loss - 1
+            previous, is_corrupted, until_loss = packet, False, until_loss - 1
             # With threads, the error of a packet that was cut short would come while the
             # decoder is drained, and take the whole frames before it along.
             if self._broadcast or not packet.is_corrupt:

@@ -10,7 +10,7 @@ from av import Packet
 
 H264_REACH = 16  # it stores a frame at most this far out of order
 _SLACK = 1e-6  # of a tick: where rounding decides, the frame is decoded
-_SLICE, _FRESH_SLICE = 1, 5  # H.264's unit types; the second is an IDR picture
+_SLICE, _IDR_SLICE = 1, 5  # H.264's unit types; the second is an IDR picture
 
 
 class Need(Enum):
@@ -53,14 +53,14 @@ def with_neighbours(packets: Iterator[Packet], reach: int) -> Iterator[tuple[Pac
 
 
 def needs(
-    packets: Iterable[tuple[Packet, bool]], starts_afresh: Callable[[Packet], bool]
+    packets: Iterable[tuple[Packet, bool]], is_idr: Callable[[Packet], bool]
 ) -> Iterator[tuple[Packet, Need]]:
     """From packets and whether each is spare. Nothing is built on those before a fresh start."""
     held: list[Packet] = []
     for packet, spare in packets:
-        afresh = packet.is_keyframe and starts_afresh(packet)
-        if afresh or not spare:
-            yield from zip(held, itertools.repeat(Need.NONE if afresh else Need.REFERENCE))
+        idr = packet.is_keyframe and is_idr(packet)
+        if idr or not spare:
+            yield from zip(held, itertools.repeat(Need.NONE if idr else Need.REFERENCE))
             held = []
         if spare:
             held.append(packet)
@@ -69,13 +69,13 @@ def needs(
     yield from zip(held, itertools.repeat(Need.REFERENCE))
 
 
-def h264_starts_afresh(packet: Packet) -> bool:
+def is_h264_idr(packet: Packet) -> bool:
     """Other key frames, as of open groups or gradual refresh, still lean on the frames before."""
     units = bytes(packet)
     start = 0
     while start + 4 < len(units):
         kind = units[start + 4] & 0x1F
-        if kind in (_SLICE, _FRESH_SLICE):
-            return kind == _FRESH_SLICE
+        if kind in (_SLICE, _IDR_SLICE):
+            return kind == _IDR_SLICE
         start += 4 + int.from_bytes(units[start : start + 4])
     return False

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.evaluation.folds import MARGIN, plan_folds, training_frames
-from engine.evaluation.truth import Truth
+from engine.evaluation.truth import GroundTruth
 
 REST, TAKE = [0] * 10, 8
 
@@ -24,7 +24,7 @@ def plan(*recordings):
     owners = np.repeat(np.arange(len(recordings)), [len(each) for each in recordings])
     ticks = np.concatenate([np.arange(len(each)) for each in recordings])
     timeline = Timeline(ticks=ticks, recording_of=owners, segment_of=owners)
-    truth = Truth(labels, np.zeros_like(labels), np.ones(len(labels), bool))
+    truth = GroundTruth(labels, np.zeros_like(labels), np.ones(len(labels), bool))
     return timeline, labels, plan_folds(timeline, truth, 0)
 
 

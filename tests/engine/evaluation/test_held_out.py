@@ -7,7 +7,7 @@ from engine.calibration import Calibration, CalibrationSegment
 from engine.evaluation import Labelling, ReferenceEpisode, evaluate
 from engine.evaluation.refit import NO_LABEL
 from engine.evaluation.scores import SCORED
-from engine.evaluation.truth import SOURCES, find_truth
+from engine.evaluation.truth import SOURCES, find_ground_truth
 
 
 def some_of(drawn, *names):
@@ -56,7 +56,7 @@ def test_one_take_of_each_label_gives_no_score(drawn_visit, recipe_of):
 
 def test_an_episode_outranks_the_name_and_passing_faces_are_not_scored(drawn, recipe_of):
     recipe = recipe_of(some_of(drawn, "neutral", "happiness"))
-    truth = find_truth(
+    truth = find_ground_truth(
         recipe, {"neutral": [ReferenceEpisode(0, 5, "happiness"), ReferenceEpisode(5, 9, "pain")]}
     )
     frames = {segment.expression: frames for segment, frames in recipe.calibration.spans()}

@@ -27,6 +27,7 @@ def test_faces_come_in_batches_and_survive_the_archive(video, face_weights, monk
     batches = list(reader.batches(shares.append))
     assert [len(batch) for batch in batches] == [10, 10, 5]
     assert (reader.ticks, reader.missing_seconds, len(reader.candidates)) == (25, 0, 1)
+    assert reader.size == (320, 240)
     assert shares == sorted(shares)
     assert shares[-1] == 1
 

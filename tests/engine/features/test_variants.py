@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from engine.features.variants import second_way
+from engine.features.variants import second_variant
 
 
 def variant_of_each_repetition(places):
     repetitions = np.repeat(range(len(places)), 10)
     rows = np.random.default_rng(0).normal(0, 1, (len(repetitions), 6))
     rows[:, 0] += np.array(places)[repetitions]
-    return second_way(rows, repetitions)[::10].tolist()
+    return second_variant(rows, repetitions)[::10].tolist()
 
 
 def test_two_repeated_ways_are_found():

@@ -11,10 +11,10 @@ from engine.types import FloatArray
 
 
 @dataclass(frozen=True)
-class Readings:
+class Features:
     """(n, features) places in the feature space, and (n, 28) x and y of the swarms' points."""
 
-    features: FloatArray
+    vectors: FloatArray
     points: FloatArray
 
     @classmethod
@@ -23,10 +23,10 @@ class Readings:
         return cls(space.transform(faces), points.astype(np.float32))
 
     def after(self, count: int) -> Self:
-        return type(self)(self.features[count:], self.points[count:])
+        return type(self)(self.vectors[count:], self.points[count:])
 
     def joined(self) -> FloatArray:
-        return np.hstack([self.features, self.points])
+        return np.hstack([self.vectors, self.points])
 
     @classmethod
     def from_joined(cls, rows: FloatArray) -> Self:

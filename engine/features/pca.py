@@ -7,15 +7,15 @@ from scipy.linalg import eigh
 from sklearn.utils.extmath import randomized_svd
 
 from engine.calibration import Calibration
+from engine.features.augmentation import augment
 from engine.features.blinks import find_blinks
 from engine.features.descriptors import edges_and_shape
-from engine.features.disturbance import disturb
 from engine.features.sampling import balanced_sample, spread
 from engine.features.space import FeatureSpace, chunks
 from engine.types import BoolArray, FloatArray, IntArray, Progress, ignore_progress
 
 SAMPLE = 1000
-DISTURBED = 400
+AUGMENTED = 400
 COMPONENTS = 240
 SHRINKAGE = 0.2
 UNGUIDED_AXES = 20
@@ -23,7 +23,7 @@ AXES_SAMPLE = 10_000
 
 
 @dataclass(frozen=True)
-class Survey:
+class PCABasis:
     """The calibration in the principal components of `edges_and_shape`.
 
     Attributes:
@@ -35,28 +35,26 @@ class Survey:
     """
 
     centre: FloatArray
-    basis: FloatArray
+    components: FloatArray
     rows: FloatArray
     noise: FloatArray
     blinks: BoolArray
 
     def features(self, space: FeatureSpace) -> FloatArray | None:
         """Every frame in a space that was learnt from this survey; None if it is raw pixels."""
-        return None if space.axes is None else self.rows @ (self.basis.T @ space.axes)
+        return None if space.axes is None else self.rows @ (self.components.T @ space.axes)
 
     def unguided_axes(self) -> FloatArray:
         """(components, axes) along which the faces vary most, measured against noise."""
         white = whitening(self.noise)
-        return white @ widest_axes(self.steady_rows() @ white, UNGUIDED_AXES)
+        return white @ principal_axes(self.steady_rows() @ white, UNGUIDED_AXES)
 
     def steady_rows(self) -> FloatArray:
         """Frames without a blink: enough to find the widest axes, and no more."""
         return self.rows[spread(np.flatnonzero(~self.blinks), AXES_SAMPLE)]
 
 
-def take_survey(
-    calibration: Calibration, seed: int, progress: Progress = ignore_progress
-) -> Survey:
+def fit_pca(calibration: Calibration, seed: int, progress: Progress = ignore_progress) -> PCABasis:
     rng = np.random.default_rng(seed)
     blinks = find_blinks(calibration)
     steady = np.flatnonzero(~blinks)
@@ -64,18 +62,18 @@ def take_survey(
     faces = calibration.faces(sampled)
     sample = edges_and_shape(faces)
     # A few stills are each disturbed many times, so noise is known as well as from video.
-    copied = np.resize(rng.permutation(len(faces)), DISTURBED)
-    noise = edges_and_shape(disturb(faces.take(copied), rng)) - sample[copied]
+    copied = np.resize(rng.permutation(len(faces)), AUGMENTED)
+    noise = edges_and_shape(augment(faces.take(copied), rng)) - sample[copied]
 
     centre = sample.mean(axis=0)
     both = np.vstack([np.resize(sample - centre, (SAMPLE, len(centre))), noise])
-    basis = randomized_svd(both, COMPONENTS, n_iter=2, random_state=seed)[2].T
-    rows = np.empty((len(calibration), basis.shape[1]), np.float32)
-    rows[sampled] = (sample - centre) @ basis
+    components = randomized_svd(both, COMPONENTS, n_iter=2, random_state=seed)[2].T
+    rows = np.empty((len(calibration), components.shape[1]), np.float32)
+    rows[sampled] = (sample - centre) @ components
     for some in chunks(np.setdiff1d(np.arange(len(calibration)), sampled)):
-        rows[some] = (edges_and_shape(calibration.faces(some)) - centre) @ basis
+        rows[some] = (edges_and_shape(calibration.faces(some)) - centre) @ components
         progress(some[-1] / len(calibration))
-    return Survey(centre, basis, rows, scatter(noise @ basis), blinks)
+    return PCABasis(centre, components, rows, scatter(noise @ components), blinks)
 
 
 def scatter(rows: FloatArray) -> FloatArray:
@@ -99,6 +97,6 @@ def whitening(noise: FloatArray, shrinkage: float = SHRINKAGE) -> FloatArray:
     return directions / np.sqrt(shrunk)
 
 
-def widest_axes(rows: FloatArray, count: int) -> FloatArray:
+def principal_axes(rows: FloatArray, count: int) -> FloatArray:
     """The first principal axes of (n, features), as columns."""
     return eigh(scatter(rows - rows.mean(axis=0)))[1][:, ::-1][:, :count]

@@ -22,14 +22,14 @@ MAX_BLUR = 1.0
 MAX_GRAIN = 3.0
 
 
-def disturb(faces: Faces, rng: np.random.Generator) -> Faces:
+def augment(faces: Faces, rng: np.random.Generator) -> Faces:
     """A copy of each face that differs in everything but its expression."""
     _, height, width = faces.images.shape
     mesh = faces.points.mean(axis=0, dtype=np.float32)
     depth = _depth_map(mesh, width, height)
     turns = rng.normal(0, TURN_RADIANS, (len(faces), 2)).astype(np.float32)
     images = [
-        _rephotograph(_move(image, depth, turn, rng), rng)
+        _relight(_move(image, depth, turn, rng), rng)
         for image, turn in zip(faces.images, turns, strict=True)
     ]
     points = faces.points + POINT_JITTER * rng.standard_normal(faces.points.shape, np.float32)
@@ -61,7 +61,7 @@ def _move(
     return np.asarray(moved, np.float32)
 
 
-def _rephotograph(image: FloatArray, rng: np.random.Generator) -> ImageArray:
+def _relight(image: FloatArray, rng: np.random.Generator) -> ImageArray:
     blurred = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.1, MAX_BLUR))
     lamps = np.exp(rng.normal(0, LOG_LIGHT, (3, 3))).astype(np.float32)
     light = cv2.resize(lamps, image.shape[::-1], interpolation=cv2.INTER_CUBIC)

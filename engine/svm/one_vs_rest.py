@@ -14,7 +14,7 @@ _MIN_STEPS = 10_000
 
 
 @dataclass(frozen=True)
-class Machines:
+class OneVsRest:
     """One machine per class: f(x) = p(x) Σ coefficientᵢ K(x, xᵢ) + intercept, over points xᵢ."""
 
     coefficients: FloatArray  # (classes, points)
@@ -31,11 +31,11 @@ class Machines:
 
     def magnified(
         self, distances: FloatArray, kernel: FloatArray, codes: IntArray, C: float, tau: float
-    ) -> "Machines":
+    ) -> "OneVsRest":
         """Train again, on the kernel magnified around these machines' support vectors."""
         centres = self.coefficients != 0
         scales = _magnification(distances, centres, tau)
-        return Machines(*_solve_each(kernel, scales, codes, C), centres, tau)
+        return OneVsRest(*_solve_each(kernel, scales, codes, C), centres, tau)
 
     def decide(self, distances: FloatArray, kernel: FloatArray) -> FloatArray:
         """Decision values, (samples, classes), from two arrays of shape (samples, points)."""
@@ -44,7 +44,7 @@ class Machines:
             values *= _magnification(distances, self.centres, self.tau).T
         return values + self.intercepts
 
-    def restricted(self, points: IntArray) -> "Machines":
+    def restricted(self, points: IntArray) -> "OneVsRest":
         return replace(
             self, coefficients=self.coefficients[:, points], centres=self.centres[:, points]
         )

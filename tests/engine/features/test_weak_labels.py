@@ -5,23 +5,23 @@ import pytest
 
 from engine.calibration import Calibration, CalibrationSegment
 from engine.drawing import write_video
-from engine.features.guide import UNNAMED, read_guide
-from engine.features.survey import take_survey
+from engine.features.pca import fit_pca
+from engine.features.weak_labels import UNNAMED, infer_weak_labels
 
 
-def guide_of(*segments):
+def weak_labels_of(*segments):
     calibration = Calibration(segments)
-    return read_guide(calibration, take_survey(calibration, seed=0))
+    return infer_weak_labels(calibration, fit_pca(calibration, seed=0))
 
 
-def names_of(guide):
-    return np.array(guide.expressions)[guide.names]
+def names_of(weak_labels):
+    return np.array(weak_labels.expressions)[weak_labels.names]
 
 
 @pytest.mark.parametrize("company", [slice(0, 1), slice(1, 4), slice(0, 0)])
 def test_rest_is_found_with_or_without_other_recordings(drawn, company):
     last = drawn.segments[-1]
-    names = names_of(guide_of(last, *drawn.segments[company]))[: len(last.faces)]
+    names = names_of(weak_labels_of(last, *drawn.segments[company]))[: len(last.faces)]
 
     # Half a second of rest, then 1.1 s of the expression and 0.8 s of rest in turn.
     phase = (last.faces.ticks - 5) % 19
@@ -35,7 +35,9 @@ def test_rest_is_what_recordings_share_even_when_it_is_brief(drawn, read_faces, 
     others = [each for each in drawn.segments if each.expression in ("anger", "happiness")]
 
     names = names_of(
-        guide_of(CalibrationSegment(read_faces(path), "surprise", "alternating", "x"), *others)
+        weak_labels_of(
+            CalibrationSegment(read_faces(path), "surprise", "alternating", "x"), *others
+        )
     )
 
     assert names[[10, 30, 50]].tolist() == ["surprise", "neutral", "surprise"]
@@ -43,8 +45,8 @@ def test_rest_is_what_recordings_share_even_when_it_is_brief(drawn, read_faces, 
 
 def test_held_and_unnamed_segments_are_taken_at_their_word(drawn):
     held = replace(drawn.segments[1], pattern="held")
-    guide = guide_of(held, replace(drawn.segments[2], expression=None))
+    weak_labels = weak_labels_of(held, replace(drawn.segments[2], expression=None))
 
-    assert guide.expressions == (held.expression,)
-    assert set(guide.names[: len(held.faces)]) == {0}
-    assert set(guide.names[len(held.faces) :]) == {UNNAMED}
+    assert weak_labels.expressions == (held.expression,)
+    assert set(weak_labels.names[: len(held.faces)]) == {0}
+    assert set(weak_labels.names[len(held.faces) :]) == {UNNAMED}

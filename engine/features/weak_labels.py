@@ -7,8 +7,8 @@ import numpy as np
 
 from engine.calibration import Calibration
 from engine.features.alternation import ONSET, strengths
-from engine.features.survey import Survey, scatter, whitening
-from engine.features.variants import second_way
+from engine.features.pca import PCABasis, scatter, whitening
+from engine.features.variants import second_variant
 from engine.labels import NEUTRAL
 from engine.types import BoolArray, IntArray
 
@@ -20,7 +20,7 @@ REST_WEIGHT = 4.0
 
 
 @dataclass(frozen=True)
-class Guide:
+class WeakLabels:
     """One entry per calibration frame, `expressions` aside.
 
     Attributes:
@@ -44,7 +44,7 @@ class Guide:
         """How many of all the frames bear each name."""
         return self.votes(np.arange(len(self.names)))
 
-    def bears(self, name: str, frames: IntArray) -> BoolArray:
+    def has_name(self, name: str, frames: IntArray) -> BoolArray:
         """Which of the frames bear this name."""
         return np.isin(self.names[frames], np.flatnonzero(np.array(self.expressions, str) == name))
 
@@ -54,11 +54,11 @@ class Guide:
         return np.bincount(names[names != UNNAMED], minlength=len(self.expressions))
 
 
-def read_guide(calibration: Calibration, survey: Survey) -> Guide:
+def infer_weak_labels(calibration: Calibration, pca: PCABasis) -> WeakLabels:
     """Name every frame: by its segment, or neutral where an alternating segment is at rest."""
     spans = list(calibration.spans())
-    blinks = survey.blinks
-    strength = strengths(calibration, survey)
+    blinks = pca.blinks
+    strength = strengths(calibration, pca)
     resting = strength < ONSET
 
     in_use = {segment.expression for segment, _ in spans if segment.expression}
@@ -77,19 +77,19 @@ def read_guide(calibration: Calibration, survey: Survey) -> Guide:
     np.maximum.at(peaks, repetitions, np.minimum(strength, 1))
     settled = ~blinks & np.where(resting, strength < REST, strength > APEX * peaks[repetitions])
     is_neutral = names == expressions.index(NEUTRAL) if NEUTRAL in expressions else resting
-    variants = _variants(survey, names, repetitions, is_neutral & settled)
-    return Guide(expressions, names, blinks, settled, variants, repetitions)
+    variants = _variants(pca, names, repetitions, is_neutral & settled)
+    return WeakLabels(expressions, names, blinks, settled, variants, repetitions)
 
 
 def _variants(
-    survey: Survey, names: IntArray, repetitions: IntArray, at_rest: BoolArray
+    pca: PCABasis, names: IntArray, repetitions: IntArray, at_rest: BoolArray
 ) -> BoolArray:
     # The face at rest shows what posture and tracking do, and cannot hide a variant as noise.
-    rest = survey.rows[at_rest]
+    rest = pca.rows[at_rest]
     seen = scatter(rest - rest.mean(axis=0)) if len(rest) else 0
-    white = whitening(REST_WEIGHT * seen + survey.noise)
+    white = whitening(REST_WEIGHT * seen + pca.noise)
     variants = np.zeros(len(names), bool)
     for name in set(names) - {UNNAMED, *names[at_rest]}:
         own = names == name
-        variants[own] = second_way(survey.rows[own] @ white, repetitions[own])
+        variants[own] = second_variant(pca.rows[own] @ white, repetitions[own])
     return variants
