@@ -16,9 +16,8 @@ from benchmarks.known_answers import data_folder
 from engine.face.appearance import difference
 from engine.face.candidates import find_candidates, late_subject
 from engine.face.finder import Detection, FaceFinder
-from engine.face.picture import Picture
+from engine.face.picture import Picture, Region
 from engine.face.reader import UNLIKE_KNOWN
-from engine.face.regions import Region
 from engine.face.tracker import Tracker
 from engine.types import FloatArray
 from engine.video.frames import RATE, Frames

@@ -1,4 +1,4 @@
-"""Guided particle swarms, which name an expression from a few tracked points."""
+"""Guided particle swarms, which classify an expression from a few tracked points."""
 
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -15,16 +15,16 @@ from sklearn.utils.validation import check_is_fitted, check_scalar, validate_dat
 from engine.types import Arrays, FloatArray
 
 FIRST_STEPS = 10
-"""Taken by new swarms on their first frame, to get from their random start to the face."""
+"""Steps that new swarms take on their first frame, to get from their random start to the face."""
 _DRAWS = 61
-"""Steps after which the random factors repeat. Drawing them once makes answers repeatable."""
+"""Steps after which the random factors repeat. Drawing them once makes predictions repeatable."""
 _OPTIONS = ("n_particles", "inertia", "c1", "c2")
 _LEARNT = ("classes_", "targets_", "start_", "draws_")
 
 
 @dataclass
 class Flight:
-    """Swarms under way: positions, velocities and personal bests, (3, swarms, particles, d)."""
+    """The swarms' positions, velocities and personal bests, (3, swarms, particles, features)."""
 
     particles: FloatArray
     steps: int = 0
@@ -36,7 +36,7 @@ class GuidedPSO(ClassifierMixin, BaseEstimator):
     A particle is a guess at the points' coordinates, and is fitter the nearer it lies to its
     class's target. The sample q is every swarm's global best, so a particle at x with personal best
     b moves by v = ωv + c₁r₁(b - x) + c₂r₂(q - x). The swarm that is on average nearest its own
-    target names the sample.
+    target gives the predicted class.
 
     Each sample gets new swarms. For frames in order of time, pass `flight=swarms.launch()`: as
     published, the same swarms then take one step a frame and keep their personal bests.
@@ -95,7 +95,7 @@ class GuidedPSO(ClassifierMixin, BaseEstimator):
     def distances(self, X: ArrayLike, flight: Flight | None = None) -> FloatArray:
         """Each swarm's mean distance to its target, (samples, classes).
 
-        A `flight` is carried on from where it was, and left after the last row.
+        A `flight` is continued, and updated in place to its state after the last row.
         """
         check_is_fitted(self)
         guides = validate_data(self, X, dtype=np.float32, order="C", reset=False)
@@ -108,7 +108,7 @@ class GuidedPSO(ClassifierMixin, BaseEstimator):
             steps = range(flown.steps, max(flown.steps + 1, FIRST_STEPS))
             draws = self.draws_.take(steps, axis=0, mode="wrap")
             _fly(flown.particles, targets, guide.copy(), pulls, draws, distances[row])
-            # The count wraps with the draws, but never back to where swarms are new.
+            # Wrap the count with the draws, but keep it above FIRST_STEPS, which marks new swarms.
             flown.steps = steps.stop % _DRAWS + _DRAWS
         return distances
 

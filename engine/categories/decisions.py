@@ -1,4 +1,4 @@
-"""Reshape a new category tree so that what people decided about earlier frames still holds."""
+"""Adjust a new category tree to keep people's decisions about the earlier categories."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
-from engine.categories.lines import SAMPLE, NodeTrainer
-from engine.categories.node import Node
+from engine.categories.nodes import SAMPLE, Node, NodeTrainer
 from engine.features.sampling import spread
 from engine.features.space import chunks
 from engine.features.weak_labels import UNNAMED
@@ -16,14 +15,14 @@ from engine.types import IntArray
 NEW = -1
 """The origin of a frame that was in no earlier category."""
 SUBSTANTIAL_SHARE = 0.25
-"""Of an earlier category. A smaller part of it is no category of its own."""
+"""A smaller share of an earlier category does not become a category of its own."""
 SUBSTANTIAL_FRAMES = 20
-"""So many undecided frames are a category, whatever share they are."""
+"""This many undecided frames become a category, whatever their share."""
 
 
 @dataclass(frozen=True)
 class Group:
-    """Earlier categories about which the same was decided. They mix with no other known frames.
+    """Earlier categories with the same decision. They are not mixed with other earlier frames.
 
     Attributes:
         origins: the earlier categories' numbers.
@@ -76,7 +75,7 @@ class _Partition:
             self.pieces += [piece for piece in parts if len(piece.frames)]
 
     def gather_groups(self) -> None:
-        """Bring back the frames that the new cuts have shaved off a group."""
+        """Move the small parts that the new cuts split off a group to that group's main parts."""
         for group in self.groups:
             own = sorted((p for p in self.pieces if p.group is group), key=lambda p: -len(p.frames))
             targets = own[:1] + [p for p in own[1:] if not group.whole and self._is_substantial(p)]
@@ -85,11 +84,11 @@ class _Partition:
                     self._move(piece, piece.frames, targets)
 
     def admit_new_frames(self) -> None:
-        """A new frame joins a group in its leaf, unless its recording calls it something else."""
+        """Add each new frame to a group in its leaf, unless its weak label disagrees."""
         names = self.trainer.weak_labels.names
         for piece in [p for p in self.pieces if p.group is None]:
             new, hosts = piece.frames[self.is_new[piece.frames]], self._beside(piece)
-            # Nobody has judged a category that is mostly new.
+            # A leaf of mostly new frames has not been reviewed, so it inherits no decision.
             if not 0 < len(new) <= sum(len(host.frames) for host in hosts):
                 continue
             nearest = self._nearest(new, hosts)
@@ -100,7 +99,7 @@ class _Partition:
                     self._move(piece, new[fits], [host])
 
     def gather_undecided(self) -> None:
-        """The few frames that are left over beside a group go to the category most like them."""
+        """Move small undecided remnants of a leaf to the nearest category that may take them."""
         undecided = [p for p in self.pieces if p.group is None]
         remnants = [
             p
@@ -117,7 +116,7 @@ class _Partition:
             self._move(piece, unknown, targets)
 
     def rebuild(self, node: Node) -> Node | None:
-        """None if all its frames have gone elsewhere."""
+        """The subtree with its frames reassigned; None if it has none left."""
         if node.children is None:
             pieces = [piece for piece in self.pieces if piece.leaf is node]
             return self._subtree(pieces, node) if pieces else None
@@ -144,7 +143,7 @@ class _Partition:
         return [p for p in self.pieces if p.leaf is piece.leaf and p is not piece]
 
     def _is_substantial(self, piece: _Piece) -> bool:
-        """Whether it is much of its leaf, of an earlier category or of a new segment."""
+        """Whether it is a large share of its leaf, of an earlier category or of a new segment."""
         sources = np.where(self.is_new, NEW - self.trainer.calibration.segment_of, self.origins)
         found, counts = np.unique(sources[piece.frames], return_counts=True)
         return 2 * len(piece.frames) > len(piece.leaf.frames) or any(
@@ -153,7 +152,7 @@ class _Partition:
         )
 
     def _move(self, piece: _Piece, frames: IntArray, targets: list[_Piece]) -> None:
-        """Each frame goes to the nearest of `homes`, if there is any."""
+        """Move each frame to the nearest of `targets`, if there are any."""
         if not (len(frames) and targets):
             return
         nearest = self._nearest(frames, targets)

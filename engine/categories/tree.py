@@ -1,10 +1,9 @@
-"""Grow the category tree: decide, in a person's stead, which nodes still mix expressions."""
+"""Grow the category tree by splitting the nodes that still mix expressions."""
 
 import numpy as np
 
 from engine.calibration import Calibration
-from engine.categories.lines import NodeTrainer, TrainedNode
-from engine.categories.node import Node
+from engine.categories.nodes import Node, NodeTrainer, TrainedNode
 from engine.errors import InputError
 from engine.features.learning import learn_space
 from engine.features.pca import fit_pca
@@ -17,20 +16,20 @@ from engine.types import BoolArray, IntArray, Progress, ignore_progress
 MIN_GAIN = 0.007
 """The share of all variance that a cut must remove."""
 FIRST_CUT = 1.7
-"""Resolutions. With one expression there is no scale for the gain, and head sway would be cut."""
+"""The least gap at the root, in resolutions, or a lone expression would be cut by head sway."""
 STRAY_SHARE_OF_NAME = 0.15
 STRAY_SHARE_OF_SEGMENT = 0.5
-"""A node is cut when more than either lies in it under another name's suggestion."""
+"""A node is cut if it holds more than this of another name's frames, or of a segment's."""
 STRAY_SHARE_OF_VARIANT = 0.06
-"""Of an expression's frames. A category with more of both its variants is cut between them."""
+"""A category is cut between two variants if each has more than this of the expression's frames."""
 MAX_CATEGORIES = 14
-"""Where cutting lines ends. Missing names and variants may still add categories."""
+"""Limits the SOM cuts. Cuts by name and by variant may still add categories."""
 
 
 def find_categories(
     calibration: Calibration, preset: Preset, seed: int, progress: Progress = ignore_progress
 ) -> tuple[FeatureSpace, Node]:
-    """The subject's feature space and the root of their tree. A seed always gives the same."""
+    """The subject's feature space and the root of their tree, deterministic for a seed."""
     trainer, root = grow_tree(calibration, preset, seed, progress)
     return trainer.space, root
 
@@ -53,7 +52,7 @@ def grow_tree(
 def split_category(
     calibration: Calibration, space: FeatureSpace, frames: IntArray, preset: Preset, seed: int
 ) -> tuple[Node, Node]:
-    """Cut a category in two at the researcher's wish, however little that gains."""
+    """Split a category in two on request, however small the gain."""
     if len(frames) < 2:
         raise InputError("This category has only one frame, so it cannot be split.")
     frames = np.sort(frames)
@@ -88,7 +87,7 @@ class _Tree:
         self.progress(0.3 + 0.65 * min(len(self.leaves) / MAX_CATEGORIES, 1))
 
     def _worth_cutting(self) -> list[TrainedNode]:
-        """Mixed names come first, so that light and posture cannot use up the categories."""
+        """Leaves to cut. Mixed names go first, so that light and pose cannot use up the limit."""
         cuttable = [leaf for leaf in self.leaves if leaf.left is not None]
         mixed = [leaf for leaf in cuttable if self._mixes_names(leaf.node)]
         return mixed or [leaf for leaf in cuttable if self._is_varied(leaf)]
@@ -103,9 +102,7 @@ class _Tree:
         if node.suggestion is None:
             return False
         weak_labels, segment_of = self.weak_labels, self.trainer.calibration.segment_of
-        named = node.frames[
-            weak_labels.settled[node.frames] & (weak_labels.names[node.frames] != UNNAMED)
-        ]
+        named = node.frames[(weak_labels.settled & (weak_labels.names != UNNAMED))[node.frames]]
         strays = named[~weak_labels.has_name(node.suggestion, named)]
         # The share of a segment matters when a short one was added to correct a mistake.
         segments, counts = np.unique(segment_of[strays], return_counts=True)
@@ -115,18 +112,17 @@ class _Tree:
         )
 
     def _give_every_name_a_category(self) -> None:
-        """Where the lines found no cut for an expression, cut by its name."""
-        for _ in self.weak_labels.expressions:
+        """Split off, by its weak label, each expression that no category suggests yet."""
+        weak_labels = self.weak_labels
+        for _ in weak_labels.expressions:
             suggested = {leaf.node.suggestion for leaf in self.leaves}
-            missing = [
-                i for i, name in enumerate(self.weak_labels.expressions) if name not in suggested
-            ]
+            missing = [i for i, name in enumerate(weak_labels.expressions) if name not in suggested]
             if not missing:
                 return
             leaf = max(
-                self.leaves, key=lambda leaf: self.weak_labels.votes(leaf.node.frames)[missing[0]]
+                self.leaves, key=lambda leaf: weak_labels.votes(leaf.node.frames)[missing[0]]
             )
-            self._split(leaf, self.weak_labels.names[leaf.node.frames] == missing[0])
+            self._split(leaf, weak_labels.names[leaf.node.frames] == missing[0])
 
     def _separate_variants(self, leaf: TrainedNode) -> None:
         frames, name = leaf.node.frames, leaf.node.suggestion

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Deformation(NamedTuple):
-    """How far each part is from rest: in face units, or as a share of the most where so noted."""
+    """Each part's offset from rest: in face units, or from 0 to 1 where marked as a share."""
 
     inner_brow: float = 0.0  # up
     outer_brow: float = 0.0

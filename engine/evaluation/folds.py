@@ -1,4 +1,4 @@
-"""What is held out together. Neighbouring frames are near copies, so a take is never divided."""
+"""Cross-validation folds. Neighbouring frames are near copies, so a take is never divided."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ FOLDS = 4
 MARGIN = 5
 """Ticks on each side of a held-out piece that its fold does not train on."""
 MIN_TICKS = 3
-"""Frames. Fewer are a flicker, and show neither an expression nor a rest."""
+"""Fewer frames count as neither an expression nor a rest."""
 MIN_BLOCK_TICKS = 15
 
 Kind = Literal["recordings", "repetitions", "blocks"]
@@ -63,7 +63,7 @@ def training_frames(calibration: Calibration, fold: list[Piece]) -> BoolArray:
 
 
 def _main(shows: frozenset[int], neutral: int) -> frozenset[int]:
-    """What a piece is about: the rest between its expressions does not count."""
+    """The labels that a piece is stratified by: neutral only if it shows nothing else."""
     return shows - {neutral} or shows
 
 
@@ -74,7 +74,7 @@ class _Cutter:
     neutral: int
 
     def pieces(self) -> Iterator[Piece]:
-        """Whole recordings where others show the same, and otherwise parts of them."""
+        """Whole recordings if their labels occur in other recordings too, else parts of them."""
         recording_of = self.calibration.recording_of
         parts = np.split(np.arange(len(recording_of)), np.flatnonzero(np.diff(recording_of)) + 1)
         wholes = [piece for part in parts if (piece := self._piece("recordings", part)).shows]

@@ -1,4 +1,4 @@
-"""Cross-validation in which each fold makes a whole model of its own."""
+"""Cross-validation in which each fold repeats the whole training, from the features on."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -83,22 +83,18 @@ def evaluate(
         piece_of[piece.frames] = number
     scored = truth.clear & (piece_of >= 0) & np.isin(truth.labels, testable)
     right, guesses = truth.labels[scored], predictions.guesses[scored]
+    by_tau = [(tau, score(right, at[scored], labels)) for tau, at in predictions.by_tau.items()]
     return HeldOut(
         design=_design(folds, truth, scored, labels),
         scores=score_methods(right, guesses, labels),
-        taus=[
-            TauScore(
-                tau=tau, balanced_accuracy=score(right, at[scored], labels)["balanced_accuracy"]
-            )
-            for tau, at in predictions.by_tau.items()
-        ],
+        taus=[TauScore(tau=tau, balanced_accuracy=s["balanced_accuracy"]) for tau, s in by_tau],
         comparisons=[compare(method, right, guesses, piece_of[scored]) for method in BASELINES],
         guesses=np.where(np.isin(truth.labels, testable)[:, None], predictions.guesses, NO_LABEL),
     )
 
 
 class _FoldPredictions:
-    """What each calibration frame is called by the one fold that has not seen it."""
+    """Collects the out-of-fold predictions for each calibration frame."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -106,7 +102,7 @@ class _FoldPredictions:
         self.by_tau: dict[float | None, IntArray] = {}
 
     def hold_out(self, fold: list[Piece], progress: Progress) -> bool:
-        """False if what remains is too little to make a model of."""
+        """Train without the fold and predict it. False if too little is left to train on."""
         whole = self.recipe.calibration
         try:
             rest = self.recipe.keeping(training_frames(whole, fold))

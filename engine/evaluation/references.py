@@ -1,4 +1,4 @@
-"""Answers for the frames of reference episodes, from models that were not trained on them."""
+"""Predictions for the frames of reference episodes, by models that were not trained on them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from engine.types import IntArray
 
 @dataclass(frozen=True)
 class Trial:
-    """(n,) reference labels and (n, methods) answers, as indices into the model's labels."""
+    """(n,) reference labels and (n, methods) predictions, as indices into the model's labels."""
 
     truth: IntArray
     guesses: IntArray
@@ -38,7 +38,7 @@ class Trial:
 
 
 class Referee:
-    """Episodes that calibration never touched go to the model itself, and others to the folds."""
+    """Predicts episodes outside the calibration with the model, and the others with the folds."""
 
     def __init__(
         self, model: Recognisers, calibration: Calibration, held_out: IntArray | None

@@ -1,4 +1,4 @@
-"""Making a model again from part of a calibration, as the researcher made it from the whole."""
+"""Retraining on part of a calibration, with the researcher's labels carried over."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -45,7 +45,7 @@ class Labelling:
     def label_for(self, node: Node) -> int:
         """The commonest decision among the frames of a new category."""
         votes = self.given[node.frames]
-        # An accepted suggestion was voted on by held-out frames too, so it is made afresh.
+        # An accepted suggestion also depended on held-out frames, so use this node's own.
         if node.suggestion in self.labels:
             votes = np.where(self.accepted[node.frames], self.labels.index(node.suggestion), votes)
         choices, counts = np.unique(votes, return_counts=True)
@@ -54,7 +54,7 @@ class Labelling:
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that a model was made from."""
+    """The inputs from which a model can be trained again."""
 
     calibration: Calibration
     labelling: Labelling
@@ -84,7 +84,7 @@ class Recipe:
         return space, leaves
 
     def labelled(self, leaves: Sequence[Node]) -> list[LabelledCategory]:
-        """Without the categories and the frames that the researcher would have excluded."""
+        """The labelled leaves, less the categories and frames that the researcher excluded."""
         labelling = self.labelling
         return [
             LabelledCategory(

@@ -1,4 +1,4 @@
-"""Each method's answers, and how they compare with reference labels."""
+"""Each method's predictions, scored against reference labels."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict
@@ -19,7 +19,7 @@ RESAMPLES = 1000
 class Score(TypedDict):
     balanced_accuracy: float
     recall: dict[str, float]
-    confusion: dict[str, dict[str, int]]  # frames by reference label, then by answer
+    confusion: dict[str, dict[str, int]]  # frames by reference label, then by prediction
 
 
 Scores = dict[str, Score]
@@ -37,14 +37,12 @@ class Comparison(TypedDict):
 def predict_all(model: Recognisers, analyser: Analyser, faces: Faces) -> IntArray:
     """(n, methods) indices into the model's labels, in the order of `SCORED`."""
     predictions = analyser.feed(faces)
-    found = {method: predictions.labels(method) for method in METHODS} | baseline_labels(
-        model, faces
-    )
+    found = baseline_labels(model, faces) | {m: predictions.labels(m) for m in METHODS}
     return np.column_stack([found[method] for method in SCORED])
 
 
 def score(truth: IntArray, predictions: IntArray, labels: Sequence[str]) -> Score:
-    """Over the labels that occur in `truth`. An answer may be any of `labels`."""
+    """Scores over the labels that occur in `truth`. A prediction may be any of `labels`."""
     present = np.unique(truth)
     counts = confusion_matrix(truth, predictions, labels=range(len(labels)))
     recalls = recall_score(truth, predictions, labels=present, average=None)

@@ -15,7 +15,7 @@ from engine.types import BoolArray, IntArray
 SOURCES = ("episodes", "held", "alternating", "categories")
 """Most independent first."""
 TRANSITION = 2
-"""Frames on each side of a change of label that the app timed, where the face is neither."""
+"""Frames left unscored on each side of an inferred change of label."""
 
 
 class ReferenceEpisode(NamedTuple):
@@ -33,7 +33,7 @@ class GroundTruth:
     Attributes:
         labels: index into the model's labels, or `NO_LABEL`.
         sources: index into `SOURCES`.
-        clear: whether it has a label to be scored against, and is not in passing.
+        clear: whether it has a label and is no blink or transition, and so can be scored.
     """
 
     labels: IntArray
@@ -44,14 +44,14 @@ class GroundTruth:
 def find_ground_truth(
     recipe: Recipe, episodes: Mapping[str, Sequence[ReferenceEpisode]]
 ) -> GroundTruth:
-    """`episodes` are by recording. What is learnt here from all frames reaches no fold's model."""
+    """`episodes` are by recording. This uses all frames, but no fold's model is trained on it."""
     calibration, known = recipe.calibration, recipe.labelling.labels
     weak_labels = infer_weak_labels(calibration, fit_pca(calibration, recipe.seed))
     named = np.append(codes_of(weak_labels.expressions, known), NO_LABEL)[weak_labels.names]
     labels = recipe.labelling.given.copy()
     sources = np.full(len(labels), SOURCES.index("categories"))
     clear = ~weak_labels.blinks
-    # Only the categories can tell where a label occurs that no recording names.
+    # Keep the category's label where no recording is named after that label.
     by_name = (named != NO_LABEL) & np.isin(labels, [NO_LABEL, *np.unique(named)])
 
     for segment, frames in calibration.spans():

@@ -1,4 +1,4 @@
-"""Putting every face in the same place, by the points that expressions do not move."""
+"""Face alignment: a similarity fit to the landmarks that expressions do not move."""
 
 import math
 from dataclasses import dataclass
@@ -7,8 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from engine.face.picture import Picture
-from engine.face.regions import transform
+from engine.face.picture import Picture, transform
 from engine.types import FloatArray, ImageArray
 
 # An average head, in units of the distance between the eyes' centres and measured from midway
@@ -97,7 +96,7 @@ class Alignment:
         return np.column_stack([linear, offset])
 
     def view(self, picture: Picture, window: Window) -> ImageArray:
-        """The aligned face. Drawn at double size and halved, it is as sharp at any distance."""
+        """The aligned face, sampled at double size and halved so its sharpness is consistent."""
         matrix = self.matrix(window) * (0.5, 0.5, 1)
         double = picture.crop(matrix, 2 * window.width, 2 * window.height)
         size = (window.width, window.height)

@@ -10,13 +10,16 @@ import cv2
 import numpy as np
 
 from engine.face.alignment import Alignment, Window
-from engine.face.colours import BLACK_LEVEL, colour_distance, log_colours, median_colour
-from engine.face.picture import Picture
-from engine.face.regions import transform
+from engine.face.picture import Picture, transform
 from engine.types import FloatArray, ImageArray
 
 LIKE_KNOWN = 0.22
 """A face whose `difference` from the subject's known signature is smaller is taken for theirs."""
+
+BLACK_LEVEL = 12  # keeps the noise of dark pixels from looking like colour
+_LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + BLACK_LEVEL)
+_HUE_WEIGHT = 1.5
+_LIGHTNESS_WEIGHT = 0.25  # a step towards a lamp changes lightness, but hardly hue
 
 _WINDOW = Window(36, 42, 16, 24)
 _CELL = 6
@@ -40,7 +43,7 @@ _SKIN = slice(-6, -3)
 _SCENE = slice(-3, None)
 SIGNATURE_SIZE = math.prod(_CELLS) * 2 * len(_AXES) + 15
 
-_OTHER_LIGHT = 0.15  # a scene that changed more than this shifts hair and clothes as well
+_OTHER_LIGHT = 0.15  # a larger change in the scene also shifts hair and clothes
 _ONE_PERSON = 0.34
 _SKIN_STEP, _OUTFIT_STEP = 0.06, 0.18
 _OUTFIT_WEIGHT, _MAX_FOR_OUTFIT = 1.5, 0.2
@@ -64,9 +67,9 @@ def difference(a: FloatArray, b: FloatArray) -> float:
 
 
 def is_one_person(a: FloatArray, b: FloatArray) -> bool:
-    """For two signatures from one recording, where colours say more than between recordings.
+    """Whether two signatures match. Both must be from one recording, since colour weighs more.
 
-    Other hair or clothes prove nothing, since a jacket may come off, but call for a closer match.
+    A change of hair or clothes only tightens the threshold, since a jacket may come off.
     """
     doubt = min(_OUTFIT_WEIGHT * _outfit_change(a, b), _MAX_FOR_OUTFIT)
     return edge_difference(a, b) + 2 * _skin_change(a, b) + doubt < _ONE_PERSON
@@ -92,7 +95,7 @@ def _skin_change(a: FloatArray, b: FloatArray) -> float:
     if max(*a[_SKIN].tolist(), *b[_SKIN].tolist()) > _OVEREXPOSED:
         return 0.0
     skin, scene = (colour_distance(a[part] - b[part]) for part in (_SKIN, _SCENE))
-    # Skin that changed no more than the whole scene did may be the same skin in another light.
+    # Subtract the scene's change, which a change of light would also cause in the skin.
     return max(0.0, skin - scene)
 
 
@@ -109,3 +112,21 @@ def _edges(head: ImageArray) -> FloatArray:
     strength = cells.sum(axis=2, keepdims=True)
     cells = np.sqrt(cells / (strength + 0.3 * strength.mean() + 1e-3))
     return (cells - cells.mean(axis=2, keepdims=True)).ravel()
+
+
+def log_colours(pixels: ImageArray) -> FloatArray:
+    """The logarithms of blue, green and red, in which a change of light is a shift."""
+    return _LOGARITHMS[pixels]
+
+
+def median_colour(pixels: ImageArray) -> FloatArray:
+    """(3,) for pixels (..., 3)."""
+    levels = np.sort(pixels.reshape(-1, 3), axis=0, kind="stable")
+    return log_colours(levels[len(levels) // 2])
+
+
+def colour_distance(shift: FloatArray) -> float:
+    channels = shift.tolist()
+    lightness = sum(channels) / 3
+    hue = math.dist(channels, [lightness] * 3)
+    return float(_HUE_WEIGHT * hue + _LIGHTNESS_WEIGHT * abs(lightness))

@@ -1,4 +1,4 @@
-"""Who appears early in a recording, for when the first face may not be the subject's."""
+"""The people who appear early in a recording, any of whom may be the subject."""
 
 import math
 from collections.abc import Iterable
@@ -16,8 +16,8 @@ from engine.video.frames import RATE
 
 _TICKS = 120 * RATE  # from the first face
 _LOOK_EVERY, _TILES_EVERY = 5, 20  # ticks
-_MIN_LOOKS = 2  # a later face that is seen once is a passer-by or a mistake
-_MARGIN = 0.08  # by which a later face must be more like the known one
+_MIN_LOOKS = 2  # a later face seen only once is a passer-by or a false detection
+_MARGIN = 0.08  # how much closer to the known signature a later face must be
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Candidate:
     first_face: Detection
     track: Track
     looks: int = 0
-    known_difference: float = math.inf  # to the known appearance, at its least
+    difference: float = math.inf  # the smallest so far, from the known signature
 
 
 def find_candidates(
@@ -44,9 +44,7 @@ def find_candidates(
     for count, (tick, picture) in enumerate(pictures):
         if not candidates:
             start, faces = tick, finder.first_faces(picture, sweep=count % SWEEP_EVERY == 0)
-        elif tick - start > _TICKS or any(
-            c.known_difference < LIKE_KNOWN for c in candidates if not c.late
-        ):
+        elif tick - start > _TICKS or _best_of_first(candidates) < LIKE_KNOWN:
             break
         elif (tick - start) % _LOOK_EVERY:
             _update_tracks(candidates, picture, finder)
@@ -60,18 +58,14 @@ def find_candidates(
             candidate.track.update(face)
             candidate.looks += 1
             if known is not None:
-                candidate.known_difference = min(
-                    candidate.known_difference, difference(face.appearance, known)
-                )
-    return [
-        candidate for candidate in candidates if not candidate.late or candidate.looks >= _MIN_LOOKS
-    ]
+                candidate.difference = min(candidate.difference, difference(face.appearance, known))
+    return [c for c in candidates if not c.late or c.looks >= _MIN_LOOKS]
 
 
 def late_subject(candidates: list[Candidate]) -> int | None:
-    """The one who came later, yet is clearly more like the known appearance than the first."""
-    first = min(candidate.known_difference for candidate in candidates if not candidate.late)
-    best, index = min((candidate.known_difference, i) for i, candidate in enumerate(candidates))
+    """The index of a latecomer who matches the known signature clearly better than the first."""
+    first = _best_of_first(candidates)
+    best, index = min((candidate.difference, i) for i, candidate in enumerate(candidates))
     return index if first >= LIKE_KNOWN and best < min(LIKE_KNOWN, first - _MARGIN) else None
 
 
@@ -82,8 +76,12 @@ def waiting_for(subject: Candidate, candidates: list[Candidate]) -> TrackerState
     return TrackerState(awaited, first[:MAX_BYSTANDERS])
 
 
+def _best_of_first(candidates: list[Candidate]) -> float:
+    return min(candidate.difference for candidate in candidates if not candidate.late)
+
+
 def _update_tracks(candidates: list[Candidate], picture: Picture, finder: FaceFinder) -> None:
-    """Follow those present between looks, or a quick move would make a newcomer of them."""
+    """Track candidates between searches, or one who moves quickly would count as a new person."""
     for track in (candidate.track for candidate in candidates if candidate.track.present):
         if (face := finder.look_at(picture, track.region)) and track.continues_as(face):
             track.update(face)
@@ -92,7 +90,7 @@ def _update_tracks(candidates: list[Candidate], picture: Picture, finder: FaceFi
 def _assign(
     candidates: list[Candidate], faces: list[Detection], picture: Picture
 ) -> list[tuple[Candidate, Detection]]:
-    """Whose each face is. Newcomers join `cast`."""
+    """Match each face to a candidate, appending new people to `candidates`."""
     late, unseen, pairs = bool(candidates), dict(enumerate(candidates)), []
     for face in faces:
         same = [i for i, candidate in unseen.items() if candidate.track.continues_as(face)]

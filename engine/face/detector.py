@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from engine.face.network import load_network, network_input
-from engine.face.picture import Picture
-from engine.face.regions import Region, transform
+from engine.face.picture import Picture, Region, transform
 from engine.types import FloatArray
 
 _SIZE = 128
-_MIN_LOGIT = 0.0  # even odds; the mesh has the last word
+_MIN_LOGIT = 0.0  # a probability of 0.5; the mesh model rejects false detections
 _MARGIN = 1.5  # the mesh expects this much room around the box
 _MIN_SHARE = 1 / 7  # of its window: the detector misses smaller faces
 _MIN_FACE_WIDTH = 40  # pixels
@@ -58,7 +57,7 @@ class Detector:
         self._network = load_network(path, ("regressors", "classificators"))
 
     def detect(self, picture: Picture, windows: Iterable[Region]) -> list[Region]:
-        """One region for each likely face in the windows, eyes level, the surest first."""
+        """One region for each likely face in the windows, eyes level, the most confident first."""
         found = [hit for window in windows for hit in self._detect_in(picture, window)]
         regions: list[Region] = []
         for _, region in sorted(found, reverse=True):

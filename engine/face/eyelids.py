@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from engine.face.network import load_network, network_input
-from engine.face.picture import Picture
-from engine.face.regions import Region, transform
+from engine.face.picture import Picture, Region, transform
 from engine.types import FloatArray, ImageArray
 
 _SIZE = 64
@@ -22,7 +21,7 @@ _LIDS, _THUMBNAIL = np.s_[20:44, 14:50], (12, 8)
 _UNCHANGED = 0.99
 """Between pictures that correlate this well, the lids move by 2 to 4% of the eye's opening."""
 _SHIFT_SCALE = 2.25
-"""Pixels that the outline moves for each of the thumbnail's: less than 3, as the gaze moves too."""
+"""Outline pixels per thumbnail pixel of shift. It is under 3, as part of a shift is gaze."""
 
 
 class _Eye:
@@ -35,7 +34,7 @@ class _Eye:
         self._solver = np.linalg.pinv(self._slopes)
 
     def outline_in(self, thumbnail: FloatArray) -> FloatArray | None:
-        """Moved along with the window's slip. None if a slip does not explain the change."""
+        """The outline moved by the estimated shift. None if a shift does not explain the change."""
         change = (thumbnail - self._thumbnail).ravel()
         shift = self._solver @ change
         rest = change - self._slopes @ shift
@@ -43,28 +42,28 @@ class _Eye:
 
 
 EyeCache = dict[bool, _Eye]
-"""Each eye as it was last outlined. Start a recording with an empty one."""
+"""The last outline of each eye. Start a recording with an empty dictionary."""
 
 
 class Eyelids:
     def __init__(self, path: Path) -> None:
         self._network = load_network(path, ("output_eyes_contours_and_brows",))
 
-    def refine(self, picture: Picture, mesh: FloatArray, seen: EyeCache) -> FloatArray:
+    def refine(self, picture: Picture, mesh: FloatArray, cache: EyeCache) -> FloatArray:
         """A (468, 3) mesh with both outlines redone.
 
-        Two eyes cost more than the mesh, so one that looks as it was `seen` keeps its outline.
+        Two eyes cost more than the mesh, so an unchanged eye reuses its outline from `cache`.
         """
         points = mesh.copy()
         for numbers, start, end, mirrored in _EYES:
             matrix = _region_between(mesh[start], mesh[end]).matrix(_SIZE, mirrored=mirrored)
             window = picture.crop(matrix, _SIZE, _SIZE)
             thumbnail = _thumbnail(window)
-            outline = seen[mirrored].outline_in(thumbnail) if mirrored in seen else None
+            outline = cache[mirrored].outline_in(thumbnail) if mirrored in cache else None
             if outline is None:
                 (contours,) = self._network(network_input(window))
                 outline = contours.reshape(-1, 3)[: len(numbers), :2]
-                seen[mirrored] = _Eye(outline, thumbnail)
+                cache[mirrored] = _Eye(outline, thumbnail)
             points[numbers, :2] = transform(matrix, outline)
         return points
 

@@ -1,4 +1,4 @@
-"""The followed face, tick by tick: all that later steps know of a recording."""
+"""The aligned faces of one person in a recording: the input of all later steps."""
 
 from dataclasses import dataclass
 

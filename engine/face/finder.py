@@ -1,6 +1,6 @@
-"""Seeing faces in one frame, with no memory of the frames before."""
+"""Detecting and measuring the faces in one frame, and finding which way is up."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -13,31 +13,33 @@ from engine.face.eyelids import EyeCache, Eyelids
 from engine.face.faces import SWARM_POINTS, Faces
 from engine.face.mesh import Mesh, MeshFitter
 from engine.face.mouth import Mouth
-from engine.face.picture import Picture
+from engine.face.picture import Picture, Region
 from engine.face.portraits import take_portrait
-from engine.face.regions import Region
 from engine.face.weights import FaceWeights
-from engine.types import FloatArray
+from engine.types import FloatArray, ImageArray
 
 MAX_FACES = 12
-"""In a crowd, only the surest detections are looked at."""
+"""In a crowd, only this many of the most confident detections are fitted."""
 _BACKGROUND = 0.25  # of the widest first face: smaller ones are not looked for
 MAX_YAW = 35
 MAX_PITCH = 30
 _MIN_CLEAR_LOGIT = 11
-"""The mesh is surer than this even of dim or blurred faces, and mostly less of covered ones."""
+"""The mesh's face logit exceeds this even for dim or blurred faces, but rarely for covered ones."""
+
+_MAX_TILT = 65  # degrees; a smaller roll is taken for a leaning head, not a turned camera
+_ORIENTATION_SWEEP_EVERY = 20  # frames between searches for small faces
 
 
 @dataclass(frozen=True)
 class Detection:
-    """Somebody's face in one frame."""
+    """One face in one frame."""
 
     mesh: Mesh
     alignment: Alignment
     appearance: FloatArray
     mouth: Mouth
-    in_frame: bool  # brows, eyes and lips all are
-    covered: bool  # the mouth is
+    in_frame: bool  # brows, eyes and lips are all inside the frame
+    covered: bool  # the mouth is hidden
 
     @property
     def region(self) -> Region:
@@ -99,17 +101,17 @@ class FaceFinder:
         return sorted(found, key=lambda face: face.region.x)
 
     def first_faces(self, picture: Picture, *, sweep: bool) -> list[Detection]:
-        """Every face, if one is clear. Without `sweep`, it takes a large one to start."""
+        """Every face, or none if none is clear. Unless `sweep`, small ones need a large one too."""
         large = self.search(picture, [picture.whole])
         if not (sweep or large):
             return []
         widest = max((face.alignment.width for face in large if face.clear), default=0)
         faces = self.search(picture, [picture.whole, *tiles(picture, _BACKGROUND * widest)])
-        # To settle on a pattern in the wallpaper would make a bystander of the subject.
+        # Require a clear face, or a false detection could be followed in place of the subject.
         return faces if any(face.clear for face in faces) else []
 
     def measure(self, picture: Picture, face: Detection, tick: int, eyes: EyeCache) -> Faces:
-        """All that is kept of a face, as `Faces` of length 1.
+        """A detection's aligned image, landmarks and pose, as `Faces` of length 1.
 
         It shares no network with the other methods, so one other thread may call it meanwhile.
         """
@@ -127,3 +129,38 @@ class FaceFinder:
             widths=np.array([alignment.width], np.float32),
             usable=np.array([face.usable]),
         )
+
+
+class Orientation:
+    """Turns upright a recording that lacks a rotation flag, by the roll of its first clear face.
+
+    Attributes:
+        turns: the anticlockwise quarter turns that set it upright; None until a face is seen.
+    """
+
+    def __init__(self, finder: FaceFinder) -> None:
+        self._finder = finder
+        self.turns: int | None = None
+
+    def upright(self, images: Iterable[tuple[int, ImageArray]]) -> Iterator[tuple[int, Picture]]:
+        for count, (tick, image) in enumerate(images):
+            if self.turns is None:
+                self.turns = self._find_turns(image, sweep=count % _ORIENTATION_SWEEP_EVERY == 0)
+            yield tick, _turned(image, self.turns or 0)
+
+    def _find_turns(self, image: ImageArray, sweep: bool) -> int | None:
+        # The detector finds a face that lies on its side, but not one that stands on its head.
+        faces = [
+            (face.mesh.logit, (turns + _quarter_turns(face.alignment.pose[2])) % 4)
+            for turns in (0, 2)
+            for face in self._finder.first_faces(_turned(image, turns), sweep=sweep)
+        ]
+        return max(faces)[1] if faces else None
+
+
+def _quarter_turns(roll: float) -> int:
+    return round(roll / 90) if abs(roll) > _MAX_TILT else 0
+
+
+def _turned(image: ImageArray, turns: int) -> Picture:
+    return Picture(np.ascontiguousarray(np.rot90(image, turns)))

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.face.network import load_network, network_input
-from engine.face.picture import Picture
-from engine.face.regions import Region, transform
+from engine.face.picture import Picture, Region, transform
 from engine.types import FloatArray
 
 _MESH_SIZE = 192
@@ -17,12 +16,12 @@ _MIN_LOGIT = 0.0
 _MAX_PASSES = 5
 _PASSES_AFTER_DETECTION = 4
 _SETTLED = 0.03
-"""A crop is good once the points found in it would move or resize it by less than this share."""
+"""The fit has converged when it would move or resize the crop by less than this share."""
 
 
 @dataclass(frozen=True)
 class Mesh:
-    """(468, 3) points in the frame's pixels, the square around them, and the odds of a face."""
+    """(468, 3) points in the frame's pixels, the square around them, and the face logit."""
 
     points: FloatArray
     region: Region
@@ -36,8 +35,8 @@ class MeshFitter:
     def fit(self, picture: Picture, region: Region, *, detected: bool) -> Mesh | None:
         """The face in or near `region`, if there is one.
 
-        The points depend a little on the crop, so it is taken again until it settles. A
-        `detected` region starts furthest off, yet a still must get the mesh of a tracked frame.
+        The points depend a little on the crop, so it is refitted until it converges. A `detected`
+        region gets more passes, so that a still gives the same mesh as a tracked frame.
         """
         least = _PASSES_AFTER_DETECTION if detected else 1
         for done in range(1, _MAX_PASSES + 1):

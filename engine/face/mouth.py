@@ -1,11 +1,11 @@
-"""Whether a mouth is where the mesh puts it. The mesh draws lips on masks, cups and hands too."""
+"""Detecting a covered mouth by colour, since the mesh also puts lips on masks, cups and hands."""
 
 import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine.face.colours import BLACK_LEVEL, colour_distance, log_colours, median_colour
+from engine.face.appearance import BLACK_LEVEL, colour_distance, log_colours, median_colour
 from engine.face.picture import Picture
 from engine.types import FloatArray
 
@@ -44,11 +44,11 @@ class Mouth(NamedTuple):
 
     @property
     def hidden(self) -> bool:
-        """Whether nobody's mouth looks like this. A beard changes the chin, but not the lips."""
+        """Whether the colours fit no bare mouth. A beard changes the chin, but not the lips."""
         return self.contrast < _BLANK or (self.tint < _BLUISH and self.chin > _FOREIGN)
 
     def hides(self, usual: "Mouth") -> bool:
-        """Whether something covers a mouth that is `usual` otherwise.
+        """Whether the mouth is covered, judged against this person's `usual` one.
 
         Only a loss counts, so a recording that starts covered does not reject the bare face.
         Lips that are pressed together lose their red too, but keep their dark line.

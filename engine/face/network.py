@@ -1,4 +1,4 @@
-"""Running a TensorFlow Lite model: the only place that knows which runtime does it."""
+"""Running a TensorFlow Lite model, with LiteRT or else OpenCV."""
 
 import os
 import threading
@@ -66,7 +66,7 @@ class OpenCVNetwork:
 
 @contextmanager
 def _mute_first_banner() -> Iterator[None]:
-    """LiteRT announces itself on standard error once in each process, and has no switch for it."""
+    """LiteRT prints a banner on standard error once per process, and has no switch for it."""
     if not _banner_muted.acquire(blocking=False):
         yield
         return

@@ -1,4 +1,7 @@
-"""A frame that turned, scaled windows are cut from. Points count pixels from its corner."""
+"""A frame, and the rotated and scaled regions that are cropped from it.
+
+Points count pixels from the frame's corner, so the first pixel's centre is (0.5, 0.5).
+"""
 
 import math
 from typing import NamedTuple
@@ -6,17 +9,45 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from engine.face.regions import Region
 from engine.types import FloatArray, ImageArray
 
 _MAX_STEP = 1.6
 """Bilinear sampling aliases when its samples lie further apart than this, in source pixels."""
 _SPARE = 0.05
-"""Of a window, halved along with it on each side, so that the face's other windows fit too."""
+"""The margin downscaled along with a crop, so that the face's other crops can reuse it."""
+
+
+class Region(NamedTuple):
+    """A square in the frame: its centre, its side, and its clockwise turn in radians."""
+
+    x: float
+    y: float
+    side: float
+    angle: float = 0.0
+
+    def matrix(self, size: int, *, mirrored: bool = False) -> FloatArray:
+        """(2, 3) from the points of a `size`-pixel crop to those of the frame."""
+        cos, sin = (turn(self.angle) * self.side / size for turn in (math.cos, math.sin))
+        flip = -1 if mirrored else 1
+        rows = ((flip * cos, -sin, self.x), (flip * sin, cos, self.y))
+        return np.array([(a, b, centre - (a + b) * size / 2) for a, b, centre in rows])
+
+    def surroundings(self) -> "Region":
+        """A window in which a face near this one is large enough to be detected."""
+        return self._replace(side=2.5 * self.side)
+
+    def is_near(self, other: "Region") -> bool:
+        """Whether both could frame the same face, which fills about two thirds of a side."""
+        return math.hypot(self.x - other.x, self.y - other.y) < 0.3 * max(self.side, other.side)
+
+
+def transform(matrix: FloatArray, points: FloatArray) -> FloatArray:
+    """Apply a (2, 3) affine matrix to (n, 2) points."""
+    return points @ matrix[:, :2].T + matrix[:, 2]
 
 
 class _Part(NamedTuple):
-    """Some pixels of the frame at one size, and the first one's place at that size."""
+    """A part of one level of the image pyramid, and its offset in that level."""
 
     pixels: np.ndarray
     left: int
@@ -29,7 +60,7 @@ class _Part(NamedTuple):
 
 
 class Picture:
-    """(height, width, 3) BGR `pixels`. What is shrunk for one window is kept for the next."""
+    """(height, width, 3) BGR `pixels`, with a cache of the parts downscaled for earlier crops."""
 
     def __init__(self, pixels: ImageArray) -> None:
         self.pixels = pixels
@@ -63,10 +94,8 @@ class Picture:
     def _halved(self, times: int, columns: range, rows: range) -> _Part:
         part = self._parts.get(times)
         if part is None or not part.covers(columns, rows):
-            columns, rows = (
-                _widened(columns, self.width >> times),
-                _widened(rows, self.height >> times),
-            )
+            columns = _widened(columns, self.width >> times)
+            rows = _widened(rows, self.height >> times)
             across, down = (range(2 * r.start, 2 * r.stop) for r in (columns, rows))
             larger, left, top = self._halved(times - 1, across, down)
             source = larger[

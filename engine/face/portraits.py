@@ -19,7 +19,7 @@ def take_portrait(picture: Picture, alignment: Alignment) -> bytes:
     """A JPEG of the face in a BGR frame, brightened if it is too dim to judge."""
     window = PORTRAIT_WINDOW
     portrait = picture.crop(alignment.matrix(window), window.width, window.height)
-    # Highlights tell the exposure; the mean would also tell the skin's colour.
+    # Judge exposure by the highlights, since the mean depends on skin tone.
     levels = np.sort(np.maximum.reduce(cv2.split(portrait[_FEATURES])), axis=None, kind="stable")
     gain = min(_MAX_GAIN, _HIGHLIGHT / max(1, int(levels[int(0.97 * len(levels))])))
     return _encode(np.asarray(cv2.convertScaleAbs(portrait, alpha=gain)) if gain > 1 else portrait)

@@ -9,8 +9,7 @@ from engine.face.appearance import LIKE_KNOWN, difference
 from engine.face.candidates import Candidate, find_candidates, late_subject, waiting_for
 from engine.face.eyelids import EyeCache
 from engine.face.faces import Faces
-from engine.face.finder import Detection, FaceFinder
-from engine.face.orientation import Orientation
+from engine.face.finder import Detection, FaceFinder, Orientation
 from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from engine.face.weights import FaceWeights
@@ -20,7 +19,7 @@ from engine.video.faults import Faults
 from engine.video.frames import DEFAULT_LIMITS, RATE, Frames, VideoLimits
 
 BATCH_SIZE = 600
-UNLIKE_KNOWN = 0.35  # more than another day's light and pose make of one person
+UNLIKE_KNOWN = 0.35  # more than light and pose change one person's signature between days
 
 _Seen = tuple[int, Picture, Detection]
 
@@ -96,9 +95,8 @@ class FaceReader:
     def _subject(self, finder: FaceFinder, progress: Progress) -> Generator[_Seen, None, None]:
         """Follow the right person. Most recordings show one, and are decoded only once."""
         tracker, candidates = Tracker(finder, known=self._known), list[Candidate]()
-        if self._choice is not None or not (
-            yield from self._follow(tracker, progress, tentative=True)
-        ):
+        done = self._choice is None and (yield from self._follow(tracker, progress, tentative=True))
+        if not done:
             known = self._known if self._choice is None else None
             candidates = self._find_candidates(finder, known, lambda: progress(0.0))
             tracker = self._tracker_for(candidates, finder)
@@ -112,7 +110,7 @@ class FaceReader:
             return
         self.chosen, self.appearance = tracker.chosen, subject.usual
         self.candidates = tracker.candidates
-        # Those who came later are pictured only if they may be the subject.
+        # Offer latecomers as candidates only if they may be the subject.
         came_later = not tracker.candidates
         if came_later or (tracker.saw_newcomer and (self.unlike_known or not subject.present)):
             if not any(candidate.late for candidate in candidates):
@@ -134,7 +132,7 @@ class FaceReader:
     def _follow(
         self, tracker: Tracker, progress: Progress, *, tentative: bool = False
     ) -> Generator[_Seen, None, bool]:
-        """If `on_trial`, gives nothing and returns False when the first face is in doubt."""
+        """If `tentative`, yields nothing and returns False if the first face matches poorly."""
         # Decoding, following and measuring each have a thread.
         with (
             Frames(self._path, self._limits) as frames,

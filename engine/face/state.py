@@ -1,4 +1,4 @@
-"""What the tracker remembers between frames: little enough for a client to carry as JSON."""
+"""The tracker's state between frames, small enough for a client to carry as JSON."""
 
 import math
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from engine.face.appearance import (
 )
 from engine.face.finder import Detection
 from engine.face.mouth import Mouth
-from engine.face.regions import Region
+from engine.face.picture import Region
 from engine.types import FloatArray
 
 MAX_BYSTANDERS = 6
@@ -26,16 +26,16 @@ _LEARNING_RATE = 0.05
 _STEP = 0.14
 """The most that an appearance changes from one frame to the next."""
 _QUICK_TURN, _PER_DEGREE = 4, 0.02
-"""A head that turned by more degrees than this in one frame may differ by so much more for each."""
+"""Each degree of turn in one frame beyond the first value adds the second to the limit."""
 _UNMOVED, _UNMOVED_STEP = 0.02, 0.25
-"""A face that moved by less than this share of its region may differ more: no cut is so exact."""
+"""A face that moved by under this share of its region gets a looser limit: it is no scene cut."""
 _RELIT = 0.03
-"""A face is the same whatever its colour, if its edges differ by less: the light has changed."""
+"""Below this edge difference a face matches whatever its colour, since the light may change."""
 
 
 @dataclass
 class Track:
-    """Where somebody was last seen and how they looked, and how they usually look."""
+    """One person's last position and signature, and the running mean of their signatures."""
 
     region: Region
     facing: FloatArray  # yaw and pitch
@@ -49,7 +49,7 @@ class Track:
         return cls(face.region, face.facing, face.appearance, face.appearance, face.mouth)
 
     def continues_as(self, face: Detection) -> bool:
-        """Whether `face` carries on from where and how this person just was."""
+        """Whether `face` continues this track in both position and appearance."""
         if not (self.present and face.region.is_near(self.region)):
             return False
         now, before = face.appearance, self.latest
@@ -60,7 +60,7 @@ class Track:
         return carries_on or self.looks_like(face)
 
     def looks_like(self, face: Detection) -> bool:
-        """Whether `face`, wherever it is, passes for this person."""
+        """Whether `face` matches this person's appearance, wherever it is."""
         edges = min(edge_difference(face.appearance, seen) for seen in (self.latest, self.usual))
         return edges < _RELIT or is_one_person(face.appearance, self.usual)
 

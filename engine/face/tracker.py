@@ -8,20 +8,19 @@ from engine.face.appearance import difference
 from engine.face.detector import tiles
 from engine.face.faces import Faces
 from engine.face.finder import Detection, FaceFinder
-from engine.face.picture import Picture
+from engine.face.picture import Picture, Region
 from engine.face.portraits import take_portrait
-from engine.face.regions import Region
 from engine.face.state import MAX_BYSTANDERS, Track, TrackerState
 from engine.types import FloatArray, ImageArray
 
 SWEEP_EVERY = 5  # frames between searches for small faces, while the subject is missing
-_SCAN_EVERY = 10  # frames between looks at who else is there, while the subject is followed
+_SCAN_EVERY = 10  # frames between scans for other faces, while the subject is followed
 _FULL_SCAN_EVERY = 50  # the same for faces that only tiles show
-_RIVAL_WIDTH = 0.75  # of the subject's: such a survey looks for no smaller faces
+_RIVAL_WIDTH = 0.75  # of the subject's width: a full scan ignores smaller faces
 
 
 class Tracker:
-    """Give it frames in order. It is cheap to make, and `state` is all that it remembers.
+    """Takes frames in order. It is cheap to construct, and `state` is its only memory.
 
     Of several first faces it follows number `choice`, else the one most like the `known`
     appearance, else the largest and most central. A lone first face is always followed.
@@ -55,7 +54,7 @@ class Tracker:
         return self._finder.measure(picture, face, tick, eyes={}) if face else None
 
     def locate(self, picture: Picture) -> Detection | None:
-        """The half of `step` that depends on the frames before."""
+        """The subject's detection in the next frame: `step` without the measuring."""
         subject = self.state.subject
         if subject is None:
             face = self._begin(picture)
@@ -114,7 +113,7 @@ class Tracker:
             default=None,
         )
         subject.present = face is not None
-        # Only a face seen beside the subject's is sure to be someone else's.
+        # Add bystanders only while the subject is visible, or the subject could become one.
         self._note_bystanders([other for other in faces if other is not face], add=subject.present)
         return face
 

@@ -11,11 +11,11 @@ from engine.labels import NEUTRAL
 from engine.types import FloatArray, IntArray
 
 ONSET = 0.45
-"""The share of the way from rest to apex at which a face starts to count as its expression."""
+"""The fraction of the distance from rest to apex at which a frame counts as its expression."""
 MIN_ALTERNATION_TICKS = 5
-"""Frames. A shorter segment, such as a still, has no room for both rest and expression."""
+"""A shorter segment, such as a still, cannot hold both rest and expression."""
 MIN_MOVEMENT = 4.0
-"""Between rest and apex, in units of noise. Less than this is a face that never moved."""
+"""The least distance from rest to apex, in noise standard deviations, that counts as movement."""
 SAMPLE = 300
 
 
@@ -28,7 +28,7 @@ def _alternates(segment: CalibrationSegment) -> bool:
 
 
 def strengths(calibration: Calibration, pca: PCABasis) -> FloatArray:
-    """Each frame's way from rest (0) to its segment's apex (1); 1 outside alternating segments."""
+    """Each frame's position from rest (0) to its segment's apex (1); 1 in other segments."""
     strength = np.ones(len(calibration))
     alternating = [span for span in calibration.spans() if _alternates(span[0])]
     if not alternating:
@@ -44,7 +44,7 @@ def strengths(calibration: Calibration, pca: PCABasis) -> FloatArray:
     for segment, frames in alternating:
         rows = sample(frames)
         others = [seen for name, seen in references.items() if name != segment.expression]
-        # With nothing to compare with, trust that a recording starts before its first expression.
+        # With no other recording to compare with, assume that this one starts at rest.
         rest, apex = _rest_and_apex(rows, others or [rows[:3]])
         line = apex - rest
         if np.linalg.norm(line) < MIN_MOVEMENT:
@@ -65,11 +65,11 @@ def _frames_with_rest(calibration: Calibration) -> dict[str | None, IntArray]:
 
 
 def _rest_and_apex(rows: FloatArray, others: list[FloatArray]) -> tuple[FloatArray, FloatArray]:
-    """The two ends of a segment's movement. Rest is the end that other expressions share."""
+    """The mean features at rest and at the apex. Rest is the end nearer to `others`."""
     novelty = np.mean([euclidean_distances(rows, seen).min(axis=1) for seen in others], axis=0)
     low, high = np.quantile(novelty, [0.2, 0.8])
     rest, apex = rows[novelty <= low].mean(axis=0), rows[novelty >= high].mean(axis=0)
-    # Each end is then taken from all its repetitions, not only from the most extreme.
+    # Refine both ends, so that they average all repetitions rather than the most extreme.
     for _ in range(3):
         along = (rows - rest) @ (apex - rest)
         middle = np.sum((apex - rest) ** 2) / 2

@@ -1,4 +1,4 @@
-"""The same faces as another day's camera, light and posture might have given them."""
+"""Data augmentation: simulated changes of camera, light and head pose."""
 
 from dataclasses import replace
 
@@ -17,13 +17,13 @@ TURN_RADIANS = 0.1
 LOG_LIGHT = 0.25
 POINT_JITTER = 0.25
 MESH_TURN_ERROR = 0.3
-"""The share of a turn that stays in the mesh's frontal shape, because its depth is a guess."""
+"""The fraction of a turn left in the mesh's frontal shape, because its depth is inexact."""
 MAX_BLUR = 1.0
 MAX_GRAIN = 3.0
 
 
 def augment(faces: Faces, rng: np.random.Generator) -> Faces:
-    """A copy of each face that differs in everything but its expression."""
+    """A randomly shifted, turned, blurred and relit copy of each face, with the same expression."""
     _, height, width = faces.images.shape
     mesh = faces.points.mean(axis=0, dtype=np.float32)
     depth = _depth_map(mesh, width, height)
@@ -38,7 +38,7 @@ def augment(faces: Faces, rng: np.random.Generator) -> Faces:
 
 
 def _depth_map(mesh: FloatArray, width: int, height: int) -> FloatArray:
-    """Each pixel's depth behind the face's middle, which alignment holds still."""
+    """Each pixel's depth relative to the face's median depth, which alignment holds still."""
     grid = np.mgrid[2:width:4, 2:height:4].T
     nearness = softmax(cdist(grid.reshape(-1, 2), mesh[:, :2], "sqeuclidean") / -18, axis=1)
     coarse = (nearness @ mesh[:, 2]).reshape(grid.shape[:2]).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Histograms of oriented gradients: the shape of a face's edges, whatever the light."""
+"""Histograms of oriented gradients (HOG), normalised for local contrast."""
 
 import numba
 import numpy as np
@@ -8,8 +8,8 @@ from engine.types import FloatArray, ImageArray
 CELL = 8
 BINS = 9
 _RANGE = 255
-# Gradient energy that sensor noise alone gives a cell. It keeps bare skin from being amplified.
-_QUIET = 60.0
+# A cell's gradient energy from sensor noise alone. It keeps bare skin from being amplified.
+_NOISE_FLOOR = 60.0
 
 
 def _tabulate() -> tuple[FloatArray, FloatArray]:
@@ -26,20 +26,20 @@ def gradient_histograms(images: ImageArray) -> FloatArray:
     """Describe grey images (n, height, width) by (n, rows, columns, `BINS`) float32."""
     count, height, width = images.shape
     cells = np.empty((count, height // CELL, width // CELL, BINS), np.float32)
-    _fill(np.ascontiguousarray(images), _STRENGTH, _DIRECTION, _QUIET, cells)
+    _fill(np.ascontiguousarray(images), _STRENGTH, _DIRECTION, _NOISE_FLOOR, cells)
     return cells
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)
 def _fill(
-    images: ImageArray, strength: FloatArray, direction: FloatArray, quiet: float, cells: FloatArray
+    images: ImageArray, strength: FloatArray, direction: FloatArray, floor: float, cells: FloatArray
 ) -> None:
     _, rows, columns, _ = cells.shape
     # A margin of one cell takes the votes that fall outside, so the loops need no checks.
     votes = np.empty((rows + 2, columns + 2, BINS), np.float32)
     for i in range(len(images)):
         _vote(images[i], strength, direction, votes)
-        _normalise(votes, quiet * images[i].mean() / 128 + 1, cells[i])
+        _normalise(votes, floor * images[i].mean() / 128 + 1, cells[i])
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)
@@ -79,11 +79,11 @@ def _vote(
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)
-def _normalise(votes: FloatArray, quiet: float, cells: FloatArray) -> None:
-    """Divide each cell by the contrast around it. The root tames the strongest edges."""
+def _normalise(votes: FloatArray, floor: float, cells: FloatArray) -> None:
+    """Divide each cell by the contrast around it. The square root damps the strongest edges."""
     energy = (votes * votes).sum(axis=2)
     for row in range(cells.shape[0]):
         for column in range(cells.shape[1]):
-            contrast = np.sqrt(energy[row : row + 3, column : column + 3].mean() + quiet * quiet)
+            contrast = np.sqrt(energy[row : row + 3, column : column + 3].mean() + floor * floor)
             for b in range(BINS):
                 cells[row, column, b] = np.sqrt(max(votes[row + 1, column + 1, b], 0) / contrast)

@@ -1,4 +1,4 @@
-"""Learn the space in which a subject's expressions lie far apart and all else lies close."""
+"""Learn a subject's feature space: whitened noise, discriminant axes, then principal axes."""
 
 import numpy as np
 
@@ -10,19 +10,19 @@ from engine.presets import Preset
 from engine.types import FloatArray
 
 GUIDED_RESOLUTION = 4.0
-"""In units of noise."""
+"""In noise standard deviations."""
 BRIGHTNESS_RESOLUTION = 0.02
 """The root mean square difference per pixel."""
 FEW_FRAMES = 30
 SHRINKAGE_FOR_FEW = 0.7
-"""A few stills show no real noise, and the simulated kind misses too much to be trusted alone."""
+"""A few stills give no estimate of real noise, and the simulated noise alone is unreliable."""
 FREE_AXES = 20
 FREE_WEIGHT = 0.6
-"""Of the free axes when every frame is named, and they hold little but speech and posture."""
+"""The weight of the free axes when every frame is named: they then hold mostly speech and pose."""
 WITHIN_WEIGHT = 4.0
-"""Of the variation seen under one name, against the simulated noise."""
+"""The weight of the within-class covariance, relative to the simulated noise."""
 DRIFT_WEIGHT = 1.0
-"""What differs between repetitions counts extra, since no length of video averages it away."""
+"""The extra weight of the covariance between repetitions, which more frames do not average out."""
 
 
 def learn_space(
@@ -40,9 +40,9 @@ def _brightness_resolution(calibration: Calibration) -> float:
 
 
 def _guided_axes(pca: PCABasis, weak_labels: WeakLabels) -> FloatArray:
-    """The axes that part names and variants (a discriminant analysis), then the widest others.
+    """Linear discriminant axes of the names and variants, then principal axes of the remainder.
 
-    Whatever varies under one name, such as speech, counts as noise. The free axes keep room for
+    Variation within a name, such as speech, counts as noise. The remaining, free axes can separate
     expressions that no recording names.
     """
     means, seen = _means_and_noise(pca, weak_labels)
@@ -57,7 +57,7 @@ def _guided_axes(pca: PCABasis, weak_labels: WeakLabels) -> FloatArray:
 
 
 def _means_and_noise(pca: PCABasis, weak_labels: WeakLabels) -> tuple[FloatArray, FloatArray]:
-    """Each name's and variant's mean, and the covariance of what varies about those means."""
+    """Each name's and variant's mean, and the within-class covariance."""
     named = weak_labels.settled & (weak_labels.names != UNNAMED)
     _, index = np.unique(
         2 * weak_labels.names[named] + weak_labels.variants[named], return_inverse=True

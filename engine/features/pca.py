@@ -1,15 +1,16 @@
-"""A first look at a calibration, before names are used: how its faces vary, and how noise does."""
+"""The principal components of a calibration's descriptors and of their simulated noise."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.ndimage import binary_dilation, median_filter
 from sklearn.utils.extmath import randomized_svd
 
 from engine.calibration import Calibration
 from engine.features.augmentation import augment
-from engine.features.blinks import find_blinks
 from engine.features.descriptors import edges_and_shape
+from engine.features.geometry import eye_opening
 from engine.features.sampling import balanced_sample, spread
 from engine.features.space import FeatureSpace, chunks
 from engine.types import BoolArray, FloatArray, IntArray, Progress, ignore_progress
@@ -21,6 +22,9 @@ SHRINKAGE = 0.2
 UNGUIDED_AXES = 20
 AXES_SAMPLE = 10_000
 
+BLINK_WINDOW = 9
+"""In ticks. Eyes that stay shut for over half of this are an expression, not a blink."""
+
 
 @dataclass(frozen=True)
 class PCABasis:
@@ -28,9 +32,9 @@ class PCABasis:
 
     Attributes:
         centre: (length,) the mean descriptor.
-        basis: (length, components).
-        rows: (frames, components) every calibration frame.
-        noise: (components, components) the covariance of what `disturb` does to a frame.
+        components: (length, components).
+        rows: (frames, components) every calibration frame's projection.
+        noise: (components, components) the covariance of the changes that `augment` makes.
         blinks: (frames,) whether each is caught in a blink.
     """
 
@@ -41,16 +45,16 @@ class PCABasis:
     blinks: BoolArray
 
     def features(self, space: FeatureSpace) -> FloatArray | None:
-        """Every frame in a space that was learnt from this survey; None if it is raw pixels."""
+        """Every frame's features in a space learnt on this basis; None if it is raw pixels."""
         return None if space.axes is None else self.rows @ (self.components.T @ space.axes)
 
     def unguided_axes(self) -> FloatArray:
-        """(components, axes) along which the faces vary most, measured against noise."""
+        """(components, axes) the principal axes of the frames after whitening the noise."""
         white = whitening(self.noise)
         return white @ principal_axes(self.steady_rows() @ white, UNGUIDED_AXES)
 
     def steady_rows(self) -> FloatArray:
-        """Frames without a blink: enough to find the widest axes, and no more."""
+        """An evenly spaced sample of the rows without a blink."""
         return self.rows[spread(np.flatnonzero(~self.blinks), AXES_SAMPLE)]
 
 
@@ -61,7 +65,7 @@ def fit_pca(calibration: Calibration, seed: int, progress: Progress = ignore_pro
     sampled = steady[balanced_sample(calibration.segment_of[steady], SAMPLE, rng)]
     faces = calibration.faces(sampled)
     sample = edges_and_shape(faces)
-    # A few stills are each disturbed many times, so noise is known as well as from video.
+    # Repeat frames if there are few, so that stills give as good a noise estimate as video.
     copied = np.resize(rng.permutation(len(faces)), AUGMENTED)
     noise = edges_and_shape(augment(faces.take(copied), rng)) - sample[copied]
 
@@ -90,9 +94,9 @@ def group_means(rows: FloatArray, groups: IntArray) -> FloatArray:
 
 
 def whitening(noise: FloatArray, shrinkage: float = SHRINKAGE) -> FloatArray:
-    """The map under which noise of this covariance has a spread of about 1 in every direction."""
+    """The linear map that gives noise of this covariance about unit variance in every direction."""
     variances, directions = eigh(noise)
-    # Shrinkage keeps directions in which little noise happened to be seen from dominating.
+    # Shrinkage keeps directions whose variance was underestimated from dominating.
     shrunk = (1 - shrinkage) * variances + shrinkage * max(variances.mean(), 1e-9)
     return directions / np.sqrt(shrunk)
 
@@ -100,3 +104,16 @@ def whitening(noise: FloatArray, shrinkage: float = SHRINKAGE) -> FloatArray:
 def principal_axes(rows: FloatArray, count: int) -> FloatArray:
     """The first principal axes of (n, features), as columns."""
     return eigh(scatter(rows - rows.mean(axis=0)))[1][:, ::-1][:, :count]
+
+
+def find_blinks(calibration: Calibration) -> BoolArray:
+    """Which frames are caught in a blink."""
+    parts = chunks(np.arange(len(calibration)))
+    opening = np.concatenate([eye_opening(calibration.faces(some).points) for some in parts])
+    return np.concatenate([_blinks(opening[frames]) for _, frames in calibration.spans()])
+
+
+def _blinks(opening: FloatArray) -> BoolArray:
+    usual = median_filter(opening, BLINK_WINDOW, mode="mirror")
+    shut = opening < 0.7 * usual
+    return shut | (binary_dilation(shut) & (opening < 0.88 * usual))

@@ -6,7 +6,7 @@ from engine.types import IntArray
 
 
 def balanced_sample(groups: IntArray, limit: int, rng: np.random.Generator) -> IntArray:
-    """Ascending positions of at most `limit` rows. Large groups give way; small ones stay whole."""
+    """Ascending indices of at most `limit` rows, thinning the largest groups first."""
     if len(groups) <= limit:
         return np.arange(len(groups))
     shuffled = rng.permutation(len(groups))

@@ -1,4 +1,4 @@
-"""The space in which one subject's faces are compared."""
+"""One subject's feature space."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +11,7 @@ from engine.features.descriptors import DESCRIPTORS
 from engine.types import Arrays, FloatArray, IntArray
 
 CHUNK = 500
-"""Faces described at a time, which bounds the memory that long descriptors take."""
+"""Faces processed at a time, to bound the memory that their descriptors take."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class FeatureSpace:
 
     Attributes:
         descriptor: a key of `DESCRIPTORS`.
-        resolution: groups of faces that lie closer than this may differ by light or posture alone.
+        resolution: the distance that light or pose alone can put between groups of faces.
         centre: (length,) subtracted from the descriptor, or None to use the descriptor as it is.
         axes: (length, features) applied after `centre`, and None with it.
     """

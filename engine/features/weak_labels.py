@@ -1,34 +1,41 @@
-"""What the recordings' names say about each calibration frame."""
+"""Weak labels: each calibration frame's expression, inferred from its recording's name."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.spatial.distance import cdist, pdist
 
 from engine.calibration import Calibration
 from engine.features.alternation import ONSET, strengths
 from engine.features.pca import PCABasis, scatter, whitening
-from engine.features.variants import second_variant
 from engine.labels import NEUTRAL
-from engine.types import BoolArray, IntArray
+from engine.types import BoolArray, FloatArray, IntArray
 
 UNNAMED = -1
 REST, APEX = 0.25, 0.75
-"""Between these shares of the way from rest to apex, a face is in passing."""
+"""Between these fractions of the distance from rest to apex, a frame is a transition."""
 REST_WEIGHT = 4.0
-"""Of the variation seen at rest, against the simulated noise."""
+"""The weight of the covariance seen at rest, relative to the simulated noise."""
+
+MIN_REPETITION_TICKS = 3
+MIN_GAP = 5.0
+"""The least distance between two variants, in noise standard deviations."""
+SEPARATION = 1.6
+"""The least ratio of the distance between variants to the distance within them."""
 
 
 @dataclass(frozen=True)
 class WeakLabels:
-    """One entry per calibration frame, `expressions` aside.
+    """All fields but `expressions` have one entry per calibration frame.
 
     Attributes:
         expressions: the names in use, sorted.
         names: index into `expressions`, or `UNNAMED`.
         blinks: whether the frame is caught in a blink.
-        settled: neither in a blink nor on the way between rest and apex.
-        variants: whether the frame shows the second of two ways of making its expression.
+        settled: whether it is neither a blink nor a transition.
+        variants: whether it shows the second variant of its expression, such as an open smile.
         repetitions: a number for each unbroken run of one name in one segment.
     """
 
@@ -41,15 +48,15 @@ class WeakLabels:
 
     @cached_property
     def totals(self) -> IntArray:
-        """How many of all the frames bear each name."""
+        """The number of frames with each name."""
         return self.votes(np.arange(len(self.names)))
 
     def has_name(self, name: str, frames: IntArray) -> BoolArray:
-        """Which of the frames bear this name."""
+        """Which of the frames have this name."""
         return np.isin(self.names[frames], np.flatnonzero(np.array(self.expressions, str) == name))
 
     def votes(self, frames: IntArray) -> IntArray:
-        """How many of the frames bear each name."""
+        """The number of these frames with each name."""
         names = self.names[frames]
         return np.bincount(names[names != UNNAMED], minlength=len(self.expressions))
 
@@ -84,7 +91,7 @@ def infer_weak_labels(calibration: Calibration, pca: PCABasis) -> WeakLabels:
 def _variants(
     pca: PCABasis, names: IntArray, repetitions: IntArray, at_rest: BoolArray
 ) -> BoolArray:
-    # The face at rest shows what posture and tracking do, and cannot hide a variant as noise.
+    # Estimate noise from frames at rest only, or a variant would itself count as noise.
     rest = pca.rows[at_rest]
     seen = scatter(rest - rest.mean(axis=0)) if len(rest) else 0
     white = whitening(REST_WEIGHT * seen + pca.noise)
@@ -93,3 +100,24 @@ def _variants(
         own = names == name
         variants[own] = second_variant(pca.rows[own] @ white, repetitions[own])
     return variants
+
+
+def second_variant(rows: FloatArray, repetitions: IntArray) -> BoolArray:
+    """Which of an expression's whitened frames, (n, features), show a second variant.
+
+    None do unless each variant has two repetitions, so that an outlier makes no variant.
+    """
+    none = np.zeros(len(rows), bool)
+    numbers, index, lengths = np.unique(repetitions, return_inverse=True, return_counts=True)
+    is_long = lengths >= MIN_REPETITION_TICKS
+    if is_long.sum() < 4:
+        return none
+    medians = np.array([np.median(rows[repetitions == number], axis=0) for number in numbers])
+    second = cut_tree(linkage(medians[is_long], "ward"), 2)[:, 0] == 1
+    one, other = medians[is_long][~second], medians[is_long][second]
+    if min(len(one), len(other)) < 2:
+        return none
+    within = np.concatenate([pdist(one), pdist(other)]).mean()
+    if cdist(one, other).mean() < max(SEPARATION * within, MIN_GAP):
+        return none
+    return (cdist(medians, [one.mean(axis=0), other.mean(axis=0)]).argmin(axis=1) == 1)[index]

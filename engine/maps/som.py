@@ -1,4 +1,4 @@
-"""A self-organising map on a line: one node of the category tree."""
+"""A self-organising map on a line, as in each node of the category tree, and where to cut it."""
 
 from numbers import Integral
 from typing import Any, Literal, Self
@@ -18,7 +18,7 @@ from engine.maps.training import (
     random_weights,
     train,
 )
-from engine.types import IntArray
+from engine.types import FloatArray, IntArray
 
 
 class SOM(ClusterMixin, BaseEstimator):
@@ -76,3 +76,36 @@ class SOM(ClusterMixin, BaseEstimator):
         """Each sample's nearest unit, shape (samples,)."""
         check_is_fitted(self)
         return nearest_units(validate_data(self, X, dtype=INPUT_DTYPES, reset=False), self.weights_)
+
+
+def neighbour_correlations(weights: FloatArray) -> FloatArray:
+    """Pearson's r between adjacent rows of (units, features) weights, shape (units - 1,).
+
+    A flat unit has no correlation, so it counts as 1 with another flat unit and 0 with the rest.
+    """
+    flat = np.ptp(weights, axis=1) == 0
+    centred = weights - weights.mean(axis=1, keepdims=True)
+    norms = np.linalg.norm(centred, axis=1)
+    directions = centred / np.where(flat | (norms == 0), np.inf, norms)[:, None]
+    correlations = (directions[:-1] * directions[1:]).sum(axis=1).clip(-1, 1)
+    return np.where(flat[:-1] & flat[1:], 1.0, correlations)
+
+
+def weakest_link(weights: FloatArray, counts: IntArray | None = None) -> int:
+    """The paper's cut: the index of the unit that correlates least with the next."""
+    return _best_cut(-neighbour_correlations(weights), counts)
+
+
+def widest_gap(weights: FloatArray, counts: IntArray | None = None) -> int:
+    """The index of the unit that lies farthest from the next."""
+    return _best_cut(np.linalg.norm(np.diff(weights, axis=0), axis=1), counts)
+
+
+def _best_cut(merits: FloatArray, counts: IntArray | None) -> int:
+    """The last unit left of the cut. With `counts`, prefer cuts with samples on both sides."""
+    if counts is not None:
+        on_left = np.cumsum(counts)[:-1]
+        divides = (on_left > 0) & (on_left < counts.sum())
+        if divides.any():
+            merits = np.where(divides, merits, -np.inf)
+    return int(merits.argmax())

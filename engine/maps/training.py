@@ -1,4 +1,4 @@
-"""From inputs to trained units: the schedule, the working space, and the units as mixtures."""
+"""Training shared by the SOM and the CPN, which gives each unit as a mixture of the samples."""
 
 from typing import Any
 
@@ -58,7 +58,7 @@ def train(X: FloatArray, start: FloatArray, lattice: Lattice, schedule: Schedule
 def find_winners(
     X: FloatArray, start: FloatArray, lattice: Lattice, schedule: Schedule
 ) -> IntArray:
-    """Each step's winner, found in the smaller of the two working spaces."""
+    """Each step's winner, from distance tables or feature vectors, whichever are smaller."""
     if len(X) <= min(X.shape[1], _MAX_TABLE_INPUTS):
         return run_steps(*_distance_tables(X, start), True, lattice, schedule)
     return run_steps(start.astype(np.float64), X, False, lattice, schedule)
@@ -75,7 +75,7 @@ def mix(mixture: FloatArray, X: FloatArray) -> FloatArray:
 
 
 def nearest_units(X: FloatArray, weights: FloatArray) -> IntArray:
-    """The index of the row of `weights` nearest to each row of X, in flat memory."""
+    """The index of the row of `weights` nearest to each row of X, in bounded memory."""
     # Measuring from among the units keeps the precision when the data lie far from the origin.
     origin = weights[0].astype(np.float64)
     offsets = weights - origin

@@ -1,4 +1,4 @@
-"""What training makes of a subject's labelled categories, and how it reads new faces."""
+"""Training a subject's model from labelled categories, and predicting with it."""
 
 from engine.model.analyser import Analyser
 from engine.model.baselines import baseline_labels, labels_by_tau

@@ -1,20 +1,100 @@
-"""Reading new faces with a model, in order of time."""
+"""Predictions for a recording's faces in order of time, with the state kept between batches."""
+
+from base64 import b64decode, b64encode
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
+from engine.errors import InputError
 from engine.face.faces import Faces
 from engine.features.geometry import eye_opening
 from engine.features.space import CHUNK
-from engine.model.features import Features
-from engine.model.memory import History, State
+from engine.model.features import Features, smooth
 from engine.model.recognisers import Recognisers
 from engine.predictions import METHODS, Predictions
+from engine.runs import runs_of
+from engine.swarm import Flight
+from engine.types import FloatArray, IntArray
+
+State = dict[str, int | str]
+
+MAX_VALUE = 1e6
+MAX_COUNT = 2**31
+
+
+@dataclass
+class History:
+    """The joined features of the ticks just before `next_tick`, and the state of the swarms."""
+
+    window: int
+    next_tick: int
+    recent: FloatArray
+    flight: Flight | None
+
+    @classmethod
+    def fresh(cls, model: Recognisers) -> Self:
+        swarms = model.swarms.classifier
+        width = model.femap.representatives.shape[1] + swarms.targets_.shape[1]
+        flight = swarms.launch() if model.swarms.memory else None
+        return cls(model.window, 0, np.empty((0, width), np.float32), flight)
+
+    def smooth(self, features: Features, ticks: IntArray) -> Features:
+        """Smooth one or more frames with the earlier ones, and keep the last for the next call."""
+        kept = len(self.recent)
+        rows = np.vstack([self.recent, features.joined()])
+        ticks = np.r_[np.arange(self.next_tick - kept, self.next_tick), ticks]
+        # Treat a repeated or earlier tick as a gap.
+        steps = np.where(np.diff(ticks, prepend=0) == 1, 1, 2)
+        places = np.cumsum(steps)
+        start, end = runs_of(places)[-1]
+        self.recent = rows[len(rows) - min(end - start, self.window - 1) :].copy()
+        self.next_tick = int(ticks[-1]) + 1
+        return smooth(Features.from_joined(rows), places, self.window).after(kept)
+
+    def state(self) -> State:
+        state: State = {"next_tick": self.next_tick, "recent": _as_text(self.recent)}
+        if self.flight:
+            state |= {"particles": _as_text(self.flight.particles), "steps": self.flight.steps}
+        return state
+
+    @classmethod
+    def restored(cls, model: Recognisers, state: Any) -> Self:
+        history = cls.fresh(model)
+        try:
+            history.next_tick = _count(state["next_tick"])
+            history.recent = _from_text(state["recent"]).reshape(-1, history.recent.shape[1])
+            if len(history.recent) >= history.window:
+                raise ValueError("too many frames")
+            if history.flight:
+                particles = _from_text(state["particles"]).reshape(history.flight.particles.shape)
+                history.flight = Flight(particles, _count(state["steps"]))
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError("The analysis so far does not fit this model. Start again.") from error
+        return history
+
+
+def _as_text(values: FloatArray) -> str:
+    return b64encode(values.astype("<f4").tobytes()).decode()
+
+
+def _from_text(text: str) -> FloatArray:
+    values = np.frombuffer(b64decode(text, validate=True), "<f4").astype(np.float32)
+    if not (np.isfinite(values).all() and np.all(np.abs(values) < MAX_VALUE)):
+        raise ValueError("values out of range")
+    return values
+
+
+def _count(value: object) -> int:
+    if not (isinstance(value, int) and 0 <= value < MAX_COUNT):
+        raise ValueError("not a count")
+    return value
 
 
 class Analyser:
-    """Answers for one recording's faces, the same however they are batched.
+    """Predicts one recording's faces. The result does not depend on how they are batched.
 
-    A new analyser carries on from another's `state`, which is checked before it is believed.
+    Pass another analyser's `state` to continue from it. It may come from a client, so is validated.
     """
 
     def __init__(self, model: Recognisers, state: object = None) -> None:

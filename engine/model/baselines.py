@@ -1,4 +1,4 @@
-"""What plainer methods would say of the same faces, to show what the published ones add."""
+"""Predictions of simpler baselines, to measure what the published methods add."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,8 @@ from engine.calibration import Calibration
 from engine.face.faces import Faces
 from engine.features.space import FeatureSpace
 from engine.model.examples import LabelledCategory, gather_examples
-from engine.model.features import Features
-from engine.model.machine import train_svm
-from engine.model.recognisers import Recognisers
-from engine.model.smoothing import smooth
+from engine.model.features import Features, smooth
+from engine.model.recognisers import Recognisers, train_svm
 from engine.presets import Preset
 from engine.svm import ConformalSVC
 from engine.svm.selection import TAUS

@@ -30,12 +30,12 @@ class LabelledCategory:
 
 @dataclass(frozen=True)
 class Examples:
-    """Frames balanced by category. All but `names` have one entry for each.
+    """The training set, balanced by category. All fields but `names` have one entry per frame.
 
     Attributes:
         names: the labels in use, the basic ones first.
         labels: index into `names`.
-        groups: frames that are near copies, and so must be held out together, share a number.
+        groups: cross-validation groups; frames that are near copies share a number.
     """
 
     names: list[str]
@@ -64,7 +64,7 @@ def gather_examples(
         category_of[category.frames] = number
     frames = np.flatnonzero(category_of >= 0)
     labels = label_of[category_of[frames]]
-    groups = _held_out_together(calibration.recording_of[frames], labels)
+    groups = _validation_groups(calibration.recording_of[frames], labels)
 
     chosen = balanced_sample(category_of[frames], MAX_FRAMES, np.random.default_rng(seed))
     faces = calibration.faces(frames[chosen])
@@ -72,7 +72,7 @@ def gather_examples(
     return Examples(names, faces, features, labels[chosen], groups[chosen])
 
 
-def _held_out_together(recordings: IntArray, labels: IntArray) -> IntArray:
+def _validation_groups(recordings: IntArray, labels: IntArray) -> IntArray:
     """Group frames by recording, or by repetition where one recording holds most of a label."""
     counts = np.zeros((labels.max() + 1, recordings.max() + 1))
     np.add.at(counts, (labels, recordings), 1)

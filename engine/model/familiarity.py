@@ -1,4 +1,4 @@
-"""Whether a face resembles anything that the model was taught."""
+"""Novelty detection: whether a face is far from every frame that the model was trained on."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,17 +13,17 @@ from engine.svm.one_vs_rest import squared_distances
 from engine.types import Arrays, BoolArray, FloatArray
 
 MAX_VALUES = 500_000
-"""Bounds the frames kept when each is a whole picture."""
-TRIALS = 120
-USUAL = 0.9
-"""The quantile of the trials' distances that the reach is a multiple of."""
+"""Limits the stored frames × features, which matters when the features are raw pixels."""
+AUGMENTED = 120
+QUANTILE = 0.9
+"""The threshold is a multiple of this quantile of the augmented frames' distances."""
 MARGIN = 1.35
-"""The space was fitted to the calibration, so new faces lie further off than any trial."""
+"""The space was fitted to the calibration, so new faces lie further off than augmented ones."""
 
 
 @dataclass(frozen=True)
 class Familiarity:
-    """Calibration frames, (n, features), and how far from them all a familiar face may lie."""
+    """Calibration frames, (n, features), and the largest familiar distance to the nearest one."""
 
     known: FloatArray
     reach: float
@@ -40,17 +40,19 @@ class Familiarity:
 
 
 def train_familiarity(examples: Examples, space: FeatureSpace, seed: int) -> Familiarity:
-    """Set the reach by trials: how far a disturbed frame lies from all other repetitions."""
+    """Set the threshold from the distances of augmented frames to the other repetitions."""
     vectors, labels, groups = examples.features.vectors, examples.labels, examples.groups
     rng = np.random.default_rng(seed)
     kept = spread(np.arange(len(vectors)), MAX_VALUES // vectors.shape[1])
     known = vectors[kept].astype(np.float64)
-    tried = np.resize(rng.permutation(len(vectors)), TRIALS)
-    trials = space.transform(augment(examples.faces.take(tried), rng)).astype(np.float64)
+    sampled = np.resize(rng.permutation(len(vectors)), AUGMENTED)
+    augmented = space.transform(augment(examples.faces.take(sampled), rng)).astype(np.float64)
 
     repeats = np.array([len(np.unique(groups[labels == label])) for label in np.unique(labels)])
-    hidden = (groups[tried, None] == groups[kept]) & (repeats[labels[tried], None] > 1)
-    distances = np.sqrt(np.where(hidden, np.inf, squared_distances(trials, known)).min(axis=1))
-    # The fewer the repetitions, the less they show of how the next one may differ.
+    same_group = (groups[sampled, None] == groups[kept]) & (repeats[labels[sampled], None] > 1)
+    distances = np.sqrt(
+        np.where(same_group, np.inf, squared_distances(augmented, known)).min(axis=1)
+    )
+    # Few repetitions underestimate the variation between them, so widen the margin.
     margin = MARGIN * (1 + 1 / np.median(repeats))
-    return Familiarity(known, float(margin * np.quantile(distances, USUAL, method="lower")))
+    return Familiarity(known, float(margin * np.quantile(distances, QUANTILE, method="lower")))

@@ -1,4 +1,4 @@
-"""What the recognisers are told about each face."""
+"""The recognisers' input for each face, and its smoothing over time."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,12 +7,15 @@ import numpy as np
 
 from engine.face.faces import SWARM_POINTS, Faces
 from engine.features.space import FeatureSpace
-from engine.types import FloatArray
+from engine.types import FloatArray, IntArray
+
+BANDWIDTH = 1.0
+"""Width of the Gaussian weight, in noise standard deviations. More is another expression."""
 
 
 @dataclass(frozen=True)
 class Features:
-    """(n, features) places in the feature space, and (n, 28) x and y of the swarms' points."""
+    """(n, features) vectors in the feature space, and (n, 28) x and y of the swarms' points."""
 
     vectors: FloatArray
     points: FloatArray
@@ -31,3 +34,19 @@ class Features:
     @classmethod
     def from_joined(cls, rows: FloatArray) -> Self:
         return cls(*np.hsplit(rows, [-2 * len(SWARM_POINTS)]))
+
+
+def smooth(features: Features, ticks: IntArray, window: int) -> Features:
+    """Average each frame with similar ones of the last `window` ticks, never across a gap.
+
+    This bilateral filter evens out speech and jitter, but does not delay a new expression.
+    """
+    rows, vectors = features.joined().astype(np.float64), features.vectors
+    total, weight = rows.copy(), np.ones((len(rows), 1))
+    for lag in range(1, window):
+        now = lag + np.flatnonzero(ticks[lag:] - ticks[:-lag] == lag)
+        change = np.square(vectors[now] - vectors[now - lag]).sum(axis=1, keepdims=True)
+        similarity = np.exp(-change / (2 * BANDWIDTH**2))
+        total[now] += similarity * rows[now - lag]
+        weight[now] += similarity
+    return Features.from_joined(total / weight)

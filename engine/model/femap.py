@@ -26,7 +26,7 @@ class FEMap(Record):
         mixture: (30, 30, 5 × categories) each cell as shares of the representatives.
         u_matrix: (30, 30) mean distance to the eight neighbours.
         centres: (categories, features) the mean of each one's representatives.
-        allowed: (categories, 900) the cells open to a face, by its nearest centre.
+        allowed: (categories, 900) the cells that may win, given the nearest centre.
     """
 
     representatives: FloatArray
@@ -39,7 +39,7 @@ class FEMap(Record):
 
     def winners(self, features: FloatArray) -> IntArray:
         """The allowed cell nearest to each of (n, features), counted row by row."""
-        # Cells are mixtures of a few representatives, so only those need meet the long features.
+        # Cells are mixtures of a few representatives, so dot products with those are enough.
         representatives, mixture, lengths = self._factors
         products = features @ representatives.T
         nearest = cdist(features, self.centres).argmin(axis=1)
@@ -87,8 +87,8 @@ def train_femap(
 
 
 def _allowed(labels: IntArray, cell_labels: IntArray, preset: Preset) -> BoolArray:
-    # A face amid several expressions is nearest to a border cell, but which labels share a border
-    # is an accident of training. So its nearest category chooses the region.
+    # An ambiguous face is nearest to a border cell, but which labels share a border depends on
+    # the seed. So restrict the winner to the region of the nearest category.
     own = labels[:, None] == cell_labels
     return own | ~own.any(axis=1, keepdims=True) | (preset.femap_winner == "nearest cell")
 

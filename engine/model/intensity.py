@@ -8,7 +8,7 @@ from engine.records import Record
 from engine.types import FloatArray, IntArray
 
 APEX = 0.6
-"""The quantile of a label's frames that counts as its apex. The fainter ones are on their way."""
+"""The quantile of a label's projections that counts as its apex, since some are transitions."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Intensity(Record):
 
 
 def train_intensity(features: FloatArray, labels: IntArray, neutral: int | None) -> Intensity:
-    """With no neutral label, rest is taken to lie amid the others."""
+    """With no neutral label, rest is the mean of the labels' medians."""
     groups = [features[labels == label].astype(np.float64) for label in np.unique(labels)]
     medians = np.array([np.median(group, axis=0) for group in groups])
     rest = medians.mean(axis=0) if neutral is None else medians[neutral]

@@ -12,9 +12,7 @@ from engine.model.examples import LabelledCategory, gather_examples
 from engine.model.familiarity import train_familiarity
 from engine.model.femap import train_femap
 from engine.model.intensity import train_intensity
-from engine.model.machine import train_svm
-from engine.model.recognisers import Recognisers
-from engine.model.swarms import train_swarms
+from engine.model.recognisers import Recognisers, train_svm, train_swarms
 from engine.presets import Preset
 from engine.types import Progress, ignore_progress
 

@@ -1,4 +1,4 @@
-"""Measuring a recording while its faces stream past."""
+"""Measuring a recording's quality batch by batch, without keeping its faces."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -24,7 +24,7 @@ _SAMPLED = ("face_width", "turn", "highlight", "contrast", "clipped", "sidelight
 
 @dataclass(frozen=True)
 class Quality:
-    """What was measured, whatever the recording is said to show. Times are in ticks."""
+    """A recording's measurements, independent of its stated expression. Times are in ticks."""
 
     ticks: int  # that have a picture
     frame_side: int  # the longer one, in pixels
@@ -37,7 +37,7 @@ class Quality:
     movement: float  # see `Movement.extent`
     repetitions: int
     unsteady: bool
-    usual: FloatArray  # the median row of `describe`; empty without a usable face
+    usual: FloatArray  # the median row of `movement_features`; empty without a usable face
     # Medians over the faces:
     face_width: float = 0.0
     turn: float = 0.0  # degrees away from the camera
@@ -96,7 +96,7 @@ class QualityMeter:
     ) -> Quality:
         """Call once, with the recording's length and the size of its upright frames.
 
-        Stretches that the file has no picture of are `unseen`, and not held against the person.
+        `unseen` are the stretches without a picture, which do not count as a missing face.
         """
         faceless = np.ones(ticks, bool)
         for seen in [*self._ticks, *(np.arange(*stretch) for stretch in unseen)]:
@@ -122,7 +122,7 @@ class QualityMeter:
         )
 
     def _sample(self, faces: Faces) -> None:
-        """Keep figures of evenly spaced faces, further apart the longer the recording gets."""
+        """Keep measurements of evenly spaced faces, thinning them as the recording grows."""
         chosen = slice(-self._faces % self._sample_every, None, self._sample_every)
         turn = np.linalg.norm(faces.pose[chosen, :2], axis=1)
         figures = np.column_stack([faces.widths[chosen], turn, *_light(faces.images[chosen])])
@@ -149,14 +149,9 @@ def _light(images: ImageArray) -> list[FloatArray]:
     images = images[:, ::2, ::2]
     _, height, width = images.shape
     levels = np.sort(images.reshape(-1, height * width), axis=1, kind="stable").astype(np.float32)
-    # The eyes' whites and pupils tell the exposure; the mean would tell the skin's colour.
+    # Judge exposure by the extremes (the eyes' whites and pupils): the mean depends on skin tone.
     shadow, highlight = (levels[:, int(share * height * width)] for share in (0.01, 0.995))
     left, right = (half.mean(axis=(1, 2)) + 1 for half in np.array_split(images, 2, axis=2))
     sidelight = np.maximum(left / right, right / left)
-    return [
-        highlight,
-        highlight - shadow,
-        (levels >= _CLIPPED).mean(axis=1),
-        sidelight,
-        left + right,
-    ]
+    clipped = (levels >= _CLIPPED).mean(axis=1)
+    return [highlight, highlight - shadow, clipped, sidelight, left + right]

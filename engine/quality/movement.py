@@ -18,7 +18,7 @@ _PER_DEGREE = 1.0  # how much the mesh bends when only the head turns
 _ONSETS = (6, 15)  # ticks that a quick and a slow expression take to form
 _BLINK_SURROUNDINGS, _BLINK_DEPTH = 11, 0.85
 _SMOOTHING = 5
-_JITTER_FACTOR, _MAX_NOISE = 4.8, 18.0  # noise alone reaches so many trembles, and at most this far
+_JITTER_FACTOR, _MAX_NOISE = 4.8, 18.0  # noise reaches this multiple of the jitter, up to this
 _REPETITION = 0.35  # the weakest that counts, as a share of the widest swing
 
 
@@ -27,7 +27,7 @@ class Movement(NamedTuple):
 
     extent: float
     repetitions: int
-    unsteady: bool = False  # the mesh trembles enough to account for the change
+    unsteady: bool = False  # the landmarks' jitter could account for the change
 
 
 def movement_features(points: FloatArray, pose: FloatArray) -> FloatArray:
@@ -37,14 +37,14 @@ def movement_features(points: FloatArray, pose: FloatArray) -> FloatArray:
 
 
 def distance(a: FloatArray, b: FloatArray) -> FloatArray:
-    """How far the expressions differ between rows of `describe`."""
+    """The distance between rows of `movement_features`, less what head turn explains."""
     change = a - b
     turn = np.linalg.norm(change[..., 1:3], axis=-1)
     return np.maximum(np.linalg.norm(change[..., 3:], axis=-1) - _PER_DEGREE * turn, 0)
 
 
 def measure_movement(rows: FloatArray) -> Movement:
-    """From consecutive rows of `describe`."""
+    """The movement in consecutive rows of `movement_features`."""
     opening = rows[:, 0]
     eyes_open = opening >= _BLINK_DEPTH * median_filter(opening, _BLINK_SURROUNDINGS, mode="mirror")
     raw, rows = rows, median_filter(rows[eyes_open], (_SMOOTHING, 1), mode="mirror")
@@ -57,7 +57,7 @@ def measure_movement(rows: FloatArray) -> Movement:
     extent = float(sizes.max())
     if extent < MOVES:
         return Movement(extent, 0)
-    # Along the direction that the clear changes share, the head's sway hardly shows.
+    # Project on the principal axis of the large changes, along which head sway is small.
     changes = (after - before)[sizes > extent / 2, 3:]
     trace = rows[:, 3:] @ np.linalg.svd(changes, full_matrices=False)[2][0]
     swings = _count_swings(trace, max(MOVES, _REPETITION * float(np.ptp(trace))))

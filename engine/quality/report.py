@@ -35,7 +35,7 @@ class Finding:
 def findings(
     quality: Quality, expression: str | None, pattern: Pattern | None, neutral: Quality | None
 ) -> list[Finding]:
-    """The report on a recording said to show `expression`; `neutral` is the subject's at rest."""
+    """The report on a recording of `expression`. `neutral` is the subject's neutral recording."""
     report = [Finding("Face found", *_found(quality))]
     if not quality.faces:
         return report
@@ -199,7 +199,7 @@ def _differs(quality: Quality, neutral: Quality | None) -> bool:
 
 
 def _percent(part: int, whole: int) -> str:
-    """Rounded, but never to none or all unless it is so."""
+    """A rounded percentage, which is 0% or 100% only if that is exact."""
     share = part / whole
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
 

@@ -1,4 +1,4 @@
-"""The scikit-learn face of the conformal SVM."""
+"""The conformal SVM as a scikit-learn estimator."""
 
 from copy import copy
 from numbers import Integral, Real

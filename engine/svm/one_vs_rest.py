@@ -1,4 +1,4 @@
-"""A set of one-against-all machines, plain or conformal, working on squared distances."""
+"""One-vs-rest SVMs, plain or conformal, on precomputed distances and kernels."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,7 +8,7 @@ import numpy as np
 from engine.svm.solver import solve
 from engine.types import Arrays, BoolArray, FloatArray, IntArray
 
-# The solver's allowance, which bounds the time spent on classes that cannot be separated.
+# A limit on the solver's steps bounds the time spent on classes that cannot be separated.
 _STEPS_PER_SAMPLE = 10
 _MIN_STEPS = 10_000
 

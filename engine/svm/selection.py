@@ -9,7 +9,7 @@ TAUS = (None, 2.0, 1.0, 0.5, 0.18)
 """From the plain kernel to the paper's value."""
 
 TOLERANCE = 0.02
-"""Of balanced accuracy. A smaller gain on held-out frames is chance, and the milder τ is kept."""
+"""A gain in balanced accuracy below this is taken for chance, and the milder τ is kept."""
 
 _FOLDS = 3
 _NEVER_HELD_OUT = -1

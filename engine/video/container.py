@@ -1,4 +1,4 @@
-"""Opening a file as video, or saying why it is none."""
+"""Opening a video file, with an error that names the cause if it cannot be read."""
 
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ _TS_OPTIONS = _OPTIONS | {"merge_pmt_versions": "1"}  # joined parts may renumbe
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
 
 _DECODING_THREADS = 6
-"""More than a small machine has cores, since each mostly waits for the frames that it builds on."""
+"""More than a small machine has cores, since each thread mostly waits for reference frames."""
 
 _PLAYLIST_STARTS = (b"#EXTM3U", b"ffconcat", b"[playlist]")
 _VIDEO_STARTS = (b"\x1a\x45\xdf\xa3", b"\x30\x26\xb2\x75", b"FLV")  # Matroska, ASF, Flash

@@ -1,6 +1,6 @@
-"""Which decoded frames are built on data that was lost.
+"""Which decoded frames depend on lost data.
 
-A decoder fills in what it lacks and flags little of it, so damage is traced through the packets:
+A decoder conceals errors and flags few of them, so damage is traced through the packets:
 a frame is whole if every packet from its key frame up to its own was.
 """
 
@@ -29,7 +29,7 @@ class SentPacket:
 
 
 class DamageTracker:
-    """Tell it of each packet, error and frame as the decoder meets them.
+    """Call its methods for each packet, error and frame, in decoding order.
 
     Attributes:
         suspected: packets that may be lost, for the caller to look through and clear.
@@ -51,7 +51,7 @@ class DamageTracker:
             sent.follows_loss = True
             self._suspect(sent)
         elif sent.stamp < self._key.stamp and self._earlier_key.suspects:
-            sent.suspects = self._earlier_key.suspects  # an open group leans on the one before
+            sent.suspects = self._earlier_key.suspects  # an open GOP refers to the one before
         if sent.suspects and not sent.follows_loss:
             self.suspected.append(sent)  # some decoders drop it without an error
         self._recent.append(sent)
@@ -67,10 +67,10 @@ class DamageTracker:
                 self._suspect(sent)
 
     def decoded(self, frame: VideoFrame) -> SentPacket:
-        """The frame's packet. Ask whether it is damaged once the frames it leans on are out."""
+        """The frame's packet. Its `is_damaged` is final once its reference frames are decoded."""
         stamp, latest = frame.pts or 0, self._recent[-1]
         waiting = (s for s in reversed(self._recent) if s.stamp == stamp and not s.is_decoded)
-        # A frame from a forgotten packet was held back all through the damage.
+        # A frame whose packet is no longer in `_recent` was delayed by the damage.
         sent = next(
             waiting, SentPacket(latest.number, stamp, {0} if self.has_seen_damage else set())
         )

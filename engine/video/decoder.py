@@ -1,4 +1,4 @@
-"""A video's whole frames in order, on a clock that starts with the picture and never runs back."""
+"""A video's undamaged frames in order, with monotonic times from the first picture."""
 
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -29,13 +29,13 @@ _MAX_HOLD, _MAX_BROADCAST_HOLD = 2.0, 0.5
 _MAX_STEP_BACK = 0.5
 """A larger step back in the time stamps is a new clock, as where two files were joined."""
 _MAX_BROADCAST_STEP = 3600.0
-"""In broadcast formats, whose clock may restart anywhere, so is a larger step forward."""
+"""In broadcast formats, whose clock may restart anywhere, a larger step forward is one too."""
 _STEADY_FORMATS = ("mov", "matroska")  # their packets state when they are shown
 _MAX_HELD_FRAMES = 4
 
 
 class Gap(NamedTuple):
-    """Seconds without a whole frame. There is none at all until `damaged_from`."""
+    """Seconds without an undamaged frame: a dropout until `damaged_from`, then damage."""
 
     start: float
     damaged_from: float
@@ -49,7 +49,7 @@ class TimedFrame(NamedTuple):
 
 
 class Decoder:
-    """Iterate once. Damaged frames are left out, and a cut ends the frames quietly.
+    """Iterate once. Damaged frames are left out, and a truncated file ends without an error.
 
     Attributes:
         claimed_seconds: the length that the file states, if it states one.
@@ -79,7 +79,7 @@ class Decoder:
         self.last_gap: Gap | None = None
 
     def skip_between_ticks(self, rate: int) -> None:
-        """From now on, leave out frames that serve no tick and that no other frame is built on."""
+        """From now on, skip frames that no tick samples and that no other frame refers to."""
         # In HEVC, a frame that is marked as no reference may still be one for a higher layer.
         steady_h264 = self._is_h264 and self._container.format.name.startswith(_STEADY_FORMATS)
         if steady_h264 or (self._codec.codec.intra_only and not self._broadcast):
@@ -109,11 +109,11 @@ class Decoder:
         return self.claimed_seconds - max(reached, self.seconds)
 
     def _place(self, stamp: float | None, previous: float) -> float:
-        """A time stamp on our own clock."""
+        """A time stamp as seconds since the first frame, continued across clock restarts."""
         if stamp is None:
             return self.seconds
         if self._origin is None:
-            # A broadcast is tuned into midway, so frames lost before the first are no damage.
+            # A broadcast stream may start mid-GOP, so frames lost before the first are no damage.
             lost = [] if self._broadcast else self._lost_stamps()
             self._origin = min([stamp - self.seconds, *lost])
             self.lead_in = max(0.0, self._origin - start_seconds(self._container))
@@ -174,7 +174,7 @@ class Decoder:
                 self._damaged_stamps.append(stamp)
 
     def _settled_frames(self) -> Iterator[tuple[VideoFrame, SentPacket]]:
-        """A B-frame waits for the later frame that it leans on, which may turn out damaged."""
+        """Hold each B-frame until its later reference frame, which may be damaged, is decoded."""
         held: deque[tuple[VideoFrame, SentPacket]] = deque()
         for frame in self._frames():
             held.append((frame, self._damage.decoded(frame)))

@@ -1,4 +1,4 @@
-"""A recording as upright pictures at even ticks, whatever the camera wrote."""
+"""A video or still as upright pictures at evenly spaced ticks."""
 
 import itertools
 import math
@@ -136,19 +136,13 @@ class Frames:
         return VideoInfo(width, height, claimed, False, self._decoder.lead_in)
 
     def _spans(self, rate: int) -> Iterator[tuple[TimedFrame, float]]:
-        """Each frame, with the time until which it is the one to take."""
+        """Each frame, with the time until which ticks sample it."""
         self._decoder.skip_between_ticks(rate)
         current = self._first
         for following in self._later:
             gap = following.gap
-            yield (
-                current,
-                (
-                    gap.start - _STAMP_SLACK
-                    if gap
-                    else handover(current.seconds, following.seconds, rate)
-                ),
-            )
+            until = handover(current.seconds, following.seconds, rate)
+            yield current, gap.start - _STAMP_SLACK if gap else until
             current = following
         gap = self._decoder.last_gap
         yield current, (gap.start if gap else self._decoder.seconds) - _STAMP_SLACK
@@ -159,12 +153,8 @@ class Frames:
         parts = ((gap.damaged_from, self.faults.dropouts), (gap.end, self.faults.damaged))
         for seconds, stretches in parts:
             if (end := math.ceil(seconds * rate - 0.5)) > self.ticks:
-                start = (
-                    stretches.pop()[0]
-                    if stretches and stretches[-1][1] == self.ticks
-                    else self.ticks
-                )
-                stretches.append((start, end))
+                adjoins = stretches and stretches[-1][1] == self.ticks
+                stretches.append((stretches.pop()[0] if adjoins else self.ticks, end))
                 self.ticks = end
 
     def _finish(self, rate: int) -> None:

@@ -1,4 +1,4 @@
-"""How long a file says it is. Its frames are the truth; the claim only shows what is missing."""
+"""The duration that a file states, which is compared with its frames to detect truncation."""
 
 import struct
 import uuid

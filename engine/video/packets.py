@@ -1,4 +1,4 @@
-"""One picture stream's packets, and signs of those that the file has lost."""
+"""One video stream's packets, with signs of lost data between them."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +15,7 @@ _PARSER_DELAY = 2  # a transport stream flags the packet that is this many befor
 
 
 class Packets:
-    """Iterate once. A cut ends the packets quietly.
+    """Iterate once. A truncated file ends without an error.
 
     Attributes:
         reached: the latest time stamp of any stream so far, in seconds.
@@ -41,7 +41,7 @@ class Packets:
             if packet.pts is not None and packet.time_base:
                 end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 self.reached = max(self.reached, end)
-            # FFmpeg passes over what it cannot parse without a word.
+            # FFmpeg silently skips bytes that it cannot parse.
             is_corrupted |= hole > (_MATROSKA_OVERHEAD if is_matroska else _BROADCAST_OVERHEAD)
             if packet.stream_index != self._stream.index:
                 continue
@@ -56,7 +56,7 @@ class Packets:
                 until_loss = _PARSER_DELAY
             previous, is_corrupted, until_loss = packet, False, until_loss - 1
             # With threads, the error of a packet that was cut short would come while the
-            # decoder is drained, and take the whole frames before it along.
+            # decoder is drained, and the intact frames before it would be lost too.
             if self._broadcast or not packet.is_corrupt:
                 yield packet
 
@@ -70,10 +70,8 @@ class Packets:
                 hole = 0
                 if packet.pos is not None:
                     hole = 0 if end is None else packet.pos - end
-                    end, largest = (
-                        max(end or 0, packet.pos + packet.size),
-                        max(largest, packet.size),
-                    )
+                    end = max(end or 0, packet.pos + packet.size)
+                    largest = max(largest, packet.size)
                 if hole > _BROADCAST_HOLE * size:
                     holes.append(hole)
                 yield packet, hole

@@ -1,4 +1,4 @@
-"""Which frames serve no tick, and which of those need not be decoded either."""
+"""Which frames no tick samples, and which of those need not be decoded either."""
 
 import itertools
 import math
@@ -26,7 +26,7 @@ def handover(seconds: float, following: float, rate: int) -> float:
 
 
 def is_spare(seconds: float, others: Iterable[float], rate: int) -> bool:
-    """Whether other frames, on both sides, leave the one at `seconds` no tick."""
+    """Whether no tick samples the frame at `seconds`, given the times of its neighbours."""
     before, after = -math.inf, math.inf
     for time in others:
         if before < time < seconds:
@@ -55,7 +55,7 @@ def with_neighbours(packets: Iterator[Packet], reach: int) -> Iterator[tuple[Pac
 def needs(
     packets: Iterable[tuple[Packet, bool]], is_idr: Callable[[Packet], bool]
 ) -> Iterator[tuple[Packet, Need]]:
-    """From packets and whether each is spare. Nothing is built on those before a fresh start."""
+    """How far to decode each (packet, is spare). No later frame refers to one before an IDR."""
     held: list[Packet] = []
     for packet, spare in packets:
         idr = packet.is_keyframe and is_idr(packet)
@@ -70,7 +70,7 @@ def needs(
 
 
 def is_h264_idr(packet: Packet) -> bool:
-    """Other key frames, as of open groups or gradual refresh, still lean on the frames before."""
+    """Whether it is an IDR frame. Key frames of open GOPs or intra refresh use earlier frames."""
     units = bytes(packet)
     start = 0
     while start + 4 < len(units):

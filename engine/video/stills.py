@@ -45,7 +45,7 @@ def check_size(width: int, height: int, max_side: int) -> None:
 
 
 def _is_sequence(image: Image.Image, path: Path) -> bool:
-    """A photo may carry a thumbnail or a depth map. Any more, and frames would be lost unseen."""
+    """Whether the file holds more pictures than a photo with a thumbnail or a depth map."""
     if image.format == "JPEG":
         with path.open("rb") as file:  # bare Motion JPEG is one JPEG straight after another
             return file.read(2**24).count(b"\xff\xd9\xff\xd8\xff") > 3

@@ -64,19 +64,12 @@ class Upright:
         if frame.format.name.startswith("gray16"):
             frame = self._to_eight_bits(frame)
         method = "AREA" if height < frame.height else "BILINEAR"  # the quicker way to shrink
-        convert = partial(
-            self._reformatter.reformat,
-            frame,
-            width,
-            height,
-            "bgr24",
-            interpolation=method,
-            threads=1,
-        )
+        reformat = self._reformatter.reformat
+        convert = partial(reformat, frame, width, height, "bgr24", interpolation=method, threads=1)
         try:
             return convert().to_ndarray()
         except (av.FFmpegError, OSError):
-            # FFmpeg converts no YCgCo, ICtCp or constant luminance, but all begin with brightness.
+            # FFmpeg cannot convert YCgCo, ICtCp or constant luminance, but their luma is usable.
             frame.colorspace = frame.color_trc = frame.color_primaries = _UNSPECIFIED
             self.colours_guessed = True
             return convert().to_ndarray()

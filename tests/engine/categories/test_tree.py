@@ -6,7 +6,7 @@ import pytest
 from engine.calibration import Calibration, CalibrationSegment
 from engine.categories import find_categories, split_category
 from engine.errors import InputError
-from engine.features.blinks import find_blinks
+from engine.features.pca import find_blinks
 from engine.labels import BASIC_LABELS
 from engine.presets import PRESETS
 

@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.face.picture import Picture
-from engine.face.regions import Region, transform
+from engine.face.picture import Picture, Region, transform
 
 PLACES = np.dstack(np.meshgrid(np.arange(255), np.arange(255))).astype(np.uint8)
 """Each pixel holds its own x and y."""

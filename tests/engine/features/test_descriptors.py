@@ -3,8 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.features.creases import DIRECTIONS, crease_strengths
-from engine.features.descriptors import edges_and_shape
+from engine.features.descriptors import DIRECTIONS, crease_strengths, edges_and_shape
 
 
 @pytest.mark.parametrize("direction", range(DIRECTIONS))

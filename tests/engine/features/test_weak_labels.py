@@ -6,7 +6,7 @@ import pytest
 from engine.calibration import Calibration, CalibrationSegment
 from engine.drawing import write_video
 from engine.features.pca import fit_pca
-from engine.features.weak_labels import UNNAMED, infer_weak_labels
+from engine.features.weak_labels import UNNAMED, infer_weak_labels, second_variant
 
 
 def weak_labels_of(*segments):
@@ -50,3 +50,19 @@ def test_held_and_unnamed_segments_are_taken_at_their_word(drawn):
     assert weak_labels.expressions == (held.expression,)
     assert set(weak_labels.names[: len(held.faces)]) == {0}
     assert set(weak_labels.names[len(held.faces) :]) == {UNNAMED}
+
+
+def variant_of_each_repetition(places):
+    repetitions = np.repeat(range(len(places)), 10)
+    rows = np.random.default_rng(0).normal(0, 1, (len(repetitions), 6))
+    rows[:, 0] += np.array(places)[repetitions]
+    return second_variant(rows, repetitions)[::10].tolist()
+
+
+def test_two_repeated_ways_are_found():
+    assert variant_of_each_repetition([0, 8, 0, 8, 0]) == [False, True, False, True, False]
+
+
+@pytest.mark.parametrize("places", [[0, 0, 0, 0, 0], [0, 0, 9, 0, 0], [0, 9, 9]])
+def test_noise_and_single_odd_repetitions_are_no_variants(places):
+    assert not any(variant_of_each_repetition(places))

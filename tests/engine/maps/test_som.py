@@ -6,6 +6,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from engine import SOM
+from engine.maps.som import neighbour_correlations, weakest_link, widest_gap
 
 INITS = ["random", "sample"]
 
@@ -66,3 +67,26 @@ def test_every_unit_is_a_mixture_of_the_samples(X, init, steps):
 def test_a_bad_option_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         SOM(**{name: value}).fit([[0.0], [1.0]])
+
+
+# The pattern reverses after unit 1, and the brightness jumps after unit 3.
+WEIGHTS = np.array([[0, 1, 2], [0, 1, 3], [2, 1, 0], [3, 1, 0], [13, 11, 10]], dtype=float)
+
+
+def test_correlations_are_pearsons():
+    np.testing.assert_allclose(neighbour_correlations(WEIGHTS), np.corrcoef(WEIGHTS).diagonal(1))
+
+
+def test_flat_units_give_no_nan():
+    weights = np.array([[0.1, 0.1, 0.1], [0, 0, 0], [1, 2, 3]])
+    assert neighbour_correlations(weights).tolist() == [1, 0]
+
+
+def test_one_cut_follows_the_pattern_and_the_other_the_distance():
+    assert (weakest_link(WEIGHTS), widest_gap(WEIGHTS)) == (1, 3)
+
+
+@pytest.mark.parametrize("cut", [weakest_link, widest_gap])
+def test_a_cut_leaves_samples_on_both_sides_if_it_can(cut):
+    assert cut(WEIGHTS, np.array([0, 0, 4, 4, 0])) == 2
+    assert cut(WEIGHTS, np.array([0, 0, 8, 0, 0])) == cut(WEIGHTS)

@@ -1,17 +1,16 @@
-"""Train one line of five units on a set of frames, and see where it could be cut."""
+"""The nodes of the category tree, and the training of the five-unit SOM of each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
 from engine.calibration import Calibration
-from engine.categories.node import Node
 from engine.features.sampling import spread
 from engine.features.space import FeatureSpace, chunks
 from engine.features.weak_labels import UNNAMED, WeakLabels
-from engine.maps.cuts import neighbour_correlations, weakest_link, widest_gap
-from engine.maps.som import SOM
+from engine.maps.som import SOM, neighbour_correlations, weakest_link, widest_gap
 from engine.presets import Preset
 from engine.types import BoolArray, FloatArray, IntArray
 
@@ -21,9 +20,43 @@ EXAMPLES = 8
 CUTS = {"lowest correlation": weakest_link, "widest gap": widest_gap}
 
 
+@dataclass(eq=False)
+class Node:
+    """A set of calibration frames and the five SOM units trained on them.
+
+    A leaf is a category. Inner nodes carry the same fields, so that siblings can be merged.
+
+    Attributes:
+        frames: calibration frame numbers, ascending.
+        weights: (5, features) the representatives.
+        counts: (5,) frames won by each.
+        correlations: (4,) between neighbouring representatives.
+        recipes: for each representative, the frames and shares whose blend is its picture.
+        examples: up to 8 typical frames, spread over recordings and repetitions.
+        suggestion: the commonest name among the frames, if they have one.
+    """
+
+    frames: IntArray
+    weights: FloatArray
+    counts: IntArray
+    correlations: FloatArray
+    recipes: list[tuple[IntArray, FloatArray]]
+    examples: IntArray
+    suggestion: str | None
+    children: tuple["Node", "Node"] | None = None
+
+    def leaves(self) -> Iterator["Node"]:
+        """The categories at or under this node, left to right."""
+        if self.children is None:
+            yield self
+        else:
+            for child in self.children:
+                yield from child.leaves()
+
+
 @dataclass(frozen=True)
 class TrainedNode:
-    """A node, and the cut that its units propose.
+    """A node, and the split that its SOM proposes.
 
     Attributes:
         left: which of the node's frames fall before the cut; None when one unit won them all.
@@ -40,9 +73,9 @@ class TrainedNode:
 
 
 class NodeTrainer:
-    """Makes the nodes for any sets of frames, whose features are computed unless all are `kept`.
+    """Trains a node on any set of frames. `cached` holds the features of all frames, if known.
 
-    Blinks and faces on their way between rest and apex are sorted, but never learnt from.
+    Blinks and transitions are assigned to units, but not trained on.
     """
 
     def __init__(
@@ -52,16 +85,16 @@ class NodeTrainer:
         weak_labels: WeakLabels,
         preset: Preset,
         seed: int,
-        kept: FloatArray | None = None,
+        cached: FloatArray | None = None,
     ) -> None:
         self.calibration, self.space, self.weak_labels = calibration, space, weak_labels
         self.preset, self.seed = preset, seed
-        self._kept = kept
+        self._cached = cached
 
     def features(self, frames: IntArray) -> FloatArray:
-        if self._kept is None:
+        if self._cached is None:
             return self.space.transform_frames(self.calibration, frames)
-        return self._kept[frames]
+        return self._cached[frames]
 
     def train(self, frames: IntArray) -> TrainedNode:
         steady = frames[self.weak_labels.settled[frames]]
@@ -92,7 +125,7 @@ class NodeTrainer:
 
     def _suggestion(self, frames: IntArray) -> str | None:
         votes = self.weak_labels.votes(frames)
-        # A few stray named frames must not name an expression that only unnamed recordings show.
+        # Suggest nothing for a mostly unnamed node, unless it holds most frames of some name.
         named_share = np.mean(self.weak_labels.names[frames] != UNNAMED)
         if named_share < 0.1 and np.all(2 * votes <= self.weak_labels.totals):
             return None
