@@ -104,7 +104,8 @@ def test_a_covered_or_cropped_face_is_not_usable(finder):
         tracker = Tracker(finder)
         assert tracker.step(picture).usable[0]
         face = tracker.step(hidden)
-        assert face is None or not face.usable[0]
+        assert face is not None
+        assert not face.usable[0]
 
 
 def covered_by(picture, thing):
