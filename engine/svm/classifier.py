@@ -21,7 +21,7 @@ _BATCH_ROWS = 512
 
 
 class ConformalSVC(ClassifierMixin, BaseEstimator):
-    """One-against-all SVMs with a modified kernel (Liejun et al. 2009, after Amari and Wu 1999).
+    """One-vs-rest SVMs with a modified kernel (Liejun et al. 2009, after Amari and Wu 1999).
 
     Samples are projected onto their principal components and scaled to a total variance of 1.
     Each machine is trained with K(x, y) = exp(-|x - y|² / 2σ²), then again with p(x) p(y) K(x, y),

@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass, replace
 from typing import Self
+from warnings import catch_warnings
 
 import numpy as np
+from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC
 
-from engine.svm.solver import solve
 from engine.types import Arrays, BoolArray, FloatArray, IntArray
 
 # A limit on the solver's steps bounds the time spent on classes that cannot be separated.
 _STEPS_PER_SAMPLE = 10
 _MIN_STEPS = 10_000
+_PENALTY_RATIO = 30
 
 
 @dataclass(frozen=True)
@@ -91,9 +95,32 @@ def _magnification(distances: FloatArray, centres: BoolArray, tau: float) -> Flo
 def _solve_each(
     kernel: FloatArray, scales: FloatArray, codes: IntArray, C: float
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    max_steps = max(_STEPS_PER_SAMPLE * len(codes), _MIN_STEPS)
-    solutions = [
-        solve(kernel, row, codes == code, float(C), max_steps) for code, row in enumerate(scales)
-    ]
-    coefficients, intercepts, penalties = map(np.array, zip(*solutions, strict=True))
+    """Each class's coefficients, intercept and C, on the kernel times its p(x) p(y)."""
+    coefficients = np.zeros(scales.shape)
+    intercepts, penalties = np.empty((2, len(scales)))
+    scaled = np.empty_like(kernel)
+    for code, p in enumerate(scales):
+        np.multiply(kernel, p, out=scaled)
+        scaled *= p[:, None]
+        svc = _fit_binary(scaled, codes == code, C)
+        coefficients[code, svc.support_] = svc.dual_coef_[0]
+        intercepts[code], penalties[code] = svc.intercept_[0], svc.C
     return coefficients * scales, intercepts, penalties
+
+
+def _fit_binary(kernel: FloatArray, positive: BoolArray, C: float) -> SVC:
+    """An SVM that has converged, at C or else at a smaller penalty.
+
+    Overlapping classes under a large penalty take millions of steps, and a half-finished solution
+    can be no better than chance.
+    """
+    steps = max(_STEPS_PER_SAMPLE * len(positive), _MIN_STEPS)
+    svc = SVC(kernel="precomputed", C=C, max_iter=steps, random_state=0)
+    # Choosing τ fits over a hundred SVMs, so skip the scan of each kernel for NaN.
+    with (
+        catch_warnings(action="ignore", category=ConvergenceWarning),
+        config_context(assume_finite=True),
+    ):
+        while svc.fit(kernel, positive).fit_status_:
+            svc.C /= _PENALTY_RATIO
+    return svc
