@@ -2,7 +2,7 @@
 
 from flask import Flask
 
-from webapp.jobs.cores import limit_thread_pools
+from webapp.workers.processes import limit_thread_pools
 
 
 def _load() -> Flask:

@@ -43,6 +43,16 @@ SAMPLE = (
     "tests/webapp/test_schema.py",
     "tests/webapp/test_security.py",
 )
+NOTEBOOK = """
+import sys, femap, pandas
+model = femap.calibrate("actor.csv")
+model.save("actor.femap")
+frames = femap.load("actor.femap").analyze(sys.argv[1])
+model.plot_map(), femap.plot_timeline(frames)
+stored = pandas.read_csv("frames.csv").query("method == 'femap'")
+assert frames.label.tolist() == stored.label.tolist(), "The library and the app disagree."
+print(femap.episodes(frames)[["label", "start_s", "end_s"]].to_string())
+"""
 
 
 def run(*command: str | Path, folder: Path = ROOT, stdin: str = "", **variables: str) -> str:
@@ -129,9 +139,20 @@ def check_frame_table(femap: Path, folder: Path) -> None:
     print(f"{CLIP}: {dict(labels)}")
 
 
+def check_library(python: Path, folder: Path) -> None:
+    """Run after `check_frame_table`, whose manifest and rows it uses."""
+    (home := folder / "home").mkdir()
+    clip = Path(os.environ["FEMAP_TEST_DATA"]).resolve() / "spoken" / CLIP
+    places = {"HOME": str(home), "XDG_DATA_HOME": str(home / "data")}
+    places |= {"FEMAP_MODELS_DIR": str(folder / "models"), "MPLCONFIGDIR": str(folder / "plots")}
+    print(run(python, "-", clip, folder=folder, stdin=NOTEBOOK, **places).strip())
+    if left := [path for path in home.rglob("*") if "femap" in path.name]:
+        sys.exit(f"The library left {left[0]} behind.")
+
+
 def check_sample(python: Path, folder: Path, *options: str) -> None:
     pins = uv("pip", "freeze", "--python", python)
-    tools = ("hypothesis", "pandas", "pytest", "pytest-xdist")
+    tools = ("hypothesis", "pytest", "pytest-xdist")
     uv("pip", "install", "--python", python, "--constraint", "-", *tools, stdin=pins)
     shutil.copytree(ROOT / "tests", folder / "tests")
     shutil.copy(PROJECT, folder)
@@ -151,6 +172,7 @@ def check_install(end: str) -> None:
         folder = Path(name)
         femap = install(folder, python, resolution)
         check_frame_table(femap, folder)
+        check_library(femap.with_name("python"), folder)
         # Old libraries call what their own, newer dependencies have deprecated.
         options = ("-W", "default") if end == "oldest" else ()
         check_sample(femap.with_name("python"), folder, *options)

@@ -3,6 +3,7 @@
 Run with `python -m benchmarks.calibration`, on Linux with Chromium.
 """
 
+import json
 import statistics
 import sys
 import time
@@ -14,10 +15,10 @@ from benchmarks.figures import Figure, Report
 from benchmarks.rig import browser, installed, peak_megabytes, timed, train_p01
 from engine import archive
 from engine.face.faces import Faces
+from femap.face_store import FaceStore
 from tests.support.installation import Installation, descendants
 from tests.support.steps import button
 from tests.support.visitor import Visitor
-from webapp.recordings.face_store import save_batch
 
 REPETITIONS = 8  # gives 1,032 frames
 RUNS = 3
@@ -32,12 +33,16 @@ def repeat_faces(installation: Installation, subject_id: str, times: int) -> int
     for row in installation.sql("SELECT id, reading FROM recording"):
         folder = installation.data / "subjects" / subject_id / row.id / f"faces-{row.reading}"
         faces = Faces.from_arrays(archive.unpack(folder / "00000000.npz"))
+        store = FaceStore(folder)
+        store.add(faces)
         for lap in range(1, times):
             grainy = (faces.images + random.integers(-3, 4, faces.images.shape)).clip(0, 255)
             ticks = faces.ticks + lap * len(faces)
-            save_batch(folder, replace(faces, ticks=ticks, images=grainy.astype(np.uint8)))
+            store.add(replace(faces, ticks=ticks, images=grainy.astype(np.uint8)))
         lengths = "UPDATE recording SET ticks = :n, faces = :n, usable_faces = :n WHERE id = :id"
         installation.sql(lengths, n=times * len(faces), id=row.id)
+        files = "UPDATE recording SET face_files = :files WHERE id = :id"
+        installation.sql(files, files=json.dumps(store.checksums), id=row.id)
     return installation.sql("SELECT sum(faces) FROM recording")[0][0]
 
 

@@ -21,8 +21,7 @@ from engine.face.reader import UNLIKE_KNOWN
 from engine.face.tracker import Tracker
 from engine.types import FloatArray
 from engine.video.frames import RATE, Frames
-from webapp.recordings.face_models import face_weights
-from webapp.settings import Settings
+from femap.reading import face_weights
 
 CLIP_TICKS = 5 * RATE
 GAP = [None] * RATE
@@ -109,7 +108,7 @@ def _is_found_late(known: Clip, stranger: Clip, subject: Clip) -> bool:
 
 def main() -> None:
     data = data_folder()
-    finder = FaceFinder(face_weights(Settings.from_environment()))
+    finder = FaceFinder(face_weights())
     spoken = lessons_by_subject(data / "spoken").values()
     posed = [data / "posed" / person for person in lessons_by_subject(data / "posed")]
     for kind, videos in {

@@ -8,9 +8,9 @@ from threadpoolctl import threadpool_limits
 
 from webapp.app import create_app
 from webapp.database import db
-from webapp.jobs.inline import run_jobs
 from webapp.settings import Settings
 from webapp.subjects.models import Subject
+from webapp.workers.inline import run_jobs
 
 
 @contextmanager

@@ -26,17 +26,16 @@ from engine.face.network import LiteRTNetwork, OpenCVNetwork
 from engine.labels import BASIC_LABELS
 from engine.video.container import open_video
 from engine.video.frames import RATE
+from femap.labels import Shows
+from femap.reading import face_weights
 from tests.support.loops import loop_video
 from webapp.analyses.service import analysis_of
-from webapp.recordings.face_models import face_weights
-from webapp.recordings.naming import Shows
-from webapp.recordings.removal import remove_recording
-from webapp.recordings.service import add_recording
-from webapp.settings import settings
+from webapp.imports.storing import add_recording
+from webapp.maintenance.removal import remove_recording
 from webapp.studies.service import own_study
 from webapp.subjects.models import Subject
 from webapp.subjects.service import add_subject
-from webapp.workflows.unattended import request_model
+from webapp.training.service import request_model
 
 SIZE = (1280, 720)
 FRAME_RATE = 30
@@ -134,7 +133,7 @@ def compare(subject: Subject, video: Path, report: Report) -> None:
 
 
 def compare_runtimes(report: Report) -> None:
-    weights = face_weights(settings())
+    weights = face_weights()
     for name, path, side, output in (
         ("detector", weights.detector, 128, "regressors"),
         ("mesh", weights.mesh, 192, "conv2d_21"),

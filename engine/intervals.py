@@ -13,8 +13,8 @@ MIN_SUBJECTS = 3
 @dataclass(frozen=True)
 class Estimate:
     mean: float
-    low: float | None
-    high: float | None
+    ci_low: float | None
+    ci_high: float | None
 
 
 def estimate(values: Sequence[float], limits: tuple[float, float] = (0, 1)) -> Estimate:
@@ -26,5 +26,5 @@ def estimate(values: Sequence[float], limits: tuple[float, float] = (0, 1)) -> E
     if count < MIN_SUBJECTS or np.ptp(values) < 1e-9:
         return Estimate(mean, None, None)
     margin = stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(count)
-    low, high = np.clip([mean - margin, mean + margin], *limits).tolist()
-    return Estimate(mean, low, high)
+    ci_low, ci_high = np.clip([mean - margin, mean + margin], *limits).tolist()
+    return Estimate(mean, ci_low, ci_high)

@@ -11,14 +11,17 @@ from engine.types import Arrays, BoolArray, IntArray
 
 @dataclass(frozen=True)
 class Record:
-    """It can be stored in an archive, under its fields' names."""
+    """It can be stored in an archive, under its fields' names.
+
+    A field that is added later defaults to None, which is what older archives then give.
+    """
 
     def to_arrays(self) -> Arrays:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {f.name: array for f in fields(self) if (array := getattr(self, f.name)) is not None}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(**{field.name: arrays[field.name] for field in fields(cls)})
+        return cls(**{f.name: arrays[f.name] for f in fields(cls) if f.name in arrays})
 
 
 @dataclass(frozen=True)
@@ -36,5 +39,5 @@ class ByTick(Record):
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         """Join one or more parts in order."""
-        names = [field.name for field in fields(cls)]
+        names = parts[0].to_arrays()
         return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})

@@ -5,4 +5,4 @@ import "./training/explorer.js";
 import "./analyses/player.js";
 import "./recordings/guided.js";
 import "./analyses/live.js";
-import "./workflows/import.js";
+import "./imports/import.js";

@@ -15,7 +15,7 @@ from engine.video.encoder import write_mp4
 from tests.support.installation import Installation, LabServer
 from tests.support.loops import loop_video
 from tests.support.services import PostgreSQL, Redis
-from webapp.jobs.cores import limit_thread_pools
+from webapp.workers.processes import limit_thread_pools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

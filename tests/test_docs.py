@@ -1,9 +1,13 @@
 import re
+import shutil
 from dataclasses import fields
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 
+import femap
+from engine.drawing import write_video
 from webapp.cli import main
 from webapp.settings import Settings
 
@@ -20,6 +24,21 @@ def test_every_setting_and_command_is_documented():
 
 def test_the_python_example_runs():
     exec(re.search(r"```python\n(.*?)```", COMMANDS, re.S)[1], {})
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
+def test_the_library_examples_run(page, calibration_videos, visit_video, tmp_path, monkeypatch):
+    videos = {expression: path for path, expression, _ in calibration_videos}
+    for name, source in {"rest": "neutral", "smile1": "happiness", "surprise": "surprise"}.items():
+        shutil.copy(videos[source], tmp_path / f"{name}.mp4")
+    write_video(tmp_path / "smile2.mp4", [("neutral", 1), ("happiness", 1)] * 3, seed=2)
+    shutil.copy(visit_video, tmp_path / "visit2.mp4")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)), names)
+    pyplot.close("all")
+    assert femap.episodes(names["frames"]).label[0] == "happiness"
+    assert (tmp_path / "p01.femap").exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

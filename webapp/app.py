@@ -1,59 +1,43 @@
 """The application factory."""
 
 import sys
-from importlib import import_module
 from importlib.resources import files
 
-from flask import Flask
+from flask import Flask, session
+from flask.typing import ResponseReturnValue
 from flask_bootstrap import Bootstrap5
+from sqlalchemy.exc import SQLAlchemyError
 
+import webapp.analyses.models
+import webapp.evaluations.models
+import webapp.jobs.models
+import webapp.labelling.models
+import webapp.markers.models  # noqa: F401 (with these, every table is known to a backup)
 from webapp import database, pages, security, storage
 from webapp.accounts import guard
 from webapp.accounts.service import setup_token
+from webapp.database import db
 from webapp.jobs import broker
 from webapp.settings import Settings
 
-VIEWS = (
-    "accounts.views",
-    "studies.views",
-    "subjects.views",
-    "recordings.views",
-    "recordings.upload_views",
-    "recordings.webcam",
-    "labelling.views",
-    "training.views",
-    "analyses.views",
-    "analyses.live",
-    "markers.views",
-    "evaluations.views",
-    "workflows.teaching",
-    "workflows.study.overview",
-    "workflows.study.import_views",
-    "workflows.study.label_views",
-    "workflows.study.raters",
-    "workflows.study.result_views",
-    "workflows.care.views",
-    "workflows.job_pages",
-)
-TABLES_AND_TASKS = (
-    "markers.erasure",
-    "evaluations.models",
-    "recordings.tasks",
-    "labelling.tasks",
-    "training.tasks",
-    "analyses.tasks",
-    "evaluations.tasks",
-    "workflows.demo",
-    "workflows.unattended",
-    "workflows.chain",
-)
+
+class App(Flask):
+    def dispatch_request(self) -> ResponseReturnValue:
+        """Commit what the view has changed. One that raises an error changes nothing."""
+        response = super().dispatch_request()
+        try:
+            db.session.commit()
+        except SQLAlchemyError:
+            session.pop("_flashes", None)  # they would say that it was saved
+            raise
+        return response
 
 
 def create_app(
     settings: Settings | None = None, *, send_jobs: bool = True, with_views: bool = True
 ) -> Flask:
     """Without `send_jobs`, new jobs wait for the caller to run them. A command needs no views."""
-    app = Flask(
+    app = App(
         __name__,
         template_folder=str(files("femap_assets.templates")),
         static_folder=str(files("femap_assets.static")),
@@ -64,16 +48,45 @@ def create_app(
         SEND_JOBS=send_jobs,
         BOOTSTRAP_SERVE_LOCAL=True,
     )
-    for name in TABLES_AND_TASKS:
-        import_module(f"webapp.{name}")
-    for name in VIEWS if with_views else ():
-        app.register_blueprint(import_module(f"webapp.{name}").blueprint)
+    if with_views:
+        _register_blueprints(app)
     Bootstrap5(app)
     with app.app_context():
         storage.prepare_data_folder()
         for part in (security, guard, pages, database, broker):
             part.init_app(app)
     return app
+
+
+def _register_blueprints(app: Flask) -> None:
+    """Imported here, since views bring along pandas and Matplotlib."""
+    from webapp.accounts.views import blueprint as accounts
+    from webapp.analyses.live import blueprint as live
+    from webapp.analyses.views import blueprint as analyses
+    from webapp.evaluations.views import blueprint as evaluations
+    from webapp.exports.views import blueprint as exports
+    from webapp.imports.upload_views import blueprint as uploads
+    from webapp.imports.views import blueprint as imports
+    from webapp.labelling.views import blueprint as labelling
+    from webapp.maintenance.views import blueprint as maintenance
+    from webapp.markers.views import blueprint as markers
+    from webapp.overview.views import blueprint as overview
+    from webapp.raters.views import blueprint as raters
+    from webapp.recordings.views import blueprint as recordings
+    from webapp.recordings.webcam import blueprint as webcam
+    from webapp.relabelling.views import blueprint as relabelling
+    from webapp.results.views import blueprint as results
+    from webapp.studies.views import blueprint as studies
+    from webapp.subjects.views import blueprint as subjects
+    from webapp.training.views import blueprint as training
+    from webapp.workers.views import blueprint as workers
+
+    for blueprint in (
+        *(accounts, studies, subjects, recordings, webcam, uploads, imports, labelling, raters),
+        *(relabelling, training, analyses, live, markers, evaluations, results, exports, overview),
+        *(maintenance, workers),
+    ):
+        app.register_blueprint(blueprint)
 
 
 def create_server_app(address: str = "", settings: Settings | None = None) -> Flask:

@@ -15,11 +15,12 @@ from alembic.util import CommandError
 from flask import Flask, current_app
 from flask_migrate import Migrate
 from flask_sqlalchemy import SQLAlchemy
-from sqlalchemy import URL, Dialect, ForeignKey, MetaData, String, event, make_url, update
+from sqlalchemy import JSON, URL, Dialect, ForeignKey, MetaData, String, event, make_url, update
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, Session, mapped_column
 
 from engine.errors import InputError
+from engine.versions import VERSIONS
 from webapp import storage
 from webapp.settings import settings
 
@@ -66,6 +67,12 @@ def refers_to(table: str) -> MappedColumn[Any]:
     return mapped_column(ForeignKey(f"{table}.id", ondelete="SET NULL"), index=True)
 
 
+def made_by_versions() -> MappedColumn[Any]:
+    """The versions of the code that gives a row's arrays their meaning."""
+    first = '{"reading": 1, "features": 1, "model": 1}'
+    return mapped_column(JSON, default=lambda: dict(VERSIONS), server_default=first)
+
+
 # Rows stay loaded after a commit, so that reading one opens no transaction in a computation.
 db = SQLAlchemy(metadata=Row.metadata, session_options={"expire_on_commit": False})
 
@@ -75,13 +82,14 @@ def find(kind: type[T], row_id: str) -> T | None:
     return db.session.get(kind, row_id) if row_id.isalnum() else None
 
 
-def lock_row(table_name: str, row_id: str) -> None:
-    """Hold back whoever else locks or writes this row, until the commit.
+def lock_row(table_name: str, row_id: str) -> bool:
+    """Hold back whoever else locks or writes this row, until the commit. False if it is gone.
 
     To rule out deadlocks, lock a subject before changing anything that hangs on it.
     """
     table = Row.metadata.tables[table_name]
-    db.session.execute(update(table).filter_by(id=row_id).values(created_at=table.c.created_at))
+    touch = update(table).filter_by(id=row_id).values(created_at=table.c.created_at)
+    return db.session.scalar(touch.returning(table.c.id)) is not None
 
 
 def commit_or_undo(undo: ExitStack) -> None:

@@ -1,4 +1,4 @@
-"""Words for people: counts, lengths of time and the causes of failures."""
+"""Words for people: counts, times, methods and the causes of failures."""
 
 import errno
 from datetime import UTC, datetime
@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy.exc import OperationalError
 
 from engine.errors import InputError
+from engine.predictions import METHODS
 
 DISK_FULL = "The disk that holds the data folder is full. Free some space, then try again."
 DATABASE_AWAY = "The database cannot be reached just now. Try again in a moment."
@@ -42,3 +43,14 @@ def cause_of(error: BaseException) -> str | None:
         codes = {getattr(error.orig, name, None) for name in ("sqlite_errorname", "sqlstate")}
         return DISK_FULL if codes & _FULL_CODES else DATABASE_AWAY
     return None
+
+
+SCORED_NAMES = {
+    "femap": "FEMap",
+    "svm": "Conformal SVM",
+    "plain_svm": "Plain SVM",
+    "gpso": "Swarms",
+    "nearest_target": "Nearest target",
+}
+"""An evaluation sets a baseline beside two of the methods."""
+METHOD_NAMES = {method: SCORED_NAMES[method] for method in METHODS} | {"svm": "SVM"}

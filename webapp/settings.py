@@ -10,6 +10,7 @@ from flask import current_app
 from platformdirs import user_data_path
 
 from engine.errors import InputError
+from engine.video.frames import VideoLimits
 
 
 def _path(text: str) -> Path:
@@ -52,6 +53,10 @@ class Settings:
     max_frame_side: int = _setting(8192, _positive(int))
     max_calibration_frames: int = _setting(50_000, _positive(int))
     max_manifest_rows: int = _setting(100_000, _positive(int))
+
+    @property
+    def video_limits(self) -> VideoLimits:
+        return VideoLimits(self.max_recording_hours * 3600, self.max_frame_side)
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:

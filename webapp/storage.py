@@ -1,21 +1,20 @@
 """The data folder: private, under generated names, and never left with half a file."""
 
-import hashlib
-import os
 import secrets
 import shutil
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
+from engine.errors import InputError
+from femap.files import PARTIAL, write
 from webapp.settings import settings
 
-PARTIAL = ".partial"
 ABANDONED_SECONDS = 24 * 3600
+RESERVE = 50 * 10**6
+"""Bytes that a new file must leave free, so that the database can still be written."""
 
 
 def subjects_folder() -> Path:
@@ -47,28 +46,6 @@ def lock(name: str) -> FileLock:
     return FileLock(settings().data_dir / f"{name}.lock", mode=0o600)
 
 
-@contextmanager
-def writing(target: Path) -> Iterator[Path]:
-    """A temporary path that becomes `target` if the block ends well."""
-    descriptor, name = tempfile.mkstemp(dir=target.parent, suffix=PARTIAL)
-    os.close(descriptor)
-    temporary = Path(name)
-    try:
-        yield temporary
-        # By name, since the block may have moved another file here.
-        temporary.chmod(0o600)
-        with temporary.open("r+b") as file:
-            os.fsync(file.fileno())
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-def write(target: Path, data: bytes) -> None:
-    with writing(target) as temporary:
-        temporary.write_bytes(data)
-
-
 def remove(path: Path) -> None:
     """Delete a file or a folder, if it is there."""
     # Renamed first, so that a job still writing there cannot add a file behind the sweep.
@@ -95,18 +72,6 @@ def is_abandoned(path: Path) -> bool:
         return False
 
 
-def checksum_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def is_intact(path: Path, checksum: str) -> bool:
-    try:
-        return checksum_of(path) == checksum
-    except FileNotFoundError:
-        return False
-
-
 def secret_key() -> str:
     """This installation's secret, generated on first use."""
     path = settings().data_dir / "secret"
@@ -114,3 +79,11 @@ def secret_key() -> str:
         if not path.exists():
             write(path, secrets.token_hex(32).encode())
     return path.read_text()
+
+
+def check_room(size: int) -> None:
+    if size + RESERVE > (free := free_bytes()):
+        raise InputError(
+            f"The disk that holds the data folder is too full for this file: it needs "
+            f"{(size + RESERVE) / 10**6:,.0f} MB, and {free / 10**6:,.0f} MB are free."
+        )

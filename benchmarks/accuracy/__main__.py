@@ -2,15 +2,12 @@
 
 import argparse
 import sys
-from contextlib import ExitStack
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from benchmarks.accuracy.figures import average, describe, misses
 from benchmarks.accuracy.sets import SETS
-from benchmarks.in_process import installation
 from benchmarks.known_answers import data_folder
 from engine.presets import PRESETS
+from femap.interactive import one_thread
 
 
 def main() -> int:
@@ -18,14 +15,11 @@ def main() -> int:
     parser.add_argument("--presets", nargs="+", choices=PRESETS, default=list(PRESETS))
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--keep", type=Path, help="a folder of its own, to reuse the faces read")
     options = parser.parse_args()
     data = data_folder()
 
     missed = False
-    with ExitStack() as stack:
-        folder = options.keep or Path(stack.enter_context(TemporaryDirectory()))
-        stack.enter_context(installation(folder.absolute()))
+    with one_thread():
         for preset in options.presets:
             print(f"\n{preset} preset")
             judged = preset == "default"

@@ -1,5 +1,6 @@
-"""The product's own services, as the benchmark uses them. Each video's faces are read once."""
+"""The library's pipeline, as the benchmark uses it. Each video's faces are read once."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,25 +10,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.in_process import finish_jobs
 from engine.face.faces import Faces
-from engine.model import Analyser, baseline_labels
+from engine.model import baseline_labels
 from engine.predictions import METHODS, Predictions
-from webapp.analyses.service import analyses_of, request_analysis, trained_model
-from webapp.database import db
-from webapp.labelling.service import trees_of
-from webapp.recordings import face_store
-from webapp.recordings.models import Recording, Segment
-from webapp.recordings.service import add_recording, recordings_of
-from webapp.studies.labels import use_label
-from webapp.studies.service import own_study
-from webapp.subjects.models import Subject
-from webapp.subjects.service import add_subject, find_subject
-from webapp.training.fitting import recognisers_of
-from webapp.workflows.unattended import request_model
+from engine.presets import PRESETS
+from engine.types import ignore_progress
+from femap.calibration import StoredSegment, load_calibration, stored_portraits
+from femap.face_store import FaceStore
+from femap.files import checksum_of
+from femap.labels import Shows
+from femap.reading import Reading, face_weights, known_appearance, read_faces
+from femap.training import FoundCategories
 
 NO_FACE = "no face"
 """All that is said of a recording in which none was found, so that it scores as wrong."""
+
+_folder = tempfile.TemporaryDirectory(prefix="femap-")
+_read: dict[str, dict[Path, tuple[FaceStore, Reading]]] = defaultdict(dict)  # by person
 
 
 class Lesson(NamedTuple):
@@ -41,62 +40,44 @@ class Lesson(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
-    """A recording's answers, and the label that each method and baseline gave each face."""
+    """A recording's predictions, and the label that each method and baseline gave each face."""
 
-    answers: Predictions
+    predictions: Predictions
     labels: list[str]
     said: dict[str, NDArray[np.str_]]
 
 
-class Trial:
-    """A subject with a new model, from these lessons alone and with every suggestion accepted."""
+class Attempt:
+    """A person's new model, from these lessons alone and with every suggestion accepted."""
 
-    def __init__(self, code: str, lessons: Sequence[Lesson], preset: str, seed: int) -> None:
-        self.subject = find_subject(code) or add_subject(own_study(None), code)
-        _forget(self.subject)
-        recordings = [self._stored(lesson.file) for lesson in lessons]
-        for recording, (_, expression, pattern, end) in zip(recordings, lessons, strict=True):
-            label = use_label(recording.study, expression)
-            recording.segments = [Segment(start=0, end=end, expression=label, pattern=pattern)]
-            recording.for_analysis = False
-        request_model(self.subject, accept=True, preset=preset, seed=seed)
-        finish_jobs(self.subject)
-        self.model = recognisers_of(trained_model(self.subject))
+    def __init__(self, person: str, lessons: Sequence[Lesson], preset: str, seed: int) -> None:
+        self._read = _read[person]
+        stores = {lesson: self._faces(lesson.file) for lesson in lessons}
+        segments = []
+        for lesson in sorted(lessons, key=lambda lesson: lesson.file.name):
+            shows = Shows.parse(lesson.expression, lesson.pattern)
+            said = (shows.expression, shows.treated_as, 0, lesson.end)
+            if self._read[lesson.file][1].quality.usable:
+                segments.append(StoredSegment(stores[lesson], checksum_of(lesson.file), *said))
+        calibration = load_calibration(segments)
+        portraits = stored_portraits(calibration, segments)
+        found = FoundCategories(calibration, portraits, PRESETS[preset], seed)
+        self.model = found.train(found.suggestions)
 
     def read(self, file: Path, start: int = 0) -> Result:
-        """Analyse a file from tick `start`."""
-        recording = self._stored(file)
-        if not recording.faces:
-            labels = self.model.labels
-            return Result(
-                Predictions.none(len(labels)), labels, defaultdict(lambda: np.array([NO_FACE]))
-            )
-        faces = Faces.concatenate(list(face_store.batches(recording.faces_folder, start)))
-        if start:
-            # The app analyses whole recordings, where smoothing would reach back into calibration.
-            answers = Analyser(self.model).feed(faces)
-        else:
-            request_analysis(recording)
-            finish_jobs(self.subject)
-            answers = analyses_of(self.subject)[recording.id].answers
-        codes = {method: answers.labels(method) for method in METHODS}
-        codes |= baseline_labels(self.model, faces)
-        names = np.array(self.model.labels)
-        return Result(answers, self.model.labels, {name: names[c] for name, c in codes.items()})
+        """Analyse a file from tick `start`, so that smoothing cannot reach into calibration."""
+        batches, labels = list(self._faces(file).batches(start)), self.model.labels
+        predictions = self.model.predict(batches)
+        if not batches:
+            return Result(predictions, labels, defaultdict(lambda: np.array([NO_FACE])))
+        codes = {method: predictions.labels(method) for method in METHODS}
+        codes |= baseline_labels(self.model.recognisers, Faces.concatenate(batches))
+        return Result(predictions, labels, {name: np.array(labels)[c] for name, c in codes.items()})
 
-    def _stored(self, file: Path) -> Recording:
-        known = next((r for r in recordings_of(self.subject) if r.name == file.name), None)
-        if known and known.reading:
-            return known
-        recording, _ = add_recording(self.subject, file, file.name, None)
-        finish_jobs(self.subject)
-        return recording
-
-
-def _forget(subject: Subject) -> None:
-    """Keep only the faces, so that no label carries over from one trial to the next."""
-    for tree in trees_of(subject):
-        db.session.delete(tree)
-    for recording in recordings_of(subject):
-        recording.segments, recording.for_analysis = [], False
-    db.session.commit()
+    def _faces(self, file: Path) -> FaceStore:
+        if file not in self._read:
+            store = FaceStore(Path(tempfile.mkdtemp(dir=_folder.name)))
+            known = known_appearance(reading for _, reading in self._read.values())
+            reading = read_faces(file, face_weights(), store.add, ignore_progress, known=known)
+            self._read[file] = store, reading
+        return self._read[file][0]

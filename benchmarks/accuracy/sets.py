@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
 from benchmarks.accuracy.figures import NAMES, Measure
-from benchmarks.accuracy.product import Lesson, Trial
+from benchmarks.accuracy.product import Attempt, Lesson
 from benchmarks.accuracy.tables import lessons_by_subject
 from engine.episodes import find_episodes
 from engine.labels import NEUTRAL
@@ -30,20 +30,20 @@ def posed(data: Path, preset: str, seed: int) -> Iterator[Measure]:
     for number, (person, lessons) in enumerate(lessons_by_subject(data / "posed").items()):
         visit = data / "posed" / person / "visit2.mp4"
         truth = PosedTruth.of(visit)
-        result = Trial(person, lessons, preset, seed).read(visit)
-        answers, ticks = result.answers, result.answers.ticks
+        result = Attempt(person, lessons, preset, seed).read(visit)
+        predictions, ticks = result.predictions, result.predictions.ticks
         labels, clear = truth.labels[ticks], truth.clear[ticks]
         for method, name in NAMES.items():
             said = result.said[method]
             yield f"posed, visit 2: {name}", balanced_accuracy(labels[clear], said[clear])
-        correlation = spearmanr(truth.intensity[ticks], answers.intensity).statistic
+        correlation = spearmanr(truth.intensity[ticks], predictions.intensity).statistic
         yield "posed, intensity: rank correlation", correlation
-        yield "posed, unfamiliar: false alarms", answers.unfamiliar.mean()
+        yield "posed, unfamiliar: false alarms", predictions.unfamiliar.mean()
 
         # Two for each person, in rotation, leave every expression out equally often.
         for left in [each for each in lessons if each.expression != NEUTRAL][number % 3 :: 3]:
             rest = [lesson for lesson in lessons if lesson is not left]
-            unfamiliar = Trial(person, rest, preset, seed).read(visit).answers.unfamiliar
+            unfamiliar = Attempt(person, rest, preset, seed).read(visit).predictions.unfamiliar
             yield "posed, unfamiliar: hits", unfamiliar[clear & (labels == left.expression)].mean()
 
 
@@ -51,18 +51,18 @@ def spoken(data: Path, preset: str, seed: int) -> Iterator[Measure]:
     """Hold out each sentence in turn. A clip takes the commonest label of its frames."""
     for actor, lessons in lessons_by_subject(data / "spoken").items():
         for sentence in sorted({_sentence(lesson) for lesson in lessons}):
-            trial = Trial(actor, [x for x in lessons if _sentence(x) != sentence], preset, seed)
+            attempt = Attempt(actor, [x for x in lessons if _sentence(x) != sentence], preset, seed)
             for clip in (x for x in lessons if _sentence(x) == sentence):
-                result = trial.read(clip.file)
+                result = attempt.read(clip.file)
                 for method, name in NAMES.items():
                     ((commonest, _),) = Counter(result.said[method]).most_common(1)
                     yield f"spoken, by clip: {name}", commonest == clip.expression
                 for method, name in NAMES.items():
                     hits = result.said[method] == clip.expression
                     yield f"spoken, by frame: {name}", hits.mean()
-                for unfamiliar in result.answers.unfamiliar:
+                for unfamiliar in result.predictions.unfamiliar:
                     yield "spoken, unfamiliar: false alarms", unfamiliar
-                yield "spoken, clips without a face", not len(result.answers)
+                yield "spoken, clips without a face", not len(result.predictions)
 
 
 def _sentence(lesson: Lesson) -> str:
@@ -78,16 +78,18 @@ def takes(data: Path, preset: str, seed: int) -> Iterator[Measure]:
     cuts = {video: (spans[-2][1] + spans[-1][0]) // 2 for video, spans in times.items()}
     for person, whole in lessons_by_subject(data / "takes").items():
         lessons = [lesson._replace(end=cuts[lesson.file.name]) for lesson in whole]
-        trial = Trial(person, lessons, preset, seed)
+        attempt = Attempt(person, lessons, preset, seed)
         for file, expression, _, _ in lessons:
-            result, (start, end) = trial.read(file, cuts[file.name]), times[file.name][-1]
-            answers = result.answers
-            between = (answers.ticks < start - TAKE_MARGIN) | (answers.ticks > end + TAKE_MARGIN)
+            result, (start, end) = attempt.read(file, cuts[file.name]), times[file.name][-1]
+            predictions = result.predictions
+            between = (predictions.ticks < start - TAKE_MARGIN) | (
+                predictions.ticks > end + TAKE_MARGIN
+            )
             for method in METHODS:
                 for said in result.said[method][between]:
                     yield f"takes, neutral frames: {NAMES[method]}", said == NEUTRAL
             for method in METHODS:
-                episodes = find_episodes(answers, method, result.labels)
+                episodes = find_episodes(predictions, method, result.labels)
                 found = any(e.label == expression and start <= e.peak <= end for e in episodes)
                 yield f"takes, {expression} found: {NAMES[method]}", found
 
@@ -102,9 +104,9 @@ def stills(data: Path, preset: str, seed: int) -> Iterator[Measure]:
             held_out = [_save_stills(visit, v.expression, HELD_OUT_STILLS, folder) for v in videos]
             for count in (1, 2):
                 lessons = [still for each in taught for still in each[:count]]
-                trial = Trial(f"{person}-stills", lessons, preset, seed)
+                attempt = Attempt(f"{person}-stills", lessons, preset, seed)
                 for still in (still for each in held_out for still in each):
-                    said = trial.read(still.file).said
+                    said = attempt.read(still.file).said
                     for method in METHODS:
                         right = said[method][0] == still.expression
                         yield f"stills, {count} of each: {NAMES[method]}", right

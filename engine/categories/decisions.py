@@ -46,7 +46,9 @@ class _Piece:
     frames: IntArray
 
 
-def impose(trainer: NodeTrainer, root: Node, origins: IntArray, groups: Sequence[Group]) -> Node:
+def apply_decisions(
+    trainer: NodeTrainer, root: Node, origins: IntArray, groups: Sequence[Group]
+) -> Node:
     """A copy of the tree in which no leaf mixes a group with other frames that have an origin.
 
     `origins`, shape (frames,), holds each frame's earlier category, or `NEW`.

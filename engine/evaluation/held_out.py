@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.evaluation.folds import Piece, plan_folds, training_frames
-from engine.evaluation.refit import NO_LABEL, Recipe
+from engine.evaluation.refit import NO_LABEL, TrainingInputs
 from engine.evaluation.scores import (
     BASELINES,
     SCORED,
@@ -60,20 +60,20 @@ class HeldOut:
 
 
 def evaluate(
-    recipe: Recipe,
+    inputs: TrainingInputs,
     episodes: Mapping[str, Sequence[ReferenceEpisode]],
     progress: Progress = ignore_progress,
 ) -> HeldOut | None:
     """None if fewer than two labels can be held out. `episodes` are by recording."""
-    calibration, labels = recipe.calibration, recipe.labelling.labels
-    truth = find_ground_truth(recipe, episodes)
+    calibration, labels = inputs.calibration, inputs.labelling.labels
+    truth = find_ground_truth(inputs, episodes)
     folds = plan_folds(calibration, truth, int(codes_of([NEUTRAL], labels)[0]))
     pieces = [piece for fold in folds for piece in fold]
     testable = sorted({label for piece in pieces for label in piece.shows})
     if len(testable) < 2:
         return None
 
-    predictions = _FoldPredictions(recipe)
+    predictions = _FoldPredictions(inputs)
     for number, fold in enumerate(folds):
         if not predictions.hold_out(fold, part_of(progress, number, len(folds))):
             return None
@@ -96,16 +96,16 @@ def evaluate(
 class _FoldPredictions:
     """Collects the out-of-fold predictions for each calibration frame."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
-        self.guesses = np.full((len(recipe.calibration), len(SCORED)), NO_LABEL)
+    def __init__(self, inputs: TrainingInputs) -> None:
+        self.inputs = inputs
+        self.guesses = np.full((len(inputs.calibration), len(SCORED)), NO_LABEL)
         self.by_tau: dict[float | None, IntArray] = {}
 
     def hold_out(self, fold: list[Piece], progress: Progress) -> bool:
         """Train without the fold and predict it. False if too little is left to train on."""
-        whole = self.recipe.calibration
+        whole = self.inputs.calibration
         try:
-            rest = self.recipe.keeping(training_frames(whole, fold))
+            rest = self.inputs.keeping(training_frames(whole, fold))
             space, leaves = rest.find_leaves(part_of(progress, 0, 2))
             training = (rest.calibration, space, rest.labelled(leaves), rest.preset, rest.seed)
             model = train_model(*training, part_of(progress, 2, 4))

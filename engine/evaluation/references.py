@@ -17,7 +17,7 @@ from engine.types import IntArray
 
 
 @dataclass(frozen=True)
-class Trial:
+class ReferencePredictions:
     """(n,) reference labels and (n, methods) predictions, as indices into the model's labels."""
 
     truth: IntArray
@@ -30,14 +30,14 @@ class Trial:
         return score_methods(self.truth, self.guesses, labels) if len(self) else None
 
     @classmethod
-    def join(cls, parts: Sequence["Trial"]) -> Self:
+    def join(cls, parts: Sequence["ReferencePredictions"]) -> Self:
         return cls(
             np.concatenate([np.empty(0, int), *(part.truth for part in parts)]),
             np.concatenate([np.empty((0, len(SCORED)), int), *(part.guesses for part in parts)]),
         )
 
 
-class Referee:
+class ReferenceScorer:
     """Predicts episodes outside the calibration with the model, and the others with the folds."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Referee:
 
     def by_model(
         self, recording: str, episodes: Sequence[ReferenceEpisode], batches: Iterable[Faces]
-    ) -> Trial:
+    ) -> ReferencePredictions:
         """`batches` are the recording's faces, and are not read if no episode needs them."""
         trained = self.calibration.ticks[self._frames_of(recording)]
         unseen = [e for e in episodes if not _count_between(trained, e.start, e.end)]
@@ -58,17 +58,19 @@ class Referee:
             _, truth = episode_labels(faces.ticks, unseen, self.model.labels)
             near = _count_between(trained, faces.ticks - MARGIN, faces.ticks + MARGIN + 1)
             scored = (truth != NO_LABEL) & (near == 0)
-            parts.append(Trial(truth[scored], guesses[scored]))
-        return Trial.join(parts)
+            parts.append(ReferencePredictions(truth[scored], guesses[scored]))
+        return ReferencePredictions.join(parts)
 
-    def by_folds(self, recording: str, episodes: Sequence[ReferenceEpisode]) -> Trial:
+    def by_folds(
+        self, recording: str, episodes: Sequence[ReferenceEpisode]
+    ) -> ReferencePredictions:
         if self.held_out is None:
-            return Trial.join([])
+            return ReferencePredictions.join([])
         frames = self._frames_of(recording)
         _, truth = episode_labels(self.calibration.ticks[frames], episodes, self.model.labels)
         guesses = self.held_out[frames]
         scored = (truth != NO_LABEL) & (guesses[:, 0] != NO_LABEL)
-        return Trial(truth[scored], guesses[scored])
+        return ReferencePredictions(truth[scored], guesses[scored])
 
     def _frames_of(self, recording: str) -> IntArray:
         own = [i for i, s in enumerate(self.calibration.segments) if s.recording == recording]

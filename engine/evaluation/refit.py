@@ -53,7 +53,7 @@ class Labelling:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingInputs:
     """The inputs from which a model can be trained again."""
 
     calibration: Calibration

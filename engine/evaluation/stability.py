@@ -7,7 +7,7 @@ from typing import TypedDict
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from engine.evaluation.refit import Recipe
+from engine.evaluation.refit import TrainingInputs
 from engine.types import IntArray, Progress, ignore_progress, part_of
 
 SEEDS = 5
@@ -27,14 +27,14 @@ class Stability(TypedDict):
     labels: RandIndex
 
 
-def measure_stability(recipe: Recipe, progress: Progress = ignore_progress) -> Stability:
-    seeds = [(recipe.seed + step) % 2**32 for step in range(SEEDS)]
-    categories, labels = np.empty((2, SEEDS, len(recipe.calibration)), int)
+def measure_stability(inputs: TrainingInputs, progress: Progress = ignore_progress) -> Stability:
+    seeds = [(inputs.seed + step) % 2**32 for step in range(SEEDS)]
+    categories, labels = np.empty((2, SEEDS, len(inputs.calibration)), int)
     for row, seed in enumerate(seeds):
-        _, leaves = replace(recipe, seed=seed).find_leaves(part_of(progress, row, SEEDS))
+        _, leaves = replace(inputs, seed=seed).find_leaves(part_of(progress, row, SEEDS))
         for number, leaf in enumerate(leaves):
             categories[row, leaf.frames] = number
-            labels[row, leaf.frames] = recipe.labelling.label_for(leaf)
+            labels[row, leaf.frames] = inputs.labelling.label_for(leaf)
     return Stability(
         seeds=seeds,
         category_counts=(categories.max(axis=1) + 1).tolist(),

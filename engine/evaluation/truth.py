@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from engine.evaluation.refit import NO_LABEL, Recipe
+from engine.evaluation.refit import NO_LABEL, TrainingInputs
 from engine.features.pca import fit_pca
 from engine.features.weak_labels import infer_weak_labels
 from engine.types import BoolArray, IntArray
@@ -42,13 +42,13 @@ class GroundTruth:
 
 
 def find_ground_truth(
-    recipe: Recipe, episodes: Mapping[str, Sequence[ReferenceEpisode]]
+    inputs: TrainingInputs, episodes: Mapping[str, Sequence[ReferenceEpisode]]
 ) -> GroundTruth:
     """`episodes` are by recording. This uses all frames, but no fold's model is trained on it."""
-    calibration, known = recipe.calibration, recipe.labelling.labels
-    weak_labels = infer_weak_labels(calibration, fit_pca(calibration, recipe.seed))
+    calibration, known = inputs.calibration, inputs.labelling.labels
+    weak_labels = infer_weak_labels(calibration, fit_pca(calibration, inputs.seed))
     named = np.append(codes_of(weak_labels.expressions, known), NO_LABEL)[weak_labels.names]
-    labels = recipe.labelling.given.copy()
+    labels = inputs.labelling.given.copy()
     sources = np.full(len(labels), SOURCES.index("categories"))
     clear = ~weak_labels.blinks
     # Keep the category's label where no recording is named after that label.

@@ -74,7 +74,7 @@ class Track:
             self.usual = self.usual + _LEARNING_RATE * (face.appearance - self.usual)
             self.mouth = self.mouth.towards(face.mouth, _LEARNING_RATE)
 
-    def to_plain(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         return {
             "region": [float(value) for value in self.region],
             "facing": self.facing.tolist(),
@@ -85,7 +85,7 @@ class Track:
         }
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> Self:
+    def from_dict(cls, plain: dict[str, Any]) -> Self:
         region = Region(*_numbers(plain["region"], 4).tolist())
         if region.side < 1:
             raise ValueError("the region is empty")
@@ -104,20 +104,20 @@ class TrackerState:
     bystanders: list[Track] = field(default_factory=list)
     frames: int = 0
 
-    def to_plain(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         return {
-            "subject": self.subject.to_plain() if self.subject else None,
-            "bystanders": [track.to_plain() for track in self.bystanders],
+            "subject": self.subject.to_dict() if self.subject else None,
+            "bystanders": [track.to_dict() for track in self.bystanders],
             "frames": self.frames,
         }
 
     @classmethod
-    def from_plain(cls, plain: Any) -> Self:
+    def from_dict(cls, plain: Any) -> Self:
         """The inverse of `to_plain`. The values may come from a client, so all are checked."""
         try:
             return cls(
-                Track.from_plain(plain["subject"]) if plain["subject"] else None,
-                [Track.from_plain(track) for track in plain["bystanders"][:MAX_BYSTANDERS]],
+                Track.from_dict(plain["subject"]) if plain["subject"] else None,
+                [Track.from_dict(track) for track in plain["bystanders"][:MAX_BYSTANDERS]],
                 int(plain["frames"]),
             )
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:

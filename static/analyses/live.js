@@ -73,22 +73,22 @@ class LiveView extends Component {
     return snapshot.toDataURL("image/jpeg", 0.9).split(",")[1];
   }
 
-  #show({ status, labels, intensity, cell }) {
+  #show({ status, labels, tracks, cell }) {
     if (status === "no_face") return this.#showNothing("No face");
     const label = status === "unfamiliar" ? `${labels.femap}? (unfamiliar)` : labels.femap;
     this.#trail = [...this.#trail, cell].slice(-TRAIL_LENGTH);
-    this.#display(label, `SVM: ${labels.svm} · Swarms: ${labels.gpso}`, intensity);
+    this.#display(label, `SVM: ${labels.svm} · Swarms: ${labels.gpso}`, tracks);
   }
 
   #showNothing(heading, reason = "\u00a0") {
     this.#trail = [];
-    this.#display(heading, reason, 0);
+    this.#display(heading, reason, {});
   }
 
-  #display(heading, detail, intensity) {
+  #display(heading, detail, tracks) {
     this.querySelector(".reading h2").textContent = heading;
     this.querySelector(".others").textContent = detail;
-    this.querySelector("progress").value = intensity;
+    for (const bar of this.querySelectorAll("progress")) bar.value = tracks[bar.id] ?? 0;
     this.querySelector("fe-map").trail = this.#trail;
   }
 

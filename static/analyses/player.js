@@ -9,11 +9,12 @@ import { TrackedPoints, drawPoints } from "./points.js";
 import { Timeline } from "./timeline.js";
 
 const TRAIL_TICKS = 12;
+const MAX_SPAN_LANES = 6;
 const DRAG_PIXELS = 5;
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10 * RATE, PageUp: 10 * RATE, Home: -Infinity, End: Infinity };
 
 class RecordingPlayer extends Component {
-  #answers = null; // stays null for a recording that has not been analysed
+  #analysis = null; // stays null for a recording that has not been analysed
   #picked = null; // the map cell whose visits are shown
   #drag = null;
 
@@ -23,7 +24,7 @@ class RecordingPlayer extends Component {
     this.timeline = new Timeline(this.canvas, Number(this.dataset.ticks));
     this.points = new TrackedPoints(this.dataset.points);
     this.#listen();
-    if (this.dataset.timeline) this.#answers = await api(this.dataset.timeline).catch((error) => notify(error.message));
+    if (this.dataset.timeline) this.#analysis = await api(this.dataset.timeline).catch((error) => notify(error.message));
     this.#layOut();
     this.#show(this.timeline.tick);
   }
@@ -59,32 +60,39 @@ class RecordingPlayer extends Component {
   }
 
   #layOut() {
-    const lanes = this.#answers ? this.#answerLanes() : [{ name: "Time", height: 22, spans: [] }];
+    const lanes = this.#analysis ? this.#analysisLanes() : [{ name: "Time", height: 22, spans: [] }];
     for (const [kind, name] of [["reference", "Reference"], ["marker", "Markers"]]) {
       const spans = [...document.querySelectorAll(`[data-span=${kind}]`)].map((row) => {
         const { start, end } = row.querySelector(".stretch").dataset;
         return { ...row.dataset, start: Number(start), end: Number(end) };
       });
-      if (spans.length) lanes.push({ name, height: 20, spans });
+      // Spans that overlap get lanes of their own, so that none hides another.
+      const rows = [];
+      for (const span of spans.sort((a, b) => a.start - b.start)) {
+        const free = rows.find((row) => row.at(-1).end <= span.start) ?? rows[MAX_SPAN_LANES - 1];
+        if (free) free.push(span);
+        else rows.push([span]);
+      }
+      lanes.push(...rows.map((row, n) => ({ name: n ? "" : name, height: 20, spans: row })));
     }
     this.timeline.lanes = lanes;
     this.querySelector(".play").disabled = !this.#video;
   }
 
-  #answerLanes() {
-    const { labels, methods, intensity, unfamiliar, cells } = this.#answers;
-    const flags = (name, isSet) => ({ name, height: 12, whole: true, colourAt: (tick) => isSet(tick) && "#3a3d4a" });
+  #analysisLanes() {
+    const { labels, methods, tracks, unfamiliar, cells } = this.#analysis;
+    const flags = (name, isSet, colour = "#3a3d4a") => ({ name, height: 12, whole: true, colourAt: (tick) => isSet(tick) && colour });
     return [
       ...methods.map(({ name, guesses }) => ({ name, height: 22, colourAt: (tick) => labels[guesses[tick]]?.colour })),
-      { name: "Intensity", height: 44, levelAt: (tick) => intensity[tick] / 100 },
+      ...tracks.map(({ name, percent }) => ({ name, height: 44, levelAt: (tick) => percent[tick] / 100 })),
       flags("Unfamiliar", (tick) => unfamiliar[tick] > 0),
-      ...(this.#answers.damaged.length ? [flags("Damaged", (tick) => this.#isDamaged(tick))] : []),
+      ...(this.#analysis.damaged.length ? [flags("Damaged", (tick) => this.#isDamaged(tick), "#8c2f39")] : []),
       ...(this.#picked === null ? [] : [flags("This cell", (tick) => cells[tick] === this.#picked)]),
     ];
   }
 
   #isDamaged(tick) {
-    return this.#answers.damaged.some(([start, end]) => start <= tick && tick < end);
+    return this.#analysis.damaged.some(([start, end]) => start <= tick && tick < end);
   }
 
   #togglePlay() {
@@ -116,8 +124,8 @@ class RecordingPlayer extends Component {
     this.querySelector(".now").textContent = verdict;
     this.canvas.ariaValueNow = tick / RATE;
     this.canvas.ariaValueText = `${clock(tick)} ${verdict}`;
-    if (this.#answers) {
-      const recent = this.#answers.cells.slice(Math.max(0, tick - TRAIL_TICKS), tick + 1);
+    if (this.#analysis) {
+      const recent = this.#analysis.cells.slice(Math.max(0, tick - TRAIL_TICKS), tick + 1);
       this.femap.trail = recent.slice(recent.lastIndexOf(-1) + 1);
     }
     const points = this.querySelector(".show-points").checked ? await this.points.at(tick) : [];
@@ -125,17 +133,18 @@ class RecordingPlayer extends Component {
   }
 
   #verdict(tick) {
-    if (!this.#answers) return "";
-    const { labels, methods, intensity, unfamiliar, cells } = this.#answers;
+    if (!this.#analysis) return "";
+    const { labels, methods, tracks, unfamiliar, cells } = this.#analysis;
     if (cells[tick] < 0) return this.#isDamaged(tick) ? "The file is damaged here" : "No face";
     const guesses = methods.map(({ name, guesses }) => `${name}: ${labels[guesses[tick]].name}`);
-    return [...guesses, `intensity ${(intensity[tick] / 100).toFixed(2)}`, ...(unfamiliar[tick] ? ["unfamiliar"] : [])].join(" · ");
+    const levels = tracks.map(({ name, percent }) => `${name.toLowerCase()} ${(percent[tick] / 100).toFixed(2)}`);
+    return [...guesses, ...levels, ...(unfamiliar[tick] ? ["unfamiliar"] : [])].join(" · ");
   }
 
   /** Shows when the face was at a cell, and goes to its next visit. */
   #pick(cell) {
-    if (!this.#answers) return;
-    const { cells } = this.#answers;
+    if (!this.#analysis) return;
+    const { cells } = this.#analysis;
     const arrivals = cells.flatMap((at, tick) => (at === cell && cells[tick - 1] !== cell ? [tick] : []));
     const seconds = (cells.filter((at) => at === cell).length / RATE).toFixed(1);
     this.#picked = cell;

@@ -6,13 +6,12 @@ from functools import cache
 import pytest
 
 from engine.calibration import Calibration, CalibrationSegment
-from engine.categories import find_categories
 from engine.drawing import write_calibration, write_video
 from engine.face.faces import Faces
 from engine.face.reader import FaceReader
 from engine.labels import BASIC_LABELS
-from engine.model import LabelledCategory, train_model
 from engine.presets import PRESETS
+from femap.training import FoundCategories
 
 
 @pytest.fixture(scope="session")
@@ -78,13 +77,9 @@ def learn():
     """From a calibration to its categories and a model, with every suggestion accepted."""
 
     def run(calibration, preset=PRESETS["default"], seed=0):
-        space, root = find_categories(calibration, preset, seed)
-        leaves = list(root.leaves())
-        categories = [
-            LabelledCategory(str(number), leaf.suggestion, leaf.frames, leaf.weights)
-            for number, leaf in enumerate(leaves)
-            if leaf.suggestion
-        ]
-        return leaves, train_model(calibration, space, categories, preset, seed)
+        found = FoundCategories(
+            calibration, lambda frames: calibration.faces(frames).portraits, preset, seed
+        )
+        return list(found.leaves.values()), found.train(found.suggestions).recognisers
 
     return run

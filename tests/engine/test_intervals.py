@@ -8,7 +8,9 @@ from engine.intervals import Estimate, estimate
 def test_the_interval_is_scipys():
     values = [0.41, 0.55, 0.48, 0.62]
     found = estimate(values)
-    assert (found.low, found.high) == pytest.approx(ttest_1samp(values, 0).confidence_interval())
+    assert (found.ci_low, found.ci_high) == pytest.approx(
+        ttest_1samp(values, 0).confidence_interval()
+    )
 
 
 @pytest.mark.parametrize("subjects", [3, 5])
@@ -19,7 +21,7 @@ def test_the_interval_is_scipys():
 )
 def test_the_interval_covers_the_true_share(subjects, a, b, least):
     studies = np.random.default_rng(0).beta(a, b, (3000, subjects))
-    low, high = np.array([(found.low, found.high) for found in map(estimate, studies)]).T
+    low, high = np.array([(found.ci_low, found.ci_high) for found in map(estimate, studies)]).T
     assert least < np.mean((low <= a / (a + b)) & (a / (a + b) <= high)) < 0.97
     assert 0 <= low.min() < high.max() <= 1
 

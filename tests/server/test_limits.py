@@ -73,7 +73,7 @@ def workbook(path, rows):
     [
         (lambda p: p.write_text("subject,file\n" + "p02,a.mp4\n" * 100_001), "100,000 rows"),
         (lambda p: grow(p, 10**10), "limit of 25 MB"),
-        (lambda p: p.write_text("," * (5 * 10**7)), "Row 1 cannot be read"),
+        (lambda p: p.write_text("," * (2 * 10**7)), "Row 1 cannot be read"),
         (lambda p: workbook(p, b" " * (2 * 10**8)), "unpacks to more than 200 MB"),
         (lambda p: workbook(p, b'<row r="2000000000"/>'), "counting blank ones"),
     ],

@@ -19,8 +19,8 @@ from tests.support.visitor import (
     count,
     reaches,
 )
+from webapp.imports.uploads import CHUNK_BYTES
 from webapp.messages import DISK_FULL
-from webapp.recordings.uploads import CHUNK_BYTES
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from sqlalchemy import select
 from tests.support.installation import PASSWORD
 from webapp.app import create_app
 from webapp.database import db
-from webapp.jobs.inline import run_jobs
 from webapp.settings import Settings
 from webapp.subjects.models import Subject
 from webapp.subjects.service import subject_coded
+from webapp.workers.inline import run_jobs
 
 JSON = {"Accept": "application/json"}
 

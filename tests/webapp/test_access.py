@@ -10,7 +10,7 @@ from sqlalchemy import select
 from tests.support.installation import PASSWORD
 from tests.webapp.lab import JSON
 from webapp.accounts.service import add_account
-from webapp.analyses.models import Analysis, Span
+from webapp.analyses.models import Span, StoredAnalysis
 from webapp.database import db
 from webapp.jobs.models import Job
 from webapp.labelling.models import Category, Tree
@@ -18,7 +18,7 @@ from webapp.markers.models import Marker, MarkerTable
 from webapp.recordings.models import Recording, Segment, Upload
 from webapp.studies.models import Invitation, Member, OwnLabel, Role, Study
 from webapp.subjects.models import Subject
-from webapp.training.models import Model
+from webapp.training.models import StoredModel
 
 PUBLIC = {"static", "bootstrap.static", "accounts.login", "accounts.setup", "studies.join"}
 FOR_RATERS = {
@@ -49,8 +49,8 @@ ROWS = (
     Upload,
     Tree,
     Category,
-    Model,
-    Analysis,
+    StoredModel,
+    StoredAnalysis,
     Span,
     MarkerTable,
     Marker,

@@ -12,11 +12,11 @@ from webapp.analyses.models import SpanKind
 from webapp.analyses.service import analysis_of, trained_on
 from webapp.analyses.spans import spans_of
 from webapp.database import db
-from webapp.jobs.runner import run_job
 from webapp.jobs.service import active_jobs
 from webapp.labelling.service import current_tree
 from webapp.recordings.models import Recording
 from webapp.training.service import latest_model
+from webapp.workers.runner import run_job
 
 SCORES = [f"score_{label}" for label in BASIC_LABELS]
 
@@ -99,7 +99,7 @@ def test_a_stretch_is_taught_under_a_new_label(lab, ada, p01, visit):
     lab.work()
     analysis = analysis_of(visit)
     assert analysis.model is latest_model(p01)
-    assert "gasp" in analysis.model.labels
+    assert "Gasp" in analysis.model.labels
     assert trained_on(analysis) == [(38, 50)]
     again = ada.post(f"/recordings/{visit.id}/teach", start="4", end="6", name="fear")
     assert "calibration already" in again.json["error"]

@@ -6,10 +6,10 @@ from engine import archive
 from engine.drawing import write_video
 from tests.webapp.test_labelling import categories_page, labelled, recording_named
 from webapp.database import db
-from webapp.jobs.runner import run_job
 from webapp.jobs.service import active_jobs, add_job
 from webapp.labelling.service import current_tree
 from webapp.recordings.service import recordings_of
+from webapp.workers.runner import run_job
 
 
 def frames_of(tree, *categories):

@@ -14,8 +14,8 @@ from tests.webapp.lab import JSON
 from webapp.analyses.service import analysis_of
 from webapp.database import db
 from webapp.labelling.service import current_tree, is_outdated
+from webapp.maintenance.check import find_problems
 from webapp.recordings.service import recordings_of
-from webapp.workflows.care.check import find_problems
 
 
 def batch_of(recording):
@@ -133,7 +133,7 @@ def test_a_killed_backup_leaves_no_faces_for_good(trained):
 KILLED_RESTORE = """
 import os, pathlib, sys
 from webapp.app import create_app
-from webapp.workflows.care.restore import restore
+from webapp.maintenance.restore import restore
 with create_app(with_views=False).app_context():
     restore(pathlib.Path(sys.argv[1]), lambda share: share > 0.5 and os._exit(9))
 """

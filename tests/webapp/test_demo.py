@@ -1,6 +1,6 @@
+from webapp.imports.demo import start_demo
 from webapp.studies.service import own_study, rename
 from webapp.subjects.service import add_subject
-from webapp.workflows.demo import start_demo
 
 
 def test_a_drawn_face_never_joins_real_people(p01):

@@ -1,6 +1,7 @@
 import csv
 import errno
 import io
+import re
 import zipfile
 from xml.etree import ElementTree
 
@@ -14,12 +15,11 @@ from engine.errors import InputError
 from engine.video.encoder import write_mp4
 from tests.conftest import on_both
 from webapp.database import db
+from webapp.exports.contents import export_of
+from webapp.exports.packing import write_folder, zipped
 from webapp.labelling.service import current_tree
 from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
-from webapp.workflows.export.contents import export_of
-from webapp.workflows.export.packing import write_folder, zipped
-from webapp.workflows.study.results import compare
 
 MARKUP = "=1+<img src=x>\"';$x^$"
 
@@ -208,17 +208,22 @@ def test_a_share_is_the_same_on_every_page(lab, ada, p01, tmp_path):
 
 
 def test_results_hold_no_posed_recording_and_say_when_they_are_not_final(lab, ada, p01, visit):
-    before, page = compare(p01.study, "femap"), f"/studies/{p01.study_id}/results"
+    page = f"/studies/{p01.study_id}/results"
+
+    def table(**asked):
+        return re.findall("<tbody>.*</tbody>", ada.get(page, query_string=asked).text, re.DOTALL)
+
+    assert (before := table())
     assert "not final" not in ada.get(page).text
     ada.post(f"/recordings/{recordings_of(p01)[1].id}/analyse")
     assert "not final" in ada.get(page).text
     lab.work()
-    assert compare(p01.study, "femap") == before
+    assert table() == before
     archive = export(ada, p01.study)
     listed, summary = (pd.read_csv(archive.open(f"{n}.csv")) for n in ("recordings", "summary"))
     assert set(summary.recording) == set(listed.recording[~listed.is_posed]) == {"visit.mp4"}
     ada.post(f"/recordings/{visit.id}/visit", visit="3")
-    assert (compare(p01.study, "femap", "2"), compare(p01.study, "femap", "3")) == ([], before)
+    assert (table(visit="2"), table(visit="3")) == ([], before)
 
 
 def test_a_group_a_visit_and_a_stimulus_have_one_spelling_in_a_study(

@@ -8,11 +8,11 @@ from datetime import date
 from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.database import db
+from webapp.imports.plan import sample_of
 from webapp.recordings.service import recordings_of
 from webapp.studies.models import Member, Role
 from webapp.studies.service import own_study
 from webapp.subjects.service import add_subject
-from webapp.workflows.study.import_plan import sample_of
 
 
 def test_a_refused_row_leaves_no_subject_study_or_detail(installation, visit_video):

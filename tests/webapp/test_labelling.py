@@ -4,6 +4,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from engine.errors import InputError
+from femap import calibration
+from tests.webapp.lab import open_lab
 from webapp.database import db
 from webapp.labelling.editing import Editor
 from webapp.labelling.service import current_tree, trees_of
@@ -183,3 +185,14 @@ def test_a_split_that_is_under_way_can_be_undone(lab, ada, p01):
     assert lab.work() == []
     assert state(tree) == before
     assert "did not finish" not in categories_page(ada, p01)
+
+
+def test_a_calibration_left_on_disk_gives_the_same_categories(trained, monkeypatch):
+    monkeypatch.setattr(calibration, "MAX_IN_MEMORY", 0)
+    with open_lab(trained) as lab:
+        before = current_tree(lab.subject())
+        lab.client("ada").post(f"/subjects/{lab.subject().id}/categories", preset="default", seed=0)
+        lab.work()
+        after = current_tree(lab.subject())
+        assert after is not before
+        assert {c.name: c.packed for c in after.nodes} == {c.name: c.packed for c in before.nodes}

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from webapp.recordings.naming import Shows
-from webapp.workflows.study.import_plan import Folder
-from webapp.workflows.study.importing import locate
-from webapp.workflows.study.manifest import read_manifest
+from femap.labels import Shows
+from femap.manifest import locate
+from webapp.imports.manifest import read_manifest
+from webapp.imports.plan import Folder
 
 CLEAN = "subject,file,expression,pattern\nzoë,a/b.mp4,happiness,held\np2,c.mp4,,\n"
 MEANT = [

@@ -12,9 +12,10 @@ from tests.conftest import on_both
 from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.database import db, migrate
+from webapp.imports.storing import add_recording
 from webapp.markers.models import Marker, MarkerTable
 from webapp.markers.reports import tables_of
-from webapp.recordings.service import add_recording, recordings_of
+from webapp.recordings.service import recordings_of
 from webapp.studies.models import Member, Role
 from webapp.subjects.service import add_subject
 

@@ -9,8 +9,8 @@ from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.database import db
 from webapp.labelling.editing import Editor
-from webapp.labelling.rating import agreements, cohens_kappa
 from webapp.labelling.service import current_tree
+from webapp.raters.service import agreements, cohens_kappa
 from webapp.studies.models import Member, Role
 
 

@@ -7,11 +7,12 @@ import pytest
 from engine.drawing import draw_face, draw_frames
 from engine.labels import BASIC_LABELS
 from engine.video.encoder import write_mp4
+from femap.labels import Shows
 from tests.conftest import on_both
 from tests.support.installation import wait_for
 from webapp.analyses.service import analysis_of
 from webapp.recordings.calibration import current_sources
-from webapp.recordings.naming import Shows, guess
+from webapp.recordings.naming import guess
 from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
 

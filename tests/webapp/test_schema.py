@@ -1,6 +1,9 @@
+import subprocess
+import sys
+
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import NullPool, create_engine, inspect, text
 
 from tests.conftest import on_both
 from webapp.database import db
@@ -15,3 +18,13 @@ def test_the_migrations_build_the_schema_that_the_code_expects(lab):
 def test_sqlite_checks_keys_and_overwrites_what_it_deletes(lab):
     pragmas = ("foreign_keys", "secure_delete", "journal_mode")
     assert [db.session.scalar(text(f"PRAGMA {name}")) for name in pragmas] == [1, 1, "wal"]
+
+
+def test_a_command_knows_every_table_though_it_loads_no_views(installation):
+    script = (
+        "from webapp.app import create_app, db; create_app(with_views=False);"
+        "print(*db.metadata.tables)"
+    )
+    known = subprocess.check_output([sys.executable, "-c", script], env=installation.environment)
+    stored = inspect(create_engine(installation.database_url, poolclass=NullPool)).get_table_names()
+    assert {*known.decode().split(), "alembic_version"} == set(stored)

@@ -9,7 +9,7 @@ from engine.drawing import draw_frames
 from engine.video.encoder import write_mp4
 from tests.webapp.test_carry_over import decided, run_interrupted, split
 from tests.webapp.test_labelling import categories_page, labelled, recording_named
-from webapp.analyses.models import Analysis
+from webapp.analyses.models import StoredAnalysis
 from webapp.database import db
 from webapp.labelling.service import current_tree, trees_of
 from webapp.recordings.service import recordings_of
@@ -37,7 +37,7 @@ def test_images_and_models_go_with_a_recording_and_decisions_stay(
     pieces = [picture[start : start + 40] for start in (1000, 1500)]  # a page may end in one
     ada.post(f"/recordings/{fear}/remove")
     assert [holds_faces(tree) for tree in trees_of(p01)] == [False, False]
-    assert (models_of(p01), db.session.scalar(select(Analysis))) == ([], None)
+    assert (models_of(p01), db.session.scalar(select(StoredAnalysis))) == ([], None)
     assert ada.get(f"/categories/{smaller.id}/representatives/0.jpg").status_code == 404
     assert "/representatives/" not in categories_page(ada, p01)
     subject_tabs = ("", "/blind", "/femap", "/analyses", "/live", "/evaluation")

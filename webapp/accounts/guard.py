@@ -9,7 +9,7 @@ from flask_login import LoginManager, current_user, login_user, logout_user
 from sqlalchemy import delete, select
 
 from webapp.accounts.models import Account, Login
-from webapp.database import db
+from webapp.database import db, new_id
 from webapp.pages import wants_json
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -22,7 +22,7 @@ def public(view: View) -> View:
     return view
 
 
-def me() -> Account:
+def current_account() -> Account:
     """The account behind the current request."""
     account: Account = current_user._get_current_object()
     return account
@@ -32,8 +32,7 @@ def enter(account: Account) -> ResponseReturnValue:
     """Log in, and go to the page that was wanted."""
     wanted = session.get("wanted", url_for("overview.home"))
     leave()
-    db.session.add(login := Login(account_id=account.id))
-    db.session.commit()
+    db.session.add(login := Login(id=new_id(), account_id=account.id))
     login_user(account)
     session["login"] = login.id
     return redirect(wanted)
@@ -42,7 +41,6 @@ def enter(account: Account) -> ResponseReturnValue:
 def leave() -> None:
     """End this browser's session, for every copy of its cookie."""
     db.session.execute(delete(Login).filter_by(id=session.get("login", "")))
-    db.session.commit()
     logout_user()
     session.clear()
 

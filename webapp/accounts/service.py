@@ -6,10 +6,10 @@ from sqlalchemy import delete, select
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from engine.errors import InputError
+from femap.names import tidy_name
 from webapp import storage
 from webapp.accounts.models import Account, Login, LoginAttempt
 from webapp.database import db
-from webapp.names import tidy_name
 
 MIN_PASSWORD_LENGTH = 8
 
@@ -40,9 +40,7 @@ def new_account(name: str, password: str) -> Account:
 
 
 def add_account(name: str, password: str) -> Account:
-    account = new_account(name, password)
-    db.session.commit()
-    return account
+    return new_account(name, password)
 
 
 def set_password(name: str, password: str) -> Account:
@@ -53,7 +51,6 @@ def set_password(name: str, password: str) -> Account:
     account.password_hash = _hash(password)
     db.session.execute(delete(Login).filter_by(account_id=account.id))
     db.session.execute(delete(LoginAttempt).filter_by(name_digest=digest(account.name_key)))
-    db.session.commit()
     return account
 
 

@@ -5,10 +5,10 @@ from datetime import timedelta
 from flask import abort
 from sqlalchemy import delete, func, select
 
+from femap.names import tidy_name
 from webapp.accounts.models import Account, LoginAttempt
 from webapp.accounts.service import authenticate, digest
 from webapp.database import db, now
-from webapp.names import tidy_name
 
 MINUTES = 15
 TRIES_FOR_A_NAME = 10

@@ -3,33 +3,32 @@
 from sqlalchemy import delete, select
 
 from engine import archive
-from engine.model import Analyser
-from engine.predictions import Predictions
-from webapp.analyses.models import Analysis
-from webapp.analyses.service import trained_model
+from webapp.analyses.models import StoredAnalysis
 from webapp.database import db
 from webapp.jobs.run import Run
-from webapp.recordings import face_store
 from webapp.recordings.models import Recording
-from webapp.subjects.service import lock_subject
-from webapp.training.fitting import recognisers_of
+from webapp.subjects.service import begin_change
+from webapp.training.fitting import open_model, runnable_model
 
 
 def analyse(recording: Recording, run: Run) -> None:
-    model, reading = trained_model(recording.subject), recording.reading
-    analyser = Analyser(recognisers_of(model))
+    stored = runnable_model(recording.subject, run)
+    model, reading, faces = open_model(stored), recording.reading, recording.current_faces()
     progress = run.stage("Recognising expressions")
-    parts = [Predictions.none(len(model.labels))]
-    for faces in face_store.batches(recording.faces_folder):
-        parts.append(analyser.feed(faces))
-        progress(faces.ticks[-1] / recording.ticks)
-    packed = archive.pack(Predictions.concatenate(parts).to_arrays())
+    packed = archive.pack(model.predict(faces.batches(progress=progress)).to_arrays())
 
-    lock_subject(recording.subject_id)
-    # What was said of an earlier reading was said of another face.
-    of_another = (Analysis.recording_id == recording.id, Analysis.reading != recording.reading)
-    db.session.execute(delete(Analysis).where(*of_another))
-    if not db.session.scalar(select(Analysis.id).filter_by(model_id=model.id, reading=reading)):
+    begin_change(recording.subject_id)
+    # Delete analyses of the face that was followed before.
+    of_another = (
+        StoredAnalysis.recording_id == recording.id,
+        StoredAnalysis.reading != recording.reading,
+    )
+    db.session.execute(delete(StoredAnalysis).where(*of_another))
+    if not db.session.scalar(
+        select(StoredAnalysis.id).filter_by(model_id=stored.id, reading=reading)
+    ):
         db.session.add(
-            Analysis(recording_id=recording.id, model_id=model.id, reading=reading, packed=packed)
+            StoredAnalysis(
+                recording_id=recording.id, model_id=stored.id, reading=reading, packed=packed
+            )
         )

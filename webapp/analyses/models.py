@@ -1,19 +1,19 @@
 from enum import StrEnum
-from functools import cached_property
 
+import numpy as np
 from sqlalchemy import String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from engine import archive
 from engine.predictions import Predictions
-from engine.summary import Summary, summarise
+from femap.analysis import Analysis
 from webapp.database import Row, belongs_to, refers_to
 from webapp.recordings.models import Recording
 from webapp.studies.models import Study
-from webapp.training.models import Model
+from webapp.training.models import StoredModel
 
 
-class Analysis(Row):
+class StoredAnalysis(Row):
     """What one model says of one reading of a recording."""
 
     __tablename__ = "analysis"
@@ -25,19 +25,24 @@ class Analysis(Row):
     packed: Mapped[bytes] = mapped_column(deferred=True)
 
     recording: Mapped[Recording] = relationship()
-    model: Mapped[Model] = relationship()
+    model: Mapped[StoredModel] = relationship()
 
     @property
     def study(self) -> Study:
         return self.recording.study
 
-    @cached_property
-    def answers(self) -> Predictions:
-        return Predictions.from_arrays(archive.unpack(self.packed))
-
-    def summary(self, method: str) -> Summary:
-        ticks, damaged = self.recording.ticks, int(self.recording.is_damaged.sum())
-        return summarise(self.answers, method, self.model.labels, ticks, damaged)
+    def open(self, name: str | None = None) -> Analysis:
+        """`name` is what its tables call the recording."""
+        recording, model = self.recording, self.model
+        return Analysis(
+            predictions=Predictions.from_arrays(archive.unpack(self.packed)),
+            labels=model.labels,
+            cells=np.array([c["name"] for c in model.categories], object)[model.cells],
+            ticks=range(recording.ticks),
+            damaged=recording.damaged,
+            subject=recording.subject.code,
+            recording=name,
+        )
 
 
 class SpanKind(StrEnum):

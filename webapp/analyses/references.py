@@ -14,7 +14,7 @@ from webapp.messages import counted
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.recordings.times import clipping
-from webapp.subjects.service import lock_subject
+from webapp.subjects.service import begin_change
 
 
 def import_references(
@@ -30,7 +30,7 @@ def import_references(
     `replaces` is an earlier table's name, `ADD`, or empty if the person was not asked.
     """
     rows = read_span_table(data, SpanKind.REFERENCE)
-    lock_subject(recording.subject_id)
+    begin_change(recording.subject_id)
     rows = rows_for_one(recording, rows, recordings_of(recording.subject))
     marks, stored = marks_of(recording, rows), spans_of(recording, SpanKind.REFERENCE)
     going = [span for span in stored if span.imported_from == replaces]
@@ -49,7 +49,6 @@ def import_references(
         marks += [Mark(start, end, NEUTRAL) for start, end in runs_of(np.flatnonzero(unmarked))]
     db.session.flush()
     added = add_spans(recording, SpanKind.REFERENCE, marks, author_id, name)
-    db.session.commit()
     done = f"Added {counted(added, 'reference episode')}"
     done += f" in place of the {len(going):,} of “{replaces}”." if going else "."
     return [

@@ -2,39 +2,32 @@
 
 from sqlalchemy import select
 
-from engine.errors import InputError
-from webapp.analyses.models import Analysis
+from webapp.analyses.models import StoredAnalysis
 from webapp.database import db
+from webapp.jobs.kinds import Kind
 from webapp.jobs.service import add_job, latest_jobs
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject
-from webapp.training.models import Model
-from webapp.training.service import latest_model
+from webapp.subjects.service import begin_change
+from webapp.training.models import StoredModel
+from webapp.training.service import latest_model, trained_model
 
 
-def analyses_of(subject: Subject) -> dict[str, Analysis]:
+def analyses_of(subject: Subject) -> dict[str, StoredAnalysis]:
     """Each recording's analysis by the latest model that has made one, by the recording's id."""
     query = (
-        select(Analysis)
-        .join(Analysis.recording)
-        .join(Analysis.model)
-        .where(Recording.subject_id == subject.id, Analysis.reading == Recording.reading)
-        .order_by(Recording.created_at, Model.number)
+        select(StoredAnalysis)
+        .join(StoredAnalysis.recording)
+        .join(StoredAnalysis.model)
+        .where(Recording.subject_id == subject.id, StoredAnalysis.reading == Recording.reading)
+        .order_by(Recording.created_at, StoredModel.number)
     )
     return {analysis.recording_id: analysis for analysis in db.session.scalars(query)}
 
 
-def analysis_of(recording: Recording) -> Analysis | None:
+def analysis_of(recording: Recording) -> StoredAnalysis | None:
     return analyses_of(recording.subject).get(recording.id)
-
-
-def trained_model(subject: Subject) -> Model:
-    model = latest_model(subject)
-    if model is None:
-        raise InputError(f"{subject.code} has no model yet. Train one first.")
-    return model
 
 
 def queue_analyses(subject: Subject) -> None:
@@ -42,30 +35,30 @@ def queue_analyses(subject: Subject) -> None:
     model = latest_model(subject)
     if model is None:
         return
-    done = {id_ for id_, analysis in analyses_of(subject).items() if analysis.model is model}
+    first = model.stands_for or model.number  # an upgrade alone replaces no result
+    done = {id_ for id_, each in analyses_of(subject).items() if each.model.number >= first}
     # One that failed or was cancelled waits to be retried, or for the next model.
     held = {
         id_
-        for id_, job in latest_jobs(subject.id, "read", "analyse").items()
+        for id_, job in latest_jobs(subject.id, Kind.READ, Kind.ANALYSE).items()
         if job.is_active or (job.has_stopped and job.created_at > model.created_at)
     }
     for recording in recordings_of(subject):
         if recording.for_analysis and recording.reading and recording.id not in done | held:
-            add_job("analyse", subject.id, recording.id)
+            add_job(Kind.ANALYSE, subject.id, recording.id)
 
 
 def request_analysis(recording: Recording) -> None:
     """Also after an earlier attempt has failed or been cancelled."""
     model = trained_model(recording.subject)
-    lock_subject(recording.subject_id)
+    begin_change(recording.subject_id)
     recording.for_analysis = True
     analysis = analysis_of(recording)
     if recording.reading and not (analysis and analysis.model is model):
-        add_job("analyse", recording.subject_id, recording.id)
-    db.session.commit()
+        add_job(Kind.ANALYSE, recording.subject_id, recording.id)
 
 
-def trained_on(analysis: Analysis) -> list[tuple[int, int]]:
+def trained_on(analysis: StoredAnalysis) -> list[tuple[int, int]]:
     """The (start, end) ticks of the recording that were part of the model's calibration."""
     recording = analysis.recording
     return [

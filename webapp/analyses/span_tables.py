@@ -8,15 +8,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from engine.errors import InputError
+from femap.manifest import FILE_HEADERS, SUBJECT_HEADERS
+from femap.names import MAX_CODE_LENGTH, name_key, optional_name, path_parts, tidy_visit
+from femap.spreadsheets import TableRow, read_table
 from webapp.analyses.models import SpanKind
 from webapp.analyses.spans import Mark, tidy_span_name
-from webapp.names import name_key, optional_name
 from webapp.recordings.models import Recording
-from webapp.recordings.naming import FILE_HEADERS, SUBJECT_HEADERS, tidy_visit
-from webapp.recordings.paths import path_parts, source_path
+from webapp.recordings.service import source_path
 from webapp.recordings.times import fit_stretch, parse_times
-from webapp.subjects.service import MAX_CODE_LENGTH
-from webapp.tables import Line, read_table
 
 COLUMNS = {
     "name": ("label", "stimulus", "marker", "expression"),
@@ -69,7 +68,7 @@ def read_span_table(data: bytes, kind: SpanKind) -> list[SpanRow]:
     return [_parse(line, kind) for line in lines]
 
 
-def _parse(line: Line, kind: SpanKind) -> SpanRow:
+def _parse(line: TableRow, kind: SpanKind) -> SpanRow:
     with about_row(line.number):
         return SpanRow(
             line.number,

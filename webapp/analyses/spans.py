@@ -7,15 +7,16 @@ from typing import NamedTuple
 from sqlalchemy import delete, select
 
 from engine.errors import InputError
+from femap.labels import spell
+from femap.names import speller, tidy_name
 from webapp.analyses.models import Span, SpanKind
 from webapp.database import db
-from webapp.names import speller, tidy_name
 from webapp.recordings.models import Recording
 from webapp.recordings.times import clock, parse_stretch
-from webapp.studies.labels import spell, use_label
+from webapp.studies.labels import use_label
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject
+from webapp.subjects.service import begin_change
 
 
 class Mark(NamedTuple):
@@ -46,7 +47,7 @@ def add_spans(
     imported_from: str | None = None,
 ) -> int:
     """Add those that are new, uncommitted, and count them."""
-    lock_subject(recording.subject_id)
+    begin_change(recording.subject_id)
     spell_as_known = speller(names_in_study(recording.study, kind))
     stored = set(map(_mark, spans_of(recording, kind)))
     wanted = {mark._replace(name=spell_as_known(mark.name)) for mark in marks}
@@ -64,9 +65,8 @@ def add_spans(
 
 def remove_span(span: Span) -> None:
     span_id = span.id
-    lock_subject(span.recording.subject_id)
+    begin_change(span.recording.subject_id)
     db.session.execute(delete(Span).filter_by(id=span_id))
-    db.session.commit()
 
 
 def names_in_study(study: Study, kind: SpanKind) -> Sequence[str]:

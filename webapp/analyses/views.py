@@ -1,41 +1,47 @@
-from flask import Blueprint, flash, render_template, request
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from engine.episodes import find_episodes, unfamiliar_stretches
-from webapp.accounts.guard import me
-from webapp.analyses import service, spans, tables
+from femap.analysis import PER_FACE, TRACKS, frame_columns
+from femap.columns import csv_pieces
+from femap.labels import STATUS_COLOURS
+from femap.names import shown_name
+from femap.summaries import EPISODES, episode_rows
+from webapp.accounts.guard import current_account
+from webapp.analyses import service, spans
 from webapp.analyses.forms import StretchForm, TableForm
-from webapp.analyses.methods import METHOD_NAMES
-from webapp.analyses.models import Analysis, Span, SpanKind
+from webapp.analyses.models import Span, SpanKind, StoredAnalysis
 from webapp.analyses.references import import_references
-from webapp.analyses.timeline import timeline_of
-from webapp.csv_output import csv_pieces
 from webapp.database import db
+from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_jobs
+from webapp.labelling.service import current_tree, has_manual_work, request_categories
+from webapp.messages import METHOD_NAMES
 from webapp.pages import back, download, flash_problems, valid
-from webapp.recordings.models import Recording
-from webapp.recordings.paths import name_of
-from webapp.recordings.previews import request_preview
-from webapp.recordings.service import recordings_of, shown_name
-from webapp.recordings.times import clipping, parse_tick
+from webapp.recordings.models import Recording, Segment
+from webapp.recordings.reading import request_preview
+from webapp.recordings.service import add_stretch, name_of, recordings_of, remove_segment
+from webapp.recordings.times import clipping, parse_stretch, parse_tick
+from webapp.steps import advance
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
 from webapp.subjects.models import Subject
+from webapp.training.service import request_model
 
 blueprint = Blueprint("analyses", __name__)
 blueprint.add_app_template_global(name_of)
+blueprint.add_app_template_filter(STATUS_COLOURS.get, "status_colour")
 
 
 @blueprint.get("/subjects/<subject_id>/analyses")
 def index(subject_id: str) -> ResponseReturnValue:
     subject = load(Subject, subject_id)
-    jobs, analyses = latest_jobs(subject.id, "read", "analyse"), service.analyses_of(subject)
+    jobs, analyses = latest_jobs(subject.id, Kind.READ, Kind.ANALYSE), service.analyses_of(subject)
     return render_template(
         "analyses/index.html",
         subject=subject,
         recordings=[recording for recording in recordings_of(subject) if recording.for_analysis],
         analyses=analyses,
-        summaries={id_: analysis.summary("femap") for id_, analysis in analyses.items()},
+        summaries={id_: analysis.open().times("femap") for id_, analysis in analyses.items()},
         jobs=jobs,
         palette=palette(subject.study),
     )
@@ -48,14 +54,20 @@ def show(recording_id: str) -> ResponseReturnValue:
     if method not in METHOD_NAMES:
         not_found()
     preview_job = request_preview(recording)
-    job = latest_jobs(recording.subject_id, "read", "analyse").get(recording.id)
+    db.session.commit()  # the rest may take a while
+    job = latest_jobs(recording.subject_id, Kind.READ, Kind.ANALYSE).get(recording.id)
     analysis = service.analysis_of(recording)
-    results = analysis and {
-        "episodes": find_episodes(analysis.answers, method, analysis.model.labels),
-        "unfamiliar": unfamiliar_stretches(analysis.answers),
-        "summary": analysis.summary(method),
-        "trained_on": service.trained_on(analysis),
-    }
+    opened = analysis.open() if analysis else None
+    results = (
+        analysis
+        and opened
+        and {
+            "episodes": opened.episodes(method),
+            "unfamiliar": opened.unfamiliar_stretches(),
+            "times": opened.times(method),
+            "trained_on": service.trained_on(analysis),
+        }
+    )
     return render_template(
         "analyses/show.html",
         subject=recording.subject,
@@ -79,27 +91,46 @@ def analyse(recording_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/analyses/<analysis_id>/timeline.json")
 def timeline(analysis_id: str) -> ResponseReturnValue:
-    return timeline_of(load(Analysis, analysis_id))
+    """What the player draws, with a whole number for each tick: -1 where there is no face."""
+    stored = load(StoredAnalysis, analysis_id)
+    analysis, colours = stored.open(), palette(stored.study)
+    found = analysis.predictions
+
+    def by_tick(values: object) -> list[int]:
+        return analysis.by_tick(values, -1, int).tolist()
+
+    return {
+        "labels": [{"name": label, "colour": colours[label]} for label in analysis.labels],
+        "methods": [
+            {"name": name, "guesses": by_tick(found.labels(method))}
+            for method, name in METHOD_NAMES.items()
+        ],
+        "tracks": [
+            {"name": c.title, "percent": by_tick((100 * PER_FACE[c](analysis, "femap")).round())}
+            for c in TRACKS
+        ],
+        "unfamiliar": by_tick(found.unfamiliar),
+        "damaged": analysis.damaged,
+        "cells": by_tick(found.cells),
+    }
 
 
 @blueprint.get("/analyses/<analysis_id>/<any(frames, episodes):table>.csv")
 def table(analysis_id: str, table: str) -> ResponseReturnValue:
-    analysis = load(Analysis, analysis_id)
-    recording, labels = analysis.recording, analysis.model.labels
-    name = name_of(recording)
+    stored = load(StoredAnalysis, analysis_id)
+    analysis = stored.open(name_of(stored.recording))
     if table == "frames":
-        pieces = csv_pieces(tables.frame_header(labels), tables.frame_rows(analysis, labels, name))
+        pieces = csv_pieces(frame_columns(analysis.labels), analysis.frame_parts())
     else:
-        pieces = csv_pieces(tables.EPISODE_COLUMNS, tables.episode_rows(analysis, name))
-    return download(list(pieces), f"{recording.subject.code}-{name}-{table}.csv")
+        pieces = csv_pieces(EPISODES, [episode_rows(analysis)])
+    return download(pieces, f"{analysis.subject}-{analysis.recording}-{table}.csv")
 
 
 @blueprint.post("/recordings/<recording_id>/reference")
 def mark(recording_id: str) -> ResponseReturnValue:
     recording, form, kind = load(Recording, recording_id), valid(StretchForm()), SpanKind.REFERENCE
     new = spans.parse_mark(recording, kind, form.name.data, form.start.data, form.end.data)
-    spans.add_spans(recording, kind, [new], me().id)
-    db.session.commit()
+    spans.add_spans(recording, kind, [new], current_account().id)
     warn_of_clipping(recording, form)
     return back()
 
@@ -109,7 +140,7 @@ def import_table(recording_id: str) -> ResponseReturnValue:
     recording, form = load(Recording, recording_id), valid(TableForm())
     data, name = form.table.data.read(), shown_name(form.table.data.filename)
     answers = form.replaces.data or "", form.rest_is_neutral.data
-    flash_outcome(*import_references(recording, data, name, me().id, *answers))
+    flash_outcome(*import_references(recording, data, name, current_account().id, *answers))
     return back()
 
 
@@ -126,4 +157,32 @@ def warn_of_clipping(recording: Recording, form: StretchForm) -> None:
 @blueprint.post("/spans/<span_id>/remove")
 def remove_span(span_id: str) -> ResponseReturnValue:
     spans.remove_span(load(Span, span_id))
+    return back()
+
+
+@blueprint.post("/recordings/<recording_id>/teach")
+def teach(recording_id: str) -> ResponseReturnValue:
+    recording, form = load(Recording, recording_id), valid(StretchForm())
+    start, end = parse_stretch(recording, form.start.data, form.end.data)
+    add_stretch(recording, start, end, form.name.data)
+    subject = recording.subject
+    if (tree := current_tree(subject)) and has_manual_work(tree):
+        # Only a person can say whether their own labels and exclusions fit the new frames.
+        request_categories(subject, tree.preset, tree.seed)
+        flash(
+            "Added to calibration. Your edits carry over: check the new frames, then train.",
+            "success",
+        )
+        return redirect(url_for("labelling.index", subject_id=subject.id), 303)
+    request_model(subject, accept=True)
+    flash("Added to calibration. This page will show the new model's answers.", "success")
+    return back()
+
+
+@blueprint.post("/segments/<segment_id>/remove")
+def forget(segment_id: str) -> ResponseReturnValue:
+    segment = load(Segment, segment_id)
+    subject = segment.recording.subject
+    remove_segment(segment)
+    advance(subject)
     return back()

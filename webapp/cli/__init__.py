@@ -5,7 +5,16 @@ Commands import the app inside their bodies, so that `femap --help` answers at o
 
 import click
 
-from webapp.cli import care, evaluation, importing, results, serving, subjects, users
+from webapp.cli import (
+    analysis,
+    evaluation,
+    importing,
+    maintenance,
+    results,
+    serving,
+    subjects,
+    users,
+)
 from webapp.cli.shell import Commands
 
 
@@ -15,6 +24,6 @@ def main() -> None:
     """FEMap Lab learns each person's own facial expressions from video."""
 
 
-for module in (care, evaluation, importing, results, serving, subjects, users):
+for module in (analysis, maintenance, evaluation, importing, results, serving, subjects, users):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -2,7 +2,7 @@
 
 import click
 
-from webapp.cli.shell import json_option, open_app, print_json, queue_option, say
+from webapp.cli.shell import commit, json_option, open_app, print_json, queue_option, say
 
 
 @click.command()
@@ -25,6 +25,7 @@ def evaluate(code: str, as_json: bool, queue: bool) -> None:
     evaluation = service.latest_evaluation(subject)
     if evaluation is None or service.why_stale(evaluation) or active_jobs(subject.id):
         job = service.request_evaluation(subject)
+        commit()
         if queue:
             say(f"{subject.code}: queued.")
             return

@@ -23,13 +23,13 @@ def import_(manifest: Path, include_erased: bool, queue: bool) -> None:
     MANIFEST is a CSV or xlsx table with the columns subject and file, and optionally expression,
     pattern, study, visit, purpose, group, consent_date, consent_scope and keep_until.
     """
+    from femap.spreadsheets import MAX_BYTES
     from webapp.cli.work import finish_jobs
+    from webapp.imports.importing import ErasedSubject, import_entry
+    from webapp.imports.manifest import read_manifest
     from webapp.messages import counted
     from webapp.recordings.quality import concerns_about, quality_reports
     from webapp.settings import settings
-    from webapp.tables import MAX_BYTES
-    from webapp.workflows.study.importing import ErasedSubject, import_entry
-    from webapp.workflows.study.manifest import read_manifest
 
     open_app(queue)
     with manifest.open("rb") as file:

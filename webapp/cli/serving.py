@@ -21,9 +21,9 @@ def serve(host: str, port: int) -> None:
     import waitress
 
     from webapp.app import create_server_app
-    from webapp.jobs.supervisor import supervise_workers
     from webapp.security import MAX_BODY_BYTES
     from webapp.settings import Settings
+    from webapp.workers.processes import supervise_workers
 
     listener = _listen(host, port)
     # Werkzeug can trust neither a wildcard nor an IPv6 address as a host name.
@@ -66,10 +66,14 @@ def worker(only: str | None, single: bool, supervisor: int | None) -> None:
     from contextlib import nullcontext
 
     from webapp.app import create_app
-    from webapp.jobs.cores import one_core, yield_to_pages
     from webapp.jobs.kinds import Queue
-    from webapp.jobs.supervisor import exit_with_supervisor, supervise_workers
-    from webapp.jobs.worker import Worker
+    from webapp.workers.processes import (
+        exit_with_supervisor,
+        one_core,
+        supervise_workers,
+        yield_to_pages,
+    )
+    from webapp.workers.worker import Worker
 
     if supervisor:
         exit_with_supervisor(supervisor)
@@ -88,12 +92,12 @@ def worker(only: str | None, single: bool, supervisor: int | None) -> None:
 @click.command()
 def models() -> None:
     """Download and verify the face models ahead of their first use."""
-    from webapp.recordings.face_models import face_weights, models_folder
+    from femap.reading import face_weights, models_folder
     from webapp.settings import Settings
 
-    settings = Settings.from_environment()
-    face_weights(settings)
-    click.echo(f"The face models are ready in {models_folder(settings)}")
+    folder = models_folder(Settings.from_environment().models_dir)
+    face_weights(folder)
+    click.echo(f"The face models are ready in {folder}")
 
 
 @click.command()

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from webapp.jobs.cores import limit_thread_pools
+from webapp.workers.processes import limit_thread_pools
 
 queue_option = click.option(
     "--queue", is_flag=True, help="Hand the work to the workers instead of doing it here."
@@ -76,12 +76,18 @@ def _roll_back() -> None:
 def open_app(queue: bool = False) -> None:
     """Work inside the app until the command ends."""
     from webapp.app import create_app
-    from webapp.jobs.runner import CHORES
+    from webapp.maintenance.leftovers import tidy_up
 
     context = click.get_current_context().find_root()
     context.with_resource(create_app(send_jobs=queue, with_views=False).app_context())
-    for chore in CHORES:
-        chore()
+    tidy_up()
+
+
+def commit() -> None:
+    """Services leave this to the command."""
+    from webapp.database import db
+
+    db.session.commit()
 
 
 @contextmanager

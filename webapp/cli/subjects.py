@@ -3,7 +3,7 @@
 import click
 
 from engine.presets import DEFAULT_SEED, MAX_SEED, PRESETS
-from webapp.cli.shell import json_option, open_app, print_json, queue_option, reporting, say
+from webapp.cli.shell import commit, json_option, open_app, print_json, queue_option, reporting, say
 
 
 @click.command()
@@ -11,10 +11,11 @@ from webapp.cli.shell import json_option, open_app, print_json, queue_option, re
 def demo(queue: bool) -> None:
     """Add a drawn subject with recordings."""
     from webapp.cli.work import finish_jobs
-    from webapp.workflows.demo import start_demo
+    from webapp.imports.demo import start_demo
 
     open_app(queue)
     subject = start_demo(None)
+    commit()
     if queue or finish_jobs(subject):
         click.echo(f"Added {subject.code}. Next: femap train {subject.code} --accept-suggestions")
 
@@ -47,8 +48,7 @@ def train(
     from webapp.labelling.service import current_tree
     from webapp.studies.service import study_named
     from webapp.subjects.service import subject_coded, subjects_of
-    from webapp.training.service import latest_model
-    from webapp.workflows.unattended import request_model
+    from webapp.training.service import latest_model, request_model
 
     if not (codes or study):
         raise click.UsageError("Name at least one SUBJECT, or a --study.")
@@ -61,6 +61,7 @@ def train(
             request_model(
                 subject, accept=accept_suggestions, preset=preset, seed=seed, again=find_again
             )
+            commit()
             if queue:
                 say(f"{subject.code}: queued.")
             elif finish_jobs(subject) and (model := latest_model(subject)):

@@ -4,12 +4,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from femap.labels import ink_on
 from webapp.labelling.models import Tree
-from webapp.studies.labels import ink_on, palette
-from webapp.training.models import Model
+from webapp.studies.labels import palette
+from webapp.training.models import StoredModel
 
 
-def print_subject(tree: Tree | None, model: Model | None) -> None:
+def print_subject(tree: Tree | None, model: StoredModel | None) -> None:
     console = Console()
     if tree is None:
         console.print("No categories yet. Import calibration recordings first.")

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from webapp.cli.shell import open_app
+from webapp.cli.shell import commit, open_app
 
 password_option = click.option(
     "--password-stdin", is_flag=True, help="Read the password from standard input."
@@ -30,7 +30,9 @@ def add(name: str, password_stdin: bool) -> None:
     from webapp.accounts.service import add_account
 
     open_app()
-    click.echo(f"Added the account {add_account(name, _password(password_stdin)).name}.")
+    account = add_account(name, _password(password_stdin))
+    commit()
+    click.echo(f"Added the account {account.name}.")
 
 
 @user.command()
@@ -41,7 +43,9 @@ def password(name: str, password_stdin: bool) -> None:
     from webapp.accounts.service import set_password
 
     open_app()
-    click.echo(f"{set_password(name, _password(password_stdin)).name} has a new password.")
+    account = set_password(name, _password(password_stdin))
+    commit()
+    click.echo(f"{account.name} has a new password.")
 
 
 COMMANDS = (user,)

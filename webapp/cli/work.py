@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from webapp.cli.shell import complain, progress_bar
 from webapp.database import db
-from webapp.jobs.inline import run_jobs
-from webapp.jobs.kinds import KINDS
 from webapp.jobs.models import Job
 from webapp.jobs.run import Watcher
 from webapp.recordings.models import Recording
+from webapp.recordings.service import name_of
 from webapp.subjects.models import Subject
+from webapp.workers.inline import run_jobs
 
 
 def finish_jobs(subject: Subject) -> bool:
@@ -19,8 +19,8 @@ def finish_jobs(subject: Subject) -> bool:
     @contextmanager
     def watching(job: Job) -> Iterator[Watcher]:
         recording = db.session.get(Recording, job.recording_id) if job.recording_id else None
-        about = f"{subject.code}, {recording.name}" if recording else subject.code
-        with progress_bar(f"{about}: {KINDS[job.kind].title}") as watcher:
+        about = f"{subject.code}, {name_of(recording)}" if recording else subject.code
+        with progress_bar(f"{about}: {job.title}") as watcher:
             yield watcher
         if job.has_stopped:
             complain(f"{about}: {job.message}")

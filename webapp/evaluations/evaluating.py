@@ -3,34 +3,40 @@
 from sqlalchemy import delete, select
 
 from engine.errors import InputError
-from engine.evaluation import Labelling, Recipe, evaluate
-from engine.evaluation.references import Referee
+from engine.evaluation import Labelling, TrainingInputs, evaluate
+from engine.evaluation.references import ReferenceScorer
 from engine.evaluation.stability import measure_stability
 from engine.presets import PRESETS
-from webapp.analyses.service import trained_model
 from webapp.database import db
 from webapp.evaluations.models import Evaluation, Report
 from webapp.evaluations.references import digest_of, marked_recordings, score_references
 from webapp.jobs.run import Run
-from webapp.labelling.models import Category
-from webapp.recordings.calibration import load_calibration
+from webapp.recordings.calibration import calibration_of, stored_segments
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject
-from webapp.training.fitting import recognisers_of
-from webapp.training.models import Model
+from webapp.subjects.service import begin_change
+from webapp.training.fitting import categories_of, open_model, runnable_model
+from webapp.training.models import StoredModel
 
 
 def evaluate_subject(subject: Subject, run: Run) -> None:
-    model = trained_model(subject)
-    recipe, recognisers = _recipe_of(model), recognisers_of(model)
+    model = runnable_model(subject, run)
+    recognisers, segments = open_model(model).recognisers, stored_segments(model.sources)
+    categories = [(c.arrays["frames"], label, c.suggestion) for c, label in categories_of(model)]
     marked = marked_recordings(subject)
+    faces = [each.recording.current_faces() for each in marked]
     episodes = {each.recording.checksum: each.episodes for each in marked}
 
-    found = evaluate(recipe, episodes, run.stage("Testing on held-out frames", 0, 0.55))
+    progress = run.stage("Testing on held-out frames", 0, 0.55)
+    calibration = calibration_of(segments)
+    labelling = Labelling.of(model.labels, len(calibration), categories)
+    inputs = TrainingInputs(calibration, labelling, PRESETS[model.preset], model.seed)
+    found = evaluate(inputs, episodes, progress)
     seeds = run.stage("Trying other seeds", 0.55, 0.95)
-    stability = measure_stability(recipe, seeds) if found else None
-    referee = Referee(recognisers, recipe.calibration, found.guesses if found else None)
-    references = score_references(marked, referee, run.stage("Scoring reference episodes", 0.95))
+    stability = measure_stability(inputs, seeds) if found else None
+    scorer = ReferenceScorer(recognisers, inputs.calibration, found.guesses if found else None)
+    references = score_references(
+        marked, faces, scorer, run.stage("Scoring reference episodes", 0.95)
+    )
     report = Report(
         labels=model.labels,
         held_out=found.design if found else None,
@@ -42,8 +48,8 @@ def evaluate_subject(subject: Subject, run: Run) -> None:
     )
 
     model_id = model.id
-    lock_subject(subject.id)
-    if not db.session.scalar(select(Model.id).filter_by(id=model_id)):
+    begin_change(subject.id)
+    if not db.session.scalar(select(StoredModel.id).filter_by(id=model_id)):
         raise InputError("The model was removed in the meantime, with one of its recordings.")
     db.session.execute(delete(Evaluation).filter_by(model_id=model.id))
     db.session.add(
@@ -54,16 +60,3 @@ def evaluate_subject(subject: Subject, run: Run) -> None:
             report=report,
         )
     )
-
-
-def _recipe_of(model: Model) -> Recipe:
-    """With the labels that the model was trained on, whatever they have become since."""
-    categories = []
-    for trained in model.categories:
-        category = db.session.get(Category, trained["id"])
-        if category is None:
-            raise InputError("This model's categories have been replaced. Train again first.")
-        categories.append((category.arrays["frames"], trained["label"], category.suggestion))
-    calibration = load_calibration(model.sources)
-    labelling = Labelling.of(model.labels, len(calibration), categories)
-    return Recipe(calibration, labelling, PRESETS[model.preset], model.seed)

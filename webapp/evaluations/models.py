@@ -6,7 +6,7 @@ from sqlalchemy import JSON, String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from webapp.database import Row, belongs_to
-from webapp.training.models import Model
+from webapp.training.models import StoredModel
 
 if TYPE_CHECKING:  # every command loads the tables, and these would bring scikit-learn along
     from engine.evaluation.held_out import Design, TauScore
@@ -53,4 +53,4 @@ class Evaluation(Row):
     accuracy: Mapped[float | None]  # the FEMap's, balanced, on held-out frames
     report: Mapped[Report] = mapped_column(JSON)
 
-    model: Mapped[Model] = relationship()
+    model: Mapped[StoredModel] = relationship()

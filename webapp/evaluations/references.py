@@ -1,21 +1,19 @@
 """A subject's reference episodes, and the scores against them."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.evaluation import ReferenceEpisode
-from engine.evaluation.references import Referee, Trial
-from engine.face.faces import Faces
+from engine.evaluation.references import ReferencePredictions, ReferenceScorer
 from engine.types import Progress, part_of
+from femap.face_store import FaceStore
 from webapp.accounts.service import account_names
 from webapp.analyses.models import Span, SpanKind
 from webapp.analyses.spans import spans_of
 from webapp.evaluations.models import MarkedRecording, References
-from webapp.recordings import face_store
 from webapp.recordings.models import Recording
-from webapp.recordings.paths import name_of
-from webapp.recordings.service import recordings_of
+from webapp.recordings.service import name_of, recordings_of
 from webapp.subjects.models import Subject
 
 
@@ -49,14 +47,19 @@ def digest_of(marked: Sequence[Marked]) -> str:
     return hashlib.sha256(repr(plain).encode()).hexdigest()
 
 
-def score_references(marked: Sequence[Marked], referee: Referee, progress: Progress) -> References:
-    labels, rows, trials = referee.model.labels, [], []
+def score_references(
+    marked: Sequence[Marked],
+    faces: Sequence[FaceStore],
+    scorer: ReferenceScorer,
+    progress: Progress,
+) -> References:
+    labels, rows, trials = scorer.model.labels, [], []
     for number, each in enumerate(marked):
         recording, episodes = each.recording, each.episodes
-        batches = _batches(recording, episodes[-1].end, part_of(progress, number, len(marked)))
-        by_model = referee.by_model(recording.checksum, episodes, batches)
-        by_folds = referee.by_folds(recording.checksum, episodes)
-        trials.append(Trial.join([by_model, by_folds]))
+        batches = faces[number].batches(0, episodes[-1].end, part_of(progress, number, len(marked)))
+        by_model = scorer.by_model(recording.checksum, episodes, batches)
+        by_folds = scorer.by_folds(recording.checksum, episodes)
+        trials.append(ReferencePredictions.join([by_model, by_folds]))
         rows.append(
             MarkedRecording(
                 id=recording.id,
@@ -69,10 +72,4 @@ def score_references(marked: Sequence[Marked], referee: Referee, progress: Progr
                 scores=trials[-1].scores(labels),
             )
         )
-    return References(recordings=rows, scores=Trial.join(trials).scores(labels))
-
-
-def _batches(recording: Recording, end: int, progress: Progress) -> Iterator[Faces]:
-    for faces in face_store.batches(recording.faces_folder, 0, end):
-        yield faces
-        progress(faces.ticks[-1] / end)
+    return References(recordings=rows, scores=ReferencePredictions.join(trials).scores(labels))

@@ -2,24 +2,24 @@
 
 from sqlalchemy import select
 
-from webapp.analyses.service import trained_model
 from webapp.database import db
 from webapp.evaluations.models import Evaluation
 from webapp.evaluations.references import digest_of, marked_recordings
+from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job
 from webapp.jobs.service import add_job
 from webapp.subjects.models import Subject
-from webapp.training.models import Model
-from webapp.training.service import latest_model
+from webapp.training.models import StoredModel
+from webapp.training.service import latest_model, trained_model
 
 
 def latest_evaluation(subject: Subject) -> Evaluation | None:
     """Of the latest model that has one."""
-    query = select(Evaluation).join(Evaluation.model).where(Model.subject_id == subject.id)
-    return db.session.scalar(query.order_by(Model.number.desc()).limit(1))
+    query = select(Evaluation).join(Evaluation.model).where(StoredModel.subject_id == subject.id)
+    return db.session.scalar(query.order_by(StoredModel.number.desc()).limit(1))
 
 
-def held_out_accuracy(model: Model) -> float | None:
+def held_out_accuracy(model: StoredModel) -> float | None:
     """The FEMap's balanced accuracy. None if it is not evaluated, or nothing could be held out."""
     return db.session.scalar(select(Evaluation.accuracy).filter_by(model_id=model.id))
 
@@ -35,6 +35,4 @@ def why_stale(evaluation: Evaluation) -> str | None:
 
 def request_evaluation(subject: Subject) -> Job:
     trained_model(subject)
-    job = add_job("evaluate", subject.id)
-    db.session.commit()
-    return job
+    return add_job(Kind.EVALUATE, subject.id)

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from engine.evaluation.scores import Scores
-from webapp.analyses.methods import SCORED_NAMES
 from webapp.evaluations.findings import TOO_LITTLE, findings_of
 from webapp.evaluations.models import Report
-from webapp.messages import counted, percent
+from webapp.messages import SCORED_NAMES, counted, percent
 
 
 def report_lines(report: Report) -> Iterator[str]:

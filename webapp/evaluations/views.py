@@ -1,10 +1,11 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from webapp.analyses.methods import SCORED_NAMES
 from webapp.evaluations import service
 from webapp.evaluations.findings import TOO_LITTLE, as_json, findings_of
+from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_job
+from webapp.messages import SCORED_NAMES
 from webapp.pages import back
 from webapp.recordings.service import recordings_of
 from webapp.studies.access import load, not_found
@@ -21,7 +22,7 @@ def index(subject_id: str) -> ResponseReturnValue:
     if method not in SCORED_NAMES:
         not_found()
     # Asked first, so that a job which ends in between cannot leave the old scores on show.
-    job = latest_job("evaluate", subject.id)
+    job = latest_job(Kind.EVALUATE, subject.id)
     evaluation = service.latest_evaluation(subject)
     return render_template(
         "evaluations/index.html",

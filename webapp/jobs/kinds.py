@@ -1,15 +1,7 @@
-"""The kinds of job. Each topic's `tasks.py` adds its own.
+"""The kinds of job. `steps.py` has their order, and `workers/tasks.py` their work."""
 
-A task that needs scikit-learn imports its service when it runs, which saves other commands seconds.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
-
-from webapp.jobs.run import Run
-
-Work = Callable[[Run], None]
+from typing import Self
 
 
 class Queue(StrEnum):
@@ -19,22 +11,25 @@ class Queue(StrEnum):
     SHORT = "short"
 
 
-@dataclass(frozen=True)
-class Kind:
-    title: str
+class Kind(StrEnum):
+    """Each is its stored name, with a heading for people and a queue."""
+
+    DEMO = "demo", "Drawing the demo's videos", Queue.SHORT
+    READ = "read", "Reading faces", Queue.VIDEO
+    MEND = "mend", "Reading damaged faces again", Queue.VIDEO
+    PREVIEW = "preview", "Preparing the video", Queue.VIDEO
+    CATEGORIES = "categories", "Finding categories", Queue.SHORT
+    SPLIT = "split", "Splitting a category", Queue.SHORT
+    TRAIN = "train", "Training", Queue.SHORT
+    CALIBRATE = "calibrate", "Training", Queue.SHORT  # with nobody at the screen
+    UPGRADE = "upgrade", "Training again for this version", Queue.SHORT
+    ANALYSE = "analyse", "Analysing", Queue.VIDEO
+    EVALUATE = "evaluate", "Evaluating", Queue.VIDEO
+
+    heading: str
     queue: Queue
-    work: Work
-    after: tuple[str, ...]  # it waits while its subject has a job of these kinds
 
-
-KINDS: dict[str, Kind] = {}
-
-
-def task(
-    name: str, title: str, queue: Queue, after: tuple[str, ...] = ()
-) -> Callable[[Work], Work]:
-    def register(work: Work) -> Work:
-        KINDS[name] = Kind(title, queue, work, after)
-        return work
-
-    return register
+    def __new__(cls, name: str, heading: str = "", queue: Queue = Queue.SHORT) -> Self:
+        kind = str.__new__(cls, name)
+        kind._value_, kind.heading, kind.queue = name, heading, queue
+        return kind

@@ -6,6 +6,7 @@ from sqlalchemy import JSON, String, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from webapp.database import Row, belongs_to, now
+from webapp.jobs.kinds import Kind
 
 
 class State(StrEnum):
@@ -44,6 +45,10 @@ class Job(Row):
     finished_at: Mapped[datetime | None]
 
     @property
+    def title(self) -> str:
+        return Kind(self.kind).heading
+
+    @property
     def is_active(self) -> bool:
         return self.state in ACTIVE
 
@@ -59,4 +64,4 @@ class Job(Row):
     @property
     def can_be_dismissed(self) -> bool:
         """A recording's job says why it has no result, and a demo's marks its subject as drawn."""
-        return self.has_stopped and self.recording_id is None and self.kind != "demo"
+        return self.has_stopped and self.recording_id is None and self.kind != Kind.DEMO

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from sqlalchemy import Engine, Update, update
 from sqlalchemy.exc import SQLAlchemyError
 
-from engine.errors import InputError
 from engine.types import Progress
 from webapp.database import db, now
 from webapp.jobs.models import Job, State
@@ -23,14 +22,6 @@ log = logging.getLogger(__name__)
 
 class Stopped(Exception):
     """The job was cancelled, deleted or handed to another worker."""
-
-
-class Mendable(InputError):
-    """Something that a job needs is damaged, but can be made again. `part` says which."""
-
-    def __init__(self, message: str, part: str) -> None:
-        super().__init__(message)
-        self.part = part
 
 
 class Run:

@@ -4,21 +4,17 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from blinker import Signal
 from flask import current_app
 from sqlalchemy import delete, select
 
 from engine.errors import InputError
 from webapp.database import after_commit, db, lock_row, now
 from webapp.jobs import broker
-from webapp.jobs.kinds import KINDS, Queue
+from webapp.jobs.kinds import Kind, Queue
 from webapp.jobs.models import ACTIVE, STOPPED, Job, State
 
-job_ended = Signal()
-"""Sent with the job, inside the transaction that ends it, so that the next step cannot be lost."""
 
-
-def add_job(kind: str, subject_id: str, recording_id: str | None = None, **options: Any) -> Job:
+def add_job(kind: Kind, subject_id: str, recording_id: str | None = None, **options: Any) -> Job:
     """Add a job, unless the same one is already waiting. Workers hear of it after the commit."""
     lock_row("subject", subject_id)
     waiting = select(Job).filter_by(
@@ -36,10 +32,10 @@ def add_job(kind: str, subject_id: str, recording_id: str | None = None, **optio
 def announce(job: Job, queue: Queue | None = None) -> None:
     """On its kind's queue by default. Announced on both, it goes to the worker that is free."""
     if current_app.config["SEND_JOBS"]:
-        after_commit(partial(broker.send, job.id, job.kind, queue))
+        after_commit(partial(broker.send, job.id, Kind(job.kind), queue))
 
 
-def active_jobs(subject_id: str, *kinds: str, recording_id: str | None = None) -> Sequence[Job]:
+def active_jobs(subject_id: str, *kinds: Kind, recording_id: str | None = None) -> Sequence[Job]:
     query = select(Job).where(Job.subject_id == subject_id, Job.state.in_(ACTIVE))
     if kinds:
         query = query.where(Job.kind.in_(kinds))
@@ -48,25 +44,12 @@ def active_jobs(subject_id: str, *kinds: str, recording_id: str | None = None) -
     return db.session.scalars(query.order_by(Job.created_at)).all()
 
 
-def must_wait(job: Job) -> bool:
-    after = KINDS[job.kind].after
-    return bool(after and active_jobs(job.subject_id, *after))
-
-
-def follow_up(ended: Job) -> None:
-    """The subject must be locked, so that of two jobs that end together one sees both ended."""
-    job_ended.send(ended)
-    for job in active_jobs(ended.subject_id):
-        if ended.kind in KINDS[job.kind].after and not must_wait(job):
-            announce(job)
-
-
-def latest_job(kind: str, subject_id: str, recording_id: str | None = None) -> Job | None:
+def latest_job(kind: Kind, subject_id: str, recording_id: str | None = None) -> Job | None:
     query = select(Job).filter_by(kind=kind, subject_id=subject_id, recording_id=recording_id)
     return db.session.scalar(query.order_by(Job.created_at.desc()).limit(1))
 
 
-def latest_jobs(subject_id: str, *kinds: str) -> dict[str | None, Job]:
+def latest_jobs(subject_id: str, *kinds: Kind) -> dict[str | None, Job]:
     """The latest job of these kinds for each of a subject's recordings, by the recording's id."""
     query = select(Job).where(Job.subject_id == subject_id, Job.kind.in_(kinds))
     return {job.recording_id: job for job in db.session.scalars(query.order_by(Job.created_at))}
@@ -76,8 +59,6 @@ def cancel(job: Job) -> None:
     _lock(job)
     if job.is_active:
         job.state, job.message, job.finished_at = State.CANCELLED, "It was cancelled.", now()
-        follow_up(job)
-    db.session.commit()
 
 
 def retry(job: Job) -> None:
@@ -89,7 +70,6 @@ def retry(job: Job) -> None:
         job.state, job.message, job.finished_at = State.QUEUED, "", None
         job.attempts, job.progress, job.created_at = 0, 0.0, now()
         announce(job)
-    db.session.commit()
 
 
 def can_retry(job: Job) -> bool:
@@ -103,7 +83,6 @@ def dismiss(job: Job) -> None:
         raise InputError("It has been started again in the meantime.")
     alike = delete(Job).filter_by(kind=job.kind, subject_id=job.subject_id, recording_id=None)
     db.session.execute(alike.where(Job.state.in_(STOPPED), Job.created_at <= job.created_at))
-    db.session.commit()
 
 
 def _lock(job: Job) -> None:

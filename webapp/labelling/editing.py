@@ -8,8 +8,9 @@ from sqlalchemy import select
 
 from engine.errors import InputError
 from webapp.database import db, now
+from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job, State
-from webapp.jobs.service import add_job, follow_up
+from webapp.jobs.service import add_job
 from webapp.labelling.conflicts import DECISIONS, check_seen, newer_work
 from webapp.labelling.models import Category, Edit, LabelKind, Tree
 from webapp.labelling.service import check_splittable, lock_tree, pending_splits
@@ -62,11 +63,10 @@ class Editor:
         else:
             check_splittable(category)
             options = {"category": category.id, "name": category.name, "rater": self.rater_id}
-            add_job("split", self.tree.subject_id, None, **options)
-        db.session.commit()
+            add_job(Kind.SPLIT, self.tree.subject_id, None, **options)
 
     def finish_split(self, category: Category, halves: list[Category], asked: datetime) -> None:
-        """It is undone in the order in which it was `asked` for. The caller locks and commits."""
+        """It is undone in the order in which it was `asked` for. The caller locks."""
         self.tree.nodes.extend(halves)
         db.session.flush()
         changes: Changes = {half: {"by_hand": True} for half in category.children}
@@ -101,24 +101,23 @@ class Editor:
         ]
         return max(steps, key=lambda step: step.created_at, default=None)
 
-    def undo(self) -> None:
+    def undo(self) -> str | None:
+        """Returns why the step stays, if it does. Either way, the next undo goes one further."""
         lock_tree(self.tree)
         step = self.last_step()
         if isinstance(step, Job):
             # Not cancelled, which would stay on the page as a failure.
             step.state, step.message, step.finished_at = State.DONE, "It was undone.", now()
-            follow_up(step)
         elif step:
             db.session.delete(step)
             if work := self._overruled_by_undoing(step):
-                db.session.commit()  # or the steps before it could never be undone
-                raise InputError(
+                return (
                     f"Your {step.description} stays, since undoing it would overrule {work}. "
                     "The next undo takes back the step before it."
                 )
             for node in self.tree.nodes:
                 self._apply(node, step.before.get(node.id, {}))
-        db.session.commit()
+        return None
 
     def _overruled_by_undoing(self, edit: Edit) -> str | None:
         """Labels need no check: each rater has their own, and they keep their times."""
@@ -145,7 +144,6 @@ class Editor:
     def _save(self, kind: str, description: str, changes: Changes) -> None:
         if changes:
             self._record(kind, description, changes, now())
-        db.session.commit()
 
     def _record(self, kind: str, description: str, changes: Changes, when: datetime) -> None:
         db.session.add(

@@ -4,18 +4,19 @@ from collections.abc import Callable
 
 from engine import archive
 from engine.categories import grow_tree
-from engine.categories.decisions import impose
+from engine.categories.decisions import apply_decisions
 from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, PRESETS
+from femap.calibration import named_nodes
 from webapp.database import db
 from webapp.jobs.run import Run, Stopped
 from webapp.labelling.carry_over import carry_over, groups_of, origins_in, snapshot
 from webapp.labelling.models import Tree
-from webapp.labelling.nodes import categories_from, named_nodes
+from webapp.labelling.nodes import categories_from
 from webapp.labelling.service import current_tree, has_manual_work, needs_finding
 from webapp.labelling.versions import reason_for
-from webapp.recordings.calibration import Source, current_sources, load_calibration
+from webapp.recordings.calibration import Source, calibration_of, current_sources, stored_segments
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject
+from webapp.subjects.service import begin_change
 
 
 def refresh_categories(subject: Subject, run: Run) -> None:
@@ -53,15 +54,15 @@ def _find(
     wanted: Callable[[], bool],
 ) -> Tree | None:
     """None if it was overtaken."""
-    run.stage("Finding categories", 0, 0)  # a second attempt must not load under the lock
-    calibration = load_calibration(sources)
+    segments = stored_segments(sources)
     progress = run.stage("Finding categories", 0, 0.9)
+    calibration = calibration_of(segments)
     trainer, root = grow_tree(calibration, PRESETS[preset], seed, progress)
     while True:
         old = current_tree(subject)
         earlier, origins = snapshot(old), origins_in(old, sources, calibration)
         run.stage("Drawing the representative images", 0.9)
-        shaped = impose(trainer, root, origins, groups_of(earlier))
+        shaped = apply_decisions(trainer, root, origins, groups_of(earlier))
         tree = Tree(
             subject_id=subject.id,
             preset=preset,
@@ -69,9 +70,9 @@ def _find(
             sources=sources,
             space=archive.pack(trainer.space.to_arrays()),
             frame_index=archive.pack({"source": calibration.segment_of, "tick": calibration.ticks}),
-            nodes=categories_from(named_nodes(shaped), calibration, sources),
+            nodes=categories_from(named_nodes(shaped), calibration, sources, segments),
         )
-        lock_subject(subject.id)
+        begin_change(subject.id)
         if current_sources(subject) != sources or not wanted():
             return None
         if snapshot(current_tree(subject)) == earlier:

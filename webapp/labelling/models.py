@@ -7,8 +7,10 @@ from sqlalchemy import JSON, BigInteger, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from engine import archive
+from engine.features.space import FeatureSpace
 from engine.types import Arrays
-from webapp.database import Row, belongs_to, now, refers_to
+from engine.versions import VERSIONS
+from webapp.database import Row, belongs_to, made_by_versions, now, refers_to
 from webapp.recordings.calibration import Source
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
@@ -24,6 +26,7 @@ class Tree(Row):
     seed: Mapped[int] = mapped_column(BigInteger)
     chosen_at: Mapped[datetime] = mapped_column(default=now)
     sources: Mapped[list[Source]] = mapped_column(JSON)
+    versions: Mapped[dict[str, int]] = made_by_versions()
     space: Mapped[bytes] = mapped_column(deferred=True)
     # For each calibration frame, its `source` (an index into `sources`) and its `tick`.
     frame_index: Mapped[bytes] = mapped_column(deferred=True)
@@ -43,6 +46,12 @@ class Tree(Row):
     @property
     def study(self) -> Study:
         return self.subject.study
+
+    def feature_space(self) -> FeatureSpace | None:
+        """None if it was learnt on the features of an earlier version, as its weights were."""
+        if any(self.versions[stage] != VERSIONS[stage] for stage in ("reading", "features")):
+            return None
+        return FeatureSpace.from_arrays(archive.unpack(self.space))
 
     def node(self, path: str) -> "Category | None":
         return next((node for node in self.nodes if node.path == path), None)

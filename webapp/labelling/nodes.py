@@ -1,63 +1,45 @@
 """Turning the engine's nodes into stored categories."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine import archive
 from engine.calibration import Calibration
 from engine.categories import Node
-from engine.face.portraits import blend
 from engine.runs import runs_of
 from engine.types import IntArray
+from femap.calibration import PlacedNode, StoredSegment, representative_images, stored_portraits
 from webapp.labelling.models import Category
-from webapp.recordings.calibration import Source, load_portraits
+from webapp.recordings.calibration import Source
 
 TIMELINE_STEPS = 300
 """Gaps finer than this share of a recording could not be seen on a page."""
 
 
-Placed = tuple[Node, str, str]
-"""A node with its path and its name."""
-
-
-def named_nodes(root: Node) -> list[Placed]:
-    """Every node of a new tree. Leaves are named C1, C2…, and a fork after those below it."""
-    numbers = count(1)
-    placed = []
-
-    def visit(node: Node, path: str) -> list[int]:
-        below = [
-            n for i, child in enumerate(node.children or ()) for n in visit(child, f"{path}{i}")
-        ]
-        span = below or [next(numbers)]
-        placed.append((node, path, f"C{span[0]}-{span[-1]}" if below else f"C{span[0]}"))
-        return span
-
-    visit(root, "")
-    return placed
-
-
 def categories_from(
-    placed: Sequence[Placed], calibration: Calibration, sources: list[Source]
+    placed: Sequence[PlacedNode],
+    calibration: Calibration,
+    sources: list[Source],
+    segments: list[StoredSegment],
 ) -> list[Category]:
-    pictured = np.concatenate([frames for node, _, _ in placed for frames, _ in node.recipes])
-    portraits = load_portraits(sources, calibration, np.unique(pictured))
-    return [_category(*each, calibration, sources, portraits) for each in placed]
+    portraits = stored_portraits(calibration, segments)
+    images = representative_images([node for node, _, _ in placed], portraits)
+    return [
+        _category(*each, five, calibration, sources)
+        for each, five in zip(placed, images, strict=True)
+    ]
 
 
 def _category(
     node: Node,
     path: str,
     name: str,
+    pictures: NDArray[np.bytes_],
     calibration: Calibration,
     sources: list[Source],
-    portraits: dict[int, bytes],
 ) -> Category:
-    pictures = [
-        blend([portraits[frame] for frame in frames], shares) for frames, shares in node.recipes
-    ]
     recording_ids = np.array([source["recording"] for source in sources])
 
     def recordings(frames: IntArray) -> list[str]:
@@ -75,9 +57,7 @@ def _category(
         counts=node.counts.tolist(),
         correlations=node.correlations.tolist(),
         examples=list(examples),
-        packed=archive.pack(
-            {"frames": node.frames, "weights": node.weights, "pictures": np.array(pictures)}
-        ),
+        packed=archive.pack({"frames": node.frames, "weights": node.weights, "pictures": pictures}),
         occurrences=dict(_occurrences(recordings(node.frames), calibration.ticks[node.frames])),
     )
 

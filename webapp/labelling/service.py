@@ -6,12 +6,13 @@ from sqlalchemy import select
 
 from engine.errors import InputError
 from webapp.database import db, now
+from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job
 from webapp.jobs.service import active_jobs, add_job
 from webapp.labelling.models import Category, LabelKind, Tree
 from webapp.recordings.calibration import current_sources, unchanged_recordings
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject
+from webapp.subjects.service import begin_change
 
 NO_CALIBRATION = "There is no calibration recording with a face yet."
 
@@ -27,24 +28,22 @@ def current_tree(subject: Subject) -> Tree | None:
 
 
 def choose_tree(tree: Tree) -> None:
-    lock_subject(tree.subject_id)
+    begin_change(tree.subject_id)
     tree.chosen_at = now()
     if tree.is_withdrawn:
-        add_job("categories", tree.subject_id)
-    db.session.commit()
+        add_job(Kind.CATEGORIES, tree.subject_id)
 
 
 def dismiss_notices(tree: Tree, count: int) -> None:
     """Only the `count` that the page showed."""
     lock_tree(tree)
     tree.notices = tree.notices[count:]
-    db.session.commit()
 
 
 def lock_tree(tree: Tree, category: Category | None = None) -> None:
     """Take the subject's lock, and make sure that the page that asks was not out of date."""
     subject = tree.subject
-    lock_subject(subject.id)
+    begin_change(subject.id)
     if current_tree(subject) is not tree:
         raise InputError("The categories were found again in the meantime. Here they are.")
     if category and category not in tree.categories:
@@ -53,7 +52,7 @@ def lock_tree(tree: Tree, category: Category | None = None) -> None:
 
 def pending_splits(tree: Tree) -> dict[str, Job]:
     """By the category's id."""
-    return {job.options["category"]: job for job in active_jobs(tree.subject_id, "split")}
+    return {job.options["category"]: job for job in active_jobs(tree.subject_id, Kind.SPLIT)}
 
 
 def check_splittable(category: Category) -> None:
@@ -95,6 +94,4 @@ def needs_finding(subject: Subject) -> bool:
 def request_categories(subject: Subject, preset: str, seed: int) -> Job:
     if not current_sources(subject):
         raise InputError(NO_CALIBRATION)
-    job = add_job("categories", subject.id, preset=preset, seed=seed)
-    db.session.commit()
-    return job
+    return add_job(Kind.CATEGORIES, subject.id, preset=preset, seed=seed)

@@ -1,19 +1,18 @@
 """The job that cuts a category in two."""
 
-from engine import archive
-from engine.categories import split_category
+from engine.categories import find_categories, split_category
 from engine.errors import InputError
-from engine.features.space import FeatureSpace
 from engine.presets import PRESETS
+from femap.face_store import DamagedFaces
 from webapp.database import db
-from webapp.jobs.run import Mendable, Run
+from webapp.jobs.run import Run
 from webapp.labelling.editing import Editor
 from webapp.labelling.models import Category
 from webapp.labelling.nodes import categories_from
 from webapp.labelling.service import check_splittable, current_tree, lock_tree
-from webapp.recordings.calibration import load_calibration
+from webapp.recordings.calibration import calibration_of, stored_segments
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject
+from webapp.subjects.service import begin_change
 
 
 def split(subject: Subject, run: Run) -> None:
@@ -27,29 +26,30 @@ def split(subject: Subject, run: Run) -> None:
         lock_tree(category.tree, category)
         check_splittable(category)
         Editor(category.tree, options["rater"]).finish_split(category, halves, run.job.created_at)
-    except Mendable:
+    except DamagedFaces:
         raise
     except InputError as error:
         db.session.rollback()
-        lock_subject(subject.id)
+        begin_change(subject.id)
         if tree := current_tree(subject):
             tree.notices = [*tree.notices, f"{options['name']} was not split. {error}"]
 
 
 def _halves(category: Category, run: Run) -> list[Category]:
     tree = category.tree
-    packed_space, frames = tree.space, category.arrays["frames"]
-    db.session.refresh(tree, ["is_withdrawn"])
+    frames, preset = category.arrays["frames"], PRESETS[tree.preset]
+    db.session.refresh(tree, ["is_withdrawn", "space"])
     check_splittable(category)
-    calibration = load_calibration(tree.sources)
-    space = FeatureSpace.from_arrays(archive.unpack(packed_space))
+    space, segments = tree.feature_space(), stored_segments(tree.sources)
     run.stage(f"Splitting {category.name}")
-    nodes = split_category(calibration, space, frames, PRESETS[tree.preset], tree.seed)
+    calibration = calibration_of(segments)
+    space = space or find_categories(calibration, preset, tree.seed)[0]
+    nodes = split_category(calibration, space, frames, preset, tree.seed)
     placed = [
         (node, category.path + turn, category.name + mark)
         for node, turn, mark in zip(nodes, "01", "ab", strict=True)
     ]
-    halves = categories_from(placed, calibration, tree.sources)
+    halves = categories_from(placed, calibration, tree.sources, segments)
     for half in halves:
         half.suggestion = half.suggestion or category.label
     return halves

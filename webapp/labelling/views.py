@@ -1,8 +1,9 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from webapp.accounts.guard import me
-from webapp.database import now
+from engine.errors import InputError
+from webapp.accounts.guard import current_account
+from webapp.database import db, now
 from webapp.labelling import service
 from webapp.labelling.diagram import diagram_of
 from webapp.labelling.editing import Editor
@@ -10,8 +11,8 @@ from webapp.labelling.forms import FindForm, LabelForm, seen_at
 from webapp.labelling.models import Category, Tree
 from webapp.labelling.versions import contents_of
 from webapp.pages import back, jpeg, valid
-from webapp.recordings import face_store
 from webapp.recordings.calibration import current_sources, recordings_in
+from webapp.steps import advance
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
 from webapp.studies.models import Role
@@ -36,7 +37,7 @@ def index(subject_id: str) -> ResponseReturnValue:
         diagram=diagram_of(tree),
         recordings=recordings_in(tree.sources),
         palette=palette(subject.study),
-        last_step=Editor(tree, me().id).last_step(),
+        last_step=Editor(tree, current_account().id).last_step(),
         splitting=service.pending_splits(tree),
         seen=seen.isoformat(),
         find_form=FindForm(obj=tree),
@@ -64,27 +65,34 @@ def dismiss(tree_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/trees/<tree_id>/accept")
 def accept(tree_id: str) -> ResponseReturnValue:
-    Editor(load(Tree, tree_id), me().id).accept_suggestions()
+    Editor(load(Tree, tree_id), current_account().id).accept_suggestions()
     return back()
 
 
 @blueprint.post("/trees/<tree_id>/undo")
 def undo(tree_id: str) -> ResponseReturnValue:
-    Editor(load(Tree, tree_id), me().id).undo()
+    tree = load(Tree, tree_id)
+    refusal = Editor(tree, current_account().id).undo()
+    advance(tree.subject)  # it may have ended a split
+    if refusal:
+        db.session.commit()
+        raise InputError(refusal)
     return back()
 
 
 @blueprint.post("/categories/<category_id>/label")
 def label(category_id: str) -> ResponseReturnValue:
     category = load(Category, category_id)
-    Editor(category.tree, me().id, seen_at()).label(category, valid(LabelForm()).label.data)
+    Editor(category.tree, current_account().id, seen_at()).label(
+        category, valid(LabelForm()).label.data
+    )
     return back()
 
 
 @blueprint.post("/categories/<category_id>/exclude")
 def exclude(category_id: str) -> ResponseReturnValue:
     category = load(Category, category_id)
-    Editor(category.tree, me().id, seen_at()).exclude(
+    Editor(category.tree, current_account().id, seen_at()).exclude(
         category, request.form.get("excluded") == "yes"
     )
     return back()
@@ -93,14 +101,14 @@ def exclude(category_id: str) -> ResponseReturnValue:
 @blueprint.post("/categories/<category_id>/split")
 def split(category_id: str) -> ResponseReturnValue:
     category = load(Category, category_id)
-    Editor(category.tree, me().id, seen_at()).split(category)
+    Editor(category.tree, current_account().id, seen_at()).split(category)
     return back()
 
 
 @blueprint.post("/categories/<category_id>/merge")
 def merge(category_id: str) -> ResponseReturnValue:
     category = load(Category, category_id)
-    Editor(category.tree, me().id, seen_at()).merge(category)
+    Editor(category.tree, current_account().id, seen_at()).merge(category)
     return back()
 
 
@@ -117,6 +125,6 @@ def example(category_id: str, number: int) -> ResponseReturnValue:
     recordings = recordings_in(category.tree.sources)
     for recording_id, tick in category.examples[number : number + 1]:
         recording = recordings.get(recording_id)
-        if recording and (portrait := face_store.portrait(recording.faces_folder, tick)):
+        if recording and (portrait := recording.portrait(tick)):
             return jpeg(portrait)
     return not_found()

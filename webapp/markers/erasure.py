@@ -2,8 +2,7 @@
 
 import re
 
-from sqlalchemy import Delete, delete, event, select
-from sqlalchemy.orm import ORMExecuteState
+from sqlalchemy import delete, select
 
 from webapp.analyses.span_tables import SpanRow, numbered, rows_about
 from webapp.database import db
@@ -16,20 +15,8 @@ from webapp.subjects.models import Subject
 from webapp.subjects.service import subjects_of
 
 
-@event.listens_for(db.session, "do_orm_execute")
-def _cascade(state: ORMExecuteState) -> None:
-    """Rows name subjects and files by text, so no foreign key can delete them with the subject."""
-    statement = state.statement
-    if isinstance(statement, Delete) and state.bind_mapper is Subject.__mapper__:
-        doomed = select(Subject)
-        if statement.whereclause is not None:
-            doomed = doomed.where(statement.whereclause)
-        for subject in db.session.scalars(doomed).all():
-            forget(subject)
-
-
 def forget(subject: Subject) -> None:
-    """Delete the rows that name the subject, or a file that only they have."""
+    """Delete the rows that name the subject, or a file that only they have. No key links them."""
     in_study = MarkerTable.study_id == subject.study_id
     tables = select(MarkerTable.id).where(in_study)
     db.session.execute(

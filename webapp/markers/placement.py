@@ -30,7 +30,7 @@ class Outcome(StrEnum):
     UNREAD = "waiting until the recording has been read"
 
 
-class TableRow(NamedTuple):
+class MarkerRow(NamedTuple):
     row: SpanRow
     recording_id: str | None = None
     is_checked: bool = True
@@ -40,7 +40,7 @@ class TableRow(NamedTuple):
 class Placement(NamedTuple):
     recording: Recording
     table_id: str
-    source: TableRow
+    source: MarkerRow
     outcome: Outcome
 
     @property
@@ -51,7 +51,7 @@ class Placement(NamedTuple):
         return Mark(row.start, min(row.end, self.recording.ticks), row.name)
 
 
-def stored_rows(*conditions: ColumnElement[bool]) -> dict[str, list[TableRow]]:
+def stored_rows(*conditions: ColumnElement[bool]) -> dict[str, list[MarkerRow]]:
     """By the table's id. Plain values, which load much faster than objects."""
     own = (Marker.table_id, Marker.recording_id, Marker.is_checked, Marker.id)
     query = select(*own, *(getattr(Marker, name) for name in SpanRow._fields)).join(Marker.table)
@@ -59,17 +59,17 @@ def stored_rows(*conditions: ColumnElement[bool]) -> dict[str, list[TableRow]]:
     for table_id, recording_id, is_checked, id_, *row in db.session.execute(
         query.where(*conditions).order_by(Marker.number)
     ):
-        tables[table_id].append(TableRow(SpanRow(*row), recording_id, is_checked, id_))
+        tables[table_id].append(MarkerRow(SpanRow(*row), recording_id, is_checked, id_))
     return tables
 
 
-def rows_open_to(subject: Subject) -> dict[str, list[TableRow]]:
+def rows_open_to(subject: Subject) -> dict[str, list[MarkerRow]]:
     in_study = MarkerTable.study_id == subject.study_id
     return stored_rows(in_study, Marker.subject_key.in_(("", subject.code_key)))
 
 
 def place(
-    subject: Subject, tables: Mapping[str, Sequence[TableRow]], only: Recording | None = None
+    subject: Subject, tables: Mapping[str, Sequence[MarkerRow]], only: Recording | None = None
 ) -> Iterator[Placement]:
     if not tables:
         return
@@ -91,7 +91,7 @@ def place(
                 yield Placement(recording, table_id, source, outcome)
 
 
-def place_table(subjects: Iterable[Subject], sources: Iterable[TableRow]) -> Iterator[Placement]:
+def place_table(subjects: Iterable[Subject], sources: Iterable[MarkerRow]) -> Iterator[Placement]:
     """One table on many subjects, whether or not it is stored."""
     by_subject = defaultdict(list)
     for source in sources:
@@ -101,7 +101,7 @@ def place_table(subjects: Iterable[Subject], sources: Iterable[TableRow]) -> Ite
             yield from place(subject, {"": own})
 
 
-def _fit(source: TableRow, recording: Recording) -> Outcome:
+def _fit(source: MarkerRow, recording: Recording) -> Outcome:
     if recording.reading is None:
         return Outcome.UNREAD
     if source.row.start >= recording.ticks:

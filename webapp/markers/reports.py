@@ -10,24 +10,22 @@ from webapp.database import db
 from webapp.markers.models import Marker, MarkerTable
 from webapp.markers.placement import Outcome, Placement, place, rows_open_to
 from webapp.messages import counted
-from webapp.recordings.paths import name_of
+from webapp.recordings.service import name_of
 from webapp.studies.models import Study
-from webapp.subjects.cache import until_changed
 from webapp.subjects.models import Subject
+from webapp.subjects.service import until_changed
 
 NAMED = 3
 
 
 @dataclass
-class Report:
+class MarkerReport:
     rows: set[int] = field(default_factory=set)
     matched: set[int] = field(default_factory=set)
     markers: Counter[str] = field(default_factory=Counter)  # by the recording's id
     names: dict[str, str] = field(default_factory=dict)  # of those recordings
-    # The rows and the recordings' ids that had each outcome other than being placed whole.
-    faults: dict[Outcome, tuple[set[int], set[str]]] = field(
-        default_factory=lambda: defaultdict(lambda: (set(), set()))
-    )
+    # The recordings' ids on which a row had an outcome other than being placed whole.
+    faults: dict[tuple[Outcome, int], set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def add(self, placement: Placement) -> None:
         recording, number = placement.recording, placement.source.row.number
@@ -37,16 +35,14 @@ class Report:
         if placement.mark:
             self.markers[recording.id] += 1
         if placement.outcome != Outcome.PLACED:
-            self.faults[placement.outcome][0].add(number)
-            self.faults[placement.outcome][1].add(recording.id)
+            self.faults[placement.outcome, number].add(recording.id)
 
-    def include(self, other: "Report") -> None:
+    def include(self, other: "MarkerReport") -> None:
         self.matched |= other.matched
         self.markers.update(other.markers)
         self.names |= other.names
-        for outcome, (rows, recordings) in other.faults.items():
-            self.faults[outcome][0].update(rows)
-            self.faults[outcome][1].update(recordings)
+        for fault, recordings in other.faults.items():
+            self.faults[fault] |= recordings
 
     @property
     def reach(self) -> str:
@@ -55,10 +51,16 @@ class Report:
 
     @property
     def notices(self) -> list[str]:
-        notices = [
-            f"{_rows(rows)}: {outcome}, on {_some([n for i, n in self.names.items() if i in ids])}."
-            for outcome, (rows, ids) in sorted(self.faults.items())
-        ]
+        alike: dict[Outcome, dict[frozenset[str], set[int]]] = defaultdict(dict)
+        for (outcome, number), ids in sorted(self.faults.items()):
+            alike[outcome].setdefault(frozenset(ids), set()).add(number)
+        notices = []
+        for outcome, groups in alike.items():
+            for among, rows in list(groups.items())[:NAMED]:
+                where = _some([name for id_, name in self.names.items() if id_ in among])
+                notices.append(f"{_rows(rows)}: {outcome}, on {where}.")
+            if rest := set().union(*list(groups.values())[NAMED:]):
+                notices.append(f"{_rows(rest)}: {outcome}, on some recordings.")
         if unmatched := self.rows - self.matched:
             notices.append(
                 f"{_rows(unmatched)}: no recording for analysis has that subject, group, visit, "
@@ -67,8 +69,8 @@ class Report:
         return notices
 
 
-def report_on(rows: Iterable[int], placements: Iterable[Placement]) -> Report:
-    report = Report(set(rows))
+def report_on(rows: Iterable[int], placements: Iterable[Placement]) -> MarkerReport:
+    report = MarkerReport(set(rows))
     for placement in placements:
         report.add(placement)
     return report
@@ -81,8 +83,8 @@ def tables_of(study: Study) -> Sequence[MarkerTable]:
     return db.session.scalars(query.where(has_rows)).all()
 
 
-def reports_by_table(subject: Subject) -> dict[str, Report]:
-    reports: dict[str, Report] = defaultdict(Report)
+def reports_by_table(subject: Subject) -> dict[str, MarkerReport]:
+    reports: dict[str, MarkerReport] = defaultdict(MarkerReport)
     for placement in place(subject, rows_open_to(subject)):
         reports[placement.table_id].add(placement)
     return dict(reports)
@@ -93,12 +95,12 @@ _cached_reports = until_changed(reports_by_table)
 
 def study_reports(
     study: Study, subjects: Iterable[Subject], *, cached: bool = False
-) -> dict[MarkerTable, Report]:
+) -> dict[MarkerTable, MarkerReport]:
     parts = list(map(_cached_reports if cached else reports_by_table, subjects))
     reports = {}
     for table in tables_of(study):
         numbers = db.session.scalars(select(Marker.number).filter_by(table_id=table.id))
-        reports[table] = Report(set(numbers))
+        reports[table] = MarkerReport(set(numbers))
         for part in parts:
             if table.id in part:
                 reports[table].include(part[table.id])

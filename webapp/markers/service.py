@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import delete, insert, select, update
 
 from engine.errors import InputError
+from femap.names import name_key, speller
 from webapp.analyses.forms import ADD, CHANGED_MEANWHILE, same_name
 from webapp.analyses.models import SpanKind
 from webapp.analyses.span_tables import (
@@ -20,16 +21,15 @@ from webapp.analyses.span_tables import (
 from webapp.analyses.spans import Mark, add_spans, names_in_study
 from webapp.database import db, lock_row
 from webapp.markers.models import Marker, MarkerTable, Omission
-from webapp.markers.placement import Outcome, Placement, TableRow, place_table, stored_rows
-from webapp.markers.reports import Report, report_on, tables_of
+from webapp.markers.placement import MarkerRow, Outcome, Placement, place_table, stored_rows
+from webapp.markers.reports import MarkerReport, report_on, tables_of
 from webapp.messages import counted
-from webapp.names import name_key, speller
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.recordings.times import check_end
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject, subjects_of
+from webapp.subjects.service import begin_change, subjects_of
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class Contents:
     """A table's rows, and where they land today."""
 
     name: str
-    rows: list[TableRow]
+    rows: list[MarkerRow]
     placements: list[Placement]
 
     @property
-    def report(self) -> Report:
+    def report(self) -> MarkerReport:
         return report_on((source.row.number for source in self.rows), self.placements)
 
     @property
@@ -76,9 +76,9 @@ def read_markers(
     rows = read_span_table(data, SpanKind.MARKER)
     if only:
         key, own = only.subject.code_key, rows_for_one(only, rows, recordings_of(only.subject))
-        sources = [TableRow(SpanRow(*row[:4], key), only.id) for row in own]
+        sources = [MarkerRow(SpanRow(*row[:4], key), only.id) for row in own]
     else:
-        sources = [TableRow(row) for row in rows]
+        sources = [MarkerRow(row) for row in rows]
     placements = list(place_table(subjects_of(study), sources))
     longest: dict[int, int] = defaultdict(int)
     for each in placements:
@@ -156,7 +156,6 @@ def add_table(
             "has no such row. Take its successor off again if that still holds."
         )
     done = f"Added “{table.name}”: {stored.report.reach}.{went}"
-    db.session.commit()
     return [done, *notices]
 
 
@@ -176,23 +175,20 @@ def remove_table(table: MarkerTable) -> str:
     _lock_study(table.study)
     went = _describe(contents_of(table))
     _delete(table)
-    db.session.commit()
     return f"Removed {went}."
 
 
 def add_marker(recording: Recording, mark: Mark, author_id: str) -> None:
     name = speller(_known_names(recording.study))(mark.name)
     add_spans(recording, SpanKind.MARKER, [mark._replace(name=name)], author_id)
-    db.session.commit()
 
 
 def set_omitted(marker: Marker, recording: Recording, is_omitted: bool) -> None:
     pair = {"marker_id": marker.id, "recording_id": recording.id}
-    lock_subject(recording.subject_id)
+    begin_change(recording.subject_id)
     db.session.execute(delete(Omission).filter_by(**pair))
     if is_omitted:
         db.session.add(Omission(**pair))
-    db.session.commit()
 
 
 def _lock_study(study: Study) -> None:

@@ -1,7 +1,8 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from webapp.accounts.guard import me
+from femap.names import shown_name
+from webapp.accounts.guard import current_account
 from webapp.analyses.forms import StretchForm, TableForm
 from webapp.analyses.models import SpanKind
 from webapp.analyses.spans import parse_mark
@@ -12,7 +13,6 @@ from webapp.markers.placement import Outcome, placements_on
 from webapp.markers.reports import tables_of
 from webapp.pages import back, valid
 from webapp.recordings.models import Recording
-from webapp.recordings.service import shown_name
 from webapp.studies.access import load, not_found
 from webapp.studies.models import Study
 
@@ -30,7 +30,7 @@ def uploaded_table(study: Study, only: Recording | None = None) -> service.Conte
 
 def _import(study: Study, only: Recording | None = None) -> ResponseReturnValue:
     new, replaces = uploaded_table(study, only), request.form.get("replaces", "")
-    flash_outcome(*service.add_table(study, new, me().id, replaces, only))
+    flash_outcome(*service.add_table(study, new, current_account().id, replaces, only))
     return back()
 
 
@@ -64,7 +64,7 @@ def remove(marker_table_id: str) -> ResponseReturnValue:
 def place(recording_id: str) -> ResponseReturnValue:
     recording, form = load(Recording, recording_id), valid(StretchForm())
     mark = parse_mark(recording, SpanKind.MARKER, form.name.data, form.start.data, form.end.data)
-    service.add_marker(recording, mark, me().id)
+    service.add_marker(recording, mark, current_account().id)
     warn_of_clipping(recording, form)
     return back()
 

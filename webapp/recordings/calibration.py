@@ -3,23 +3,18 @@
 from collections.abc import Sequence
 from typing import TypedDict, cast
 
-import numpy as np
 from sqlalchemy import select
 
-from engine.calibration import Calibration, CalibrationSegment, FaceSource
+from engine.calibration import Calibration
 from engine.errors import InputError
-from engine.types import IntArray, Pattern
+from engine.types import Pattern
+from femap.calibration import StoredSegment, load_calibration
+from femap.labels import Shows
 from webapp.database import db
-from webapp.recordings import face_store
-from webapp.recordings.face_store import StoredFaces
 from webapp.recordings.models import Recording
-from webapp.recordings.naming import Shows
 from webapp.recordings.service import recordings_of
 from webapp.settings import settings
 from webapp.subjects.models import Subject
-
-MAX_IN_MEMORY = 5000
-"""Frames, of 16 kB each. A longer calibration is read from disk, part by part, as it is needed."""
 
 
 class Source(TypedDict):
@@ -59,37 +54,22 @@ def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
     return {recording.id: recording for recording in found}
 
 
-def load_calibration(sources: Sequence[Source]) -> Calibration:
-    """The usable faces, with one segment for each source."""
+def stored_segments(sources: Sequence[Source]) -> list[StoredSegment]:
+    """Once made they need no database, so a job gets them before it begins to compute."""
     recordings = unchanged_recordings(sources)
-    frames = sum(_most_frames(recordings[s["recording"]], s["start"], s["end"]) for s in sources)
-    _check_length(frames)
-    segments = []
-    for source in sources:
-        recording = recordings[source["recording"]]
-        faces: FaceSource = StoredFaces.usable(
-            recording.faces_folder, source["start"], source["end"]
+    return [
+        StoredSegment(
+            recordings[s["recording"]].current_faces(),
+            recordings[s["recording"]].checksum,
+            *(s["expression"], s["pattern"], s["start"], s["end"]),
         )
-        if faces and frames <= MAX_IN_MEMORY:
-            faces = faces.take(np.arange(len(faces)))
-        segments.append(
-            CalibrationSegment(faces, source["expression"], source["pattern"], recording.checksum)
-        )
-    return Calibration(segments)
+        for s in sources
+    ]
 
 
-def load_portraits(
-    sources: Sequence[Source], calibration: Calibration, frames: IntArray
-) -> dict[int, bytes]:
-    """The JPEGs of some calibration frames, by their numbers."""
-    recordings = unchanged_recordings(sources)
-    found: dict[int, bytes] = {}
-    for number in np.unique(calibration.segment_of[frames]):
-        own = frames[calibration.segment_of[frames] == number]
-        ticks = calibration.ticks[own].tolist()
-        by_tick = face_store.portraits(recordings[sources[number]["recording"]].faces_folder, ticks)
-        found |= {frame: by_tick[tick] for frame, tick in zip(own.tolist(), ticks, strict=True)}
-    return found
+def calibration_of(segments: Sequence[StoredSegment]) -> Calibration:
+    limit = settings().max_calibration_frames
+    return load_calibration(segments, limit, ", or raise FEMAP_MAX_CALIBRATION_FRAMES")
 
 
 def unchanged_recordings(sources: Sequence[Source]) -> dict[str, Recording]:
@@ -100,15 +80,3 @@ def unchanged_recordings(sources: Sequence[Source]) -> dict[str, Recording]:
             "Find the categories again; your decisions carry over."
         )
     return recordings
-
-
-def _most_frames(recording: Recording, start: int, end: int | None) -> int:
-    return recording.usable_faces if end is None else min(recording.usable_faces, end - start)
-
-
-def _check_length(frames: int) -> None:
-    if frames > (limit := settings().max_calibration_frames):
-        raise InputError(
-            f"The calibration has {frames:,} frames, and the limit is {limit:,}. Remove a long "
-            "recording, or raise FEMAP_MAX_CALIBRATION_FRAMES."
-        )

@@ -1,19 +1,16 @@
 from pathlib import Path
 
-import numpy as np
 from sqlalchemy import JSON, BigInteger, Double, String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from engine.types import BoolArray
+from engine.versions import VERSIONS
 from engine.video.faults import Stretch
 from engine.video.frames import RATE
+from femap import notes
+from femap.face_store import DamagedFaces, FaceStore
 from webapp.database import Row, belongs_to
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
-
-
-def candidate_name(number: int) -> str:
-    return f"candidate-{number}.jpg"
 
 
 class Recording(Row):
@@ -36,6 +33,7 @@ class Recording(Row):
 
     # What reading its faces found. Each reading has an id and a folder of its own.
     reading: Mapped[str | None] = mapped_column(String(20), index=True)
+    reading_version: Mapped[int] = mapped_column(default=1, server_default="1")
     ticks: Mapped[int] = mapped_column(default=0)
     faces: Mapped[int] = mapped_column(default=0)
     usable_faces: Mapped[int] = mapped_column(default=0)
@@ -90,12 +88,17 @@ class Recording(Row):
         return self.ticks / RATE
 
     @property
-    def is_damaged(self) -> BoolArray:
-        """For each tick."""
-        flags = np.zeros(self.ticks, bool)
-        for start, end in self.damaged:
-            flags[start:end] = True
-        return flags
+    def stored_faces(self) -> FaceStore:
+        return FaceStore(self.faces_folder, self.face_files)
+
+    def current_faces(self) -> FaceStore:
+        """For computing. Faces that an earlier version stored count as damaged."""
+        if self.reading_version != VERSIONS["reading"]:
+            raise DamagedFaces(self.faces_folder)
+        return self.stored_faces
+
+    def portrait(self, tick: int) -> bytes | None:
+        return self.stored_faces.portraits([tick]).get(tick)
 
     @property
     def whole_segment(self) -> "Segment | None":
@@ -109,30 +112,16 @@ class Recording(Row):
     @property
     def refusal(self) -> str | None:
         """Why a recording that has been read cannot serve as calibration."""
-        if self.reading is None or self.usable_faces:
-            return None
-        if self.faces:
-            return (
-                "The face is turned away or covered throughout, so nothing can be learnt from it."
-            )
-        return "No face was found in it. Record the face from the front, in even light."
+        return notes.refusal(self.faces, self.usable_faces) if self.reading else None
 
     @property
     def doubt(self) -> str | None:
         """Why the face that was followed may be the wrong one."""
-        if self.unlike_subject and self.choice is None:
-            return "The face is unlike the subject's first recording. Is it the right person?"
-        return None
+        return notes.UNLIKE_SUBJECT if self.unlike_subject and self.choice is None else None
 
     @property
     def shortfall(self) -> str | None:
-        if not self.missing_seconds:
-            return None
-        claimed = self.seconds + self.missing_seconds
-        return (
-            f"The file is cut off: only about {self.seconds:.0f} of its {claimed:.0f} s "
-            "could be read."
-        )
+        return notes.shortfall(self.ticks, self.missing_seconds)
 
 
 class Segment(Row):

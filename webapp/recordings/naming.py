@@ -2,49 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Self, get_args
 
-from engine.errors import InputError
 from engine.labels import NEUTRAL
-from engine.types import Pattern
-from webapp.names import optional_name
-from webapp.studies.labels import SPELLINGS, spell
+from femap.labels import SPELLINGS, Shows
 
-PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
-# What people call these two columns, in manifests and marker tables alike.
-SUBJECT_HEADERS = ("subject id", "subject code", "participant", "participant id", "person")
-FILE_HEADERS = ("file name", "path", "video")
 HINTS = {"smile": "happiness", "smiling": "happiness", "joy": "happiness", "rest": NEUTRAL}
-
-
-@dataclass(frozen=True)
-class Shows:
-    """A calibration recording's expression (None if mixed or unknown) and its pattern."""
-
-    expression: str | None
-    pattern: Pattern
-
-    @classmethod
-    def parse(cls, expression: str | None, pattern: str | None) -> Self:
-        name = spell(expression) if expression and expression.strip() else None
-        given = (pattern or "").strip().lower() or ("held" if name == NEUTRAL else "alternating")
-        for known in PATTERNS:
-            if given == known:
-                return cls(name, known)
-        raise InputError(f"The pattern is “{pattern}”, but must be alternating or held.")
-
-    @property
-    def treated_as(self) -> Pattern:
-        """Neutral has nothing to alternate with. The chosen pattern is kept for a correction."""
-        return "held" if self.expression == NEUTRAL else self.pattern
-
-
-def tidy_visit(text: str | None) -> str | None:
-    visit = optional_name(text, "visit", 40)
-    # pandas writes 2.0 for a whole number once its column has a gap.
-    return visit and re.sub(r"^(\d+)\.0$", r"\1", visit)
 
 
 def guess(file_name: str, labels: Iterable[str]) -> Shows:

@@ -1,33 +1,38 @@
-"""Reading the faces out of a stored recording."""
+"""The jobs that decode a stored recording: reading its faces, and making its preview."""
 
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sqlalchemy import select
 
 from engine import archive
 from engine.errors import InputError
-from engine.face.reader import FaceReader
-from engine.quality import QualityMeter
 from engine.types import FloatArray, IntArray
+from engine.versions import VERSIONS
+from engine.video.preview import write_preview
+from femap import files
+from femap.face_store import FaceStore
+from femap.reading import Reading, face_weights, read_faces
 from webapp import storage
 from webapp.database import after_commit, db, new_id
+from webapp.jobs.kinds import Kind
+from webapp.jobs.models import Job, State
 from webapp.jobs.run import Run
-from webapp.jobs.service import active_jobs, add_job
-from webapp.recordings import face_store
-from webapp.recordings.face_models import face_weights
-from webapp.recordings.limits import video_limits
-from webapp.recordings.models import Recording, candidate_name
+from webapp.jobs.service import active_jobs, add_job, latest_job
+from webapp.recordings.models import Recording
 from webapp.settings import settings
-from webapp.subjects.service import lock_subject
+from webapp.subjects.service import begin_change
 
 STRIP_LENGTH = 12
+DOWNLOADING = "Downloading the face models"
 
 
 def check_original(recording: Recording, run: Run) -> None:
     original, checksum = recording.original, recording.checksum
     run.stage("Starting", 0, 0)
-    if not storage.is_intact(original, checksum):
+    if not files.is_intact(original, checksum):
         raise InputError(
             f"The stored original of “{recording.name}” is "
             f"{'damaged' if original.exists() else 'missing'}, so it cannot be read. Import or "
@@ -35,72 +40,58 @@ def check_original(recording: Recording, run: Run) -> None:
         )
 
 
-def open_reader(recording: Recording, choice: int | None, run: Run) -> FaceReader:
+def read_into(
+    folder: Path, recording: Recording, choice: int | None, run: Run
+) -> tuple[Reading, FaceStore]:
+    """Store the recording's faces in a new folder."""
     known = known_appearance(recording.subject_id, besides=recording)
     check_original(recording, run)
-    weights = face_weights(settings(), lambda: run.stage("Downloading the face models", 0, 0))
-    return FaceReader(
-        recording.original, weights, limits=video_limits(), known=known, choice=choice
-    )
+    weights = face_weights(settings().models_dir, lambda: run.stage(DOWNLOADING, 0, 0))
+    store, progress = FaceStore(storage.make_folder(folder)), run.stage("Following the face")
+    options: dict[str, Any] = {"limits": settings().video_limits, "known": known, "choice": choice}
+    reading = read_faces(recording.original, weights, store.add, progress, **options)
+    store.add_candidates(reading.candidates)
+    return reading, store
 
 
-def read_faces(recording: Recording, run: Run) -> None:
-    folder, reader = recording.folder, open_reader(recording, recording.choice, run)
-    reading = new_id()
-    target = storage.make_folder(folder / f"faces-{reading}")
-    run.undo.callback(storage.remove, target)
-    found: list[IntArray] = [np.empty(0, int)]
-    usable, meter = 0, QualityMeter()
-    for faces in reader.batches(run.stage("Following the face")):
-        face_store.save_batch(target, faces)
-        meter.add(faces)
-        found.append(faces.ticks)
-        usable += int(faces.usable.sum())
+def read_recording(recording: Recording, run: Run) -> None:
+    folder = recording.folder / f"faces-{(reading_id := new_id())}"
+    run.undo.callback(storage.remove, folder)
+    found, store = read_into(folder, recording, recording.choice, run)
 
-    ticks = np.concatenate(found)
-    quality = meter.finish(reader.ticks, recording.width, recording.height, reader.faults.unseen)
-    if len(reader.candidates) > 1:
-        for number, portrait in enumerate(reader.candidates):
-            storage.write(target / candidate_name(number), portrait)
-    checksums = {path.name: storage.checksum_of(path) for path in target.iterdir()}
-
-    lock_subject(run.subject_id)
-    recording.reading, recording.face_files, recording.ticks = reading, checksums, reader.ticks
-    recording.faces, recording.usable_faces = len(ticks), usable
-    recording.missing_seconds = reader.missing_seconds
-    recording.damaged, recording.file_notes = reader.faults.damaged, reader.notes
-    if recording.turns != reader.turns:
-        recording.turns = reader.turns
+    begin_change(run.subject_id)
+    recording.reading, recording.reading_version = reading_id, VERSIONS["reading"]
+    recording.face_files, recording.ticks = store.checksums, found.ticks
+    recording.faces, recording.usable_faces = found.quality.faces, found.quality.usable
+    recording.missing_seconds = found.missing_seconds
+    recording.damaged, recording.file_notes = found.damaged, found.file_notes
+    if recording.turns != found.turns:
+        recording.turns = found.turns
         after_commit(partial(storage.remove, recording.preview))
-    recording.strip = spread(ticks)
-    recording.quality = archive.pack(quality.to_arrays())
-    _note_who_was_followed(recording, reader)
+    recording.strip = spread(found.face_ticks)
+    recording.quality = archive.pack(found.quality.to_arrays())
+    recording.candidates, recording.followed = len(found.candidates), found.followed
+    recording.unlike_subject = found.unlike_known
+    if found.appearance is not None:
+        recording.appearance = archive.pack({"appearance": found.appearance})
 
 
-def clear_leftovers(recording: Recording) -> None:
-    """After the commit, remove earlier readings and whatever a killed attempt has left."""
-    for folder in recording.folder.glob("faces-*"):
-        if folder != recording.faces_folder:
-            after_commit(partial(storage.remove, folder))
-
-
-def _note_who_was_followed(recording: Recording, reader: FaceReader) -> None:
-    recording.candidates, recording.followed = len(reader.candidates), reader.chosen
-    recording.unlike_subject = reader.unlike_known
-    if reader.appearance is not None:
-        recording.appearance = archive.pack({"appearance": reader.appearance})
+def clear_leftovers(recording: Recording, kind: Kind) -> None:
+    """After the commit, remove earlier readings and whatever a killed job of that kind has left."""
+    for path in recording.folder.glob("faces-*" if kind == Kind.READ else f"tmp*{files.PARTIAL}"):
+        if path != recording.faces_folder:
+            after_commit(partial(storage.remove, path))
 
 
 def follow_another_face(recording: Recording, number: int) -> None:
-    lock_subject(recording.subject_id)
+    begin_change(recording.subject_id)
     if not 0 <= number < recording.candidates:
         raise InputError("There is no such face in this recording.")
-    if active_jobs(recording.subject_id, "read", recording_id=recording.id):
+    if active_jobs(recording.subject_id, Kind.READ, recording_id=recording.id):
         raise InputError("It is being read. Choose again when that has finished.")
     recording.choice = number
     if number != recording.followed:
-        add_job("read", recording.subject_id, recording.id)
-    db.session.commit()
+        add_job(Kind.READ, recording.subject_id, recording.id)
 
 
 def known_appearance(subject_id: str, besides: Recording | None = None) -> FloatArray | None:
@@ -121,3 +112,21 @@ def known_appearance(subject_id: str, besides: Recording | None = None) -> Float
 def spread(ticks: IntArray) -> list[int]:
     places = np.linspace(0, len(ticks) - 1, min(len(ticks), STRIP_LENGTH)).round().astype(int)
     return ticks[places].tolist()
+
+
+def request_preview(recording: Recording) -> Job | None:
+    """The job that makes the preview, or None if it is there. Reading tells which way is up."""
+    job = latest_job(Kind.PREVIEW, recording.subject_id, recording.id)
+    if recording.reading is None or recording.preview.exists():
+        return None
+    if job is None or job.state == State.DONE:
+        job = add_job(Kind.PREVIEW, recording.subject_id, recording.id)
+    return job
+
+
+def make_preview(recording: Recording, run: Run) -> None:
+    original, preview, turns = recording.original, recording.preview, recording.turns
+    check_original(recording, run)
+    progress = run.stage("Preparing the video for the browser")
+    with files.writing(preview) as temporary:
+        write_preview(original, temporary, progress, turns)

@@ -1,23 +1,24 @@
 from collections.abc import Callable, Mapping
 
-from flask import Blueprint, flash, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
+from femap.labels import Shows
+from femap.names import name_key, tidy_visit
+from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_jobs
-from webapp.names import name_key
-from webapp.pages import back, jpeg, wants_json
-from webapp.recordings import face_store, service
+from webapp.pages import back, jpeg
+from webapp.recordings import service
 from webapp.recordings.models import Recording
-from webapp.recordings.naming import Shows, tidy_visit
 from webapp.recordings.quality import quality_reports
 from webapp.recordings.reading import follow_another_face
-from webapp.recordings.removal import remove_recording
 from webapp.recordings.times import clock
 from webapp.stale_forms import merged
+from webapp.steps import advance
 from webapp.studies.access import load, not_found
 from webapp.studies.labels import palette
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject
+from webapp.subjects.service import begin_change
 
 blueprint = Blueprint("recordings", __name__)
 blueprint.add_app_template_filter(clock)
@@ -33,7 +34,7 @@ def index(subject_id: str) -> ResponseReturnValue:
         "recordings/index.html",
         subject=subject,
         recordings=[r for r in service.recordings_of(subject) if r.segments],
-        jobs=latest_jobs(subject.id, "read"),
+        jobs=latest_jobs(subject.id, Kind.READ),
         palette=palette(subject.study),
     )
 
@@ -41,18 +42,19 @@ def index(subject_id: str) -> ResponseReturnValue:
 @blueprint.post("/recordings/<recording_id>/shows")
 def describe(recording_id: str) -> ResponseReturnValue:
     recording = load(Recording, recording_id)
-    lock_subject(recording.subject_id)
+    begin_change(recording.subject_id)
     whole = recording.whole_segment
     stored = {"expression": whole and whole.expression, "pattern": whole and whole.pattern}
     values = _merged(stored, "expression", lambda text: Shows.parse(text, None).expression)
     service.describe(recording, Shows.parse(values["expression"], values["pattern"]))
+    advance(recording.subject)
     return back()
 
 
 @blueprint.post("/recordings/<recording_id>/visit")
 def visit(recording_id: str) -> ResponseReturnValue:
     recording = load(Recording, recording_id)
-    lock_subject(recording.subject_id)
+    begin_change(recording.subject_id)
     values = _merged({"visit": recording.visit}, "visit", tidy_visit)
     service.set_visit(recording, tidy_visit(values["visit"]))
     return back()
@@ -69,22 +71,10 @@ def _merged(
     return merged(form, stored)
 
 
-@blueprint.post("/recordings/<recording_id>/remove")
-def remove(recording_id: str) -> ResponseReturnValue:
-    recording = load(Recording, recording_id)
-    subject_id, name = recording.subject_id, recording.name
-    page = ".index" if recording.whole_segment else "analyses.index"
-    remove_recording(recording)
-    if wants_json():
-        return {"removed": name}
-    flash(f"“{name}” was removed.", "success")
-    return redirect(url_for(page, subject_id=subject_id), 303)
-
-
 @blueprint.get("/recordings/<recording_id>/faces/<int:tick>.jpg")
 def face(recording_id: str, tick: int) -> ResponseReturnValue:
     recording = load(Recording, recording_id)
-    portrait = recording.reading and face_store.portrait(recording.faces_folder, tick)
+    portrait = recording.portrait(tick)
     return jpeg(portrait) if portrait else not_found()
 
 
@@ -103,7 +93,7 @@ def points(recording_id: str) -> ResponseReturnValue:
         not_found()
     return {
         str(tick): places
-        for faces in face_store.batches(recording.faces_folder, start, start + POINTS_AT_ONCE)
+        for faces in recording.current_faces().batches(start, start + POINTS_AT_ONCE)
         for tick, places in zip(
             faces.ticks, faces.frame_points.astype(float).round(4).tolist(), strict=True
         )
@@ -113,7 +103,7 @@ def points(recording_id: str) -> ResponseReturnValue:
 @blueprint.get("/recordings/<recording_id>/candidates/<int:number>.jpg")
 def candidate(recording_id: str, number: int) -> ResponseReturnValue:
     recording = load(Recording, recording_id)
-    portrait = recording.reading and face_store.candidate_portrait(recording.faces_folder, number)
+    portrait = recording.stored_faces.candidate(number)
     return jpeg(portrait) if portrait else not_found()
 
 

@@ -8,12 +8,14 @@ from flask.typing import ResponseReturnValue
 
 from engine.labels import BASIC_LABELS, NEUTRAL
 from engine.quality import Finding
+from femap.labels import spell
+from femap.names import speller
+from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_job
-from webapp.names import speller
 from webapp.recordings.models import Recording
 from webapp.recordings.quality import quality_reports
 from webapp.studies.access import load
-from webapp.studies.labels import palette, spell
+from webapp.studies.labels import palette
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("webcam", __name__)
@@ -41,7 +43,7 @@ def names(subject_id: str) -> ResponseReturnValue:
 def check(recording_id: str) -> ResponseReturnValue:
     """`findings` is null until the take has been read. `seconds` is how long it was meant to be."""
     recording = load(Recording, recording_id)
-    job = latest_job("read", recording.subject_id, recording.id)
+    job = latest_job(Kind.READ, recording.subject_id, recording.id)
     if job and job.has_stopped:
         return {"findings": [{"topic": "Reading", "text": job.message, "ok": False}]}
     report = quality_reports([recording]).get(recording.id)

@@ -4,7 +4,7 @@ from typing import NoReturn, Protocol, TypeVar
 
 from flask import abort
 
-from webapp.accounts.guard import me
+from webapp.accounts.guard import current_account
 from webapp.database import find
 from webapp.studies.models import Role, Study
 from webapp.studies.service import role_of
@@ -20,7 +20,7 @@ R = TypeVar("R", bound=InStudy)
 
 def load(kind: type[R], row_id: str, least: Role = Role.EDITOR) -> R:
     row = find(kind, row_id)
-    role = row and role_of(me(), row.study)
+    role = row and role_of(current_account(), row.study)
     if row is None or not role:
         not_found()
     if role < least:

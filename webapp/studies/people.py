@@ -24,7 +24,6 @@ def change_role(member: Member, form: Mapping[str, str]) -> None:
     lock_row("member", member.id)
     db.session.expire(member)
     member.role = Role(int(merged(form, {"role": member.role})["role"]))
-    db.session.commit()
 
 
 def is_open(invitation: Invitation) -> bool:
@@ -38,7 +37,6 @@ def open_invitations(study: Study) -> list[Invitation]:
 
 def invite(study: Study, role: Role) -> None:
     db.session.add(Invitation(study_id=study.id, role=role))
-    db.session.commit()
 
 
 def accept(invitation: Invitation, account: Account) -> None:
@@ -55,4 +53,3 @@ def accept(invitation: Invitation, account: Account) -> None:
         db.session.execute(update(Member).filter_by(**who).values(role=invitation.role))
     else:
         db.session.add(Member(**who, role=invitation.role))
-    db.session.commit()

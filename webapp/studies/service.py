@@ -3,10 +3,10 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import select
 
 from engine.errors import InputError
+from femap.names import tidy_name
 from webapp.accounts.models import Account
 from webapp.accounts.service import first_account
 from webapp.database import db, lock_row
-from webapp.names import tidy_name
 from webapp.stale_forms import merged
 from webapp.studies.models import Member, Role, Study
 
@@ -66,9 +66,7 @@ def own_study(owner: Account | None, name: str | None = None) -> Study:
 def create_study(owner: Account, name: str) -> Study:
     lock_row("account", owner.id)  # a double click sends the form twice
     _check_unused(name, owner)
-    study = own_study(owner, name)
-    db.session.commit()
-    return study
+    return own_study(owner, name)
 
 
 def _check_unused(name: str, owner: Account | None, besides: Study | None = None) -> None:
@@ -99,4 +97,3 @@ def rename(study: Study, form: Mapping[str, str]) -> None:
     name = merged(form, {"name": study.name})["name"]
     _check_unused(name, owner_of(study), besides=study)
     study.name = tidy_study_name(name)
-    db.session.commit()

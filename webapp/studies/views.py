@@ -1,29 +1,39 @@
 from flask import Blueprint, abort, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
+from flask_wtf import FlaskForm
+from wtforms import IntegerField, StringField
+from wtforms.validators import AnyOf, InputRequired
 
 from webapp.accounts.forms import NewAccountForm
-from webapp.accounts.guard import enter, me, public
+from webapp.accounts.guard import current_account, enter, public
 from webapp.accounts.service import new_account
 from webapp.database import db, find
 from webapp.pages import back, errors_on, valid
 from webapp.studies import people, service
 from webapp.studies.access import load
-from webapp.studies.forms import RoleForm, StudyForm
 from webapp.studies.models import Invitation, Member, Role, Study
 
 blueprint = Blueprint("studies", __name__)
 blueprint.add_app_template_global(Role, "Role")
 
 
+class StudyForm(FlaskForm):
+    name = StringField("Study's name", [InputRequired()])
+
+
+class RoleForm(FlaskForm):
+    role = IntegerField("Role", [AnyOf([Role.RATER.value, Role.EDITOR.value])])
+
+
 @blueprint.app_template_global()
 def my_role(study: Study) -> Role | None:
-    return service.role_of(me(), study)
+    return service.role_of(current_account(), study)
 
 
 @blueprint.post("/studies")
 def create() -> ResponseReturnValue:
-    study = service.create_study(me(), valid(StudyForm()).name.data)
+    study = service.create_study(current_account(), valid(StudyForm()).name.data)
     return redirect(url_for("overview.study", study_id=study.id), 303)
 
 
@@ -54,7 +64,6 @@ def invite(study_id: str) -> ResponseReturnValue:
 @blueprint.post("/invitations/<invitation_id>/withdraw")
 def withdraw(invitation_id: str) -> ResponseReturnValue:
     db.session.delete(load(Invitation, invitation_id, Role.OWNER))
-    db.session.commit()
     return back()
 
 
@@ -69,7 +78,6 @@ def change_role(member_id: str) -> ResponseReturnValue:
 @blueprint.post("/members/<member_id>/remove")
 def remove_member(member_id: str) -> ResponseReturnValue:
     db.session.delete(load(Member, member_id, Role.OWNER))
-    db.session.commit()
     return back()
 
 
@@ -82,7 +90,7 @@ def join(token: str) -> ResponseReturnValue:
     study_page, form = url_for("overview.study", study_id=invitation.study_id), NewAccountForm()
     if current_user.is_authenticated:
         if request.method == "POST":
-            people.accept(invitation, me())
+            people.accept(invitation, current_account())
             return redirect(study_page, 303)
     elif form.validate_on_submit():
         with errors_on(form.name):

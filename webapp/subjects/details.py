@@ -7,11 +7,10 @@ from datetime import date, datetime
 from typing import Self
 
 from engine.errors import InputError
-from webapp.database import db
-from webapp.names import optional_name, speller
+from femap.names import optional_name, speller
 from webapp.stale_forms import merged
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject, subjects_of
+from webapp.subjects.service import begin_change, subjects_of
 
 # Not 03/04/2027, which is in March in some countries and in April in others.
 _DATES = (
@@ -83,12 +82,12 @@ def _date(text: str, what: str) -> date | None:
 
 def edit_details(subject: Subject, form: Mapping[str, str]) -> None:
     """Save what the sender has changed, and keep what others have saved in the meantime."""
-    lock_subject(subject.id)
+    begin_change(subject.id)
     set_details(subject, Details.parse(merged(form, asdict(Details.of(subject)))))
 
 
 def complete_details(subject: Subject, details: Details) -> None:
-    lock_subject(subject.id)
+    begin_change(subject.id)
     set_details(subject, Details.of(subject).completed_by(details))
 
 
@@ -98,4 +97,3 @@ def set_details(subject: Subject, details: Details) -> None:
         details = replace(details, group=spell(details.group))
     for name, value in asdict(details).items():
         setattr(subject, name, value)
-    db.session.commit()

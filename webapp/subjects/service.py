@@ -1,20 +1,23 @@
+"""Finding, adding and locking subjects, and caching what is derived from them."""
+
 import re
+from collections.abc import Callable
+from functools import lru_cache, partial, wraps
+from typing import TypeVar
 
 from sqlalchemy import select, update
 from sqlalchemy.exc import IntegrityError
 
 from engine.errors import InputError
+from femap.names import tidy_code
 from webapp import storage
-from webapp.database import db
-from webapp.names import tidy_name
+from webapp.database import after_commit, db, lock_row
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 
-MAX_CODE_LENGTH = 60
+T = TypeVar("T")
 
-
-def tidy_code(text: str) -> str:
-    return tidy_name(text, "subject's code", MAX_CODE_LENGTH)
+SUBJECTS_KEPT = 1024
 
 
 def find_subject(code: str) -> Subject | None:
@@ -40,25 +43,42 @@ def add_subject(study: Study, code: str) -> Subject:
     db.session.add(subject)
     try:
         db.session.flush()
-        storage.make_folder(subject.folder)
-        db.session.commit()
     except IntegrityError as error:
         db.session.rollback()
         raise InputError(f"The code “{code}” is taken. Choose another.") from error
+    after_commit(partial(storage.make_folder, subject.folder))
     return subject
 
 
-def restore_folder(subject: Subject) -> None:
-    """Make a lost folder again. Under the lock, so that it cannot come back after an erasure."""
-    if not subject.folder.is_dir():
-        lock_subject(subject.id)
-        storage.make_folder(subject.folder)
-        db.session.commit()
-
-
 def lock_subject(subject_id: str) -> None:
-    """Hold back other writers to this subject until the commit, and forget what was read."""
-    locked = update(Subject).filter_by(id=subject_id).values(revision=Subject.revision + 1)
-    if db.session.scalar(locked.returning(Subject.id)) is None:
+    """Hold back other writers to this subject until the commit."""
+    if not lock_row("subject", subject_id):
         raise InputError("This subject has been erased.")
+
+
+def mark_changed(subject_id: str) -> None:
+    """Outdate what `until_changed` has cached."""
+    db.session.execute(
+        update(Subject).filter_by(id=subject_id).values(revision=Subject.revision + 1)
+    )
+
+
+def begin_change(subject_id: str) -> None:
+    """What comes before any change to a subject's data. Rows are then read afresh."""
+    lock_subject(subject_id)
+    mark_changed(subject_id)
     db.session.expire_all()
+
+
+def until_changed(compute: Callable[[Subject], T]) -> Callable[[Subject], T]:
+    """Cache by subject. Threads share the value, so it must hold no rows and never be altered."""
+
+    @lru_cache(maxsize=SUBJECTS_KEPT)
+    def at_revision(database: object, subject_id: str, revision: int) -> T:
+        return compute(db.session.get_one(Subject, subject_id))
+
+    @wraps(compute)
+    def cached(subject: Subject) -> T:
+        return at_revision(db.engine, subject.id, subject.revision)
+
+    return cached

@@ -1,17 +1,29 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from wtforms import StringField
+from wtforms.validators import InputRequired, Length
 
-from webapp.accounts.guard import me
+from femap.names import MAX_CODE_LENGTH
+from webapp.accounts.guard import current_account
 from webapp.pages import back, errors_on
 from webapp.studies.access import load
 from webapp.studies.models import Study
 from webapp.studies.service import own_study
 from webapp.subjects import service
 from webapp.subjects.details import edit_details
-from webapp.subjects.forms import SubjectForm
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("subjects", __name__)
+
+
+class SubjectForm(FlaskForm):
+    code = StringField(
+        "Subject's code",
+        [InputRequired(), Length(max=MAX_CODE_LENGTH)],
+        description="A code such as p01, rather than the person's name.",
+        render_kw={"autofocus": True, "autocomplete": "off"},
+    )
 
 
 @blueprint.route("/subjects/new", methods=["GET", "POST"])
@@ -20,7 +32,7 @@ def new(study_id: str | None = None) -> ResponseReturnValue:
     study, form = load(Study, study_id) if study_id else None, SubjectForm()
     if form.validate_on_submit():
         with errors_on(form.code):
-            subject = service.add_subject(study or own_study(me()), form.code.data)
+            subject = service.add_subject(study or own_study(current_account()), form.code.data)
             return redirect(url_for("recordings.index", subject_id=subject.id))
     return render_template("subjects/new.html", form=form)
 

@@ -1,83 +1,133 @@
-"""Between a model's row and the engine: training one, and opening one for use."""
+"""Training a model in a job, and opening a stored one for use or for drawing."""
 
 from dataclasses import asdict
 from importlib.metadata import version
 
-import numpy as np
 from sqlalchemy import func, select
 
 from engine import archive
 from engine.errors import InputError
-from engine.features.space import FeatureSpace
-from engine.model import LabelledCategory, Recognisers, train_model
+from engine.model import LabelledCategory, Recognisers
 from engine.presets import PRESETS
+from engine.types import part_of
+from femap import training
+from femap.model import Model, TrainedCategory
+from femap.plotting.map_picture import MapPicture
 from webapp.database import db
 from webapp.jobs.run import Run
-from webapp.labelling.models import Tree
-from webapp.recordings.calibration import load_calibration, recordings_in
+from webapp.labelling.models import Category, Tree
+from webapp.recordings.calibration import calibration_of, recordings_in, stored_segments
+from webapp.recordings.reading import known_appearance
+from webapp.studies.labels import palette
 from webapp.subjects.models import Subject
-from webapp.subjects.service import lock_subject
-from webapp.training.models import Model, TrainedCategory
-from webapp.training.service import trainable_tree
+from webapp.subjects.service import begin_change
+from webapp.training.models import StoredCategory, StoredModel
+from webapp.training.service import latest_model, trainable_tree, trained_model
 
 
-def recognisers_of(model: Model) -> Recognisers:
-    return Recognisers.from_arrays(archive.unpack(model.arrays))
-
-
-def _labelled_categories(tree: Tree) -> list[LabelledCategory]:
-    return [
-        LabelledCategory(c.name, c.label, c.arrays["frames"], c.arrays["weights"])
-        for c in tree.kept
-        if c.label
-    ]
+def open_model(stored: StoredModel) -> Model:
+    if not stored.is_runnable:
+        raise InputError(f"Model {stored.number} must be trained again for this version.")
+    return Model(
+        recognisers=Recognisers.from_arrays(archive.unpack(stored.arrays)),
+        trained_categories=[
+            TrainedCategory(name=c["name"], label=c["label"], frames=c["frames"])
+            for c in stored.categories
+        ],
+        images=archive.unpack(stored.map_arrays, "pictures")["pictures"],
+        preset=stored.preset,
+        seed=stored.seed,
+        checksums=sorted(stored.checksums.values()),
+        subject=stored.subject.code,
+        appearance=known_appearance(stored.subject_id),
+    )
 
 
 def train(subject: Subject, seed: int | None, run: Run) -> None:
     """Train on the labels as they are now. Later changes only make the model stale."""
-    lock_subject(subject.id)  # while the tree is read, which a removal would strip
+    begin_change(subject.id)  # while the tree is read, which a removal would strip
     tree = trainable_tree(subject)
-    preset, seed = PRESETS[tree.preset], tree.seed if seed is None else seed
     kept = [(category, str(category.label)) for category in tree.kept]
-    row = Model(
-        subject_id=subject.id,
-        preset=preset.name,
+    _add(_fit(tree, kept, tree.seed if seed is None else seed, run), tree)
+
+
+def runnable_model(subject: Subject, run: Run) -> StoredModel:
+    """The latest model. If an earlier version made it, it is trained again from its labels."""
+    while not (old := trained_model(subject)).is_runnable:
+        kept = categories_of(old)
+        tree = kept[0][0].tree
+        new = _fit(tree, kept, old.seed, run)
+        new.stands_for = old.stands_for or old.number
+        if latest_model(subject) is old:  # or another job was quicker
+            _add(new, tree)
+        run.stage("Starting", 0, 0)  # it stays, whatever becomes of the job
+    return old
+
+
+def categories_of(model: StoredModel) -> list[tuple[Category, str]]:
+    """With the labels that the model was trained on, whatever they have become since."""
+    found = []
+    for trained in model.categories:
+        category = db.session.get(Category, trained["id"])
+        if category is None:
+            raise InputError("This model's categories have been replaced. Train again first.")
+        found.append((category, trained["label"]))
+    return found
+
+
+def _fit(tree: Tree, labelled: list[tuple[Category, str]], seed: int, run: Run) -> StoredModel:
+    """It returns under the subject's lock."""
+    preset = PRESETS[tree.preset]
+    row = StoredModel(
+        subject_id=tree.subject_id,
+        preset=tree.preset,
         seed=seed,
         settings=asdict(preset),
         version=version("femap-lab"),
         sources=tree.sources,
         checksums={id_: r.checksum for id_, r in recordings_in(tree.sources).items()},
         categories=[
-            TrainedCategory(id=c.id, name=c.name, label=label, frames=c.frame_count)
-            for c, label in kept
+            StoredCategory(id=c.id, name=c.name, label=label, frames=c.frame_count)
+            for c, label in labelled
         ],
     )
-    categories = _labelled_categories(tree)
-    pictures = np.concatenate([category.arrays["pictures"] for category, _ in kept])
-    space = FeatureSpace.from_arrays(archive.unpack(tree.space))
-    run.stage("Training the FEMap and the SVM", 0, 0)
-    calibration = load_calibration(tree.sources)
+    kept: training.Kept = [
+        (
+            LabelledCategory(c.name, label, c.arrays["frames"], c.arrays["weights"]),
+            c.arrays["pictures"],
+        )
+        for c, label in labelled
+    ]
+    space, segments, tree_seed = tree.feature_space(), stored_segments(tree.sources), tree.seed
 
     progress = run.stage("Training the FEMap and the SVM")
-    model = train_model(calibration, space, categories, preset, seed, progress)
+    calibration = calibration_of(segments)
+    if space is None:
+        relearning, progress = part_of(progress, 0, 2), part_of(progress, 1, 2)
+        space, kept = training.with_current_features(
+            calibration, kept, preset, tree_seed, relearning
+        )
+    model = training.train(calibration, space, kept, preset, seed, progress)
 
-    femap = model.femap
-    row.labels, row.cells = model.labels, femap.categories.tolist()
-    row.arrays = archive.pack(model.to_arrays())
-    row.map_arrays = archive.pack(
-        {
-            "blend": femap.blend,
-            "mixture": femap.mixture,
-            "u_matrix": femap.u_matrix,
-            "pictures": pictures,
-        }
-    )
-    lock_subject(subject.id)
+    row.labels, row.cells = model.labels, model.recognisers.femap.categories.tolist()
+    row.arrays = archive.pack(model.recognisers.to_arrays())
+    row.map_arrays = archive.pack(model.map_arrays)
+    begin_change(row.subject_id)
     if tree.is_withdrawn:
         raise InputError("A recording that it learnt from was removed, so the model was not kept.")
+    return row
+
+
+def _add(model: StoredModel, tree: Tree) -> None:
     last = (
-        db.session.scalar(select(func.max(Model.number)).filter_by(subject_id=subject.id)),
-        db.session.scalar(select(func.max(Tree.last_model)).filter_by(subject_id=subject.id)),
+        db.session.scalar(select(func.max(column)).filter_by(subject_id=model.subject_id)) or 0
+        for column in (StoredModel.number, Tree.last_model)
     )
-    row.number = tree.last_model = max(number or 0 for number in last) + 1
-    db.session.add(row)
+    model.number = tree.last_model = max(last) + 1
+    db.session.add(model)
+
+
+def picture_of(model: StoredModel) -> MapPicture:
+    title = f"FEMap of {model.subject.code}, model {model.number}"
+    arrays, colours = archive.unpack(model.map_arrays), palette(model.study)
+    return MapPicture(title, model.labels, model.categories, model.cells, arrays, colours)

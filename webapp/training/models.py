@@ -3,20 +3,21 @@ from typing import Any, TypedDict
 from sqlalchemy import JSON, BigInteger, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from webapp.database import Row, belongs_to
+from engine.versions import VERSIONS
+from webapp.database import Row, belongs_to, made_by_versions
 from webapp.recordings.calibration import Source
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 
 
-class TrainedCategory(TypedDict):
+class StoredCategory(TypedDict):
     id: str
     name: str
     label: str
     frames: int
 
 
-class Model(Row):
+class StoredModel(Row):
     """A trained model with its FEMap and all that went into it. It never changes."""
 
     __tablename__ = "model"
@@ -27,11 +28,14 @@ class Model(Row):
     preset: Mapped[str]
     seed: Mapped[int] = mapped_column(BigInteger)
     settings: Mapped[dict[str, Any]] = mapped_column(JSON)
-    version: Mapped[str]
+    version: Mapped[str]  # of FEMap Lab
+    versions: Mapped[dict[str, int]] = made_by_versions()
+    # If an upgrade trained it: the first of the earlier models that had the same labels.
+    stands_for: Mapped[int | None]
     sources: Mapped[list[Source]] = mapped_column(JSON)
     checksums: Mapped[dict[str, str]] = mapped_column(JSON)  # by recording id
     labels: Mapped[list[str]] = mapped_column(JSON)
-    categories: Mapped[list[TrainedCategory]] = mapped_column(JSON)
+    categories: Mapped[list[StoredCategory]] = mapped_column(JSON)
     cells: Mapped[list[list[int]]] = mapped_column(JSON)  # indices into `categories`
     arrays: Mapped[bytes] = mapped_column(deferred=True)
     # What the FEMap is drawn from: `blend`, `mixture`, `u_matrix`, the representatives' `pictures`.
@@ -42,6 +46,21 @@ class Model(Row):
     @property
     def study(self) -> Study:
         return self.subject.study
+
+    @property
+    def is_runnable(self) -> bool:
+        """Whether this version computes the features that it was trained on."""
+        return self.versions == VERSIONS
+
+    @property
+    def upgrade_note(self) -> str | None:
+        if not self.stands_for:
+            return None
+        return (
+            f"This version of FEMap Lab reads faces in another way, so model {self.number} was "
+            f"trained from the labels of model {self.stands_for}. Earlier analyses stay as they "
+            "are until you ask for them again."
+        )
 
     @property
     def cell_labels(self) -> list[list[str]]:

@@ -1,7 +1,7 @@
 import pytest
 
 from engine.categories import find_categories
-from engine.evaluation import Labelling, Recipe
+from engine.evaluation import Labelling, TrainingInputs
 from engine.presets import PRESETS
 
 
@@ -9,7 +9,7 @@ from engine.presets import PRESETS
 def recipe_of():
     """Labels each category by its suggestion, or as `decisions` says for that suggestion."""
 
-    def recipe(calibration, **decisions):
+    def inputs(calibration, **decisions):
         _, root = find_categories(calibration, PRESETS["default"], 0)
         kept = [
             (leaf.frames, label, leaf.suggestion)
@@ -18,6 +18,6 @@ def recipe_of():
         ]
         labels = sorted({label for _, label, _ in kept})
         labelling = Labelling.of(labels, len(calibration), kept)
-        return Recipe(calibration, labelling, PRESETS["default"], 0)
+        return TrainingInputs(calibration, labelling, PRESETS["default"], 0)
 
-    return recipe
+    return inputs

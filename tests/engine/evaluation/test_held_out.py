@@ -38,11 +38,11 @@ def test_meaningless_names_score_near_chance(drawn, recipe_of):
         clips.append(
             CalibrationSegment(replace(clip, images=images), str(name), "held", f"{number:02}")
         )
-    recipe = recipe_of(Calibration(clips))
+    inputs = recipe_of(Calibration(clips))
 
     names = np.repeat([clip.expression for clip in clips], 6)
-    assert np.mean(np.array(recipe.labelling.labels)[recipe.labelling.given] == names) > 0.8
-    found = evaluate(recipe, {})
+    assert np.mean(np.array(inputs.labelling.labels)[inputs.labelling.given] == names) > 0.8
+    found = evaluate(inputs, {})
     assert found.design["pieces"] == {"recordings": 32}
     assert max(score["balanced_accuracy"] for score in found.scores.values()) < 0.45
 
@@ -55,12 +55,12 @@ def test_one_take_of_each_label_gives_no_score(drawn_visit, recipe_of):
 
 
 def test_an_episode_outranks_the_name_and_passing_faces_are_not_scored(drawn, recipe_of):
-    recipe = recipe_of(some_of(drawn, "neutral", "happiness"))
+    inputs = recipe_of(some_of(drawn, "neutral", "happiness"))
     truth = find_ground_truth(
-        recipe, {"neutral": [ReferenceEpisode(0, 5, "happiness"), ReferenceEpisode(5, 9, "pain")]}
+        inputs, {"neutral": [ReferenceEpisode(0, 5, "happiness"), ReferenceEpisode(5, 9, "pain")]}
     )
-    frames = {segment.expression: frames for segment, frames in recipe.calibration.spans()}
-    happiness, neutral = map(recipe.labelling.labels.index, ("happiness", "neutral"))
+    frames = {segment.expression: frames for segment, frames in inputs.calibration.spans()}
+    happiness, neutral = map(inputs.labelling.labels.index, ("happiness", "neutral"))
     first = frames["neutral"][:10]
     assert truth.labels[first].tolist() == [happiness] * 5 + [NO_LABEL] * 4 + [neutral]
     assert [SOURCES[i] for i in truth.sources[first]] == ["episodes"] * 9 + ["held"]
@@ -69,12 +69,12 @@ def test_an_episode_outranks_the_name_and_passing_faces_are_not_scored(drawn, re
 
 
 def test_a_label_that_the_researcher_split_off_is_split_off_again(drawn, recipe_of):
-    recipe = recipe_of(some_of(drawn, "neutral", "happiness"))
-    old = recipe.labelling
-    turned = recipe.calibration.faces(np.arange(len(old.given))).pose[:, 0]
+    inputs = recipe_of(some_of(drawn, "neutral", "happiness"))
+    old = inputs.labelling
+    turned = inputs.calibration.faces(np.arange(len(old.given))).pose[:, 0]
     own = (old.given == old.labels.index("neutral")) & (turned > np.quantile(turned, 0.75))
     labelling = Labelling([*old.labels, "aside"], np.where(own, 2, old.given), old.accepted & ~own)
-    before = recipe.find_leaves(lambda share: None)[1]
+    before = inputs.find_leaves(lambda share: None)[1]
     assert 2 not in map(labelling.label_for, before)
-    after = replace(recipe, labelling=labelling).find_leaves(lambda share: None)[1]
+    after = replace(inputs, labelling=labelling).find_leaves(lambda share: None)[1]
     assert 2 in map(labelling.label_for, after)

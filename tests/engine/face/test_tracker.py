@@ -144,11 +144,11 @@ def test_the_subject_is_resumed_in_other_clothes(finder):
 
 def test_the_state_can_travel_as_json_between_frames(finder):
     both, other = scene((0, 160, 1.1), (1, 460, 1)), scene((1, 460, 1))
-    carried, places = json.dumps(TrackerState().to_plain()), []
+    carried, places = json.dumps(TrackerState().to_dict()), []
     for frame in (scene(), both, both, other, both):
-        tracker = Tracker(finder, TrackerState.from_plain(json.loads(carried)))
+        tracker = Tracker(finder, TrackerState.from_dict(json.loads(carried)))
         places.append(where(tracker.step(frame)))
-        carried = json.dumps(tracker.state.to_plain())
+        carried = json.dumps(tracker.state.to_dict())
     assert places == [None, 160, 160, None, 160]
     assert len(carried) < 12_000
 
@@ -166,8 +166,8 @@ def test_the_state_can_travel_as_json_between_frames(finder):
 def test_a_broken_state_is_refused(finder, change):
     tracker = Tracker(finder)
     tracker.step(still("neutral", 0))
-    plain = tracker.state.to_plain()
+    plain = tracker.state.to_dict()
     plain["subject"] |= change
     for broken in (plain, None, [], {}):
         with pytest.raises(InputError, match="not valid"):
-            TrackerState.from_plain(broken)
+            TrackerState.from_dict(broken)

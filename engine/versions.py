@@ -1,0 +1,11 @@
+"""The versions of the code that gives stored data its meaning.
+
+Raise a number with any change that makes its stage give other values; a test fails until then.
+What an older version stored is made again, and never mixed with newer data.
+"""
+
+VERSIONS = {
+    "reading": 1,  # from a video to aligned faces
+    "features": 1,  # from aligned faces to the vectors that categories and models are learnt on
+    "model": 1,  # from features and a model's arrays to predictions
+}

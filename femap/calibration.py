@@ -1,0 +1,103 @@
+"""A calibration from stored faces, and the names and pictures of its categories."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.calibration import Calibration, CalibrationSegment, FaceSource
+from engine.errors import InputError
+from engine.face.portraits import blend
+from engine.types import IntArray, Pattern
+from femap.face_store import FaceStore
+
+if TYPE_CHECKING:
+    from engine.categories import Node
+
+MAX_FRAMES = 50_000
+MAX_IN_MEMORY = 5000
+"""Frames, of 16 kB each. A longer calibration is read from disk, part by part, as it is needed."""
+
+Portraits = Callable[[IntArray], Iterable[bytes]]
+"""Gives the JPEGs of some calibration frames, which are ascending."""
+
+PlacedNode = tuple["Node", str, str]
+"""A node with its path (the turns from the root, as 0s and 1s) and its name."""
+
+
+@dataclass(frozen=True)
+class StoredSegment:
+    """A recording's ticks from `start` up to `end`, and what they are said to show."""
+
+    store: FaceStore
+    checksum: str
+    expression: str | None
+    pattern: Pattern
+    start: int = 0
+    end: int | None = None
+
+
+def load_calibration(
+    segments: Sequence[StoredSegment], max_frames: int = MAX_FRAMES, remedy: str = ""
+) -> Calibration:
+    """The usable faces. `remedy` says how to raise `max_frames`, where that can be done."""
+    stored = [segment.store.usable(segment.start, segment.end) for segment in segments]
+    frames = sum(map(len, stored))
+    if frames > max_frames:
+        raise InputError(
+            f"The calibration has {frames:,} frames, and the limit is {max_frames:,}. "
+            f"Remove a long recording{remedy}."
+        )
+    sources: list[FaceSource] = [
+        faces.take(np.arange(len(faces))) if faces and frames <= MAX_IN_MEMORY else faces
+        for faces in stored
+    ]
+    return Calibration(
+        [
+            CalibrationSegment(faces, segment.expression, segment.pattern, segment.checksum)
+            for faces, segment in zip(sources, segments, strict=True)
+        ]
+    )
+
+
+def named_nodes(root: "Node") -> list[PlacedNode]:
+    """Every node of a new tree. Leaves are named C1, C2…, and a fork after those below it."""
+    numbers = count(1)
+    placed = []
+
+    def visit(node: "Node", path: str) -> list[int]:
+        below = [
+            n for i, child in enumerate(node.children or ()) for n in visit(child, f"{path}{i}")
+        ]
+        span = below or [next(numbers)]
+        placed.append((node, path, f"C{span[0]}-{span[-1]}" if below else f"C{span[0]}"))
+        return span
+
+    visit(root, "")
+    return placed
+
+
+def stored_portraits(calibration: Calibration, segments: Sequence[StoredSegment]) -> Portraits:
+    def portraits(frames: IntArray) -> list[bytes]:
+        found: list[bytes] = []
+        for number in np.unique(calibration.segment_of[frames]):
+            ticks = calibration.ticks[frames[calibration.segment_of[frames] == number]].tolist()
+            found += map(segments[number].store.portraits(ticks).__getitem__, ticks)
+        return found
+
+    return portraits
+
+
+def representative_images(
+    nodes: Sequence["Node"], portraits: Portraits
+) -> list[NDArray[np.bytes_]]:
+    """For each node, a JPEG of each of its representatives."""
+    frames = np.unique(np.concatenate([some for node in nodes for some, _ in node.recipes]))
+    by_frame = dict(zip(frames, portraits(frames), strict=True))
+    return [
+        np.array([blend([by_frame[f] for f in some], shares) for some, shares in node.recipes])
+        for node in nodes
+    ]

@@ -1,0 +1,98 @@
+"""Declaring a column once, for its DataFrame, its CSV and its codebook entry."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:  # commands that make no table do not wait for it
+    import pandas as pd
+
+_DTYPES = {"number": "float64", "integer": "Int64", "logical": "boolean"}
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of a table.
+
+    Attributes:
+        decimals: of a number in CSV. A DataFrame holds it unrounded.
+        title: if given, timelines and the live view show the column as a track under this title.
+    """
+
+    name: str
+    type: Literal["text", "number", "integer", "logical"]
+    meaning: str
+    unit: str = ""
+    decimals: int = 4
+    title: str = ""
+
+    def cells(self, values: "pd.Series") -> list[str]:
+        """The values as CSV cells. A missing one is empty."""
+        spellings: dict[str, Callable[[Any], str]] = {
+            "text": _as_text,
+            "number": f"{{:.{self.decimals}f}}".format,
+            "integer": str,
+            "logical": lambda value: "TRUE" if value else "FALSE",
+        }
+        # Most columns repeat a few values. A missing one gets the code -1.
+        codes, distinct = values.factorize()
+        spelt = [*map(spellings[self.type], distinct.tolist()), ""]
+        return [spelt[code] for code in codes.tolist()]
+
+
+def seconds(name: str, meaning: str) -> Column:
+    return Column(name, "number", meaning, "s", decimals=1)
+
+
+def share(name: str, meaning: str, decimals: int = 4, title: str = "") -> Column:
+    return Column(name, "number", meaning, "0 to 1", decimals, title)
+
+
+def table(columns: Sequence[Column], data: Any) -> "pd.DataFrame":
+    """The declared columns of anything that makes a DataFrame. One that it lacks is empty."""
+    import pandas as pd
+
+    frame = pd.DataFrame(data).reindex(columns=[column.name for column in columns])
+    return frame.astype({c.name: _DTYPES[c.type] for c in columns if c.type in _DTYPES})
+
+
+def csv_pieces(columns: Sequence[Column], parts: Iterable[Any]) -> Iterator[bytes]:
+    """The parts as one table in UTF-8 CSV, which pandas, R and spreadsheets read in any locale.
+
+    It comes a part at a time, so that a long table is never whole in memory.
+    """
+    yield _lines([[_as_text(column.name) for column in columns]])
+    for part in parts:
+        frame = table(columns, part)
+        yield _lines(zip(*(c.cells(frame[c.name]) for c in columns), strict=True))
+
+
+CODEBOOK = [
+    Column("table", "text", "The table's name."),
+    Column("column", "text", "The column's name."),
+    Column("meaning", "text", "What it holds."),
+    Column("type", "text", "text, number, integer or logical."),
+    Column("unit", "text", "Its unit or range, if it has one."),
+]
+
+
+def codebook(tables: Mapping[str, Sequence[Column]]) -> "pd.DataFrame":
+    rows = [
+        {"table": name, "column": column.name, **vars(column)}
+        for name, columns in tables.items()
+        for column in columns
+    ]
+    return table(CODEBOOK, rows)
+
+
+def _as_text(value: object) -> str:
+    """An apostrophe keeps a spreadsheet from running a user's text as a formula."""
+    return f"'{value}" if str(value).lstrip().startswith(("=", "+", "-", "@")) else str(value)
+
+
+def _lines(rows: Iterable[Sequence[str]]) -> bytes:
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows(rows)
+    return buffer.getvalue().encode()

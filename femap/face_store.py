@@ -1,0 +1,149 @@
+"""A reading's aligned faces on disk, in batches named after their first tick."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
+from functools import lru_cache
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from engine import archive
+from engine.errors import InputError
+from engine.face.faces import Faces
+from engine.types import Arrays, IntArray, Progress, ignore_progress
+from femap import files
+
+_FOR_MODELS = [field.name for field in fields(Faces) if field.name != "portraits"]
+
+
+class DamagedFaces(InputError):
+    """They can be read again from the original."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__("A file of stored faces is missing or damaged.")
+        self.folder = folder
+
+
+@dataclass(frozen=True)
+class FaceStore:
+    """A folder, and the checksum of each of its files by name. No other file is believed."""
+
+    folder: Path
+    checksums: dict[str, str] = field(default_factory=dict)
+
+    def add(self, faces: Faces) -> None:
+        self._write(f"{faces.ticks[0]:08d}.npz", archive.pack(faces.to_arrays()))
+
+    def add_candidates(self, portraits: list[bytes]) -> None:
+        """Only several people need telling apart."""
+        for number, portrait in enumerate(portraits if portraits[1:] else []):
+            self._write(f"candidate-{number}.jpg", portrait)
+
+    def batch_names(self) -> list[str]:
+        return sorted(name for name in self.checksums if name.endswith(".npz"))
+
+    def damaged_files(self) -> list[str]:
+        return [
+            name
+            for name, sha in self.checksums.items()
+            if not files.is_intact(self.folder / name, sha)
+        ]
+
+    def batches(
+        self, start: int = 0, end: int | None = None, progress: Progress = ignore_progress
+    ) -> Iterator[Faces]:
+        """The faces from tick `start` up to `end`, without portraits. No batch is empty."""
+        last = np.inf if end is None else end - 1
+        names = self._between(start, last)
+        for done, faces in enumerate(map(self._faces, names)):
+            progress(done / len(names))
+            wanted = (faces.ticks >= start) & (faces.ticks <= last)
+            if wanted.any():
+                yield faces if wanted.all() else faces.take(wanted)
+
+    def usable(self, start: int, end: int | None) -> "StoredFaces":
+        """Those from tick `start` up to `end` that are fit for training."""
+        last = np.inf if end is None else end - 1
+        stored = [self._arrays(name, "ticks", "usable") for name in self._between(start, last)]
+        ticks = np.concatenate([np.empty(0, np.int32), *(s["ticks"][s["usable"]] for s in stored)])
+        return StoredFaces(self, ticks[(ticks >= start) & (ticks <= last)])
+
+    def at(self, ticks: IntArray) -> Faces:
+        found = map(self._faces, self._holding(ticks))
+        return Faces.concatenate([faces.take(np.isin(faces.ticks, ticks)) for faces in found])
+
+    def portraits(self, ticks: Collection[int]) -> dict[int, bytes]:
+        """The JPEGs of those ticks that have a face."""
+        found = {}
+        for name in self._holding(np.array(list(ticks))):
+            arrays = self._arrays(name, "ticks", "portraits")
+            for index in np.flatnonzero(np.isin(arrays["ticks"], list(ticks))):
+                found[int(arrays["ticks"][index])] = bytes(arrays["portraits"][index])
+        return found
+
+    def candidate(self, number: int) -> bytes | None:
+        """The JPEG of one of several people in the recording."""
+        if (name := f"candidate-{number}.jpg") not in self.checksums:
+            return None
+        with self._checked(name) as path:
+            return path.read_bytes()
+
+    def _write(self, name: str, data: bytes) -> None:
+        files.write(self.folder / name, data)
+        self.checksums[name] = files.checksum_of(self.folder / name)
+
+    def _between(self, first: int, last: float) -> list[str]:
+        names = self.batch_names()
+        begun = sum(_first_tick(name) <= first for name in names)
+        return [name for name in names[max(begun - 1, 0) :] if _first_tick(name) <= last]
+
+    def _holding(self, ticks: IntArray) -> list[str]:
+        names = self._between(ticks.min(), ticks.max())
+        numbers = np.searchsorted(list(map(_first_tick, names)), ticks, side="right") - 1
+        return [names[number] for number in np.unique(numbers) if number >= 0]
+
+    @contextmanager
+    def _checked(self, name: str) -> Iterator[Path]:
+        path = self.folder / name
+        try:
+            state = path.stat()
+            version = state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
+            if _checksum(path, version) != self.checksums[name]:
+                raise DamagedFaces(self.folder)
+            yield path
+        except (FileNotFoundError, BadZipFile, EOFError) as error:
+            raise DamagedFaces(self.folder) from error
+
+    def _arrays(self, name: str, *wanted: str) -> Arrays:
+        with self._checked(name) as path:
+            return archive.unpack(path, *wanted)
+
+    def _faces(self, name: str) -> Faces:
+        arrays = self._arrays(name, *_FOR_MODELS)
+        return Faces(**arrays, portraits=np.zeros(len(arrays["ticks"]), "S1"))
+
+
+@dataclass(frozen=True)
+class StoredFaces:
+    """Some faces of a store, which are loaded each time that they are taken."""
+
+    store: FaceStore
+    ticks: IntArray
+
+    def __len__(self) -> int:
+        return len(self.ticks)
+
+    def take(self, index: IntArray) -> Faces:
+        return self.store.at(self.ticks[index])
+
+
+def _first_tick(name: str) -> int:
+    return int(name.removesuffix(".npz"))
+
+
+@lru_cache(maxsize=4096)
+def _checksum(path: Path, version: object) -> str:
+    """Once for each version of a file, since a page asks for many faces of the same batch."""
+    return files.checksum_of(path)

@@ -1,0 +1,44 @@
+"""What the public functions share, since they run in someone's script or notebook."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from engine.types import Progress
+from femap.notes import RecordingWarning
+
+_PACKAGE = str(Path(__file__).parent)
+_QUIET_SECONDS = 1  # shorter work shows no progress bar
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """More BLAS threads would round sums differently, and give other results than the app's."""
+    return threadpool_limits(1)
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    """Python shows a warning once for each place, so it must point at the caller's line."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, RecordingWarning, stacklevel=level)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(desc=title, total=1000, bar_format=layout, delay=_QUIET_SECONDS, leave=False) as bar:
+
+        def report(share: float) -> None:
+            bar.update(max(0, int(1000 * share) - bar.n))
+
+        yield report

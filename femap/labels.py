@@ -1,0 +1,89 @@
+"""Labels: their spelling and colours, and what a recording is said to show."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Self, get_args
+
+from engine.errors import InputError
+from engine.labels import BASIC_LABELS, NEUTRAL
+from engine.types import Pattern
+from femap.names import name_key, tidy_name
+
+MAX_LABEL_LENGTH = 40
+
+# Okabe and Ito's palette, which stays distinct with every kind of colour blindness.
+BASIC_COLOURS = {
+    "neutral": "#999999",
+    "happiness": "#F0E442",
+    "sadness": "#0072B2",
+    "surprise": "#56B4E9",
+    "fear": "#CC79A7",
+    "anger": "#D55E00",
+    "disgust": "#009E73",
+}
+
+STATUS_COLOURS = {"unfamiliar": "#3a3d4a", "no_face": "#e4e2dc", "damaged": "#8c2f39"}
+OWN_COLOURS = ("#E69F00", "#6F4C9B", "#882255", "#999933", "#8C613C", "#44AA99", "#332288")
+
+SPELLINGS = {
+    "happy": "happiness",
+    "sad": "sadness",
+    "surprised": "surprise",
+    "afraid": "fear",
+    "fearful": "fear",
+    "scared": "fear",
+    "angry": "anger",
+    "disgusted": "disgust",
+}
+
+
+def spell(text: str) -> str:
+    """A basic label in its one spelling, so that `Happy` is `happiness`; any other as typed."""
+    name = tidy_name(text, "label", MAX_LABEL_LENGTH)
+    key = name_key(name)
+    return key if key in BASIC_LABELS else SPELLINGS.get(key, name)
+
+
+def label_colours(labels: Iterable[str]) -> dict[str, str]:
+    """The basic labels' colours, and one for each of the others in turn."""
+    own = dict.fromkeys(label for label in labels if label not in BASIC_COLOURS)
+    return BASIC_COLOURS | dict(zip(own, cycle(OWN_COLOURS), strict=False))
+
+
+def ink_on(colour: str) -> str:
+    """Black or white, whichever reads better on `colour`."""
+    red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(colour[1:]))
+    return "#15171c" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.2 else "#ffffff"
+
+
+PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
+
+
+@dataclass(frozen=True)
+class Shows:
+    """A calibration recording's expression (None if mixed or unknown) and its pattern."""
+
+    expression: str | None
+    pattern: Pattern
+
+    @classmethod
+    def parse(cls, expression: str | None, pattern: str | None) -> Self:
+        name = spell(expression) if expression and expression.strip() else None
+        given = (pattern or "").strip().lower() or ("held" if name == NEUTRAL else "alternating")
+        for known in PATTERNS:
+            if given == known:
+                return cls(name, known)
+        raise InputError(f"The pattern is “{pattern}”, but must be alternating or held.")
+
+    @property
+    def treated_as(self) -> Pattern:
+        """Neutral has nothing to alternate with. The chosen pattern is kept for a correction."""
+        return "held" if self.expression == NEUTRAL else self.pattern
+
+    def matches(self, other: Self) -> bool:
+        same_name = name_key(self.expression) == name_key(other.expression)
+        return same_name and self.treated_as == other.treated_as
+
+    def __str__(self) -> str:
+        return f"{self.expression or 'mixed expressions'} ({self.pattern})"

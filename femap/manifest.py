@@ -1,0 +1,133 @@
+"""A manifest: a table that says whose each file is and what it shows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Union
+
+from engine.errors import InputError
+from femap.files import as_path, naming
+from femap.labels import Shows
+from femap.names import name_key, speller, tidy_code
+from femap.spreadsheets import MAX_BYTES, TableRow, read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+File = str | PathLike[str]
+Recordings = Union[
+    Mapping[str | None, File | Iterable[File]], File, Sequence[Mapping[str, Any]], "pd.DataFrame"
+]
+
+# What people call these two columns, in manifests and marker tables alike.
+SUBJECT_HEADERS = ("subject id", "subject code", "participant", "participant id", "person")
+FILE_HEADERS = ("file name", "path", "video")
+COLUMNS = {
+    "subject": SUBJECT_HEADERS,
+    "file": FILE_HEADERS,
+    "expression": ("emotion",),
+    "pattern": (),
+    "purpose": (),
+}
+MAX_ROWS = 100_000
+_NO_ONE_EXPRESSION = {"none", "mixed", "unknown", "?"}
+
+
+def file_and_use(row: TableRow) -> tuple[str, Shows | None]:
+    """A row's file, with forward slashes, and what it shows; None if it is for analysis."""
+    file = row.values["file"].replace("\\", "/")
+    if not file or "\0" in file:
+        raise InputError("No file is named.")
+    purpose = row.optional("purpose")
+    if purpose.lower() not in ("", "calibration", "analysis"):
+        raise InputError(f"The purpose is “{purpose}”, but must be calibration or analysis.")
+    if purpose.lower() == "analysis":
+        return file, None
+    return file, _shows(row.optional("expression"), row.optional("pattern"))
+
+
+def locate(folder: Path, name: str) -> Path:
+    """Windows and macOS ignore letter case and how accents are encoded, so manifests do too."""
+    path = folder
+    for part in Path(name).parts:
+        if (path / part).exists():
+            path /= part
+            continue
+        alike = [p for p in path.glob("*") if name_key(p.name) == name_key(part)]
+        if len(alike) != 1:
+            raise InputError("There is no such file.")
+        path = alike[0]
+    if not path.is_file():
+        raise InputError("This is a folder, not a file.")
+    return path
+
+
+def calibration_files(
+    recordings: Recordings, subject: str | None
+) -> tuple[str | None, list[tuple[Path, Shows]]]:
+    """The subject's code, and their files, from any of the forms that `calibrate` takes."""
+    subject = subject and tidy_code(subject)
+    if isinstance(recordings, Mapping):
+        listed = [
+            (as_path(file), _shows(str(expression or ""), ""))
+            for expression, files in recordings.items()
+            for file in (
+                files if isinstance(files, Iterable) and not isinstance(files, str) else [files]
+            )
+        ]
+    else:
+        subject, listed = _from_rows(*_rows(recordings), subject)
+    if not listed:
+        raise InputError("There is no calibration recording among those given.")
+    as_first = speller([])
+    return subject, [
+        (path, Shows(s.expression and as_first(s.expression), s.pattern)) for path, s in listed
+    ]
+
+
+def _shows(expression: str, pattern: str) -> Shows:
+    return Shows.parse(None if expression.lower() in _NO_ONE_EXPRESSION else expression, pattern)
+
+
+def _rows(manifest: Any) -> tuple[list[TableRow], Path]:
+    """With the folder that their paths start from."""
+    if isinstance(manifest, str | PathLike):
+        path = as_path(manifest)
+        with naming(path):
+            try:
+                with path.open("rb") as file:
+                    data = file.read(MAX_BYTES + 1)
+            except OSError as error:
+                raise InputError(f"The file cannot be read: {error.strerror}.") from error
+            return read_table(data, COLUMNS, ["file"], MAX_ROWS), path.parent
+    import pandas as pd
+
+    try:
+        text = pd.DataFrame(manifest).to_csv(index=False)
+    except (ValueError, TypeError):
+        raise InputError(
+            "Give the recordings as a dictionary by expression, or a manifest."
+        ) from None
+    return read_table(text.encode(), COLUMNS, ["file"], MAX_ROWS), Path()
+
+
+def _from_rows(
+    rows: list[TableRow], folder: Path, subject: str | None
+) -> tuple[str | None, list[tuple[Path, Shows]]]:
+    codes = {name_key(row.values["subject"]): row.values["subject"] for row in reversed(rows)}
+    known = ", ".join(sorted(codes.values()))
+    if subject is None and len(codes) > 1:
+        raise InputError(f"A model is of one person. Pass `subject` as one of: {known}.")
+    if subject and any(codes):
+        if name_key(subject) not in codes:
+            raise InputError(f"The manifest has no subject “{subject}”. It has: {known}.")
+        rows = [row for row in rows if name_key(row.values["subject"]) == name_key(subject)]
+    listed = []
+    for row in rows:
+        try:
+            file, shows = file_and_use(row)
+            if shows:
+                listed.append((locate(folder, file), shows))
+        except InputError as error:
+            raise InputError(f"Row {row.number}, {row.values['file']}: {error}") from None
+    return rows[0].values["subject"] or subject, listed

@@ -1,0 +1,208 @@
+"""One person's trained model."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.errors import InputError
+from engine.face.faces import Faces
+from engine.face.weights import FaceWeights
+from engine.model import Analyser, Recognisers
+from engine.predictions import Predictions
+from engine.types import Arrays, FloatArray, Progress
+from engine.video.frames import DEFAULT_LIMITS, VideoLimits
+from femap import files, model_file
+from femap.analysis import Analysis, check_method
+from femap.files import as_path, naming
+from femap.interactive import one_thread, progress_bar, tell, warn
+from femap.labels import label_colours, spell
+from femap.names import shown_name, speller
+from femap.notes import TRAINED_ON
+from femap.plotting.map_picture import MapPicture
+from femap.reading import Reading, face_weights, read_faces
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+HOLDS_A_FACE = "It holds pictures of the person's face: keep it as you keep their videos."
+
+
+class TrainedCategory(TypedDict):
+    name: str
+    label: str
+    frames: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What `calibrate` and `load` give. It reads new video of the person it was trained on.
+
+    Attributes:
+        preset, seed: what it was trained with.
+        subject: the person's code, if one was given.
+    """
+
+    recognisers: Recognisers
+    trained_categories: list[TrainedCategory]
+    images: NDArray[np.bytes_]  # JPEGs, five for each category
+    preset: str
+    seed: int
+    checksums: list[str]  # of the calibration's files
+    subject: str | None = None
+    appearance: FloatArray | None = None  # tells the person from bystanders
+    # While the calibration is at hand: how to train on other labels, and the categories left out.
+    _retraining: tuple[Callable[[Mapping[str, str | None]], "Model"], tuple[str, ...]] | None = None
+
+    def __repr__(self) -> str:
+        of = f" of {self.subject}" if self.subject else ""
+        return f"<femap.Model{of}: {', '.join(self.labels)}; preset {self.preset}>"
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.recognisers.labels)
+
+    @property
+    def categories(self) -> "pd.DataFrame":
+        """The name, label and number of calibration frames of each category that it knows."""
+        import pandas as pd
+
+        return pd.DataFrame(self.trained_categories, columns=["name", "label", "frames"])
+
+    def analyze(self, video: str | PathLike[str], method: str = "femap") -> "pd.DataFrame":
+        """The frame table of a video or a still: a row for each tenth of a second.
+
+        `method` is "femap", "svm" or "gpso". Nothing is stored.
+        """
+        check_method(method)
+        path = as_path(video)
+        with naming(path), one_thread(), progress_bar(f"Reading {path.name}") as progress:
+            analysis, reading = self.read(path, face_weights(), progress)
+        for concern in self.concerns(path, reading):
+            warn(f"{path}: {concern}")
+        return analysis.frames([method])
+
+    def relabel(self, labels: Mapping[str, str | None]) -> "Model":
+        """A new model with other labels, by category name or by old label. None excludes.
+
+        A model from `load` has no calibration to train on again, so it can only rename labels.
+        """
+        retrain, unused = self._retraining or (None, ())
+        old: dict[str, str | None] = {c["name"]: c["label"] for c in self.trained_categories}
+        old |= dict.fromkeys(unused)
+        if unknown := [str(key) for key in labels if key not in (*old, *self.labels)]:
+            raise InputError(
+                f"The model has no category or label {', '.join(unknown)}. "
+                f"It has {', '.join([*old, *self.labels])}."
+            )
+        as_known = speller(label for label in self.labels if label not in labels)
+        given = {key: text and as_known(spell(text)) for key, text in labels.items()}
+        new = {name: given.get(name, given.get(label or "", label)) for name, label in old.items()}
+        return retrain(new) if retrain else self._renamed(new)
+
+    def plot_map(self, view: str = "labels") -> "Figure":
+        """The FEMap. `view` is "labels", "faces" or "distances" (the U-matrix)."""
+        from femap.plotting.map_figure import plot_map
+
+        return plot_map(self._picture(), view)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as one `.femap` file, which holds pictures of the person's face."""
+        target = as_path(path)
+        try:
+            files.write(target, self.to_bytes())
+        except OSError as error:
+            raise InputError(f"{target} cannot be written: {error.strerror}.") from None
+        tell(f"Wrote {target}. {HOLDS_A_FACE}")
+
+    # The rest is for the app, which adds its own storage and progress.
+
+    def read(
+        self,
+        path: Path,
+        weights: FaceWeights,
+        progress: Progress,
+        limits: VideoLimits = DEFAULT_LIMITS,
+    ) -> tuple[Analysis, Reading]:
+        """Follow the person through a file, and keep none of their faces."""
+        analyser, parts = Analyser(self.recognisers), [Predictions.none(len(self.labels))]
+        reading = read_faces(
+            path,
+            weights,
+            lambda faces: parts.append(analyser.feed(faces)),
+            progress,
+            known=self.appearance,
+            limits=limits,
+        )
+        analysis = self.analysis(Predictions.concatenate(parts), range(reading.ticks))
+        return replace(analysis, damaged=reading.damaged, recording=shown_name(path.name)), reading
+
+    def concerns(self, path: Path, reading: Reading) -> list[str]:
+        trained_on = files.checksum_of(path) in self.checksums
+        return reading.concerns() + ([TRAINED_ON] if trained_on else [])
+
+    def predict(self, batches: Iterable[Faces]) -> Predictions:
+        """For one recording's faces, in order."""
+        analyser = Analyser(self.recognisers)
+        return Predictions.concatenate(
+            [Predictions.none(len(self.labels)), *map(analyser.feed, batches)]
+        )
+
+    def analysis(self, predictions: Predictions, ticks: range) -> Analysis:
+        names = np.array([category["name"] for category in self.trained_categories], object)
+        cells = names[self.recognisers.femap.categories]
+        return Analysis(predictions, self.labels, cells, ticks, subject=self.subject)
+
+    @property
+    def map_arrays(self) -> Arrays:
+        """All that drawing the FEMap needs, which stays readable when features change."""
+        femap = self.recognisers.femap
+        parts = {"blend": femap.blend, "mixture": femap.mixture, "u_matrix": femap.u_matrix}
+        return parts | {"pictures": self.images}
+
+    def to_bytes(self) -> bytes:
+        arrays = self.recognisers.to_arrays() | {"images": self.images}
+        if self.appearance is not None:
+            arrays["appearance"] = self.appearance
+        described = ("subject", "preset", "seed", "checksums", "trained_categories")
+        return model_file.pack({name: getattr(self, name) for name in described}, arrays)
+
+    def _picture(self) -> MapPicture:
+        title = f"FEMap of {self.subject}" if self.subject else "FEMap"
+        cells = self.recognisers.femap.categories
+        colours = label_colours(self.labels)
+        return MapPicture(
+            title, self.labels, self.trained_categories, cells, self.map_arrays, colours
+        )
+
+    def _renamed(self, new: Mapping[str, str | None]) -> "Model":
+        pairs = {(c["label"], new[c["name"]]) for c in self.trained_categories}
+        names = {old: name for old, name in pairs if name}
+        is_renaming = len(pairs) == len(set(names.values())) == len(names) == len(self.labels)
+        if not is_renaming or any((old == "neutral") != (name == "neutral") for old, name in pairs):
+            raise InputError(
+                "A loaded model can only rename its labels, neutral aside. To regroup or exclude "
+                "categories, relabel the model that `calibrate` gives."
+            )
+        return replace(
+            self,
+            recognisers=replace(self.recognisers, labels=[names[old] for old in self.labels]),
+            trained_categories=[c | {"label": names[c["label"]]} for c in self.trained_categories],
+        )
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Open a `.femap` file, from `Model.save`, `femap save` or the FEMap page."""
+    source = as_path(path)
+    with naming(source), model_file.unpacked(source) as (described, arrays):
+        recognisers = Recognisers.from_arrays(arrays)
+        model = Model(
+            recognisers, images=arrays["images"], appearance=arrays.get("appearance"), **described
+        )
+        model._picture()  # fails if the description does not fit the arrays
+        return model

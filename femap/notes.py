@@ -1,0 +1,30 @@
+"""What a researcher should be told about a recording that has been read."""
+
+from engine.video.frames import RATE
+
+UNLIKE_SUBJECT = "The face is unlike the subject's first recording. Is it the right person?"
+TRAINED_ON = "The model was trained on it, so these rows do not test it."
+ONE_CATEGORY = (
+    "Only one category was found: the face hardly changes in these recordings. "
+    "Add recordings of other expressions."
+)
+
+
+class RecordingWarning(UserWarning):
+    """A file was read, but something about it may affect the result."""
+
+
+def refusal(faces: int, usable_faces: int) -> str | None:
+    """Why a recording cannot serve as calibration."""
+    if usable_faces:
+        return None
+    if faces:
+        return "The face is turned away or covered throughout, so nothing can be learnt from it."
+    return "No face was found in it. Record the face from the front, in even light."
+
+
+def shortfall(ticks: int, missing_seconds: float) -> str | None:
+    if not missing_seconds:
+        return None
+    read, claimed = ticks / RATE, ticks / RATE + missing_seconds
+    return f"The file is cut off: only about {read:.0f} of its {claimed:.0f} s could be read."

@@ -1,0 +1,1 @@
+"""Figures, and the picture of a FEMap that pages draw from."""

@@ -1,0 +1,93 @@
+"""One look for all figures, whether they go to a file or to a notebook."""
+
+import io
+import re
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
+
+STYLE: Any = {
+    "text.parse_math": False,  # a dollar sign in a user's label is a dollar sign
+    "svg.fonttype": "none",
+    "svg.hashsalt": "femap",
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+NO_FONT = (
+    "This computer has no font for some of these letters. Install one, such as Noto Sans CJK, "
+    "and restart FEMap Lab, or use the SVG."
+)
+
+_drawing = threading.Lock()  # Matplotlib's settings and fonts are shared by all threads
+
+
+def render(draw: Callable[[Figure], None], size: tuple[float, float], extension: str) -> bytes:
+    """An SVG or a PNG, `size` inches large."""
+    buffer = io.BytesIO()
+    with _drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=size, layout="constrained")
+        draw(figure)
+        if extension == "png":  # an SVG holds text, for which its viewer finds fonts
+            _add_fallback_fonts(figure)
+        metadata = {"Date": None} if extension == "svg" else None
+        figure.savefig(buffer, format=extension, dpi=200, bbox_inches="tight", metadata=metadata)
+    return buffer.getvalue()
+
+
+def show(draw: Callable[[Figure], None], size: tuple[float, float]) -> Figure:
+    """A figure of pyplot's, so that a notebook or `plt.show()` shows it."""
+    from matplotlib import pyplot
+
+    with _drawing, matplotlib.rc_context(STYLE):
+        figure = pyplot.figure(figsize=size, layout="constrained")
+        draw(figure)
+        _add_fallback_fonts(figure)
+    return figure
+
+
+def _add_fallback_fonts(figure: Figure) -> None:
+    """Matplotlib's own font lacks Chinese, Japanese and other scripts that the system's have."""
+    for axes in figure.axes:
+        axes.get_xticklabels(), axes.get_yticklabels()  # ticks get their text only when asked
+    texts = figure.findobj(Text)
+    own = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    letters = {letter for text in texts for letter in text.get_text() if letter.isprintable()}
+    if missing := frozenset(letter for letter in letters if not own.get_char_index(ord(letter))):
+        families, is_whole = _families_for(missing)
+        for text in texts:
+            text.set_fontfamily([own.family_name, *families])
+        if not is_whole:
+            figure.text(0, 0, NO_FONT, va="top", fontsize=9)
+
+
+@lru_cache(maxsize=64)
+def _families_for(letters: frozenset[str]) -> tuple[list[str], bool]:
+    """Few installed fonts that together have these letters, and whether they have all."""
+    fonts = []
+    # Not Matplotlib's stored list, which lacks whatever was installed after its first run.
+    for path in sorted(font_manager.findSystemFonts()):
+        with suppress(OSError, RuntimeError):  # not every file there is a font that it can read
+            font = FT2Font(path)
+            has = {letter for letter in letters if font.get_char_index(ord(letter))}
+            # A last-resort font has a box for every letter.
+            if has and font.scalable and not re.search("Last ?Resort", font.family_name):
+                fonts.append((has, "Sans" in font.family_name, font.family_name, path))
+    families, missing = [], set(letters)
+    while useful := [font for font in fonts if font[0] & missing]:
+        has, _, family, _ = max(useful, key=lambda font: (len(font[0] & missing), font[1]))
+        for path in (font[3] for font in useful if font[2] == family):  # regular and bold
+            font_manager.fontManager.addfont(path)
+        families.append(family)
+        missing -= has
+    return families, not missing

@@ -1,0 +1,60 @@
+"""A frame table over time."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from engine.errors import InputError
+from engine.runs import runs_of
+from engine.video.frames import RATE
+from femap.analysis import TRACKS
+from femap.labels import STATUS_COLOURS, label_colours
+from femap.plotting import style
+from femap.summaries import runs, ticks_of
+
+MAX_TIMELINES = 12
+
+
+def plot_timeline(frames: pd.DataFrame) -> Figure:
+    """A frame table over time: its labels as a band of colours, above the intensity."""
+    found = list(runs(frames))
+    if not 0 < len(found) <= MAX_TIMELINES:
+        raise InputError(
+            f"The table has {len(found)} recordings and methods. Choose 1 to {MAX_TIMELINES}."
+        )
+    scored = [name.removeprefix("score_") for name in frames if name.startswith("score_")]
+    colours = label_colours([*scored, *frames.label.dropna().unique()]) | STATUS_COLOURS
+    tracks = [column for column in TRACKS if column.name in frames]
+
+    def draw(figure: Figure) -> None:
+        heights = [1, *[2] * len(tracks)] * len(found)
+        lanes = iter(figure.subplots(len(heights), sharex=True, height_ratios=heights))
+        shown: set[str] = set()
+        for key, run in found:
+            band = next(lanes)
+            band.set_title(", ".join(str(v) for v in key.values() if pd.notna(v)), loc="left")
+            shown |= _draw_band(band, run, colours)
+            for column in tracks:
+                axes = next(lanes)
+                axes.plot(run.time_s, run[column.name], color="#33398f", linewidth=1.2)
+                axes.set(ylabel=column.title.lower(), ylim=(-0.03, 1.03), xmargin=0)
+        figure.axes[-1].set_xlabel("time (s)")
+        names = [name for name in colours if name in shown]
+        swatches = [Patch(color=colours[name]) for name in names]
+        figure.legend(swatches, names, loc="outside right upper", frameon=False)
+
+    return style.show(draw, (10, 0.6 + len(found) * (0.9 + 1.2 * len(tracks))))
+
+
+def _draw_band(axes: Axes, run: pd.DataFrame, colours: dict[str, str]) -> set[str]:
+    """Returns the labels and statuses that it shows."""
+    shown, ticks = run.label.where(run.status == "ok", run.status), ticks_of(run)
+    for name in shown.unique():
+        stretches = np.array(runs_of(ticks[np.asarray(shown == name)])) / RATE
+        bars = [(start, end - start) for start, end in stretches]
+        axes.broken_barh(bars, (0, 1), facecolor=colours[name])
+    axes.set(ylim=(0, 1), yticks=[], ylabel="label", xmargin=0)
+    axes.spines[:].set_visible(False)
+    return set(shown)

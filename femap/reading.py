@@ -1,0 +1,112 @@
+"""Reading one person's faces out of a file, a batch at a time."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engine.face.faces import Faces
+from engine.face.reader import FaceReader
+from engine.face.weights import FaceWeights, default_folder, ensure_weights
+from engine.quality import Quality, QualityMeter, findings
+from engine.types import FloatArray, IntArray, Progress
+from engine.video.faults import Stretch
+from engine.video.frames import DEFAULT_LIMITS, VideoLimits
+from femap import notes
+from femap.labels import Shows
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that reading a file found, besides the faces. Most attributes are `FaceReader`'s."""
+
+    ticks: int
+    face_ticks: IntArray
+    quality: Quality
+    missing_seconds: float
+    damaged: list[Stretch]
+    file_notes: list[str]
+    turns: int
+    candidates: list[bytes]
+    followed: int
+    appearance: FloatArray | None
+    unlike_known: bool
+
+    def concerns(self, shows: Shows | None = None, neutral: Quality | None = None) -> list[str]:
+        """`neutral` is the quality of the same person's neutral recording."""
+        several = (
+            f"It shows {len(self.candidates)} people, and number {self.followed + 1} from the left "
+            "or by arrival was followed."
+        )
+        expression, pattern = (shows.expression, shows.pattern) if shows else (None, None)
+        possible = [
+            notes.shortfall(self.ticks, self.missing_seconds),
+            *self.file_notes,
+            notes.UNLIKE_SUBJECT if self.unlike_known else None,
+            several if len(self.candidates) > 1 else None,
+            *(
+                each.text
+                for each in findings(self.quality, expression, pattern, neutral)
+                if not each.ok
+            ),
+        ]
+        return [concern for concern in possible if concern]
+
+
+def face_weights(
+    folder: Path | None = None, on_download: Callable[[], object] = lambda: None
+) -> FaceWeights:
+    """The face models. If they must be downloaded first, standard error says so."""
+
+    def announce(message: str) -> None:
+        print(message, file=sys.stderr)
+        on_download()
+
+    return ensure_weights(models_folder(folder), announce=announce)
+
+
+def models_folder(given: Path | None = None) -> Path:
+    named = os.environ.get("FEMAP_MODELS_DIR", "").strip()
+    return given or (Path(named).expanduser() if named else default_folder())
+
+
+def read_faces(
+    path: Path,
+    weights: FaceWeights,
+    take: Callable[[Faces], object],
+    progress: Progress,
+    *,
+    limits: VideoLimits = DEFAULT_LIMITS,
+    known: FloatArray | None = None,
+    choice: int | None = None,
+) -> Reading:
+    """Hand each batch to `take` and keep none, so that memory does not grow with the video."""
+    reader = FaceReader(path, weights, limits=limits, known=known, choice=choice)
+    meter, ticks = QualityMeter(), [np.empty(0, int)]
+    for faces in reader.batches(progress):
+        take(faces)
+        meter.add(faces)
+        ticks.append(faces.ticks)
+    return Reading(
+        ticks=reader.ticks,
+        face_ticks=np.concatenate(ticks),
+        quality=meter.finish(reader.ticks, *reader.size, reader.faults.unseen),
+        missing_seconds=reader.missing_seconds,
+        damaged=reader.faults.damaged,
+        file_notes=reader.notes,
+        turns=reader.turns,
+        candidates=reader.candidates,
+        followed=reader.chosen,
+        appearance=reader.appearance,
+        unlike_known=reader.unlike_known,
+    )
+
+
+def known_appearance(readings: Iterable[Reading]) -> FloatArray | None:
+    """How the subject looks: as in the first recording that shows them alone, or else the first."""
+    seen = [reading for reading in readings if reading.appearance is not None]
+    best = min(seen, key=lambda reading: len(reading.candidates) > 1, default=None)
+    return best.appearance if best else None

@@ -1,0 +1,75 @@
+"""The rows of a CSV file."""
+
+import csv
+import io
+import logging
+from collections.abc import Iterator
+
+from bs4 import UnicodeDammit
+
+from engine.errors import InputError
+from femap.spreadsheets.limits import SHEET_ROWS, TITLE_ROWS, TOO_LONG, Cells
+
+CODECS = {
+    "utf-8": "utf-8-sig",
+    "windows-1252": "cp1252",
+    "utf-16le": "utf-16",
+    "utf-16be": "utf-16",
+}
+"""For each encoding that tables are saved in, the codec that drops its byte order mark."""
+DELIMITERS = ",;\t|"
+MAX_ROW_LENGTH = 100_000  # characters
+END = "\uffff"
+"""Follows the text on a line of its own, where only a quote that was left open can take it in."""
+
+logging.getLogger("bs4").setLevel(logging.ERROR)  # it would warn beside our own message
+
+
+def splittings(data: bytes) -> Iterator[Iterator[Cells]]:
+    """The text cut up by each separator in turn. The right one shows by its header."""
+    if not data:
+        raise InputError("The file is empty.")
+    encoding = _encoding(data)
+    return (_split(data, encoding, delimiter) for delimiter in DELIMITERS)
+
+
+def _encoding(data: bytes) -> str:
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if decoded.contains_replacement_characters or decoded.original_encoding not in CODECS:
+        raise InputError("This is not a table that can be read. Save it as CSV (UTF-8) or xlsx.")
+    return CODECS[decoded.original_encoding]
+
+
+def _split(data: bytes, encoding: str, delimiter: str) -> Iterator[Cells]:
+    number = length = 0  # of the row that is being read, which may span lines
+
+    def lines() -> Iterator[str]:
+        nonlocal number, length
+        blank = f"{delimiter} \r\n"
+        with io.TextIOWrapper(io.BytesIO(data), encoding, newline="") as text:
+            while line := text.readline(MAX_ROW_LENGTH + 1):
+                if length + len(line) > MAX_ROW_LENGTH:
+                    raise InputError(
+                        f"Row {number} opens a quote that is not closed within the limit of "
+                        f"{MAX_ROW_LENGTH:,} characters."
+                        if length
+                        else f"Row {number + 1} cannot be read: it is longer than the limit of "
+                        f"{MAX_ROW_LENGTH:,} characters."
+                    )
+                if not length:
+                    number += 1
+                    if number > SHEET_ROWS:
+                        raise InputError(TOO_LONG)
+                    if number > TITLE_ROWS and not line.strip(blank):
+                        continue  # much quicker than splitting it
+                length += len(line)
+                yield line
+        yield END
+
+    try:
+        for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+            length = 0
+            if cells != [END]:
+                yield number, cells
+    except csv.Error as error:
+        raise InputError(f"Row {number} cannot be read: {error}.") from error

@@ -1,0 +1,195 @@
+"""From a person's recordings to their model."""
+
+import shutil
+import weakref
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from tempfile import mkdtemp
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.calibration import Calibration
+from engine.categories import find_categories, grow_tree
+from engine.errors import InputError
+from engine.features.space import FeatureSpace
+from engine.labels import NEUTRAL
+from engine.model import LabelledCategory, train_model
+from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, MAX_SEED, PRESETS, Preset
+from engine.types import Progress, ignore_progress, part_of
+from engine.video.frames import probe
+from femap import files, notes
+from femap.calibration import (
+    MAX_IN_MEMORY,
+    Portraits,
+    StoredSegment,
+    load_calibration,
+    named_nodes,
+    representative_images,
+    stored_portraits,
+)
+from femap.face_store import FaceStore
+from femap.files import naming
+from femap.interactive import one_thread, progress_bar, warn
+from femap.labels import Shows
+from femap.manifest import Recordings, calibration_files
+from femap.model import Model, TrainedCategory
+from femap.reading import Reading, face_weights, known_appearance, read_faces
+
+Kept = Sequence[tuple[LabelledCategory, NDArray[np.bytes_]]]
+"""Categories, each with its representative images."""
+
+
+def calibrate(
+    recordings: Recordings,
+    *,
+    subject: str | None = None,
+    preset: str = DEFAULT_PRESET,
+    seed: int = DEFAULT_SEED,
+) -> Model:
+    """Find one person's expression categories, accept the suggested labels, and train a model.
+
+    Args:
+        recordings: videos or stills by the expression that they show, such as
+            `{"neutral": "rest.mp4", "happiness": ["a.mp4", "b.mp4"]}`. Neutral and stills are
+            taken as held, and the rest as alternating with neutral. Or a manifest: its path, a
+            DataFrame, or a list of rows as dictionaries.
+        subject: the person's code, for the frame table. It picks their rows from a manifest.
+        preset: "default", or "paper" for the published settings.
+        seed: the same recordings, preset and seed give the same model.
+    """
+    if preset not in PRESETS:
+        raise InputError(f"The preset is “{preset}”, but must be {' or '.join(PRESETS)}.")
+    if not (isinstance(seed, int | np.integer) and 0 <= seed <= MAX_SEED):
+        raise InputError(f"The seed must be a whole number from 0 to {MAX_SEED}.")
+    subject, listed = calibration_files(recordings, subject)
+    by_checksum = _distinct(listed)
+    folder = Path(mkdtemp(prefix="femap-"))
+    with ExitStack() as cleanup, one_thread():
+        cleanup.callback(shutil.rmtree, folder)
+        read = _read_all(by_checksum, folder)
+        # As in the app, so that a seed gives the same tree whatever the order of the files.
+        order = sorted(read, key=lambda checksum: (by_checksum[checksum][0].name, checksum))
+        segments = [read[checksum][0] for checksum in order]
+        calibration = load_calibration(segments)
+        with progress_bar("Finding categories") as progress:
+            portraits = stored_portraits(calibration, segments)
+            found = FoundCategories(calibration, portraits, PRESETS[preset], int(seed), progress)
+        appearance = known_appearance(reading for _, reading in read.values())
+
+        def retrain(labels: Mapping[str, str | None]) -> Model:
+            with one_thread(), progress_bar("Training") as progress:
+                model = found.train(labels, progress)
+            unused = tuple(name for name in labels if not labels[name])
+            return replace(
+                model, subject=subject, appearance=appearance, _retraining=(retrain, unused)
+            )
+
+        model = retrain(found.suggestions)
+        if len(calibration) > MAX_IN_MEMORY:  # relabelling would need the faces on disk
+            weakref.finalize(calibration, cleanup.pop_all().close)
+    if unlabelled := [name for name, label in found.suggestions.items() if label is None]:
+        warn(f"No label was suggested for {', '.join(unlabelled)}. Give one with `relabel`.")
+    return model
+
+
+class FoundCategories:
+    """A calibration's categories, for a caller that stores no tree."""
+
+    def __init__(
+        self,
+        calibration: Calibration,
+        portraits: Portraits,
+        preset: Preset,
+        seed: int,
+        progress: Progress = ignore_progress,
+    ) -> None:
+        self.calibration, self.preset, self.seed = calibration, preset, seed
+        self.space, root = find_categories(calibration, preset, seed, progress)
+        self.leaves = {name: node for node, _, name in named_nodes(root) if not node.children}
+        self.suggestions = {name: node.suggestion for name, node in self.leaves.items()}
+        self._images = representative_images(list(self.leaves.values()), portraits)
+
+    def train(
+        self, labels: Mapping[str, str | None], progress: Progress = ignore_progress
+    ) -> Model:
+        """`labels` are by category, with None to exclude one."""
+        if len(self.leaves) == 1:
+            raise InputError(notes.ONE_CATEGORY)
+        kept = [
+            (LabelledCategory(name, label, node.frames, node.weights), images)
+            for (name, node), images in zip(self.leaves.items(), self._images, strict=True)
+            if (label := labels[name])
+        ]
+        return train(self.calibration, self.space, kept, self.preset, self.seed, progress)
+
+
+def train(
+    calibration: Calibration,
+    space: FeatureSpace,
+    kept: Kept,
+    preset: Preset,
+    seed: int,
+    progress: Progress,
+) -> Model:
+    """To exclude a category, leave it out."""
+    categories = [category for category, _ in kept]
+    return Model(
+        recognisers=train_model(calibration, space, categories, preset, seed, progress),
+        trained_categories=[
+            TrainedCategory(name=c.name, label=c.label, frames=len(c.frames)) for c in categories
+        ],
+        images=np.concatenate([images for _, images in kept]),
+        preset=preset.name,
+        seed=seed,
+        checksums=sorted({segment.recording for segment in calibration.segments}),
+    )
+
+
+def with_current_features(
+    calibration: Calibration, kept: Kept, preset: Preset, seed: int, progress: Progress
+) -> tuple[FeatureSpace, Kept]:
+    """A new feature space, and in it the same categories: their frames, labels and images stay."""
+    trainer, _ = grow_tree(calibration, preset, seed, progress)
+    return trainer.space, [
+        (replace(category, weights=trainer.train(category.frames).node.weights), images)
+        for category, images in kept
+    ]
+
+
+def _distinct(listed: Sequence[tuple[Path, Shows]]) -> dict[str, tuple[Path, Shows]]:
+    """By checksum. Every file is checked before any long work begins."""
+    found: dict[str, tuple[Path, Shows]] = {}
+    for path, shows in listed:
+        with naming(path):
+            probe(path)
+            first, said = found.setdefault(files.checksum_of(path), (path, shows))
+            if not said.matches(shows):
+                raise InputError(f"It is the same as {first}, which shows {said}.")
+    return found
+
+
+def _read_all(
+    by_checksum: dict[str, tuple[Path, Shows]], folder: Path
+) -> dict[str, tuple[StoredSegment, Reading]]:
+    weights = face_weights()
+    read: dict[str, tuple[StoredSegment, Reading]] = {}
+    with progress_bar("Reading faces") as progress:
+        for number, (checksum, (path, shows)) in enumerate(by_checksum.items()):
+            store = FaceStore(folder / checksum)
+            store.folder.mkdir()
+            known = known_appearance(reading for _, reading in read.values())
+            with naming(path):
+                share = part_of(progress, number, len(by_checksum))
+                reading = read_faces(path, weights, store.add, share, known=known)
+                if cause := notes.refusal(reading.quality.faces, reading.quality.usable):
+                    raise InputError(cause)
+            segment = StoredSegment(store, checksum, shows.expression, shows.treated_as)
+            read[checksum] = segment, reading
+    neutral = next((r.quality for s, r in read.values() if s.expression == NEUTRAL), None)
+    for checksum, (path, shows) in by_checksum.items():
+        for concern in read[checksum][1].concerns(shows, neutral):
+            warn(f"{path}: {concern}")
+    return read

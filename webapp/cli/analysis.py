@@ -1,0 +1,149 @@
+"""Commands that read new video with a model, and write a model to a file."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from webapp.cli.shell import commit, complain, open_app, progress_bar, queue_option, reporting, say
+
+if TYPE_CHECKING:
+    from femap.analysis import Analysis
+
+SUFFIX = ".femap"
+
+
+@click.command()
+@click.argument("model", metavar="SUBJECT|MODEL.femap")
+@click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option(
+    "--csv", "out", type=click.File("wb"), help="Where to write the frame table; - prints it."
+)
+@queue_option
+def analyze(model: str, files: tuple[Path, ...], out: BinaryIO | None, queue: bool) -> None:
+    """Read each FILE with a model, and write the frame table.
+
+    With a SUBJECT, their latest model reads it, and the file and its analysis are stored in their
+    study. With a MODEL.femap file, nothing is stored.
+    """
+    from femap.analysis import frame_columns
+    from femap.columns import csv_pieces
+
+    if bool(out) == queue:
+        raise click.UsageError("Give either --csv OUT or --queue.")
+    if not model.lower().endswith(SUFFIX):
+        analyses = list(_by_subject(model, list(dict.fromkeys(files)), queue))
+    elif queue:
+        raise click.UsageError("A model file stores nothing, so it needs --csv OUT.")
+    else:
+        analyses = list(_by_model_file(model, list(dict.fromkeys(files))))
+    if out and analyses:
+        parts = (part for analysis in analyses for part in analysis.frame_parts())
+        out.writelines(csv_pieces(frame_columns(analyses[0].labels), parts))
+
+
+def _by_model_file(path: str, files: list[Path]) -> Iterator["Analysis"]:
+    from femap.model import load
+    from femap.names import shortest_names
+    from femap.notes import shortfall
+    from femap.reading import face_weights
+    from webapp.settings import Settings
+
+    model, settings = load(path), Settings.from_environment()
+    weights = face_weights(settings.models_dir)
+    for file, name in zip(files, shortest_names(list(map(_parts, files))), strict=True):
+        with reporting(str(file)):
+            with progress_bar(f"Reading {name}") as progress:
+                analysis, reading = model.read(file, weights, progress, settings.video_limits)
+            cut_off = shortfall(reading.ticks, reading.missing_seconds)
+            _report(file, cut_off, [c for c in model.concerns(file, reading) if c != cut_off])
+            yield replace(analysis, recording=name)
+
+
+def _by_subject(code: str, files: list[Path], queue: bool) -> Iterator["Analysis"]:
+    from femap.names import shortest_names
+    from femap.notes import TRAINED_ON
+    from webapp.analyses.service import analyses_of, request_analysis, trained_on
+    from webapp.cli.work import finish_jobs
+    from webapp.imports.storing import add_recording
+    from webapp.recordings.quality import concerns_about, quality_reports
+    from webapp.recordings.service import recordings_of, source_path
+    from webapp.subjects.service import subject_coded
+    from webapp.training.service import is_stale, trained_model
+
+    open_app(queue)
+    subject = subject_coded(code)
+    if is_stale(first := trained_model(subject)):
+        say("Note: labels or recordings have changed since the model was trained.")
+    stored = {}
+    for file in files:
+        with reporting(str(file)):
+            recording, _ = add_recording(subject, file, _full_path(file), None)
+            request_analysis(recording)
+            commit()
+            stored[file] = recording
+    if queue:
+        return
+
+    finish_jobs(subject)
+    model, analyses = trained_model(subject), analyses_of(subject)
+    if model is not first and model.upgrade_note:
+        say(f"Note: {model.upgrade_note}")
+    reports = quality_reports(stored.values())
+    # A file that is stored already under another name keeps the one that it was given here.
+    others = set(recordings_of(subject)) - set(stored.values())
+    names = shortest_names([*map(_parts, stored), *map(source_path, others)])
+    for (file, recording), name in zip(stored.items(), names, strict=False):
+        analysis = analyses.get(recording.id)
+        if analysis and analysis.model is model:  # otherwise its job has said why
+            notes = [TRAINED_ON] if trained_on(analysis) else []
+            _report(file, recording.shortfall, concerns_about(recording, reports) + notes)
+            yield analysis.open(name)
+
+
+def _report(file: Path, cut_off: str | None, concerns: list[str]) -> None:
+    if cut_off:
+        complain(f"{file}: {cut_off}")
+    for concern in concerns:
+        say(f"Note: {file}: {concern}")
+
+
+def _full_path(file: Path) -> str:
+    return posixpath.normpath(file.absolute().as_posix())
+
+
+def _parts(file: Path) -> tuple[str, ...]:
+    from femap.names import path_parts, shown_name
+
+    return tuple(map(shown_name, path_parts(_full_path(file))))
+
+
+@click.command()
+@click.argument("code", metavar="SUBJECT")
+@click.argument("file", metavar="FILE.femap", type=click.Path(dir_okay=False, path_type=Path))
+def save(code: str, file: Path) -> None:
+    """Write SUBJECT's latest model to a file, for `femap analyze` or `femap.load`."""
+    from webapp.cli.work import finish_jobs
+    from webapp.subjects.service import subject_coded
+    from webapp.training.fitting import open_model
+    from webapp.training.service import is_stale, request_upgrade, trained_model
+
+    if file.suffix.lower() != SUFFIX:
+        raise click.UsageError(f"The file's name must end in {SUFFIX}.")
+    open_app()
+    subject = subject_coded(code)
+    if request_upgrade(trained_model(subject)):
+        commit()
+        if finish_jobs(subject):
+            say(f"Note: {trained_model(subject).upgrade_note}")
+    if is_stale(model := trained_model(subject)):
+        say("Note: labels or recordings have changed since the model was trained.")
+    open_model(model).save(file)
+
+
+COMMANDS = (analyze, save)

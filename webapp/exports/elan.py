@@ -1,0 +1,53 @@
+"""An analysis as an ELAN file, with a tier for each method and for what people marked."""
+
+import mimetypes
+from xml.etree import ElementTree
+
+from pympi.Elan import Eaf, to_adocument
+
+from engine.predictions import METHODS
+from engine.video.frames import RATE, probe
+from webapp.analyses.models import StoredAnalysis
+from webapp.markers.placement import marks_on
+from webapp.recordings.models import Recording
+from webapp.settings import settings
+
+TICK_MILLISECONDS = 1000 // RATE
+
+
+def elan_file(analysis: StoredAnalysis) -> bytes:
+    recording, opened = analysis.recording, analysis.open()
+    eaf = Eaf(author="FEMap Lab")
+    eaf.adocument["DATE"] = f"{analysis.created_at:%Y-%m-%dT%H:%M:%S}+00:00"
+    eaf.remove_tier("default")
+    # ELAN looks beside the file, and asks for the video if it is not there. It takes the name
+    # as it stands, without decoding it as a URL.
+    media, kind = f"./{recording.name}", mimetypes.guess_type(recording.name)[0]
+    origin = round(1000 * _lead_in(recording)) or None
+    eaf.add_linked_file(media, relpath=media, mimetype=kind or "video/*", time_origin=origin)
+
+    tiers = {
+        method: [
+            (e.start, e.end, f"{e.label} (unfamiliar)" if e.unfamiliar else e.label)
+            for e in opened.episodes(method)
+        ]
+        for method in METHODS
+    }
+    for tier, span in marks_on(recording):
+        # Annotations on one tier may not overlap, but markers may.
+        name, number = str(tier), 1
+        while tiers.setdefault(name, []) and tiers[name][-1][1] > span.start:
+            name = f"{tier} {(number := number + 1)}"
+        tiers[name].append((span.start, span.end, span.name))
+
+    for name, annotations in tiers.items():
+        eaf.add_tier(name, part=recording.subject.code)
+        for start, end, value in annotations:
+            eaf.add_annotation(name, start * TICK_MILLISECONDS, end * TICK_MILLISECONDS, value)
+    return ElementTree.tostring(to_adocument(eaf, pretty=True), "UTF-8", xml_declaration=True)
+
+
+def _lead_in(recording: Recording) -> float:
+    if recording.lead_in is None:  # stored by 0.1.0
+        return probe(recording.original, settings().video_limits).lead_in
+    return recording.lead_in

@@ -1,0 +1,147 @@
+"""A study's tidy tables: the library's, with what only the app knows beside them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from engine.video.frames import RATE
+from femap import summaries
+from femap.analysis import CATEGORY, LABEL, RECORDING, SUBJECT, frame_columns
+from femap.columns import Column, seconds, share
+from femap.summaries import END, GROUP, START, STIMULUS, Row
+from webapp.accounts.service import account_names
+from webapp.analyses.models import StoredAnalysis
+from webapp.analyses.service import analyses_of, trained_on
+from webapp.evaluations.service import held_out_accuracy
+from webapp.labelling.service import current_tree
+from webapp.markers.placement import markers_on, marks_on
+from webapp.recordings.models import Recording
+from webapp.recordings.service import recording_names, recordings_of
+from webapp.results.service import CONTEXT, context_of
+from webapp.studies.labels import palette
+from webapp.studies.models import Study
+from webapp.subjects.models import Subject
+from webapp.training.service import is_stale, latest_model
+
+MARKERS = [
+    *(SUBJECT, RECORDING),
+    Column("kind", "text", "marker (a stimulus) or reference (an episode that a person marked)."),
+    Column("name", "text", "The marker's name, or the reference episode's label."),
+    *(START, END, *CONTEXT),
+]
+LABELS = [
+    *(SUBJECT, CATEGORY),
+    Column("frames", "integer", "How many calibration frames the category has."),
+    Column("final_label", "text", "The category's label in force; empty if excluded or undecided."),
+    Column("rater", "text", "Who gave the label."),
+    Column("given", "text", "open (suggestions in view), blind, settled, or accepted (in bulk)."),
+    LABEL,
+]
+RECORDINGS = [
+    *(SUBJECT, RECORDING),
+    seconds("length_s", "How much could be read."),
+    seconds("missing_s", "What a cut-off file claims beyond that; 0 for a whole file."),
+    share("face_share", "The share of frames in which the subject's face was found."),
+    Column("analysed_by_model", "integer", "The number of the model that its rows come from."),
+    seconds("trained_on_s", "How much of it was part of that model's calibration."),
+    Column("is_posed", "logical", "Made to show an expression, so not in summary or comparison."),
+    *CONTEXT,
+]
+SUBJECTS = [
+    *(SUBJECT, GROUP),
+    Column("consent_date", "text", "When the subject consented."),
+    Column("consent_scope", "text", "What the subject consented to."),
+    Column("keep_until", "text", "The last day on which the data may be kept."),
+    Column("model", "integer", "The number of the subject's latest model."),
+    Column("preset", "text", "default or paper."),
+    Column("seed", "integer", "The model's random seed."),
+    Column("model_is_stale", "logical", "Whether labels or recordings have changed since."),
+    share("held_out_accuracy", "The FEMap's balanced accuracy on held-out calibration frames."),
+]
+
+
+class ExportedTable(NamedTuple):
+    columns: Sequence[Column]
+    parts: Iterable[Any]
+
+
+def analyses_in(subjects: Iterable[Subject]) -> Iterator[tuple[StoredAnalysis, str]]:
+    """With the recording's name. One subject at a time, so that memory does not grow."""
+    for subject in subjects:
+        names = recording_names(subject)
+        for recording_id, analysis in analyses_of(subject).items():
+            yield analysis, names[recording_id]
+
+
+def tables_of(
+    study: Study, subjects: list[Subject], summary: pd.DataFrame, comparison: pd.DataFrame
+) -> dict[str, ExportedTable]:
+    used = {label for analysis, _ in analyses_in(subjects) for label in analysis.model.labels}
+    frames = frame_columns([label for label in palette(study) if label in used])
+    return {
+        "frames": ExportedTable([*frames, *CONTEXT, STIMULUS], _frames(subjects)),
+        "episodes": ExportedTable([*summaries.EPISODES, *CONTEXT], _episodes(subjects)),
+        "summary": ExportedTable([*summaries.SUMMARY, *CONTEXT], [summary]),
+        "comparison": ExportedTable(summaries.COMPARISON, [comparison]),
+        "markers": ExportedTable(MARKERS, map(_markers, subjects)),
+        "labels": ExportedTable(LABELS, map(_labels, subjects)),
+        "recordings": ExportedTable(RECORDINGS, map(_recordings, subjects)),
+        "subjects": ExportedTable(SUBJECTS, [map(_subject, subjects)]),
+    }
+
+
+def _frames(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
+    for stored, name in analyses_in(subjects):
+        recording = stored.recording
+        shown = summaries.stimuli(recording.ticks, markers_on(recording))
+        for part in stored.open(name).frame_parts():
+            yield part.assign(**context_of(recording), stimulus=shown[summaries.ticks_of(part)])
+
+
+def _episodes(subjects: list[Subject]) -> Iterator[list[Row]]:
+    for stored, name in analyses_in(subjects):
+        context = context_of(stored.recording)
+        yield [row | context for row in summaries.episode_rows(stored.open(name))]
+
+
+def _each_recording(subject: Subject) -> Iterator[tuple[Recording, Row]]:
+    names = recording_names(subject)
+    for r in recordings_of(subject):
+        yield r, {"subject": subject.code, "recording": names[r.id], **context_of(r)}
+
+
+def _markers(subject: Subject) -> Iterator[Row]:
+    for recording, row in _each_recording(subject):
+        for kind, (start, end, name) in marks_on(recording):
+            yield row | {"kind": kind, "name": name, "start_s": start / RATE, "end_s": end / RATE}
+
+
+def _labels(subject: Subject) -> Iterator[Row]:
+    tree, names = current_tree(subject), account_names()
+    for c in tree.categories if tree else []:
+        final = None if c.excluded else c.label
+        row = {"subject": subject.code, "category": c.name, "frames": c.frame_count}
+        given = [{"rater": names[x.rater_id], "given": x.kind, "label": x.name} for x in c.labels]
+        yield from ({**row, "final_label": final, **label} for label in given or [{}])
+
+
+def _recordings(subject: Subject) -> Iterator[Row]:
+    analyses = analyses_of(subject)
+    for r, row in _each_recording(subject):
+        if r.reading:
+            row |= {"length_s": r.seconds, "missing_s": r.missing_seconds}
+            row["face_share"] = r.faces / max(r.ticks, 1)
+        if analysis := analyses.get(r.id):
+            trained = sum(end - start for start, end in trained_on(analysis))
+            row |= {"analysed_by_model": analysis.model.number, "trained_on_s": trained / RATE}
+        yield row | {"is_posed": r.is_posed}
+
+
+def _subject(subject: Subject) -> Row:
+    details = ("group", "consent_date", "consent_scope", "keep_until")
+    row = {"subject": subject.code} | {name: getattr(subject, name) for name in details}
+    if model := latest_model(subject):
+        row |= {"model": model.number, "preset": model.preset, "seed": model.seed}
+        row |= {"model_is_stale": is_stale(model), "held_out_accuracy": held_out_accuracy(model)}
+    return row

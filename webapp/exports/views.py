@@ -1,0 +1,26 @@
+from collections.abc import Iterator
+
+from flask import Blueprint, request, stream_with_context
+from flask.typing import ResponseReturnValue
+
+from webapp.exports.contents import export_of
+from webapp.exports.packing import zipped
+from webapp.pages import download
+from webapp.studies.access import load
+from webapp.studies.models import Study
+
+blueprint = Blueprint("exports", __name__)
+
+
+@blueprint.get("/studies/<study_id>/export.zip")
+def export(study_id: str) -> ResponseReturnValue:
+    """Made as it is sent, so that no copy stays behind to outlive an erasure."""
+    study = load(Study, study_id)
+    with_faces = request.args.get("faces") == "yes"
+
+    def pieces() -> Iterator[bytes]:
+        # An error cuts the connection, so the browser reports a failed download.
+        with export_of(study_id, with_faces) as contents:
+            yield from zipped(contents.files)
+
+    return download(stream_with_context(pieces()), f"{study.name}.zip")

@@ -1,0 +1,1 @@
+"""Getting files in: uploads, manifests and the demo."""

@@ -1,0 +1,65 @@
+"""A subject whose face the project draws, taken through the same steps as a real one."""
+
+import tempfile
+from itertools import count
+from pathlib import Path
+
+from sqlalchemy import exists, select
+
+from engine.drawing import PEOPLE, write_calibration, write_video
+from femap import files
+from femap.labels import Shows
+from webapp.accounts.models import Account
+from webapp.database import db
+from webapp.imports.storing import add_recording
+from webapp.jobs.kinds import Kind
+from webapp.jobs.models import Job
+from webapp.jobs.run import Run
+from webapp.jobs.service import add_job
+from webapp.studies.models import Study
+from webapp.studies.service import own_study
+from webapp.subjects.models import Subject
+from webapp.subjects.service import add_subject, find_subject
+
+VISIT = [
+    ("neutral", 1.5),
+    ("happiness", 2.5),
+    ("neutral", 1.5),
+    ("surprise", 1.5),
+    ("fear", 1.5),
+    ("neutral", 1.5),
+    ("anger", 2),
+    ("neutral", 1),
+    ("sadness", 2),
+    ("neutral", 1),
+]
+"""New video of the same face, so that the first model has something to analyse."""
+
+
+def has_real_subjects(study: Study) -> bool:
+    drawn = exists().where(Job.subject_id == Subject.id, Job.kind == Kind.DEMO)
+    real = select(Subject.id).filter_by(study_id=study.id).where(~drawn)
+    return db.session.scalar(real.limit(1)) is not None
+
+
+def start_demo(owner: Account | None) -> Subject:
+    """In a study apart, so that a drawn face is never counted among real people."""
+    studies = (own_study(owner, f"Demo {n + 1}" if n else "Demo") for n in count())
+    study = next(study for study in studies if not has_real_subjects(study))
+    person, code = next(
+        (n, code) for n in count() if not find_subject(code := f"demo-{n + 1}" if n else "demo")
+    )
+    subject = add_subject(study, code)
+    add_job(Kind.DEMO, subject.id, person=person % len(PEOPLE))
+    return subject
+
+
+def draw_videos(subject: Subject, run: Run) -> None:
+    person = run.job.options["person"]
+    run.stage("Drawing the demo's videos")
+    with tempfile.TemporaryDirectory(files.PARTIAL) as folder:
+        for path, expression, pattern in write_calibration(Path(folder), person):
+            add_recording(subject, path, path.name, Shows(expression, pattern))
+        visit = Path(folder) / "visit.mp4"
+        write_video(visit, VISIT, person, seed=1)
+        add_recording(subject, visit, visit.name, None)

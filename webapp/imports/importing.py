@@ -1,0 +1,100 @@
+"""Storing the files that a manifest lists."""
+
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import delete, exists, or_, select
+
+from engine.errors import InputError
+from femap.manifest import locate
+from webapp import storage
+from webapp.database import after_commit, db, lock_row
+from webapp.imports.manifest import Entry
+from webapp.imports.storing import add_recording
+from webapp.jobs.models import Job
+from webapp.maintenance.erasure import forget_erased, was_erased
+from webapp.recordings.models import Recording, Upload
+from webapp.studies.models import Study
+from webapp.studies.service import all_studies, find_study, own_study
+from webapp.subjects.details import Details, complete_details
+from webapp.subjects.models import Subject
+from webapp.subjects.service import add_subject, find_subject
+
+
+class ErasedSubject(InputError):
+    def __init__(self, code: str) -> None:
+        super().__init__(f"A subject with the code “{code}” was erased.")
+
+
+def import_entry(
+    entry: Entry, folder: Path, include_erased: bool = False
+) -> tuple[Recording, bool]:
+    """Store one row's file, whose path starts from `folder`. Also say if it is new.
+
+    A row that is refused leaves no subject, study or detail behind.
+    """
+    if not include_erased and was_erased(entry.subject):
+        raise ErasedSubject(entry.subject)
+    path = locate(folder, entry.file)
+    known, studies = find_subject(entry.subject), all_studies()
+    if known and (entry.study or "").casefold() in ("", known.study.name.casefold()):
+        study = known.study
+    else:
+        study = (entry.study and find_study(entry.study)) or own_study(None, entry.study)
+    subject, is_new = enrol(study, entry.subject, entry.details)
+    subject_id, study_id = subject.id, study.id
+    try:
+        name = path.absolute().as_posix()
+        stored = add_recording(subject, path, name, entry.shows, visit=entry.visit)
+    except BaseException:
+        db.session.rollback()
+        if is_new:
+            discard_if_blank(subject_id)
+        if study not in studies:
+            in_use = exists().where(Subject.study_id == study_id)
+            db.session.execute(delete(Study).where(Study.id == study_id, ~in_use))
+            db.session.commit()
+        raise
+    finish_row(subject, entry.details, include_erased)
+    return stored
+
+
+def subject_in(study: Study, code: str) -> Subject | None:
+    subject = find_subject(code)
+    if subject and subject.study is not study:
+        raise InputError(
+            f"The code “{code}” is taken in another study. Codes are unique across them."
+        )
+    return subject
+
+
+def enrol(study: Study, code: str, details: Details) -> tuple[Subject, bool]:
+    """The study's subject of that code, and whether it had to be added. `details` must fit it."""
+    if subject := subject_in(study, code):
+        Details.of(subject).completed_by(details)
+        return subject, False
+    return add_subject(study, code), True
+
+
+def finish_row(subject: Subject, details: Details, include_erased: bool) -> None:
+    """Once a row's file is stored, the rest of the row counts too."""
+    if details != Details():
+        complete_details(subject, details)
+    if include_erased:
+        forget_erased(subject.code)
+    db.session.commit()
+
+
+def discard_if_blank(subject_id: str) -> None:
+    """Take back a subject that was added for a refused row, unless it holds anything by now."""
+    lock_row("subject", subject_id)
+    subject = db.session.get(Subject, subject_id, populate_existing=True)
+    holdings = [exists().where(row.subject_id == subject_id) for row in (Recording, Upload, Job)]
+    if (
+        subject
+        and Details.of(subject) == Details()
+        and not db.session.scalar(select(or_(*holdings)))
+    ):
+        after_commit(partial(storage.remove, subject.folder))
+        db.session.delete(subject)
+    db.session.commit()

@@ -1,0 +1,170 @@
+"""What importing a folder from the browser would do, worked out before anything is stored."""
+
+import posixpath
+import zlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from sqlalchemy import select
+
+from engine.errors import InputError
+from femap.labels import Shows
+from femap.names import name_key, shown_name
+from webapp.database import db
+from webapp.imports.importing import ErasedSubject, subject_in
+from webapp.imports.manifest import Entry, read_manifest
+from webapp.imports.storing import Use, check_size
+from webapp.maintenance.erasure import was_erased
+from webapp.recordings.duplicates import some_of
+from webapp.recordings.models import Recording
+from webapp.settings import settings
+from webapp.studies.models import Study
+from webapp.subjects.details import Details
+from webapp.subjects.models import Subject
+
+SAMPLES, SAMPLE_BYTES = 16, 4096  # as in import.js
+
+
+@dataclass(frozen=True)
+class Planned:
+    entry: Entry
+    path: str  # in the chosen folder
+    is_stored: bool  # as far as samples can tell; the upload compares checksums
+    notes: list[str]
+
+
+@dataclass
+class Plan:
+    rows: list[Planned] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    new_subjects: set[str] = field(default_factory=set)
+    erased: dict[str, str] = field(default_factory=dict)  # codes, by their keys
+    to_sample: set[str] = field(default_factory=set)  # paths of files that may equal another
+
+
+class Folder:
+    """The files that the browser offers, by their paths from the chosen folder's parent."""
+
+    def __init__(
+        self, sizes: Mapping[str, int], manifest_path: str, samples: Mapping[str, int] | None = None
+    ) -> None:
+        self.sizes, self.samples = sizes, samples or {}
+        self._start = posixpath.dirname(manifest_path)
+        self._by_key = {name_key(path): path for path in sizes}
+
+    def find(self, name: str) -> str:
+        relative = posixpath.normpath(posixpath.join(self._start, name))
+        if relative in self.sizes:
+            return relative
+        # A browser hides where the folder lies, so an absolute path can only be met by its end.
+        parts = name.split("/")
+        for path in (relative, *("/".join(parts[n:]) for n in range(len(parts)))):
+            if found := self._by_key.get(name_key(path)):
+                return found
+        raise InputError("The chosen folder has no such file.")
+
+
+def sample_of(path: Path, size: int) -> int | None:
+    """A checksum of a few pieces, which a browser can make of any file at once."""
+    try:
+        with path.open("rb") as file:
+            checksum = 0
+            for number in range(SAMPLES):
+                file.seek(number * size // SAMPLES)
+                checksum = zlib.crc32(file.read(SAMPLE_BYTES), checksum)
+            return checksum
+    except FileNotFoundError:
+        return None
+
+
+def plan_import(
+    study: Study, manifest: bytes, folder: Folder, visible: Sequence[Study], include_erased: bool
+) -> Plan:
+    """Only the `visible` studies are searched for the same files."""
+    entries, problems = read_manifest(manifest, settings().max_manifest_rows)
+    planner = _Planner(study, folder, visible, include_erased)
+    for entry in entries:
+        try:
+            planner.add(entry)
+        except InputError as error:
+            problems.append(f"Row {entry.row}, {entry.file}: {error}")
+    return replace(planner.plan, problems=problems)
+
+
+class _Planner:
+    """Takes rows in turn, as the import will, and knows what the earlier ones would store."""
+
+    def __init__(
+        self, study: Study, folder: Folder, visible: Sequence[Study], include_erased: bool
+    ) -> None:
+        self.plan = Plan()
+        self._study, self._folder, self._include_erased = study, folder, include_erased
+        self._was_erased, self._sample_of = cache(was_erased), cache(sample_of)
+        self._subject_in = cache(subject_in)
+        self._details: dict[str, Details] = {}
+        self._first_paths: dict[int, str] = {}  # by size
+        # For each file, by the keys of its subjects: the last row with it, and its use so far.
+        self._listed: dict[object, dict[str, tuple[Entry, Use]]] = defaultdict(dict)
+        self._stored: dict[int, list[Recording]] = defaultdict(list)  # by size
+        in_view = Subject.study_id.in_([each.id for each in visible])
+        for recording in db.session.scalars(select(Recording).join(Subject).where(in_view)):
+            self._stored[recording.size].append(recording)
+
+    def add(self, entry: Entry) -> None:
+        key, study = entry.subject.casefold(), self._study
+        if entry.study and entry.study.casefold() != study.name.casefold():
+            raise InputError(f"It is for the study “{entry.study}”, and this is “{study.name}”.")
+        if self._was_erased(key):
+            self.plan.erased.setdefault(key, entry.subject)
+            if not self._include_erased:
+                raise ErasedSubject(entry.subject)
+        path = self._folder.find(entry.file)
+        check_size(size := self._folder.sizes[path])
+        subject = self._subject_in(study, entry.subject)
+        known = self._details.get(key) or (Details.of(subject) if subject else Details())
+        details = known.completed_by(entry.details)
+
+        copies = self._stored_copies(path, size)
+        own = next((copy for copy in copies if copy.subject is subject), None)
+        listed = self._listed[size, self._folder.samples.get(path, path)]
+        earlier, use = listed.get(key, (None, Use.of(own) if own else Use()))
+        if own and own.whole_segment and not own.for_analysis and entry.shows is None:
+            raise InputError("It is stored as calibration. Remove it, and import it again.")
+        if own and (clash := Use.of(own).clash_with(entry.shows, entry.visit)):
+            raise InputError(f"The same file is already stored as “{own.name}”, {clash}.")
+        if earlier and (clash := use.clash_with(entry.shows, entry.visit)):
+            raise InputError(f"An earlier row has the same file, {clash}.")
+
+        notes = [f"same file as row {earlier.row}"] if earlier else []
+        use = _extended(use, entry.shows, entry.visit)
+        if use.shows and use.for_analysis:
+            notes.append("both calibration and analysis")
+        others = {copy.subject.code_key: copy.subject.code for copy in copies}
+        others |= {other: row.subject for other, (row, _) in listed.items()}
+        if codes := [code for other, code in others.items() if other != key]:
+            notes.append(f"same video as {some_of(codes)}")
+        listed[key], self._details[key] = (entry, use), details
+        if subject is None:
+            self.plan.new_subjects.add(key)
+        self.plan.rows.append(Planned(entry, path, own is not None, notes))
+
+    def _stored_copies(self, path: str, size: int) -> list[Recording]:
+        """By their samples, or by their names where either side has none."""
+        first = self._first_paths.setdefault(size, path)
+        if self._stored[size] or first != path:
+            self.plan.to_sample |= {first, path}
+        sample, name = self._folder.samples.get(path), shown_name(posixpath.basename(path))
+
+        def is_copy(recording: Recording) -> bool:
+            if sample is None or (stored := self._sample_of(recording.original, size)) is None:
+                return name_key(recording.name) == name_key(name)
+            return stored == sample
+
+        return list(filter(is_copy, self._stored[size]))
+
+
+def _extended(use: Use, shows: Shows | None, visit: str | None) -> Use:
+    return Use(use.shows or shows, use.visit or visit, use.for_analysis or shows is None)

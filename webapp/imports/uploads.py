@@ -1,0 +1,92 @@
+"""Files that arrive in chunks, straight into the subject's folder, and can be resumed."""
+
+import posixpath
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from sqlalchemy import delete, select
+
+from engine.errors import InputError
+from femap.labels import Shows
+from webapp import storage
+from webapp.database import after_commit, db
+from webapp.imports.storing import add_recording, check_size, restore_folder
+from webapp.recordings.duplicates import ask_if_shared
+from webapp.recordings.models import Recording, Upload
+from webapp.storage import check_room
+from webapp.studies.models import Study
+from webapp.subjects.models import Subject
+
+CHUNK_BYTES = 4 * 2**20
+
+
+def begin(subject: Subject, name: str, size: int, stamp: str) -> Upload:
+    """A new upload, or the unfinished one of the same file."""
+    check_size(size)
+    restore_folder(subject)
+    _drop_abandoned()
+    details = {"subject_id": subject.id, "name": name, "size": size, "stamp": stamp}
+    upload = db.session.scalar(select(Upload).filter_by(**details))
+    check_room(size - received(upload) if upload else size)
+    if upload is None:
+        upload = Upload(**details)
+        db.session.add(upload)
+        db.session.flush()
+        upload.path.touch(mode=0o600)
+    db.session.commit()
+    return upload
+
+
+def received(upload: Upload) -> int:
+    return upload.path.stat().st_size if upload.path.exists() else 0
+
+
+def receive(upload: Upload, offset: int, chunk: IO[bytes], length: int) -> None:
+    """Write a chunk at its place, so that sending one twice does no harm."""
+    if not 0 <= offset <= received(upload) or offset + length > upload.size:
+        raise InputError("A part of the file arrived out of place. Upload it again.")
+    check_room(length)
+    db.session.commit()  # the chunk may be slow to come
+    with upload.path.open("r+b") as file:
+        file.seek(offset)
+        file.write(chunk.read(length))
+
+
+def finish(
+    upload: Upload,
+    shows: Shows | None,
+    visit: str | None,
+    folder: str,
+    compare_with: Sequence[Study],
+) -> tuple[Recording, bool]:
+    """Raises `SharedVideo` if another subject of the studies `compare_with` has the same file."""
+    if received(upload) != upload.size:
+        raise InputError("Only part of the file arrived. Upload it again to send the rest.")
+    try:
+        return add_recording(
+            upload.subject,
+            upload.path,
+            posixpath.join(folder, upload.name),
+            shows,
+            visit=visit,
+            place=Path.replace,
+            vet=partial(ask_if_shared, upload.subject, compare_with),
+        )
+    finally:
+        db.session.rollback()  # whatever a refusal has left half done
+        _drop(upload)
+        db.session.commit()
+
+
+def _drop(upload: Upload) -> None:
+    after_commit(partial(upload.path.unlink, missing_ok=True))
+    db.session.execute(delete(Upload).filter_by(id=upload.id))
+
+
+def _drop_abandoned() -> None:
+    for upload in db.session.scalars(select(Upload)).all():
+        if not upload.path.exists() or storage.is_abandoned(upload.path):
+            _drop(upload)
+    db.session.commit()

@@ -1,0 +1,1 @@
+"""Backing up, checking, mending, removing and erasing."""

@@ -1,0 +1,98 @@
+"""A whole installation in one zip file, made while the app runs."""
+
+import hashlib
+import json
+import os
+import zipfile
+from importlib.metadata import version
+from pathlib import Path
+
+from alembic.migration import MigrationContext
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from engine.errors import InputError
+from engine.types import Progress
+from femap import files
+from webapp import storage
+from webapp.database import db, snapshot
+from webapp.maintenance.check import expected_files
+from webapp.maintenance.leftovers import backup_note, clear_killed_backup
+from webapp.maintenance.rows import to_line
+from webapp.recordings.models import Recording
+from webapp.settings import settings
+
+FORMAT = 1
+CONTENTS = "femap-backup.json"
+LEFT_OUT = ("upload", "login", "login_attempt")  # of no use a day later
+TRIES = 3
+
+
+def back_up(target: Path, progress: Progress) -> list[str]:
+    """Returns a message for each file that is missing or damaged."""
+    if target.exists():
+        raise InputError(f"{target} exists already. Choose another name, or remove it first.")
+    if target.resolve().is_relative_to(settings().data_dir.resolve()):
+        raise InputError(
+            "A backup inside the data folder would outlive erasures. Put it elsewhere."
+        )
+    with storage.lock("backup"):
+        clear_killed_backup()
+        with files.writing(target) as temporary:
+            files.write(backup_note(), os.fsencode(temporary.absolute()))
+            # A file removed with its rows just after one snapshot is no part of the next.
+            problems: list[str] = []
+            for _ in range(TRIES):
+                earlier, problems = problems, _write(temporary, progress)
+                if set(problems) <= set(earlier):
+                    break
+        backup_note().unlink()
+    return problems
+
+
+def _write(path: Path, progress: Progress) -> list[str]:
+    with zipfile.ZipFile(path, "w") as archive:
+        with snapshot() as session:
+            files = _write_rows(archive, session)
+        problems = []
+        for done, (file, (checksum, whose)) in enumerate(files.items()):
+            progress(done / len(files))
+            try:
+                # A damaged file is kept, since it may be all that is left of a recording.
+                if _copy(file, archive) != checksum:
+                    problems.append(
+                        f"{file} ({whose}) is damaged, so the backup lacks a good copy."
+                    )
+            except FileNotFoundError:
+                problems.append(f"{file} ({whose}) is missing, so the backup lacks it.")
+    return problems
+
+
+def _copy(file: Path, archive: zipfile.ZipFile) -> str:
+    """Returns the checksum of what was copied."""
+    name, checksum = file.relative_to(settings().data_dir).as_posix(), hashlib.sha256()
+    with file.open("rb") as source, archive.open(name, "w", force_zip64=True) as member:
+        while piece := source.read(2**20):
+            checksum.update(piece)
+            member.write(piece)
+    return checksum.hexdigest()
+
+
+def _write_rows(archive: zipfile.ZipFile, session: Session) -> dict[Path, tuple[str, str]]:
+    """Returns the files that these rows need, each with its checksum and whose it is."""
+    revision = MigrationContext.configure(session.connection()).get_current_revision()
+    contents = {"format": FORMAT, "revision": revision, "version": version("femap-lab")}
+    archive.writestr(CONTENTS, json.dumps(contents))
+    for table in db.metadata.sorted_tables:
+        if table.name not in LEFT_OUT:
+            with archive.open(f"tables/{table.name}.jsonl", "w", force_zip64=True) as member:
+                for row in session.execute(
+                    select(table).execution_options(yield_per=20)
+                ).mappings():
+                    member.write(to_line(row))
+    recordings = session.scalars(select(Recording)).all()
+    return {
+        path: (checksum, f"{recording.subject.code}, {recording.name}")
+        for recording in recordings
+        for path, checksum in expected_files(recording).items()
+    }

@@ -1,0 +1,77 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from flask import Blueprint, current_app, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from engine.errors import InputError
+from femap.face_store import DamagedFaces
+from femap.names import name_key
+from webapp.database import db
+from webapp.maintenance import erasure
+from webapp.maintenance.leftovers import TracesRemain
+from webapp.maintenance.mending import request_mending
+from webapp.maintenance.removal import remove_recording, what_goes_with
+from webapp.pages import wants_json
+from webapp.recordings.models import Recording
+from webapp.studies.access import load
+from webapp.studies.models import Role, Study
+from webapp.subjects.models import Subject
+
+blueprint = Blueprint("maintenance", __name__)
+blueprint.add_app_template_global(what_goes_with)
+
+
+@blueprint.post("/subjects/<subject_id>/erase")
+def erase_subject(subject_id: str) -> ResponseReturnValue:
+    subject = load(Subject, subject_id, Role.OWNER)
+    study_id = subject.study_id
+    if name_key(request.form.get("code")) != subject.code_key:
+        raise InputError("That is not this subject's code. Nothing was erased.")
+    with _announcing("The subject has been erased."):
+        erasure.erase(subject)
+    return redirect(url_for("overview.study", study_id=study_id), 303)
+
+
+@blueprint.post("/studies/<study_id>/erase")
+def erase_study(study_id: str) -> ResponseReturnValue:
+    study = load(Study, study_id, Role.OWNER)
+    if name_key(request.form.get("name")) != name_key(study.name):
+        raise InputError("That is not this study's name. Nothing was erased.")
+    with _announcing("The study has been deleted, with everything in it."):
+        erasure.erase_study(study)
+    return redirect(url_for("overview.studies"), 303)
+
+
+@contextmanager
+def _announcing(success: str) -> Iterator[None]:
+    """Even after a late failure, the page that sent the form is gone."""
+    try:
+        yield
+    except TracesRemain as error:
+        flash(str(error), "danger")
+    else:
+        flash(success, "success")
+
+
+@blueprint.post("/recordings/<recording_id>/remove")
+def remove(recording_id: str) -> ResponseReturnValue:
+    recording = load(Recording, recording_id)
+    subject_id, name = recording.subject_id, recording.name
+    page = "recordings.index" if recording.whole_segment else "analyses.index"
+    remove_recording(recording)
+    if wants_json():
+        return {"removed": name}
+    flash(f"“{name}” was removed.", "success")
+    return redirect(url_for(page, subject_id=subject_id), 303)
+
+
+@blueprint.app_errorhandler(DamagedFaces)
+def _mend(damage: DamagedFaces) -> ResponseReturnValue:
+    db.session.rollback()
+    try:
+        refusal = InputError(request_mending(damage.folder))
+        db.session.commit()
+    except InputError as gone:
+        refusal = gone
+    return current_app.handle_user_exception(refusal)

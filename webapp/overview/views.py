@@ -1,0 +1,72 @@
+"""The pages that look across studies and subjects."""
+
+from flask import Blueprint, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+
+from webapp.accounts.guard import current_account
+from webapp.imports.demo import has_real_subjects, start_demo
+from webapp.overview.bulk import ACTIONS, take_for_all
+from webapp.pages import back, flash_problems
+from webapp.status import status_of
+from webapp.steps import stage_of, stages_of
+from webapp.studies.access import load, not_found
+from webapp.studies.labels import palette
+from webapp.studies.models import Role, Study
+from webapp.studies.service import role_of, studies_of
+from webapp.subjects.service import subjects_of
+
+blueprint = Blueprint("overview", __name__)
+blueprint.add_app_template_global(stage_of)
+
+
+@blueprint.get("/")
+def home() -> ResponseReturnValue:
+    match studies_of(current_account()):
+        case []:
+            return render_template("overview/welcome.html")
+        case [only]:
+            return redirect(url_for(".study", study_id=only.id))
+    return redirect(url_for(".studies"))
+
+
+@blueprint.get("/studies")
+def studies() -> ResponseReturnValue:
+    sizes = {study: len(subjects_of(study)) for study in studies_of(current_account())}
+    return render_template("overview/studies.html", sizes=sizes)
+
+
+@blueprint.post("/demo")
+def demo() -> ResponseReturnValue:
+    subject = start_demo(current_account())
+    return redirect(url_for("recordings.index", subject_id=subject.id), 303)
+
+
+@blueprint.get("/studies/<study_id>")
+def study(study_id: str) -> ResponseReturnValue:
+    study = load(Study, study_id, Role.RATER)
+    if role_of(current_account(), study) == Role.RATER:
+        return redirect(url_for("raters.queue", study_id=study.id))
+    subjects = subjects_of(study)
+    stages = stages_of(subjects)
+    return render_template(
+        "overview/study.html",
+        study=study,
+        is_demo=bool(subjects) and not has_real_subjects(study),
+        rows=list(zip(subjects, stages, strict=True)),
+        actions=[(name, a.title, sum(map(a.applies_to, stages))) for name, a in ACTIONS.items()],
+    )
+
+
+@blueprint.post("/studies/<study_id>/all/<action>")
+def act(study_id: str, action: str) -> ResponseReturnValue:
+    study = load(Study, study_id)
+    flash_problems(take_for_all(study, ACTIONS.get(action) or not_found()))
+    return back()
+
+
+@blueprint.get("/studies/<study_id>/gallery")
+def gallery(study_id: str) -> ResponseReturnValue:
+    study = load(Study, study_id)
+    statuses = ((subject, status_of(subject)) for subject in subjects_of(study))
+    maps = [(subject, status) for subject, status in statuses if status.model_id]
+    return render_template("overview/gallery.html", study=study, maps=maps, palette=palette(study))

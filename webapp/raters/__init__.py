@@ -1,0 +1,1 @@
+"""Several raters: labelling blind, agreement, and settling disputes."""

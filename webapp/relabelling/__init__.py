@@ -1,0 +1,1 @@
+"""Renaming, merging and removing a study's own labels."""

@@ -1,0 +1,1 @@
+"""A study's results: time per label, compared by stimulus and group."""

@@ -1,0 +1,98 @@
+"""What a subject has so far, in plain values that a study's pages can list by the hundred."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import aliased
+
+from webapp.analyses.service import analyses_of
+from webapp.database import db
+from webapp.evaluations.service import held_out_accuracy
+from webapp.jobs.kinds import Kind
+from webapp.jobs.models import Job, State
+from webapp.labelling.service import current_tree, is_outdated
+from webapp.recordings.quality import quality_reports
+from webapp.recordings.service import recordings_of
+from webapp.subjects.models import Subject
+from webapp.subjects.service import until_changed
+from webapp.training.service import follows_labels, latest_model
+
+
+@dataclass(frozen=True)
+class Status:
+    recordings: int
+    has_calibration: bool
+    with_concerns: int
+    for_analysis: int
+    analysed: int  # by the latest model
+    categories: int  # that are not excluded
+    is_single: bool  # only one category was found
+    unlabelled: int
+    disputed: int  # and so without a label
+    has_disputes: bool  # also settled ones
+    rated_by: Counter[str | None]  # how many categories, by the rater's id
+    outdated: bool  # the recordings have changed since the categories were found
+    model_id: str | None
+    model_follows_labels: bool
+    upgrade_note: str | None
+    accuracy: float | None
+
+    @property
+    def has_results_due(self) -> bool:
+        """Whether any analysis is missing, or comes from a model that is out of date."""
+        is_current = self.model_follows_labels and not self.outdated
+        return self.for_analysis > 0 and not (is_current and self.analysed == self.for_analysis)
+
+
+@until_changed
+def status_of(subject: Subject) -> Status:
+    recordings = recordings_of(subject)
+    reports = quality_reports(recordings)
+    tree, model = current_tree(subject), latest_model(subject)
+    kept = tree.kept if tree and not tree.is_withdrawn else []
+    return Status(
+        recordings=len(recordings),
+        has_calibration=any(r.segments and r.usable_faces for r in recordings),
+        with_concerns=sum(
+            bool(r.shortfall or r.file_notes or r.doubt)
+            or not all(finding.ok for finding in reports.get(r.id, ()))
+            for r in recordings
+        ),
+        for_analysis=sum(recording.for_analysis for recording in recordings),
+        analysed=sum(analysis.model is model for analysis in analyses_of(subject).values()),
+        categories=len(kept),
+        is_single=bool(tree and not tree.is_withdrawn and len(tree.categories) == 1),
+        unlabelled=sum(category.label is None for category in kept),
+        disputed=sum(category.label is None and category.is_disputed for category in kept),
+        has_disputes=any(category.is_disputed for category in kept),
+        rated_by=Counter(rater for category in kept for rater in category.ratings),
+        outdated=bool(tree and is_outdated(tree)),
+        model_id=model.id if model else None,
+        model_follows_labels=bool(model and tree and follows_labels(model, tree)),
+        upgrade_note=model.upgrade_note if model else None,
+        accuracy=held_out_accuracy(model) if model else None,
+    )
+
+
+def open_jobs(subjects: Sequence[Subject]) -> dict[str, list[Job]]:
+    """By subject: those under way, and those that stopped with nothing done in their place."""
+    subject_ids, found = [subject.id for subject in subjects], defaultdict(list)
+    later = aliased(Job)
+    overtaken = exists().where(
+        later.subject_id == Job.subject_id,
+        later.recording_id.is_not_distinct_from(Job.recording_id),
+        later.kind.not_in((Kind.PREVIEW, Kind.SPLIT)),
+        later.created_at > Job.created_at,
+        Job.finished_at.is_not(None),
+    )
+    query = select(Job).where(
+        Job.subject_id.in_(subject_ids),
+        Job.kind != Kind.PREVIEW,
+        Job.state != State.DONE,
+        ~overtaken,
+    )
+    for job in db.session.scalars(query.order_by(Job.created_at)):
+        found[job.subject_id].append(job)
+    return found

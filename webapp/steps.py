@@ -1,0 +1,120 @@
+"""What follows what: read faces, find categories, label, train, analyse.
+
+Jobs start by themselves where they can. Where a person must act, `Stage.step` says how.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flask import url_for
+
+from webapp.analyses.service import queue_analyses
+from webapp.database import db
+from webapp.jobs.kinds import Kind
+from webapp.jobs.models import Job, State
+from webapp.jobs.service import active_jobs, add_job, announce
+from webapp.labelling.service import needs_finding
+from webapp.messages import counted
+from webapp.recordings.models import Recording
+from webapp.recordings.reading import clear_leftovers
+from webapp.recordings.service import recordings_of
+from webapp.status import Status, open_jobs, status_of
+from webapp.subjects.models import Subject
+from webapp.subjects.service import begin_change
+
+WAITS_FOR: dict[str, tuple[Kind, ...]] = {
+    Kind.CATEGORIES: (Kind.SPLIT,),
+    Kind.CALIBRATE: (Kind.DEMO, Kind.READ, Kind.CATEGORIES, Kind.SPLIT),
+    Kind.EVALUATE: (Kind.TRAIN, Kind.CALIBRATE),
+}
+"""A job waits while its subject has one of these."""
+
+
+def must_wait(job: Job) -> bool:
+    return job.kind in WAITS_FOR and bool(active_jobs(job.subject_id, *WAITS_FOR[job.kind]))
+
+
+def advance(subject: Subject) -> None:
+    """Add the jobs that are due. Call it in the transaction that changes a subject's recordings."""
+    calibration = {recording.id for recording in recordings_of(subject) if recording.segments}
+    jobs = active_jobs(subject.id, Kind.DEMO, Kind.READ, Kind.CALIBRATE)
+    # Categories need not wait for the reading of a long film.
+    if not any(job.recording_id in (None, *calibration) for job in jobs) and needs_finding(subject):
+        add_job(Kind.CATEGORIES, subject.id)
+    queue_analyses(subject)
+
+
+def follow_up(ended: Job) -> None:
+    """Call it in the transaction that ends a job, so that the next step cannot be lost.
+
+    The subject must be locked, so that of two jobs that end together one sees both ended.
+    """
+    if ended.kind in (Kind.READ, Kind.PREVIEW):
+        clear_leftovers(db.session.get_one(Recording, ended.recording_id), Kind(ended.kind))
+    # A failed search for categories would fail again; a failed reading frees the others to go on.
+    if ended.kind in (Kind.DEMO, Kind.READ) or ended.state == State.DONE:
+        begin_change(ended.subject_id)
+        advance(db.session.get_one(Subject, ended.subject_id))
+    for job in active_jobs(ended.subject_id):
+        if ended.kind in WAITS_FOR.get(job.kind, ()) and not must_wait(job):
+            announce(job)
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    text: str
+    action: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Stage:
+    status: Status
+    jobs: list[Job]  # under way
+    setbacks: list[Job]  # ended without a result, with nothing done in their place since
+    step: Step
+
+
+def stage_of(subject: Subject) -> Stage:
+    return stages_of([subject])[0]
+
+
+def stages_of(subjects: Sequence[Subject]) -> list[Stage]:
+    jobs_of, stages = open_jobs(subjects), []
+    for subject in subjects:
+        status, own = status_of(subject), jobs_of[subject.id]
+        jobs = [job for job in own if job.is_active]
+        setbacks = [job for job in own if job.has_stopped]
+        stages.append(Stage(status, jobs, setbacks, _next_step(subject, status, jobs)))
+    return stages
+
+
+def _next_step(subject: Subject, status: Status, jobs: list[Job]) -> Step:
+    def step(name: str, text: str, action: str, endpoint: str) -> Step:
+        return Step(name, text, action, url_for(endpoint, subject_id=subject.id))
+
+    if jobs:
+        text = f"{jobs[0].title}…" + (f" ({len(jobs)} jobs)" if jobs[1:] else "")
+        page = "analyses.index" if status.model_id else "recordings.index"
+        return step("wait", text, "Watch", page)
+    if not status.has_calibration and status.outdated:
+        return step("record", "Needs calibration", "Add recordings", "recordings.index")
+    if status.outdated:
+        return step("find", "Recordings have changed", "Find categories again", "labelling.index")
+    if status.is_single or not (status.categories or status.model_id):
+        return step("record", "Needs calibration", "Add recordings", "recordings.index")
+    if status.disputed and status.disputed == status.unlabelled:
+        url = url_for("raters.agreement", study_id=subject.study_id)
+        return Step("settle", counted(status.disputed, "disagreement"), "Settle", url)
+    if status.unlabelled:
+        text = f"{counted(status.unlabelled, 'category', 'categories')} to label"
+        return step("label", text, "Label the categories", "labelling.index")
+    if not status.model_follows_labels:
+        text = "Labels have changed" if status.model_id else "Labelled"
+        return step("train", text, "Review and train", "labelling.index")
+    if not status.for_analysis:
+        return step("analyse", "Trained", "Analyse new video", "analyses.index")
+    part = f"{status.analysed} of " if status.analysed < status.for_analysis else ""
+    text = f"{part}{counted(status.for_analysis, 'recording')} analysed"
+    return step("done", text, "See the analyses", "analyses.index")

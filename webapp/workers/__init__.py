@@ -1,0 +1,1 @@
+"""Running jobs, in a worker or in a command's own process."""

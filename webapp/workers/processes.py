@@ -1,0 +1,92 @@
+"""Keeping a worker process alive for each queue, and sharing the machine's cores among them."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import AbstractContextManager, nullcontext, suppress
+
+import psutil
+
+from webapp.jobs.kinds import Queue
+
+RESTART_SECONDS = 1
+WATCH_SECONDS = 0.25
+NICENESS = 5
+THREAD_POOLS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
+
+
+def supervise_workers() -> None:
+    for queue in Queue:
+        threading.Thread(target=_keep_alive, args=(queue,), daemon=True).start()
+
+
+def _keep_alive(queue: Queue) -> None:
+    # -P: a folder named `engine` or `webapp` in the working directory must not shadow ours.
+    command = [sys.executable, "-P", "-m", "webapp.cli", "worker", "--only", queue]
+    # The id is passed because on Windows a worker's parent is the virtual environment's launcher.
+    command += ["--supervisor", str(os.getpid())]
+    while True:
+        # Its own group keeps Ctrl-C from reaching it; Windows takes a flag for that.
+        # In a session of its own, Linux would not weigh its niceness against the web process.
+        subprocess.call(
+            command,
+            stdin=subprocess.DEVNULL,
+            process_group=0,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        time.sleep(RESTART_SECONDS)
+
+
+def exit_with_supervisor(pid: int) -> None:
+    """In a worker: leave as soon as the supervisor is gone, even if it was killed outright."""
+
+    # It polls: on Windows, a thread blocked on a pipe at stdin hangs the loading of SciPy's DLLs.
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            supervisor = psutil.Process(pid)
+            while supervisor.is_running() and supervisor.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(WATCH_SECONDS)
+        signal.raise_signal(signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def limit_thread_pools() -> None:
+    """Call before NumPy is imported.
+
+    With a pool of its own in each process they would fight over the cores, and sums would be
+    rounded differently on each machine.
+    """
+    os.environ.update(dict.fromkeys(THREAD_POOLS, "1"))
+
+
+def yield_to_pages() -> None:
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
+
+
+def one_core() -> AbstractContextManager[object]:
+    """On Linux, keep the threads started from now on to one core that no other worker has."""
+    from filelock import Timeout
+
+    from webapp import storage
+
+    if hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        for core in cores:
+            with suppress(Timeout):
+                taken = storage.lock(f"core-{socket.gethostname()}-{core}").acquire(blocking=False)
+                os.sched_setaffinity(0, {core})
+                return taken
+        os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})
+    return nullcontext()

@@ -1,0 +1,160 @@
+"""Running a job at most once to its end, whatever is delivered twice or killed."""
+
+import logging
+import time
+from datetime import datetime
+
+from sqlalchemy import select, update
+
+from engine.errors import InputError, SetupError
+from femap.face_store import DamagedFaces
+from webapp.database import commit_or_undo, db, lock_row, new_id, now
+from webapp.jobs.models import SILENCE, Job, State
+from webapp.jobs.run import Run, Stopped, Watcher
+from webapp.jobs.service import announce
+from webapp.maintenance.mending import mend_faces, recording_in
+from webapp.messages import DATABASE_AWAY, cause_of
+from webapp.steps import follow_up, must_wait
+from webapp.workers.tasks import perform
+
+MAX_ATTEMPTS = 3
+SWEEP_SECONDS = 3
+KEEPS_DYING = (
+    f"Its worker died {MAX_ATTEMPTS} times while on it. The machine may be short of memory, or "
+    "the file may be damaged."
+)
+
+log = logging.getLogger(__name__)
+
+_under_way: set[Run] = set()
+
+
+def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
+    """Do the job if it is waiting. False if it was not."""
+    job = _claim(job_id)
+    if job is None:
+        return False
+    run = Run(job, watcher)
+    _under_way.add(run)
+    try:
+        with run.beating(), run.undo:
+            _work(run)
+            _end(run, State.DONE)
+    except Stopped:
+        db.session.rollback()
+    except KeyboardInterrupt:
+        _abandon(run, State.CANCELLED, "It was interrupted.")
+        raise
+    except Exception as error:
+        cause = cause_of(error)
+        fault = f"An unexpected {type(error).__name__} stopped it. The log has the details."
+        is_refused = isinstance(error, InputError) and not isinstance(error, SetupError)
+        if cause == DATABASE_AWAY:
+            log.warning("Job %s lost the database (%s).", job_id, error)
+            try_again(run, cause)
+        elif _abandon(run, State.FAILED, cause or fault, is_refused) and cause is None:
+            log.exception("Job %s failed.", job_id)
+    finally:
+        _under_way.remove(run)
+    return True
+
+
+def _work(run: Run) -> None:
+    """A job that meets damage mends it, and begins again."""
+    mended = set()
+    while True:
+        try:
+            return perform(run)
+        except DamagedFaces as damage:
+            if damage.folder in mended:
+                raise
+            mended.add(damage.folder)
+            db.session.rollback()
+            run.undo.close()
+            run.stage("Starting", 0, 0)  # stops here if the files went with the job's subject
+            mend_faces(recording_in(damage.folder), run)
+
+
+def try_again(run: Run, last_words: str) -> None:
+    """Queue the job again, or fail it with `last_words` if that was its last attempt."""
+    if run.attempt >= MAX_ATTEMPTS:
+        _abandon(run, State.FAILED, last_words)
+    else:
+        _requeue(run, run.attempt)
+
+
+def hand_back_jobs() -> None:
+    """Before this process leaves: others can start at once, and no attempt is used up."""
+    for run in list(_under_way):
+        _requeue(run, run.attempt - 1)
+
+
+def _claim(job_id: str) -> Job | None:
+    waiting = db.session.get(Job, job_id)
+    if waiting is None or must_wait(waiting):
+        db.session.commit()
+        return None
+    job = db.session.scalar(
+        update(Job)
+        .filter_by(id=job_id, state=State.QUEUED)
+        .values(state=State.RUNNING, claim=new_id(), attempts=Job.attempts + 1, heartbeat_at=now())
+        .values(stage="", progress=0.0)
+        .returning(Job)
+        .execution_options(populate_existing=True)
+    )
+    db.session.commit()
+    return job
+
+
+def _requeue(run: Run, attempts: int) -> None:
+    db.session.rollback()
+    again = run.update().values(state=State.QUEUED, progress=0.0, attempts=attempts)
+    if job := db.session.scalar(again.returning(Job)):
+        announce(job)
+    db.session.commit()
+
+
+def _end(run: Run, state: State, message: str = "", is_refused: bool = False) -> None:
+    lock_row("subject", run.subject_id)
+    ending = run.update().values(state=state, message=message, is_refused=is_refused)
+    ending = ending.values(progress=1.0, finished_at=now())
+    job = db.session.scalar(ending.returning(Job).execution_options(populate_existing=True))
+    if job is None:
+        raise Stopped
+    follow_up(job)
+    commit_or_undo(run.undo)
+
+
+def _abandon(run: Run, state: State, message: str, is_refused: bool = False) -> bool:
+    """End without a result. False if the job had already been taken away."""
+    db.session.rollback()
+    try:
+        _end(run, state, message, is_refused)
+    except Stopped:
+        db.session.rollback()
+        return False
+    return True
+
+
+class Sweeper:
+    """Gives a job up only when two sweeps in turn find the same old heartbeat.
+
+    A live worker's looks old too, for a moment after the database was away or the machine slept,
+    and always if its clock is slow.
+    """
+
+    def __init__(self) -> None:
+        self._suspects: set[tuple[str, datetime | None]] = set()
+        self._next_sweep = 0.0
+
+    def sweep_if_due(self) -> None:
+        if time.monotonic() < self._next_sweep:
+            return
+        suspects, self._suspects = self._suspects, set()
+        silent = select(Job).where(Job.state == State.RUNNING, Job.heartbeat_at < now() - SILENCE)
+        jobs = db.session.scalars(silent.execution_options(populate_existing=True))
+        runs = {(job.id, job.heartbeat_at): Run(job) for job in jobs}
+        db.session.commit()
+        for beat in suspects & runs.keys():
+            try_again(runs[beat], KEEPS_DYING)
+        self._suspects, self._next_sweep = set(runs), time.monotonic() + SWEEP_SECONDS

@@ -1,0 +1,121 @@
+"""A process that does one job at a time, whether Celery brings it or its message was lost."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from flask import Flask
+from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
+
+from webapp.database import db, wait_whenever_away
+from webapp.jobs import broker
+from webapp.jobs.kinds import Kind, Queue
+from webapp.jobs.models import Job, State
+from webapp.maintenance.leftovers import tidy_up
+from webapp.workers.runner import SWEEP_SECONDS, Sweeper, hand_back_jobs, run_job
+
+LOOK_SECONDS = 1
+LEAVING_SECONDS = 5
+TIDY_SECONDS = 20
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, app: Flask, queues: Sequence[Queue]) -> None:
+        self._app = app
+        self._queues = queues
+        self._kinds = [kind for kind in Kind if kind.queue in queues]
+        self._turn = threading.Lock()  # held for the length of a job
+        self._leaving = False
+
+    def run(self) -> NoReturn:
+        """Work until SIGTERM or Ctrl-C, which end the process."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._ask_to_leave)
+        with self._app.app_context():
+            wait_whenever_away()
+
+        def perform(job_id: str) -> None:
+            with self._turn:
+                self._guarded(lambda: self._run(job_id))
+                self._guarded(self._run_waiting)
+
+        for kind in Kind:
+            self._app.extensions["celery"].task(name=f"femap.{kind}", shared=False)(perform)
+        self._repeat(self._consume, SWEEP_SECONDS)
+        self._repeat(self._catch_up, LOOK_SECONDS)
+        self._repeat(Sweeper().sweep_if_due, LOOK_SECONDS)
+        self._repeat(broker.drop_delivered, SWEEP_SECONDS)
+        self._repeat(tidy_up, TIDY_SECONDS)
+        while not self._leaving:
+            time.sleep(0.1)
+        # In a thread, since it would wait for ever for a database that is away.
+        farewell = threading.Thread(target=self._guarded, args=(hand_back_jobs,))
+        farewell.start()
+        farewell.join(LEAVING_SECONDS)
+        os._exit(0)  # an orderly exit would wait for the computation
+
+    def _ask_to_leave(self, *signal_details: object) -> None:
+        self._leaving = True
+
+    def _repeat(self, chore: Callable[[], object], pause: float) -> None:
+        def forever() -> None:
+            while True:
+                self._guarded(chore)
+                time.sleep(pause)
+
+        threading.Thread(target=forever, daemon=True).start()
+
+    def _guarded(self, chore: Callable[[], object]) -> None:
+        try:
+            with self._app.app_context():
+                chore()
+        except OperationalError as error:
+            log.warning("The database cannot be used: %s", error.orig)
+        except Exception:
+            log.exception("The worker carries on after an error.")
+
+    def _consume(self) -> None:
+        broker.declare_queues()
+        celery = broker.celery_app()
+        celery.set_current()  # the pool looks its tasks up in this thread's current app
+        # Unlike `Worker`, this leaves the signals to us. Solo, since forked OpenMP hangs.
+        celery.WorkController(
+            queues=[queue.value for queue in self._queues],
+            hostname=f"femap-{os.getpid()}",
+            pool="solo",
+            concurrency=1,
+            # The event loop acknowledges after the job, and hangs if Redis has gone by then.
+            use_eventloop=False,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        ).start()
+
+    def _run(self, job_id: str) -> bool:
+        return not self._leaving and run_job(job_id)
+
+    def _catch_up(self) -> None:
+        """The broker may be away or emptied, or a busy worker may be holding the message."""
+        if self._turn.acquire(blocking=False):
+            try:
+                self._run_waiting()
+            finally:
+                self._turn.release()
+
+    def _run_waiting(self) -> None:
+        """By the rows, since the broker puts a job that was cut short at the back."""
+        while any(map(self._run, self._waiting())):
+            db.session.remove()
+
+    def _waiting(self) -> list[str]:
+        """Short jobs first, then the oldest."""
+        short = [kind for kind in self._kinds if kind.queue == Queue.SHORT]
+        query = select(Job.id).where(Job.state == State.QUEUED, Job.kind.in_(self._kinds))
+        return list(db.session.scalars(query.order_by(Job.kind.not_in(short), Job.created_at)))

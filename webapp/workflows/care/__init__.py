@@ -1,1 +1,0 @@
-"""Care of the data: erasure, backup, restore and checking."""

@@ -1,1 +1,0 @@
-"""A study as a whole: its overview, bulk import, raters and results."""
