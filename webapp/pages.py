@@ -1,7 +1,7 @@
-"""What all views share: going back, showing errors, and sending files."""
+"""What all views share: going back, checking forms, showing errors, and sending files."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -157,3 +157,22 @@ def _problem(title: str, message: str, status: int) -> ResponseReturnValue:
     if wants_json():
         return {"error": message}, status
     return render_template("problem.html", title=title, message=message), status
+
+
+def merged(form: Mapping[str, str], stored: Mapping[str, object]) -> dict[str, str]:
+    """The `stored` values as text, with the changes that the sender made to them.
+
+    A form says what it showed in a `was_` field beside each of its own (the macro `was`).
+    A value that both sides have changed is refused. Lock the row before reading `stored`.
+    """
+    values = {}
+    for name, value in stored.items():
+        current = "" if value is None else str(value)
+        typed, shown = form.get(name, current), form.get(f"was_{name}", current)
+        if typed != shown and current not in (shown, typed):
+            raise InputError(
+                f"Someone has changed the {name.replace('_', ' ')} to “{current}” since you opened "
+                "this page, so nothing was saved. Make your change again if it still holds."
+            )
+        values[name] = current if typed == shown else typed
+    return values

@@ -11,7 +11,7 @@ from webapp.database import db
 from webapp.settings import Settings
 from webapp.subjects.models import Subject
 from webapp.subjects.service import subject_coded
-from webapp.workers.inline import run_jobs
+from webapp.workers.runner import run_jobs
 
 JSON = {"Accept": "application/json"}
 

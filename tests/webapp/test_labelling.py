@@ -10,7 +10,7 @@ from webapp.database import db
 from webapp.labelling.editing import Editor
 from webapp.labelling.service import current_tree, trees_of
 from webapp.recordings.service import recordings_of
-from webapp.studies.labels import palette
+from webapp.studies.service import palette
 from webapp.training.service import is_stale, latest_model, models_of
 
 

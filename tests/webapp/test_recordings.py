@@ -11,8 +11,8 @@ from femap.labels import Shows
 from tests.conftest import on_both
 from tests.support.installation import wait_for
 from webapp.analyses.service import analysis_of
+from webapp.imports.uploads import guess
 from webapp.recordings.calibration import current_sources
-from webapp.recordings.naming import guess
 from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
 

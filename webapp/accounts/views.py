@@ -1,15 +1,51 @@
+"""Logging in and out, with a limit on password guessing across all of a server's processes."""
+
 import hmac
+from datetime import timedelta
 
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from sqlalchemy import delete, func, select
+from wtforms import PasswordField, StringField
+from wtforms.validators import EqualTo, InputRequired, Length
 
+from femap.names import tidy_name
 from webapp.accounts import service
-from webapp.accounts.forms import LoginForm, NewAccountForm
 from webapp.accounts.guard import enter, leave, public
-from webapp.accounts.throttle import log_in
+from webapp.accounts.models import Account, LoginAttempt
+from webapp.accounts.service import MIN_PASSWORD_LENGTH, authenticate, digest
+from webapp.database import db, now
 from webapp.pages import errors_on
 
 blueprint = Blueprint("accounts", __name__)
+
+LOCKOUT_MINUTES = 15
+TRIES_FOR_A_NAME = 10
+TRIES_FROM_AN_ADDRESS = 50
+
+
+class LoginForm(FlaskForm):
+    name = StringField(
+        "Name", [InputRequired()], render_kw={"autocomplete": "username", "autofocus": True}
+    )
+    password = PasswordField(
+        "Password", [InputRequired()], render_kw={"autocomplete": "current-password"}
+    )
+
+
+class NewAccountForm(LoginForm):
+    password = PasswordField(
+        "Password",
+        [InputRequired(), Length(min=MIN_PASSWORD_LENGTH)],
+        description=f"At least {MIN_PASSWORD_LENGTH} characters.",
+        render_kw={"autocomplete": "new-password"},
+    )
+    repeat = PasswordField(
+        "Repeat it",
+        [InputRequired(), EqualTo("password", "The two passwords differ.")],
+        render_kw={"autocomplete": "new-password"},
+    )
 
 
 @blueprint.route("/login", methods=["GET", "POST"])
@@ -39,3 +75,29 @@ def setup(token: str) -> ResponseReturnValue:
 def logout() -> ResponseReturnValue:
     leave()
     return redirect(url_for(".login"))
+
+
+def log_in(name: str, password: str, address: str) -> Account:
+    by_name = {"name_digest": digest(tidy_name(name, "name", 60).casefold())}
+    by_address = {"address_digest": digest(address)}
+    expired = LoginAttempt.created_at < now() - timedelta(minutes=LOCKOUT_MINUTES)
+    db.session.execute(delete(LoginAttempt).where(expired))
+    # Noted before it is counted, so that guesses sent together cannot all pass as the first.
+    attempt = LoginAttempt(**by_name, **by_address)
+    db.session.add(attempt)
+    db.session.commit()
+    if _count(by_name) > TRIES_FOR_A_NAME or _count(by_address) > TRIES_FROM_AN_ADDRESS:
+        db.session.delete(attempt)  # or trying on would keep the block alive
+        db.session.commit()
+        abort(
+            429,
+            f"There have been too many wrong passwords. Try again in {LOCKOUT_MINUTES} minutes.",
+        )
+    account = authenticate(name, password)
+    db.session.execute(delete(LoginAttempt).filter_by(**by_name))
+    db.session.commit()
+    return account
+
+
+def _count(like: dict[str, str]) -> int:
+    return db.session.scalar(select(func.count()).select_from(LoginAttempt).filter_by(**like)) or 0

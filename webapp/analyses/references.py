@@ -5,9 +5,16 @@ import numpy as np
 from engine.errors import InputError
 from engine.labels import NEUTRAL
 from engine.runs import runs_of
-from webapp.analyses.forms import ADD, CHANGED_MEANWHILE, same_name
 from webapp.analyses.models import SpanKind
-from webapp.analyses.span_tables import marks_of, numbered, read_span_table, rows_for_one
+from webapp.analyses.span_tables import (
+    ADD,
+    CHANGED_MEANWHILE,
+    marks_of,
+    numbered,
+    read_span_table,
+    rows_for_one,
+    same_name,
+)
 from webapp.analyses.spans import Mark, add_spans, spans_of
 from webapp.database import db
 from webapp.messages import counted

@@ -32,6 +32,13 @@ DECIMAL_COMMA = re.compile(r"[\d.:]+,\d+")
 THOUSANDS_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 UNKNOWN_FOLDER = "several files have its name, and the folder that this one came from is not known"
 
+ADD = "/add"
+"""The answer that a new table replaces none. No file's name or id has a slash."""
+CHANGED_MEANWHILE = (
+    "The table that this one was to replace has just been replaced or removed, so nothing was "
+    "imported. Look at the tables, and choose again."
+)
+
 
 class SpanRow(NamedTuple):
     """Times are ticks. An empty subject, group, visit or file leaves that open."""
@@ -152,3 +159,10 @@ _key = lru_cache(maxsize=4096)(name_key)
 @lru_cache(maxsize=4096)
 def _path_key(path: str) -> tuple[str, ...]:
     return tuple(map(name_key, path_parts(path)))
+
+
+def same_name(name: str) -> str:
+    return (
+        f"There is a table “{name}” already, so nothing was imported. Choose whether the new one "
+        "replaces it or is added to it."
+    )

@@ -13,8 +13,8 @@ from webapp.analyses.models import Span, SpanKind
 from webapp.database import db
 from webapp.recordings.models import Recording
 from webapp.recordings.times import clock, parse_stretch
-from webapp.studies.labels import use_label
 from webapp.studies.models import Study
+from webapp.studies.service import use_label
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 

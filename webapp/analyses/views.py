@@ -1,5 +1,9 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from flask_wtf.file import FileField, FileRequired
+from wtforms import BooleanField, StringField
+from wtforms.validators import InputRequired
 
 from femap.analysis import PER_FACE, TRACKS, frame_columns
 from femap.columns import csv_pieces
@@ -8,7 +12,6 @@ from femap.names import shown_name
 from femap.summaries import EPISODES, episode_rows
 from webapp.accounts.guard import current_account
 from webapp.analyses import service, spans
-from webapp.analyses.forms import StretchForm, TableForm
 from webapp.analyses.models import Span, SpanKind, StoredAnalysis
 from webapp.analyses.references import import_references
 from webapp.database import db
@@ -23,13 +26,25 @@ from webapp.recordings.service import add_stretch, name_of, recordings_of, remov
 from webapp.recordings.times import clipping, parse_stretch, parse_tick
 from webapp.steps import advance
 from webapp.studies.access import load, not_found
-from webapp.studies.labels import palette
+from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.training.service import request_model
 
 blueprint = Blueprint("analyses", __name__)
 blueprint.add_app_template_global(name_of)
 blueprint.add_app_template_filter(STATUS_COLOURS.get, "status_colour")
+
+
+class StretchForm(FlaskForm):
+    start = StringField("From", [InputRequired("Drag across the timeline, or type a time.")])
+    end = StringField("To", [InputRequired("Drag across the timeline, or type a time.")])
+    name = StringField("Name", [InputRequired("Type or choose one.")])
+
+
+class TableForm(FlaskForm):
+    table = FileField("Table", [FileRequired("Choose a CSV or xlsx file.")])
+    replaces = StringField()
+    rest_is_neutral = BooleanField()
 
 
 @blueprint.get("/subjects/<subject_id>/analyses")

@@ -69,7 +69,7 @@ def _by_subject(code: str, files: list[Path], queue: bool) -> Iterator["Analysis
     from femap.names import shortest_names
     from femap.notes import TRAINED_ON
     from webapp.analyses.service import analyses_of, request_analysis, trained_on
-    from webapp.cli.work import finish_jobs
+    from webapp.cli.terminal import finish_jobs
     from webapp.imports.storing import add_recording
     from webapp.recordings.quality import concerns_about, quality_reports
     from webapp.recordings.service import recordings_of, source_path
@@ -128,7 +128,7 @@ def _parts(file: Path) -> tuple[str, ...]:
 @click.argument("file", metavar="FILE.femap", type=click.Path(dir_okay=False, path_type=Path))
 def save(code: str, file: Path) -> None:
     """Write SUBJECT's latest model to a file, for `femap analyze` or `femap.load`."""
-    from webapp.cli.work import finish_jobs
+    from webapp.cli.terminal import finish_jobs
     from webapp.subjects.service import subject_coded
     from webapp.training.fitting import open_model
     from webapp.training.service import is_stale, request_upgrade, trained_model

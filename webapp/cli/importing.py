@@ -24,7 +24,7 @@ def import_(manifest: Path, include_erased: bool, queue: bool) -> None:
     pattern, study, visit, purpose, group, consent_date, consent_scope and keep_until.
     """
     from femap.spreadsheets import MAX_BYTES
-    from webapp.cli.work import finish_jobs
+    from webapp.cli.terminal import finish_jobs
     from webapp.imports.importing import ErasedSubject, import_entry
     from webapp.imports.manifest import read_manifest
     from webapp.messages import counted

@@ -23,7 +23,7 @@ def markers(
     """
     from femap.names import shown_name
     from femap.spreadsheets import MAX_BYTES
-    from webapp.analyses.forms import ADD
+    from webapp.analyses.span_tables import ADD
     from webapp.markers import service
     from webapp.markers.reports import study_reports
     from webapp.studies.service import study_named

@@ -1,4 +1,4 @@
-"""Commands that make and show a subject's model."""
+"""Commands that make, show and score a subject's model."""
 
 import click
 
@@ -10,7 +10,7 @@ from webapp.cli.shell import commit, json_option, open_app, print_json, queue_op
 @queue_option
 def demo(queue: bool) -> None:
     """Add a drawn subject with recordings."""
-    from webapp.cli.work import finish_jobs
+    from webapp.cli.terminal import finish_jobs
     from webapp.imports.demo import start_demo
 
     open_app(queue)
@@ -44,7 +44,7 @@ def train(
     queue: bool,
 ) -> None:
     """Find each SUBJECT's categories if needed, then train a model."""
-    from webapp.cli.work import finish_jobs
+    from webapp.cli.terminal import finish_jobs
     from webapp.labelling.service import current_tree
     from webapp.studies.service import study_named
     from webapp.subjects.service import subject_coded, subjects_of
@@ -75,7 +75,7 @@ def train(
 @json_option
 def show(code: str, as_json: bool) -> None:
     """Print a SUBJECT's categories and FEMap."""
-    from webapp.cli.terminal_map import print_subject
+    from webapp.cli.terminal import print_subject
     from webapp.labelling.service import current_tree
     from webapp.subjects.service import subject_coded
     from webapp.training.service import is_stale, latest_model
@@ -104,4 +104,41 @@ def show(code: str, as_json: bool) -> None:
         print_subject(tree, model)
 
 
-COMMANDS = (demo, train, show)
+@click.command()
+@click.argument("code", metavar="SUBJECT")
+@json_option
+@queue_option
+def evaluate(code: str, as_json: bool, queue: bool) -> None:
+    """Score SUBJECT's latest model on held-out frames and on reference episodes."""
+    from webapp.cli.terminal import finish_jobs, report_lines
+    from webapp.evaluations import findings, service
+    from webapp.jobs.service import active_jobs
+    from webapp.subjects.service import subject_coded
+    from webapp.training.service import is_stale
+
+    if as_json and queue:
+        raise click.UsageError("Give either --json or --queue.")
+    open_app(queue)
+    subject = subject_coded(code)
+    evaluation = service.latest_evaluation(subject)
+    if evaluation is None or service.why_stale(evaluation) or active_jobs(subject.id):
+        job = service.request_evaluation(subject)
+        commit()
+        if queue:
+            say(f"{subject.code}: queued.")
+            return
+        finish_jobs(subject)
+        evaluation = service.latest_evaluation(subject)
+        if evaluation is None or job.has_stopped:
+            return  # its job has said why
+
+    if is_stale(evaluation.model):
+        say("Note: labels or recordings have changed since the model was trained.")
+    if as_json:
+        print_json(findings.as_json(evaluation))
+    else:
+        click.echo(f"{subject.code}, model {evaluation.model.number}")
+        click.echo("\n".join(report_lines(evaluation.report)))
+
+
+COMMANDS = (demo, train, show, evaluate)

@@ -1,17 +1,22 @@
 """Making the report on a subject's latest model."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import delete, select
 
 from engine.errors import InputError
-from engine.evaluation import Labelling, TrainingInputs, evaluate
-from engine.evaluation.references import ReferenceScorer
+from engine.evaluation import Labelling, ReferenceEpisode, TrainingInputs, evaluate
+from engine.evaluation.references import ReferencePredictions, ReferenceScorer
 from engine.evaluation.stability import measure_stability
 from engine.presets import PRESETS
+from engine.types import Progress, part_of
+from femap.face_store import FaceStore
 from webapp.database import db
-from webapp.evaluations.models import Evaluation, Report
-from webapp.evaluations.references import digest_of, marked_recordings, score_references
+from webapp.evaluations.models import Evaluation, MarkedRecording, References, Report
+from webapp.evaluations.service import Marked, digest_of, marked_recordings
 from webapp.jobs.run import Run
 from webapp.recordings.calibration import calibration_of, stored_segments
+from webapp.recordings.service import name_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 from webapp.training.fitting import categories_of, open_model, runnable_model
@@ -24,7 +29,7 @@ def evaluate_subject(subject: Subject, run: Run) -> None:
     categories = [(c.arrays["frames"], label, c.suggestion) for c, label in categories_of(model)]
     marked = marked_recordings(subject)
     faces = [each.recording.current_faces() for each in marked]
-    episodes = {each.recording.checksum: each.episodes for each in marked}
+    episodes = {each.recording.checksum: _episodes(each) for each in marked}
 
     progress = run.stage("Testing on held-out frames", 0, 0.55)
     calibration = calibration_of(segments)
@@ -60,3 +65,35 @@ def evaluate_subject(subject: Subject, run: Run) -> None:
             report=report,
         )
     )
+
+
+def _episodes(marked: Marked) -> list[ReferenceEpisode]:
+    return [ReferenceEpisode(*mark) for mark in marked.episodes]
+
+
+def score_references(
+    marked: Sequence[Marked],
+    faces: Sequence[FaceStore],
+    scorer: ReferenceScorer,
+    progress: Progress,
+) -> References:
+    labels, rows, trials = scorer.model.labels, [], []
+    for number, each in enumerate(marked):
+        recording, episodes = each.recording, _episodes(each)
+        batches = faces[number].batches(0, episodes[-1].end, part_of(progress, number, len(marked)))
+        by_model = scorer.by_model(recording.checksum, episodes, batches)
+        by_folds = scorer.by_folds(recording.checksum, episodes)
+        trials.append(ReferencePredictions.join([by_model, by_folds]))
+        rows.append(
+            MarkedRecording(
+                id=recording.id,
+                name=name_of(recording),
+                origins=each.origins,
+                marked_frames=sum(episode.end - episode.start for episode in episodes),
+                frames_by_model=len(by_model),
+                frames_by_folds=len(by_folds),
+                unknown_labels=sorted({episode.label for episode in episodes} - set(labels)),
+                scores=trials[-1].scores(labels),
+            )
+        )
+    return References(recordings=rows, scores=ReferencePredictions.join(trials).scores(labels))

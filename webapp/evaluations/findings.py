@@ -1,13 +1,17 @@
 """A report in plain words, for the page and the command line alike."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from __future__ import annotations
 
-from engine.evaluation.held_out import Design
-from engine.evaluation.scores import Comparison, Score
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
 from webapp.evaluations.models import Evaluation, Report
 from webapp.evaluations.service import why_stale
 from webapp.messages import counted
+
+if TYPE_CHECKING:  # these would bring scikit-learn along
+    from engine.evaluation.held_out import Design
+    from engine.evaluation.scores import Comparison, Score
 
 WEAK_RECALL = 0.8
 NOTABLE_CONFUSION = 0.1

@@ -1,13 +1,21 @@
-"""A subject's evaluations, and whether they still hold."""
+"""A subject's evaluations, and the reference episodes that they are scored against."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from webapp.accounts.service import account_names
+from webapp.analyses.models import Span, SpanKind
+from webapp.analyses.spans import Mark, spans_of
 from webapp.database import db
 from webapp.evaluations.models import Evaluation
-from webapp.evaluations.references import digest_of, marked_recordings
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job
 from webapp.jobs.service import add_job
+from webapp.recordings.models import Recording
+from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
 from webapp.training.models import StoredModel
 from webapp.training.service import latest_model, trained_model
@@ -36,3 +44,33 @@ def why_stale(evaluation: Evaluation) -> str | None:
 def request_evaluation(subject: Subject) -> Job:
     trained_model(subject)
     return add_job(Kind.EVALUATE, subject.id)
+
+
+@dataclass(frozen=True)
+class Marked:
+    recording: Recording
+    episodes: list[Mark]
+    origins: list[str]
+
+
+def marked_recordings(subject: Subject) -> list[Marked]:
+    names = account_names()
+
+    def origin(span: Span) -> str:
+        how = f"imported from {span.imported_from}" if span.imported_from else "marked"
+        return f"{how} by {names[span.author_id]}" if span.author_id else how
+
+    return [
+        Marked(
+            recording,
+            [Mark(span.start, span.end, span.name) for span in spans],
+            sorted({origin(span) for span in spans}),
+        )
+        for recording in recordings_of(subject)
+        if recording.reading and (spans := spans_of(recording, SpanKind.REFERENCE))
+    ]
+
+
+def digest_of(marked: Sequence[Marked]) -> str:
+    plain = sorted((m.recording.reading, list(map(tuple, m.episodes))) for m in marked)
+    return hashlib.sha256(repr(plain).encode()).hexdigest()

@@ -9,7 +9,7 @@ from webapp.messages import SCORED_NAMES
 from webapp.pages import back
 from webapp.recordings.service import recordings_of
 from webapp.studies.access import load, not_found
-from webapp.studies.labels import palette
+from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.training.service import is_stale
 

@@ -4,9 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 
+from flask import render_template
 from sqlalchemy import func, select
 
+from engine import archive
 from engine.errors import InputError
 from femap.columns import CODEBOOK, codebook, csv_pieces
 from femap.plotting.comparison import comparison_figure
@@ -15,17 +18,20 @@ from femap.summaries import compare
 from webapp.analyses.models import StoredAnalysis
 from webapp.database import db, snapshot
 from webapp.exports.elan import elan_file
-from webapp.exports.methods import methods_text
 from webapp.exports.packing import File
 from webapp.exports.tables import analyses_in, tables_of
+from webapp.labelling.service import current_tree
 from webapp.markers.reports import study_reports
+from webapp.raters.service import agreements
 from webapp.results.service import consenting_subjects, joined, left_out_notice, summary_of
-from webapp.studies.labels import palette
 from webapp.studies.models import Study
+from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.training.fitting import picture_of
 from webapp.training.models import StoredModel
 from webapp.training.service import latest_model
+
+LIBRARIES = ("numpy", "scikit-learn", "opencv-python-headless", "av")
 
 
 @dataclass(frozen=True)
@@ -131,3 +137,34 @@ def _namer() -> Callable[..., str]:
         return name
 
     return unique
+
+
+def methods_text(study: Study, models: list[StoredModel]) -> str:
+    trees = filter(None, map(current_tree, consenting_subjects(study)))
+    categories = [category for tree in trees for category in tree.kept]
+    return render_template(
+        "exports/methods.txt",
+        models=models,
+        settings={model.preset: model.settings for model in models},
+        accepted=sum(c.label is not None and c.label == c.suggestion for c in categories),
+        categories=len(categories),
+        agreements=agreements(categories),
+        penalties={
+            preset: [share for m in models if m.preset == preset for share in _penalties_reached(m)]
+            for preset in {model.preset for model in models}
+        },
+        spread=_spread,
+        libraries={name: version(name) for name in LIBRARIES},
+    )
+
+
+def _penalties_reached(model: StoredModel) -> list[float]:
+    """For each of its SVM's machines, the share of the requested C that the solver reached."""
+    arrays = archive.unpack(model.arrays, "svm.options", "svm.final.penalties")
+    db.session.expire(model, ["arrays"])  # or all the study's would be held at once
+    return (arrays["svm.final.penalties"] / arrays["svm.options"][1]).tolist()
+
+
+def _spread(numbers: Iterable[int]) -> str:
+    ordered = sorted(set(numbers))
+    return f"{ordered[0]} to {ordered[-1]}" if ordered[1:] else str(ordered[0])

@@ -19,8 +19,8 @@ from webapp.markers.placement import markers_on, marks_on
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recording_names, recordings_of
 from webapp.results.service import CONTEXT, context_of
-from webapp.studies.labels import palette
 from webapp.studies.models import Study
+from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.training.service import is_stale, latest_model
 

@@ -18,8 +18,8 @@ from webapp.imports.importing import ErasedSubject, subject_in
 from webapp.imports.manifest import Entry, read_manifest
 from webapp.imports.storing import Use, check_size
 from webapp.maintenance.erasure import was_erased
-from webapp.recordings.duplicates import some_of
 from webapp.recordings.models import Recording
+from webapp.recordings.service import some_of
 from webapp.settings import settings
 from webapp.studies.models import Study
 from webapp.subjects.details import Details

@@ -14,12 +14,10 @@ from webapp.accounts.guard import current_account
 from webapp.imports import uploads
 from webapp.imports.storing import hurry_reading
 from webapp.pages import valid
-from webapp.recordings import naming
-from webapp.recordings.duplicates import SharedVideo
 from webapp.recordings.models import Upload
+from webapp.recordings.service import SharedVideo
 from webapp.studies.access import load
-from webapp.studies.labels import palette
-from webapp.studies.service import studies_edited_by
+from webapp.studies.service import palette, studies_edited_by
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("uploads", __name__)
@@ -46,7 +44,7 @@ class ShowsForm(FlaskForm):
 @blueprint.post("/subjects/<subject_id>/guesses")
 def guesses(subject_id: str) -> ResponseReturnValue:
     labels = palette(load(Subject, subject_id).study)
-    return [asdict(naming.guess(name, labels)) for name in request.form.getlist("name")]
+    return [asdict(uploads.guess(name, labels)) for name in request.form.getlist("name")]
 
 
 @blueprint.post("/subjects/<subject_id>/uploads")

@@ -1,25 +1,29 @@
 """Files that arrive in chunks, straight into the subject's folder, and can be resumed."""
 
 import posixpath
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO
 
 from sqlalchemy import delete, select
 
 from engine.errors import InputError
-from femap.labels import Shows
+from engine.labels import NEUTRAL
+from femap.labels import SPELLINGS, Shows
 from webapp import storage
 from webapp.database import after_commit, db
 from webapp.imports.storing import add_recording, check_size, restore_folder
-from webapp.recordings.duplicates import ask_if_shared
 from webapp.recordings.models import Recording, Upload
+from webapp.recordings.service import ask_if_shared
 from webapp.storage import check_room
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 
 CHUNK_BYTES = 4 * 2**20
+
+HINTS = {"smile": "happiness", "smiling": "happiness", "joy": "happiness", "rest": NEUTRAL}
 
 
 def begin(subject: Subject, name: str, size: int, stamp: str) -> Upload:
@@ -90,3 +94,21 @@ def _drop_abandoned() -> None:
         if not upload.path.exists() or storage.is_abandoned(upload.path):
             _drop(upload)
     db.session.commit()
+
+
+def guess(file_name: str, labels: Iterable[str]) -> Shows:
+    """From names such as `happy_2.mp4` or `P01Angry.MOV`. Two expressions suggest none."""
+    stem = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", PurePath(file_name).stem)
+    words = f" {_words(stem)} "
+    known = HINTS | SPELLINGS | {label: label for label in labels}
+    found = {
+        label for word, label in known.items() if _words(word) and f" {_words(word)} " in words
+    }
+    if len(found) > 1:
+        found.discard(NEUTRAL)  # as in neutral-happy.mp4
+    expression = found.pop() if len(found) == 1 else None
+    return Shows.parse(expression, "held" if " held " in words else None)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", text.lower()))

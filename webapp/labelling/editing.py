@@ -11,10 +11,16 @@ from webapp.database import db, now
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job, State
 from webapp.jobs.service import add_job
-from webapp.labelling.conflicts import DECISIONS, check_seen, newer_work
 from webapp.labelling.models import Category, Edit, LabelKind, Tree
-from webapp.labelling.service import check_splittable, lock_tree, pending_splits
-from webapp.studies.labels import use_label
+from webapp.labelling.service import (
+    DECISIONS,
+    check_seen,
+    check_splittable,
+    lock_tree,
+    newer_work,
+    pending_splits,
+)
+from webapp.studies.service import use_label
 
 Changes = dict[Category, dict[str, Any]]
 

@@ -7,9 +7,7 @@ from sqlalchemy import JSON, BigInteger, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from engine import archive
-from engine.features.space import FeatureSpace
 from engine.types import Arrays
-from engine.versions import VERSIONS
 from webapp.database import Row, belongs_to, made_by_versions, now, refers_to
 from webapp.recordings.calibration import Source
 from webapp.studies.models import Study
@@ -46,12 +44,6 @@ class Tree(Row):
     @property
     def study(self) -> Study:
         return self.subject.study
-
-    def feature_space(self) -> FeatureSpace | None:
-        """None if it was learnt on the features of an earlier version, as its weights were."""
-        if any(self.versions[stage] != VERSIONS[stage] for stage in ("reading", "features")):
-            return None
-        return FeatureSpace.from_arrays(archive.unpack(self.space))
 
     def node(self, path: str) -> "Category | None":
         return next((node for node in self.nodes if node.path == path), None)

@@ -1,4 +1,4 @@
-"""Turning the engine's nodes into stored categories."""
+"""Between the engine's tree and the stored one."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from engine import archive
 from engine.calibration import Calibration
 from engine.categories import Node
+from engine.features.space import FeatureSpace
 from engine.runs import runs_of
 from engine.types import IntArray
+from engine.versions import VERSIONS
 from femap.calibration import PlacedNode, StoredSegment, representative_images, stored_portraits
-from webapp.labelling.models import Category
+from webapp.labelling.models import Category, Tree
 from webapp.recordings.calibration import Source
 
 TIMELINE_STEPS = 300
@@ -69,3 +71,10 @@ def _occurrences(
     for number in np.argsort(-frames, kind="stable"):
         own = np.unique(ticks[owner == number])
         yield str(ids[number]), runs_of(own, bridge=int(own[-1]) // TIMELINE_STEPS)
+
+
+def space_of(tree: Tree) -> FeatureSpace | None:
+    """None if it was learnt on the features of an earlier version, as the tree's weights were."""
+    if any(tree.versions[stage] != VERSIONS[stage] for stage in ("reading", "features")):
+        return None
+    return FeatureSpace.from_arrays(archive.unpack(tree.space))

@@ -8,7 +8,7 @@ from webapp.database import db
 from webapp.jobs.run import Run
 from webapp.labelling.editing import Editor
 from webapp.labelling.models import Category
-from webapp.labelling.nodes import categories_from
+from webapp.labelling.nodes import categories_from, space_of
 from webapp.labelling.service import check_splittable, current_tree, lock_tree
 from webapp.recordings.calibration import calibration_of, stored_segments
 from webapp.subjects.models import Subject
@@ -40,7 +40,7 @@ def _halves(category: Category, run: Run) -> list[Category]:
     frames, preset = category.arrays["frames"], PRESETS[tree.preset]
     db.session.refresh(tree, ["is_withdrawn", "space"])
     check_splittable(category)
-    space, segments = tree.feature_space(), stored_segments(tree.sources)
+    space, segments = space_of(tree), stored_segments(tree.sources)
     run.stage(f"Splitting {category.name}")
     calibration = calibration_of(segments)
     space = space or find_categories(calibration, preset, tree.seed)[0]

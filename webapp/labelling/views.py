@@ -1,25 +1,41 @@
+from dataclasses import dataclass, field
+from datetime import datetime
+
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
+from flask_wtf import FlaskForm
+from wtforms import IntegerField, SelectField, StringField
+from wtforms.validators import InputRequired, NumberRange
 
 from engine.errors import InputError
+from engine.presets import MAX_SEED, PRESETS
 from webapp.accounts.guard import current_account
 from webapp.database import db, now
 from webapp.labelling import service
-from webapp.labelling.diagram import diagram_of
 from webapp.labelling.editing import Editor
-from webapp.labelling.forms import FindForm, LabelForm, seen_at
 from webapp.labelling.models import Category, Tree
 from webapp.labelling.versions import contents_of
 from webapp.pages import back, jpeg, valid
 from webapp.recordings.calibration import current_sources, recordings_in
 from webapp.steps import advance
 from webapp.studies.access import load, not_found
-from webapp.studies.labels import palette
 from webapp.studies.models import Role
+from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("labelling", __name__)
 blueprint.add_app_template_filter(contents_of)
+
+ROW_HEIGHT, BRANCHES_WIDTH, MARGIN = 38, 104, 6
+
+
+class LabelForm(FlaskForm):
+    label = StringField("Label", [InputRequired("Type a label.")])
+
+
+class FindForm(FlaskForm):
+    preset = SelectField("Preset", choices=list(PRESETS))
+    seed = IntegerField("Seed", [InputRequired(), NumberRange(0, MAX_SEED)])
 
 
 @blueprint.get("/subjects/<subject_id>/categories")
@@ -128,3 +144,38 @@ def example(category_id: str, number: int) -> ResponseReturnValue:
         if recording and (portrait := recording.portrait(tick)):
             return jpeg(portrait)
     return not_found()
+
+
+def seen_at() -> datetime | None:
+    """When the page that sent this form was made."""
+    moment = request.form.get("was_time", type=datetime.fromisoformat)
+    return moment and moment.replace(tzinfo=None)
+
+
+@dataclass
+class Diagram:
+    leaves: list[tuple[Category, float]] = field(default_factory=list)  # with their heights
+    forks: list[tuple[float, float]] = field(default_factory=list)
+    branches: list[str] = field(default_factory=list)  # SVG paths
+
+    @property
+    def height(self) -> int:
+        return len(self.leaves) * ROW_HEIGHT
+
+
+def diagram_of(tree: Tree) -> Diagram:
+    diagram = Diagram()
+    step = (BRANCHES_WIDTH - MARGIN) / max(max(len(c.path) for c in tree.categories), 1)
+
+    def place(node: Category) -> tuple[float, float]:
+        if not node.is_split:
+            diagram.leaves.append((node, diagram.height + ROW_HEIGHT / 2))
+            return BRANCHES_WIDTH, diagram.leaves[-1][1]
+        ends = [place(child) for child in node.children]
+        x, y = MARGIN + len(node.path) * step, sum(end[1] for end in ends) / 2
+        diagram.forks.append((x, y))
+        diagram.branches += [f"M{x:.1f} {y:.1f}V{to_y:.1f}H{to_x:.1f}" for to_x, to_y in ends]
+        return x, y
+
+    place(tree.root)
+    return diagram

@@ -1,14 +1,19 @@
 """A whole installation in one zip file, made while the app runs."""
 
+import base64
 import hashlib
 import json
 import os
+import re
 import zipfile
+from collections.abc import Mapping
+from datetime import date, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from alembic.migration import MigrationContext
-from sqlalchemy import select
+from sqlalchemy import Column, Date, DateTime, LargeBinary, Table, select
 from sqlalchemy.orm import Session
 
 from engine.errors import InputError
@@ -18,7 +23,6 @@ from webapp import storage
 from webapp.database import db, snapshot
 from webapp.maintenance.check import expected_files
 from webapp.maintenance.leftovers import backup_note, clear_killed_backup
-from webapp.maintenance.rows import to_line
 from webapp.recordings.models import Recording
 from webapp.settings import settings
 
@@ -26,6 +30,8 @@ FORMAT = 1
 CONTENTS = "femap-backup.json"
 LEFT_OUT = ("upload", "login", "login_attempt")  # of no use a day later
 TRIES = 3
+
+ID = "[0-9a-f]{20}"
 
 
 def back_up(target: Path, progress: Progress) -> list[str]:
@@ -96,3 +102,30 @@ def _write_rows(archive: zipfile.ZipFile, session: Session) -> dict[Path, tuple[
         for recording in recordings
         for path, checksum in expected_files(recording).items()
     }
+
+
+def to_line(row: Mapping[Any, Any]) -> bytes:
+    return json.dumps(dict(row), default=_plain).encode() + b"\n"
+
+
+def _plain(value: bytes | date) -> str:
+    return value.isoformat() if isinstance(value, date) else base64.b64encode(value).decode()
+
+
+def from_line(table: Table, line: bytes) -> dict[str, Any]:
+    return {name: _stored(table.columns[name], value) for name, value in json.loads(line).items()}
+
+
+def _stored(column: Column[Any], value: Any) -> Any:
+    if value is None:
+        return None
+    # Paths in the data folder are built from these.
+    if (column.primary_key or column.name in ("reading", "subject_id")) and not re.fullmatch(
+        ID, value
+    ):
+        raise ValueError("an id is malformed")
+    if isinstance(column.type, LargeBinary):
+        return base64.b64decode(value)
+    if isinstance(column.type, DateTime):
+        return datetime.fromisoformat(value)
+    return date.fromisoformat(value) if isinstance(column.type, Date) else value

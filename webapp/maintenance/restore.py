@@ -17,9 +17,8 @@ from femap import files
 from webapp import storage
 from webapp.accounts.service import first_account
 from webapp.database import db, migrate
-from webapp.maintenance.backup import CONTENTS, FORMAT
+from webapp.maintenance.backup import CONTENTS, FORMAT, ID, from_line
 from webapp.maintenance.leftovers import clear_killed_restore, restore_note
-from webapp.maintenance.rows import ID, from_line
 from webapp.settings import settings
 from webapp.storage import check_room
 from webapp.studies.service import all_studies

@@ -9,14 +9,16 @@ from sqlalchemy import delete, insert, select, update
 
 from engine.errors import InputError
 from femap.names import name_key, speller
-from webapp.analyses.forms import ADD, CHANGED_MEANWHILE, same_name
 from webapp.analyses.models import SpanKind
 from webapp.analyses.span_tables import (
+    ADD,
+    CHANGED_MEANWHILE,
     SpanRow,
     about_row,
     numbered,
     read_span_table,
     rows_for_one,
+    same_name,
 )
 from webapp.analyses.spans import Mark, add_spans, names_in_study
 from webapp.database import db, lock_row

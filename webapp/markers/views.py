@@ -3,10 +3,9 @@ from flask.typing import ResponseReturnValue
 
 from femap.names import shown_name
 from webapp.accounts.guard import current_account
-from webapp.analyses.forms import StretchForm, TableForm
 from webapp.analyses.models import SpanKind
 from webapp.analyses.spans import parse_mark
-from webapp.analyses.views import flash_outcome, warn_of_clipping
+from webapp.analyses.views import StretchForm, TableForm, flash_outcome, warn_of_clipping
 from webapp.markers import service
 from webapp.markers.models import Marker, MarkerTable
 from webapp.markers.placement import Outcome, placements_on

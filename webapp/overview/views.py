@@ -1,19 +1,27 @@
-"""The pages that look across studies and subjects."""
+"""The pages that look across studies and subjects, and steps taken for all subjects at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
+from engine.errors import InputError
 from webapp.accounts.guard import current_account
+from webapp.database import db
+from webapp.evaluations.service import request_evaluation
 from webapp.imports.demo import has_real_subjects, start_demo
-from webapp.overview.bulk import ACTIONS, take_for_all
+from webapp.labelling.editing import Editor
+from webapp.labelling.service import current_tree, request_categories
 from webapp.pages import back, flash_problems
 from webapp.status import status_of
-from webapp.steps import stage_of, stages_of
+from webapp.steps import Stage, stage_of, stages_of
 from webapp.studies.access import load, not_found
-from webapp.studies.labels import palette
 from webapp.studies.models import Role, Study
-from webapp.studies.service import role_of, studies_of
+from webapp.studies.service import palette, role_of, studies_of
+from webapp.subjects.models import Subject
 from webapp.subjects.service import subjects_of
+from webapp.training.service import request_training
 
 blueprint = Blueprint("overview", __name__)
 blueprint.add_app_template_global(stage_of)
@@ -70,3 +78,54 @@ def gallery(study_id: str) -> ResponseReturnValue:
     statuses = ((subject, status_of(subject)) for subject in subjects_of(study))
     maps = [(subject, status) for subject, status in statuses if status.model_id]
     return render_template("overview/gallery.html", study=study, maps=maps, palette=palette(study))
+
+
+@dataclass(frozen=True)
+class Action:
+    title: str
+    applies_to: Callable[[Stage], bool]
+    take: Callable[[Subject], object]
+
+
+def _find_again(subject: Subject) -> None:
+    if tree := current_tree(subject):
+        request_categories(subject, tree.preset, tree.seed)
+
+
+def _accept_and_train(subject: Subject) -> None:
+    if tree := current_tree(subject):
+        Editor(tree, None).accept_suggestions()
+        db.session.commit()  # they stay, even if some category has none
+    request_training(subject)
+
+
+ACTIONS = {
+    "find": Action("Find categories again", lambda stage: stage.step.name == "find", _find_again),
+    "accept": Action(
+        "Accept suggestions and train", lambda stage: stage.step.name == "label", _accept_and_train
+    ),
+    "train": Action(
+        "Train",
+        lambda stage: stage.step.name == "train",
+        request_training,
+    ),
+    "evaluate": Action(
+        "Evaluate",
+        lambda stage: stage.step.name in ("analyse", "done") and stage.status.accuracy is None,
+        request_evaluation,
+    ),
+}
+
+
+def take_for_all(study: Study, action: Action) -> list[str]:
+    """Returns a message for each subject that could not take the step."""
+    subjects, problems = subjects_of(study), []
+    for subject, stage in zip(subjects, stages_of(subjects), strict=True):
+        if action.applies_to(stage):
+            try:
+                action.take(subject)
+                db.session.commit()
+            except InputError as error:
+                db.session.rollback()
+                problems.append(f"{subject.code}: {error}")
+    return problems

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import combinations
 
-from webapp.labelling.conflicts import check_seen
 from webapp.labelling.models import Category, LabelKind
-from webapp.labelling.service import lock_tree
-from webapp.studies.labels import use_label
+from webapp.labelling.service import check_seen, lock_tree
+from webapp.studies.service import use_label
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from flask.typing import ResponseReturnValue
 from webapp.accounts.guard import current_account
 from webapp.accounts.service import account_names
 from webapp.database import now
-from webapp.labelling.forms import LabelForm, seen_at
 from webapp.labelling.models import Category
 from webapp.labelling.service import current_tree
+from webapp.labelling.views import LabelForm, seen_at
 from webapp.pages import back, valid
 from webapp.raters import service
 from webapp.recordings.calibration import recordings_in
 from webapp.status import status_of
 from webapp.studies.access import load
-from webapp.studies.labels import palette
 from webapp.studies.models import Role, Study
+from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.subjects.service import subjects_of
 

@@ -11,8 +11,8 @@ from engine.labels import NEUTRAL
 from engine.quality import Finding, Quality, findings
 from engine.types import Pattern
 from webapp.database import db
-from webapp.recordings.duplicates import others_with, some_of
 from webapp.recordings.models import Recording, Segment
+from webapp.recordings.service import others_with, some_of
 
 
 def quality_reports(recordings: Iterable[Recording]) -> dict[str, list[Finding]]:

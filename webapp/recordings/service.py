@@ -1,6 +1,6 @@
 """A subject's recordings: their names, and what of them is calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
@@ -11,9 +11,12 @@ from femap.names import path_parts, shortest_names, speller
 from webapp.database import db
 from webapp.recordings.models import Recording, Segment
 from webapp.recordings.times import clock
-from webapp.studies.labels import use_label
+from webapp.studies.models import Study
+from webapp.studies.service import use_label
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change, until_changed
+
+MAX_NAMED = 3
 
 
 def recordings_of(subject: Subject) -> Sequence[Recording]:
@@ -78,3 +81,28 @@ _cached_names = until_changed(recording_names)
 
 def name_of(recording: Recording) -> str:
     return _cached_names(recording.subject).get(recording.id, recording.name)
+
+
+class SharedVideo(InputError):
+    """Its message is a question for the user."""
+
+
+def others_with(checksum: str, subject_id: str) -> Sequence[Subject]:
+    """In every study, so not for a page."""
+    query = select(Subject).join(Recording).where(Recording.checksum == checksum)
+    return db.session.scalars(query.where(Subject.id != subject_id)).all()
+
+
+def ask_if_shared(subject: Subject, studies: Sequence[Study], checksum: str) -> None:
+    """Only `studies` count: even a question would reveal what another study holds."""
+    others = [other.code for other in others_with(checksum, subject.id) if other.study in studies]
+    if others:
+        raise SharedVideo(
+            f"The same video is already stored for {some_of(others)}. "
+            f"Does it show {subject.code} too?"
+        )
+
+
+def some_of(codes: Iterable[str]) -> str:
+    ordered = sorted(codes)
+    return ", ".join(ordered[:MAX_NAMED]) + (" and others" if ordered[MAX_NAMED:] else "")

@@ -7,16 +7,15 @@ from femap.labels import Shows
 from femap.names import name_key, tidy_visit
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_jobs
-from webapp.pages import back, jpeg
+from webapp.pages import back, jpeg, merged
 from webapp.recordings import service
 from webapp.recordings.models import Recording
 from webapp.recordings.quality import quality_reports
 from webapp.recordings.reading import follow_another_face
 from webapp.recordings.times import clock
-from webapp.stale_forms import merged
 from webapp.steps import advance
 from webapp.studies.access import load, not_found
-from webapp.studies.labels import palette
+from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 

@@ -15,7 +15,7 @@ from webapp.jobs.service import latest_job
 from webapp.recordings.models import Recording
 from webapp.recordings.quality import quality_reports
 from webapp.studies.access import load
-from webapp.studies.labels import palette
+from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("webcam", __name__)

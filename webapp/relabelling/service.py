@@ -18,8 +18,8 @@ from webapp.labelling.service import current_tree, trees_of
 from webapp.messages import counted
 from webapp.recordings.calibration import Source
 from webapp.recordings.models import Recording, Segment
-from webapp.studies.labels import offered_label
 from webapp.studies.models import OwnLabel, Study
+from webapp.studies.service import offered_label
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change, subjects_of
 from webapp.training.models import StoredModel

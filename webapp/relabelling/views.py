@@ -7,8 +7,8 @@ from engine.errors import InputError
 from webapp.pages import back
 from webapp.relabelling import service
 from webapp.studies.access import load
-from webapp.studies.labels import palette
 from webapp.studies.models import OwnLabel, Study
+from webapp.studies.service import palette
 
 blueprint = Blueprint("labels", __name__)
 

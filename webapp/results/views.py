@@ -16,8 +16,8 @@ from webapp.pages import download
 from webapp.results.service import consenting_subjects, left_out_notice, study_summary
 from webapp.status import status_of
 from webapp.studies.access import load, not_found
-from webapp.studies.labels import palette
 from webapp.studies.models import Study
+from webapp.studies.service import palette
 from webapp.subjects.service import subjects_of
 
 blueprint = Blueprint("results", __name__)

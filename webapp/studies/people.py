@@ -8,7 +8,7 @@ from sqlalchemy import delete, select, update
 from engine.errors import InputError
 from webapp.accounts.models import Account
 from webapp.database import db, lock_row, now
-from webapp.stale_forms import merged
+from webapp.pages import merged
 from webapp.studies.models import Invitation, Member, Role, Study
 from webapp.studies.service import role_of
 

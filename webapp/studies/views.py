@@ -5,9 +5,9 @@ from flask_wtf import FlaskForm
 from wtforms import IntegerField, StringField
 from wtforms.validators import AnyOf, InputRequired
 
-from webapp.accounts.forms import NewAccountForm
 from webapp.accounts.guard import current_account, enter, public
 from webapp.accounts.service import new_account
+from webapp.accounts.views import NewAccountForm
 from webapp.database import db, find
 from webapp.pages import back, errors_on, valid
 from webapp.studies import people, service

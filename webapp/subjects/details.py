@@ -8,7 +8,7 @@ from typing import Self
 
 from engine.errors import InputError
 from femap.names import optional_name, speller
-from webapp.stale_forms import merged
+from webapp.pages import merged
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change, subjects_of
 

@@ -16,9 +16,10 @@ from femap.plotting.map_picture import MapPicture
 from webapp.database import db
 from webapp.jobs.run import Run
 from webapp.labelling.models import Category, Tree
+from webapp.labelling.nodes import space_of
 from webapp.recordings.calibration import calibration_of, recordings_in, stored_segments
 from webapp.recordings.reading import known_appearance
-from webapp.studies.labels import palette
+from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 from webapp.training.models import StoredCategory, StoredModel
@@ -98,7 +99,7 @@ def _fit(tree: Tree, labelled: list[tuple[Category, str]], seed: int, run: Run) 
         )
         for c, label in labelled
     ]
-    space, segments, tree_seed = tree.feature_space(), stored_segments(tree.sources), tree.seed
+    space, segments, tree_seed = space_of(tree), stored_segments(tree.sources), tree.seed
 
     progress = run.stage("Training the FEMap and the SVM")
     calibration = calibration_of(segments)

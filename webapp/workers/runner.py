@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 
 from sqlalchemy import select, update
@@ -11,7 +13,7 @@ from femap.face_store import DamagedFaces
 from webapp.database import commit_or_undo, db, lock_row, new_id, now
 from webapp.jobs.models import SILENCE, Job, State
 from webapp.jobs.run import Run, Stopped, Watcher
-from webapp.jobs.service import announce
+from webapp.jobs.service import active_jobs, announce
 from webapp.maintenance.mending import mend_faces, recording_in
 from webapp.messages import DATABASE_AWAY, cause_of
 from webapp.steps import follow_up, must_wait
@@ -27,6 +29,8 @@ KEEPS_DYING = (
 log = logging.getLogger(__name__)
 
 _under_way: set[Run] = set()
+
+LOOK_SECONDS = 0.2
 
 
 def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
@@ -158,3 +162,32 @@ class Sweeper:
         for beat in suspects & runs.keys():
             try_again(runs[beat], KEEPS_DYING)
         self._suspects, self._next_sweep = set(runs), time.monotonic() + SWEEP_SECONDS
+
+
+Watching = Callable[[Job], AbstractContextManager[Watcher | None]]
+
+
+def run_jobs(subject_id: str, watching: Watching = lambda job: nullcontext()) -> list[Job]:
+    """Run jobs until the subject has none left, each inside `watching`. Returns them, ended."""
+    ended = []
+    while jobs := active_jobs(subject_id):
+        # None is ready if another process has added one since they were listed.
+        if job := next((job for job in jobs if not must_wait(job)), None):
+            with watching(job) as watcher:
+                _see_to_its_end(job.id, watcher)
+            ended.append(job)
+    return ended
+
+
+def _see_to_its_end(job_id: str, watcher: Watcher | None) -> None:
+    """A worker may hold the job, or a command that was killed."""
+    sweeper = Sweeper()
+    while (job := db.session.get(Job, job_id, populate_existing=True)) and job.is_active:
+        if watcher:
+            watcher(job.progress, job.stage)
+        if not run_job(job_id, watcher):
+            sweeper.sweep_if_due()
+            time.sleep(LOOK_SECONDS)
+    db.session.expire_all()
+    if job is None:
+        raise InputError("The subject or one of its recordings was removed in the meantime.")

@@ -1,11 +1,68 @@
-"""A report as plain text."""
+"""What commands show in the terminal: jobs at work, a subject's FEMap, and an evaluation."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from engine.evaluation.scores import Scores
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from femap.labels import ink_on
+from webapp.cli.shell import complain, progress_bar
+from webapp.database import db
 from webapp.evaluations.findings import TOO_LITTLE, findings_of
 from webapp.evaluations.models import Report
+from webapp.jobs.models import Job
+from webapp.jobs.run import Watcher
+from webapp.labelling.models import Tree
 from webapp.messages import SCORED_NAMES, counted, percent
+from webapp.recordings.models import Recording
+from webapp.recordings.service import name_of
+from webapp.studies.service import palette
+from webapp.subjects.models import Subject
+from webapp.training.models import StoredModel
+from webapp.workers.runner import run_jobs
+
+if TYPE_CHECKING:  # these would bring scikit-learn along
+    from engine.evaluation.scores import Scores
+
+
+def finish_jobs(subject: Subject) -> bool:
+    """Whether all of them were done."""
+
+    @contextmanager
+    def watching(job: Job) -> Iterator[Watcher]:
+        recording = db.session.get(Recording, job.recording_id) if job.recording_id else None
+        about = f"{subject.code}, {name_of(recording)}" if recording else subject.code
+        with progress_bar(f"{about}: {job.title}") as watcher:
+            yield watcher
+        if job.has_stopped:
+            complain(f"{about}: {job.message}")
+
+    return not any(job.has_stopped for job in run_jobs(subject.id, watching))
+
+
+def print_subject(tree: Tree | None, model: StoredModel | None) -> None:
+    console = Console()
+    if tree is None:
+        console.print("No categories yet. Import calibration recordings first.")
+        return
+    table = Table("category", "label", "suggested", "frames", box=None)
+    for category in tree.categories:
+        label = "(excluded)" if category.excluded else category.label
+        cells = (category.name, label, category.suggestion, str(category.frame_count))
+        table.add_row(*(Text(cell or "–") for cell in cells))
+    console.print(table, "")
+    if model is None:
+        console.print("No FEMap yet. Train one with femap train.")
+        return
+    colours = palette(model.study)
+    for row in model.cell_labels:
+        parts = ((f"{name[:2]:<2}", f"{ink_on(colours[name])} on {colours[name]}") for name in row)
+        console.print(Text.assemble(*parts))
 
 
 def report_lines(report: Report) -> Iterator[str]:
