@@ -45,6 +45,8 @@ def kill(*pids):
 class Installation:
     """With nothing configured: waitress, and SQLite as database and broker."""
 
+    command = FEMAP
+
     def __init__(self, folder, **variables):
         self.folder = folder
         self.data = folder / "data"
@@ -73,7 +75,7 @@ class Installation:
 
     def run(self, *arguments, ok=True, stdin="", under=()):
         result = subprocess.run(
-            [*under, FEMAP, *map(str, arguments)],
+            [*under, self.command, *map(str, arguments)],
             env=self.environment,
             cwd=self.folder,
             input=stdin,
@@ -105,7 +107,7 @@ class Installation:
         return process
 
     def serve(self, port=0):
-        self.supervisor = self.listen(FEMAP, "serve", "--port", str(port))
+        self.supervisor = self.listen(self.command, "serve", "--port", str(port))
         return self.supervisor
 
     def serve_pages(self, port=0):
@@ -124,7 +126,7 @@ class Installation:
         return process
 
     def work(self, *options):
-        return self.start(FEMAP, "worker", *options)
+        return self.start(self.command, "worker", *options)
 
     def logged(self, pattern, start=0):
         return wait_for(lambda: re.search(pattern, self.log.read_text()[start:]))[0]

@@ -8,11 +8,10 @@ import urllib.error
 import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from urllib.parse import urlencode
 
 from tests.support.installation import PASSWORD, wait_for
-from webapp.database import now
 
 BLOCKED = "FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()"
 """PostgreSQL's connections that wait for a lock."""
@@ -129,7 +128,8 @@ def faces_withheld(installation, name):
 
 def age_heartbeats(installation):
     """Spares a test the wait until a dead worker's silence is long enough."""
-    installation.sql("UPDATE job SET heartbeat_at = :then", then=str(now() - timedelta(minutes=1)))
+    then = datetime.now(UTC).replace(tzinfo=None) - timedelta(minutes=1)
+    installation.sql("UPDATE job SET heartbeat_at = :then", then=str(then))
 
 
 def count(installation, table):
