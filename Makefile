@@ -6,15 +6,20 @@ BIN := .venv/bin
 # Without cached bytecode, each of the many commands that the tests run would compile the app anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench
+.PHONY: run test quick lint bench
 
 run: .venv/.app
 	$(BIN)/femap serve $(ARGS)
 
 # Each process starts on its own stretch of the tests, so few fixtures are built twice, and takes
 # over half of another's when it runs out. ARGS="-n 0" runs them in one process.
+PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist worksteal
+
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist worksteal $(ARGS)
+	$(PYTEST) $(ARGS)
+
+quick: .venv/.dev
+	$(PYTEST) -m "not slow" $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

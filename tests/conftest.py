@@ -24,6 +24,12 @@ settings.load_profile("seeded")
 on_both = pytest.mark.parametrize("backend", ["defaults", "server"])
 on_server = pytest.mark.parametrize("backend", ["server"])
 
+MARKED_BY_FIXTURE = {
+    "slow": {"installation", "trained_data", "release", "postgresql", "test_data", "open_page"},
+    "browser": {"open_page"},
+}
+"""A test gets the mark if it uses one of the fixtures, directly or through another."""
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -40,11 +46,32 @@ def pytest_configure():
     threadpool_limits(1)  # NumPy is imported already
 
 
-def skip_or_fail(reason):
-    """A missing service is a skip on a user's machine and a failure in CI."""
-    if os.environ.get("CI"):
-        pytest.fail(reason)
-    pytest.skip(reason)
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    # scikit-learn would skip these checks of its own, and our estimators take only NumPy arrays.
+    items[:] = [item for item in items if "check_array_api" not in item.name]
+    for item in items:
+        for mark, fixtures in MARKED_BY_FIXTURE.items():
+            if fixtures.intersection(item.fixturenames):
+                item.add_marker(mark)
+
+
+def fail_skip_in_ci(report):
+    """What is missing is a skip on a user's machine, but CI must run every test."""
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may be skipped in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return fail_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return fail_skip_in_ci((yield))
 
 
 @pytest.fixture(scope="session")
@@ -89,7 +116,7 @@ def backend(request):
 @pytest.fixture(scope="session")
 def postgresql():
     if not PostgreSQL.programs():
-        skip_or_fail("PostgreSQL's server is not installed")
+        pytest.skip("PostgreSQL's server is not installed")
     with PostgreSQL() as server:
         yield server
 
@@ -97,7 +124,7 @@ def postgresql():
 @pytest.fixture
 def redis():
     if not shutil.which("redis-server"):
-        skip_or_fail("redis-server is not on the PATH")
+        pytest.skip("redis-server is not on the PATH")
     with Redis() as server:
         yield server
 

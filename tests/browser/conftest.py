@@ -4,8 +4,6 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.conftest import skip_or_fail
-
 OUR_SERVERS = ("http://127.0.0.1:", "http://lab.test:")  # the second is mapped to the first
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
@@ -17,7 +15,7 @@ def open_page():
     """Opens pages in Chromium, and fails the test on a script error or an outside request."""
     chromium = os.environ.get("FEMAP_TEST_CHROMIUM") or shutil.which("chromium")
     if not chromium:
-        skip_or_fail("Chromium is neither on the PATH nor named by FEMAP_TEST_CHROMIUM")
+        pytest.skip("Chromium is neither on the PATH nor named by FEMAP_TEST_CHROMIUM")
     faults = []
 
     def note_outside(request):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import on_both, on_server, skip_or_fail
+from tests.conftest import on_both, on_server
 from tests.support.installation import Installation
 from tests.support.services import Service
 from tests.support.visitor import Visitor, count
@@ -49,7 +49,7 @@ class Nginx(Service):
 @on_both
 def test_behind_an_https_proxy(trained, p01, visit_video):
     if not (NGINX and shutil.which("openssl")):
-        skip_or_fail("nginx or openssl is not installed")
+        pytest.skip("nginx or openssl is not installed")
     trained.environment["FEMAP_PROXIES"] = "1"
     trained.serve()
     with Nginx(trained.url) as nginx:

@@ -8,7 +8,6 @@ import openpyxl
 import pytest
 
 from engine.video.encoder import write_mp4
-from tests.conftest import skip_or_fail
 from tests.support.visitor import count
 
 
@@ -16,7 +15,7 @@ from tests.support.visitor import count
 def refusal(trained):
     """What a command that must fail says. Passing a cap would kill it without a word."""
     if not shutil.which("prlimit"):
-        skip_or_fail("prlimit is not on the PATH")
+        pytest.skip("prlimit is not on the PATH")
     caps = ("prlimit", f"--data={10**9}", "--cpu=15")
     return lambda *arguments: trained.run(*arguments, ok=False, under=caps).stderr
 

@@ -133,6 +133,7 @@ def with_rows(xml):
     return with_sheet_changed(data, b"</sheetData>", xml + b"</sheetData>")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "cause"),
     [

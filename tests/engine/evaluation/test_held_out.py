@@ -14,6 +14,7 @@ def some_of(drawn, *names):
     return Calibration([segment for segment in drawn.segments if segment.expression in names])
 
 
+@pytest.mark.slow
 def test_own_labels_and_exclusions_reach_every_fold(drawn, recipe_of):
     calibration = some_of(drawn, "neutral", "happiness", "surprise", "anger")
     found = evaluate(recipe_of(calibration, surprise="gasp", anger=None), {})
@@ -26,6 +27,7 @@ def test_own_labels_and_exclusions_reach_every_fold(drawn, recipe_of):
     assert {"tau": None, "balanced_accuracy": pytest.approx(plain)} in found.taus
 
 
+@pytest.mark.slow
 def test_meaningless_names_score_near_chance(drawn, recipe_of):
     """Each clip has a look of its own, which a model recognises if it has seen any of the clip."""
     rng = np.random.default_rng(0)
@@ -68,6 +70,7 @@ def test_an_episode_outranks_the_name_and_passing_faces_are_not_scored(drawn, re
     assert 0.6 < truth.clear[frames["happiness"]].mean() < 1
 
 
+@pytest.mark.slow
 def test_a_label_that_the_researcher_split_off_is_split_off_again(drawn, recipe_of):
     inputs = recipe_of(some_of(drawn, "neutral", "happiness"))
     old = inputs.labelling

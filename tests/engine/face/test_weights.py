@@ -12,7 +12,6 @@ import pytest
 
 from engine.errors import InputError
 from engine.face.weights import MEMBERS, ensure_weights
-from tests.conftest import skip_or_fail
 
 RELEASE = "mediapipe-0.10.21"
 
@@ -100,7 +99,7 @@ def test_a_proxys_fault_is_shown_without_the_password(
 
 def test_an_untrusted_certificate_is_named(tmp_path, server):
     if not shutil.which("openssl"):
-        skip_or_fail("openssl is not on the PATH")
+        pytest.skip("openssl is not on the PATH")
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=index"]
     subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
