@@ -69,7 +69,7 @@ def test_a_page_has_the_face_that_was_followed_read_again(lab, ada, p01, tmp_pat
         assert [(job.kind, job.state) for job in lab.work()] == [("mend", "done")]
         assert ada.get(url).json == points
     assert analysis_of(recording) is analysis
-    assert recording.candidate_portrait(1).exists()
+    assert ada.get(f"/recordings/{recording.id}/candidates/1.jpg").mimetype == "image/jpeg"
     assert problems() == []
 
 

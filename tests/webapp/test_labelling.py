@@ -52,6 +52,7 @@ def test_edits_keep_every_frame_once_and_undo_restores_each_state(lab, ada, p01,
                 "merge": editor.merge,
                 "accept": lambda c: editor.accept_suggestions(),
             }[action](category)
+            db.session.commit()
         except InputError:
             db.session.rollback()
         lab.work()
@@ -63,6 +64,7 @@ def test_edits_keep_every_frame_once_and_undo_restores_each_state(lab, ada, p01,
         assert sorted(frames) == list(range(tree.root.frame_count))
     for before in reversed(history):
         editor.undo()
+        db.session.commit()
         assert state(tree) == before
 
 
@@ -70,7 +72,7 @@ def test_a_label_of_ones_own_has_one_spelling_and_its_own_colour(ada, p01):
     for label, typed in (("anger", " Sharp  Pain "), ("fear", "sharp pain"), ("sadness", "Happy")):
         ada.post(f"/categories/{labelled(p01, label).id}/label", label=typed)
     colours = palette(p01.study)
-    assert list(colours)[7:] == ["sharp pain"]
+    assert list(colours)[7:] == ["Sharp Pain"]
     assert len(set(colours.values())) == 8
     assert "sadness" not in {c.label for c in current_tree(p01).categories}
 

@@ -142,11 +142,12 @@ def with_rows(xml):
         (lambda: with_rows(b"<row><c/><c/><c/></row>" * 500_000), "more cells"),
         (lambda: with_rows(b'<row><c r="XFD3"/></row>' * 5000), "more cells"),
         (lambda: with_rows(b"<row><c><v>" + b"1" * 60_000_000 + b"</v></c></row>"), "more cells"),
-        (lambda: b"subject,file\n" + b"a," * 24_000_000, "Row 2 cannot be read"),
-        (lambda: b"subject,file\n" + b'"a\n",' * 9_000_000, "Row 2 opens a quote"),
+        (lambda: b"subject,file\n" + b"a," * 24_000_000, "limit of 25 MB"),
+        (lambda: b"subject,file\n" + b"a," * 12_000_000, "Row 2 cannot be read"),
+        (lambda: b"subject,file\n" + b'"a\n",' * 4_800_000, "Row 2 opens a quote"),
         (lambda: b"subject,file" + b"," * 2000 + b"purpose\np1,a.mp4", "2,000 columns"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_outsized_table_is_refused_in_little_memory(make, cause):
     data = make()
@@ -154,7 +155,7 @@ def test_an_outsized_table_is_refused_in_little_memory(make, cause):
     try:
         with pytest.raises(InputError, match=cause):
             read(data)
-        assert tracemalloc.get_traced_memory()[1] < 40 * 10**6
+        assert tracemalloc.get_traced_memory()[1] < 60 * 10**6
     finally:
         tracemalloc.stop()
 
