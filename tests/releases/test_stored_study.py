@@ -50,6 +50,8 @@ def test_labels_map_timeline_and_evaluation_are_the_same(release, served):
         "timeline": ada.get(f"/analyses/{ids['analysis']}/timeline.json").json,
         "evaluation": ada.get(f"/subjects/{ids['subject']}/evaluation.json").json,
     }
+    # 0.1.0's timeline had no track but the intensity.
+    found["timeline"]["intensity"] = found["timeline"]["tracks"][0]["percent"]
     for name, answer in found.items():
         expected = release.json(name)
         expected.pop("regions", None)  # where the map's names are written
