@@ -78,7 +78,7 @@ db = SQLAlchemy(metadata=Row.metadata, session_options={"expire_on_commit": Fals
 
 
 def find(kind: type[T], row_id: str) -> T | None:
-    """By an id from an address, which may hold a zero byte that PostgreSQL would choke on."""
+    """Get a row by an id from a URL, which may hold a zero byte that PostgreSQL refuses."""
     return db.session.get(kind, row_id) if row_id.isalnum() else None
 
 
@@ -193,8 +193,8 @@ def init_app(app: Flask) -> None:
         ) from error
 
 
-def wait_whenever_away() -> None:
-    """From now on, wait for a database that is away instead of failing to connect.
+def retry_connections() -> None:
+    """From now on, retry a database that is unreachable instead of failing to connect.
 
     A job holds no connection while it computes, so it can store its result after a restart.
     """

@@ -59,7 +59,7 @@ def errors_on(field: Field) -> Iterator[None]:
 
 
 def valid(form: F) -> F:
-    """A form that a script or a button sent, whose page has no place for errors by field."""
+    """The form, or an `InputError` with its first error, where a page cannot show them."""
     if not form.validate():
         field = next(field for field in form if field.errors)
         raise InputError(f"{field.label.text}: {field.errors[0]}")

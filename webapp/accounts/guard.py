@@ -28,17 +28,17 @@ def current_account() -> Account:
     return account
 
 
-def enter(account: Account) -> ResponseReturnValue:
+def start_session(account: Account) -> ResponseReturnValue:
     """Log in, and go to the page that was wanted."""
     wanted = session.get("wanted", url_for("overview.home"))
-    leave()
+    end_session()
     db.session.add(login := Login(id=new_id(), account_id=account.id))
     login_user(account)
     session["login"] = login.id
     return redirect(wanted)
 
 
-def leave() -> None:
+def end_session() -> None:
     """End this browser's session, for every copy of its cookie."""
     db.session.execute(delete(Login).filter_by(id=session.get("login", "")))
     logout_user()

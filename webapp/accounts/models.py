@@ -21,7 +21,7 @@ class Login(Row):
 
 
 class LoginAttempt(Row):
-    """A recent login that did not succeed. People do type passwords as names, hence the digest."""
+    """A recent failed login. The name is hashed, since people type passwords into that field."""
 
     __tablename__ = "login_attempt"
 

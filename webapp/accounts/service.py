@@ -24,12 +24,12 @@ def first_account() -> Account | None:
 
 
 def account_names() -> dict[str | None, str]:
-    """By id. Suggestions that were accepted in bulk have none."""
+    """By id, with a stand-in name under None for labels that no account gave."""
     return {None: "(suggestions)"} | {a.id: a.name for a in db.session.scalars(select(Account))}
 
 
 def new_account(name: str, password: str) -> Account:
-    """Not yet committed."""
+    """Check the name and password, and add the account."""
     name = tidy_name(name, "name", 60)
     if find_account(name):
         raise InputError(f"There is already an account named “{name}”.")
@@ -55,7 +55,7 @@ def set_password(name: str, password: str) -> Account:
 
 
 def digest(text: str) -> str:
-    """Stands in for text that must not be stored or shown."""
+    """A hash of text that must not be stored or shown."""
     secret = current_app.config["SECRET_KEY"].encode()
     return hmac.new(secret, text.encode(), "sha256").hexdigest()[:32]
 

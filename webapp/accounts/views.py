@@ -12,7 +12,7 @@ from wtforms.validators import EqualTo, InputRequired, Length
 
 from femap.names import tidy_name
 from webapp.accounts import service
-from webapp.accounts.guard import enter, leave, public
+from webapp.accounts.guard import end_session, public, start_session
 from webapp.accounts.models import Account, LoginAttempt
 from webapp.accounts.service import MIN_PASSWORD_LENGTH, authenticate, digest
 from webapp.database import db, now
@@ -54,7 +54,9 @@ def login() -> ResponseReturnValue:
     form = LoginForm()
     if form.validate_on_submit():
         with errors_on(form.password):
-            return enter(log_in(form.name.data, form.password.data, request.remote_addr or ""))
+            return start_session(
+                log_in(form.name.data, form.password.data, request.remote_addr or "")
+            )
     return render_template("accounts/login.html", form=form, unused=not service.first_account())
 
 
@@ -67,13 +69,13 @@ def setup(token: str) -> ResponseReturnValue:
     form = NewAccountForm()
     if form.validate_on_submit():
         with errors_on(form.name):
-            return enter(service.add_first_account(form.name.data, form.password.data))
+            return start_session(service.add_first_account(form.name.data, form.password.data))
     return render_template("accounts/setup.html", form=form)
 
 
 @blueprint.post("/logout")
 def logout() -> ResponseReturnValue:
-    leave()
+    end_session()
     return redirect(url_for(".login"))
 
 

@@ -73,7 +73,7 @@ def _decode(jpeg: str) -> ImageArray:
 
 @lru_cache(maxsize=4)
 def _opened(model_id: str, labels: tuple[str, ...]) -> Model:
-    """Safe to keep: only its labels can change, and its id is never reused."""
+    """Cached: only a model's labels can change, and its id is never reused."""
     return open_model(db.session.get_one(StoredModel, model_id))
 
 

@@ -14,7 +14,7 @@ from webapp.training.models import StoredModel
 
 
 class StoredAnalysis(Row):
-    """What one model says of one reading of a recording."""
+    """One model's predictions for one reading of a recording."""
 
     __tablename__ = "analysis"
     __table_args__ = (UniqueConstraint("model_id", "reading"),)

@@ -49,7 +49,7 @@ def queue_analyses(subject: Subject) -> None:
 
 
 def request_analysis(recording: Recording) -> None:
-    """Also after an earlier attempt has failed or been cancelled."""
+    """Queue an analysis by the latest model, even if an earlier attempt was stopped."""
     model = trained_model(recording.subject)
     begin_change(recording.subject_id)
     recording.for_analysis = True

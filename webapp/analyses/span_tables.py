@@ -41,7 +41,7 @@ CHANGED_MEANWHILE = (
 
 
 class SpanRow(NamedTuple):
-    """Times are ticks. An empty subject, group, visit or file leaves that open."""
+    """Times are ticks. An empty subject, group, visit or file matches any."""
 
     number: int
     name: str
@@ -91,7 +91,7 @@ def _parse(line: TableRow, kind: SpanKind) -> SpanRow:
 def rows_about(
     recording: Recording, rows: Iterable[SpanRow], siblings: Iterable[Recording]
 ) -> tuple[list[SpanRow], list[SpanRow]]:
-    """The rows of one table that are about a recording, and those of which nobody can tell.
+    """The rows of one table that apply to a recording, and those that are ambiguous.
 
     A row's folders must agree with the recording's as far back as both go. If the recording's are
     not known, its name decides, unless the table or the subject's `siblings` have it twice.

@@ -46,7 +46,7 @@ def add_spans(
     author_id: str | None,
     imported_from: str | None = None,
 ) -> int:
-    """Add those that are new, uncommitted, and count them."""
+    """Add those that are not stored yet, and return their number."""
     begin_change(recording.subject_id)
     spell_as_known = speller(names_in_study(recording.study, kind))
     stored = set(map(_mark, spans_of(recording, kind)))

@@ -49,7 +49,7 @@ class Confusion:
 
 @dataclass(frozen=True)
 class Findings:
-    """What is confused and what to record again are judged by the FEMap."""
+    """The FEMap's commonest confusions, and advice on what to record again."""
 
     held_out: list[str]
     reference_labels: list[str]

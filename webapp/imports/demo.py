@@ -43,7 +43,7 @@ def has_real_subjects(study: Study) -> bool:
 
 
 def start_demo(owner: Account | None) -> Subject:
-    """In a study apart, so that a drawn face is never counted among real people."""
+    """Add a drawn subject in a study of its own, so that it never counts among real people."""
     studies = (own_study(owner, f"Demo {n + 1}" if n else "Demo") for n in count())
     study = next(study for study in studies if not has_real_subjects(study))
     person, code = next(

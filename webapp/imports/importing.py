@@ -77,7 +77,7 @@ def enrol(study: Study, code: str, details: Details) -> tuple[Subject, bool]:
 
 
 def finish_row(subject: Subject, details: Details, include_erased: bool) -> None:
-    """Once a row's file is stored, the rest of the row counts too."""
+    """Store the subject's details, once the row's file has been stored."""
     if details != Details():
         complete_details(subject, details)
     if include_erased:

@@ -16,7 +16,7 @@ from femap.names import name_key, shown_name
 from webapp.database import db
 from webapp.imports.importing import ErasedSubject, subject_in
 from webapp.imports.manifest import Entry, read_manifest
-from webapp.imports.storing import Use, check_size
+from webapp.imports.storing import RecordingUse, check_size
 from webapp.maintenance.erasure import was_erased
 from webapp.recordings.models import Recording
 from webapp.recordings.service import some_of
@@ -107,7 +107,7 @@ class _Planner:
         self._details: dict[str, Details] = {}
         self._first_paths: dict[int, str] = {}  # by size
         # For each file, by the keys of its subjects: the last row with it, and its use so far.
-        self._listed: dict[object, dict[str, tuple[Entry, Use]]] = defaultdict(dict)
+        self._listed: dict[object, dict[str, tuple[Entry, RecordingUse]]] = defaultdict(dict)
         self._stored: dict[int, list[Recording]] = defaultdict(list)  # by size
         in_view = Subject.study_id.in_([each.id for each in visible])
         for recording in db.session.scalars(select(Recording).join(Subject).where(in_view)):
@@ -130,10 +130,10 @@ class _Planner:
         copies = self._stored_copies(path, size)
         own = next((copy for copy in copies if copy.subject is subject), None)
         listed = self._listed[size, self._folder.samples.get(path, path)]
-        earlier, use = listed.get(key, (None, Use.of(own) if own else Use()))
+        earlier, use = listed.get(key, (None, RecordingUse.of(own) if own else RecordingUse()))
         if own and own.whole_segment and not own.for_analysis and entry.shows is None:
             raise InputError("It is stored as calibration. Remove it, and import it again.")
-        if own and (clash := Use.of(own).clash_with(entry.shows, entry.visit)):
+        if own and (clash := RecordingUse.of(own).clash_with(entry.shows, entry.visit)):
             raise InputError(f"The same file is already stored as “{own.name}”, {clash}.")
         if earlier and (clash := use.clash_with(entry.shows, entry.visit)):
             raise InputError(f"An earlier row has the same file, {clash}.")
@@ -152,7 +152,7 @@ class _Planner:
         self.plan.rows.append(Planned(entry, path, own is not None, notes))
 
     def _stored_copies(self, path: str, size: int) -> list[Recording]:
-        """By their samples, or by their names where either side has none."""
+        """Matched by sample checksum, or by name where either side has no sample."""
         first = self._first_paths.setdefault(size, path)
         if self._stored[size] or first != path:
             self.plan.to_sample |= {first, path}
@@ -166,5 +166,5 @@ class _Planner:
         return list(filter(is_copy, self._stored[size]))
 
 
-def _extended(use: Use, shows: Shows | None, visit: str | None) -> Use:
-    return Use(use.shows or shows, use.visit or visit, use.for_analysis or shows is None)
+def _extended(use: RecordingUse, shows: Shows | None, visit: str | None) -> RecordingUse:
+    return RecordingUse(use.shows or shows, use.visit or visit, use.for_analysis or shows is None)

@@ -33,7 +33,7 @@ from webapp.subjects.service import begin_change, lock_subject
 
 
 @dataclass(frozen=True)
-class Use:
+class RecordingUse:
     """What a file is stored for. Adding it again may add to this, but not contradict it."""
 
     shows: Shows | None = None
@@ -112,7 +112,7 @@ def add_recording(
             add_job(Kind.MEND, subject.id, recording.id)
         if not recording.source_folder and (source_folder := posixpath.dirname(name)):
             recording.source_folder = shown_name(source_folder[-255:])
-        if recording is not new and (clash := Use.of(recording).clash_with(shows, visit)):
+        if recording is not new and (clash := RecordingUse.of(recording).clash_with(shows, visit)):
             raise InputError(
                 f"The same file is already stored as “{recording.name}”, {clash}. "
                 "Change that on the subject's page."
@@ -123,10 +123,10 @@ def add_recording(
     return recording, recording is new
 
 
-def hurry_reading(take: Recording) -> None:
-    """Offer it to the short queue too, since the person is waiting in front of the camera.
+def prioritise_reading(take: Recording) -> None:
+    """Announce the take's job on the short queue too, since the person is waiting for it.
 
-    Length cannot decide this: a study's short recordings together would hold up training.
+    A rule by length would let a study's many short recordings hold up training.
     """
     for job in active_jobs(take.subject_id, Kind.READ, recording_id=take.id):
         announce(job, Queue.SHORT)

@@ -12,7 +12,7 @@ from femap.labels import Shows
 from femap.names import tidy_visit
 from webapp.accounts.guard import current_account
 from webapp.imports import uploads
-from webapp.imports.storing import hurry_reading
+from webapp.imports.storing import prioritise_reading
 from webapp.pages import valid
 from webapp.recordings.models import Upload
 from webapp.recordings.service import SharedVideo
@@ -76,7 +76,7 @@ def finish(upload_id: str) -> ResponseReturnValue:
     except SharedVideo as question:
         return {"question": str(question)}
     if request.form.get("take"):
-        hurry_reading(recording)
+        prioritise_reading(recording)
     return {
         "id": recording.id,
         "name": recording.name,

@@ -29,7 +29,7 @@ sqlite_transport.Transport.polling_interval = 0.1
 
 
 class _Relay(logging.Handler):
-    """Celery's errors, which it would show nowhere, each in a line without its traceback."""
+    """Logs Celery's errors, which would otherwise be lost, as one line each."""
 
     def emit(self, record: logging.LogRecord) -> None:
         log.warning("Celery: %s", " ".join(record.getMessage().split()))
@@ -79,7 +79,7 @@ def send(job_id: str, kind: Kind, queue: Queue | None = None) -> None:
 
 
 def declare_queues() -> None:
-    """Workers that start together would clash in creating the SQLite transport's tables."""
+    """Create the SQLite transport's tables under a lock, since workers start together."""
     if not settings().broker_url:
         with storage.lock("broker"), celery_app().connection_for_write() as connection:
             for queue in Queue:
@@ -87,7 +87,7 @@ def declare_queues() -> None:
 
 
 def drop_delivered() -> None:
-    """The SQLite transport would keep every message for ever."""
+    """Delete delivered messages, which the SQLite transport would keep for ever."""
     if not settings().broker_url:
         # It may be busy, or have no tables yet. There is always a next time.
         with (

@@ -24,7 +24,7 @@ SILENCE = timedelta(seconds=20)
 
 
 class Job(Row):
-    """The truth about one piece of work. The broker only carries its id."""
+    """The state of one piece of work. The broker only carries its id."""
 
     __tablename__ = "job"
 
@@ -63,5 +63,5 @@ class Job(Row):
 
     @property
     def can_be_dismissed(self) -> bool:
-        """A recording's job says why it has no result, and a demo's marks its subject as drawn."""
+        """Not a recording's job, whose message its page needs, nor a demo's, which marks it."""
         return self.has_stopped and self.recording_id is None and self.kind != Kind.DEMO

@@ -30,7 +30,7 @@ def add_job(kind: Kind, subject_id: str, recording_id: str | None = None, **opti
 
 
 def announce(job: Job, queue: Queue | None = None) -> None:
-    """On its kind's queue by default. Announced on both, it goes to the worker that is free."""
+    """Tell the workers after the commit, on the job's own queue unless another is given."""
     if current_app.config["SEND_JOBS"]:
         after_commit(partial(broker.send, job.id, Kind(job.kind), queue))
 
@@ -62,7 +62,7 @@ def cancel(job: Job) -> None:
 
 
 def retry(job: Job) -> None:
-    """It goes to the back of the queue."""
+    """Queue a stopped job again, at the back."""
     _lock(job)
     if job.has_stopped:
         if _is_replaced(job):

@@ -21,7 +21,7 @@ OVERLAP = 0.5
 """The share of its frames that must have been in the earlier tree, for that to carry over."""
 
 
-class Given(NamedTuple):
+class LabelValues(NamedTuple):
     """A label as plain values, under the names of its columns."""
 
     rater_id: str | None
@@ -31,8 +31,8 @@ class Given(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Earlier:
-    """A category at one moment, since people may go on working while the next tree is grown."""
+class CategorySnapshot:
+    """A copy of a category, since people may edit it while the next tree is grown."""
 
     id: str
     name: str
@@ -41,12 +41,12 @@ class Earlier:
     label: str | None
     by_hand: bool
     excluded: bool
-    labels: tuple[Given, ...]  # that people gave, oldest first
-    accepted: Given | None
+    labels: tuple[LabelValues, ...]  # that people gave, oldest first
+    accepted: LabelValues | None
 
     @classmethod
     def of(cls, c: Category) -> Self:
-        given = [Given(x.rater_id, x.kind, x.name, x.created_at) for x in c.labels]
+        given = [LabelValues(x.rater_id, x.kind, x.name, x.created_at) for x in c.labels]
         own = tuple(x for x in given if x.kind != LabelKind.ACCEPTED)
         accepted = next((x for x in given if x not in own), None)
         return cls(
@@ -59,7 +59,7 @@ class Earlier:
 
     @property
     def stays_whole(self) -> bool:
-        """Cutting or joining rated categories would change what kappa is counted over."""
+        """Whether a person shaped it, or rated it blind: a change would alter kappa's sample."""
         return self.by_hand or any(x.kind == LabelKind.BLIND for x in self.labels)
 
     @property
@@ -69,8 +69,8 @@ class Earlier:
         return ", ".join(filter(None, (*parts, "excluded" * self.excluded)))
 
 
-def snapshot(tree: Tree | None) -> list[Earlier]:
-    return [Earlier.of(category) for category in tree.categories] if tree else []
+def snapshot(tree: Tree | None) -> list[CategorySnapshot]:
+    return [CategorySnapshot.of(category) for category in tree.categories] if tree else []
 
 
 def origins_in(old: Tree | None, sources: Sequence[Source], calibration: Calibration) -> IntArray:
@@ -86,12 +86,12 @@ def origins_in(old: Tree | None, sources: Sequence[Source], calibration: Calibra
 
 
 def _frame_keys(sources: Sequence[Source], owners: IntArray, ticks: IntArray) -> Iterator[Hashable]:
-    """What names a frame across trees, and across readings that follow the same face."""
+    """Keys that identify a frame across trees, and across readings of the same face."""
     for owner, tick in zip(owners.tolist(), ticks.tolist(), strict=True):
         yield sources[owner]["recording"], sources[owner]["face"], tick
 
 
-def groups_of(earlier: Sequence[Earlier]) -> list[Group]:
+def groups_of(earlier: Sequence[CategorySnapshot]) -> list[Group]:
     alike: dict[Hashable, list[int]] = defaultdict(list)
     for number, each in enumerate(earlier):
         if each.is_decided:
@@ -105,8 +105,8 @@ def groups_of(earlier: Sequence[Earlier]) -> list[Group]:
     ]
 
 
-def carry_over(earlier: Sequence[Earlier], origins: IntArray, new: Tree) -> list[str]:
-    """Decide `new`, on which the groups have been imposed. Returns what people must be told."""
+def carry_over(earlier: Sequence[CategorySnapshot], origins: IntArray, new: Tree) -> list[str]:
+    """Copy labels and exclusions to `new`. Returns notices of what could not be copied."""
     notices = [
         f"The earlier {each.name} ({each.decisions}) could not carry over: none of its frames "
         "is in the calibration any more."
@@ -130,7 +130,7 @@ def carry_over(earlier: Sequence[Earlier], origins: IntArray, new: Tree) -> list
     return notices
 
 
-def _accepted(category: Category, shares: Counter[Earlier]) -> list[Given]:
+def _accepted(category: Category, shares: Counter[CategorySnapshot]) -> list[LabelValues]:
     """An accepted suggestion does not outlive a correction of the recording's expression."""
     for given in (each.accepted for each, _ in shares.most_common() if each.accepted):
         frames = sum(n for e, n in shares.items() if e.accepted and e.accepted.name == given.name)

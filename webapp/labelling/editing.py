@@ -61,7 +61,7 @@ class Editor:
         self._save("exclude", f"{verb} {category.name}", {category: {"excluded": excluded}})
 
     def split(self, category: Category) -> None:
-        """At once if its halves are known from before, and otherwise by a job."""
+        """Split at once if the halves exist from an earlier split, and otherwise by a job."""
         self._lock(category)
         self._check_seen(category)
         if category.children:
@@ -177,7 +177,7 @@ class Editor:
     def _relabel(
         self, category: Category, kind: LabelKind, label: Sequence[str] | None
     ) -> Sequence[str] | None:
-        """A label comes with its time, so that an undo does not outrank later decisions."""
+        """Labels keep their original time, so that an undo does not outrank later decisions."""
         name, when = (label[0], datetime.fromisoformat(label[1])) if label else (None, None)
         old = category.set_label(self.rater_id, kind, name, when)
         return (old.name, old.created_at.isoformat()) if old else None

@@ -20,7 +20,7 @@ from webapp.subjects.service import begin_change
 
 
 def refresh_categories(subject: Subject, run: Run) -> None:
-    """Follow a change of recordings, unless that is for a person to ask for."""
+    """Find categories again after a change of recordings, unless someone has edited them."""
     old = current_tree(subject)
     preset, seed = (old.preset, old.seed) if old else (DEFAULT_PRESET, DEFAULT_SEED)
     find_again(subject, preset, seed, run, wanted=lambda: needs_finding(subject))
@@ -53,7 +53,7 @@ def _find(
     run: Run,
     wanted: Callable[[], bool],
 ) -> Tree | None:
-    """None if it was overtaken."""
+    """None if the recordings changed meanwhile, or it is no longer wanted."""
     segments = stored_segments(sources)
     progress = run.stage("Finding categories", 0, 0.9)
     calibration = calibration_of(segments)

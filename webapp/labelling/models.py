@@ -139,7 +139,7 @@ class Category(Row):
 
     @property
     def blind_ratings(self) -> dict[str | None, str]:
-        """By the rater's id. Nobody is blind to a category that they have already decided."""
+        """By the rater's id, without ratings that came after the rater's own open label."""
         first: dict[str | None, Label] = {}
         for label in sorted(self.given_labels, key=lambda label: label.created_at):
             first.setdefault(label.rater_id, label)

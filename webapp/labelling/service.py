@@ -39,7 +39,7 @@ def choose_tree(tree: Tree) -> None:
 
 
 def dismiss_notices(tree: Tree, count: int) -> None:
-    """Only the `count` that the page showed."""
+    """Remove the first `count`, which the page showed. Newer ones stay."""
     lock_tree(tree)
     tree.notices = tree.notices[count:]
 

@@ -8,7 +8,7 @@ from webapp.recordings.calibration import Source
 
 
 def reason_for(new: Tree, old: Tree | None) -> str:
-    """Without file names, which must not outlast a removed recording."""
+    """Why a new tree was made. It names no files, which may be removed later."""
     if old is None:
         return "found for the first time"
     before, after = _by_recording(old), _by_recording(new)

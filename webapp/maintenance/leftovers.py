@@ -101,7 +101,7 @@ def backup_note() -> Path:
 
 
 def clear_killed_backup() -> None:
-    """Hold the lock "backup"."""
+    """Delete the partial file of a backup that was killed. Hold the lock "backup"."""
     if (note := backup_note()).exists():
         Path(os.fsdecode(note.read_bytes())).unlink(missing_ok=True)
         note.unlink()

@@ -92,7 +92,7 @@ def _is_same_reading(recording: Recording, found: Reading, staged: FaceStore) ->
 
 
 def _read_anew(recording: Recording) -> None:
-    """Categories count frames, so other frames must not pass for the old ones."""
+    """Queue a new reading: categories refer to frames by number, and these frames differ."""
     if not active_jobs(recording.subject_id, Kind.READ, recording_id=recording.id):
         add_job(Kind.READ, recording.subject_id, recording.id)
     db.session.commit()

@@ -35,7 +35,7 @@ def remove_recording(recording: Recording) -> None:
 
 
 def withdraw_other_faces(recording: Recording) -> None:
-    """After a reading, which may have followed someone else than the one before it."""
+    """After a new reading, delete what was made from a face that is no longer followed."""
     _withdraw(
         recording.subject,
         lambda s: s["recording"] == recording.id and s["face"] not in (None, recording.followed),
@@ -61,7 +61,7 @@ def _withdraw(subject: Subject, is_gone: Callable[[Source], bool]) -> None:
 
 
 def _strip(tree: Tree) -> None:
-    """Keep only which frames each category had, by which people's decisions carry over."""
+    """Drop a tree's pictures and weights. Its frame numbers stay, for carrying labels over."""
     tree.is_withdrawn, tree.space = True, b""
     for node in tree.nodes:
         node.packed = archive.pack(archive.unpack(node.packed, "frames"))

@@ -45,7 +45,7 @@ def erase_study(study_id: str) -> ResponseReturnValue:
 
 @contextmanager
 def _announcing(success: str) -> Iterator[None]:
-    """Even after a late failure, the page that sent the form is gone."""
+    """Flash the outcome. An error cannot return to the form's page, which was erased too."""
     try:
         yield
     except TracesRemain as error:

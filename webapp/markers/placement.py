@@ -19,7 +19,7 @@ from webapp.subjects.models import Subject
 
 
 class Outcome(StrEnum):
-    """Each value completes a notice."""
+    """What became of a row on a recording. Each value is a phrase for a notice."""
 
     PLACED = "placed"
     CLIPPED = "cut short at the recording's end"

@@ -173,7 +173,7 @@ def clashes(new: Contents, others: Sequence[MarkerTable]) -> list[str]:
 
 
 def remove_table(table: MarkerTable) -> str:
-    """Returns what went."""
+    """Returns a sentence that says what was removed."""
     _lock_study(table.study)
     went = _describe(contents_of(table))
     _delete(table)

@@ -115,7 +115,7 @@ def spread(ticks: IntArray) -> list[int]:
 
 
 def request_preview(recording: Recording) -> Job | None:
-    """The job that makes the preview, or None if it is there. Reading tells which way is up."""
+    """The job that makes the preview. None if it exists, or the recording is still unread."""
     job = latest_job(Kind.PREVIEW, recording.subject_id, recording.id)
     if recording.reading is None or recording.preview.exists():
         return None

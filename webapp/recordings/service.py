@@ -88,7 +88,7 @@ class SharedVideo(InputError):
 
 
 def others_with(checksum: str, subject_id: str) -> Sequence[Subject]:
-    """In every study, so not for a page."""
+    """Other subjects with this file. It searches every study, so never show it on a page."""
     query = select(Subject).join(Recording).where(Recording.checksum == checksum)
     return db.session.scalars(query.where(Subject.id != subject_id)).all()
 

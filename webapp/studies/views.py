@@ -5,7 +5,7 @@ from flask_wtf import FlaskForm
 from wtforms import IntegerField, StringField
 from wtforms.validators import AnyOf, InputRequired
 
-from webapp.accounts.guard import current_account, enter, public
+from webapp.accounts.guard import current_account, public, start_session
 from webapp.accounts.service import new_account
 from webapp.accounts.views import NewAccountForm
 from webapp.database import db, find
@@ -97,7 +97,7 @@ def join(token: str) -> ResponseReturnValue:
             account = new_account(form.name.data, form.password.data)
             people.accept(invitation, account)
             session["wanted"] = study_page
-            return enter(account)
+            return start_session(account)
     else:
         session["wanted"] = url_for(".join", token=token)  # for those who log in instead
     return render_template("studies/join.html", invitation=invitation, form=form)

@@ -64,7 +64,7 @@ def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
 
 
 def _work(run: Run) -> None:
-    """A job that meets damage mends it, and begins again."""
+    """Run the job. If stored faces are damaged, read them again and restart it."""
     mended = set()
     while True:
         try:
@@ -79,10 +79,10 @@ def _work(run: Run) -> None:
             mend_faces(recording_in(damage.folder), run)
 
 
-def try_again(run: Run, last_words: str) -> None:
-    """Queue the job again, or fail it with `last_words` if that was its last attempt."""
+def try_again(run: Run, message: str) -> None:
+    """Queue the job again, or fail it with `message` if that was its last attempt."""
     if run.attempt >= MAX_ATTEMPTS:
-        _abandon(run, State.FAILED, last_words)
+        _abandon(run, State.FAILED, message)
     else:
         _requeue(run, run.attempt)
 
@@ -174,13 +174,13 @@ def run_jobs(subject_id: str, watching: Watching = lambda job: nullcontext()) ->
         # None is ready if another process has added one since they were listed.
         if job := next((job for job in jobs if not must_wait(job)), None):
             with watching(job) as watcher:
-                _see_to_its_end(job.id, watcher)
+                _run_to_end(job.id, watcher)
             ended.append(job)
     return ended
 
 
-def _see_to_its_end(job_id: str, watcher: Watcher | None) -> None:
-    """A worker may hold the job, or a command that was killed."""
+def _run_to_end(job_id: str, watcher: Watcher | None) -> None:
+    """Run the job here, or wait for the worker that holds it. Requeue it if that one died."""
     sweeper = Sweeper()
     while (job := db.session.get(Job, job_id, populate_existing=True)) and job.is_active:
         if watcher:

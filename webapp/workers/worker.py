@@ -12,7 +12,7 @@ from flask import Flask
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
-from webapp.database import db, wait_whenever_away
+from webapp.database import db, retry_connections
 from webapp.jobs import broker
 from webapp.jobs.kinds import Kind, Queue
 from webapp.jobs.models import Job, State
@@ -39,7 +39,7 @@ class Worker:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._ask_to_leave)
         with self._app.app_context():
-            wait_whenever_away()
+            retry_connections()
 
         def perform(job_id: str) -> None:
             with self._turn:
@@ -102,7 +102,7 @@ class Worker:
         return not self._leaving and run_job(job_id)
 
     def _catch_up(self) -> None:
-        """The broker may be away or emptied, or a busy worker may be holding the message."""
+        """Run waiting jobs without a message, which may be lost or held by a busy worker."""
         if self._turn.acquire(blocking=False):
             try:
                 self._run_waiting()
@@ -110,7 +110,7 @@ class Worker:
                 self._turn.release()
 
     def _run_waiting(self) -> None:
-        """By the rows, since the broker puts a job that was cut short at the back."""
+        """In the rows' order, since the broker would put an interrupted job last."""
         while any(map(self._run, self._waiting())):
             db.session.remove()
 
