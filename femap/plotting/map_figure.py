@@ -13,8 +13,7 @@ from engine.errors import InputError
 from engine.types import IntArray
 from femap.labels import ink_on
 from femap.plotting import style
-from femap.plotting.map_layout import named_regions
-from femap.plotting.map_picture import MapPicture
+from femap.plotting.map_picture import MapPicture, named_regions
 
 VIEWS = ("labels", "faces", "distances")
 SIZE = (9.2, 7.4)  # inches

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from femap.plotting.map_layout import best_origin, named_regions
+from femap.plotting.map_picture import best_origin, named_regions
 
 
 def test_the_map_is_cut_open_along_a_border():

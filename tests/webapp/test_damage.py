@@ -14,7 +14,7 @@ from tests.webapp.lab import JSON
 from webapp.analyses.service import analysis_of
 from webapp.database import db
 from webapp.labelling.service import current_tree, is_outdated
-from webapp.maintenance.check import find_problems
+from webapp.maintenance.backup import find_problems
 from webapp.recordings.service import recordings_of
 
 

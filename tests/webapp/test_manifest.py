@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from engine.errors import InputError
 from femap.labels import Shows
 from femap.manifest import locate
-from webapp.imports.manifest import read_manifest
+from webapp.imports.importing import read_manifest
 from webapp.imports.plan import Folder
 
 CLEAN = "subject,file,expression,pattern\nzoë,a/b.mp4,happiness,held\np2,c.mp4,,\n"

@@ -13,7 +13,7 @@ from femap.summaries import EPISODES, episode_rows
 from webapp.accounts.guard import current_account
 from webapp.analyses import service, spans
 from webapp.analyses.models import Span, SpanKind, StoredAnalysis
-from webapp.analyses.references import import_references
+from webapp.analyses.span_tables import import_references
 from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_jobs

@@ -1,11 +1,12 @@
-"""Commands that look after the data."""
+"""Commands that look after the data and the accounts."""
 
+import sys
 from functools import partial
 from pathlib import Path
 
 import click
 
-from webapp.cli.shell import complain, open_app, progress_bar, say
+from webapp.cli.shell import commit, complain, open_app, progress_bar, say
 
 HOW_TO_MEND = "Importing or uploading a recording's file again mends its missing and changed files."
 
@@ -41,7 +42,7 @@ def restore(file: Path) -> None:
 @click.command()
 def check() -> None:
     """Look for missing, changed and orphaned files."""
-    from webapp.maintenance.check import find_problems
+    from webapp.maintenance.backup import find_problems
     from webapp.messages import counted
 
     open_app()
@@ -84,4 +85,46 @@ def erase(code: str | None, study: str | None, yes: bool) -> None:
     click.echo(f"Erased {what}. Earlier backups and exports still hold their data.")
 
 
-COMMANDS = (backup, restore, check, erase)
+password_option = click.option(
+    "--password-stdin", is_flag=True, help="Read the password from standard input."
+)
+
+
+def _password(from_stdin: bool) -> str:
+    if from_stdin:
+        return sys.stdin.readline().rstrip("\r\n")
+    return click.prompt("Password", hide_input=True, confirmation_prompt=True)
+
+
+@click.group()
+def user() -> None:
+    """Manage accounts."""
+
+
+@user.command()
+@click.argument("name")
+@password_option
+def add(name: str, password_stdin: bool) -> None:
+    """Create an account."""
+    from webapp.accounts.service import add_account
+
+    open_app()
+    account = add_account(name, _password(password_stdin))
+    commit()
+    click.echo(f"Added the account {account.name}.")
+
+
+@user.command()
+@click.argument("name")
+@password_option
+def password(name: str, password_stdin: bool) -> None:
+    """Replace a forgotten password, and log the account out everywhere."""
+    from webapp.accounts.service import set_password
+
+    open_app()
+    account = set_password(name, _password(password_stdin))
+    commit()
+    click.echo(f"{account.name} has a new password.")
+
+
+COMMANDS = (backup, restore, check, erase, user)

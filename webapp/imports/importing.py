@@ -1,24 +1,69 @@
-"""Storing the files that a manifest lists."""
+"""Reading a study's manifest, and storing the files that it lists."""
 
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from sqlalchemy import delete, exists, or_, select
 
 from engine.errors import InputError
+from femap import manifest
+from femap.labels import Shows
 from femap.manifest import locate
+from femap.names import tidy_code, tidy_visit
+from femap.spreadsheets import TableRow, read_table
 from webapp import storage
 from webapp.database import after_commit, db, lock_row
-from webapp.imports.manifest import Entry
 from webapp.imports.storing import add_recording
 from webapp.jobs.models import Job
 from webapp.maintenance.erasure import forget_erased, was_erased
 from webapp.recordings.models import Recording, Upload
 from webapp.studies.models import Study
-from webapp.studies.service import all_studies, find_study, own_study
+from webapp.studies.service import all_studies, find_study, own_study, tidy_study_name
 from webapp.subjects.details import Details, complete_details
 from webapp.subjects.models import Subject
 from webapp.subjects.service import add_subject, find_subject
+
+COLUMNS = manifest.COLUMNS | dict.fromkeys(
+    ("study", "visit", "group", "consent_date", "consent_scope", "keep_until"), ()
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    row: int
+    subject: str
+    file: str  # with forward slashes
+    shows: Shows | None  # None for a recording to analyse
+    study: str | None
+    visit: str | None
+    details: Details
+
+
+def read_manifest(data: bytes, max_rows: int) -> tuple[list[Entry], list[str]]:
+    """The good rows, and a message for each bad one."""
+    entries, problems = [], []
+    for line in read_table(data, COLUMNS, ("subject", "file"), max_rows):
+        try:
+            entries.append(_entry(line))
+        except InputError as error:
+            problems.append(f"Row {line.number}: {error}")
+    return entries, problems
+
+
+def _entry(line: TableRow) -> Entry:
+    given = {column: line.optional(column) for column in COLUMNS}
+    subject = tidy_code(line.values["subject"])
+    file, shows = manifest.file_and_use(line)
+    return Entry(
+        row=line.number,
+        subject=subject,
+        file=file,
+        shows=shows,
+        study=tidy_study_name(given["study"]) if given["study"] else None,
+        visit=tidy_visit(given["visit"]),
+        details=Details.parse(given),
+    )
 
 
 class ErasedSubject(InputError):

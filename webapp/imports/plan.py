@@ -14,8 +14,7 @@ from engine.errors import InputError
 from femap.labels import Shows
 from femap.names import name_key, shown_name
 from webapp.database import db
-from webapp.imports.importing import ErasedSubject, subject_in
-from webapp.imports.manifest import Entry, read_manifest
+from webapp.imports.importing import Entry, ErasedSubject, read_manifest, subject_in
 from webapp.imports.storing import RecordingUse, check_size
 from webapp.maintenance.erasure import was_erased
 from webapp.recordings.models import Recording

@@ -1,4 +1,4 @@
-"""A whole installation in one zip file, made while the app runs."""
+"""Checking the data folder against the database, and writing both to a backup."""
 
 import base64
 import hashlib
@@ -6,7 +6,7 @@ import json
 import os
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -21,10 +21,11 @@ from engine.types import Progress
 from femap import files
 from webapp import storage
 from webapp.database import db, snapshot
-from webapp.maintenance.check import expected_files
+from webapp.jobs.models import ACTIVE, Job
 from webapp.maintenance.leftovers import backup_note, clear_killed_backup
-from webapp.recordings.models import Recording
+from webapp.recordings.models import Recording, Upload
 from webapp.settings import settings
+from webapp.subjects.models import Subject
 
 FORMAT = 1
 CONTENTS = "femap-backup.json"
@@ -129,3 +130,40 @@ def _stored(column: Column[Any], value: Any) -> Any:
     if isinstance(column.type, DateTime):
         return datetime.fromisoformat(value)
     return date.fromisoformat(value) if isinstance(column.type, Date) else value
+
+
+def expected_files(recording: Recording) -> dict[Path, str]:
+    """With their checksums. The preview is not among them, since it can be made again."""
+    faces = {recording.faces_folder / name: sha for name, sha in recording.face_files.items()}
+    return {recording.original: recording.checksum} | faces
+
+
+def find_problems(progress: Progress) -> Iterator[str]:
+    # Listed first: what a running server adds from here on cannot then pass for an orphan.
+    present = {path for path in storage.subjects_folder().rglob("*") if path.is_file()}
+    busy = set(db.session.scalars(select(Job.recording_id).where(Job.state.in_(ACTIVE))))
+    for subject in db.session.scalars(select(Subject)).all():
+        if not subject.folder.is_dir():
+            yield f"missing: {subject.folder} (the folder of {subject.code})"
+
+    recordings = db.session.scalars(select(Recording)).all()
+    at_work = {recording.folder for recording in recordings if recording.id in busy}
+    present -= {upload.path for upload in db.session.scalars(select(Upload))}
+    for done, recording in enumerate(recordings):
+        progress(done / len(recordings))
+        expected = expected_files(recording)
+        present -= {*expected, recording.preview}
+        for path, checksum in expected.items():
+            about = f"{path} ({recording.subject.code}, {recording.name})"
+            if not path.is_file():
+                yield f"missing: {about}"
+            elif files.checksum_of(path) != checksum:
+                yield f"changed: {about}"
+    for path in sorted(present):
+        if path.exists() and at_work.isdisjoint(path.parents) and not _is_arriving(path):
+            yield f"orphaned: {path}"
+
+
+def _is_arriving(path: Path) -> bool:
+    """Whether it is a recording that is being copied in."""
+    return path.parent.suffix == files.PARTIAL and not storage.is_abandoned(path)

@@ -5,15 +5,21 @@ A job that is running loses its row and its folder, and so can store nothing mor
 """
 
 import hmac
+import re
 import secrets
 
 from sqlalchemy import ColumnElement, delete, select
 
 from femap.names import name_key
 from webapp import storage
+from webapp.analyses.span_tables import SpanRow, numbered, rows_about
 from webapp.database import db, lock_row
 from webapp.maintenance.leftovers import finish_erasures
-from webapp.markers.erasure import forget
+from webapp.markers.models import Marker, MarkerTable
+from webapp.markers.placement import stored_rows
+from webapp.markers.reports import tables_of
+from webapp.markers.service import delete_empty_tables
+from webapp.recordings.service import recordings_of
 from webapp.studies.models import Study
 from webapp.subjects.models import ErasedCode, Subject, UnfinishedErasure
 from webapp.subjects.service import begin_change, subjects_of
@@ -42,7 +48,7 @@ def erase_study(study: Study) -> None:
 
 def _delete_subjects(which: ColumnElement[bool]) -> None:
     for subject in db.session.scalars(select(Subject).where(which)).all():
-        forget(subject)
+        _forget_in_markers(subject)
     gone = db.session.execute(delete(Subject).where(which).returning(Subject.id, Subject.code))
     for subject_id, code in gone.all():
         remember_erased(code)
@@ -77,3 +83,41 @@ def _matches(code: str) -> list[str]:
 def _digest(salt: str, code: str) -> str:
     # Not keyed with the installation's secret, which is no part of a backup.
     return hmac.new(salt.encode(), name_key(code).encode(), "sha256").hexdigest()
+
+
+def _forget_in_markers(subject: Subject) -> None:
+    """Delete the rows that name the subject, or a file that only they have. No key links them."""
+    in_study = MarkerTable.study_id == subject.study_id
+    tables = select(MarkerTable.id).where(in_study)
+    db.session.execute(
+        delete(Marker).where(Marker.table_id.in_(tables), Marker.subject_key == subject.code_key)
+    )
+    by_file = stored_rows(in_study, Marker.subject_key == "", Marker.file != "")
+    files = {source.row.file for sources in by_file.values() for source in sources}
+    # A short code, such as 1 or a, stands in many names that have nothing to do with its owner.
+    is_telling = len(subject.code) > 2 and not subject.code.isdigit()
+    code = re.compile(rf"(?<![^\W_]){re.escape(subject.code)}(?![^\W_])", re.IGNORECASE)
+    own = _files_of(subject, files) | {file for file in files if is_telling and code.search(file)}
+    for other in subjects_of(subject.study) if own else ():
+        if other is not subject:
+            own -= _files_of(other, own)
+    for file in own:
+        db.session.execute(
+            delete(Marker).where(Marker.table_id.in_(tables)).filter_by(subject_key="", file=file)
+        )
+    delete_empty_tables(subject.study_id)
+    remaining = tables_of(subject.study)
+    for table in remaining:
+        if is_telling and code.search(table.name):
+            table.name = numbered(code.sub("(erased)", table.name), (t.name for t in remaining))
+    db.session.flush()
+
+
+def _files_of(subject: Subject, files: set[str]) -> set[str]:
+    rows = [SpanRow(0, "", 0, 0, file=file) for file in files]
+    return {
+        row.file
+        for recording in recordings_of(subject)
+        for found in rows_about(recording, rows, ())
+        for row in found
+    }

@@ -4,7 +4,7 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from femap.plotting.map_figure import VIEWS, map_figure
-from femap.plotting.map_layout import named_regions
+from femap.plotting.map_picture import named_regions
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import active_jobs
 from webapp.pages import download, jpeg

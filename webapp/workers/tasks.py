@@ -41,7 +41,7 @@ def _on_recording(recording: Recording, run: Run) -> None:
 def _on_subject(subject: Subject, run: Run) -> None:
     from webapp.evaluations.evaluating import evaluate_subject
     from webapp.labelling import finding, splitting
-    from webapp.training import fitting, unattended
+    from webapp.training import fitting
 
     match run.job.kind:
         case Kind.DEMO:
@@ -55,7 +55,7 @@ def _on_subject(subject: Subject, run: Run) -> None:
         case Kind.TRAIN:
             fitting.train(subject, None, run)
         case Kind.CALIBRATE:
-            unattended.calibrate(subject, run)
+            fitting.calibrate(subject, run)
         case Kind.UPGRADE:
             fitting.runnable_model(subject, run)
         case Kind.EVALUATE:
