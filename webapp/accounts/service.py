@@ -28,7 +28,7 @@ def account_names() -> dict[str | None, str]:
     return {None: "(suggestions)"} | {a.id: a.name for a in db.session.scalars(select(Account))}
 
 
-def new_account(name: str, password: str) -> Account:
+def add_account(name: str, password: str) -> Account:
     """Check the name and password, and add the account."""
     name = tidy_name(name, "name", 60)
     if find_account(name):
@@ -37,10 +37,6 @@ def new_account(name: str, password: str) -> Account:
     db.session.add(account)
     db.session.flush()
     return account
-
-
-def add_account(name: str, password: str) -> Account:
-    return new_account(name, password)
 
 
 def set_password(name: str, password: str) -> Account:

@@ -89,21 +89,19 @@ def _files(study: Study, subjects: list[Subject], with_faces: bool) -> Iterator[
         recording = analysis.recording
         stem = shown.rpartition(".")[0] if "." in recording.name[1:] else shown
         name = unique("elan", recording.subject.code, recording.visit or "", stem)
-        yield f"{name}.eaf", _later(_elan, analysis.id)
+        yield f"{name}.eaf", _elan(analysis.id)
 
     if len(by_map := comparison[comparison.method == "femap"]):
         for extension in ("svg", "png"):
-            yield (
-                f"figures/results.{extension}",
-                _later(comparison_figure, by_map, palette(study), extension),
-            )
+            figure = _later(comparison_figure, by_map, palette(study), extension)
+            yield f"figures/results.{extension}", figure
     for model in models:
         name = unique("figures", "femap", model.subject.code)
-        yield f"{name}.svg", _later(_map, model.id, "labels", "svg")
+        yield f"{name}.svg", _map(model.id, "labels", "svg")
         if with_faces:
             name = unique("faces", model.subject.code)
-            yield f"{name}-mosaic.png", _later(_map, model.id, "faces", "png")
-            yield f"{name}-representatives.jpg", _later(_representatives, model.id)
+            yield f"{name}-mosaic.png", _map(model.id, "faces", "png")
+            yield f"{name}-representatives.jpg", _map(model.id, None, "jpg")
 
 
 def _later(make: Callable[..., bytes], *arguments: object) -> Iterator[bytes]:
@@ -111,17 +109,14 @@ def _later(make: Callable[..., bytes], *arguments: object) -> Iterator[bytes]:
 
 
 # These take ids, so that a row's arrays are let go as soon as its file is made.
-def _elan(analysis_id: str) -> bytes:
-    return elan_file(db.session.get_one(StoredAnalysis, analysis_id))
+def _elan(analysis_id: str) -> Iterator[bytes]:
+    yield elan_file(db.session.get_one(StoredAnalysis, analysis_id))
 
 
-def _map(model_id: str, view: str, extension: str) -> bytes:
+def _map(model_id: str, view: str | None, extension: str) -> Iterator[bytes]:
+    """Without a `view`, the representatives."""
     picture = picture_of(db.session.get_one(StoredModel, model_id))
-    return map_figure(picture, view, picture.origin, extension)
-
-
-def _representatives(model_id: str) -> bytes:
-    return picture_of(db.session.get_one(StoredModel, model_id)).sprite()
+    yield map_figure(picture, view, picture.origin, extension) if view else picture.sprite()
 
 
 def _namer() -> Callable[..., str]:

@@ -12,8 +12,7 @@ from webapp.jobs.run import Run, Stopped
 from webapp.labelling.carry_over import carry_over, groups_of, origins_in, snapshot
 from webapp.labelling.models import Tree
 from webapp.labelling.nodes import categories_from
-from webapp.labelling.service import current_tree, has_manual_work, needs_finding
-from webapp.labelling.versions import reason_for
+from webapp.labelling.service import current_tree, has_manual_work, needs_finding, reason_for
 from webapp.recordings.calibration import Source, calibration_of, current_sources, stored_segments
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change

@@ -14,7 +14,7 @@ from webapp.database import db, now
 from webapp.labelling import service
 from webapp.labelling.editing import Editor
 from webapp.labelling.models import Category, Tree
-from webapp.labelling.versions import contents_of
+from webapp.labelling.service import contents_of
 from webapp.pages import back, jpeg, valid
 from webapp.recordings.calibration import current_sources, recordings_in
 from webapp.steps import advance

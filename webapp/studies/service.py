@@ -1,8 +1,9 @@
-"""Finding, adding and renaming studies, and the labels that each has."""
+"""Finding, adding and renaming studies, and the people and labels that each has."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 
-from sqlalchemy import select
+from sqlalchemy import delete, select, update
 
 from engine.errors import InputError
 from engine.labels import BASIC_LABELS
@@ -13,9 +14,9 @@ from femap.labels import (
 from femap.names import name_key, tidy_name
 from webapp.accounts.models import Account
 from webapp.accounts.service import first_account
-from webapp.database import db, lock_row
+from webapp.database import db, lock_row, now
 from webapp.pages import merged
-from webapp.studies.models import Member, OwnLabel, Role, Study
+from webapp.studies.models import Invitation, Member, OwnLabel, Role, Study
 
 DEFAULT_NAME = "My study"
 
@@ -137,3 +138,46 @@ def use_label(study: Study, text: str) -> str:
     else:
         study.own_labels.append(OwnLabel(name=name, retired=False))
     return name
+
+
+INVITATION_DAYS = 7
+
+
+def members_of(study: Study) -> Sequence[Member]:
+    query = select(Member).filter_by(study_id=study.id).order_by(Member.created_at)
+    return db.session.scalars(query).all()
+
+
+def change_role(member: Member, form: Mapping[str, str]) -> None:
+    lock_row("member", member.id)
+    db.session.expire(member)
+    member.role = Role(int(merged(form, {"role": member.role})["role"]))
+
+
+def is_open(invitation: Invitation) -> bool:
+    return now() - invitation.created_at < timedelta(days=INVITATION_DAYS)
+
+
+def open_invitations(study: Study) -> list[Invitation]:
+    query = select(Invitation).filter_by(study_id=study.id).order_by(Invitation.created_at)
+    return list(filter(is_open, db.session.scalars(query)))
+
+
+def invite(study: Study, role: Role) -> None:
+    db.session.add(Invitation(study_id=study.id, role=role))
+
+
+def accept(invitation: Invitation, account: Account) -> None:
+    """Use the invitation up, unless the account has that role or a higher one already."""
+    role = role_of(account, invitation.study)
+    if role and role >= invitation.role:
+        return
+    if not db.session.scalar(
+        delete(Invitation).filter_by(id=invitation.id).returning(Invitation.id)
+    ):
+        raise InputError("This invitation has just been used. Ask for a new one.")
+    who = {"study_id": invitation.study_id, "account_id": account.id}
+    if role:
+        db.session.execute(update(Member).filter_by(**who).values(role=invitation.role))
+    else:
+        db.session.add(Member(**who, role=invitation.role))

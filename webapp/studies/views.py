@@ -6,11 +6,11 @@ from wtforms import IntegerField, StringField
 from wtforms.validators import AnyOf, InputRequired
 
 from webapp.accounts.guard import current_account, public, start_session
-from webapp.accounts.service import new_account
+from webapp.accounts.service import add_account
 from webapp.accounts.views import NewAccountForm
 from webapp.database import db, find
 from webapp.pages import back, errors_on, valid
-from webapp.studies import people, service
+from webapp.studies import service
 from webapp.studies.access import load
 from webapp.studies.models import Invitation, Member, Role, Study
 
@@ -49,15 +49,15 @@ def members(study_id: str) -> ResponseReturnValue:
     return render_template(
         "studies/people.html",
         study=study,
-        members=people.members_of(study),
-        invitations=people.open_invitations(study),
-        days=people.INVITATION_DAYS,
+        members=service.members_of(study),
+        invitations=service.open_invitations(study),
+        days=service.INVITATION_DAYS,
     )
 
 
 @blueprint.post("/studies/<study_id>/invitations")
 def invite(study_id: str) -> ResponseReturnValue:
-    people.invite(load(Study, study_id, Role.OWNER), Role(valid(RoleForm()).role.data))
+    service.invite(load(Study, study_id, Role.OWNER), Role(valid(RoleForm()).role.data))
     return back()
 
 
@@ -71,7 +71,7 @@ def withdraw(invitation_id: str) -> ResponseReturnValue:
 def change_role(member_id: str) -> ResponseReturnValue:
     member = load(Member, member_id, Role.OWNER)
     valid(RoleForm())
-    people.change_role(member, request.form)
+    service.change_role(member, request.form)
     return back()
 
 
@@ -85,17 +85,17 @@ def remove_member(member_id: str) -> ResponseReturnValue:
 @public
 def join(token: str) -> ResponseReturnValue:
     invitation = find(Invitation, token)
-    if invitation is None or not people.is_open(invitation):
+    if invitation is None or not service.is_open(invitation):
         abort(404, "This invitation has been used, withdrawn or has expired. Ask for a new one.")
     study_page, form = url_for("overview.study", study_id=invitation.study_id), NewAccountForm()
     if current_user.is_authenticated:
         if request.method == "POST":
-            people.accept(invitation, current_account())
+            service.accept(invitation, current_account())
             return redirect(study_page, 303)
     elif form.validate_on_submit():
         with errors_on(form.name):
-            account = new_account(form.name.data, form.password.data)
-            people.accept(invitation, account)
+            account = add_account(form.name.data, form.password.data)
+            service.accept(invitation, account)
             session["wanted"] = study_page
             return start_session(account)
     else:
