@@ -40,17 +40,18 @@ class StoredSegment:
     end: int | None = None
 
 
-def load_calibration(
-    segments: Sequence[StoredSegment], max_frames: int = MAX_FRAMES, remedy: str = ""
-) -> Calibration:
-    """The usable faces. `remedy` says how to raise `max_frames`, where that can be done."""
-    stored = [segment.store.usable(segment.start, segment.end) for segment in segments]
-    frames = sum(map(len, stored))
-    if frames > max_frames:
+def check_length(frames: int, limit: int, remedy: str = "") -> None:
+    if frames > limit:
         raise InputError(
-            f"The calibration has {frames:,} frames, and the limit is {max_frames:,}. "
+            f"The calibration has {frames:,} frames, and the limit is {limit:,}. "
             f"Remove a long recording{remedy}."
         )
+
+
+def load_calibration(segments: Sequence[StoredSegment]) -> Calibration:
+    """The usable faces."""
+    stored = [segment.store.usable(segment.start, segment.end) for segment in segments]
+    frames = sum(map(len, stored))
     sources: list[FaceSource] = [
         faces.take(np.arange(len(faces))) if faces and frames <= MAX_IN_MEMORY else faces
         for faces in stored

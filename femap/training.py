@@ -22,9 +22,11 @@ from engine.types import Progress, ignore_progress, part_of
 from engine.video.frames import probe
 from femap import files, notes
 from femap.calibration import (
+    MAX_FRAMES,
     MAX_IN_MEMORY,
     Portraits,
     StoredSegment,
+    check_length,
     load_calibration,
     named_nodes,
     representative_images,
@@ -174,7 +176,7 @@ def _distinct(listed: Sequence[tuple[Path, Shows]]) -> dict[str, tuple[Path, Sho
 def _read_all(
     by_checksum: dict[str, tuple[Path, Shows]], folder: Path
 ) -> dict[str, tuple[StoredSegment, Reading]]:
-    weights = face_weights()
+    weights, frames = face_weights(), 0
     read: dict[str, tuple[StoredSegment, Reading]] = {}
     with progress_bar("Reading faces") as progress:
         for number, (checksum, (path, shows)) in enumerate(by_checksum.items()):
@@ -186,6 +188,8 @@ def _read_all(
                 reading = read_faces(path, weights, store.add, share, known=known)
                 if cause := notes.refusal(reading.quality.faces, reading.quality.usable):
                     raise InputError(cause)
+            frames += reading.quality.usable
+            check_length(frames, MAX_FRAMES)
             segment = StoredSegment(store, checksum, shows.expression, shows.treated_as)
             read[checksum] = segment, reading
     neutral = next((r.quality for s, r in read.values() if s.expression == NEUTRAL), None)

@@ -45,7 +45,7 @@ def test_from_videos_to_a_map(installation, page, calibration_videos, faceless_v
 
     first_model = page.locator("map-explorer").get_attribute("id")
     link(page, "Categories").click()
-    page.locator(".category", has_text="grimace").first.get_by_role("button", name="anger").click()
+    page.locator(".category", has_text="Grimace").first.get_by_role("button", name="anger").click()
     expect(page.locator(".verdict", has_text="anger").first).to_be_visible()
     button(page, "Train").click()
     link(page, "Model 1").click()
@@ -83,9 +83,9 @@ def label_by_keyboard(page):
 
     cards.filter(has=page.locator(".verdict", has_text="anger")).first.focus()
     page.keyboard.type("nGrimace\n")
-    expect(page.locator(".verdict", has_text="grimace")).to_have_count(1)
+    expect(page.locator(".verdict", has_text="Grimace")).to_have_count(1)
     page.reload()
-    expect(page.locator(".verdict", has_text="grimace")).to_have_count(1)
+    expect(page.locator(".verdict", has_text="Grimace")).to_have_count(1)
     page.keyboard.press("t")
 
 
@@ -94,7 +94,7 @@ def explore_the_map(page):
     expect(canvas).to_be_visible()
     wait_for_jobs(page)
     shown = set(page.locator(".legend li span:first-of-type").all_inner_texts())
-    assert shown - {"anger"} == {*BASIC_LABELS, "grimace"} - {"anger"}
+    assert shown - {"anger"} == {*BASIC_LABELS, "Grimace"} - {"anger"}
 
     box = canvas.bounding_box()
     cell = box["width"] / 30
@@ -117,7 +117,7 @@ def explore_the_map(page):
         page.locator(".segmented").get_by_text(view).click()
         pictures.add(canvas.evaluate("canvas => canvas.toDataURL()"))
     assert len(pictures) == 3
-    assert "grimace" in "".join(
+    assert "Grimace" in "".join(
         ElementTree.fromstring(downloaded(page, link(page, "SVG"))).itertext()
     )
     assert downloaded(page, link(page, "PNG")).startswith(b"\x89PNG")

@@ -11,9 +11,10 @@ from pympi.Elan import Eaf
 
 from engine.drawing import draw_frames
 from engine.video.frames import Frames
+from femap.calibration import load_calibration
 from tests.engine.video.cameras import overwrite, record, steady
 from webapp.database import db
-from webapp.recordings.calibration import calibration_of, current_sources, stored_segments
+from webapp.recordings.calibration import current_sources, stored_segments
 from webapp.recordings.service import recordings_of
 
 KEY_FRAMES = {"x264-params": "keyint=20:scenecut=0", "bf": "0", "crf": "18"}
@@ -53,7 +54,7 @@ def test_damage_has_its_own_status_and_is_not_blamed_on_the_person(
 
     ada.upload(p01, "hit.mp4", path.read_bytes(), expression="happiness")
     sources = [s for s in current_sources(p01) if s["recording"] == recordings_of(p01)[-1].id]
-    assert calibration_of(stored_segments(sources)).ticks.tolist() == [*range(5), *range(20, 40)]
+    assert load_calibration(stored_segments(sources)).ticks.tolist() == [*range(5), *range(20, 40)]
 
 
 def test_rows_after_a_dropout_keep_their_time(trained, pictures):

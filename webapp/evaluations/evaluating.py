@@ -10,12 +10,13 @@ from engine.evaluation.references import ReferencePredictions, ReferenceScorer
 from engine.evaluation.stability import measure_stability
 from engine.presets import PRESETS
 from engine.types import Progress, part_of
+from femap.calibration import load_calibration
 from femap.face_store import FaceStore
 from webapp.database import db
 from webapp.evaluations.models import Evaluation, MarkedRecording, References, Report
 from webapp.evaluations.service import Marked, digest_of, marked_recordings
 from webapp.jobs.run import Run
-from webapp.recordings.calibration import calibration_of, stored_segments
+from webapp.recordings.calibration import stored_segments
 from webapp.recordings.service import name_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
@@ -32,7 +33,7 @@ def evaluate_subject(subject: Subject, run: Run) -> None:
     episodes = {each.recording.checksum: _episodes(each) for each in marked}
 
     progress = run.stage("Testing on held-out frames", 0, 0.55)
-    calibration = calibration_of(segments)
+    calibration = load_calibration(segments)
     labelling = Labelling.of(model.labels, len(calibration), categories)
     inputs = TrainingInputs(calibration, labelling, PRESETS[model.preset], model.seed)
     found = evaluate(inputs, episodes, progress)

@@ -59,12 +59,12 @@ def celery_app() -> Celery:
     return current_app.extensions["celery"]
 
 
-def send(job_id: str, kind: Kind, queue: Queue | None = None) -> None:
+def send(job_id: str, kind: str, queue: Queue | None = None) -> None:
     """Wake a worker. A lost message loses nothing: idle workers look for waiting rows."""
     global _failed_at
     if time.monotonic() - _failed_at < PAUSE_SECONDS:
         return
-    celery, queue = celery_app(), queue or kind.queue
+    celery, queue = celery_app(), queue or Kind(kind).queue
     timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), PATIENCE_SECONDS)
     is_redis = celery.conf.broker_url.startswith("redis")
     try:

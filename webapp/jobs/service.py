@@ -32,7 +32,7 @@ def add_job(kind: Kind, subject_id: str, recording_id: str | None = None, **opti
 def announce(job: Job, queue: Queue | None = None) -> None:
     """Tell the workers after the commit, on the job's own queue unless another is given."""
     if current_app.config["SEND_JOBS"]:
-        after_commit(partial(broker.send, job.id, Kind(job.kind), queue))
+        after_commit(partial(broker.send, job.id, job.kind, queue))
 
 
 def active_jobs(subject_id: str, *kinds: Kind, recording_id: str | None = None) -> Sequence[Job]:

@@ -6,14 +6,14 @@ from engine import archive
 from engine.categories import grow_tree
 from engine.categories.decisions import apply_decisions
 from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, PRESETS
-from femap.calibration import named_nodes
+from femap.calibration import load_calibration, named_nodes
 from webapp.database import db
 from webapp.jobs.run import Run, Stopped
 from webapp.labelling.carry_over import carry_over, groups_of, origins_in, snapshot
 from webapp.labelling.models import Tree
 from webapp.labelling.nodes import categories_from
 from webapp.labelling.service import current_tree, has_manual_work, needs_finding, reason_for
-from webapp.recordings.calibration import Source, calibration_of, current_sources, stored_segments
+from webapp.recordings.calibration import Source, current_sources, stored_segments
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 
@@ -55,7 +55,7 @@ def _find(
     """None if the recordings changed meanwhile, or it is no longer wanted."""
     segments = stored_segments(sources)
     progress = run.stage("Finding categories", 0, 0.9)
-    calibration = calibration_of(segments)
+    calibration = load_calibration(segments)
     trainer, root = grow_tree(calibration, PRESETS[preset], seed, progress)
     while True:
         old = current_tree(subject)

@@ -3,6 +3,7 @@
 from engine.categories import find_categories, split_category
 from engine.errors import InputError
 from engine.presets import PRESETS
+from femap.calibration import load_calibration
 from femap.face_store import DamagedFaces
 from webapp.database import db
 from webapp.jobs.run import Run
@@ -10,7 +11,7 @@ from webapp.labelling.editing import Editor
 from webapp.labelling.models import Category
 from webapp.labelling.nodes import categories_from, space_of
 from webapp.labelling.service import check_splittable, current_tree, lock_tree
-from webapp.recordings.calibration import calibration_of, stored_segments
+from webapp.recordings.calibration import stored_segments
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 
@@ -42,7 +43,7 @@ def _halves(category: Category, run: Run) -> list[Category]:
     check_splittable(category)
     space, segments = space_of(tree), stored_segments(tree.sources)
     run.stage(f"Splitting {category.name}")
-    calibration = calibration_of(segments)
+    calibration = load_calibration(segments)
     space = space or find_categories(calibration, preset, tree.seed)[0]
     nodes = split_category(calibration, space, frames, preset, tree.seed)
     placed = [

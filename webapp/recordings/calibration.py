@@ -1,14 +1,14 @@
 """A subject's calibration: which stretches of which readings, and their faces."""
 
+import sys
 from collections.abc import Sequence
 from typing import TypedDict, cast
 
 from sqlalchemy import select
 
-from engine.calibration import Calibration
 from engine.errors import InputError
 from engine.types import Pattern
-from femap.calibration import StoredSegment, load_calibration
+from femap.calibration import StoredSegment, check_length
 from femap.labels import Shows
 from webapp.database import db
 from webapp.recordings.models import Recording
@@ -57,6 +57,12 @@ def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
 def stored_segments(sources: Sequence[Source]) -> list[StoredSegment]:
     """Once made they need no database, so a job gets them before it begins to compute."""
     recordings = unchanged_recordings(sources)
+    frames = sum(
+        min(recordings[s["recording"]].usable_faces, (s["end"] or sys.maxsize) - s["start"])
+        for s in sources
+    )
+    remedy = ", or raise FEMAP_MAX_CALIBRATION_FRAMES"
+    check_length(frames, settings().max_calibration_frames, remedy)
     return [
         StoredSegment(
             recordings[s["recording"]].current_faces(),
@@ -65,11 +71,6 @@ def stored_segments(sources: Sequence[Source]) -> list[StoredSegment]:
         )
         for s in sources
     ]
-
-
-def calibration_of(segments: Sequence[StoredSegment]) -> Calibration:
-    limit = settings().max_calibration_frames
-    return load_calibration(segments, limit, ", or raise FEMAP_MAX_CALIBRATION_FRAMES")
 
 
 def unchanged_recordings(sources: Sequence[Source]) -> dict[str, Recording]:

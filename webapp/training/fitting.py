@@ -11,6 +11,7 @@ from engine.model import LabelledCategory, Recognisers
 from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, PRESETS
 from engine.types import part_of
 from femap import training
+from femap.calibration import load_calibration
 from femap.model import Model, TrainedCategory
 from femap.plotting.map_picture import MapPicture
 from webapp.database import db
@@ -20,7 +21,7 @@ from webapp.labelling.editing import Editor
 from webapp.labelling.finding import find_again
 from webapp.labelling.models import Category, Tree
 from webapp.labelling.nodes import space_of
-from webapp.recordings.calibration import calibration_of, recordings_in, stored_segments
+from webapp.recordings.calibration import recordings_in, stored_segments
 from webapp.recordings.reading import known_appearance
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
@@ -105,7 +106,7 @@ def _fit(tree: Tree, labelled: list[tuple[Category, str]], seed: int, run: Run) 
     space, segments, tree_seed = space_of(tree), stored_segments(tree.sources), tree.seed
 
     progress = run.stage("Training the FEMap and the SVM")
-    calibration = calibration_of(segments)
+    calibration = load_calibration(segments)
     if space is None:
         relearning, progress = part_of(progress, 0, 2), part_of(progress, 1, 2)
         space, kept = training.with_current_features(
