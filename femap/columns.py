@@ -19,6 +19,7 @@ class Column:
     Attributes:
         decimals: of a number in CSV. A DataFrame holds it unrounded.
         title: if given, timelines and the live view show the column as a track under this title.
+        span: the range of values that such a track draws.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Column:
     unit: str = ""
     decimals: int = 4
     title: str = ""
+    span: tuple[float, float] = (0, 1)
 
     def cells(self, values: "pd.Series") -> list[str]:
         """The values as CSV cells. A missing one is empty."""

@@ -3,39 +3,77 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from engine.errors import InputError
 from engine.face.finder import FaceFinder
 from engine.face.state import TrackerState
 from engine.face.tracker import Tracker
+from engine.measures import movement
 from engine.model import Analyser
 from engine.predictions import METHODS
 from engine.types import FloatArray, ImageArray
+from engine.video.frames import RATE
 from femap.analysis import LABEL, PER_FACE, TRACKS
+from femap.measures import MEASURE_TRACKS, Measurements, Rest, measure_values
 from femap.model import Model
 
 
 def answer(
-    model: Model,
+    model: Model | None,
     finder: FaceFinder,
     image: ImageArray,
     tick: int,
     state: dict[str, Any],
     known: Callable[[], FloatArray | None],
+    rest: Rest | None = None,
+    mirrored: bool = False,
 ) -> dict[str, Any]:
     """Plain values: the status, each method's label, the cell, the tracks, and the next `state`.
 
+    A face also has `measures`, with None for what cannot be read. Without a model it has only
+    those and their status. `rest` defaults to the model's.
     `state` is empty at the start. `known` is asked for the person's appearance until one is seen.
     """
     followed = TrackerState.from_dict(state["tracker"]) if state.get("tracker") else TrackerState()
     face = Tracker(finder, followed, known=None if followed.subject else known()).step(image, tick)
-    analyser = Analyser(model.recognisers, state.get("analyser"))
+    analyser = Analyser(model.recognisers, state.get("analyser")) if model else None
+    recent = _recent(state.get("recent", []), tick)
     found: dict[str, Any] = {"status": "no_face"}
     if face:
+        now = Measurements.of(face, face.ticks / RATE, face.ticks)
+        values = measure_values(now, model.rest if model and rest is None else rest, mirrored)
+        recent = np.vstack([recent, (tick, now.eye_opening.mean(), now.lip_gap[0])])
+        ticks, opening, lip_gap = recent.T
+        values["blink"] = movement.blinking(ticks / RATE, opening)[-1:]
+        if face.mouth_seen[0]:
+            # Judged as of a moment ago, for which the frames on both sides are known.
+            middle = np.searchsorted(ticks, tick - movement.REACH * RATE)
+            values["speaking"] = movement.speaking(ticks / RATE, lip_gap)[middle:]
+        numbers = {column.name: float(values[column.name][0]) for column in MEASURE_TRACKS}
+        found = {
+            "status": values["status"][0],
+            "measures": {name: None if np.isnan(x) else x for name, x in numbers.items()},
+        }
+    if face and model and analyser:
         predictions = analyser.feed(face)
         analysis = model.analysis(predictions, range(tick, tick + 1))
-        found = {
+        found |= {
             "status": analysis.status.item(),
             "labels": {m: PER_FACE[LABEL](analysis, m).item() for m in METHODS},
             "cell": int(predictions.cells[0]),
             "tracks": {c.name: PER_FACE[c](analysis, "femap").item() for c in TRACKS},
         }
-    return found | {"state": {"tracker": followed.to_dict(), "analyser": analyser.state}}
+    kept = {"tracker": followed.to_dict(), "recent": recent.tolist()}
+    return found | {"state": kept | ({"analyser": analyser.state} if analyser else {})}
+
+
+def _recent(plain: Any, tick: int) -> FloatArray:
+    """The tick, eye opening and lip gap of the last second's faces. They come from a client."""
+    try:
+        rows = np.array(plain, float).reshape(-1, 3)
+        if not (np.abs(rows) < 2**31).all() or (np.diff(rows[:, 0]) <= 0).any():
+            raise ValueError("not finite, or not in order")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError("The measures so far are not valid. Start again.") from error
+    return rows[(rows[:, 0] < tick) & (rows[:, 0] >= tick - 2 * movement.REACH * RATE)]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from engine.errors import InputError
 from engine.face.faces import Faces
 from engine.face.weights import FaceWeights
+from engine.measures.measurements import REST_SIZE
 from engine.model import Analyser, Recognisers
 from engine.predictions import Predictions
 from engine.types import Arrays, FloatArray, Progress
@@ -21,6 +22,7 @@ from femap.analysis import Analysis, check_method
 from femap.files import as_path, naming
 from femap.interactive import one_thread, progress_bar, tell, warn
 from femap.labels import label_colours, spell
+from femap.measures import FACE_MEASURES, MEASURES_VERSION, Rest, measure_parts
 from femap.names import shown_name, speller
 from femap.notes import TRAINED_ON
 from femap.plotting.map_picture import MapPicture
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 HOLDS_A_FACE = "It holds pictures of the person's face: keep it as you keep their videos."
+_REST = f"rest_{MEASURES_VERSION}"  # a rest from other measures would shift every action unit
 
 
 class TrainedCategory(TypedDict):
@@ -56,6 +59,7 @@ class Model:
     checksums: list[str]  # of the calibration's files
     subject: str | None = None
     appearance: FloatArray | None = None  # tells the person from bystanders
+    rest: Rest | None = None  # from the neutral calibration, for the measures
     # While the calibration is at hand: how to train on other labels, and the categories left out.
     _retraining: tuple[Callable[[Mapping[str, str | None]], "Model"], tuple[str, ...]] | None = None
 
@@ -74,18 +78,25 @@ class Model:
 
         return pd.DataFrame(self.trained_categories, columns=["name", "label", "frames"])
 
-    def analyze(self, video: str | PathLike[str], method: str = "femap") -> "pd.DataFrame":
+    def analyze(
+        self, video: str | PathLike[str], method: str = "femap", *, mirrored: bool = False
+    ) -> "pd.DataFrame":
         """The frame table of a video or a still: a row for each tenth of a second.
 
-        `method` is "femap", "svm" or "gpso". Nothing is stored.
+        `method` is "femap", "svm" or "gpso". The face's measures follow the model's columns, and
+        `mirrored` says for them that the camera mirrors. Nothing is stored.
         """
+        import pandas as pd
+
         check_method(method)
         path = as_path(video)
         with naming(path), one_thread(), progress_bar(f"Reading {path.name}") as progress:
             analysis, reading = self.read(path, face_weights(), progress)
         for concern in self.concerns(path, reading):
             warn(f"{path}: {concern}")
-        return analysis.frames([method])
+        parts = measure_parts(reading.measurements, reading.ticks, (), self.rest, mirrored)
+        measures = pd.concat(parts, ignore_index=True)[[c.name for c in FACE_MEASURES]]
+        return analysis.frames([method]).join(measures)
 
     def relabel(self, labels: Mapping[str, str | None]) -> "Model":
         """A new model with other labels, by category name or by old label. None excludes.
@@ -169,6 +180,8 @@ class Model:
         arrays = self.recognisers.to_arrays() | {"images": self.images}
         if self.appearance is not None:
             arrays["appearance"] = self.appearance
+        if self.rest is not None:
+            arrays[_REST] = self.rest
         described = ("subject", "preset", "seed", "checksums", "trained_categories")
         return model_file.pack({name: getattr(self, name) for name in described}, arrays)
 
@@ -201,8 +214,10 @@ def load(path: str | PathLike[str]) -> Model:
     source = as_path(path)
     with naming(source), model_file.unpacked(source) as (described, arrays):
         recognisers = Recognisers.from_arrays(arrays)
+        rest = arrays[_REST].astype(np.float32).reshape(REST_SIZE) if _REST in arrays else None
+        appearance = arrays.get("appearance")
         model = Model(
-            recognisers, images=arrays["images"], appearance=arrays.get("appearance"), **described
+            recognisers, images=arrays["images"], appearance=appearance, rest=rest, **described
         )
         model._picture()  # fails if the description does not fit the arrays
         return model

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from engine.face.faces import Faces
 from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights, default_folder, ensure_weights
+from engine.measures.measurements import Measurements
 from engine.quality import Quality, QualityMeter, findings
 from engine.types import FloatArray, IntArray, Progress
 from engine.video.faults import Stretch
@@ -34,6 +33,7 @@ class Reading:
     followed: int
     appearance: FloatArray | None
     unlike_known: bool
+    measurements: Measurements
 
     def concerns(self, shows: Shows | None = None, neutral: Quality | None = None) -> list[str]:
         """`neutral` is the quality of the same person's neutral recording."""
@@ -85,14 +85,15 @@ def read_faces(
 ) -> Reading:
     """Hand each batch to `take` and keep none, so that memory does not grow with the video."""
     reader = FaceReader(path, weights, limits=limits, known=known, choice=choice)
-    meter, ticks = QualityMeter(), [np.empty(0, int)]
-    for faces in reader.batches(progress):
-        take(faces)
+    meter, parts = QualityMeter(), [Measurements.none()]
+    for faces in reader.batches_in_frame(progress):
+        take(faces.aligned)
         meter.add(faces)
-        ticks.append(faces.ticks)
+        parts.append(Measurements.of(faces, *reader.clock.at(faces.ticks)))
+    measurements = Measurements.concatenate(parts)
     return Reading(
         ticks=reader.ticks,
-        face_ticks=np.concatenate(ticks),
+        face_ticks=measurements.ticks.astype(int),
         quality=meter.finish(reader.ticks, *reader.size, reader.faults.unseen),
         missing_seconds=reader.missing_seconds,
         damaged=reader.faults.damaged,
@@ -102,6 +103,7 @@ def read_faces(
         followed=reader.chosen,
         appearance=reader.appearance,
         unlike_known=reader.unlike_known,
+        measurements=measurements,
     )
 
 

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from engine.calibration import Calibration
 from engine.categories import find_categories, grow_tree
 from engine.errors import InputError
+from engine.features.sampling import spread
 from engine.features.space import FeatureSpace
 from engine.labels import NEUTRAL
 from engine.model import LabelledCategory, train_model
 from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, MAX_SEED, PRESETS, Preset
-from engine.types import Progress, ignore_progress, part_of
+from engine.types import IntArray, Progress, ignore_progress, part_of
 from engine.video.frames import probe
 from femap import files, notes
 from femap.calibration import (
@@ -37,8 +38,11 @@ from femap.files import naming
 from femap.interactive import one_thread, progress_bar, warn
 from femap.labels import Shows
 from femap.manifest import Recordings, calibration_files
+from femap.measures import Rest, rest_of, suggest_labels
 from femap.model import Model, TrainedCategory
 from femap.reading import Reading, face_weights, known_appearance, read_faces
+
+_SUGGESTION_SAMPLE = 100  # frames of a category
 
 Kept = Sequence[tuple[LabelledCategory, NDArray[np.bytes_]]]
 """Categories, each with its representative images."""
@@ -76,9 +80,12 @@ def calibrate(
         order = sorted(read, key=lambda checksum: (by_checksum[checksum][0].name, checksum))
         segments = [read[checksum][0] for checksum in order]
         calibration = load_calibration(segments)
+        rest = rest_of([r.measurements for s, r in read.values() if s.expression == NEUTRAL])
         with progress_bar("Finding categories") as progress:
             portraits = stored_portraits(calibration, segments)
-            found = FoundCategories(calibration, portraits, PRESETS[preset], int(seed), progress)
+            found = FoundCategories(
+                calibration, portraits, PRESETS[preset], int(seed), progress, rest
+            )
         appearance = known_appearance(reading for _, reading in read.values())
 
         def retrain(labels: Mapping[str, str | None]) -> Model:
@@ -86,7 +93,11 @@ def calibrate(
                 model = found.train(labels, progress)
             unused = tuple(name for name in labels if not labels[name])
             return replace(
-                model, subject=subject, appearance=appearance, _retraining=(retrain, unused)
+                model,
+                subject=subject,
+                appearance=appearance,
+                rest=rest,
+                _retraining=(retrain, unused),
             )
 
         model = retrain(found.suggestions)
@@ -107,11 +118,18 @@ class FoundCategories:
         preset: Preset,
         seed: int,
         progress: Progress = ignore_progress,
+        rest: Rest | None = None,
     ) -> None:
         self.calibration, self.preset, self.seed = calibration, preset, seed
         self.space, root = find_categories(calibration, preset, seed, progress)
         self.leaves = {name: node for node, _, name in named_nodes(root) if not node.children}
         self.suggestions = {name: node.suggestion for name, node in self.leaves.items()}
+        if None in self.suggestions.values():
+            frames = [node.frames for node in self.leaves.values()]
+            by_units = suggest_for_categories(calibration, frames, rest)
+            for name, suggested in zip(self.leaves, by_units, strict=True):
+                if suggested and not self.suggestions[name]:
+                    self.suggestions[name] = suggested[0]
         self._images = representative_images(list(self.leaves.values()), portraits)
 
     def train(
@@ -126,6 +144,14 @@ class FoundCategories:
             if (label := labels[name])
         ]
         return train(self.calibration, self.space, kept, self.preset, self.seed, progress)
+
+
+def suggest_for_categories(
+    calibration: Calibration, categories: Sequence[IntArray], rest: Rest | None = None
+) -> list[tuple[str, str] | None]:
+    """`suggest_labels` for all of a calibration's categories, each given by its frames."""
+    samples = [calibration.faces(spread(frames, _SUGGESTION_SAMPLE)) for frames in categories]
+    return suggest_labels(samples, rest)
 
 
 def train(

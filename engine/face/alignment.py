@@ -39,7 +39,7 @@ HEAD = (
 _RIGID = list(HEAD)
 _HEAD_CENTRE = np.mean(list(HEAD.values()), axis=0)
 _CENTRED_HEAD = np.array(list(HEAD.values())) - _HEAD_CENTRE
-_HEAD_WIDTH = 2.2
+HEAD_WIDTH = 2.2
 _FACE_PLANE = np.array([[1, 0], [0, 1], [0, -0.2]])
 """The plane through eyes and lips. Aligning it keeps both in place while the head turns."""
 
@@ -78,7 +78,7 @@ class Alignment:
     @property
     def width(self) -> float:
         """From temple to temple in the frame's pixels, however the head is turned."""
-        return _HEAD_WIDTH * self.scale
+        return HEAD_WIDTH * self.scale
 
     @property
     def pose(self) -> tuple[float, float, float]:

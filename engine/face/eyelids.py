@@ -1,4 +1,4 @@
-"""The outlines of the eyes, from the Iris model, since the mesh alone never closes them."""
+"""The eyes' outlines and irises, from the Iris model, since the mesh alone never closes them."""
 
 import math
 from pathlib import Path
@@ -22,10 +22,11 @@ _UNCHANGED = 0.99
 """Between pictures that correlate this well, the lids move by 2 to 4% of the eye's opening."""
 _SHIFT_SCALE = 2.25
 """Outline pixels per thumbnail pixel of shift. It is under 3, as part of a shift is gaze."""
+_SHIFT_SCALES = np.array([[_SHIFT_SCALE]] * len(LEFT_EYE) + [[4.0]])  # the iris moves further
 
 
 class _Eye:
-    """An outline, (16, 2) in the pixels of the eye's window, and the picture that it came from."""
+    """An outline and the iris's centre, (17, 2) in the eye's window, and the picture of them."""
 
     def __init__(self, outline: FloatArray, thumbnail: FloatArray) -> None:
         self._outline, self._thumbnail = outline, thumbnail
@@ -38,7 +39,7 @@ class _Eye:
         change = (thumbnail - self._thumbnail).ravel()
         shift = self._solver @ change
         rest = change - self._slopes @ shift
-        return self._outline - _SHIFT_SCALE * shift if 1 - rest @ rest / 2 >= _UNCHANGED else None
+        return self._outline - _SHIFT_SCALES * shift if 1 - rest @ rest / 2 >= _UNCHANGED else None
 
 
 EyeCache = dict[bool, _Eye]
@@ -47,25 +48,29 @@ EyeCache = dict[bool, _Eye]
 
 class Eyelids:
     def __init__(self, path: Path) -> None:
-        self._network = load_network(path, ("output_eyes_contours_and_brows",))
+        self._network = load_network(path, ("output_eyes_contours_and_brows", "output_iris"))
 
-    def refine(self, picture: Picture, mesh: FloatArray, cache: EyeCache) -> FloatArray:
-        """A (468, 3) mesh with both outlines redone.
+    def refine(
+        self, picture: Picture, mesh: FloatArray, cache: EyeCache
+    ) -> tuple[FloatArray, FloatArray]:
+        """A (468, 3) mesh with both outlines redone, and the irises (2, 3), from left to right.
 
         Two eyes cost more than the mesh, so an unchanged eye reuses its outline from `cache`.
         """
-        points = mesh.copy()
+        points, irises = mesh.copy(), []
         for numbers, start, end, mirrored in _EYES:
             matrix = _region_between(mesh[start], mesh[end]).matrix(_SIZE, mirrored=mirrored)
             window = picture.crop(matrix, _SIZE, _SIZE)
             thumbnail = _thumbnail(window)
             outline = cache[mirrored].outline_in(thumbnail) if mirrored in cache else None
             if outline is None:
-                (contours,) = self._network(network_input(window))
-                outline = contours.reshape(-1, 3)[: len(numbers), :2]
+                contours, iris = self._network(network_input(window))
+                centre = iris.reshape(-1, 3).mean(axis=0)
+                outline = np.vstack([contours.reshape(-1, 3)[: len(numbers)], centre])[:, :2]
                 cache[mirrored] = _Eye(outline, thumbnail)
-            points[numbers, :2] = transform(matrix, outline)
-        return points
+            points[numbers, :2] = transform(matrix, outline[:-1])
+            irises.append([*transform(matrix, outline[-1]), mesh[start, 2]])
+        return points, np.array(irises)
 
 
 def _region_between(start: FloatArray, end: FloatArray) -> Region:

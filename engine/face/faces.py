@@ -1,13 +1,16 @@
 """The aligned faces of one person in a recording: the input of all later steps."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.face.alignment import EXPRESSION_WINDOW, HEAD_WIDTH
 from engine.records import ByTick
-from engine.types import BoolArray, FloatArray, ImageArray
+from engine.types import BoolArray, FloatArray, ImageArray, IntArray
 
+MESH_POINTS = 468
 SWARM_POINTS = (105, 107, 336, 334, 159, 145, 386, 374, 61, 291, 0, 17, 13, 14)
 """The mesh points that stand in for the guided swarms' painted markers: brows, lids and lips."""
 
@@ -38,3 +41,55 @@ class Faces(ByTick):
     def portrait(self, i: int) -> bytes:
         # NumPy strips trailing zero bytes, which is safe because a JPEG ends in a marker.
         return bytes(self.portraits[i])
+
+
+@dataclass(frozen=True)
+class FacesInFrame(Faces):
+    """Faces as they are read, with what only the measures need and no reading stores.
+
+    Attributes:
+        irises: (n, 2, 2) their centres in the pixels of `images`, from left to right.
+        to_frame: (n, 2, 3) affine maps from those pixels to shares of the upright frame.
+        centres: (n, 2) the middle of the mesh, in the upright frame's pixels.
+        frame_sizes: (n, 2) that frame's width and height.
+        mouth_seen: (n,) False where the mouth is covered or outside the frame.
+    """
+
+    irises: FloatArray
+    to_frame: FloatArray
+    centres: FloatArray
+    frame_sizes: IntArray
+    mouth_seen: BoolArray
+
+    @classmethod
+    def none(cls) -> "FacesInFrame":
+        def empty(*shape: int, dtype: type = np.float32) -> NDArray[Any]:
+            return np.empty((0, *shape), dtype)
+
+        return cls(
+            ticks=empty(dtype=np.int32),
+            images=empty(EXPRESSION_WINDOW.height, EXPRESSION_WINDOW.width, dtype=np.uint8),
+            points=empty(MESH_POINTS, 3),
+            frame_points=empty(len(SWARM_POINTS), 2),
+            portraits=empty(dtype=np.bytes_),
+            pose=empty(3),
+            widths=empty(),
+            usable=empty(dtype=bool),
+            irises=empty(2, 2),
+            to_frame=empty(2, 3),
+            centres=empty(2),
+            frame_sizes=empty(2, dtype=np.int32),
+            mouth_seen=empty(dtype=bool),
+        )
+
+    @property
+    def landmarks(self) -> FloatArray:
+        """(n, 468, 3) the mesh in the upright frame's pixels, with depth on the same scale."""
+        maps = self.to_frame * self.frame_sizes[:, :, None]
+        flat = self.points[..., :2] @ maps[:, :, :2].transpose(0, 2, 1) + maps[:, None, :, 2]
+        scale = self.widths / (HEAD_WIDTH * EXPRESSION_WINDOW.eye_distance)
+        return np.dstack([flat, self.points[..., 2] * scale[:, None]]).astype(np.float32)
+
+    @property
+    def aligned(self) -> Faces:
+        return Faces.from_arrays(self.to_arrays())

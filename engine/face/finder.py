@@ -10,7 +10,7 @@ from engine.face.alignment import EXPRESSION_WINDOW, Alignment
 from engine.face.appearance import signature
 from engine.face.detector import Detector, tiles
 from engine.face.eyelids import EyeCache, Eyelids
-from engine.face.faces import SWARM_POINTS, Faces
+from engine.face.faces import SWARM_POINTS, FacesInFrame
 from engine.face.mesh import Mesh, MeshFitter
 from engine.face.mouth import Mouth
 from engine.face.picture import Picture, Region
@@ -25,6 +25,8 @@ MAX_YAW = 35
 MAX_PITCH = 30
 _MIN_CLEAR_LOGIT = 11
 """The mesh's face logit exceeds this even for dim or blurred faces, but rarely for covered ones."""
+
+_MOUTH = [61, 291, 0, 17]
 
 _MAX_TILT = 65  # degrees; a smaller roll is taken for a leaning head, not a turned camera
 _ORIENTATION_SWEEP_EVERY = 20  # frames between searches for small faces
@@ -110,16 +112,19 @@ class FaceFinder:
         # Require a clear face, or a false detection could be followed in place of the subject.
         return faces if any(face.clear for face in faces) else []
 
-    def measure(self, picture: Picture, face: Detection, tick: int, eyes: EyeCache) -> Faces:
-        """A detection's aligned image, landmarks and pose, as `Faces` of length 1.
+    def measure(self, picture: Picture, face: Detection, tick: int, eyes: EyeCache) -> FacesInFrame:
+        """A detection's aligned image, landmarks and pose, as a record of length 1.
 
         It shares no network with the other methods, so one other thread may call it meanwhile.
         """
-        points = self._eyelids.refine(picture, face.mesh.points, eyes)
+        points, irises = self._eyelids.refine(picture, face.mesh.points, eyes)
         alignment = face.alignment
         grey = cv2.cvtColor(alignment.view(picture, EXPRESSION_WINDOW), cv2.COLOR_BGR2GRAY)
         height, width = picture.height, picture.width
-        return Faces(
+        to_frame = alignment.matrix(EXPRESSION_WINDOW) / [[width], [height]]
+        mouth = points[_MOUTH, :2]
+        mouth_in_frame = ((mouth >= 0) & (mouth <= (width, height))).all()
+        return FacesInFrame(
             ticks=np.array([tick], np.int32),
             images=np.array([grey], np.uint8),
             points=np.array([alignment.place(points, EXPRESSION_WINDOW)], np.float32),
@@ -128,6 +133,11 @@ class FaceFinder:
             pose=np.array([alignment.pose], np.float32),
             widths=np.array([alignment.width], np.float32),
             usable=np.array([face.usable]),
+            irises=np.array([alignment.place(irises, EXPRESSION_WINDOW)[:, :2]], np.float32),
+            to_frame=np.array([to_frame], np.float32),
+            centres=np.array([face.region[:2]], np.float32),
+            frame_sizes=np.array([(width, height)], np.int32),
+            mouth_seen=np.array([mouth_in_frame and not face.covered]),
         )
 
 

@@ -8,7 +8,7 @@ from engine.errors import InputError
 from engine.face.appearance import LIKE_KNOWN, difference
 from engine.face.candidates import Candidate, find_candidates, late_subject, waiting_for
 from engine.face.eyelids import EyeCache
-from engine.face.faces import Faces
+from engine.face.faces import Faces, FacesInFrame
 from engine.face.finder import Detection, FaceFinder, Orientation
 from engine.face.picture import Picture
 from engine.face.tracker import Tracker
@@ -16,7 +16,7 @@ from engine.face.weights import FaceWeights
 from engine.types import FloatArray, Progress, ignore_progress
 from engine.video.ahead import read_ahead
 from engine.video.faults import Faults
-from engine.video.frames import DEFAULT_LIMITS, RATE, Frames, VideoLimits
+from engine.video.frames import DEFAULT_LIMITS, RATE, Clock, Frames, Rate, VideoLimits
 
 BATCH_SIZE = 600
 UNLIKE_KNOWN = 0.35  # more than light and pose change one person's signature between days
@@ -32,6 +32,7 @@ class FaceReader:
 
     Attributes, set once `batches` is exhausted:
         ticks: how many ticks the recording has, with or without a face.
+        clock: their times and source frames. It grows while the faces are read.
         missing_seconds: for a cut-off file, its claimed length minus what could be read; else 0.
         faults: what else was wrong with the file.
         size: the width and height of its frames, before `turns`.
@@ -52,13 +53,16 @@ class FaceReader:
         limits: VideoLimits = DEFAULT_LIMITS,
         known: FloatArray | None = None,
         choice: int | None = None,
+        rate: Rate = RATE,
     ) -> None:
+        self._rate = rate
         self._path = path
         self._weights = weights
         self._limits = limits
         self._known = known
         self._choice = choice
         self.ticks = 0
+        self.clock = Clock()
         self.missing_seconds = 0.0
         self.faults = Faults()
         self.size = (0, 0)
@@ -70,27 +74,31 @@ class FaceReader:
 
     def batches(self, progress: Progress = ignore_progress) -> Iterator[Faces]:
         """The faces in order, 1 to `BATCH_SIZE` at a time. Nothing comes if there is no face."""
+        return (faces.aligned for faces in self.batches_in_frame(progress))
+
+    def batches_in_frame(self, progress: Progress = ignore_progress) -> Iterator[FacesInFrame]:
         finder = FaceFinder(self._weights)
         self._orientation = Orientation(finder)
-        batch: list[Faces] = []
+        batch: list[FacesInFrame] = []
         eyes: EyeCache = {}
         with closing(self._subject(finder, progress)) as seen:
             for tick, picture, face in seen:
                 batch.append(finder.measure(picture, face, tick, eyes))
                 if len(batch) == BATCH_SIZE:
-                    yield Faces.concatenate(batch)
+                    yield FacesInFrame.concatenate(batch)
                     batch = []
         if batch:
-            yield Faces.concatenate(batch)
+            yield FacesInFrame.concatenate(batch)
         self.turns = self._orientation.turns or 0
         progress(1.0)
 
     @property
     def notes(self) -> list[str]:
         """What a researcher should know of the file, besides its missing seconds."""
+        rate = RATE if self._rate == "native" else self._rate
         lay = "upside down" if self.turns == 2 else "on its side"
         turned = f"The picture is {lay}, and was turned upright."
-        return self.faults.notes(RATE) + ([turned] if self.turns else [])
+        return self.faults.notes(rate) + ([turned] if self.turns else [])
 
     def _subject(self, finder: FaceFinder, progress: Progress) -> Generator[_Seen, None, None]:
         """Follow the right person. Most recordings show one, and are decoded only once."""
@@ -136,13 +144,14 @@ class FaceReader:
         # Decoding, following and measuring each have a thread.
         with (
             Frames(self._path, self._limits) as frames,
-            closing(read_ahead(frames.sample())) as images,
+            closing(read_ahead(frames.sample(self._rate))) as images,
             closing(
                 read_ahead((t, p, tracker.locate(p)) for t, p in self._orientation.upright(images))
             ) as seen,
         ):
+            self.clock = frames.clock
             for tick, picture, face in seen:
-                progress(frames.share(tick / RATE))
+                progress(frames.share(self.clock.seconds[tick]))
                 if face is None:
                     continue
                 if tentative and self._known_difference(face) >= LIKE_KNOWN:

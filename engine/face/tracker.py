@@ -6,7 +6,7 @@ from dataclasses import replace
 from engine.errors import InputError
 from engine.face.appearance import difference
 from engine.face.detector import tiles
-from engine.face.faces import Faces
+from engine.face.faces import FacesInFrame
 from engine.face.finder import Detection, FaceFinder
 from engine.face.picture import Picture, Region
 from engine.face.portraits import take_portrait
@@ -47,8 +47,8 @@ class Tracker:
         self._known = known
         self._choice = choice
 
-    def step(self, image: ImageArray, tick: int = 0) -> Faces | None:
-        """The subject's face in a (height, width, 3) BGR frame as `Faces` of length 1, or None."""
+    def step(self, image: ImageArray, tick: int = 0) -> FacesInFrame | None:
+        """The subject's face in a (height, width, 3) BGR frame as a record of length 1, or None."""
         picture = Picture(image)
         face = self.locate(picture)
         return self._finder.measure(picture, face, tick, eyes={}) if face else None

@@ -46,6 +46,7 @@ class TimedFrame(NamedTuple):
     seconds: float
     frame: VideoFrame
     gap: Gap | None  # just before it
+    number: int  # in the source, from 0
 
 
 class Decoder:
@@ -70,7 +71,7 @@ class Decoder:
         self._damaged_stamps: list[float] = []
         self._passed = 0
         self._origin: float | None = None
-        self._tick_rate: int | None = None
+        self._tick_rate: float | None = None
         self._spare_stamps: list[int] = []
         self.packets = Packets(container, stream)
         self.claimed_seconds = self._picture_seconds or file_seconds(container, path)
@@ -78,7 +79,7 @@ class Decoder:
         self.restarts: list[float] = []
         self.last_gap: Gap | None = None
 
-    def skip_between_ticks(self, rate: int) -> None:
+    def skip_between_ticks(self, rate: float) -> None:
         """From now on, skip frames that no tick samples and that no other frame refers to."""
         # In HEVC, a frame that is marked as no reference may still be one for a higher layer.
         steady_h264 = self._is_h264 and self._container.format.name.startswith(_STEADY_FORMATS)
@@ -86,14 +87,16 @@ class Decoder:
             self._tick_rate = rate
 
     def __iter__(self) -> Generator[TimedFrame, None, None]:
-        previous = 0.0
+        previous, lost_frames = 0.0, 0
         for frame in self._whole_frames():
             seconds = self._place(self._stamp(frame), previous)
             gap = self._gap_before(seconds, previous)
             self.seconds = seconds + self._duration(frame, step=0 if gap else seconds - previous)
             self._count(frame)
             previous = seconds
-            yield TimedFrame(seconds, frame, gap)
+            if gap:  # damage garbles packets too, so the frames in it are counted by their time
+                lost_frames += round((gap.end - gap.damaged_from) / (self.seconds - seconds))
+            yield TimedFrame(seconds, frame, gap, self._passed - 1 + lost_frames)
         if lost := self._lost_between(previous, self.claimed_seconds or _MAX_BROADCAST_STEP):
             end = max(lost) + self.seconds - previous
             self.last_gap, self.seconds = Gap(self.seconds, self.seconds, end), end

@@ -34,7 +34,7 @@ class Faults:
     def unseen(self) -> list[Stretch]:
         return sorted(self.dropouts + self.damaged)
 
-    def notes(self, rate: int) -> list[str]:
+    def notes(self, rate: float) -> list[str]:
         def stretches(ticks: list[Stretch]) -> str:
             return _listed([f"from {a / rate:.1f} to {b / rate:.1f} s" for a, b in ticks])
 

@@ -2,17 +2,19 @@
 
 import itertools
 import math
+from array import array
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import cv2
 import numpy as np
+from av.video.frame import VideoFrame
 
 from engine.errors import InputError
-from engine.types import ImageArray
+from engine.types import FloatArray, ImageArray, IntArray
 from engine.video.container import CUT_OFF, open_video, video_tracks
 from engine.video.decoder import Decoder, Gap, TimedFrame
 from engine.video.faults import Faults
@@ -24,6 +26,9 @@ from engine.video.upright import Upright
 
 RATE = 10
 """Ticks per second. Tick 0 is the first frame."""
+
+Rate = float | Literal["native"]
+"""Ticks per second, or a tick for each frame of the source."""
 
 _STAMP_SLACK = 0.005  # some formats round their time stamps to a millisecond
 _LENGTH_SLACK = 0.5  # whole files misstate their length by a few frames
@@ -52,6 +57,26 @@ class VideoInfo:
     lead_in: float = 0.0
 
 
+@dataclass
+class Clock:
+    """For each tick so far: its time, its source frame's number or -1, and if that is damaged."""
+
+    seconds: "array[float]" = field(default_factory=lambda: array("d"))
+    frames: "array[int]" = field(default_factory=lambda: array("i"))
+    damaged: bytearray = field(default_factory=bytearray)
+
+    def add(self, seconds: float, frame: int = -1, *, damaged: bool = False) -> None:
+        self.damaged.append(damaged)
+        self.seconds.append(seconds)
+        self.frames.append(frame)
+
+    def at(self, ticks: IntArray) -> tuple[FloatArray, IntArray]:
+        """Seconds and frames. They are copied one by one, since a view would block `add`."""
+        places = ticks.tolist()
+        seconds, frames = [self.seconds[i] for i in places], [self.frames[i] for i in places]
+        return np.array(seconds, float), np.array(frames, int)
+
+
 def probe(path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> VideoInfo:
     """Decode one frame, or raise an `InputError` that names the cause. File names are ignored."""
     with Frames(path, limits) as frames:
@@ -63,13 +88,14 @@ class Frames:
 
     Attributes:
         info: known from the start.
-        ticks: once sampled, how many ticks the recording has.
+        clock: the ticks that have been sampled.
         missing_seconds: once sampled, how much of a cut-off file could not be read.
-        faults: once sampled, what else was wrong with it.
+        faults: once sampled, what else was wrong with it. At the native rate, its times are in
+            ticks of `RATE`.
     """
 
     def __init__(self, path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> None:
-        self.ticks = 0
+        self.clock = Clock()
         self.missing_seconds = 0.0
         self.faults = Faults()
         self._limits = limits
@@ -88,26 +114,26 @@ class Frames:
     def __exit__(self, *_: object) -> None:
         self._resources.close()
 
+    @property
+    def ticks(self) -> int:
+        """Once sampled, how many ticks the recording has."""
+        return len(self.clock.frames)
+
     def sample(
-        self, rate: int = RATE, max_side: int | None = None
+        self, rate: Rate = RATE, max_side: int | None = None
     ) -> Generator[tuple[int, ImageArray], None, None]:
         """Each tick that has a whole picture, with that (height, width, 3) BGR picture.
 
         A frame that serves several ticks comes as the same array. Other frames are not converted.
         """
         if self._still is not None:
-            self.ticks = 1
+            self.clock.add(0.0, 0)
             yield 0, _shrink(self._still, max_side)
             return
-        for (_, frame, gap), until in self._spans(rate):
-            if gap:
-                self._pass_over(gap, rate)
-            self._check_length(until)
-            first, self.ticks = self.ticks, max(1, self.ticks, math.ceil(until * rate))
-            if ticks := range(first, self.ticks):
-                check_size(*self._upright.size(frame), self._limits.max_side)
-                yield from zip(ticks, itertools.repeat(self._upright.picture(frame, max_side)))
-        self._finish(rate)
+        for frame, ticks in self._each_frame() if rate == "native" else self._at_rate(rate):
+            check_size(*self._upright.size(frame), self._limits.max_side)
+            yield from zip(ticks, itertools.repeat(self._upright.picture(frame, max_side)))
+        self._finish()
 
     def share(self, seconds: float) -> float:
         """How far `seconds` is into the recording, for a progress bar."""
@@ -135,7 +161,42 @@ class Frames:
         check_size(width, height, self._limits.max_side)
         return VideoInfo(width, height, claimed, False, self._decoder.lead_in)
 
-    def _spans(self, rate: int) -> Iterator[tuple[TimedFrame, float]]:
+    def _at_rate(self, rate: float) -> Iterator[tuple[VideoFrame, range]]:
+        for (_, frame, gap, number), until in self._spans(rate):
+            if gap:
+                self._pass_over(gap, rate)
+            self._check_length(until)
+            if ticks := range(self.ticks, max(1, math.ceil(until * rate))):
+                for tick in ticks:
+                    self.clock.add(tick / rate, number)
+                yield frame, ticks
+        if self._decoder.last_gap:
+            self._pass_over(self._decoder.last_gap, rate)
+        self.faults.restarts = [round(seconds * rate) for seconds in self._decoder.restarts]
+
+    def _each_frame(self) -> Iterator[tuple[VideoFrame, range]]:
+        for seconds, frame, gap, number in itertools.chain([self._first], self._later):
+            self._check_length(seconds)
+            if gap:
+                self._pass_over_frames(gap, number - 1 - (self.clock.frames or [-1])[-1])
+            self.clock.add(seconds, number)
+            yield frame, range(self.ticks - 1, self.ticks)
+        if gap := self._decoder.last_gap:
+            self._check_length(gap.end)
+            self._pass_over_frames(gap, round((gap.end - gap.start) * self.ticks / gap.start))
+        self.faults.restarts = [round(seconds * RATE) for seconds in self._decoder.restarts]
+
+    def _pass_over_frames(self, gap: Gap, lost: int) -> None:
+        """Give each damaged frame a tick. A dropout has no frames, and so no ticks."""
+        start, middle, end = (round(seconds * RATE) for seconds in gap)
+        if middle > start:
+            self.faults.dropouts.append((start, middle))
+        if lost > 0:
+            self.faults.damaged.append((middle, max(end, middle + 1)))
+        for seconds in np.linspace(gap.damaged_from, gap.end, max(lost, 0), endpoint=False):
+            self.clock.add(seconds, (self.clock.frames or [-1])[-1] + 1, damaged=True)
+
+    def _spans(self, rate: float) -> Iterator[tuple[TimedFrame, float]]:
         """Each frame, with the time until which ticks sample it."""
         self._decoder.skip_between_ticks(rate)
         current = self._first
@@ -147,7 +208,7 @@ class Frames:
         gap = self._decoder.last_gap
         yield current, (gap.start if gap else self._decoder.seconds) - _STAMP_SLACK
 
-    def _pass_over(self, gap: Gap, rate: int) -> None:
+    def _pass_over(self, gap: Gap, rate: float) -> None:
         """Skip the ticks of a gap. One within half a tick of its end takes the frame there."""
         self._check_length(gap.end)
         parts = ((gap.damaged_from, self.faults.dropouts), (gap.end, self.faults.damaged))
@@ -155,15 +216,13 @@ class Frames:
             if (end := math.ceil(seconds * rate - 0.5)) > self.ticks:
                 adjoins = stretches and stretches[-1][1] == self.ticks
                 stretches.append((stretches.pop()[0] if adjoins else self.ticks, end))
-                self.ticks = end
+                for tick in range(self.ticks, end):
+                    self.clock.add(tick / rate, damaged=stretches is self.faults.damaged)
 
-    def _finish(self, rate: int) -> None:
+    def _finish(self) -> None:
         decoder = self._decoder
-        if decoder.last_gap:
-            self._pass_over(decoder.last_gap, rate)
         if (shortfall := decoder.shortfall()) > _LENGTH_SLACK:
             self.missing_seconds = shortfall
-        self.faults.restarts = [round(seconds * rate) for seconds in decoder.restarts]
         self.faults.unread_share = decoder.packets.unread_share
         self.faults.colours_guessed = self._upright.colours_guessed
 

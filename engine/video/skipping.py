@@ -19,13 +19,13 @@ class Need(Enum):
     NONE = auto()
 
 
-def handover(seconds: float, following: float, rate: int) -> float:
+def handover(seconds: float, following: float, rate: float) -> float:
     """The time from which the frame at `following` is taken instead of the one at `seconds`."""
     # The nearest frame is best, but never one from more than half a tick ahead.
     return max((seconds + following) / 2, following - 0.5 / rate)
 
 
-def is_spare(seconds: float, others: Iterable[float], rate: int) -> bool:
+def is_spare(seconds: float, others: Iterable[float], rate: float) -> bool:
     """Whether no tick samples the frame at `seconds`, given the times of its neighbours."""
     before, after = -math.inf, math.inf
     for time in others:

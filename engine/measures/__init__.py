@@ -1,0 +1,1 @@
+"""What can be measured on any face, with no calibration."""

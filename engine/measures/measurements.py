@@ -1,0 +1,131 @@
+"""What is measured on each face by itself, before rest, mirroring and time are considered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from engine.face.faces import FacesInFrame
+from engine.measures import geometry
+from engine.measures.action_units import SIDED, UNITS, ReadOut, default_read_out
+from engine.records import ByTick
+from engine.types import BoolArray, FloatArray, IntArray
+
+MEASURES_VERSION = 1
+"""Raise it when stored `Measurements`, or a rest made from them, would come out differently."""
+
+Rest = FloatArray
+"""A person's `units`, `asymmetry` and `shape` at rest, flattened, with their own sides."""
+REST_SIZE = len(UNITS) + len(SIDED) + 4 * len(geometry.KEY_POINTS)
+
+
+@dataclass(frozen=True)
+class Measurements(ByTick):
+    """The ticks that have one person's face, at about 200 bytes each.
+
+    An axis of sides has the picture's left first, which is the person's right unless the camera
+    mirrors.
+
+    Attributes:
+        seconds, frames: (n,) the time, and the number of the source frame.
+        usable, mouth_seen, centres, widths, irises, to_frame: as in `FacesInFrame`.
+        pose: (n, 3) yaw, pitch and roll in degrees.
+        gaze: (n, 2) the eyes' yaw and pitch within the head, in degrees.
+        eye_opening: (n, sides) the gap between the lids, as a share of the eye's width.
+        lip_gap: (n,) in face widths.
+        units: (n, `UNITS`) the action units, from an average face.
+        asymmetry: (n, `SIDED`) their second side minus their first.
+        shape: (n, sides, points, 2) brows, lids and lips in face widths, outwards and down.
+    """
+
+    seconds: FloatArray
+    frames: IntArray
+    usable: BoolArray
+    mouth_seen: BoolArray
+    centres: FloatArray
+    widths: FloatArray
+    irises: FloatArray
+    to_frame: FloatArray
+    pose: FloatArray
+    gaze: FloatArray
+    eye_opening: FloatArray
+    lip_gap: FloatArray
+    units: FloatArray
+    asymmetry: FloatArray
+    shape: FloatArray
+
+    @classmethod
+    def of(
+        cls,
+        faces: FacesInFrame,
+        seconds: FloatArray,
+        frames: IntArray,
+        read_out: ReadOut | None = None,
+    ) -> Self:
+        frontal = geometry.frontal_points(faces.points)
+        units, asymmetry = (read_out or default_read_out()).read(faces)
+        return cls(
+            ticks=faces.ticks,
+            seconds=seconds,
+            frames=frames.astype(np.int32),
+            usable=faces.usable,
+            mouth_seen=faces.mouth_seen,
+            centres=faces.centres,
+            widths=faces.widths,
+            irises=faces.irises.astype(np.float16),
+            to_frame=faces.to_frame,
+            pose=geometry.head_pose(faces.pose).astype(np.float16),
+            gaze=geometry.gaze(faces).astype(np.float16),
+            eye_opening=geometry.eye_opening(faces.points).astype(np.float16),
+            lip_gap=geometry.lip_gap(frontal).astype(np.float16),
+            units=units.astype(np.float16),
+            asymmetry=asymmetry.astype(np.float16),
+            shape=geometry.by_side(frontal, geometry.KEY_POINTS).astype(np.float16),
+        )
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls.of(FacesInFrame.none(), np.empty(0), np.empty(0, int))
+
+    @property
+    def seen_lip_gap(self) -> FloatArray:
+        return np.where(self.mouth_seen, self.lip_gap.astype(float), np.nan)
+
+    def at(self, ticks: IntArray) -> tuple[BoolArray, IntArray]:
+        """Which of these ticks have a face, and where those faces are."""
+        seen = np.isin(ticks, self.ticks)
+        return seen, np.searchsorted(self.ticks, ticks[seen])
+
+    def unmirrored(self) -> Self:
+        """With the person's own sides and angles, if the camera mirrors. Places stay."""
+        return replace(
+            self,
+            pose=self.pose * np.array([-1, 1, -1], np.float16),
+            gaze=self.gaze * np.array([-1, 1], np.float16),
+            eye_opening=self.eye_opening[:, ::-1],
+            asymmetry=-self.asymmetry,
+            shape=self.shape[:, ::-1],
+        )
+
+
+def rest_of(parts: Sequence[Measurements], mirrored: Sequence[bool] = ()) -> Rest | None:
+    """The median usable face of one person's neutral recordings, or None if they have none.
+
+    `mirrored` says for each whether its camera mirrors. By default none does.
+    """
+    flags = mirrored or [False] * len(parts)
+    own = [part.unmirrored() if flag else part for part, flag in zip(parts, flags, strict=True)]
+    faces = Measurements.concatenate([Measurements.none(), *(p.take(p.usable) for p in own)])
+    if not len(faces):
+        return None
+    values = np.hstack([faces.units, faces.asymmetry, faces.shape.reshape(len(faces), -1)])
+    return np.median(values.astype(np.float32), axis=0)
+
+
+def split_rest(rest: Rest | None) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Its units, asymmetry and shape. None stands for an average face."""
+    if rest is None:
+        return np.zeros(len(UNITS)), np.zeros(len(SIDED)), default_read_out().average_shape
+    units, asymmetry, shape = np.split(rest, [len(UNITS), len(UNITS) + len(SIDED)])
+    return units, asymmetry, shape.reshape(2, len(geometry.KEY_POINTS), 2)

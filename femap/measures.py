@@ -1,0 +1,253 @@
+"""The measures table: pose, gaze, blinks, speech and action units of any face.
+
+`Measurements` are stored as they were read. Rest and mirroring are applied here, so that either
+can change without reading the video again.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.face.faces import Faces
+from engine.measures import movement
+from engine.measures.action_units import SIDED, UNITS, UPPER_FACE, default_read_out
+from engine.measures.measurements import MEASURES_VERSION, Measurements, Rest, rest_of, split_rest
+from engine.measures.outlines import drawing
+from engine.measures.prototypes import name_categories
+from engine.runs import runs_of
+from engine.video.faults import Stretch
+from engine.video.frames import RATE, Clock
+from femap.analysis import RECORDING, TICKS_A_PART
+from femap.columns import Column, table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = [
+    "FACE_MEASURES",
+    "MEASURES",
+    "MEASURES_VERSION",
+    "MEASURE_TRACKS",
+    "Measurements",
+    "Overview",
+    "Rest",
+    "measure_parts",
+    "measure_values",
+    "overlay",
+    "overview",
+    "rest_of",
+    "suggest_labels",
+]
+
+FACING = 20  # degrees of yaw and of pitch within which a head faces the camera
+_ACTIVE = 0.3  # a weaker action unit says little about symmetry
+_SIDES = {"left": 1, "right": 0}  # the person's left is on the picture's right
+_UNIT_SPAN = (-0.25, 1.25)
+
+
+def _pixels(name: str, meaning: str) -> Column:
+    return Column(name, "number", f"{meaning}, in the upright frame.", "pixels", 1)
+
+
+def _angle(name: str, meaning: str, title: str, limit: float) -> Column:
+    return Column(name, "number", meaning, "degrees", 1, title, (-limit, limit))
+
+
+def _unit(name: str, side: str = "") -> Column:
+    number, action = int(name[2:]), UNITS[name]
+    where = f", on the person's {side}" if side else ""
+    meaning = f"An estimate of action unit {number} ({action}){where}. It is not clipped."
+    title = f"AU{number} {side or action}"
+    name = f"{name}_{side}" if side else name
+    return Column(name, "number", meaning, "about 0 at rest, 1 when strong", 3, title, _UNIT_SPAN)
+
+
+FACE_MEASURES = [
+    _pixels("face_x", "The face's centre from the left"),
+    _pixels("face_y", "The face's centre from the top"),
+    _pixels("face_width", "The face's width from temple to temple"),
+    _angle("yaw", "The head's turn to the person's left.", "Head yaw", 45),
+    _angle("pitch", "The head's turn upwards.", "Head pitch", 30),
+    _angle("roll", "The head's tilt towards the left shoulder.", "Head roll", 30),
+    _angle("gaze_yaw", "The eyes' turn in the head, to the person's left.", "Gaze yaw", 30),
+    _angle("gaze_pitch", "The eyes' turn in the head, upwards.", "Gaze pitch", 30),
+    *(
+        Column(
+            f"eye_opening_{side}",
+            "number",
+            f"The gap between the lids of the person's {side} eye.",
+            "eye widths",
+            3,
+            f"Eye opening, {side}",
+            (0, 0.6),
+        )
+        for side in _SIDES
+    ),
+    Column("blink", "integer", "Whether the eyes are shut in a blink.", "0 or 1", title="Blink"),
+    Column(
+        "speaking", "integer", "Whether the lips move as in speech.", "0 or 1", title="Speaking"
+    ),
+    *map(_unit, UNITS),
+    *(_unit(name, side) for name in SIDED for side in _SIDES),
+    Column(
+        "amplitude",
+        "number",
+        "How far brows, lids and lips are from rest, as a root mean square.",
+        "face widths",
+        title="Amplitude",
+        span=(0, 0.06),
+    ),
+]
+"""The columns that only a row with a face has."""
+
+MEASURES = [
+    RECORDING,
+    Column("face", "integer", "The person's number in the recording, from 0."),
+    Column("time_s", "number", "Time since the first frame.", "s", decimals=4),
+    Column("frame", "integer", "The source frame's number, from 0."),
+    Column(
+        "status",
+        "text",
+        "ok; obscured, where the face is turned far or covered and keeps the measures that can "
+        "be read; no_face; or damaged.",
+    ),
+    *FACE_MEASURES,
+]
+MEASURE_TRACKS = [column for column in MEASURES if column.title]
+
+
+def measure_values(
+    measurements: Measurements, rest: Rest | None = None, mirrored: bool = False
+) -> dict[str, NDArray[Any]]:
+    """`status` and `FACE_MEASURES` for each face, with NaN for what a covered mouth hides.
+
+    Blinks and speech need the neighbouring faces, so pass a whole recording.
+    """
+    found = measurements.unmirrored() if mirrored else measurements
+    rest_units, rest_asymmetry, rest_shape = split_rest(rest)
+    opening = found.eye_opening.astype(float)
+    values: dict[str, NDArray[Any]] = {
+        **dict(zip(("face_x", "face_y"), found.centres.T, strict=True)),
+        "face_width": found.widths,
+        **dict(zip(("yaw", "pitch", "roll"), found.pose.T, strict=True)),
+        **dict(zip(("gaze_yaw", "gaze_pitch"), found.gaze.T, strict=True)),
+        **{f"eye_opening_{side}": opening[:, i] for side, i in _SIDES.items()},
+        "blink": movement.blinking(found.seconds, opening.mean(axis=1)),
+        "speaking": movement.speaking(found.seconds, found.seen_lip_gap),
+        **dict(zip(UNITS, (found.units - rest_units).T, strict=True)),
+        "amplitude": np.sqrt(np.square(found.shape - rest_shape).sum(axis=3).mean(axis=(1, 2))),
+    }
+    for name, lead in zip(SIDED, (found.asymmetry - rest_asymmetry).T, strict=True):
+        values |= {
+            f"{name}_left": values[name] + lead / 2,
+            f"{name}_right": values[name] - lead / 2,
+        }
+    values = {column.name: values[column.name].astype(float) for column in FACE_MEASURES}
+    for name in values:
+        if name in ("speaking", "amplitude") or (name[:4] in UNITS and name[:4] not in UPPER_FACE):
+            values[name][~found.mouth_seen] = np.nan
+    return {"status": np.where(found.usable, "ok", "obscured").astype(object), **values}
+
+
+def measure_parts(
+    measurements: Measurements,
+    ticks: int,
+    damaged: Sequence[Stretch],
+    rest: Rest | None = None,
+    mirrored: bool = False,
+    recording: str | None = None,
+) -> Iterator["pd.DataFrame"]:
+    """The table of a reading, with a row for every tick, a few minutes at a time.
+
+    Only the ticks with a face have a `frame`.
+    """
+    clock = Clock()
+    for tick in range(ticks):
+        clock.add(tick / RATE)
+    for start, end in damaged:
+        clock.damaged[start:end] = b"\1" * len(clock.damaged[start:end])
+    values = measure_values(measurements, rest, mirrored)
+    for start, end in pairwise([*range(0, ticks, TICKS_A_PART), ticks]):
+        part = rows(measurements, values, clock, np.arange(start, end))
+        yield table(MEASURES, part | {"recording": recording, "face": 0})
+
+
+def rows(
+    measurements: Measurements, values: dict[str, NDArray[Any]], clock: Clock, ticks: NDArray[Any]
+) -> dict[str, NDArray[Any]]:
+    """One person's `measure_values` at some ticks, with or without a face."""
+    seen, faces = measurements.at(ticks)
+    data = {column.name: np.full(len(ticks), np.nan) for column in FACE_MEASURES}
+    data["time_s"] = np.asarray(clock.seconds)[ticks]
+    frames = np.asarray(clock.frames)[ticks]
+    data["frame"] = np.where(frames < 0, np.nan, frames)
+    data["status"] = np.where(np.asarray(clock.damaged)[ticks], "damaged", "no_face").astype(object)
+    for name, each in (values | {"frame": measurements.frames}).items():
+        data[name][seen] = each[faces]
+    return data
+
+
+class Overview(NamedTuple):
+    """A recording in a few figures.
+
+    Attributes:
+        blinks_per_minute: of the time with a face; None if that is under a second.
+        facing_seconds: with yaw and pitch within `FACING`.
+        symmetry: the weaker side's share of the stronger, 0 to 1, over the frames in which a head
+            that faces the camera raises a brow or a lip corner; None if it never does.
+    """
+
+    blinks_per_minute: float | None
+    speaking_seconds: float
+    facing_seconds: float
+    seen_seconds: float
+    symmetry: float | None
+
+
+def overview(
+    measurements: Measurements, rest: Rest | None = None, mirrored: bool = False
+) -> Overview:
+    """Of a reading at the usual ten ticks a second."""
+    values, seen = measure_values(measurements, rest, mirrored), len(measurements) / RATE
+    blinks = len(runs_of(measurements.ticks[values["blink"] == 1]))
+    facing = np.maximum(np.abs(values["yaw"]), np.abs(values["pitch"])) <= FACING
+    sides = np.array([[values[f"{name}_{side}"] for name in SIDED] for side in _SIDES]).clip(0)
+    weaker, stronger = sides.min(axis=0), sides.max(axis=0)
+    active = (stronger > _ACTIVE) & facing & measurements.usable
+    return Overview(
+        blinks_per_minute=60 * blinks / seen if seen >= 1 else None,
+        speaking_seconds=float(np.nansum(values["speaking"])) / RATE,
+        facing_seconds=int(facing.sum()) / RATE,
+        seen_seconds=seen,
+        symmetry=float(weaker[active].sum() / stronger[active].sum()) if active.any() else None,
+    )
+
+
+def overlay(faces: Faces, measurements: Measurements) -> dict[int, dict[str, Any]]:
+    """By tick, `mesh` and `gaze` as polylines of [x, y], in shares of the upright frame."""
+    seen, places = measurements.at(faces.ticks)
+    mesh, gaze = drawing(faces.points[seen], measurements.take(places))
+    lines = [line.round(4).tolist() for line in mesh]
+    return {
+        tick: {"mesh": [line[i] for line in lines], "gaze": gaze[i].round(4).tolist()}
+        for i, tick in enumerate(faces.ticks[seen].tolist())
+    }
+
+
+def suggest_labels(
+    categories: Sequence[Measurements | Faces], rest: Rest | None = None
+) -> list[tuple[str, str] | None]:
+    """A basic label and the reason for each of one person's categories, or None where unsure.
+
+    Pass them all, each as its frames or a sample of them: without `rest`, it is sought among them.
+    """
+    units = [
+        each.units.astype(float)
+        if isinstance(each, Measurements)
+        else default_read_out().read(each)[0]
+        for each in categories
+    ]
+    return name_categories(units, None if rest is None else split_rest(rest)[0])
