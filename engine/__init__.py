@@ -7,17 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from engine.ellipses import EllipsePSO
     from engine.maps.cpn import CPN
     from engine.maps.som import SOM
     from engine.svm import ConformalSVC
     from engine.swarm import GuidedPSO
 
-__all__ = ["CPN", "SOM", "ConformalSVC", "GuidedPSO"]
+__all__ = ["CPN", "SOM", "ConformalSVC", "EllipsePSO", "GuidedPSO"]
 
 _MODULES = {
     "CPN": "engine.maps.cpn",
     "SOM": "engine.maps.som",
     "ConformalSVC": "engine.svm",
+    "EllipsePSO": "engine.ellipses",
     "GuidedPSO": "engine.swarm",
 }
 

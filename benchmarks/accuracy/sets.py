@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
+from benchmarks.accuracy.ellipses import ellipses
 from benchmarks.accuracy.figures import NAMES, Measure
 from benchmarks.accuracy.product import Attempt, Lesson
 from benchmarks.accuracy.tables import lessons_by_subject
@@ -127,4 +128,4 @@ def _save_stills(video: Path, label: str, count: int, folder: Path) -> list[Less
     return lessons
 
 
-SETS = {"posed": posed, "spoken": spoken, "takes": takes, "stills": stills}
+SETS = {"posed": posed, "spoken": spoken, "takes": takes, "stills": stills, "ellipses": ellipses}
