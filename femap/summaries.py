@@ -109,13 +109,15 @@ def ticks_of(frames: pd.DataFrame) -> NDArray[np.int64]:
     return np.rint(frames.time_s.to_numpy(float) * RATE).astype(np.int64)
 
 
-def stimuli(ticks: int, markers: Markers) -> NDArray[np.object_]:
-    """For each tick, the names of the markers that are on."""
-    shown: list[list[str]] = [[] for _ in range(ticks)]
+def stimuli(frames: pd.DataFrame, markers: Markers) -> NDArray[np.object_]:
+    """For each row of one recording, the names of the markers that are on."""
+    ticks = ticks_of(frames)
+    first = ticks.min()
+    shown: list[list[str]] = [[] for _ in range(first, ticks.max() + 1)]
     for start, end, name in markers:
-        for names in shown[start:end]:
+        for names in shown[max(start - first, 0) : max(end - first, 0)]:
             names.append(name)
-    return np.array(["; ".join(names) for names in shown], object)
+    return np.array(["; ".join(names) for names in shown], object)[ticks - first]
 
 
 def summary_rows(analysis: Analysis, markers: Markers) -> Iterator[Row]:

@@ -70,6 +70,7 @@ def _register_blueprints(app: Flask) -> None:
     from webapp.labelling.views import blueprint as labelling
     from webapp.maintenance.views import blueprint as maintenance
     from webapp.markers.views import blueprint as markers
+    from webapp.measures.views import blueprint as measures
     from webapp.overview.views import blueprint as overview
     from webapp.raters.views import blueprint as raters
     from webapp.recordings.views import blueprint as recordings
@@ -84,7 +85,7 @@ def _register_blueprints(app: Flask) -> None:
     for blueprint in (
         *(accounts, studies, subjects, recordings, webcam, uploads, imports, labelling, raters),
         *(relabelling, training, analyses, live, markers, evaluations, results, exports, overview),
-        *(maintenance, workers),
+        *(measures, maintenance, workers),
     ):
         app.register_blueprint(blueprint)
 

@@ -79,17 +79,17 @@ def status_of(subject: Subject) -> Status:
 def open_jobs(subjects: Sequence[Subject]) -> dict[str, list[Job]]:
     """By subject: those under way, and those that stopped with nothing done in their place."""
     subject_ids, found = [subject.id for subject in subjects], defaultdict(list)
-    later = aliased(Job)
+    later, asides = aliased(Job), (Kind.PREVIEW, Kind.MEASURE)
     overtaken = exists().where(
         later.subject_id == Job.subject_id,
         later.recording_id.is_not_distinct_from(Job.recording_id),
-        later.kind.not_in((Kind.PREVIEW, Kind.SPLIT)),
+        later.kind.not_in((*asides, Kind.SPLIT)),
         later.created_at > Job.created_at,
         Job.finished_at.is_not(None),
     )
     query = select(Job).where(
         Job.subject_id.in_(subject_ids),
-        Job.kind != Kind.PREVIEW,
+        Job.kind.not_in(asides),
         Job.state != State.DONE,
         ~overtaken,
     )

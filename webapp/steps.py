@@ -96,12 +96,19 @@ def _next_step(subject: Subject, status: Status, jobs: list[Job]) -> Step:
 
     if jobs:
         text = f"{jobs[0].title}…" + (f" ({len(jobs)} jobs)" if jobs[1:] else "")
-        page = "analyses.index" if status.model_id else "recordings.index"
+        page = (
+            "analyses.index"
+            if status.model_id or (status.for_analysis and not status.has_calibration)
+            else "recordings.index"
+        )
         return step("wait", text, "Watch", page)
     if not status.has_calibration and status.outdated:
         return step("record", "Needs calibration", "Add recordings", "recordings.index")
     if status.outdated:
         return step("find", "Recordings have changed", "Find categories again", "labelling.index")
+    if status.for_analysis and not (status.has_calibration or status.model_id):
+        text = f"{counted(status.for_analysis, 'recording')} without calibration"
+        return step("measured", text, "See the measures", "analyses.index")
     if status.is_single or not (status.categories or status.model_id):
         return step("record", "Needs calibration", "Add recordings", "recordings.index")
     if status.disputed and status.disputed == status.unlabelled:

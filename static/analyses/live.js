@@ -1,4 +1,4 @@
-// <live-view>: sends the newest webcam frame, one at a time, and shows the model's answer.
+// <live-view>: sends the newest webcam frame, one at a time, and shows its measures and labels.
 
 import { api, pause } from "../api.js";
 import { Component, element } from "../dom.js";
@@ -73,11 +73,12 @@ class LiveView extends Component {
     return snapshot.toDataURL("image/jpeg", 0.9).split(",")[1];
   }
 
-  #show({ status, labels, tracks, cell }) {
+  #show({ status, labels, tracks, measures, cell }) {
     if (status === "no_face") return this.#showNothing("No face");
+    if (!labels) return this.#display("Measuring", "\u00a0", measures);
     const label = status === "unfamiliar" ? `${labels.femap}? (unfamiliar)` : labels.femap;
     this.#trail = [...this.#trail, cell].slice(-TRAIL_LENGTH);
-    this.#display(label, `SVM: ${labels.svm} · Swarms: ${labels.gpso}`, tracks);
+    this.#display(label, `SVM: ${labels.svm} · Swarms: ${labels.gpso}`, { ...tracks, ...measures });
   }
 
   #showNothing(heading, reason = "\u00a0") {
@@ -85,11 +86,15 @@ class LiveView extends Component {
     this.#display(heading, reason, {});
   }
 
-  #display(heading, detail, tracks) {
+  #display(heading, detail, values) {
     this.querySelector(".reading h2").textContent = heading;
     this.querySelector(".others").textContent = detail;
-    for (const bar of this.querySelectorAll("progress")) bar.value = tracks[bar.id] ?? 0;
-    this.querySelector("fe-map").trail = this.#trail;
+    for (const meter of this.querySelectorAll("meter")) {
+      meter.value = values[meter.id] ?? meter.min;
+      meter.nextElementSibling.textContent = values[meter.id]?.toFixed(meter.max > 5 ? 0 : 2) ?? "";
+    }
+    const femap = this.querySelector("fe-map");
+    if (femap) femap.trail = this.#trail;
   }
 
   #notePace(sent) {

@@ -5,7 +5,7 @@ import { Component } from "../dom.js";
 import { notify } from "../page.js";
 import "../training/map.js";
 import { RATE, clock } from "./clock.js";
-import { TrackedPoints, drawPoints } from "./points.js";
+import { Overlay, drawOverlay } from "./overlay.js";
 import { Timeline } from "./timeline.js";
 
 const TRAIL_TICKS = 12;
@@ -17,16 +17,17 @@ class RecordingPlayer extends Component {
   #analysis = null; // stays null for a recording that has not been analysed
   #picked = null; // the map cell whose visits are shown
   #drag = null;
+  #values = new Map(); // of the chosen measures, by their address
 
   async connectedCallback() {
     this.canvas = this.querySelector(".timeline");
     this.femap = this.querySelector("fe-map");
     this.timeline = new Timeline(this.canvas, Number(this.dataset.ticks));
-    this.points = new TrackedPoints(this.dataset.points);
+    this.overlay = new Overlay(this.dataset.overlay);
+    this.#recallTracks();
     this.#listen();
     if (this.dataset.timeline) this.#analysis = await api(this.dataset.timeline).catch((error) => notify(error.message));
-    this.#layOut();
-    this.#show(this.timeline.tick);
+    await this.#loadTracks();
   }
 
   /** Missing while the preview is being made. */
@@ -46,8 +47,9 @@ class RecordingPlayer extends Component {
     on(this, "pause", () => this.#follow());
     on(this, "error", () => notify("The video could not be played. Reload the page."));
     on(this, "loadedmetadata", () => this.#seek(this.timeline.tick));
-    on(this.querySelector(".show-points"), "change", () => this.#show(this.timeline.tick));
-    on(document, "page-updated", () => this.#layOut());
+    on(this.querySelector(".show-overlay"), "change", () => this.#show(this.timeline.tick));
+    on(this, "change", ({ target }) => target.closest(".track-picker") && this.#chooseTracks());
+    on(document, "page-updated", () => this.#loadTracks());
     on(document, "click", ({ target }) => {
       if (target.matches(".play, video")) this.#togglePlay();
       if (target.dataset.zoom) this.timeline.zoom(Number(target.dataset.zoom));
@@ -59,8 +61,52 @@ class RecordingPlayer extends Component {
     });
   }
 
+  get #chosen() {
+    return [...this.querySelectorAll(".track-picker :checked")];
+  }
+
+  /** It changes whenever the values may have, such as with another rest or mirroring. */
+  #address(box) {
+    return `${this.dataset.track}&name=${box.value}`;
+  }
+
+  #recallTracks() {
+    const names = localStorage.getItem("tracks")?.split(" ");
+    if (names) for (const box of this.querySelectorAll(".track-picker input")) box.checked = names.includes(box.value);
+  }
+
+  #chooseTracks() {
+    localStorage.setItem("tracks", this.#chosen.map((box) => box.value).join(" "));
+    this.#loadTracks();
+  }
+
+  async #loadTracks() {
+    const wanted = this.#chosen.map((box) => this.#address(box));
+    const load = async (url) => [url, this.#values.get(url) ?? (await api(url)).values];
+    const loaded = await Promise.all(wanted.map(load)).catch((error) => notify(error.message));
+    // A later choice has its own call.
+    if (wanted.join() !== this.#chosen.map((box) => this.#address(box)).join()) return;
+    this.#values = new Map(loaded);
+    this.#layOut();
+    this.#show(this.timeline.tick);
+  }
+
+  #measureLane(box) {
+    const values = this.#values.get(this.#address(box)) ?? [];
+    const [low, high] = [Number(box.dataset.low), Number(box.dataset.high)];
+    const level = (value) => Math.max(0, Math.min((value - low) / (high - low), 1));
+    return {
+      name: box.dataset.title,
+      height: 26,
+      base: level(0),
+      levelAt: (tick) => (typeof values[tick] === "number" ? level(values[tick]) : -1),
+      textAt: (tick) => values[tick]?.toFixed(high > 5 ? 0 : 2),
+    };
+  }
+
   #layOut() {
-    const lanes = this.#analysis ? this.#analysisLanes() : [{ name: "Time", height: 22, spans: [] }];
+    const lanes = [...(this.#analysis ? this.#analysisLanes() : []), ...this.#chosen.map((box) => this.#measureLane(box))];
+    if (!lanes.length) lanes.push({ name: "Time", height: 22, spans: [] });
     for (const [kind, name] of [["reference", "Reference"], ["marker", "Markers"]]) {
       const spans = [...document.querySelectorAll(`[data-span=${kind}]`)].map((row) => {
         const { start, end } = row.querySelector(".stretch").dataset;
@@ -128,8 +174,8 @@ class RecordingPlayer extends Component {
       const recent = this.#analysis.cells.slice(Math.max(0, tick - TRAIL_TICKS), tick + 1);
       this.femap.trail = recent.slice(recent.lastIndexOf(-1) + 1);
     }
-    const points = this.querySelector(".show-points").checked ? await this.points.at(tick) : [];
-    if (this.#video && tick === this.timeline.tick) drawPoints(this.querySelector(".points"), this.#video, points);
+    const lines = this.querySelector(".show-overlay").checked ? await this.overlay.at(tick, this.timeline.ticks) : {};
+    if (this.#video && tick === this.timeline.tick) drawOverlay(this.querySelector(".overlay"), this.#video, lines);
   }
 
   #verdict(tick) {

@@ -2,7 +2,8 @@
 
 import { RATE, clock } from "./clock.js";
 
-const GUTTER = 68;
+const MIN_GUTTER = 68;
+const VALUE_WIDTH = 38;
 const AXIS_HEIGHT = 18;
 const GAP = 3;
 const LINE = 1.5;
@@ -15,12 +16,13 @@ const AXIS_STEPS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600].map((seconds
 /**
  * A lane is { name, height } and one of:
  *   colourAt(tick)  a colour, or nothing; with `whole`, a single tick fills its column
- *   levelAt(tick)   0 to 1, or below 0 where there is none
+ *   levelAt(tick)   0 to 1, or below 0 where there is none; filled from `base`, with `textAt(tick)` beside it
  *   spans           [{ start, end, name, colour }]
  */
 export class Timeline {
   #lanes = [];
   #backdrop = null; // the lanes, which change far less often than the playhead
+  #gutter = MIN_GUTTER; // holds the lanes' names
   tick = 0;
   selection = null;
 
@@ -38,7 +40,7 @@ export class Timeline {
   }
 
   tickAt(x) {
-    const tick = this.view.start + ((x - GUTTER) / this.#width) * this.view.length;
+    const tick = this.view.start + ((x - this.#gutter) / this.#width) * this.view.length;
     return Math.max(0, Math.min(Math.floor(tick), this.ticks - 1));
   }
 
@@ -62,12 +64,13 @@ export class Timeline {
     context.drawImage(this.#backdrop, 0, 0);
     context.scale(devicePixelRatio, devicePixelRatio);
     if (this.selection) {
-      const [left, right] = this.selection.map((tick) => Math.max(GUTTER, this.#x(tick)));
+      const [left, right] = this.selection.map((tick) => Math.max(this.#gutter, this.#x(tick)));
       context.fillStyle = `${ACCENT}30`;
       context.strokeStyle = ACCENT;
       context.fillRect(left, 0, right - left, height);
       context.strokeRect(left, 0.5, right - left, height - 1);
     }
+    if (this.canvas.clientWidth > 600) this.#writeValues(context);
     const x = this.#x(this.tick + 0.5);
     context.fillStyle = "white";
     context.fillRect(x - 2, 0, 4, height);
@@ -75,12 +78,25 @@ export class Timeline {
     context.fillRect(x - 1, 0, 2, height);
   }
 
+  #writeValues(context) {
+    Object.assign(context, { font: `12px ${this.#fontFamily}`, textBaseline: "middle", textAlign: "right", fillStyle: INK });
+    let top = 0;
+    for (const lane of this.#lanes) {
+      context.fillText(lane.textAt?.(this.tick) ?? "", this.#gutter - 5, top + lane.height / 2);
+      top += lane.height + GAP;
+    }
+  }
+
+  get #fontFamily() {
+    return getComputedStyle(this.canvas).fontFamily;
+  }
+
   get #width() {
-    return this.canvas.clientWidth - GUTTER;
+    return this.canvas.clientWidth - this.#gutter;
   }
 
   #x(tick) {
-    return GUTTER + ((tick - this.view.start) / this.view.length) * this.#width;
+    return this.#gutter + ((tick - this.view.start) / this.view.length) * this.#width;
   }
 
   #show(start, length) {
@@ -96,14 +112,17 @@ export class Timeline {
     this.#backdrop = new OffscreenCanvas(canvas.width, canvas.height);
     const context = this.#backdrop.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = `12px ${getComputedStyle(canvas).fontFamily}`;
+    context.font = `12px ${this.#fontFamily}`;
     context.textBaseline = "middle";
+    const room = (lane) => (lane.textAt && canvas.clientWidth > 600 ? VALUE_WIDTH : 0) + 6;
+    const needed = this.#lanes.map((lane) => context.measureText(lane.name).width + room(lane));
+    this.#gutter = Math.ceil(Math.min(Math.max(MIN_GUTTER, ...needed), canvas.clientWidth / 3));
     let top = 0;
     for (const lane of this.#lanes) {
       context.fillStyle = QUIET;
-      context.fillText(lane.name, 0, top + lane.height / 2);
+      context.fillText(lane.name, 0, top + lane.height / 2, this.#gutter - room(lane));
       context.fillStyle = "#f3f1ec";
-      context.fillRect(GUTTER, top, this.#width, lane.height);
+      context.fillRect(this.#gutter, top, this.#width, lane.height);
       if (lane.spans) this.#paintSpans(context, lane, top);
       else if (lane.levelAt) this.#paintLevels(context, lane, top);
       else this.#paintColours(context, lane, top);
@@ -115,7 +134,7 @@ export class Timeline {
 
   /** Each column of pixels, with the values of the ticks that it covers. */
   *#columns(valueAt) {
-    for (let x = GUTTER; x < this.canvas.clientWidth; x++) {
+    for (let x = this.#gutter; x < this.canvas.clientWidth; x++) {
       const first = this.tickAt(x);
       const length = Math.max(1, this.tickAt(x + 1) - first);
       yield [x, Array.from({ length }, (_, n) => valueAt(first + n))];
@@ -136,14 +155,14 @@ export class Timeline {
   }
 
   #paintLevels(context, lane, top) {
-    const bottom = top + lane.height;
+    const [bottom, base] = [top + lane.height, (lane.base ?? 0) * (lane.height - LINE)];
     let before = null; // the last column's height, which the line joins
     for (const [x, levels] of this.#columns(lane.levelAt)) {
       const height = Math.max(...levels) * (lane.height - LINE);
       if (height >= 0) {
         const joined = before ?? height;
         context.fillStyle = "#c9cbe6";
-        context.fillRect(x, bottom - height, 1, height);
+        context.fillRect(x, bottom - height, 1, height - base);
         context.fillStyle = ACCENT;
         context.fillRect(x, bottom - Math.max(height, joined) - LINE, 1, Math.abs(height - joined) + LINE);
       }
@@ -153,7 +172,7 @@ export class Timeline {
 
   #paintSpans(context, lane, top) {
     for (const { start, end, name, colour } of lane.spans) {
-      const left = Math.max(GUTTER, this.#x(start));
+      const left = Math.max(this.#gutter, this.#x(start));
       const width = Math.min(this.#x(end), this.canvas.clientWidth) - left;
       if (width <= 0) continue;
       context.fillStyle = colour;

@@ -71,7 +71,7 @@ def test_the_live_view_and_the_download_wait_for_the_new_model(lab, ada, p01, ne
     assert "being trained again" in ada.get(f"/subjects/{p01.id}/live").text
     assert ada.get(f"/models/{latest_model(p01).id}/model.femap").status_code == 303
     assert [job.kind for job in lab.work()] == ["upgrade"]
-    assert "<live-view" in ada.get(f"/subjects/{p01.id}/live").text
+    assert "<fe-map" in ada.get(f"/subjects/{p01.id}/live").text
     assert ada.get(f"/models/{latest_model(p01).id}/model.femap").status_code == 200
     assert ada.get(f"/models/{models_of(p01)[-1].id}/model.femap").status_code == 400
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from queue import Empty, LifoQueue
+from typing import Any
 
 import cv2
 import numpy as np
@@ -21,6 +22,8 @@ from femap.analysis import TRACKS
 from femap.model import Model
 from femap.reading import face_weights
 from webapp.database import db
+from webapp.measures.service import cached_rest_for
+from webapp.measures.views import TRACKS as MEASURE_TRACKS
 from webapp.recordings.reading import known_appearance
 from webapp.settings import settings
 from webapp.studies.access import load
@@ -43,20 +46,34 @@ def page(subject_id: str) -> ResponseReturnValue:
     model = latest_model(subject)
     is_upgrading = model is not None and request_upgrade(model)
     return render_template(
-        "analyses/live.html", subject=subject, model=model, is_upgrading=is_upgrading, tracks=TRACKS
+        "analyses/live.html",
+        subject=subject,
+        model=model,
+        is_upgrading=is_upgrading,
+        tracks=TRACKS,
+        measures=MEASURE_TRACKS,
     )
+
+
+@blueprint.post("/subjects/<subject_id>/live")
+def measured_frame(subject_id: str) -> ResponseReturnValue:
+    return _answer(load(Subject, subject_id), None)
 
 
 @blueprint.post("/models/<model_id>/live")
 def frame(model_id: str) -> ResponseReturnValue:
     model = load(StoredModel, model_id)
+    return _answer(model.subject, _opened(model.id, tuple(model.labels)))
+
+
+def _answer(subject: Subject, model: Model | None) -> dict[str, Any]:
     # JSON rather than a form, whose larger files would be spooled to disk.
     match request.get_json():
         case {"frame": str(jpeg), "tick": int(tick), "state": dict(state)} if 0 <= tick < LAST_TICK:
-            image, known = _decode(jpeg), partial(known_appearance, model.subject_id)
-            opened = _opened(model.id, tuple(model.labels))
+            image, known = _decode(jpeg), partial(known_appearance, subject.id)
+            rest = cached_rest_for(subject)
             with _finder() as finder:
-                return live.answer(opened, finder, image, tick, state, known)
+                return live.answer(model, finder, image, tick, state, known, rest)
     raise InputError("A live frame needs its picture, its tick and the last answer's state.")
 
 

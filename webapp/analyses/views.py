@@ -18,6 +18,8 @@ from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_jobs
 from webapp.labelling.service import current_tree, has_manual_work, request_categories
+from webapp.measures.service import request_measures
+from webapp.measures.views import TRACKS as MEASURE_TRACKS
 from webapp.messages import METHOD_NAMES
 from webapp.pages import back, download, flash_problems, valid
 from webapp.recordings.models import Recording, Segment
@@ -68,7 +70,7 @@ def show(recording_id: str) -> ResponseReturnValue:
     method = request.args.get("method", "femap")
     if method not in METHOD_NAMES:
         not_found()
-    preview_job = request_preview(recording)
+    preview_job, measuring_job = request_preview(recording), request_measures(recording)
     db.session.commit()  # the rest may take a while
     job = latest_jobs(recording.subject_id, Kind.READ, Kind.ANALYSE).get(recording.id)
     analysis = service.analysis_of(recording)
@@ -89,6 +91,8 @@ def show(recording_id: str) -> ResponseReturnValue:
         recording=recording,
         job=job,
         preview_job=preview_job,
+        measuring_job=measuring_job,
+        measures=MEASURE_TRACKS if recording.reading and not measuring_job else [],
         analysis=analysis,
         results=results,
         method=method,

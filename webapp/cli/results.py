@@ -70,12 +70,20 @@ def markers(
 def export(study: str, folder: Path, with_faces: bool) -> None:
     """Write a STUDY's tables, codebook, ELAN files, figures and methods into FOLDER."""
     from webapp import storage
+    from webapp.cli.terminal import finish_jobs
     from webapp.exports.contents import export_of
     from webapp.exports.packing import write_folder
+    from webapp.measures.service import request_measures, unmeasured
+    from webapp.results.service import consenting_subjects
     from webapp.studies.service import study_named
 
     open_app()
-    study_id = study_named(study).id
+    study_id = (whole := study_named(study)).id
+    for subject in consenting_subjects(whole):
+        if jobs := list(filter(None, map(request_measures, unmeasured(subject)))):
+            commit()
+            if any(job.is_active for job in jobs):
+                finish_jobs(subject)
     # Two exports into one folder would mix their files.
     with storage.lock("export"), export_of(study_id, with_faces) as contents:
         with progress_bar("Exporting") as progress:

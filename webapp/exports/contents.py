@@ -22,6 +22,7 @@ from webapp.exports.packing import File
 from webapp.exports.tables import analyses_in, tables_of
 from webapp.labelling.service import current_tree
 from webapp.markers.reports import study_reports
+from webapp.measures.service import unmeasured
 from webapp.raters.service import agreements
 from webapp.results.service import consenting_subjects, joined, left_out_notice, summary_of
 from webapp.studies.models import Study
@@ -53,6 +54,11 @@ def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
             for table, report in study_reports(study, subjects).items()
             for notice in report.notices
         ]
+        if waiting := [s.code for s in subjects if unmeasured(s)]:
+            notices.append(
+                f"measures.csv lacks recordings of {', '.join(waiting)} that an earlier version "
+                "read. They are measured while the app is idle, or by `femap export`."
+            )
         files = list(_files(study, subjects, with_faces))
         if notices:
             files.append(("notices.txt", ["".join(f"{line}\n" for line in notices).encode()]))

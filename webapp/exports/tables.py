@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
+from femap.measures import MEASURES
 
 from engine.video.frames import RATE
 from femap import summaries
@@ -13,9 +14,11 @@ from femap.summaries import END, GROUP, START, STIMULUS, Row
 from webapp.accounts.service import account_names
 from webapp.analyses.models import StoredAnalysis
 from webapp.analyses.service import analyses_of, trained_on
+from webapp.database import db
 from webapp.evaluations.service import held_out_accuracy
 from webapp.labelling.service import current_tree
 from webapp.markers.placement import markers_on, marks_on
+from webapp.measures.service import rest_for, table_parts
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recording_names, recordings_of
 from webapp.results.service import CONTEXT, context_of
@@ -47,6 +50,7 @@ RECORDINGS = [
     seconds("trained_on_s", "How much of it was part of that model's calibration."),
     Column("is_posed", "logical", "Made to show an expression, so not in summary or comparison."),
     *CONTEXT,
+    Column("mirrored", "logical", "Whether the camera mirrored it, which its measures undo."),
 ]
 SUBJECTS = [
     *(SUBJECT, GROUP),
@@ -81,6 +85,7 @@ def tables_of(
     frames = frame_columns([label for label in palette(study) if label in used])
     return {
         "frames": ExportedTable([*frames, *CONTEXT, STIMULUS], _frames(subjects)),
+        "measures": ExportedTable([SUBJECT, *MEASURES, *CONTEXT, STIMULUS], _measures(subjects)),
         "episodes": ExportedTable([*summaries.EPISODES, *CONTEXT], _episodes(subjects)),
         "summary": ExportedTable([*summaries.SUMMARY, *CONTEXT], [summary]),
         "comparison": ExportedTable(summaries.COMPARISON, [comparison]),
@@ -94,9 +99,21 @@ def tables_of(
 def _frames(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
     for stored, name in analyses_in(subjects):
         recording = stored.recording
-        shown = summaries.stimuli(recording.ticks, markers_on(recording))
+        markers = markers_on(recording)
         for part in stored.open(name).frame_parts():
-            yield part.assign(**context_of(recording), stimulus=shown[summaries.ticks_of(part)])
+            yield part.assign(**context_of(recording), stimulus=summaries.stimuli(part, markers))
+
+
+def _measures(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
+    for subject in subjects:
+        rest = rest_for(subject)
+        for recording, row in _each_recording(subject):
+            if not recording.is_measured:
+                continue
+            markers = markers_on(recording)
+            for part in table_parts(recording, row["recording"], rest):
+                yield part.assign(**row, stimulus=summaries.stimuli(part, markers))
+            db.session.expire(recording, ["measures"])  # or all the study's would be held at once
 
 
 def _episodes(subjects: list[Subject]) -> Iterator[list[Row]]:
@@ -135,7 +152,7 @@ def _recordings(subject: Subject) -> Iterator[Row]:
         if analysis := analyses.get(r.id):
             trained = sum(end - start for start, end in trained_on(analysis))
             row |= {"analysed_by_model": analysis.model.number, "trained_on_s": trained / RATE}
-        yield row | {"is_posed": r.is_posed}
+        yield row | {"is_posed": r.is_posed, "mirrored": r.mirrored}
 
 
 def _subject(subject: Subject) -> Row:

@@ -83,6 +83,7 @@ class Category(Row):
     excluded: Mapped[bool] = mapped_column(default=False)
     # A person made it by a split or a merge, in this tree or an earlier one.
     by_hand: Mapped[bool] = mapped_column(default=False, server_default=false())
+    suggestion_reason: Mapped[str | None]  # where it comes from the measures, not from a name
     suggestion: Mapped[str | None]
     counts: Mapped[list[int]] = mapped_column(JSON)
     correlations: Mapped[list[float]] = mapped_column(JSON)

@@ -1,13 +1,17 @@
 from pathlib import Path
 
-from sqlalchemy import JSON, BigInteger, Double, String, UniqueConstraint
+import numpy as np
+from femap.measures import MEASURES_VERSION, Measurements
+from sqlalchemy import JSON, BigInteger, Double, String, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from engine import archive
 from engine.versions import VERSIONS
 from engine.video.faults import Stretch
 from engine.video.frames import RATE
 from femap import notes
 from femap.face_store import DamagedFaces, FaceStore
+from femap.reading import Reading
 from webapp.database import Row, belongs_to
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
@@ -47,6 +51,10 @@ class Recording(Row):
     )  # checksums
     quality: Mapped[bytes | None]
     appearance: Mapped[bytes | None] = mapped_column(deferred=True)
+    # The `Measurements`, with the `length` and `damaged` stretches of the reading that made them.
+    measures: Mapped[bytes | None] = mapped_column(deferred=True)
+    measures_version: Mapped[int] = mapped_column(default=0, server_default="0")
+    mirrored: Mapped[bool] = mapped_column(default=False, server_default=false())  # by the camera
     # With several faces: how many, which was followed, and which was asked for.
     candidates: Mapped[int] = mapped_column(default=0)
     followed: Mapped[int] = mapped_column(default=0)
@@ -96,6 +104,18 @@ class Recording(Row):
         if self.reading_version != VERSIONS["reading"]:
             raise DamagedFaces(self.faces_folder)
         return self.stored_faces
+
+    @property
+    def is_measured(self) -> bool:
+        return self.measures_version == MEASURES_VERSION
+
+    def measurements(self) -> Measurements:
+        return Measurements.from_arrays(archive.unpack(self.measures or b""))
+
+    def keep_measurements(self, reading: Reading) -> None:
+        extent = {"length": np.array(reading.ticks), "damaged": np.array(reading.damaged, int)}
+        self.measures = archive.pack(reading.measurements.to_arrays() | extent)
+        self.measures_version = MEASURES_VERSION
 
     def portrait(self, tick: int) -> bytes | None:
         return self.stored_faces.portraits([tick]).get(tick)

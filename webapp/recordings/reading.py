@@ -1,14 +1,16 @@
 """The jobs that decode a stored recording: reading its faces, and making its preview."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sqlalchemy import select
 
 from engine import archive
 from engine.errors import InputError
+from engine.face.faces import Faces
 from engine.types import FloatArray, IntArray
 from engine.versions import VERSIONS
 from engine.video.preview import write_preview
@@ -40,16 +42,25 @@ def check_original(recording: Recording, run: Run) -> None:
         )
 
 
+def read_original(
+    recording: Recording, choice: int | None, take: Callable[[Faces], object], run: Run
+) -> Reading:
+    known = known_appearance(recording.subject_id, besides=recording)
+    check_original(recording, run)
+    weights = face_weights(settings().models_dir, lambda: run.stage(DOWNLOADING, 0, 0))
+    progress, limits = run.stage("Following the face"), settings().video_limits
+    path = recording.original
+    return read_faces(path, weights, take, progress, limits=limits, known=known, choice=choice)
+
+
 def read_into(
     folder: Path, recording: Recording, choice: int | None, run: Run
 ) -> tuple[Reading, FaceStore]:
     """Store the recording's faces in a new folder."""
-    known = known_appearance(recording.subject_id, besides=recording)
-    check_original(recording, run)
-    weights = face_weights(settings().models_dir, lambda: run.stage(DOWNLOADING, 0, 0))
-    store, progress = FaceStore(storage.make_folder(folder)), run.stage("Following the face")
-    options: dict[str, Any] = {"limits": settings().video_limits, "known": known, "choice": choice}
-    reading = read_faces(recording.original, weights, store.add, progress, **options)
+    with suppress(FileNotFoundError):  # the original is gone too, which gets a clear message
+        storage.make_folder(folder)
+    store = FaceStore(folder)
+    reading = read_original(recording, choice, store.add, run)
     store.add_candidates(reading.candidates)
     return reading, store
 
@@ -68,6 +79,7 @@ def read_recording(recording: Recording, run: Run) -> None:
     if recording.turns != found.turns:
         recording.turns = found.turns
         after_commit(partial(storage.remove, recording.preview))
+    recording.keep_measurements(found)
     recording.strip = spread(found.face_ticks)
     recording.quality = archive.pack(found.quality.to_arrays())
     recording.candidates, recording.followed = len(found.candidates), found.followed

@@ -23,8 +23,6 @@ blueprint = Blueprint("recordings", __name__)
 blueprint.add_app_template_filter(clock)
 blueprint.add_app_template_global(quality_reports)
 
-POINTS_AT_ONCE = 600  # ticks
-
 
 @blueprint.get("/subjects/<subject_id>")
 def index(subject_id: str) -> ResponseReturnValue:
@@ -81,22 +79,6 @@ def face(recording_id: str, tick: int) -> ResponseReturnValue:
 def preview(recording_id: str) -> ResponseReturnValue:
     path = load(Recording, recording_id).preview
     return send_file(path, mimetype="video/mp4") if path.exists() else not_found()
-
-
-@blueprint.get("/recordings/<recording_id>/points.json")
-def points(recording_id: str) -> ResponseReturnValue:
-    """The tracked points of one minute, by tick, as shares of the picture's width and height."""
-    recording = load(Recording, recording_id)
-    start = request.args.get("minute", 0, type=int) * POINTS_AT_ONCE
-    if recording.reading is None:
-        not_found()
-    return {
-        str(tick): places
-        for faces in recording.current_faces().batches(start, start + POINTS_AT_ONCE)
-        for tick, places in zip(
-            faces.ticks, faces.frame_points.astype(float).round(4).tolist(), strict=True
-        )
-    }
 
 
 @blueprint.get("/recordings/<recording_id>/candidates/<int:number>.jpg")

@@ -21,6 +21,7 @@ from webapp.labelling.editing import Editor
 from webapp.labelling.finding import find_again
 from webapp.labelling.models import Category, Tree
 from webapp.labelling.nodes import space_of
+from webapp.measures.service import cached_rest_for
 from webapp.recordings.calibration import recordings_in, stored_segments
 from webapp.recordings.reading import known_appearance
 from webapp.studies.service import palette
@@ -45,6 +46,7 @@ def open_model(stored: StoredModel) -> Model:
         checksums=sorted(stored.checksums.values()),
         subject=stored.subject.code,
         appearance=known_appearance(stored.subject_id),
+        rest=cached_rest_for(stored.subject),
     )
 
 

@@ -17,6 +17,7 @@ from webapp.jobs import broker
 from webapp.jobs.kinds import Kind, Queue
 from webapp.jobs.models import Job, State
 from webapp.maintenance.leftovers import tidy_up
+from webapp.measures.service import measure_when_idle
 from webapp.workers.runner import SWEEP_SECONDS, Sweeper, hand_back_jobs, run_job
 
 LOOK_SECONDS = 1
@@ -53,6 +54,8 @@ class Worker:
         self._repeat(Sweeper().sweep_if_due, LOOK_SECONDS)
         self._repeat(broker.drop_delivered, SWEEP_SECONDS)
         self._repeat(tidy_up, TIDY_SECONDS)
+        if Queue.VIDEO in self._queues:
+            self._repeat(self._measure_old, SWEEP_SECONDS)
         while not self._leaving:
             time.sleep(0.1)
         # In a thread, since it would wait for ever for a database that is away.
@@ -80,6 +83,10 @@ class Worker:
             log.warning("The database cannot be used: %s", error.orig)
         except Exception:
             log.exception("The worker carries on after an error.")
+
+    def _measure_old(self) -> None:
+        measure_when_idle()
+        db.session.commit()
 
     def _consume(self) -> None:
         broker.declare_queues()

@@ -1,0 +1,98 @@
+"""A recording's stored measurements, and the subject's rest that they are read against."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from femap.measures import MEASURES_VERSION, Rest, measure_parts, rest_of
+from sqlalchemy import exists, select
+
+from engine import archive
+from engine.labels import NEUTRAL
+from webapp.database import db
+from webapp.jobs.kinds import Kind
+from webapp.jobs.models import ACTIVE, Job, State
+from webapp.jobs.run import Run
+from webapp.jobs.service import add_job, latest_job
+from webapp.recordings.models import Recording
+from webapp.recordings.reading import read_original
+from webapp.recordings.service import recordings_of
+from webapp.subjects.models import Subject
+from webapp.subjects.service import begin_change, until_changed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def rest_for(subject: Subject) -> Rest | None:
+    """From the neutral calibration. Without one, measures are read against an average face."""
+    return rest_of(
+        [
+            recording.measurements().between(segment.start, segment.end or recording.ticks)
+            for recording in recordings_of(subject)
+            for segment in recording.segments
+            if segment.expression == NEUTRAL and recording.is_measured
+        ]
+    )
+
+
+cached_rest_for = until_changed(rest_for)
+
+
+def table_parts(recording: Recording, name: str, rest: Rest | None) -> Iterator["pd.DataFrame"]:
+    stored = archive.unpack(recording.measures or b"", "length", "damaged")
+    ticks, damaged = int(stored["length"]), stored["damaged"].tolist()
+    return measure_parts(recording.measurements(), ticks, damaged, rest, recording.mirrored, name)
+
+
+def unmeasured(subject: Subject) -> list[Recording]:
+    """Those that an earlier version read. Neutral comes first, since the others rest on it."""
+    found = [r for r in recordings_of(subject) if r.reading and not r.is_measured]
+    return sorted(found, key=lambda recording: not _shows_rest(recording))
+
+
+def request_measures(recording: Recording) -> Job | None:
+    """The job that the recording's measures wait for, or None if they are there."""
+    needed = [r for r in unmeasured(recording.subject) if r is recording or _shows_rest(r)]
+    jobs = list(map(_job_for, needed))
+    # A neutral recording that cannot be read any more must not hold up the others.
+    return next((j for j in jobs if j.is_active or j.recording_id == recording.id), None)
+
+
+def measure_when_idle() -> None:
+    """Take up one recording that an earlier version read, unless that would hold anyone up."""
+    tried = exists().where(
+        Job.recording_id == Recording.id, Job.kind == Kind.MEASURE, Job.state != State.DONE
+    )
+    due = select(Recording).where(
+        Recording.reading.is_not(None), Recording.measures_version != MEASURES_VERSION, ~tried
+    )
+    if not db.session.scalar(select(exists().where(Job.state.in_(ACTIVE)))) and (
+        recording := db.session.scalar(due.order_by(Recording.for_analysis).limit(1))
+    ):
+        _job_for(recording)
+
+
+def measure_again(recording: Recording, run: Run) -> None:
+    """From the original. The stored faces, and all that was made from them, stay as they are."""
+    reading, followed = recording.reading, recording.followed if recording.candidates > 1 else None
+    found = read_original(recording, followed, lambda faces: None, run)
+    begin_change(run.subject_id)
+    if recording.reading == reading:
+        recording.keep_measurements(found)
+
+
+def set_mirrored(recording: Recording, mirrored: bool) -> None:
+    begin_change(recording.subject_id)
+    recording.mirrored = mirrored
+
+
+def _shows_rest(recording: Recording) -> bool:
+    return any(segment.expression == NEUTRAL for segment in recording.segments)
+
+
+def _job_for(recording: Recording) -> Job:
+    """One that has failed or been cancelled waits for someone to try again."""
+    job = latest_job(Kind.MEASURE, recording.subject_id, recording.id)
+    if job is None or job.state == State.DONE:
+        job = add_job(Kind.MEASURE, recording.subject_id, recording.id)
+    return job
