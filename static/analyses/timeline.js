@@ -117,6 +117,7 @@ export class Timeline {
     const room = (lane) => (lane.textAt && canvas.clientWidth > 600 ? VALUE_WIDTH : 0) + 6;
     const needed = this.#lanes.map((lane) => context.measureText(lane.name).width + room(lane));
     this.#gutter = Math.ceil(Math.min(Math.max(MIN_GUTTER, ...needed), canvas.clientWidth / 3));
+    canvas.dataset.gutter = this.#gutter;
     let top = 0;
     for (const lane of this.#lanes) {
       context.fillStyle = QUIET;

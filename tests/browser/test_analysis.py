@@ -3,9 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.steps import button, downloaded, link, log_in, wait_for_jobs
-
-GUTTER = 68  # the lanes' names, left of the timeline's first tick
+from tests.support.installation import wait_for
+from tests.support.steps import button, create_subject, downloaded, link, log_in, wait_for_jobs
 
 
 def test_the_analysis_page(trained, page, visit_video):
@@ -23,10 +22,10 @@ def test_the_analysis_page(trained, page, visit_video):
     timeline, now, video = page.locator(".timeline"), page.locator(".now"), page.locator("video")
     femap = page.locator("fe-map[data-ready] canvas")
     expect(now).to_contain_text("FEMap: neutral")
-    box = timeline.bounding_box()
+    box, gutter = timeline.bounding_box(), int(timeline.get_attribute("data-gutter"))
 
     def at(seconds):
-        return box["x"] + GUTTER + (box["width"] - GUTTER) * seconds / 6, box["y"] + 10
+        return box["x"] + gutter + (box["width"] - gutter) * seconds / 6, box["y"] + 10
 
     def picture(canvas):
         return canvas.evaluate("canvas => canvas.toDataURL()")
@@ -37,11 +36,13 @@ def test_the_analysis_page(trained, page, visit_video):
     assert video.evaluate("video => video.currentTime") == pytest.approx(2.0, abs=0.05)
     assert picture(femap) != at_rest
 
-    bare = picture(page.locator(".points"))
-    page.get_by_label("Tracked points").check()
-    page.wait_for_function(
-        "bare => document.querySelector('.points').toDataURL() !== bare", arg=bare
-    )
+    is_drawn = """() => {
+        const { width, height } = (canvas = document.querySelector(".overlay"));
+        return canvas.getContext("2d").getImageData(0, 0, width, height).data.some(Boolean);
+    }"""
+    page.wait_for_function(is_drawn)
+    page.get_by_label("Mesh and gaze").uncheck()
+    page.wait_for_function(f"() => !({is_drawn})()")
 
     button(page, "Play").click()
     expect(page.locator(".clock")).to_have_text("0:05.9 / 0:06.0")
@@ -56,7 +57,7 @@ def test_the_analysis_page(trained, page, visit_video):
     expect(page.locator(".visits")).to_contain_text("The face was at this cell")
     expect(now).to_contain_text("FEMap: surprise")
 
-    box = timeline.bounding_box()
+    box, gutter = timeline.bounding_box(), int(timeline.get_attribute("data-gutter"))
     page.mouse.move(*at(3.85))
     page.mouse.down()
     page.mouse.move(*at(4.95), steps=3)
@@ -69,3 +70,31 @@ def test_the_analysis_page(trained, page, visit_video):
     expect(page.get_by_text("read by model 2")).to_be_visible()
     expect(page.locator(".times")).to_contain_text("gasp")
     assert b"happiness" in downloaded(page, link(page, "Episodes"))
+
+
+def test_a_recording_without_a_model_shows_the_tracks_that_were_picked(
+    installation, page, visit_video
+):
+    installation.add_account("ada")
+    installation.serve()
+    log_in(page, installation, "ada")
+    create_subject(page, "p09")
+    link(page, "Measure any video without one").click()
+    page.wait_for_load_state()
+    page.locator("input[type=file]").set_input_files(visit_video)
+    link(page, "Open").click()
+    expect(page.locator(".overview")).to_contain_text("Facing the camera")
+    wait_for_jobs(page)
+    assert downloaded(page, link(page, "Measures table")).count(b",ok,") == 60
+
+    def lanes():
+        return (page.locator(".timeline").bounding_box()["height"] - 18) / 29
+
+    wait_for(lambda: lanes() == 7)
+    page.get_by_text("Choose the tracks").click()
+    page.get_by_label("Gaze yaw").check()
+    wait_for(lambda: lanes() == 8)
+    page.reload()
+    wait_for(lambda: lanes() == 8)
+    with page.expect_response("**/track.json*name=yaw"):
+        page.get_by_label("The camera mirrored this picture").check()

@@ -57,7 +57,7 @@ def test_a_page_has_the_face_that_was_followed_read_again(lab, ada, p01, tmp_pat
     ada.upload(p01, "two.mp4", (tmp_path / "two.mp4").read_bytes(), purpose="analysis")
     lab.work()
     recording = recordings_of(p01)[-1]
-    url = f"/recordings/{recording.id}/points.json"
+    url = f"/recordings/{recording.id}/overlay.json"
     points, analysis = ada.get(url).json, analysis_of(recording)
     # Nothing is left that would tell this subject from the other person.
     for other in recordings_of(p01)[:-1]:

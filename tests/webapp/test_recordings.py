@@ -98,8 +98,12 @@ def test_of_several_faces_the_subjects_is_followed_and_another_can_be_chosen(
     recording = recordings_of(p01)[-1]
 
     def side():
-        points = ada.get(f"/recordings/{recording.id}/points.json").json
-        return "left" if np.array(list(points.values()))[..., 0].max() < 0.5 else "right"
+        points = ada.get(f"/recordings/{recording.id}/overlay.json").json
+        return (
+            "left"
+            if max(x for each in points.values() for x, _ in each["mesh"][0]) < 0.5
+            else "right"
+        )
 
     assert (recording.candidates, recording.followed, side()) == (2, 1, "right")
     assert "There are several faces" in ada.get(f"/recordings/{recording.id}").text

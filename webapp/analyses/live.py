@@ -19,11 +19,11 @@ from engine.face.finder import FaceFinder
 from engine.types import ImageArray
 from femap import live
 from femap.analysis import TRACKS
+from femap.measures import MEASURE_TRACKS
 from femap.model import Model
 from femap.reading import face_weights
 from webapp.database import db
 from webapp.measures.service import cached_rest_for
-from webapp.measures.views import TRACKS as MEASURE_TRACKS
 from webapp.recordings.reading import known_appearance
 from webapp.settings import settings
 from webapp.studies.access import load

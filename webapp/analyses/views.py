@@ -8,6 +8,7 @@ from wtforms.validators import InputRequired
 from femap.analysis import PER_FACE, TRACKS, frame_columns
 from femap.columns import csv_pieces
 from femap.labels import STATUS_COLOURS
+from femap.measures import MEASURE_TRACKS
 from femap.names import shown_name
 from femap.summaries import EPISODES, episode_rows
 from webapp.accounts.guard import current_account
@@ -19,7 +20,6 @@ from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_jobs
 from webapp.labelling.service import current_tree, has_manual_work, request_categories
 from webapp.measures.service import request_measures
-from webapp.measures.views import TRACKS as MEASURE_TRACKS
 from webapp.messages import METHOD_NAMES
 from webapp.pages import back, download, flash_problems, valid
 from webapp.recordings.models import Recording, Segment

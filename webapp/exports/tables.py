@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
-from femap.measures import MEASURES
 
 from engine.video.frames import RATE
 from femap import summaries
 from femap.analysis import CATEGORY, LABEL, RECORDING, SUBJECT, frame_columns
 from femap.columns import Column, seconds, share
+from femap.measures import MEASURES
 from femap.summaries import END, GROUP, START, STIMULUS, Row
 from webapp.accounts.service import account_names
 from webapp.analyses.models import StoredAnalysis

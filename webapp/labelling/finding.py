@@ -11,8 +11,9 @@ from webapp.database import db
 from webapp.jobs.run import Run, Stopped
 from webapp.labelling.carry_over import carry_over, groups_of, origins_in, snapshot
 from webapp.labelling.models import Tree
-from webapp.labelling.nodes import categories_from
+from webapp.labelling.nodes import categories_from, suggest_from_measures
 from webapp.labelling.service import current_tree, has_manual_work, needs_finding, reason_for
+from webapp.measures.service import rest_for
 from webapp.recordings.calibration import Source, current_sources, stored_segments
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
@@ -53,7 +54,7 @@ def _find(
     wanted: Callable[[], bool],
 ) -> Tree | None:
     """None if the recordings changed meanwhile, or it is no longer wanted."""
-    segments = stored_segments(sources)
+    segments, rest = stored_segments(sources), rest_for(subject)
     progress = run.stage("Finding categories", 0, 0.9)
     calibration = load_calibration(segments)
     trainer, root = grow_tree(calibration, PRESETS[preset], seed, progress)
@@ -71,6 +72,7 @@ def _find(
             frame_index=archive.pack({"source": calibration.segment_of, "tick": calibration.ticks}),
             nodes=categories_from(named_nodes(shaped), calibration, sources, segments),
         )
+        suggest_from_measures(tree.categories, calibration, rest)
         begin_change(subject.id)
         if current_sources(subject) != sources or not wanted():
             return None

@@ -13,6 +13,8 @@ from engine.runs import runs_of
 from engine.types import IntArray
 from engine.versions import VERSIONS
 from femap.calibration import PlacedNode, StoredSegment, representative_images, stored_portraits
+from femap.measures import Rest
+from femap.training import suggest_for_categories
 from webapp.labelling.models import Category, Tree
 from webapp.recordings.calibration import Source
 
@@ -71,6 +73,18 @@ def _occurrences(
     for number in np.argsort(-frames, kind="stable"):
         own = np.unique(ticks[owner == number])
         yield str(ids[number]), runs_of(own, bridge=int(own[-1]) // TIMELINE_STEPS)
+
+
+def suggest_from_measures(
+    categories: Sequence[Category], calibration: Calibration, rest: Rest | None
+) -> None:
+    """For those that no recording's expression has named."""
+    if all(category.suggestion for category in categories):
+        return
+    found = suggest_for_categories(calibration, [c.arrays["frames"] for c in categories], rest)
+    for category, suggested in zip(categories, found, strict=True):
+        if suggested and not category.suggestion:
+            category.suggestion, category.suggestion_reason = suggested
 
 
 def space_of(tree: Tree) -> FeatureSpace | None:

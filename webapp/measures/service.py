@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from femap.measures import MEASURES_VERSION, Rest, measure_parts, rest_of
 from sqlalchemy import exists, select
 
 from engine import archive
 from engine.labels import NEUTRAL
+from femap.measures import MEASURES_VERSION, Rest, measure_parts, rest_of
 from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import ACTIVE, Job, State
@@ -25,14 +25,14 @@ if TYPE_CHECKING:
 
 def rest_for(subject: Subject) -> Rest | None:
     """From the neutral calibration. Without one, measures are read against an average face."""
-    return rest_of(
-        [
-            recording.measurements().between(segment.start, segment.end or recording.ticks)
-            for recording in recordings_of(subject)
-            for segment in recording.segments
-            if segment.expression == NEUTRAL and recording.is_measured
-        ]
-    )
+    parts = []
+    for recording in recordings_of(subject):
+        for segment in recording.segments:
+            if segment.expression == NEUTRAL and recording.is_measured:
+                found = recording.measurements()
+                end = segment.end or recording.ticks
+                parts.append(found.take((found.ticks >= segment.start) & (found.ticks < end)))
+    return rest_of(parts)
 
 
 cached_rest_for = until_changed(rest_for)

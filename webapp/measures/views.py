@@ -1,10 +1,12 @@
+import math
+
 import numpy as np
-from femap.measures import MEASURES, Overview, measure_values, overlay, overview
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
 from engine.video.frames import RATE
 from femap.columns import csv_pieces
+from femap.measures import MEASURE_TRACKS, MEASURES, Overview, measure_values, overlay, overview
 from webapp.measures import service
 from webapp.pages import back, download
 from webapp.recordings.models import Recording
@@ -13,7 +15,6 @@ from webapp.studies.access import load, not_found
 
 blueprint = Blueprint("measures", __name__)
 
-TRACKS = [column for column in MEASURES if column.title]
 OVERLAY_TICKS = 10 * RATE  # as in overlay.js
 
 
@@ -45,11 +46,13 @@ def table(recording_id: str) -> ResponseReturnValue:
 def track(recording_id: str) -> ResponseReturnValue:
     """One measure for each tick, with null where there is none."""
     recording = _load_measured(recording_id)
-    column = next((c for c in TRACKS if c.name == request.args.get("name")), None) or not_found()
+    column = (
+        next((c for c in MEASURE_TRACKS if c.name == request.args.get("name")), None) or not_found()
+    )
     found, rest = recording.measurements(), service.cached_rest_for(recording.subject)
     values = np.full(max(recording.ticks, found.ticks.max(initial=0) + 1), np.nan)
     values[found.ticks] = measure_values(found, rest, recording.mirrored)[column.name]
-    return {"values": np.where(np.isnan(values), None, values.round(2)).tolist()}
+    return {"values": [None if math.isnan(x) else x for x in values.round(2).tolist()]}
 
 
 @blueprint.get("/recordings/<recording_id>/overlay.json")

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import numpy as np
-from femap.measures import MEASURES_VERSION, Measurements
 from sqlalchemy import JSON, BigInteger, Double, String, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
@@ -11,6 +10,7 @@ from engine.video.faults import Stretch
 from engine.video.frames import RATE
 from femap import notes
 from femap.face_store import DamagedFaces, FaceStore
+from femap.measures import MEASURES_VERSION, Measurements
 from femap.reading import Reading
 from webapp.database import Row, belongs_to
 from webapp.studies.models import Study
