@@ -91,7 +91,7 @@ class LiveView extends Component {
     this.querySelector(".others").textContent = detail;
     for (const meter of this.querySelectorAll("meter")) {
       meter.value = values[meter.id] ?? meter.min;
-      meter.nextElementSibling.textContent = values[meter.id]?.toFixed(meter.max > 5 ? 0 : 2) ?? "";
+      meter.nextElementSibling.textContent = values[meter.id]?.toFixed(meter.dataset.decimals) ?? "";
     }
     const femap = this.querySelector("fe-map");
     if (femap) femap.trail = this.#trail;

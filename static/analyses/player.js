@@ -100,7 +100,7 @@ class RecordingPlayer extends Component {
       height: 26,
       base: level(0),
       levelAt: (tick) => (typeof values[tick] === "number" ? level(values[tick]) : -1),
-      textAt: (tick) => values[tick]?.toFixed(high > 5 ? 0 : 2),
+      textAt: (tick) => values[tick]?.toFixed(box.dataset.decimals),
     };
   }
 

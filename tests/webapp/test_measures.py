@@ -59,7 +59,7 @@ def test_a_subject_without_a_model_gets_the_library_s_measures(
     rows = table(ada, visit)
     assert rows.au12[15:22].min() > rows.au12[:8].max() + 0.3
     track = ada.get(f"{url}/track.json?name=au12").json["values"]
-    assert track == pytest.approx(rows.au12.tolist(), abs=0.006)
+    assert track == pytest.approx(rows.au12.tolist(), abs=0.001)
     assert "an average face" in ada.get(url).text
     assert "See the measures" in ada.get(f"/studies/{stranger.study_id}").text
 

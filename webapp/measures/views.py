@@ -5,7 +5,7 @@ from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
 from engine.video.frames import RATE
-from femap.columns import csv_pieces
+from femap.columns import Column, csv_pieces
 from femap.measures import MEASURE_TRACKS, MEASURES, Overview, measure_values, overlay, overview
 from webapp.measures import service
 from webapp.pages import back, download
@@ -16,6 +16,13 @@ from webapp.studies.access import load, not_found
 blueprint = Blueprint("measures", __name__)
 
 OVERLAY_TICKS = 10 * RATE  # as in overlay.js
+
+
+@blueprint.app_template_filter()
+def shown_decimals(column: Column) -> int:
+    """About a hundredth of its span."""
+    low, high = column.span
+    return 0 if column.type == "integer" else max(0, 2 - round(math.log10(high - low)))
 
 
 @blueprint.app_template_global()
@@ -52,7 +59,7 @@ def track(recording_id: str) -> ResponseReturnValue:
     found, rest = recording.measurements(), service.cached_rest_for(recording.subject)
     values = np.full(max(recording.ticks, found.ticks.max(initial=0) + 1), np.nan)
     values[found.ticks] = measure_values(found, rest, recording.mirrored)[column.name]
-    return {"values": [None if math.isnan(x) else x for x in values.round(2).tolist()]}
+    return {"values": [None if math.isnan(x) else x for x in values.round(column.decimals).tolist()]}
 
 
 @blueprint.get("/recordings/<recording_id>/overlay.json")
