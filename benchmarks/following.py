@@ -47,7 +47,7 @@ class Replay(FaceFinder):
         return self._face if self._face and self._face.region.is_near(region) else None
 
     def search(
-        self, picture: Picture, windows: Iterable[Region], besides: Region | None = None
+        self, picture: Picture, windows: Iterable[Region], besides: Iterable[Region] = ()
     ) -> list[Detection]:
         return [self._face] if self._face and not besides else []
 

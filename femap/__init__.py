@@ -3,6 +3,7 @@
     model = femap.calibrate({"neutral": "rest.mp4", "happiness": "smile.mp4"})
     frames = model.analyze("visit2.mp4")
     femap.episodes(frames)
+    femap.measure("anyone.mp4")  # needs no model
 
 Bad input raises `InputError`, and notes about a file arrive as a `RecordingWarning`. Each name
 loads on first use, because pandas, numba and scikit-learn take seconds to import.
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import InputError
 
 if TYPE_CHECKING:
+    from femap.measuring import measure
     from femap.model import Model, load
     from femap.notes import RecordingWarning
     from femap.plotting.timeline import plot_timeline
@@ -27,6 +29,7 @@ __all__ = [
     "calibrate",
     "episodes",
     "load",
+    "measure",
     "plot_timeline",
 ]
 
@@ -36,6 +39,7 @@ _MODULES = {
     "calibrate": "training",
     "episodes": "summaries",
     "load": "model",
+    "measure": "measuring",
     "plot_timeline": "plotting.timeline",
 }
 

@@ -23,6 +23,13 @@ def refusal(faces: int, usable_faces: int) -> str | None:
     return "No face was found in it. Record the face from the front, in even light."
 
 
+def several_people(count: int, followed: int) -> str:
+    return (
+        f"It shows {count} people, and number {followed + 1} from the left "
+        "or by arrival was followed."
+    )
+
+
 def shortfall(ticks: int, missing_seconds: float) -> str | None:
     if not missing_seconds:
         return None

@@ -37,10 +37,7 @@ class Reading:
 
     def concerns(self, shows: Shows | None = None, neutral: Quality | None = None) -> list[str]:
         """`neutral` is the quality of the same person's neutral recording."""
-        several = (
-            f"It shows {len(self.candidates)} people, and number {self.followed + 1} from the left "
-            "or by arrival was followed."
-        )
+        several = notes.several_people(len(self.candidates), self.followed)
         expression, pattern = (shows.expression, shows.pattern) if shows else (None, None)
         possible = [
             notes.shortfall(self.ticks, self.missing_seconds),

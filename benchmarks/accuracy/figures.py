@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from engine.measures.action_units import UNITS
+
 Measure = tuple[str, float]
 """One observation of a named figure. The figure is the mean of its observations."""
 
@@ -23,6 +25,22 @@ AT_LEAST = {
     "posed, unfamiliar: hits": 0.6,
     "spoken, by clip: FEMap": 0.8,
     "spoken, by clip: SVM": 0.8,
+    "actions, r: mean of the units": 0.7,
+    **{f"actions, r: {unit}": 0.5 for unit in UNITS},
+    "actions, r: au02 left minus right": 0.7,
+    "actions, r: au12 left minus right": 0.7,
+    "actions, r: gaze_yaw": 0.85,
+    "actions, r: gaze_pitch": 0.85,
+    "actions, blinks: F1": 0.85,
+    "talking, by frame: speaking": 0.9,
+    "pair, rows with both in place": 1.0,
+    "turned, front: AUC of au12": 0.92,
+    "turned, side: au12 higher in the smile": 0.92,
+    "turned, side: sign of yaw": 0.92,
+    "takes, lead from his rest": 1.0,
+    "takes, first smirk leans the other way": 1.0,
+    "spoken, clips with speaking": 0.9,
+    "unnamed, suggestions: right": 0.7,
     **{
         figure.format(method): target
         for method in ("FEMap", "SVM")
@@ -35,7 +53,13 @@ AT_LEAST = {
         }.items()
     },
 }
-AT_MOST = {"posed, unfamiliar: false alarms": 0.05, "spoken, unfamiliar: false alarms": 0.15}
+AT_MOST = {
+    "posed, unfamiliar: false alarms": 0.05,
+    "spoken, unfamiliar: false alarms": 0.15,
+    **{f"turning, error in degrees: {angle}": 3.0 for angle in ("yaw", "pitch", "roll")},
+    "takes, frames with speaking": 0.05,
+    "unnamed, suggestions: wrong": 0.1,
+}
 BASELINES = {"SVM": "plain SVM", "swarms": "nearest target"}
 
 

@@ -13,6 +13,7 @@ from scipy.stats import spearmanr
 
 from benchmarks.accuracy.ellipses import ellipses
 from benchmarks.accuracy.figures import NAMES, Measure
+from benchmarks.accuracy.measures import measures
 from benchmarks.accuracy.product import Attempt, Lesson
 from benchmarks.accuracy.tables import lessons_by_subject
 from engine.episodes import find_episodes
@@ -128,4 +129,11 @@ def _save_stills(video: Path, label: str, count: int, folder: Path) -> list[Less
     return lessons
 
 
-SETS = {"posed": posed, "spoken": spoken, "takes": takes, "stills": stills, "ellipses": ellipses}
+SETS = {
+    "posed": posed,
+    "spoken": spoken,
+    "takes": takes,
+    "stills": stills,
+    "ellipses": ellipses,
+    "measures": measures,
+}

@@ -88,10 +88,10 @@ class FaceFinder:
         )
 
     def search(
-        self, picture: Picture, windows: Iterable[Region], besides: Region | None = None
+        self, picture: Picture, windows: Iterable[Region], besides: Iterable[Region] = ()
     ) -> list[Detection]:
-        """Every face in the windows but the one at `besides`, from left to right."""
-        taken = [besides] if besides else []
+        """Every face in the windows but those at `besides`, from left to right."""
+        taken = list(besides)
         found = []
         for region in self._detector.detect(picture, windows)[:MAX_FACES]:
             if any(region.is_near(other) for other in taken):

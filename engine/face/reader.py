@@ -158,9 +158,12 @@ class FaceReader:
                     return False
                 tentative = False
                 yield tick, picture, face
+        self._describe(frames)
+        return True
+
+    def _describe(self, frames: Frames) -> None:
         self.ticks, self.missing_seconds = frames.ticks, frames.missing_seconds
         self.faults, self.size = frames.faults, (frames.info.width, frames.info.height)
-        return True
 
     def _known_difference(self, face: Detection) -> float:
         return 0.0 if self._known is None else difference(face.appearance, self._known)

@@ -98,7 +98,7 @@ class Tracker:
             windows = [picture.whole, *self._surroundings(self.state.bystanders)]
             if self._due(_FULL_SCAN_EVERY):
                 windows += tiles(picture, _RIVAL_WIDTH * face.alignment.width)
-            self._note_bystanders(self._finder.search(picture, windows, besides=face.region))
+            self._note_bystanders(self._finder.search(picture, windows, besides=[face.region]))
         return face
 
     def _recover(self, picture: Picture, subject: Track) -> Detection | None:

@@ -79,27 +79,32 @@ class ReadOut(Record):
     """Weights, and the average face at rest.
 
     Attributes:
-        weights: (features, `UNITS`) for the mean of both sides.
+        weights: (features, `UNITS` and the gaze's pitch) for the mean of both sides.
         side_weights: (features, `SIDED`) for their difference.
+        gaze_weights: (3,) for `gaze_pitch_cues`, and a constant.
         average: (features,) the mean of both sides.
         average_shape: (`KEY_POINTS`, 2) one side of it.
     """
 
     weights: FloatArray
     side_weights: FloatArray
+    gaze_weights: FloatArray
     average: FloatArray
     average_shape: FloatArray
 
-    def read(self, faces: Faces) -> tuple[FloatArray, FloatArray]:
-        """(n, `UNITS`), and (n, `SIDED`) the picture's right side minus its left."""
-        units, asymmetry = np.empty((len(faces), len(UNITS))), np.empty((len(faces), len(SIDED)))
+    def read(self, faces: Faces) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """(n, `UNITS`); (n, `SIDED`) the picture's right minus left; the lids' part of gaze."""
+        units, asymmetry = (
+            np.empty((len(faces), len(UNITS) + 1)),
+            np.empty((len(faces), len(SIDED))),
+        )
         for start in range(0, len(faces), _CHUNK):
             some = slice(start, start + _CHUNK)
             mean, difference = features(faces.take(some))
             # In double precision, so that the result does not depend on the batch.
             units[some] = (mean - self.average) @ self.weights.astype(float)
             asymmetry[some] = difference @ self.side_weights.astype(float)
-        return units, asymmetry
+        return units[:, :-1], asymmetry, units[:, -1]
 
 
 @cache

@@ -26,7 +26,10 @@ _TOP, _BOTTOM = [10, 151, 168], [2, 98, 327]
 _SPAN = 0.72  # from `_LEFT` to `_RIGHT`, in face widths
 _OUTER_CORNERS, _INNER_CORNERS = [33, 263], [133, 362]
 _UPPER_LIDS, _LOWER_LIDS = [159, 386], [145, 374]
-_UPPER_LIP, _LOWER_LIP = [82, 13, 312], [87, 14, 317]
+_UPPER_LIP, _LOWER_LIP = [37, 0, 267], [84, 17, 314]  # outer edges, which teeth do not disturb
+
+_LEVEL_PITCH, _PITCH_GAIN = 6.0, 1.35  # the mesh's depth understates a nod
+_DEGREES_AN_EYE, _PARALLAX = 177.0, 0.2
 
 
 def frontal_points(points: FloatArray) -> FloatArray:
@@ -49,14 +52,25 @@ def by_side(frontal: FloatArray, pairs: Pairs) -> FloatArray:
 
 
 def head_pose(pose: FloatArray) -> FloatArray:
-    return pose
+    """The alignment's angles (n, 3), with its pitch corrected."""
+    return (pose - (0, _LEVEL_PITCH, 0)) * (1, _PITCH_GAIN, 1)
 
 
-def gaze(faces: FacesInFrame) -> FloatArray:
-    """(n, 2) degrees to the picture's right and up, from where the irises lie in the eyes."""
+def _iris_offsets(faces: FacesInFrame) -> FloatArray:
+    """(n, 2) how far the irises lie to the picture's right and up, in eye widths."""
     outer, inner = faces.points[:, _OUTER_CORNERS, :2], faces.points[:, _INNER_CORNERS, :2]
     offsets = (faces.irises - (outer + inner) / 2).sum(axis=1)
-    return offsets / _length(outer - inner).sum(axis=1, keepdims=True) * (150, -150)
+    return offsets / _length(outer - inner).sum(axis=1, keepdims=True) * (1, -1)
+
+
+def gaze_yaw(faces: FacesInFrame) -> FloatArray:
+    """Degrees within the head. An iris stands out from its eye's corners, so a turn shifts it."""
+    return _DEGREES_AN_EYE * _iris_offsets(faces)[:, 0] - _PARALLAX * faces.pose[:, 0]
+
+
+def gaze_pitch_cues(faces: FacesInFrame) -> FloatArray:
+    """(n, 2) the irises' height and the head's pitch, to which the read-out adds the lids."""
+    return np.column_stack([_iris_offsets(faces)[:, 1], faces.pose[:, 1]])
 
 
 def eye_opening(points: FloatArray) -> FloatArray:

@@ -22,7 +22,7 @@ REST_SIZE = len(UNITS) + len(SIDED) + 4 * len(geometry.KEY_POINTS)
 
 @dataclass(frozen=True)
 class Measurements(ByTick):
-    """The ticks that have one person's face, at about 200 bytes each.
+    """The ticks that have one person's face, at about 160 bytes each.
 
     An axis of sides has the picture's left first, which is the person's right unless the camera
     mirrors.
@@ -33,7 +33,7 @@ class Measurements(ByTick):
         pose: (n, 3) yaw, pitch and roll in degrees.
         gaze: (n, 2) the eyes' yaw and pitch within the head, in degrees.
         eye_opening: (n, sides) the gap between the lids, as a share of the eye's width.
-        lip_gap: (n,) in face widths.
+        lip_gap: (n,) between the lips' outer edges, in face widths.
         units: (n, `UNITS`) the action units, from an average face.
         asymmetry: (n, `SIDED`) their second side minus their first.
         shape: (n, sides, points, 2) brows, lids and lips in face widths, outwards and down.
@@ -64,7 +64,10 @@ class Measurements(ByTick):
         read_out: ReadOut | None = None,
     ) -> Self:
         frontal = geometry.frontal_points(faces.points)
-        units, asymmetry = (read_out or default_read_out()).read(faces)
+        read_out = read_out or default_read_out()
+        units, asymmetry, lids = read_out.read(faces)
+        *gains, constant = read_out.gaze_weights
+        gaze_pitch = lids + geometry.gaze_pitch_cues(faces) @ gains + constant
         return cls(
             ticks=faces.ticks,
             seconds=seconds,
@@ -76,7 +79,7 @@ class Measurements(ByTick):
             irises=faces.irises.astype(np.float16),
             to_frame=faces.to_frame,
             pose=geometry.head_pose(faces.pose).astype(np.float16),
-            gaze=geometry.gaze(faces).astype(np.float16),
+            gaze=np.column_stack([geometry.gaze_yaw(faces), gaze_pitch]).astype(np.float16),
             eye_opening=geometry.eye_opening(faces.points).astype(np.float16),
             lip_gap=geometry.lip_gap(frontal).astype(np.float16),
             units=units.astype(np.float16),

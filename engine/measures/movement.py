@@ -14,8 +14,8 @@ _MAX_STEP = 0.35  # seconds; over a longer time without a face, nothing is inter
 _BLINK_LAGS = np.arange(1, 13) / 30
 _SHUT = 0.75  # of the opening before and after. The Iris model leaves shut lids well apart.
 
-_SPEECH_LAGS = np.arange(-4.5, 5) / 10
-_SPEECH_CHANGE = 0.006  # face widths in a tenth of a second
+_SPEECH_LAGS = np.arange(-5, 5) / 10
+_SPEECH_CHANGE = 0.0075  # face widths in a tenth of a second
 _MIN_CHANGES = 4
 
 
@@ -51,6 +51,8 @@ def _at(times: FloatArray, seconds: FloatArray, values: FloatArray) -> FloatArra
     """The values at other times, or NaN where no face was seen."""
     if len(seconds) < 2:
         return np.full(len(times), np.nan)
+    times = times.round(6)  # or rounding would decide whether the first and last faces count
+    seconds = seconds.round(6)
     after = np.searchsorted(seconds, times).clip(1, len(seconds) - 1)
     seen = seconds[after] - seconds[after - 1] <= _MAX_STEP
     return np.where(seen, np.interp(times, seconds, values, left=np.nan, right=np.nan), np.nan)

@@ -1,5 +1,7 @@
 """A frame table over time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,15 +12,25 @@ from engine.errors import InputError
 from engine.runs import runs_of
 from engine.video.frames import RATE
 from femap.analysis import TRACKS
+from femap.columns import Column
 from femap.labels import STATUS_COLOURS, label_colours
+from femap.measures import MEASURE_TRACKS
 from femap.plotting import style
 from femap.summaries import runs, ticks_of
 
 MAX_TIMELINES = 12
 
 
-def plot_timeline(frames: pd.DataFrame) -> Figure:
-    """A frame table over time: its labels as a band of colours, above the intensity."""
+def plot_timeline(frames: pd.DataFrame, measures: Sequence[str] = ()) -> Figure:
+    """A frame table over time: its labels as a band of colours, above the intensity.
+
+    `measures` names more columns to draw, such as `["au12", "yaw"]`.
+    """
+    offered = {column.name: column for column in MEASURE_TRACKS if column.name in frames}
+    if unknown := [name for name in measures if name not in offered]:
+        raise InputError(
+            f"The table has no measure {', '.join(unknown)}. It has {', '.join(offered) or 'none'}."
+        )
     found = list(runs(frames))
     if not 0 < len(found) <= MAX_TIMELINES:
         raise InputError(
@@ -27,6 +39,7 @@ def plot_timeline(frames: pd.DataFrame) -> Figure:
     scored = [name.removeprefix("score_") for name in frames if name.startswith("score_")]
     colours = label_colours([*scored, *frames.label.dropna().unique()]) | STATUS_COLOURS
     tracks = [column for column in TRACKS if column.name in frames]
+    tracks += [offered[name] for name in measures]
 
     def draw(figure: Figure) -> None:
         heights = [1, *[2] * len(tracks)] * len(found)
@@ -39,13 +52,18 @@ def plot_timeline(frames: pd.DataFrame) -> Figure:
             for column in tracks:
                 axes = next(lanes)
                 axes.plot(run.time_s, run[column.name], color="#33398f", linewidth=1.2)
-                axes.set(ylabel=column.title.lower(), ylim=(-0.03, 1.03), xmargin=0)
+                axes.set(ylabel=column.title.lower(), ylim=_limits(column), xmargin=0)
         figure.axes[-1].set_xlabel("time (s)")
         names = [name for name in colours if name in shown]
         swatches = [Patch(color=colours[name]) for name in names]
         figure.legend(swatches, names, loc="outside right upper", frameon=False)
 
     return style.show(draw, (10, 0.6 + len(found) * (0.9 + 1.2 * len(tracks))))
+
+
+def _limits(column: Column) -> tuple[float, float]:
+    low, high = column.span
+    return low - 0.03 * (high - low), high + 0.03 * (high - low)
 
 
 def _draw_band(axes: Axes, run: pd.DataFrame, colours: dict[str, str]) -> set[str]:

@@ -56,12 +56,12 @@ def _by_model_file(path: str, files: list[Path]) -> Iterator["Analysis"]:
 
     model, settings = load(path), Settings.from_environment()
     weights = face_weights(settings.models_dir)
-    for file, name in zip(files, shortest_names(list(map(_parts, files))), strict=True):
+    for file, name in zip(files, shortest_names(list(map(name_parts, files))), strict=True):
         with reporting(str(file)):
             with progress_bar(f"Reading {name}") as progress:
                 analysis, reading = model.read(file, weights, progress, settings.video_limits)
             cut_off = shortfall(reading.ticks, reading.missing_seconds)
-            _report(file, cut_off, [c for c in model.concerns(file, reading) if c != cut_off])
+            report(file, cut_off, [c for c in model.concerns(file, reading) if c != cut_off])
             yield replace(analysis, recording=name)
 
 
@@ -97,16 +97,16 @@ def _by_subject(code: str, files: list[Path], queue: bool) -> Iterator["Analysis
     reports = quality_reports(stored.values())
     # A file that is stored already under another name keeps the one that it was given here.
     others = set(recordings_of(subject)) - set(stored.values())
-    names = shortest_names([*map(_parts, stored), *map(source_path, others)])
+    names = shortest_names([*map(name_parts, stored), *map(source_path, others)])
     for (file, recording), name in zip(stored.items(), names, strict=False):
         analysis = analyses.get(recording.id)
         if analysis and analysis.model is model:  # otherwise its job has said why
             notes = [TRAINED_ON] if trained_on(analysis) else []
-            _report(file, recording.shortfall, concerns_about(recording, reports) + notes)
+            report(file, recording.shortfall, concerns_about(recording, reports) + notes)
             yield analysis.open(name)
 
 
-def _report(file: Path, cut_off: str | None, concerns: list[str]) -> None:
+def report(file: Path, cut_off: str | None, concerns: list[str]) -> None:
     if cut_off:
         complain(f"{file}: {cut_off}")
     for concern in concerns:
@@ -117,7 +117,7 @@ def _full_path(file: Path) -> str:
     return posixpath.normpath(file.absolute().as_posix())
 
 
-def _parts(file: Path) -> tuple[str, ...]:
+def name_parts(file: Path) -> tuple[str, ...]:
     from femap.names import path_parts, shown_name
 
     return tuple(map(shown_name, path_parts(_full_path(file))))

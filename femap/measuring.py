@@ -1,0 +1,233 @@
+"""From any video or still to its measures table, with no model and nothing stored."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.face.appearance import difference
+from engine.face.everyone import EveryoneReader
+from engine.face.faces import MESH_POINTS
+from engine.face.reader import UNLIKE_KNOWN
+from engine.face.weights import FaceWeights
+from engine.types import FloatArray, IntArray, Progress, ignore_progress
+from engine.video.frames import DEFAULT_LIMITS, RATE, Rate, VideoLimits
+from femap import notes
+from femap.analysis import TICKS_A_PART
+from femap.columns import Column, table
+from femap.files import as_path, naming
+from femap.interactive import one_thread, progress_bar, warn
+from femap.measures import MEASURES, Measurements, Rest, measure_values, rest_of, rows
+from femap.names import shown_name
+from femap.reading import face_weights, read_faces
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from femap.model import Model
+
+MIN_RATE, MAX_RATE = 0.01, 240
+_LANDMARK_ROWS_A_PART = 300
+
+LANDMARKS = [
+    Column(f"{axis}_{point}", "number", f"Mesh point {point}, {meaning}.", "pixels", decimals=2)
+    for axis, meaning in zip("xyz", ("from the left", "from the top", "in depth"), strict=True)
+    for point in range(MESH_POINTS)
+]
+
+
+class Person(NamedTuple):
+    """Someone's face at rest, and the appearance that tells them from others in view."""
+
+    rest: Rest
+    appearance: FloatArray | None
+
+
+@dataclass(frozen=True)
+class MeasureOptions:
+    """The arguments of `measure`."""
+
+    rate: Rate = RATE
+    all_faces: bool = False
+    landmarks: bool = False
+    mirrored: bool = False
+
+    def __post_init__(self) -> None:
+        is_number = isinstance(self.rate, Real) and not isinstance(self.rate, bool)
+        if not (self.rate == "native" or (is_number and MIN_RATE <= float(self.rate) <= MAX_RATE)):
+            raise InputError(
+                f"The rate is “{self.rate}”, but must be native, or {MIN_RATE} to {MAX_RATE} "
+                "rows a second."
+            )
+
+    @property
+    def columns(self) -> list[Column]:
+        return MEASURES + LANDMARKS if self.landmarks else MEASURES
+
+    @property
+    def ticks_a_row(self) -> int:
+        """Following, blinks and speech need ten ticks a second, however few rows are wanted."""
+        return 1 if self.rate == "native" else math.ceil(RATE / self.rate)
+
+
+def measure(
+    video: str | PathLike[str],
+    rate: Rate = RATE,
+    all_faces: bool = False,
+    rest: "str | PathLike[str] | Model | None" = None,
+    landmarks: bool = False,
+    mirrored: bool = False,
+) -> "pd.DataFrame":
+    """The measures table of a video or a still: pose, gaze, blinks, speech and action units.
+
+    Args:
+        rate: rows a second, or "native" for a row at each source frame's own time.
+        all_faces: follow everyone in view, not only the most prominent person.
+        rest: a video or a still of the person's neutral face, or their model or its file.
+            Without it, action units and amplitude are measured from an average face.
+        landmarks: add the mesh's points, as `x_0` to `z_467`.
+        mirrored: the camera mirrors, in `rest` too. Left and right stay the person's own.
+    """
+    import pandas as pd
+
+    options, path = MeasureOptions(rate, all_faces, landmarks, mirrored), as_path(video)
+    weights = face_weights()
+    with one_thread():
+        person = None if rest is None else person_at_rest(rest, weights, mirrored)
+        with naming(path), MeasuredFile(path, weights, options, person) as measured:
+            with progress_bar(f"Reading {path.name}") as progress:
+                measured.read(progress)
+            found = pd.concat(measured.parts(shown_name(path.name)), ignore_index=True)
+    for note in filter(None, [measured.shortfall, *measured.notes]):
+        warn(f"{path}: {note}")
+    return found
+
+
+def person_at_rest(
+    source: "str | PathLike[str] | Model",
+    weights: FaceWeights,
+    mirrored: bool = False,
+    limits: VideoLimits = DEFAULT_LIMITS,
+) -> Person:
+    """From a neutral video or still, a model, or a `.femap` file."""
+    if isinstance(source, str | PathLike) and as_path(source).suffix.lower() != ".femap":
+        with naming(path := as_path(source)):
+            reading = read_faces(path, weights, lambda _: None, ignore_progress, limits=limits)
+            if (rest := rest_of([reading.measurements], [mirrored])) is None:
+                raise InputError("It shows no uncovered face from the front to take as rest.")
+        return Person(rest, reading.appearance)
+
+    from femap.model import Model, load  # slow to import
+
+    model = source if isinstance(source, Model) else load(source)
+    if model.rest is None:
+        raise InputError("The model holds no face at rest. Give a neutral recording instead.")
+    return Person(model.rest, model.appearance)
+
+
+class MeasuredFile(ExitStack):
+    """Call `read` and then `parts`, in a `with` block. Landmarks wait in temporary files."""
+
+    def __init__(
+        self,
+        path: Path,
+        weights: FaceWeights,
+        options: MeasureOptions,
+        person: Person | None = None,
+        limits: VideoLimits = DEFAULT_LIMITS,
+    ) -> None:
+        super().__init__()
+        self._options, self._person = options, person
+        rate = options.rate if options.rate == "native" else options.rate * options.ticks_a_row
+        known = person.appearance if person else None
+        self._reader = EveryoneReader(path, weights, limits=limits, known=known, rate=rate)
+        self._people: list[Measurements] = []
+        self._meshes: dict[int, IO[bytes]] = {}
+
+    def read(self, progress: Progress = ignore_progress) -> None:
+        reader = self._reader
+        batches = (
+            reader.batches_by_person(progress)
+            if self._options.all_faces
+            else ((0, faces) for faces in reader.batches_in_frame(progress))
+        )
+        parts: dict[int, list[Measurements]] = defaultdict(list)
+        for number, faces in batches:
+            parts[number].append(Measurements.of(faces, *reader.clock.at(faces.ticks)))
+            if self._options.landmarks:
+                if number not in self._meshes:
+                    self._meshes[number] = self.enter_context(TemporaryFile())  # noqa: SIM115
+                self._meshes[number].write(faces.landmarks.transpose(0, 2, 1).tobytes())
+        people = [Measurements.concatenate(parts[number]) for number in sorted(parts)]
+        self._people = people or [Measurements.none()]
+
+    @property
+    def shortfall(self) -> str | None:
+        """What to say of a file that is cut off."""
+        ticks = round(self._reader.clock.seconds[-1] * RATE) + 1
+        return notes.shortfall(ticks, self._reader.missing_seconds)
+
+    @property
+    def notes(self) -> list[str]:
+        reader, said = self._reader, self._reader.notes
+        if not len(self._people[0]):
+            return [*said, "No face was found in it."]
+        if len(reader.candidates) > 1:
+            followed = notes.several_people(len(reader.candidates), reader.chosen)
+            said.append(f"{followed} Ask for all faces to measure everyone.")
+        if reader.unlike_known or (self._person and self._at_rest is None):
+            said.append("No face in it is like the one at rest. Is it the right person?")
+        if (
+            self._person
+            and self._options.all_faces
+            and (len(self._people) > 1 or self._at_rest != 0)
+        ):
+            whose = "nobody" if self._at_rest is None else f"face {self._at_rest} only"
+            said.append(f"The rest was used for {whose}, and an average face for the others.")
+        return said
+
+    def parts(self, recording: str) -> Iterator["pd.DataFrame"]:
+        """The table in order of time and then of face, a few thousand rows at a time."""
+        options, clock, people = self._options, self._reader.clock, self._people
+        rests = {self._at_rest: self._person.rest} if self._person else {}
+        values = [measure_values(p, rests.get(i), options.mirrored) for i, p in enumerate(people)]
+        wanted = np.arange(0, len(clock.seconds), options.ticks_a_row)
+        size = (_LANDMARK_ROWS_A_PART if options.landmarks else TICKS_A_PART) // len(people) + 1
+        for ticks in np.split(wanted, range(size, len(wanted), size)):
+            each = [
+                rows(person, values[number], clock, ticks) | self._landmarks(number, ticks)
+                for number, person in enumerate(people)
+            ]
+            data = {name: np.stack([one[name] for one in each], 1).ravel() for name in each[0]}
+            numbers = np.tile(np.arange(len(people)), len(ticks))
+            yield table(options.columns, data | {"recording": recording, "face": numbers})
+
+    @property
+    def _at_rest(self) -> int | None:
+        """The number of the person whose rest was given."""
+        known = self._person.appearance if self._person else None
+        if known is None or not self._options.all_faces or len(self._people) == 1:
+            return 0
+        least, number = min(
+            (difference(t.usual, known), i) for i, t in enumerate(self._reader.tracks)
+        )
+        return number if least < UNLIKE_KNOWN else None
+
+    def _landmarks(self, number: int, ticks: IntArray) -> dict[str, Any]:
+        if number not in self._meshes:
+            return {}
+        points = np.full((len(ticks), len(LANDMARKS)), np.nan, np.float32)
+        seen, faces = self._people[number].at(ticks)
+        for row, face in zip(np.flatnonzero(seen), faces.tolist(), strict=True):
+            self._meshes[number].seek(face * points[row].nbytes)
+            points[row] = np.frombuffer(self._meshes[number].read(points[row].nbytes), np.float32)
+        return {column.name: each for column, each in zip(LANDMARKS, points.T, strict=True)}
