@@ -59,7 +59,8 @@ def track(recording_id: str) -> ResponseReturnValue:
     found, rest = recording.measurements(), service.cached_rest_for(recording.subject)
     values = np.full(max(recording.ticks, found.ticks.max(initial=0) + 1), np.nan)
     values[found.ticks] = measure_values(found, rest, recording.mirrored)[column.name]
-    return {"values": [None if math.isnan(x) else x for x in values.round(column.decimals).tolist()]}
+    rounded = values.round(column.decimals).tolist()
+    return {"values": [None if math.isnan(x) else x for x in rounded]}
 
 
 @blueprint.get("/recordings/<recording_id>/overlay.json")
