@@ -73,6 +73,9 @@ def test_the_export_holds_the_same_tables(release, served, tmp_path):
             found = found[~added].reset_index(drop=True)
         assert_same_rows(found, expected, path.name)
 
+    measures = pd.read_csv(tmp_path / "export" / "measures.csv").query("status == 'ok'")
+    assert set(measures.checksum) == set(release.table("export/recordings.csv").checksum)
+
 
 def test_every_page_answers_and_each_account_keeps_its_role(release, served):
     ada, ben, ids = Visitor(served, "ada"), Visitor(served, "ben"), release.json("ids")

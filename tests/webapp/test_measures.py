@@ -116,11 +116,19 @@ def test_what_an_earlier_version_read_is_measured_from_its_original(
     visit = upload(p01, visit_video)
     fresh, analysis = table(ada, visit), analysis_of(visit)
     db.session.commit()
-    trained.sql("UPDATE recording SET measures = NULL, measures_version = 0")
-    assert "measures.csv lacks" in exported(ada, p01.study).read("notices.txt").decode()
+    forget = "UPDATE recording SET measures = NULL, measures_version = 0"
+    trained.sql(f"{forget} WHERE NOT for_analysis")
+    # Not against an average face in the meantime.
+    assert ada.get(f"/recordings/{visit.id}/measures.csv").status_code == 400
+    archive = exported(ada, p01.study)
+    assert pd.read_csv(archive.open("measures.csv")).empty
+    assert "measures.csv lacks" in archive.read("notices.txt").decode()
+    db.session.commit()
+    trained.sql(forget)
 
     assert "Measuring the face" in ada.get(f"/recordings/{visit.id}").text
-    assert len(lab.work()) == 2  # it, and the neutral recording that it is read against
+    # It, and the neutral recording that it is read against.
+    assert [job.kind for job in lab.work()].count("measure") == 2
     pd.testing.assert_frame_equal(table(ada, visit), fresh)
     measure_when_idle()
     measure_when_idle()
@@ -143,12 +151,10 @@ def test_the_live_view_measures_without_a_model(ada, stranger):
     assert au12("happiness") > au12("neutral") + 0.3
 
 
-def test_unnamed_recordings_get_suggestions_with_a_reason(
-    ada, stranger, upload, calibration_videos
-):
-    for path, expression, _ in calibration_videos:
-        if expression in ("neutral", "happiness"):
-            upload(stranger, path, expression="")
+def test_unnamed_recordings_get_suggestions_with_a_reason(ada, stranger, upload, test_data):
+    rows = pd.read_csv(test_data / "posed" / "manifest.csv")
+    for file in rows.query("subject == 'p04' and expression in ('neutral', 'happiness')").file:
+        upload(stranger, test_data / "posed" / file, expression="")
     suggested = {c.suggestion: c.suggestion_reason for c in current_tree(stranger).categories}
     assert "lip corners up" in suggested["happiness"]
     assert set(suggested) <= {"neutral", "happiness", None}

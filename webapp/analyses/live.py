@@ -23,7 +23,7 @@ from femap.measures import MEASURE_TRACKS
 from femap.model import Model
 from femap.reading import face_weights
 from webapp.database import db
-from webapp.measures.service import cached_rest_for
+from webapp.measures.service import cached_rest_for, request_rest
 from webapp.recordings.reading import known_appearance
 from webapp.settings import settings
 from webapp.studies.access import load
@@ -44,6 +44,7 @@ _idle_finders: LifoQueue[FaceFinder] = LifoQueue()
 def page(subject_id: str) -> ResponseReturnValue:
     subject = load(Subject, subject_id)
     model = latest_model(subject)
+    request_rest(subject)
     is_upgrading = model is not None and request_upgrade(model)
     return render_template(
         "analyses/live.html",

@@ -129,6 +129,7 @@ def name_parts(file: Path) -> tuple[str, ...]:
 def save(code: str, file: Path) -> None:
     """Write SUBJECT's latest model to a file, for `femap analyze` or `femap.load`."""
     from webapp.cli.terminal import finish_jobs
+    from webapp.measures.service import request_rest
     from webapp.subjects.service import subject_coded
     from webapp.training.fitting import open_model
     from webapp.training.service import is_stale, request_upgrade, trained_model
@@ -137,9 +138,10 @@ def save(code: str, file: Path) -> None:
         raise click.UsageError(f"The file's name must end in {SUFFIX}.")
     open_app()
     subject = subject_coded(code)
-    if request_upgrade(trained_model(subject)):
+    is_old = request_upgrade(trained_model(subject))
+    if request_rest(subject) or is_old:
         commit()
-        if finish_jobs(subject):
+        if finish_jobs(subject) and is_old:
             say(f"Note: {trained_model(subject).upgrade_note}")
     if is_stale(model := trained_model(subject)):
         say("Note: labels or recordings have changed since the model was trained.")

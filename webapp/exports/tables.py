@@ -18,7 +18,7 @@ from webapp.database import db
 from webapp.evaluations.service import held_out_accuracy
 from webapp.labelling.service import current_tree
 from webapp.markers.placement import markers_on, marks_on
-from webapp.measures.service import rest_for, table_parts
+from webapp.measures.service import awaited_rest, rest_for, table_parts
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recording_names, recordings_of
 from webapp.results.service import CONTEXT, context_of
@@ -106,9 +106,9 @@ def _frames(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
 
 def _measures(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
     for subject in subjects:
-        rest = rest_for(subject)
+        rest, is_waiting = rest_for(subject), bool(awaited_rest(subject))
         for recording, row in _each_recording(subject):
-            if not recording.is_measured:
+            if is_waiting or not recording.is_measured:
                 continue
             markers = markers_on(recording)
             for part in table_parts(recording, row["recording"], rest):

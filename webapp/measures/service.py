@@ -50,12 +50,26 @@ def unmeasured(subject: Subject) -> list[Recording]:
     return sorted(found, key=lambda recording: not _shows_rest(recording))
 
 
+def awaited_rest(subject: Subject) -> list[Recording]:
+    """Neutral recordings that are yet to be measured, without any that could not be."""
+    return [
+        recording
+        for recording in filter(_shows_rest, unmeasured(subject))
+        if not ((job := latest_job(Kind.MEASURE, subject.id, recording.id)) and job.has_stopped)
+    ]
+
+
+def request_rest(subject: Subject) -> list[Job]:
+    """The jobs that must end before any of the subject's measures are personal."""
+    return list(map(_job_for, awaited_rest(subject)))
+
+
 def request_measures(recording: Recording) -> Job | None:
     """The job that the recording's measures wait for, or None if they are there."""
-    needed = [r for r in unmeasured(recording.subject) if r is recording or _shows_rest(r)]
-    jobs = list(map(_job_for, needed))
-    # A neutral recording that cannot be read any more must not hold up the others.
-    return next((j for j in jobs if j.is_active or j.recording_id == recording.id), None)
+    first = request_rest(recording.subject)
+    if recording.reading and not recording.is_measured:
+        return _job_for(recording)
+    return first[0] if first else None
 
 
 def measure_when_idle() -> None:

@@ -4,6 +4,7 @@ import numpy as np
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
+from engine.errors import InputError
 from engine.video.frames import RATE
 from femap.columns import Column, csv_pieces
 from femap.measures import MEASURE_TRACKS, MEASURES, Overview, measure_values, overlay, overview
@@ -38,7 +39,9 @@ def has_own_rest(recording: Recording) -> bool:
 
 def _load_measured(recording_id: str) -> Recording:
     recording = load(Recording, recording_id)
-    return recording if recording.is_measured else not_found()
+    if not recording.is_measured or service.awaited_rest(recording.subject):
+        raise InputError("It is yet to be measured. Its page shows how far that is.")
+    return recording
 
 
 @blueprint.get("/recordings/<recording_id>/measures.csv")

@@ -7,7 +7,8 @@ from femap.plotting.map_figure import VIEWS, map_figure
 from femap.plotting.map_picture import named_regions
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import active_jobs
-from webapp.pages import download, jpeg
+from webapp.measures.service import request_rest
+from webapp.pages import back, download, jpeg
 from webapp.studies.access import load, not_found
 from webapp.subjects.models import Subject
 from webapp.training import service
@@ -94,4 +95,7 @@ def model_file(model_id: str) -> ResponseReturnValue:
     if model is service.latest_model(model.subject) and service.request_upgrade(model):
         flash("The model is being trained again for this version. Download it then.", "success")
         return redirect(url_for(".latest", subject_id=model.subject_id), 303)
+    if request_rest(model.subject):
+        flash("The neutral recording is being measured for the file. Try again shortly.", "success")
+        return back()
     return download([open_model(model).to_bytes()], f"{model.subject.code}.femap")
