@@ -69,7 +69,7 @@ def answer(
 
 
 def _recent(plain: Any, tick: int) -> FloatArray:
-    """The tick, eye opening and lip gap of the last second's faces. They come from a client."""
+    """The tick, eye opening and lip gap of the latest faces. They come from a client."""
     try:
         rows = np.array(plain, float).reshape(-1, 3)
         if not (np.abs(rows) < 2**31).all() or (np.diff(rows[:, 0]) <= 0).any():

@@ -35,7 +35,7 @@ from femap.calibration import (
 )
 from femap.face_store import FaceStore
 from femap.files import naming
-from femap.interactive import one_thread, progress_bar, warn
+from femap.interactive import one_thread, progress_bar, tell, warn
 from femap.labels import Shows
 from femap.manifest import Recordings, calibration_files
 from femap.measures import Rest, rest_of, suggest_labels
@@ -103,6 +103,8 @@ def calibrate(
         model = retrain(found.suggestions)
         if len(calibration) > MAX_IN_MEMORY:  # relabelling would need the faces on disk
             weakref.finalize(calibration, cleanup.pop_all().close)
+    for name, reason in found.reasons.items():
+        tell(f"{name} has no name, and was labelled {found.suggestions[name]}: {reason}.")
     if unlabelled := [name for name, label in found.suggestions.items() if label is None]:
         warn(f"No label was suggested for {', '.join(unlabelled)}. Give one with `relabel`.")
     return model
@@ -124,12 +126,13 @@ class FoundCategories:
         self.space, root = find_categories(calibration, preset, seed, progress)
         self.leaves = {name: node for node, _, name in named_nodes(root) if not node.children}
         self.suggestions = {name: node.suggestion for name, node in self.leaves.items()}
+        self.reasons: dict[str, str] = {}  # for the suggestions that come from action units
         if None in self.suggestions.values():
             frames = [node.frames for node in self.leaves.values()]
             by_units = suggest_for_categories(calibration, frames, rest)
             for name, suggested in zip(self.leaves, by_units, strict=True):
                 if suggested and not self.suggestions[name]:
-                    self.suggestions[name] = suggested[0]
+                    self.suggestions[name], self.reasons[name] = suggested
         self._images = representative_images(list(self.leaves.values()), portraits)
 
     def train(

@@ -12,7 +12,7 @@ from engine.face.detector import tiles
 from engine.face.eyelids import EyeCache
 from engine.face.faces import FacesInFrame
 from engine.face.finder import MAX_FACES, Detection, FaceFinder, Orientation
-from engine.face.picture import Picture
+from engine.face.picture import Picture, Region
 from engine.face.reader import BATCH_SIZE, FaceReader
 from engine.face.state import Track
 from engine.face.tracker import SWEEP_EVERY
@@ -82,7 +82,9 @@ class MultiTracker:
 
 
 def _cost(track: Track, face: Detection) -> float:
-    if track.continues_as(face):
+    # Allow twice the usual step: a jolt of the camera must not give someone a new number.
+    halfway = Region(*np.mean([track.region, face.region], axis=0).tolist())
+    if track.continues_as(face) or replace(track, region=halfway).continues_as(face):
         return track.difference_from(face)
     return track.difference_from(face) + _JUMP if track.looks_like(face) else _STRANGER
 

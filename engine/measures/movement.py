@@ -1,4 +1,4 @@
-"""Blinks and speech, from how lids and lips move within half a second of each frame.
+"""Blinks and speech, from how lids and lips move just before and after each frame.
 
 Both work in seconds, so the frame rate and the place of a cut hardly matter.
 """
@@ -7,15 +7,15 @@ import numpy as np
 
 from engine.types import BoolArray, FloatArray
 
-REACH = 0.5
+REACH = 0.6
 """Seconds before and after a frame on which its result depends."""
 _MAX_STEP = 0.35  # seconds; over a longer time without a face, nothing is interpolated
 
 _BLINK_LAGS = np.arange(1, 13) / 30
 _SHUT = 0.75  # of the opening before and after. The Iris model leaves shut lids well apart.
 
-_SPEECH_LAGS = np.arange(-5, 5) / 10
-_SPEECH_CHANGE = 0.0075  # face widths in a tenth of a second
+_SPEECH_LAGS = np.arange(-6, 6) / 10
+_SPEECH_CHANGE = 0.008  # face widths in a tenth of a second
 _MIN_CHANGES = 4
 
 

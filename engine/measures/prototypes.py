@@ -23,7 +23,7 @@ PROTOTYPES = (
 _AT_REST, _ACTIVE = 0.1, 0.25  # of the strongest unit
 _MIN_COSINE, _MARGIN = 0.8, 0.08
 _NO_REST = 0.7  # few faces at rest are this far from the average in any unit
-_CLEARER = 0.5
+_CLEARER = 0.5  # units fall from rest by at most this share of what they fall from a rival
 
 
 def _vector(units: Mapping[str, float], others: float = 0) -> FloatArray:
@@ -70,9 +70,11 @@ def _find_rest(categories: FloatArray) -> FloatArray | None:
     if not len(categories):
         return None
     changes = categories - categories[:, None]
-    falls = np.square(np.minimum(changes, 0) * _FALL_WEIGHTS).sum(axis=(1, 2))
-    rest = categories[best := falls.argmin()]
-    rivals = falls[np.abs(changes[best]).max(axis=1) >= _ACTIVE]
-    is_clear = len(rivals) and falls[best] < _CLEARER * rivals.min()
+    falls = np.square(np.minimum(changes, 0) * _FALL_WEIGHTS).sum(axis=2)  # from, to
+    totals = falls.sum(axis=1)
+    rest = categories[best := totals.argmin()]
+    rivals = np.abs(changes[best]).max(axis=1) >= _ACTIVE
+    beaten = (totals[best] < _CLEARER * totals) | (falls[best] < _CLEARER * falls[:, best])
+    is_clear = rivals.any() and beaten[rivals].all()
     smiles = rest[list(UNITS).index("au12")] > _ACTIVE
     return rest if is_clear and not smiles and rest.max() < _NO_REST else None

@@ -80,7 +80,7 @@ def test_any_video_gets_a_row_for_each_tick(table):
 
 def test_rest_makes_the_neutral_face_zero(smile, still):
     found = femap.measure(smile, rest=still)
-    assert found.loc[:8, list(UNITS)].mean().abs().max() < 0.15
+    assert found.loc[:8, list(UNITS)].mean().abs().mean() < 0.1
     assert found.amplitude[20] > 2 * found.amplitude[:8].mean()
     assert femap.measure(still, rest=still)[[*UNITS, "amplitude"]].abs().max(axis=None) < 1e-6
 
@@ -182,11 +182,13 @@ def test_a_model_keeps_its_rest_and_analyses_with_it(model, smile, tmp_path):
     pyplot.close(figure)
 
 
-def test_an_unnamed_smile_is_labelled_but_one_held_face_is_not(by_expression, face_weights):
+def test_unnamed_recordings_are_labelled_with_a_reason(test_data, face_weights, capsys):
+    files = [test_data / "posed" / "p03" / f"{name}.mp4" for name in ("happiness", "anger")]
     with warnings.catch_warnings(action="ignore", category=femap.RecordingWarning):
-        model = femap.calibrate([{"file": by_expression["happiness"]}])
-    assert set(model.labels) == {"neutral", "happiness"}
-    assert suggest_labels([read(by_expression["neutral"], face_weights)[0]]) == [None]
+        model = femap.calibrate([{"file": file} for file in files])
+    assert set(model.labels) == {"neutral", "happiness", "anger"}
+    assert "labelled anger: brows down" in capsys.readouterr().err
+    assert suggest_labels([read(test_data / "awkward" / "frozen.mp4", face_weights)[0]]) == [None]
 
 
 def test_the_live_view_measures_without_a_model(face_weights):
@@ -228,11 +230,14 @@ def test_a_mirrored_picture_keeps_the_persons_sides(test_data, tmp_path):
     assert femap.measure(tmp_path / "flipped.png", mirrored=True).yaw[0] > 25
 
 
-def test_a_held_smile_stays_a_smile(test_data):
-    found = femap.measure(test_data / "awkward" / "frozen.mp4")
-    assert found.au12.min() > 0.3
-    assert found.au12.std() < 0.02
-    assert not found[["blink", "speaking"]].any(axis=None)
+def test_a_held_expression_stays(test_data, tmp_path):
+    surprise = femap.measure(test_data / "awkward" / "frozen.mp4")
+    assert surprise.au02.min() > 0.4
+    assert surprise[list(UNITS)].std().max() < 0.03
+    assert not surprise[["blink", "speaking"]].any(axis=None)
+
+    picture = cv2.imread(str(test_data / "turned" / "l001" / "smiling-front.jpg"))
+    assert femap.measure(write(tmp_path / "held.mp4", [picture] * 30)).au12.min() > 0.3
 
 
 def test_damaged_frames_keep_their_rows_at_the_native_rate(test_data):
