@@ -45,7 +45,7 @@ LANDMARKS = [
 ]
 
 
-class Person(NamedTuple):
+class RestingFace(NamedTuple):
     """Someone's face at rest, and the appearance that tells them from others in view."""
 
     rest: Rest
@@ -117,21 +117,21 @@ def person_at_rest(
     weights: FaceWeights,
     mirrored: bool = False,
     limits: VideoLimits = DEFAULT_LIMITS,
-) -> Person:
+) -> RestingFace:
     """From a neutral video or still, a model, or a `.femap` file."""
     if isinstance(source, str | PathLike) and as_path(source).suffix.lower() != ".femap":
         with naming(path := as_path(source)):
             reading = read_faces(path, weights, lambda _: None, ignore_progress, limits=limits)
             if (rest := rest_of([reading.measurements], [mirrored])) is None:
                 raise InputError("It shows no uncovered face from the front to take as rest.")
-        return Person(rest, reading.appearance)
+        return RestingFace(rest, reading.appearance)
 
     from femap.model import Model, load  # slow to import
 
     model = source if isinstance(source, Model) else load(source)
     if model.rest is None:
         raise InputError("The model holds no face at rest. Give a neutral recording instead.")
-    return Person(model.rest, model.appearance)
+    return RestingFace(model.rest, model.appearance)
 
 
 class MeasuredFile(ExitStack):
@@ -142,7 +142,7 @@ class MeasuredFile(ExitStack):
         path: Path,
         weights: FaceWeights,
         options: MeasureOptions,
-        person: Person | None = None,
+        person: RestingFace | None = None,
         limits: VideoLimits = DEFAULT_LIMITS,
     ) -> None:
         super().__init__()
