@@ -25,14 +25,15 @@ if TYPE_CHECKING:
 
 def rest_for(subject: Subject) -> Rest | None:
     """From the neutral calibration. Without one, measures are read against an average face."""
-    parts = []
+    parts, mirrored = [], []
     for recording in recordings_of(subject):
         for segment in recording.segments:
             if segment.expression == NEUTRAL and recording.is_measured:
                 found = recording.measurements()
                 end = segment.end or recording.ticks
                 parts.append(found.take((found.ticks >= segment.start) & (found.ticks < end)))
-    return rest_of(parts)
+                mirrored.append(recording.mirrored)
+    return rest_of(parts, mirrored)
 
 
 cached_rest_for = until_changed(rest_for)
