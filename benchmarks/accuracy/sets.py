@@ -16,7 +16,6 @@ from benchmarks.accuracy.figures import NAMES, Measure
 from benchmarks.accuracy.measures import measures
 from benchmarks.accuracy.product import Attempt, Lesson
 from benchmarks.accuracy.tables import lessons_by_subject
-from engine.episodes import find_episodes
 from engine.labels import NEUTRAL
 from engine.predictions import METHODS
 from engine.video.frames import RATE
@@ -91,7 +90,7 @@ def takes(data: Path, preset: str, seed: int) -> Iterator[Measure]:
                 for said in result.said[method][between]:
                     yield f"takes, neutral frames: {NAMES[method]}", said == NEUTRAL
             for method in METHODS:
-                episodes = find_episodes(predictions, method, result.labels)
+                episodes = attempt.model.analysis(predictions, range(0)).episodes(method)
                 found = any(e.label == expression and start <= e.peak <= end for e in episodes)
                 yield f"takes, {expression} found: {NAMES[method]}", found
 

@@ -50,7 +50,7 @@ def show(draw: Callable[[Figure], None], size: tuple[float, float]) -> Figure:
     from matplotlib import pyplot
 
     with _drawing, matplotlib.rc_context(STYLE):
-        figure = pyplot.figure(figsize=size, layout="constrained")
+        figure = pyplot.figure(figsize=size, layout="compressed")
         draw(figure)
         _add_fallback_fonts(figure)
     return figure

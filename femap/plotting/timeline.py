@@ -1,5 +1,6 @@
 """A frame table over time."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -52,7 +53,7 @@ def plot_timeline(frames: pd.DataFrame, measures: Sequence[str] = ()) -> Figure:
             for column in tracks:
                 axes = next(lanes)
                 axes.plot(run.time_s, run[column.name], color="#33398f", linewidth=1.2)
-                axes.set(ylabel=column.title.lower(), ylim=_limits(column), xmargin=0)
+                axes.set(ylabel=textwrap.fill(column.title, 12), ylim=_limits(column), xmargin=0)
         figure.axes[-1].set_xlabel("time (s)")
         names = [name for name in colours if name in shown]
         swatches = [Patch(color=colours[name]) for name in names]
