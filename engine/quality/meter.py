@@ -61,7 +61,8 @@ class Quality:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        values = {name: array.item() for name, array in arrays.items() if name != "usual"}
+        names = {field.name for field in fields(cls)} - {"usual"}
+        values = {name: array.item() for name, array in arrays.items() if name in names}
         return cls(**values, usual=arrays["usual"])
 
 
