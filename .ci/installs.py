@@ -50,7 +50,8 @@ model.save("actor.femap")
 frames = femap.load("actor.femap").analyze(sys.argv[1])
 model.plot_map(), femap.plot_timeline(frames)
 stored = pandas.read_csv("frames.csv").query("method == 'femap'")
-assert frames.label.tolist() == stored.label.tolist(), "The library and the app disagree."
+own, apps = (table.label.fillna("").tolist() for table in (frames, stored))
+assert own == apps, f"The library and the app disagree: {own}, {apps}"
 print(femap.episodes(frames)[["label", "start_s", "end_s"]].to_string())
 """
 
