@@ -46,8 +46,9 @@ def labels(installation):
 @on_both
 def test_every_step_survives_a_killed_worker_and_a_killed_server(trained, ada, p01, clips):
     before, trees = labels(trained), count(trained, "tree")
-    ada.do(f"/subjects/{p01}/categories", preset="default", seed=0)
-    kill_twice(trained, "categories")
+    with faces_withheld(trained, "fear.mp4"):  # or it may end before the kill does
+        ada.do(f"/subjects/{p01}/categories", preset="default", seed=0)
+        kill_twice(trained, "categories")
     trained.serve()
     assert reaches(trained, "categories", "done").attempts == 3
     assert (labels(trained), count(trained, "tree")) == (before, trees + 1)

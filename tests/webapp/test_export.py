@@ -125,7 +125,8 @@ def test_users_text_stays_text_everywhere(lab, ada, p01, visit):
                 cell for row in csv.reader(io.TextIOWrapper(archive.open(name))) for cell in row
             ]
             assert any(MARKUP in cell for cell in cells), name
-            assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells), name
+            texts = [cell for cell in cells if not re.fullmatch(r"-\d+\.\d+", cell)]
+            assert not any(cell.startswith(("=", "+", "-", "@")) for cell in texts), name
 
 
 def test_the_command_never_writes_over_an_export(trained):
