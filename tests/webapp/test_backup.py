@@ -89,10 +89,7 @@ def test_check_finds_missing_changed_and_orphaned_files(trained):
 
 
 def test_erasure_during_a_job_leaves_no_trace(studied, long_video):
-    checksum = (
-        studied.run("export", "My study", "out")
-        and (studied.folder / "out/recordings.csv").read_text()[-65:-1]
-    )
+    ((checksum,),) = studied.sql("SELECT checksum FROM recording WHERE name = 'visit.mp4'")
     (subject_folder,) = (studied.data / "subjects").iterdir()
     traces = [
         b"p01",
