@@ -11,7 +11,7 @@ from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights, default_folder, ensure_weights
 from engine.measures.measurements import Measurements
 from engine.quality import Quality, QualityMeter, findings
-from engine.types import FloatArray, IntArray, Progress
+from engine.types import FloatArray, Progress
 from engine.video.faults import Stretch
 from engine.video.frames import DEFAULT_LIMITS, VideoLimits
 from femap import notes
@@ -23,7 +23,6 @@ class Reading:
     """All that reading a file found, besides the faces. Most attributes are `FaceReader`'s."""
 
     ticks: int
-    face_ticks: IntArray
     quality: Quality
     missing_seconds: float
     damaged: list[Stretch]
@@ -87,10 +86,8 @@ def read_faces(
         take(faces.aligned)
         meter.add(faces)
         parts.append(Measurements.of(faces, *reader.clock.at(faces.ticks)))
-    measurements = Measurements.concatenate(parts)
     return Reading(
         ticks=reader.ticks,
-        face_ticks=measurements.ticks.astype(int),
         quality=meter.finish(reader.ticks, *reader.size, reader.faults.unseen),
         missing_seconds=reader.missing_seconds,
         damaged=reader.faults.damaged,
@@ -100,7 +97,7 @@ def read_faces(
         followed=reader.chosen,
         appearance=reader.appearance,
         unlike_known=reader.unlike_known,
-        measurements=measurements,
+        measurements=Measurements.concatenate(parts),
     )
 
 

@@ -55,7 +55,7 @@ def mend_faces(recording: Recording, run: Run) -> None:
     run.stage("Checking the stored faces", 0, 0)
     if not (damaged := stored.damaged_files() if is_current else list(stored.checksums)):
         return
-    followed = recording.followed if recording.candidates > 1 else None
+    followed = recording.same_face
     staging = recording.folder / f"faces-{run.job.id}{files.PARTIAL}"
     storage.remove(staging)  # what a killed attempt has left
     try:
@@ -86,7 +86,7 @@ def _is_same_reading(recording: Recording, found: Reading, staged: FaceStore) ->
         staged.batch_names() == recording.stored_faces.batch_names()
         and (found.ticks, found.turns) == (recording.ticks, recording.turns)
         and (found.quality.faces, found.quality.usable) == (recording.faces, recording.usable_faces)
-        and spread(found.face_ticks) == recording.strip
+        and spread(found.measurements.ticks) == recording.strip
         and difference(found.appearance, appearance) < LIKE_KNOWN
     )
 

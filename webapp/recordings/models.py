@@ -106,6 +106,11 @@ class Recording(Row):
         return self.stored_faces
 
     @property
+    def same_face(self) -> int | None:
+        """The choice with which another reading follows the person that this one did."""
+        return self.followed if self.candidates > 1 else None
+
+    @property
     def is_measured(self) -> bool:
         return self.measures_version == MEASURES_VERSION
 

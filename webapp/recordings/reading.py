@@ -80,7 +80,7 @@ def read_recording(recording: Recording, run: Run) -> None:
         recording.turns = found.turns
         after_commit(partial(storage.remove, recording.preview))
     recording.keep_measurements(found)
-    recording.strip = spread(found.face_ticks)
+    recording.strip = spread(found.measurements.ticks)
     recording.quality = archive.pack(found.quality.to_arrays())
     recording.candidates, recording.followed = len(found.candidates), found.followed
     recording.unlike_subject = found.unlike_known
