@@ -55,3 +55,12 @@ def test_the_map_page_offers_the_model_to_those_who_may_see_it(lab, ada, p01, tm
     assert (loaded.subject, loaded.labels) == ("p01", model.labels)
     add_account("eve", "correct horse")
     assert lab.client("eve").get(url).status_code == 404
+
+
+def test_the_table_never_replaces_a_file_that_is_read(installation):
+    for name in ("visit.mp4", "p01.femap"):
+        (installation.folder / name).write_text("precious")
+    for model, out in (("p01", "visit.mp4"), ("p01.femap", "p01.femap")):
+        refusal = installation.run("analyze", model, "visit.mp4", "--csv", out, ok=False)
+        assert "one of the files to read" in refusal.stderr
+        assert (installation.folder / out).read_text() == "precious"

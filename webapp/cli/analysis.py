@@ -36,7 +36,10 @@ def analyze(model: str, files: tuple[Path, ...], out: BinaryIO | None, queue: bo
 
     if bool(out) == queue:
         raise click.UsageError("Give either --csv OUT or --queue.")
-    if not model.lower().endswith(SUFFIX):
+    is_model_file = model.lower().endswith(SUFFIX)
+    if out:
+        check_output(Path(out.name), *files, Path(model) if is_model_file else None)
+    if not is_model_file:
         analyses = list(_by_subject(model, list(dict.fromkeys(files)), queue))
     elif queue:
         raise click.UsageError("A model file stores nothing, so it needs --csv OUT.")
@@ -45,6 +48,11 @@ def analyze(model: str, files: tuple[Path, ...], out: BinaryIO | None, queue: bo
     if out and analyses:
         parts = (part for analysis in analyses for part in analysis.frame_parts())
         out.writelines(csv_pieces(frame_columns(analyses[0].labels), parts))
+
+
+def check_output(out: Path, *inputs: Path | None) -> None:
+    if out.exists() and any(f and f.exists() and f.samefile(out) for f in inputs):
+        raise click.UsageError(f"{out} is one of the files to read. Give --csv another name.")
 
 
 def _by_model_file(path: str, files: list[Path]) -> Iterator["Analysis"]:

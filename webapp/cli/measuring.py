@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from webapp.cli.analysis import name_parts, report
+from webapp.cli.analysis import check_output, name_parts, report
 from webapp.cli.shell import progress_bar, reporting
 
 if TYPE_CHECKING:
@@ -54,10 +54,7 @@ def measure(
     with suppress(ValueError):
         rate = float(rate)
     options, settings = MeasureOptions(rate, **flags), Settings.from_environment()
-    if out.exists() and any(
-        file and file.exists() and file.samefile(out) for file in (*files, rest)
-    ):
-        raise click.UsageError(f"{out} is one of the files to read. Give --csv another name.")
+    check_output(out, *files, rest)
     weights, limits = face_weights(settings.models_dir), settings.video_limits
     person = person_at_rest(rest, weights, options.mirrored, limits) if rest else None
 
