@@ -1,10 +1,11 @@
 // <recording-player>: the video, its timeline and the FEMap's trail, on the video's clock.
+// It opens at the moment that `?t=SECONDS` in the page's address gives.
 
 import { api } from "../api.js";
 import { Component } from "../dom.js";
 import { notify } from "../page.js";
 import "../training/map.js";
-import { RATE, clock } from "./clock.js";
+import { RATE, clock, tickOf } from "./clock.js";
 import { Overlay, drawOverlay } from "./overlay.js";
 import { Timeline } from "./timeline.js";
 
@@ -26,6 +27,7 @@ class RecordingPlayer extends Component {
     this.overlay = new Overlay(this.dataset.overlay);
     this.#recallTracks();
     this.#listen();
+    this.#seek(tickOf(new URLSearchParams(location.search).get("t")));
     if (this.dataset.timeline) this.#analysis = await api(this.dataset.timeline).catch((error) => notify(error.message));
     await this.#loadTracks();
   }

@@ -94,7 +94,12 @@ def test_a_recording_without_a_model_shows_the_tracks_that_were_picked(
     page.get_by_text("Choose the tracks").click()
     page.get_by_label("Gaze yaw").check()
     wait_for(lambda: lanes() == 8)
-    page.reload()
+    for seconds, shown in [("soon", "0:00.0"), ("99", "0:05.9"), ("2.3", "0:02.3")]:
+        page.goto(f"{page.url.split('?')[0]}?t={seconds}")
+        expect(page.locator(".clock")).to_have_text(f"{shown} / 0:06.0")
+    page.wait_for_function(
+        "() => Math.abs(document.querySelector('video').currentTime - 2.3) < 0.05"
+    )
     wait_for(lambda: lanes() == 8)
     with page.expect_response("**/track.json*name=yaw"):
         page.get_by_label("The camera mirrored this picture").check()
