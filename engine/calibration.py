@@ -41,12 +41,17 @@ class _Selection:
 
 @dataclass(frozen=True)
 class CalibrationSegment:
-    """A stretch of one recording. Several segments may share a recording, which is an opaque id."""
+    """A stretch of one recording. Several segments may share a recording, which is an opaque id.
+
+    `takes` are the ticks at which a person says that the expression starts and ends. With None,
+    they are found in the frames.
+    """
 
     faces: FaceSource
     expression: str | None
     pattern: Pattern
     recording: str
+    takes: Sequence[tuple[int, int]] | None = None
 
 
 class Calibration:

@@ -1,6 +1,7 @@
 """Episodes: stretches in which one expression shows for long enough to count."""
 
 from dataclasses import dataclass
+from statistics import multimode
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,14 +27,18 @@ class Episode:
     end: int
     peak: int
     peak_intensity: float
-    unfamiliar: bool  # on most of its frames, so that the label is only the best guess
+    status: str  # that of most of its frames
+
+    @property
+    def unfamiliar(self) -> bool:
+        return self.status == "unfamiliar"
 
 
 def find_episodes(
     ticks: IntArray,
     labels: NDArray[np.object_],
     intensity: FloatArray,
-    unfamiliar: BoolArray,
+    status: NDArray[np.object_],
     eyes_shut: BoolArray,
 ) -> list[Episode]:
     """From one value for each face, in order of time. They never overlap; neutral makes none."""
@@ -70,7 +75,7 @@ def find_episodes(
                 end=int(ticks[frames[-1]]) + 1,
                 peak=int(ticks[peak]),
                 peak_intensity=float(intensity[peak]),
-                unfamiliar=bool(unfamiliar[frames].mean() > 0.5),
+                status=min(multimode(status[frames])),  # ok wins a tie
             )
         )
     return episodes

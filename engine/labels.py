@@ -2,3 +2,4 @@
 
 NEUTRAL = "neutral"
 BASIC_LABELS = (NEUTRAL, "happiness", "sadness", "surprise", "fear", "anger", "disgust")
+POSITIVE, NEGATIVE = ("happiness",), ("sadness", "fear", "anger", "disgust")

@@ -22,6 +22,10 @@ class Predictions(ByTick):
         intensity: (n,) from 0 at neutral to 1 at this person's apex.
         unfamiliar: (n,) True where the face resembles nothing in calibration.
         eyes_shut: (n,)
+        intensities: (n, labels) each label's own, not clipped; 0 for neutral.
+        obscured: (n,) True where the face is turned too far or covered to be read.
+
+    The last two are None in what the first model version stored.
     """
 
     scores: FloatArray
@@ -29,6 +33,12 @@ class Predictions(ByTick):
     intensity: FloatArray
     unfamiliar: BoolArray
     eyes_shut: BoolArray
+    intensities: FloatArray | None = None
+    obscured: BoolArray | None = None
+
+    @property
+    def readable(self) -> BoolArray:
+        return np.ones(len(self), bool) if self.obscured is None else ~self.obscured
 
     def scores_of(self, method: str) -> FloatArray:
         """(n, labels)"""
@@ -47,4 +57,4 @@ class Predictions(ByTick):
         """Those for a recording without a face."""
         whole, flags = np.empty(0, np.int32), np.empty(0, bool)
         scores = np.empty((0, len(METHODS), labels), np.float32)
-        return cls(whole, scores, whole, np.empty(0, np.float32), flags, flags)
+        return cls(whole, scores, whole, scores[:, 0, 0], flags, flags, scores[:, 0], flags)

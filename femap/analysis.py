@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from engine.episodes import Episode, find_episodes, unfamiliar_stretches
 from engine.errors import InputError
+from engine.labels import NEGATIVE, NEUTRAL, POSITIVE
 from engine.predictions import METHODS, Predictions
-from engine.types import BoolArray
+from engine.types import BoolArray, FloatArray
 from engine.video.faults import Stretch
 from engine.video.frames import RATE
 from femap.columns import Column, seconds, share, table
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TICKS_A_PART = 3000
-UNLABELLED = ("unfamiliar", "no_face", "damaged")
+UNLABELLED = ("unfamiliar", "obscured", "doubted", "no_face", "damaged")
 
 SUBJECT = Column("subject", "text", "The subject's code.")
 RECORDING = Column(
@@ -33,7 +34,11 @@ RECORDING = Column(
 )
 TIME = seconds("time_s", "Time since the first frame.")
 STATUS = Column(
-    "status", "text", "ok; unfamiliar, where the label is only the best guess; no_face; or damaged."
+    "status",
+    "text",
+    "ok; unfamiliar, where the label is only the best guess; obscured, where the face is turned "
+    "too far or covered; doubted, where the recording seems to show someone else; no_face; or "
+    "damaged.",
 )
 METHOD = Column("method", "text", "femap, svm (the conformal SVM) or gpso (the guided swarms).")
 LABEL = Column(
@@ -44,6 +49,14 @@ CATEGORY = Column(
 )
 SCORE = share("score", "The label's score. It is not a probability.", decimals=7)
 INTENSITY = share("intensity", "From 0 at neutral to 1 at this subject's apex.", title="Intensity")
+VALENCE = Column(
+    "valence",
+    "number",
+    "The intensity of happiness, less the largest of sadness, fear, anger and disgust.",
+    "about -1 to 1",
+    title="Valence",
+    span=(-1, 1),
+)
 _ON_THE_MAP = "on this subject's FEMap, from 0. It does not compare between subjects."
 MAP_ROW = Column("map_row", "integer", f"The row {_ON_THE_MAP}")
 MAP_COL = Column("map_col", "integer", f"The column {_ON_THE_MAP}")
@@ -59,7 +72,7 @@ PER_FACE: dict[Column, Callable[["Analysis", str], Any]] = {
 }
 """Each column that a face gets, with its values by a method."""
 
-TRACKS = [column for column in PER_FACE if column.title]
+TRACKS = [INTENSITY]
 
 
 class Time(NamedTuple):
@@ -72,11 +85,20 @@ class Time(NamedTuple):
     mean_intensity: float | None = None
 
 
+def intensity_column(label: str) -> Column:
+    meaning = f"How strongly {label} shows. It is not clipped. Empty if the model lacks the label."
+    return Column(f"intensity_{label}", "number", meaning, "0 at rest, 1 at the apex", title=label)
+
+
+def graded_columns(labels: Sequence[str]) -> list[Column]:
+    return [*(intensity_column(label) for label in labels if label != NEUTRAL), VALENCE]
+
+
 def frame_columns(labels: Sequence[str]) -> list[Column]:
     """The frame table as a CSV file has it."""
     meaning = "The score of {}; a row's scores sum to 1. Empty if the model lacks it."
     scores = [share(f"score_{label}", meaning.format(label), decimals=7) for label in labels]
-    return [SUBJECT, RECORDING, TIME, STATUS, METHOD, *PER_FACE, *scores]
+    return [SUBJECT, RECORDING, TIME, STATUS, METHOD, *PER_FACE, *scores, *graded_columns(labels)]
 
 
 def check_method(method: str) -> None:
@@ -92,6 +114,7 @@ class Analysis:
         labels: the model's.
         cells: (rows, columns) the name of each cell's category on its FEMap.
         ticks: all of them, with or without a face.
+        doubted: whether the recording seems to show someone else, and nobody has confirmed it.
     """
 
     predictions: Predictions
@@ -101,6 +124,7 @@ class Analysis:
     damaged: Sequence[Stretch] = ()
     subject: str | None = None
     recording: str | None = None
+    doubted: bool = False
 
     @cached_property
     def status(self) -> NDArray[np.object_]:
@@ -108,7 +132,12 @@ class Analysis:
         status = np.full(len(self.ticks), "no_face", object)
         for stretch in self.damaged:
             status[slice(*np.subtract(stretch, self.ticks.start).clip(0))] = "damaged"
-        status[self._faces] = np.where(self.predictions.unfamiliar, "unfamiliar", "ok")
+        found = self.predictions
+        status[self._faces] = np.select(
+            [~found.readable, np.full(len(found), self.doubted), found.unfamiliar],
+            ["obscured", "doubted", "unfamiliar"],
+            "ok",
+        )
         return status
 
     @property
@@ -116,10 +145,26 @@ class Analysis:
         return self.predictions.ticks - self.ticks.start
 
     def by_tick(self, values: Any, missing: Any = np.nan, dtype: Any = float) -> NDArray[Any]:
-        """One value for each face, spread over all ticks."""
+        """One value for each face, spread over all ticks. An obscured face's is missing."""
         full = np.full(len(self.ticks), missing, dtype)
         full[self._faces] = values
+        full[self._faces[~self.predictions.readable]] = missing
         return full
+
+    def tracks(self) -> dict[Column, FloatArray]:
+        """The columns that timelines and the live view draw, with a value for each face."""
+        found = self.predictions
+        if found.intensities is None:
+            return {INTENSITY: found.intensity}
+        each = dict(zip(self.labels, found.intensities.T, strict=True))
+        tracks = {intensity_column(label): each[label] for label in each if label != NEUTRAL}
+        if each.keys() & {*POSITIVE, *NEGATIVE}:
+            up, down = (
+                np.max([each.get(label, np.zeros(len(found))) for label in side], axis=0)
+                for side in (POSITIVE, NEGATIVE)
+            )
+            tracks[VALENCE] = up - down
+        return {INTENSITY: found.intensity, **tracks}
 
     def frames(self, methods: Sequence[str] = METHODS) -> "pd.DataFrame":
         """The frame table, with a row for each tick and method, and `eyes_shut` for episodes."""
@@ -136,6 +181,7 @@ class Analysis:
             "method": np.full(len(self.ticks), method, object),
             "eyes_shut": self.by_tick(self.predictions.eyes_shut),
             **{f"score_{label}": self.by_tick(values) for label, values in scores},
+            **{c.name: self.by_tick(values) for c, values in self.tracks().items()},
             **{
                 c.name: self.by_tick(of(self, method), dtype=object if c.type == "text" else float)
                 for c, of in PER_FACE.items()
@@ -150,13 +196,13 @@ class Analysis:
             yield replace(self, predictions=predictions, ticks=range(start, end)).frames()
 
     def episodes(self, method: str) -> list[Episode]:
-        found, labels = self.predictions, PER_FACE[LABEL](self, method)
-        return find_episodes(
-            found.ticks, labels, found.intensity, found.unfamiliar, found.eyes_shut
-        )
+        found = self.predictions.take(self.predictions.readable)
+        labels = np.array(self.labels, object)[found.labels(method)]
+        status = self.status[found.ticks - self.ticks.start]
+        return find_episodes(found.ticks, labels, found.intensity, status, found.eyes_shut)
 
     def unfamiliar_stretches(self) -> list[tuple[int, int]]:
-        return unfamiliar_stretches(self.predictions.ticks[self.predictions.unfamiliar])
+        return unfamiliar_stretches(np.flatnonzero(self.status == "unfamiliar") + self.ticks.start)
 
     def during(self, stretches: Iterable[Stretch]) -> BoolArray:
         """For each tick of a whole recording."""
@@ -166,10 +212,10 @@ class Analysis:
         return inside
 
     def times(self, method: str, during: BoolArray | None = None) -> list[Time]:
-        """How the time divides. What is unfamiliar counts toward no label and no intensity."""
+        """How the time divides. Only what is ok counts toward a label or an intensity."""
         found = self.predictions
         during = np.ones(len(self.ticks), bool) if during is None else during
-        familiar = during[self._faces] & ~found.unfamiliar
+        familiar = (during & (self.status == "ok"))[self._faces]
         guesses, total = found.labels(method)[familiar], int(familiar.sum())
         counts = np.bincount(guesses, minlength=len(self.labels)).tolist()
         sums = np.bincount(guesses, found.intensity[familiar], len(self.labels)).tolist()

@@ -38,6 +38,7 @@ class StoredSegment:
     pattern: Pattern
     start: int = 0
     end: int | None = None
+    takes: Sequence[tuple[int, int]] | None = None  # a person's own, as in `CalibrationSegment`
 
 
 def check_length(frames: int, limit: int, remedy: str = "") -> None:
@@ -58,8 +59,8 @@ def load_calibration(segments: Sequence[StoredSegment]) -> Calibration:
     ]
     return Calibration(
         [
-            CalibrationSegment(faces, segment.expression, segment.pattern, segment.checksum)
-            for faces, segment in zip(sources, segments, strict=True)
+            CalibrationSegment(faces, s.expression, s.pattern, s.checksum, s.takes)
+            for faces, s in zip(sources, segments, strict=True)
         ]
     )
 

@@ -14,7 +14,7 @@ from engine.model import Analyser
 from engine.predictions import METHODS
 from engine.types import FloatArray, ImageArray
 from engine.video.frames import RATE
-from femap.analysis import LABEL, PER_FACE, TRACKS
+from femap.analysis import LABEL, PER_FACE
 from femap.measures import MEASURE_TRACKS, Measurements, Rest, measure_values
 from femap.model import Model
 
@@ -58,12 +58,13 @@ def answer(
     if face and model and analyser:
         predictions = analyser.feed(face)
         analysis = model.analysis(predictions, range(tick, tick + 1))
-        found |= {
-            "status": analysis.status.item(),
-            "labels": {m: PER_FACE[LABEL](analysis, m).item() for m in METHODS},
-            "cell": int(predictions.cells[0]),
-            "tracks": {c.name: PER_FACE[c](analysis, "femap").item() for c in TRACKS},
-        }
+        found["status"] = analysis.status.item()
+        if predictions.readable.item():
+            found |= {
+                "labels": {m: PER_FACE[LABEL](analysis, m).item() for m in METHODS},
+                "cell": int(predictions.cells[0]),
+                "tracks": {c.name: values.item() for c, values in analysis.tracks().items()},
+            }
     kept = {"tracker": followed.to_dict(), "recent": recent.tolist()}
     return found | {"state": kept | ({"analyser": analyser.state} if analyser else {})}
 

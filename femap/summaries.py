@@ -64,7 +64,7 @@ def episodes(frames: pd.DataFrame) -> pd.DataFrame:
             ticks_of(faces),
             faces.label.to_numpy(object),
             faces.intensity.to_numpy(float),
-            np.asarray(faces.status == "unfamiliar"),
+            faces.status.to_numpy(object),
             np.asarray(shut, bool),
         )
         rows += [key | _episode_row(episode) for episode in found]
@@ -78,7 +78,7 @@ def episode_rows(analysis: Analysis) -> list[Row]:
 
 def _episode_row(episode: Episode) -> Row:
     return {
-        "status": "unfamiliar" if episode.unfamiliar else "ok",
+        "status": episode.status,
         "label": episode.label,
         "start_s": episode.start / RATE,
         "end_s": episode.end / RATE,

@@ -90,7 +90,7 @@ def takes(data: Path, preset: str, seed: int) -> Iterator[Measure]:
                 for said in result.said[method][between]:
                     yield f"takes, neutral frames: {NAMES[method]}", said == NEUTRAL
             for method in METHODS:
-                episodes = attempt.model.analysis(predictions, range(0)).episodes(method)
+                episodes = attempt.model.analysis(predictions, range(end + 600)).episodes(method)
                 found = any(e.label == expression and start <= e.peak <= end for e in episodes)
                 yield f"takes, {expression} found: {NAMES[method]}", found
 

@@ -11,6 +11,7 @@ from engine.calibration import Calibration
 from engine.features.alternation import ONSET, strengths
 from engine.features.pca import PCABasis, scatter, whitening
 from engine.labels import NEUTRAL
+from engine.runs import runs_of
 from engine.types import BoolArray, FloatArray, IntArray
 
 UNNAMED = -1
@@ -28,7 +29,7 @@ SEPARATION = 1.6
 
 @dataclass(frozen=True)
 class WeakLabels:
-    """All fields but `expressions` have one entry per calibration frame.
+    """The arrays have one entry per calibration frame.
 
     Attributes:
         expressions: the names in use, sorted.
@@ -37,6 +38,7 @@ class WeakLabels:
         settled: whether it is neither a blink nor a transition.
         variants: whether it shows the second variant of its expression, such as an open smile.
         repetitions: a number for each unbroken run of one name in one segment.
+        takes: for each segment, the ticks at which its expression starts and ends.
     """
 
     expressions: tuple[str, ...]
@@ -45,6 +47,7 @@ class WeakLabels:
     settled: BoolArray
     variants: BoolArray
     repetitions: IntArray
+    takes: tuple[list[tuple[int, int]], ...] = ()
 
     @cached_property
     def totals(self) -> IntArray:
@@ -66,7 +69,17 @@ def infer_weak_labels(calibration: Calibration, pca: PCABasis) -> WeakLabels:
     spans = list(calibration.spans())
     blinks = pca.blinks
     strength = strengths(calibration, pca)
+    for segment, frames in spans:
+        if segment.takes is not None:
+            ticks = calibration.ticks[frames]
+            strength[frames] = 0
+            for start, end in segment.takes:
+                strength[frames[(ticks >= start) & (ticks < end)]] = 1
     resting = strength < ONSET
+    takes = tuple(
+        runs_of(calibration.ticks[(calibration.segment_of == number) & ~resting], bridge=2)
+        for number in range(len(calibration.segments))
+    )
 
     in_use = {segment.expression for segment, _ in spans if segment.expression}
     expressions = tuple(sorted(in_use | ({NEUTRAL} if resting.any() else set())))
@@ -85,7 +98,7 @@ def infer_weak_labels(calibration: Calibration, pca: PCABasis) -> WeakLabels:
     settled = ~blinks & np.where(resting, strength < REST, strength > APEX * peaks[repetitions])
     is_neutral = names == expressions.index(NEUTRAL) if NEUTRAL in expressions else resting
     variants = _variants(pca, names, repetitions, is_neutral & settled)
-    return WeakLabels(expressions, names, blinks, settled, variants, repetitions)
+    return WeakLabels(expressions, names, blinks, settled, variants, repetitions, takes)
 
 
 def _variants(

@@ -120,6 +120,7 @@ class Analyser:
             "svm": model.svm.scores(features),
             "gpso": model.swarms.scores(features, self._history.flight),
         }
+        each = model.intensity.each(features.vectors).astype(np.float32)
         return Predictions(
             ticks=faces.ticks.astype(np.int32),
             scores=np.stack([scores[method] for method in METHODS], axis=1, dtype=np.float32),
@@ -127,4 +128,6 @@ class Analyser:
             intensity=model.intensity.of(features.vectors).astype(np.float32),
             unfamiliar=model.familiarity.is_unfamiliar(features.vectors),
             eyes_shut=eye_opening(faces.points) < model.shut_below,
+            intensities=np.insert(each, 0, 0, axis=1) if "neutral" in model.labels else each,
+            obscured=np.abs(faces.pose[:, 0]) > 55,
         )

@@ -20,7 +20,10 @@ class Intensity(Record):
 
     def of(self, features: FloatArray) -> FloatArray:
         """(n,) the largest projection, kept within 0 to 1."""
-        return np.clip(((features - self.rest) @ self.lines).max(axis=1), 0, 1)
+        return np.clip(self.each(features).max(axis=1), 0, 1)
+
+    def each(self, features: FloatArray) -> FloatArray:
+        return np.maximum((features - self.rest) @ self.lines, 0)
 
 
 def train_intensity(features: FloatArray, labels: IntArray, neutral: int | None) -> Intensity:

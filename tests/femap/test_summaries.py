@@ -79,7 +79,7 @@ def test_a_share_is_of_the_time_in_which_its_label_could_be_found():
 def test_unfamiliar_frames_are_counted_apart():
     analysis = analysed(predictions("..hhHHHHHHH  s"), 14, damaged=[(11, 12)])
     times = {time.label or time.status: time for time in analysis.times("femap")}
-    assert [time.ticks for time in times.values()] == [2, 2, 1, 7, 1, 1]
+    assert [time.ticks for time in times.values()] == [2, 2, 1, 7, 0, 0, 1, 1]
     assert list(times) == [*LABELS, "unfamiliar", "no_face", "damaged"]
     assert times["happiness"].mean_intensity == 0.625
     assert analysis.unfamiliar_stretches() == [(4, 11)]
