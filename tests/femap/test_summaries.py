@@ -80,7 +80,7 @@ def test_unfamiliar_frames_are_counted_apart():
     analysis = analysed(predictions("..hhHHHHHHH  s"), 14, damaged=[(11, 12)])
     times = {time.label or time.status: time for time in analysis.times("femap")}
     assert [time.ticks for time in times.values()] == [2, 2, 1, 7, 0, 0, 1, 1]
-    assert list(times) == [*LABELS, "unfamiliar", "no_face", "damaged"]
+    assert list(times) == [*LABELS, "unfamiliar", "obscured", "doubted", "no_face", "damaged"]
     assert times["happiness"].mean_intensity == 0.625
     assert analysis.unfamiliar_stretches() == [(4, 11)]
 
