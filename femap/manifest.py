@@ -9,7 +9,7 @@ from engine.errors import InputError
 from femap.files import as_path, naming
 from femap.labels import Shows
 from femap.names import name_key, speller, tidy_code
-from femap.spreadsheets import MAX_BYTES, TableRow, read_table
+from femap.spreadsheets import TableRow, read_bytes, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,12 +94,7 @@ def _rows(manifest: Any) -> tuple[list[TableRow], Path]:
     if isinstance(manifest, str | PathLike):
         path = as_path(manifest)
         with naming(path):
-            try:
-                with path.open("rb") as file:
-                    data = file.read(MAX_BYTES + 1)
-            except OSError as error:
-                raise InputError(f"The file cannot be read: {error.strerror}.") from error
-            return read_table(data, COLUMNS, ["file"], MAX_ROWS), path.parent
+            return read_table(read_bytes(path), COLUMNS, ["file"], MAX_ROWS), path.parent
     import pandas as pd
 
     try:

@@ -2,12 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
 from sqlalchemy import delete, insert, select, update
 
 from engine.errors import InputError
+from engine.video.frames import RATE
+from femap.events import event_frame
 from femap.names import name_key, speller
 from webapp.analyses.models import SpanKind
 from webapp.analyses.span_tables import (
@@ -23,7 +26,14 @@ from webapp.analyses.span_tables import (
 from webapp.analyses.spans import Mark, add_spans, names_in_study
 from webapp.database import db, lock_row
 from webapp.markers.models import Marker, MarkerTable, Omission
-from webapp.markers.placement import MarkerRow, Outcome, Placement, place_table, stored_rows
+from webapp.markers.placement import (
+    MarkerRow,
+    Outcome,
+    Placement,
+    markers_on,
+    place_table,
+    stored_rows,
+)
 from webapp.markers.reports import MarkerReport, report_on, tables_of
 from webapp.messages import counted
 from webapp.recordings.models import Recording
@@ -243,3 +253,11 @@ def _describe(old: Contents) -> str:
     names = list(dict.fromkeys(source.row.name for source in old.rows))
     listed = ", ".join(names[:3]) + (", …" if names[3:] else "")
     return f"“{old.name}” ({listed}), which had {old.report.reach}"
+
+
+def events_of(recordings: Iterable[Recording]) -> dict[str, pd.DataFrame]:
+    """Each recording's markers on its own clock, shaped as `read_events` gives them, by its id."""
+    return {
+        r.id: event_frame([(s / RATE, (e - s) / RATE, name) for s, e, name in markers_on(r)], {})
+        for r in recordings
+    }
