@@ -60,6 +60,8 @@ class Recording(Row):
     followed: Mapped[int] = mapped_column(default=0)
     choice: Mapped[int | None]
     unlike_subject: Mapped[bool] = mapped_column(default=False)  # as in their other recordings
+    face_sample: Mapped[bytes | None] = mapped_column(deferred=True)
+    confirmed: Mapped[bool] = mapped_column(default=False, server_default=false())  # by a person
 
     was_restored = False  # not stored: adding its file has just replaced a lost original
 
@@ -138,6 +140,11 @@ class Recording(Row):
     def refusal(self) -> str | None:
         """Why a recording that has been read cannot serve as calibration."""
         return notes.refusal(self.faces, self.usable_faces) if self.reading else None
+
+    @property
+    def is_doubted(self) -> bool:
+        """Whether it seems to show someone else, and nobody has confirmed it."""
+        return bool(self.doubt) and not self.confirmed
 
     @property
     def doubt(self) -> str | None:
