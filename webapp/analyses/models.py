@@ -40,6 +40,7 @@ class StoredAnalysis(Row):
             cells=np.array([c["name"] for c in model.categories], object)[model.cells],
             ticks=range(recording.ticks),
             damaged=recording.damaged,
+            doubted=recording.is_doubted,
             subject=recording.subject.code,
             recording=name,
         )
