@@ -3,6 +3,7 @@
     model = femap.calibrate({"neutral": "rest.mp4", "happiness": "smile.mp4"})
     frames = model.analyze("visit2.mp4")
     femap.episodes(frames)
+    femap.contrasts(femap.trials(frames, "events.tsv"))
     femap.measure("anyone.mp4")  # needs no model
 
 Bad input raises `InputError`, and notes about a file arrive as a `RecordingWarning`. Each name
@@ -15,10 +16,15 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import InputError
 
 if TYPE_CHECKING:
+    from femap.experiment.apex import apex_sizes
+    from femap.experiment.contrasts import contrasts
+    from femap.experiment.time_courses import time_courses
+    from femap.experiment.trials import trials
     from femap.measuring import measure
     from femap.model import Model, load
     from femap.notes import RecordingWarning
     from femap.plotting.timeline import plot_timeline
+    from femap.plotting.trials import plot_contrasts, plot_trials
     from femap.summaries import episodes
     from femap.training import calibrate
 
@@ -26,21 +32,33 @@ __all__ = [
     "InputError",
     "Model",
     "RecordingWarning",
+    "apex_sizes",
     "calibrate",
+    "contrasts",
     "episodes",
     "load",
     "measure",
+    "plot_contrasts",
     "plot_timeline",
+    "plot_trials",
+    "time_courses",
+    "trials",
 ]
 
 _MODULES = {
     "Model": "model",
     "RecordingWarning": "notes",
+    "apex_sizes": "experiment.apex",
     "calibrate": "training",
+    "contrasts": "experiment.contrasts",
     "episodes": "summaries",
     "load": "model",
     "measure": "measuring",
+    "plot_contrasts": "plotting.trials",
     "plot_timeline": "plotting.timeline",
+    "plot_trials": "plotting.trials",
+    "time_courses": "experiment.time_courses",
+    "trials": "experiment.trials",
 }
 
 

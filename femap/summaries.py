@@ -18,6 +18,7 @@ from femap.columns import Column, seconds, share, table
 WHOLE, NO_GROUP = "(whole recording)", "(no group)"
 
 GROUP = Column("group", "text", "The subject's group.")
+VISIT = Column("visit", "text", "The sitting that the recording belongs to.")
 STIMULUS = Column(
     "stimulus", "text", "The marker's name; several at once are joined by a semicolon."
 )

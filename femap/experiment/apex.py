@@ -1,0 +1,69 @@
+"""How large each person's posed expressions are, which makes their intensities comparable."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from engine.errors import InputError
+from engine.labels import NEUTRAL
+from femap.analysis import LABEL, SUBJECT
+from femap.columns import Column, table
+from femap.experiment.settings import INTENSITY_OF, is_relative, unit_of
+
+if TYPE_CHECKING:
+    from femap.model import Model
+
+APEX_SIZES = [
+    *(SUBJECT, LABEL),
+    Column("apex_size", "number", "The amplitude of the calibration's apex frames.", "face widths"),
+]
+SCALED_UNIT = unit_of("amplitude")
+
+
+def apex_sizes(models: "Model | Iterable[Model]") -> pd.DataFrame:
+    """A row for each model's subject and label, with the `amplitude` of its apex frames."""
+    listed = models if isinstance(models, Iterable) else [models]
+    rows = [
+        {"subject": model.subject, "label": label, "apex_size": size}
+        for model in listed
+        for label, size in sizes_by_label(model.trained_categories).items()
+    ]
+    return table(APEX_SIZES, rows)
+
+
+def sizes_by_label(categories: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    """Of a model's trained categories. Those that an earlier version trained have none."""
+    sized = [c for c in categories if c["label"] != NEUTRAL and c.get("amplitude") is not None]
+    by_label = {c["label"]: [o for o in sized if o["label"] == c["label"]] for c in sized}
+    return {
+        label: float(np.average([c["amplitude"] for c in own], weights=[c["frames"] for c in own]))
+        for label, own in by_label.items()
+    }
+
+
+def scales(
+    subjects: pd.Series, measures: Sequence[str], sizes: pd.DataFrame | None
+) -> pd.DataFrame:
+    """For each of `subjects`, the factor that makes each measure compare between people.
+
+    A label's intensity is scaled to face widths. It has no column if no size is known, and nor do
+    `valence` and `intensity`, which mix labels.
+    """
+    if sizes is not None and (
+        not {c.name for c in APEX_SIZES} <= set(sizes)
+        or sizes.duplicated(["subject", "label"]).any()
+    ):
+        raise InputError(
+            "The apex sizes must have the columns subject, label and apex_size, and one row for "
+            "each subject and label. Pass `subject` to `calibrate`."
+        )
+    factors: dict[str, Any] = {}
+    for measure in measures:
+        if not is_relative(measure):
+            factors[measure] = 1.0
+        elif sizes is not None and len(own := sizes[INTENSITY_OF + sizes.label == measure]):
+            by_subject = dict(zip(own.subject.astype(str), own.apex_size, strict=True))
+            factors[measure] = subjects.map(by_subject).astype(float)
+    return pd.DataFrame(factors, subjects.index)

@@ -1,0 +1,232 @@
+"""Time courses and contrasts, each as wide as a journal's column or a phone."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from engine.errors import InputError
+from femap.experiment.contrasts import PAIRED, Comparison, comparison_of, in_order
+from femap.experiment.settings import as_names, title_of
+from femap.experiment.time_courses import SPLITS, time_courses
+from femap.experiment.trials import OUTCOMES, Events
+from femap.plotting import style
+
+WIDTH = 4.2  # inches
+MAX_CONDITIONS, MAX_LEVELS = 12, 24
+MAX_VECTOR_POINTS = 2000  # more are a picture within an SVG
+INK, FAINT = "#1b1e28", "#b5b1a6"
+# Okabe and Ito's, from grey for the reference. Shapes and dashes tell them apart as well.
+COLOURS = ("#6b6b6b", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+DASHES, SHAPES = ("-", "--", "-.", ":"), "os^DvP"
+
+
+class Drawing(NamedTuple):
+    """What `style.show` and `style.render` take."""
+
+    draw: Callable[[Figure], None]
+    size: tuple[float, float]
+
+
+def plot_trials(
+    frames: pd.DataFrame,
+    events: Events,
+    by: str = "stimulus",
+    *,
+    measures: Sequence[str] | None = None,
+    **options: Any,
+) -> Figure:
+    """Time courses around the onset with their 95% intervals, in a panel for each measure.
+
+    By default it draws `valence`, or else `amplitude`, which it also draws between groups. The
+    options are those of `time_courses`.
+    """
+    if measures is None:
+        usual = ["valence", "amplitude", "intensity"][by == "group" :]
+        measures = [name for name in usual if name in getattr(frames, "columns", ())][:1] or None
+    courses = time_courses(frames, events, by, measures=measures, **options)
+    if courses.empty:
+        raise InputError("Every trial is missing. `trials` says why, in the column left_out.")
+    return style.show(*course_drawing(courses, by if by in SPLITS else None))
+
+
+def plot_contrasts(
+    trials: pd.DataFrame, by: str = "stimulus", *, measure: str | None = None, **options: Any
+) -> Figure:
+    """Each subject's mean at each level, above the differences and their 95% intervals.
+
+    By default it draws the table's first measure, and between groups `amplitude`. For a single
+    subject the points are trials. The options are those of `contrasts`.
+    """
+    if measure is None and len(offered := as_names(getattr(trials, "measure", ()))):
+        measure = "amplitude" if by == "group" and "amplitude" in offered else offered[0]
+    comparison = comparison_of(trials, by, measures=[measure or ""], **options)
+    return style.show(*contrast_drawing(comparison, comparison.contrasts(), measure or ""))
+
+
+def course_drawing(courses: pd.DataFrame, split: str | None) -> Drawing:
+    """A line for each condition, or with a `split`, a panel for each and a line for each level."""
+    line = split or "condition"
+    _check_size(courses.condition.nunique(), MAX_CONDITIONS, "conditions")
+    levels = in_order(courses[line])[:MAX_LEVELS]
+    looks = dict(zip(levels, zip(cycle(COLOURS), cycle(DASHES)), strict=False))
+    panels = list(courses.groupby(["measure", *["condition"] * bool(split)], sort=False))
+    _check_size(len(panels), 3 * MAX_CONDITIONS, "panels")
+
+    def draw(figure: Figure) -> None:
+        grid = figure.subplots(len(panels), sharex=True, squeeze=False).ravel()
+        firsts: dict[str, Axes] = {}
+        for axes, ((measure, *condition), rows) in zip(grid, panels, strict=True):
+            for level, own in rows[rows[line].isin(levels)].groupby(line, sort=False):
+                colour, dashes = looks[level]
+                axes.fill_between(own.time_s, own.ci_low, own.ci_high, fc=colour, alpha=0.15)
+                axes.plot(own.time_s, own["mean"], color=colour, ls=dashes, lw=1.6)
+            axes.axhline(0, color=FAINT, lw=0.6, zorder=0)
+            axes.axvline(0, color=FAINT, lw=0.6, zorder=0)
+            axes.set(ylabel=_axis_title("Change", rows.unit.iloc[0]), xmargin=0)
+            _set_title(axes, ": ".join([title_of(measure), *condition]))
+            if (first := firsts.setdefault(measure, axes)) is not axes:
+                axes.sharey(first)
+        for axes in firsts.values():
+            axes.autoscale(axis="y")
+        grid[-1].set_xlabel("Time from onset (s)")
+        keys = [Line2D([], [], color=colour, ls=dashes) for colour, dashes in looks.values()]
+        _legend(figure, keys, levels, split)
+
+    height = 2.9 if len(panels) == 1 else 0.5 + 1.8 * len(panels)
+    return Drawing(draw, (WIDTH, height + _legend_height(levels)))
+
+
+def contrast_drawing(comparison: Comparison, contrasts: pd.DataFrame, measure: str) -> Drawing:
+    """`contrasts` are the comparison's."""
+    levels, conditions = comparison.levels, comparison.conditions
+    _check_size(len(levels), MAX_LEVELS, f"levels of {comparison.by}")
+    _check_size(len(conditions), MAX_CONDITIONS, "conditions")
+    rows = contrasts[contrasts.measure == measure]
+    is_split = len(conditions) > 1
+
+    def draw(figure: Figure) -> None:
+        above, below = figure.subplots(2, sharex=True, height_ratios=(3, 2))
+        keys = []
+        for number, condition in enumerate(conditions):
+            shift = 0.7 * (number - (len(conditions) - 1) / 2) / len(conditions)
+            places = pd.Series(np.arange(len(levels)) + shift, levels)
+            look: dict[str, Any] = {"mec": INK, "mew": 0.7, "ms": 6}
+            look["marker"] = SHAPES[number % len(SHAPES)]
+            look["color"] = COLOURS[number % len(COLOURS) if is_split else 1]
+            points = comparison.points[measure].loc[condition].dropna()
+            spread = 0.16 / len(conditions)
+            own = rows[rows.condition.fillna("") == condition]
+            _draw_levels(above, points, places, spread, look, comparison.by == "visit")
+            _draw_differences(below, points, own, places, spread, look)
+            keys.append(Line2D([], [], ls="", **look))
+        unit = comparison.unit(measure)
+        above.set_ylabel(_axis_title(OUTCOMES[comparison.outcome], unit))
+        _set_title(above, title_of(measure))
+        below.axhline(0, color=INK, lw=0.6, zorder=0)
+        below.set_ylabel(f"Difference from\n{_short(comparison.reference or '', 16)}")
+        _name_levels(below, levels, comparison.by)
+        if is_split:
+            _legend(figure, keys, conditions)
+
+    return Drawing(draw, (WIDTH, 4.4 + is_split * _legend_height(conditions)))
+
+
+def _draw_levels(
+    axes: Axes, points: pd.Series, places: pd.Series, spread: float, look: Any, is_trend: bool
+) -> None:
+    """`points` are indexed by level and subject. Lines join a subject's, if they stay legible."""
+    levels, subjects = (points.index.get_level_values(n) for n in range(2))
+    x = places[levels].to_numpy() + _jitter(subjects, spread)
+    if subjects.has_duplicates and subjects.nunique() <= 40 and spread > 0.1:
+        for _, own in pd.Series(points.to_numpy(), x).groupby(subjects.to_numpy()):
+            axes.plot(own.sort_index(), color=FAINT, lw=0.6, zorder=1)
+    _scatter(axes, x, points, look["color"])
+    means = points.groupby(level=0).mean().reindex(places.index).dropna()
+    axes.plot(places[means.index], means, ls="-" if is_trend else "", zorder=3, **look)
+
+
+def _draw_differences(
+    axes: Axes, points: pd.Series, rows: pd.DataFrame, places: pd.Series, spread: float, look: Any
+) -> None:
+    for row in rows[rows.difference.notna()].itertuples():
+        x = places[row.level]
+        if row.test == PAIRED:
+            own = (points.loc[row.level] - points.loc[row.reference]).dropna()
+            _scatter(axes, x + _jitter(own.index, spread), own, look["color"])
+        axes.plot([x, x], [row.ci_low, row.ci_high], color=INK, lw=1.4, zorder=3)
+        axes.plot(x, row.difference, zorder=4, **look)
+
+
+def _jitter(subjects: pd.Index, spread: float) -> Any:
+    """The same for a subject at every level, and off the middle, where the mean is."""
+    codes, distinct = subjects.factorize(sort=True)
+    if len(distinct) <= 6:
+        return -spread * (0.5 + 0.7 * codes / len(distinct))
+    return spread * (2 * (codes * 0.618034 % 1) - 1)
+
+
+def _scatter(axes: Axes, x: Any, y: pd.Series, colour: str) -> None:
+    size, alpha = (16, 0.6) if len(y) < 100 else (5, 0.3)
+    axes.scatter(x, y, size, colour, alpha=alpha, lw=0, rasterized=len(y) > MAX_VECTOR_POINTS)
+
+
+def _name_levels(axes: Axes, levels: list[str], by: str) -> None:
+    room = 40 // len(levels)
+    if max(len(word) for level in levels for word in level.split()) <= room:
+        axes.set_xticks(range(len(levels)), [textwrap.fill(_short(x), room) for x in levels])
+    else:
+        names = [_short(level, 18) for level in levels]
+        axes.set_xticks(range(len(levels)), names, rotation=45 if room > 3 else 90)
+        for label in axes.get_xticklabels():
+            label.set(ha="right", va="center", rotation_mode="anchor")
+    axes.set(xlim=(-0.5, len(levels) - 0.5), xlabel=by.capitalize() if by in SPLITS else None)
+
+
+def _set_title(axes: Axes, title: str) -> None:
+    axes.set_title(textwrap.fill(_short(title, 76), 38), loc="left", fontsize=10, weight="bold")
+
+
+def _axis_title(what: str, unit: str) -> str:
+    return f"{what}\n({unit})" if unit else what
+
+
+def _short(name: str, longest: int = 30) -> str:
+    """Without the middle, since names often differ at their end."""
+    half = longest // 2
+    return name if len(name) <= longest else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def _legend_columns(names: Sequence[str]) -> int:
+    return max(1, min(4, 50 // (6 + max(len(_short(name)) for name in names))))
+
+
+def _legend_height(names: Sequence[str]) -> float:
+    return 0.22 * -(-len(names) // _legend_columns(names))
+
+
+def _legend(figure: Figure, keys: Any, names: Sequence[str], title: str | None = None) -> None:
+    legend = figure.legend(
+        keys,
+        ["-"] * len(names),  # Matplotlib would hide a name that starts with an underscore
+        title=title and title.capitalize(),
+        loc="outside lower center",
+        ncols=_legend_columns(names),
+        frameon=False,
+        columnspacing=1.2,
+        handlelength=1.8,
+        handletextpad=0.5,
+    )
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(_short(name))
+
+
+def _check_size(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise InputError(f"A figure holds {most} {what}, not {count:,}. Choose fewer.")

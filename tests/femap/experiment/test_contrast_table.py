@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from scipy import stats
+
+import femap
+from engine.contrasts import holm, t_tests
+from tests.support.experiments import events, frames
+
+SIZES = {"p1": 0.4, "p2": 0.5, "p3": 0.7, "p4": 0.9, "p5": 1.0, "p6": 1.4, "p7": 1.1}
+STUDY = pd.concat(
+    frames(code, n + 1, size).assign(group="patients" if n < 3 else "controls", visit=1)
+    for n, (code, size) in enumerate(SIZES.items())
+)
+APEXES = pd.DataFrame({"subject": list(SIZES), "label": "happiness"}).assign(
+    apex_size=[0.05 / size for size in SIZES.values()]
+)
+
+
+@pytest.fixture(scope="module")
+def trials():
+    found = femap.trials(STUDY, events(), measures=["valence", "intensity_happiness", "amplitude"])
+    return found[(found.subject != "p1") | (found.trial < 6)]  # so that pooling trials would differ
+
+
+def means(trials, measure, stimulus):
+    own = trials[(trials.measure == measure) & (trials.stimulus == stimulus)]
+    return own.groupby("subject").change.mean()
+
+
+def assert_agrees(row, test):
+    expected = [test.statistic, test.df, test.pvalue, *test.confidence_interval()]
+    assert row[["t", "df", "p", "ci_low", "ci_high"]].tolist() == pytest.approx(expected)
+
+
+def test_conditions_are_scipys_paired_test_of_the_subjects_means(trials):
+    found = femap.contrasts(trials).set_index(["level", "measure"])
+    row = found.loc["unpleasant", "valence"]
+    own, control = (means(trials, "valence", name) for name in ("unpleasant", "control"))
+    assert_agrees(row, stats.ttest_rel(own, control))
+    assert (row.reference, row.test, row.n) == ("control", "paired t", 7)
+    assert row.effect_size == pytest.approx((own - control).mean() / (own - control).std())
+    assert found.p_holm.min() == pytest.approx(6 * found.p.min())
+
+
+def test_groups_are_welchs_test_in_amplitude_units(trials):
+    with pytest.warns(femap.RecordingWarning, match="valence, intensity_happiness cannot be"):
+        found = femap.contrasts(trials, "group").set_index("condition")
+    assert set(found.measure) == {"amplitude"}
+    own = means(trials, "amplitude", "pleasant")
+    assert_agrees(found.loc["pleasant"], stats.ttest_ind(own[:3], own[3:], equal_var=False))
+    assert found.loc["pleasant", ["level", "n", "n_reference"]].tolist() == ["patients", 3, 4]
+
+
+def test_a_weak_pose_does_not_look_more_expressive(trials):
+    """Everyone's face moves by the same 0.05 face widths."""
+    options = {"measures": ["intensity_happiness"], "condition": None, "outcome": "peak"}
+    pleasant = trials[trials.stimulus == "pleasant"]
+    scaled = femap.contrasts(pleasant, "group", apex_sizes=APEXES, **options).iloc[0]
+    assert (scaled.unit, scaled.difference) == ("face widths", pytest.approx(0, abs=0.002))
+    assert femap.contrasts(pleasant, "group", relative=True, **options).difference[0] < -0.5
+    with pytest.raises(femap.InputError, match="pass `apex_sizes`"):
+        femap.contrasts(pleasant, "group", **options)
+
+
+def test_one_subject_is_tested_over_trials_and_visits_are_in_order():
+    visits = pd.concat(frames("p1", n, n / 10).assign(visit=n) for n in (10, 2, 1))
+    table = femap.trials(visits, events(), measures=["valence"])
+    found = femap.contrasts(table, "visit").query("condition == 'pleasant'")
+    assert found[["level", "reference", "n"]].to_numpy().tolist() == [["2", "1", 4], ["10", "1", 4]]
+    a, b = (table.change[(table.visit == v) & (table.stimulus == "pleasant")] for v in ("2", "1"))
+    assert_agrees(found.iloc[0], stats.ttest_ind(a, b, equal_var=False))
+
+
+def test_unnamed_recordings_do_not_pass_for_one_person(trials):
+    unnamed = trials.assign(recording=trials.subject, subject=None)
+    with pytest.raises(femap.InputError, match="whose each is"):
+        femap.contrasts(unnamed)
+
+
+def test_holm():
+    found = holm(np.array([0.01, 0.04, np.nan, 0.03, 0.005, 0.9]))
+    assert found == pytest.approx([0.04, 0.09, np.nan, 0.09, 0.025, 0.9], nan_ok=True)
+
+
+def test_missing_and_equal_values():
+    values = np.array([[1, 1, np.nan], [2, 1, np.nan], [4, 1, 5], [np.nan, 1, np.nan]])
+    found = t_tests(values, np.zeros((4, 3)), paired=True)
+    assert found["n"].tolist() == [3, 4, 1]
+    assert found["difference"] == pytest.approx([7 / 3, 1, 5])
+    assert np.isnan(found["p"]).tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize("paired", [True, False])
+@pytest.mark.parametrize("subjects", [3, 4, 8, 30])
+def test_intervals_cover_a_null_difference(subjects, paired):
+    a, b = np.random.default_rng(0).normal(size=(2, subjects, 10_000))
+    found = t_tests(a, 2 * b, paired)
+    assert 0.93 < np.mean((found["ci_low"] < 0) & (found["ci_high"] > 0)) < 0.97
+
+
+def test_a_time_course_averages_within_subjects_first():
+    listed = pd.concat(events(6 if code == "p1" else 12).assign(subject=code) for code in SIZES)
+    found = femap.time_courses(STUDY, listed, measures="valence").query("condition == 'pleasant'")
+    assert found.time_s.tolist() == pytest.approx(np.arange(-10, 20) / 10)
+    each = []
+    for code, own in STUDY.groupby("subject"):
+        values, ticks = own.valence.to_numpy(), [60, 180, 300, 420][: 2 if code == "p1" else 4]
+        each.append(np.mean([values[t + 7] - values[t - 10 : t].mean() for t in ticks]))
+    expected = [7, np.mean(each), *stats.ttest_1samp(each, 0).confidence_interval()]
+    assert found.iloc[17][["n", "mean", "ci_low", "ci_high"]].tolist() == pytest.approx(expected)
+
+
+def test_time_courses_of_groups_are_scaled_too():
+    options = {"measures": ["intensity_happiness"], "apex_sizes": APEXES}
+    found = femap.time_courses(STUDY, events(), "group", **options)
+    peaks = found.query("condition == 'pleasant' and time_s == 1").set_index("group")["mean"]
+    assert peaks.to_dict() == pytest.approx({"controls": 0.05, "patients": 0.05}, abs=0.003)
+
+
+def test_figures_name_what_they_show(trials):
+    course = femap.plot_trials(STUDY, events().assign(kind=["_a", "$b$"] * 6), "kind")
+    assert [text.get_text() for text in course.legends[0].texts] == ["$b$", "_a"]
+    above, below = femap.plot_contrasts(trials, "group").axes
+    assert above.get_ylabel() == "Mean change\n(face widths)"
+    assert sum(len(points.get_offsets()) for points in above.collections) == 7 * 3
+    assert [text.get_text() for text in below.get_xticklabels()] == ["controls", "patients"]
+    pyplot.close("all")
