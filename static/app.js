@@ -1,6 +1,7 @@
 import "./page.js";
 import "./recordings/uploader.js";
 import "./labelling/keys.js";
+import "./takes/editor.js";
 import "./training/explorer.js";
 import "./analyses/player.js";
 import "./recordings/guided.js";

@@ -77,15 +77,17 @@ def _register_blueprints(app: Flask) -> None:
     from webapp.recordings.webcam import blueprint as webcam
     from webapp.relabelling.views import blueprint as relabelling
     from webapp.results.views import blueprint as results
+    from webapp.retraining.views import blueprint as retraining
     from webapp.studies.views import blueprint as studies
     from webapp.subjects.views import blueprint as subjects
+    from webapp.takes.views import blueprint as takes
     from webapp.training.views import blueprint as training
     from webapp.workers.views import blueprint as workers
 
     for blueprint in (
         *(accounts, studies, subjects, recordings, webcam, uploads, imports, labelling, raters),
         *(relabelling, training, analyses, live, markers, evaluations, results, exports, overview),
-        *(measures, maintenance, workers),
+        *(measures, takes, retraining, maintenance, workers),
     ):
         app.register_blueprint(blueprint)
 

@@ -18,14 +18,16 @@ from webapp.messages import counted
 from webapp.recordings.models import Recording
 from webapp.recordings.reading import clear_leftovers
 from webapp.recordings.service import recordings_of
+from webapp.retraining.service import adopt_if_little_changes
 from webapp.status import Status, open_jobs, status_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
+from webapp.training.models import Standing
 
 WAITS_FOR: dict[str, tuple[Kind, ...]] = {
     Kind.CATEGORIES: (Kind.SPLIT,),
     Kind.CALIBRATE: (Kind.DEMO, Kind.READ, Kind.CATEGORIES, Kind.SPLIT),
-    Kind.EVALUATE: (Kind.TRAIN, Kind.CALIBRATE),
+    Kind.EVALUATE: (Kind.TRAIN, Kind.CALIBRATE, Kind.ANALYSE),  # which decide on the model
 }
 """A job waits while its subject has one of these."""
 
@@ -41,6 +43,7 @@ def advance(subject: Subject) -> None:
     # Categories need not wait for the reading of a long film.
     if not any(job.recording_id in (None, *calibration) for job in jobs) and needs_finding(subject):
         add_job(Kind.CATEGORIES, subject.id)
+    adopt_if_little_changes(subject)
     queue_analyses(subject)
 
 
@@ -102,6 +105,8 @@ def _next_step(subject: Subject, status: Status, jobs: list[Job]) -> Step:
             else "recordings.index"
         )
         return step("wait", text, "Watch", page)
+    if status.standing == Standing.WAITING:
+        return step("decide", "A new model waits for your choice", "Compare", "retraining.index")
     if not status.has_calibration and status.outdated:
         return step("record", "Needs calibration", "Add recordings", "recordings.index")
     if status.outdated:

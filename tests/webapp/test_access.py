@@ -62,6 +62,7 @@ OTHERS = {
     "extension": "svg",
     "table": "frames",
     "action": "train",
+    "choice": "use",
 }
 
 

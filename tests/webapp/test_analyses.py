@@ -15,7 +15,7 @@ from webapp.database import db
 from webapp.jobs.service import active_jobs
 from webapp.labelling.service import current_tree
 from webapp.recordings.models import Recording
-from webapp.training.service import latest_model
+from webapp.training.service import last_trained, latest_model
 from webapp.workers.runner import run_job
 
 SCORES = [f"score_{label}" for label in BASIC_LABELS]
@@ -120,8 +120,9 @@ def test_pages_say_when_their_model_is_outdated(lab, ada, p01, visit):
     assert flagged() == [True] * 3
     ada.post(f"/subjects/{p01.id}/femap")
     run_job(active_jobs(p01.id, "train")[0].id)
-    assert flagged() == [True, True, False]
+    assert flagged() == [True] * 3
     lab.work()
+    ada.post(f"/models/{last_trained(p01).id}/use", shown="waiting")
     assert flagged() == [False] * 3
 
 
@@ -129,6 +130,7 @@ def test_a_cancelled_analysis_stays_cancelled_until_asked_for(lab, ada, p01, vis
     ada.post(f"/subjects/{p01.id}/femap")
     run_job(active_jobs(p01.id)[0].id)
     ada.post(f"/jobs/{active_jobs(p01.id)[0].id}/cancel")
+    ada.post(f"/models/{last_trained(p01).id}/use", shown="waiting")
     ada.get(f"/recordings/{visit.id}")
     assert [job.kind for job in lab.work()] == ["preview"]
     ada.post(f"/recordings/{visit.id}/analyse")

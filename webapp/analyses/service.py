@@ -1,6 +1,8 @@
 """A subject's analyses, and which are due."""
 
-from sqlalchemy import select
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement, select
 
 from webapp.analyses.models import StoredAnalysis
 from webapp.database import db
@@ -10,18 +12,33 @@ from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
-from webapp.training.models import StoredModel
-from webapp.training.service import latest_model, trained_model
+from webapp.training.models import Standing, StoredModel
+from webapp.training.service import ORIGIN, latest_model, trained_model, waiting_model
 
 
 def analyses_of(subject: Subject) -> dict[str, StoredAnalysis]:
-    """Each recording's analysis by the latest model that has made one, by the recording's id."""
+    """The results: by recording id, the analysis by the latest adopted model that has made one."""
+    return _latest(subject, StoredModel.standing == Standing.ADOPTED)
+
+
+def analyses_before(model: StoredModel) -> dict[str, StoredAnalysis]:
+    """The results as they are without this model."""
+    return _latest(model.subject, StoredModel.standing == Standing.ADOPTED, model.origin > ORIGIN)
+
+
+def analyses_by(model: StoredModel) -> dict[str, StoredAnalysis]:
+    """Also those from before or after an upgrade, which alone replaces no result."""
+    return _latest(model.subject, ORIGIN.in_([model.origin]))
+
+
+def _latest(subject: Subject, *conditions: ColumnElement[bool]) -> dict[str, StoredAnalysis]:
     query = (
         select(StoredAnalysis)
         .join(StoredAnalysis.recording)
         .join(StoredAnalysis.model)
         .where(Recording.subject_id == subject.id, StoredAnalysis.reading == Recording.reading)
-        .order_by(Recording.created_at, StoredModel.number)
+        .where(*conditions)
+        .order_by(Recording.created_at, ORIGIN, StoredModel.number)
     )
     return {analysis.recording_id: analysis for analysis in db.session.scalars(query)}
 
@@ -31,21 +48,26 @@ def analysis_of(recording: Recording) -> StoredAnalysis | None:
 
 
 def queue_analyses(subject: Subject) -> None:
-    """Add a job for each recording that the latest model has yet to analyse."""
-    model = latest_model(subject)
-    if model is None:
-        return
-    first = model.stands_for or model.number  # an upgrade alone replaces no result
-    done = {id_ for id_, each in analyses_of(subject).items() if each.model.number >= first}
+    """Add a job for each recording that the model in use, and then a waiting one, has not read."""
+    if model := latest_model(subject):
+        _queue(model, [r.id for r in recordings_of(subject) if r.for_analysis and r.reading])
+    if (waiting := waiting_model(subject)) and waiting.is_runnable:
+        _queue(waiting, analyses_of(subject), {"model": waiting.id})
+
+
+def _queue(
+    model: StoredModel, recording_ids: Iterable[str], options: dict[str, str] | None = None
+) -> None:
+    done = analyses_by(model).keys()
     # One that failed or was cancelled waits to be retried, or for the next model.
     held = {
         id_
-        for id_, job in latest_jobs(subject.id, Kind.READ, Kind.ANALYSE).items()
+        for id_, job in latest_jobs(model.subject_id, Kind.READ, Kind.ANALYSE).items()
         if job.is_active or (job.has_stopped and job.created_at > model.created_at)
     }
-    for recording in recordings_of(subject):
-        if recording.for_analysis and recording.reading and recording.id not in done | held:
-            add_job(Kind.ANALYSE, subject.id, recording.id)
+    for id_ in recording_ids:
+        if id_ not in done and id_ not in held:
+            add_job(Kind.ANALYSE, model.subject_id, id_, **options or {})
 
 
 def request_analysis(recording: Recording) -> None:

@@ -59,7 +59,12 @@ def train(
         with reporting():
             subject = subject_coded(code)
             request_model(
-                subject, accept=accept_suggestions, preset=preset, seed=seed, again=find_again
+                subject,
+                accept=accept_suggestions,
+                preset=preset,
+                seed=seed,
+                again=find_again,
+                ask=False,
             )
             commit()
             if queue:

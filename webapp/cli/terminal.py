@@ -11,19 +11,22 @@ from rich.table import Table
 from rich.text import Text
 
 from femap.labels import ink_on
-from webapp.cli.shell import complain, progress_bar
+from webapp.cli.shell import complain, progress_bar, say
 from webapp.database import db
 from webapp.evaluations.findings import TOO_LITTLE, findings_of
 from webapp.evaluations.models import Report
+from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job
 from webapp.jobs.run import Watcher
 from webapp.labelling.models import Tree
 from webapp.messages import SCORED_NAMES, counted, percent
 from webapp.recordings.models import Recording
 from webapp.recordings.service import name_of
+from webapp.retraining.service import comparison_of
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
-from webapp.training.models import StoredModel
+from webapp.training.models import Standing, StoredModel
+from webapp.training.service import waiting_model
 from webapp.workers.runner import run_jobs
 
 if TYPE_CHECKING:  # these would bring scikit-learn along
@@ -42,7 +45,24 @@ def finish_jobs(subject: Subject) -> bool:
         if job.has_stopped:
             complain(f"{about}: {job.message}")
 
-    return not any(job.has_stopped for job in run_jobs(subject.id, watching))
+    jobs = run_jobs(subject.id, watching)
+    has_trained = any(j.kind in (Kind.TRAIN, Kind.CALIBRATE) and not j.has_stopped for j in jobs)
+    if has_trained or waiting_model(subject):
+        _warn_of_changes(subject)
+    return not any(job.has_stopped for job in jobs)
+
+
+def _warn_of_changes(subject: Subject) -> None:
+    if (comparison := comparison_of(subject)) is None:
+        return
+    new, old = f"model {comparison.number}", f"model {comparison.earlier}"
+    if comparison.standing == Standing.WAITING:
+        say(f"Note: {subject.code}: {old} is used, while {new} waits for a choice in the browser.")
+    elif comparison.is_large:
+        say(
+            f"Warning: {subject.code}: {new} replaces the results of {old}. {comparison.summary} "
+            "You can go back on the FEMap page."
+        )
 
 
 def print_subject(tree: Tree | None, model: StoredModel | None) -> None:

@@ -11,9 +11,11 @@ import numpy as np
 from engine import archive
 from engine.calibration import Calibration
 from engine.categories.decisions import NEW, Group
-from engine.types import IntArray
+from engine.types import BoolArray, IntArray
 from webapp.labelling.models import Category, Label, LabelKind, Tree
+from webapp.messages import counted
 from webapp.recordings.calibration import Source
+from webapp.recordings.takes import Takes
 
 AGREEMENT = 0.8
 """The share of a category's earlier frames on which a suggestion must have been accepted."""
@@ -91,6 +93,38 @@ def _frame_keys(sources: Sequence[Source], owners: IntArray, ticks: IntArray) ->
         yield sources[owner]["recording"], sources[owner]["face"], tick
 
 
+def retaken_frames(
+    old: Tree | None, sources: Sequence[Source], takes: dict[str, Takes], calibration: Calibration
+) -> BoolArray:
+    """Which frames have entered or left a take since `old`, by a person's correction."""
+    moved = np.zeros(len(calibration), bool)
+    if old is None:
+        return moved
+    corrected = {source["recording"]: source.get("takes") for source in old.sources}
+    for number, source in enumerate(sources):
+        id_, own = source["recording"], calibration.segment_of == number
+        if id_ in old.takes and id_ in takes and source.get("takes") != corrected[id_]:
+            ticks = calibration.ticks[own]
+            moved[own] = _within(old.takes[id_], ticks) != _within(takes[id_], ticks)
+    return moved
+
+
+def _within(takes: Takes, ticks: IntArray) -> BoolArray:
+    return np.searchsorted(np.ravel(takes), ticks, side="right") % 2 == 1
+
+
+def release(
+    earlier: Sequence[CategorySnapshot], origins: IntArray, retaken: BoolArray
+) -> tuple[IntArray, Counter[int]]:
+    """Treat retaken frames as new, or a category's label would undo the later correction.
+
+    Excluded frames stay excluded. Also returns how many frames each earlier category loses.
+    """
+    kept = [number for number, each in enumerate(earlier) if not each.excluded]
+    released = retaken & np.isin(origins, kept)
+    return np.where(released, NEW, origins), Counter(origins[released].tolist())
+
+
 def groups_of(earlier: Sequence[CategorySnapshot]) -> list[Group]:
     alike: dict[Hashable, list[int]] = defaultdict(list)
     for number, each in enumerate(earlier):
@@ -105,13 +139,16 @@ def groups_of(earlier: Sequence[CategorySnapshot]) -> list[Group]:
     ]
 
 
-def carry_over(earlier: Sequence[CategorySnapshot], origins: IntArray, new: Tree) -> list[str]:
+def carry_over(
+    earlier: Sequence[CategorySnapshot], origins: IntArray, new: Tree, released: Counter[int]
+) -> list[str]:
     """Copy labels and exclusions to `new`. Returns notices of what could not be copied."""
+    placed = origins[np.concatenate([category.arrays["frames"] for category in new.categories])]
+    left, kept = Counter(origins.tolist()), Counter(placed.tolist())
     notices = [
-        f"The earlier {each.name} ({each.decisions}) could not carry over: none of its frames "
-        "is in the calibration any more."
-        for number, each in enumerate(earlier)
-        if each.is_decided and number not in origins
+        f"The earlier {each.name} ({each.decisions}) {loss}."
+        for n, each in enumerate(earlier)
+        if each.is_decided and (loss := _loss(left[n], kept[n], released[n]))
     ]
     for category in new.categories:
         shares = Counter(earlier[n] for n in origins[category.arrays["frames"]] if n != NEW)
@@ -128,6 +165,21 @@ def carry_over(earlier: Sequence[CategorySnapshot], origins: IntArray, new: Tree
                 f"now suggest “{category.suggestion}”."
             )
     return notices
+
+
+def _loss(left: int, kept: int, released: int) -> str | None:
+    """From a category's frames that are `left` in the calibration, and `kept` in a category."""
+    if released:
+        return f"gave up {counted(released, 'frame')} to the corrected takes"
+    if not left:
+        return "could not carry over: none of its frames is in the calibration any more"
+    # Every category of an expression loses some of its ramps, which overrules nobody.
+    if kept < OVERLAP * left:
+        return (
+            f"lost {left - kept:,} of its {counted(left, 'frame')}, which are neither rest nor "
+            "apex and so in no category. Mark them as a take if they show an expression"
+        )
+    return None
 
 
 def _accepted(category: Category, shares: Counter[CategorySnapshot]) -> list[LabelValues]:

@@ -9,7 +9,14 @@ from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, PRESETS
 from femap.calibration import load_calibration, named_nodes
 from webapp.database import db
 from webapp.jobs.run import Run, Stopped
-from webapp.labelling.carry_over import carry_over, groups_of, origins_in, snapshot
+from webapp.labelling.carry_over import (
+    carry_over,
+    groups_of,
+    origins_in,
+    release,
+    retaken_frames,
+    snapshot,
+)
 from webapp.labelling.models import Tree
 from webapp.labelling.nodes import categories_from, suggest_from_measures
 from webapp.labelling.service import current_tree, has_manual_work, needs_finding, reason_for
@@ -58,9 +65,16 @@ def _find(
     progress = run.stage("Finding categories", 0, 0.9)
     calibration = load_calibration(segments)
     trainer, root = grow_tree(calibration, PRESETS[preset], seed, progress)
+    takes = {
+        source["recording"]: [[int(start), int(end)] for start, end in own]
+        for source, own in zip(sources, trainer.weak_labels.takes, strict=True)
+        if source["pattern"] == "alternating"
+    }
     while True:
         old = current_tree(subject)
         earlier, origins = snapshot(old), origins_in(old, sources, calibration)
+        retaken = retaken_frames(old, sources, takes, calibration)
+        origins, released = release(earlier, origins, retaken)
         run.stage("Drawing the representative images", 0.9)
         shaped = apply_decisions(trainer, root, origins, groups_of(earlier))
         tree = Tree(
@@ -68,6 +82,7 @@ def _find(
             preset=preset,
             seed=seed,
             sources=sources,
+            takes=takes,
             space=archive.pack(trainer.space.to_arrays()),
             frame_index=archive.pack({"source": calibration.segment_of, "tick": calibration.ticks}),
             nodes=categories_from(named_nodes(shaped), calibration, sources, segments),
@@ -77,7 +92,7 @@ def _find(
         if current_sources(subject) != sources or not wanted():
             return None
         if snapshot(current_tree(subject)) == earlier:
-            _install(tree, old, carry_over(earlier, origins, tree))
+            _install(tree, old, carry_over(earlier, origins, tree, released))
             return tree
 
 

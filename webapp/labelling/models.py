@@ -10,6 +10,7 @@ from engine import archive
 from engine.types import Arrays
 from webapp.database import Row, belongs_to, made_by_versions, now, refers_to
 from webapp.recordings.calibration import Source
+from webapp.recordings.takes import Takes
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 
@@ -28,6 +29,8 @@ class Tree(Row):
     space: Mapped[bytes] = mapped_column(deferred=True)
     # For each calibration frame, its `source` (an index into `sources`) and its `tick`.
     frame_index: Mapped[bytes] = mapped_column(deferred=True)
+    # By recording id, those that it was grown with. Empty if an earlier version made it.
+    takes: Mapped[dict[str, Takes]] = mapped_column(JSON, default=dict, server_default="{}")
     reason: Mapped[str] = mapped_column(default="", server_default="")  # why it was made
     # What became of people's decisions, until someone dismisses it.
     notices: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")

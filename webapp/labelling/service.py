@@ -140,11 +140,13 @@ def reason_for(new: Tree, old: Tree | None) -> str:
     before, after = _by_recording(old), _by_recording(new)
     changed = [id_ for id_ in before.keys() & after.keys() if before[id_] != after[id_]]
     read_again = sum(before[id_][0]["reading"] != after[id_][0]["reading"] for id_ in changed)
+    other_takes = sum(_but_takes(before[id_]) == _but_takes(after[id_]) for id_ in changed)
     counts = {
         "added": len(after.keys() - before.keys()),
         "removed": len(before.keys() - after.keys()),
         "read again": read_again,
-        "described anew": len(changed) - read_again,
+        "with other takes": other_takes,
+        "described anew": len(changed) - read_again - other_takes,
     }
     causes = [f"{counted(n, 'recording')} {what}" for what, n in counts.items() if n]
     if new.preset != old.preset:
@@ -168,6 +170,10 @@ def contents_of(tree: Tree) -> str:
         ", ".join(sorted({category.label for category in tree.kept if category.label})),
     ]
     return "; ".join(filter(None, parts))
+
+
+def _but_takes(sources: list[Source]) -> list[Source]:
+    return [source | {"takes": []} for source in sources]
 
 
 def _by_recording(tree: Tree) -> dict[str, list[Source]]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import TypedDict, cast
+from typing import NotRequired, TypedDict, cast
 
 from sqlalchemy import select
 
@@ -13,6 +13,7 @@ from femap.labels import Shows
 from webapp.database import db
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
+from webapp.recordings.takes import Takes, corrected_takes
 from webapp.settings import settings
 from webapp.subjects.models import Subject
 
@@ -27,11 +28,12 @@ class Source(TypedDict):
     end: int | None
     expression: str | None
     pattern: Pattern
+    takes: NotRequired[Takes]  # if a person has corrected them
 
 
 def current_sources(subject: Subject) -> list[Source]:
     """In an order that depends on the files alone, so that a seed gives the same tree anywhere."""
-    return [
+    sources = [
         Source(
             recording=recording.id,
             reading=recording.reading,
@@ -45,6 +47,11 @@ def current_sources(subject: Subject) -> list[Source]:
         if recording.reading and recording.usable_faces
         for segment in recording.segments
     ]
+    corrected = corrected_takes(subject.id)
+    for source in sources:
+        if source["pattern"] == "alternating" and source["recording"] in corrected:
+            source["takes"] = corrected[source["recording"]]
+    return sources
 
 
 def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
@@ -68,6 +75,7 @@ def stored_segments(sources: Sequence[Source]) -> list[StoredSegment]:
             recordings[s["recording"]].current_faces(),
             recordings[s["recording"]].checksum,
             *(s["expression"], s["pattern"], s["start"], s["end"]),
+            takes=[(start, end) for start, end in s["takes"]] if "takes" in s else None,
         )
         for s in sources
     ]

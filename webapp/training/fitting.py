@@ -27,7 +27,7 @@ from webapp.recordings.reading import known_appearance
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
-from webapp.training.models import StoredCategory, StoredModel
+from webapp.training.models import Standing, StoredCategory, StoredModel
 from webapp.training.service import latest_model, trainable_tree, trained_model
 
 
@@ -50,21 +50,32 @@ def open_model(stored: StoredModel) -> Model:
     )
 
 
-def train(subject: Subject, seed: int | None, run: Run) -> None:
-    """Train on the labels as they are now. Later changes only make the model stale."""
+def train(subject: Subject, seed: int | None, run: Run, ask: bool = True) -> None:
+    """Train on the labels as they are now. Later changes only make the model stale.
+
+    With `ask`, it is not used until it has been compared with the results.
+    """
     begin_change(subject.id)  # while the tree is read, which a removal would strip
     tree = trainable_tree(subject)
     kept = [(category, str(category.label)) for category in tree.kept]
-    _add(_fit(tree, kept, tree.seed if seed is None else seed, run), tree)
+    model = _fit(tree, kept, tree.seed if seed is None else seed, run)
+    model.standing = Standing.WAITING if ask else Standing.ADOPTED
+    _add(model, tree)
 
 
 def runnable_model(subject: Subject, run: Run) -> StoredModel:
-    """The latest model. If an earlier version made it, it is trained again from its labels."""
+    """The model that the job names, or else the one in use.
+
+    If an earlier version made that, it is trained again from its labels.
+    """
+    named = db.session.get(StoredModel, run.job.options.get("model", ""))
+    if named and named.is_runnable:
+        return named
     while not (old := trained_model(subject)).is_runnable:
         kept = categories_of(old)
         tree = kept[0][0].tree
         new = _fit(tree, kept, old.seed, run)
-        new.stands_for = old.stands_for or old.number
+        new.stands_for = old.origin
         if latest_model(subject) is old:  # or another job was quicker
             _add(new, tree)
         run.stage("Starting", 0, 0)  # it stays, whatever becomes of the job
@@ -148,7 +159,7 @@ def calibrate(subject: Subject, run: Run) -> None:
     run.stage("Training")  # what was found and accepted stays, even if training is refused
     if len(tree.categories) > 1 and tree.unlabelled:
         raise InputError(_how_to_label(tree, options["accept"]))
-    train(subject, options["seed"], run)
+    train(subject, options["seed"], run, options.get("ask", False))
 
 
 def _settle_tree(

@@ -1,3 +1,4 @@
+from enum import StrEnum
 from typing import Any, TypedDict
 
 from sqlalchemy import JSON, BigInteger, UniqueConstraint
@@ -17,8 +18,16 @@ class StoredCategory(TypedDict):
     frames: int
 
 
+class Standing(StrEnum):
+    """Whether a model's analyses count as results."""
+
+    ADOPTED = "adopted"
+    WAITING = "waiting"  # to be compared with the results, and then perhaps for a person's choice
+    DECLINED = "declined"
+
+
 class StoredModel(Row):
-    """A trained model with its FEMap and all that went into it. It never changes."""
+    """A trained model with its FEMap and all that went into it. Only its standing changes."""
 
     __tablename__ = "model"
     __table_args__ = (UniqueConstraint("subject_id", "number"),)
@@ -32,6 +41,7 @@ class StoredModel(Row):
     versions: Mapped[dict[str, int]] = made_by_versions()
     # If an upgrade trained it: the first of the earlier models that had the same labels.
     stands_for: Mapped[int | None]
+    standing: Mapped[str] = mapped_column(default=Standing.ADOPTED, server_default="adopted")
     sources: Mapped[list[Source]] = mapped_column(JSON)
     checksums: Mapped[dict[str, str]] = mapped_column(JSON)  # by recording id
     labels: Mapped[list[str]] = mapped_column(JSON)
@@ -46,6 +56,11 @@ class StoredModel(Row):
     @property
     def study(self) -> Study:
         return self.subject.study
+
+    @property
+    def origin(self) -> int:
+        """The number of the training that it comes from. An upgrade is no new one."""
+        return self.stands_for or self.number
 
     @property
     def is_runnable(self) -> bool:

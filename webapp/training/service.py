@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, func, select
 
 from engine.errors import InputError
 from femap.notes import ONE_CATEGORY
@@ -14,7 +14,10 @@ from webapp.labelling.models import Tree
 from webapp.labelling.service import current_tree, is_outdated, pending_splits
 from webapp.recordings.calibration import current_sources
 from webapp.subjects.models import Subject
-from webapp.training.models import StoredModel
+from webapp.training.models import Standing, StoredModel
+
+ORIGIN = func.coalesce(StoredModel.stands_for, StoredModel.number)
+"""`StoredModel.origin` in SQL."""
 
 
 def models_of(subject: Subject) -> Sequence[StoredModel]:
@@ -24,8 +27,29 @@ def models_of(subject: Subject) -> Sequence[StoredModel]:
 
 
 def latest_model(subject: Subject) -> StoredModel | None:
-    query = select(StoredModel).filter_by(subject_id=subject.id).order_by(StoredModel.number.desc())
-    return db.session.scalar(query.limit(1))
+    """The one in use: the latest that has been adopted."""
+    return _latest(subject, StoredModel.standing == Standing.ADOPTED)
+
+
+def last_trained(subject: Subject) -> StoredModel | None:
+    """Whether it is in use or not, and leaving upgrades aside."""
+    return _latest(subject, StoredModel.stands_for.is_(None))
+
+
+def waiting_model(subject: Subject) -> StoredModel | None:
+    """One that was still waiting when the next was trained waits no longer."""
+    model = last_trained(subject)
+    return model if model and model.standing == Standing.WAITING else None
+
+
+def model_before(model: StoredModel) -> StoredModel | None:
+    """The one that is in use if this one is not."""
+    return _latest(model.subject, StoredModel.standing == Standing.ADOPTED, model.origin > ORIGIN)
+
+
+def _latest(subject: Subject, *conditions: ColumnElement[bool]) -> StoredModel | None:
+    query = select(StoredModel).filter_by(subject_id=subject.id).where(*conditions)
+    return db.session.scalar(query.order_by(ORIGIN.desc(), StoredModel.number.desc()).limit(1))
 
 
 def follows_labels(model: StoredModel, tree: Tree) -> bool:
@@ -72,9 +96,14 @@ def request_model(
     preset: str | None = None,
     seed: int | None = None,
     again: bool = False,
+    ask: bool = True,
 ) -> Job:
-    """Find categories if need be, then train. `again` finds them even after manual work."""
-    return add_job(Kind.CALIBRATE, subject.id, accept=accept, preset=preset, seed=seed, again=again)
+    """Find categories if need be, then train. `again` finds them even after manual work.
+
+    With `ask`, the model waits for a person's choice if it would change the results much.
+    """
+    options = {"accept": accept, "preset": preset, "seed": seed, "again": again, "ask": ask}
+    return add_job(Kind.CALIBRATE, subject.id, None, **options)
 
 
 def trained_model(subject: Subject) -> StoredModel:

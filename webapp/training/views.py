@@ -45,9 +45,10 @@ def _map_page(model: StoredModel) -> str:
         "training/map.html",
         subject=model.subject,
         model=model,
+        in_use=service.latest_model(model.subject),
         models=service.models_of(model.subject),
         legend=picture_of(model).legend,
-        stale=service.is_stale(model),
+        stale=service.is_stale(service.last_trained(model.subject) or model),
     )
 
 

@@ -1,0 +1,93 @@
+"""What would change in a recording's results with another model."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.video.frames import RATE
+from femap.analysis import LABEL, PER_FACE, Analysis
+
+MAX_CHANGED_SHARE = 0.1
+"""Of the time with a face."""
+MAX_LABEL_SHARE = 0.5
+"""Of a label's own time, since a rare expression may vanish while little changes in all."""
+MIN_TICKS = RATE
+"""Neither limit is passed by less time than this."""
+
+_READ = ("ok", "unfamiliar", "obscured")
+
+
+@dataclass(frozen=True)
+class Changes:
+    """All in ticks, by the FEMap.
+
+    Attributes:
+        compared: with the subject's face in view.
+        changed: whose label or status changes, other than as it was taught.
+        as_taught: that get a label which was just taught, having been unfamiliar or taught as it.
+        times: for each label, and each status without one, its time (before, after).
+        upset: the labels that lose or gain much of their time, other than as it was taught.
+    """
+
+    compared: int
+    changed: int
+    as_taught: int
+    times: dict[str, tuple[int, int]]
+    upset: list[str]
+
+    @property
+    def share(self) -> float:
+        return self.changed / max(self.compared, 1)
+
+    @property
+    def is_large(self) -> bool:
+        return bool(self.upset) or (self.share > MAX_CHANGED_SHARE and self.changed >= MIN_TICKS)
+
+
+def compare_analyses(
+    before: Analysis,
+    after: Analysis,
+    taught: Collection[str] = (),
+    stretches: Iterable[tuple[int, int, str]] = (),
+) -> Changes:
+    """Compare two analyses of one whole recording.
+
+    Args:
+        taught: the labels that have new calibration. Those that `before` lacks need not be named.
+        stretches: the (start, end, label) of this recording that are new to the calibration.
+    """
+    old, new = _outcomes(before), _outcomes(after)
+    compared = np.isin(before.status, _READ) | np.isin(after.status, _READ)
+    taught = {*taught, *(label for label in after.labels if label not in before.labels)}
+    expected = (before.status == "unfamiliar") & np.isin(new, list(taught))
+    for start, end, label in stretches:
+        expected[start:end] |= new[start:end] == label
+    differs = compared & (old != new)
+    changed = differs & ~expected
+
+    labels = list(dict.fromkeys([*before.labels, *after.labels]))
+    times = {name: (_ticks(old, name), _ticks(new, name)) for name in (*labels, *_READ[1:])}
+    upset = []
+    for label in labels:
+        shift = abs(_ticks(new[changed], label) - _ticks(old[changed], label))
+        if shift >= MIN_TICKS and shift > MAX_LABEL_SHARE * max(times[label]):
+            upset.append(label)
+    return Changes(
+        compared=int(compared.sum()),
+        changed=int(changed.sum()),
+        as_taught=int((differs & expected).sum()),
+        times={name: both for name, both in times.items() if any(both)},
+        upset=upset,
+    )
+
+
+def _outcomes(analysis: Analysis) -> NDArray[np.object_]:
+    """For each tick, the label if it counts, and otherwise the status."""
+    labels = analysis.by_tick(PER_FACE[LABEL](analysis, "femap"), None, object)
+    return np.where(analysis.status == "ok", labels, analysis.status)
+
+
+def _ticks(outcomes: NDArray[np.object_], name: str) -> int:
+    return int(np.count_nonzero(outcomes == name))

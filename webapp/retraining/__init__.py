@@ -1,0 +1,1 @@
+"""Whether a retrained model replaces a subject's results."""

@@ -1,0 +1,1 @@
+"""The takes in calibration recordings, which a person can correct."""
