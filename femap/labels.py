@@ -23,7 +23,13 @@ BASIC_COLOURS = {
     "disgust": "#009E73",
 }
 
-STATUS_COLOURS = {"unfamiliar": "#3a3d4a", "no_face": "#e4e2dc", "damaged": "#8c2f39"}
+STATUS_COLOURS = {
+    "unfamiliar": "#3a3d4a",
+    "obscured": "#b3bfd1",
+    "doubted": "#e8c9a0",
+    "no_face": "#e4e2dc",
+    "damaged": "#8c2f39",
+}
 OWN_COLOURS = ("#E69F00", "#6F4C9B", "#882255", "#999933", "#8C613C", "#44AA99", "#332288")
 
 SPELLINGS = {
