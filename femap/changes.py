@@ -15,6 +15,8 @@ MAX_LABEL_SHARE = 0.5
 """Of a label's own time, since a rare expression may vanish while little changes in all."""
 MIN_TICKS = RATE
 """Neither limit is passed by less time than this."""
+MAX_STRETCH_SHARE = 1 / 3
+"""A taught stretch is expected to change, unless it is more of its recording than this."""
 
 _READ = ("ok", "unfamiliar", "obscured")
 
@@ -63,7 +65,8 @@ def compare_analyses(
     taught = {*taught, *(label for label in after.labels if label not in before.labels)}
     expected = (before.status == "unfamiliar") & np.isin(new, list(taught))
     for start, end, label in stretches:
-        expected[start:end] |= new[start:end] == label
+        if end - start <= MAX_STRETCH_SHARE * len(new):
+            expected[start:end] |= new[start:end] == label
     differs = compared & (old != new)
     changed = differs & ~expected
 

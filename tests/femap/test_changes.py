@@ -48,3 +48,4 @@ def test_a_known_label_and_a_familiar_stretch_can_be_taught_too():
     changes = compare_analyses(before, after, {"happiness"}, [(0, 10, "happiness")])
     assert (changes.changed, changes.as_taught, changes.is_large) == (0, 30, False)
     assert changes.times == {"neutral": (40, 30), "happiness": (0, 30), "unfamiliar": (20, 0)}
+    assert compare_analyses(before, analysis("hhhhhh"), (), [(0, 60, "happiness")]).is_large

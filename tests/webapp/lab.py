@@ -11,6 +11,7 @@ from webapp.database import db
 from webapp.settings import Settings
 from webapp.subjects.models import Subject
 from webapp.subjects.service import subject_coded
+from webapp.training.service import last_trained
 from webapp.workers.runner import run_jobs
 
 JSON = {"Accept": "application/json"}
@@ -73,6 +74,12 @@ class Lab:
 
     def subject(self, code="p01"):
         return subject_coded(code)
+
+    def retrain(self, client, subject):
+        """Train from the page, and use the model however much it changes."""
+        client.post(f"/subjects/{subject.id}/femap")
+        self.work()
+        client.post(f"/models/{last_trained(subject).id}/use", shown="waiting")
 
     def work(self):
         """Run the waiting jobs, and return them."""

@@ -95,8 +95,7 @@ def test_users_text_stays_text_everywhere(lab, ada, p01, visit):
     ada.post(f"/categories/{smile.id}/label", label=MARKUP)
     ada.post(f"/recordings/{visit.id}/marker", name=MARKUP, start="1", end="2")
     ada.post(f"/recordings/{visit.id}/reference", name=MARKUP, start="1.5", end="2")
-    ada.post(f"/subjects/{p01.id}/femap")
-    lab.work()
+    lab.retrain(ada, p01)
     db.session.commit()
 
     tabs = ("", "/categories", "/blind", "/femap", "/analyses", "/live", "/details")

@@ -41,8 +41,7 @@ def mistyped(lab, ada, p01, visit_video):
     lab.work()
     ada.post(f"/trees/{current_tree(p01).id}/accept")
     ada.post(f"/recordings/{visit}/reference", name="grni", start="1.3", end="2.2")
-    ada.post(f"/subjects/{p01.id}/femap")
-    lab.work()
+    lab.retrain(ada, p01)
     return own(p01, "Grni")
 
 
@@ -86,8 +85,7 @@ def test_merged_labels_stay_apart_in_a_model_until_it_is_retrained(lab, ada, p01
     assert "Grni" in set(pd.read_csv(exported(ada, p01).open("summary.csv")).label)
     assert "has just changed" in ada.post(f"/labels/{mistyped.id}/merge", into="fear").json["error"]
 
-    ada.post(f"/subjects/{p01.id}/femap")
-    lab.work()
+    lab.retrain(ada, p01)
     archive = exported(ada, p01)
     assert [name for name in archive.namelist() if b"Grni" in archive.read(name)] == []
     assert "out of date" not in ada.get(f"/studies/{p01.study_id}/gallery").text
