@@ -3,6 +3,7 @@ import "./recordings/uploader.js";
 import "./labelling/keys.js";
 import "./takes/editor.js";
 import "./training/explorer.js";
+import "./retraining/question.js";
 import "./analyses/player.js";
 import "./recordings/guided.js";
 import "./analyses/live.js";

@@ -157,6 +157,7 @@ def fill(lab, visit_video, faceless_video):
     unread = ada.upload(waiting, "unread.mp4", video).json
     return [
         *(f"/subjects/{full.id}{tab}" for tab in [*SUBJECT_TABS, "/record", "/blind", "/details"]),
+        f"/subjects/{full.id}/takes",
         *(f"/subjects/{empty.id}{tab}" for tab in SUBJECT_TABS),
         *(f"/subjects/{waiting.id}{tab}" for tab in SUBJECT_TABS[:3]),
         *(f"/studies/{study.id}{tab}" for study in (full.study, empty_study) for tab in STUDY_TABS),

@@ -44,3 +44,25 @@ def test_back_returns_from_a_page_that_was_shown_in_place(trained, page, visit_v
     expect(page.locator("#categories")).to_be_visible()
     page.go_back()
     expect(page.get_by_role("heading", name="visit.mp4")).to_be_visible()
+
+
+def test_takes_are_corrected_by_keyboard(trained, page):
+    trained.serve_pages()
+    log_in(page, trained, "ada")
+    link(page, "p01").click()
+    link(page, "Categories").click()
+    link(page, "Check the takes").click()
+    page.wait_for_load_state()
+    smiles = page.get_by_role("article", name="happiness.mp4")
+    button(smiles, "Remove").first.press("Enter")
+    expect(smiles).to_contain_text("2 takes, corrected by hand")
+
+    for key, name in (("Home", "Start here"), ("ArrowRight", "End here")):
+        smiles.get_by_role("slider").press(key)
+        button(smiles, name).press("Enter")
+    end = smiles.get_by_role("textbox", name="to").first
+    end.press("ArrowUp")
+    expect(smiles.locator(".viewer img")).to_have_attribute("alt", "The face at 0:00.2")
+    end.press("Enter")
+    expect(page.locator("#notices")).to_contain_text("Saved the take from 0:00.0 to 0:00.3")
+    expect(smiles.locator(".take")).to_have_count(3)
