@@ -1,13 +1,26 @@
 import math
+import threading
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
+from numpy.typing import NDArray
 
 from engine.errors import InputError
 from engine.video.frames import RATE
 from femap.columns import Column, csv_pieces
-from femap.measures import MEASURE_TRACKS, MEASURES, Overview, measure_values, overlay, overview
+from femap.measures import (
+    MEASURE_TRACKS,
+    MEASURES,
+    Measurements,
+    Overview,
+    measure_values,
+    overlay,
+    overview,
+)
+from webapp.database import db
 from webapp.measures import service
 from webapp.pages import back, download
 from webapp.recordings.models import Recording
@@ -17,6 +30,28 @@ from webapp.studies.access import load, not_found
 blueprint = Blueprint("measures", __name__)
 
 OVERLAY_TICKS = 10 * RATE  # as in overlay.js
+
+_measuring = threading.Lock()  # a page asks for all its tracks at once
+
+
+class _Measured(NamedTuple):
+    measurements: Measurements
+    values: dict[str, NDArray[Any]]
+    overview: Overview
+
+
+def _measured(recording: Recording) -> _Measured:
+    with _measuring:
+        return _at_revision(db.engine, recording.id, recording.subject.revision)
+
+
+@lru_cache(maxsize=4)  # an hour takes 14 MB
+def _at_revision(database: object, recording_id: str, revision: int) -> _Measured:
+    """Threads share the value, so it must never be altered."""
+    recording = db.session.get_one(Recording, recording_id)
+    found = recording.measurements()
+    against = service.cached_rest_for(recording.subject), recording.mirrored
+    return _Measured(found, measure_values(found, *against), overview(found, *against))
 
 
 @blueprint.app_template_filter()
@@ -28,8 +63,7 @@ def shown_decimals(column: Column) -> int:
 
 @blueprint.app_template_global()
 def overview_of(recording: Recording) -> Overview:
-    rest = service.cached_rest_for(recording.subject)
-    return overview(recording.measurements(), rest, recording.mirrored)
+    return _measured(recording).overview
 
 
 @blueprint.app_template_global()
@@ -59,9 +93,9 @@ def track(recording_id: str) -> ResponseReturnValue:
     column = (
         next((c for c in MEASURE_TRACKS if c.name == request.args.get("name")), None) or not_found()
     )
-    found, rest = recording.measurements(), service.cached_rest_for(recording.subject)
+    found, measures, _ = _measured(recording)
     values = np.full(max(recording.ticks, found.ticks.max(initial=0) + 1), np.nan)
-    values[found.ticks] = measure_values(found, rest, recording.mirrored)[column.name]
+    values[found.ticks] = measures[column.name]
     rounded = values.round(column.decimals).tolist()
     return {"values": [None if math.isnan(x) else x for x in rounded]}
 
@@ -71,7 +105,7 @@ def outlines(recording_id: str) -> ResponseReturnValue:
     """The mesh and gaze of a few seconds, by tick."""
     recording = _load_measured(recording_id)
     start = request.args.get("part", 0, type=int) * OVERLAY_TICKS
-    found = recording.measurements()
+    found = _measured(recording).measurements
     return {
         str(tick): lines
         for faces in recording.current_faces().batches(start, start + OVERLAY_TICKS)
