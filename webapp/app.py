@@ -69,6 +69,7 @@ def _register_blueprints(app: Flask) -> None:
     from webapp.imports.views import blueprint as imports
     from webapp.labelling.views import blueprint as labelling
     from webapp.maintenance.views import blueprint as maintenance
+    from webapp.markers.lanes import blueprint as lanes
     from webapp.markers.views import blueprint as markers
     from webapp.measures.views import blueprint as measures
     from webapp.overview.views import blueprint as overview
@@ -87,7 +88,7 @@ def _register_blueprints(app: Flask) -> None:
     for blueprint in (
         *(accounts, studies, subjects, recordings, webcam, uploads, imports, labelling, raters),
         *(relabelling, training, analyses, live, markers, evaluations, results, exports, overview),
-        *(measures, takes, retraining, maintenance, workers),
+        *(measures, lanes, takes, retraining, maintenance, workers),
     ):
         app.register_blueprint(blueprint)
 

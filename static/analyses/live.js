@@ -10,6 +10,17 @@ import { RATE } from "./clock.js";
 const TICK_MILLISECONDS = 1000 / RATE;
 const MAX_SIDE = 640;
 const TRAIL_LENGTH = 8;
+const BLANK = "\u00a0"; // keeps a line's height
+
+/** The bar runs from 0, so that a value below it, such as a valence, goes to the left. */
+function fill(meter, value) {
+  meter.value = value ?? 0;
+  meter.nextElementSibling.textContent = value?.toFixed(meter.dataset.decimals) ?? "";
+  const place = (at) => `${(100 * (at - meter.min)) / (meter.max - meter.min)}%`;
+  meter.style.setProperty("--from", place(Math.min(0, meter.value)));
+  meter.style.setProperty("--to", place(Math.max(0, meter.value)));
+  meter.style.setProperty("--fill", meter.dataset.colour ?? "var(--accent)");
+}
 
 class LiveView extends Component {
   #watching = false;
@@ -75,24 +86,26 @@ class LiveView extends Component {
 
   #show({ status, labels, tracks, measures, cell }) {
     if (status === "no_face") return this.#showNothing("No face");
-    if (!labels) return this.#display("Measuring", "\u00a0", measures);
-    const label = status === "unfamiliar" ? `${labels.femap}? (unfamiliar)` : labels.femap;
+    if (!labels) {
+      this.#trail = [];
+      if (status === "obscured") return this.#display("Obscured", "The face is turned too far, or covered.", measures);
+      return this.#display("Measuring", BLANK, measures);
+    }
     this.#trail = [...this.#trail, cell].slice(-TRAIL_LENGTH);
-    this.#display(label, `SVM: ${labels.svm} · Swarms: ${labels.gpso}`, { ...tracks, ...measures });
+    this.#display(status === "ok" ? labels.femap : `${labels.femap}? (${status})`, BLANK, { ...tracks, ...measures }, labels);
   }
 
-  #showNothing(heading, reason = "\u00a0") {
+  #showNothing(heading, reason = BLANK) {
     this.#trail = [];
     this.#display(heading, reason, {});
   }
 
-  #display(heading, detail, values) {
+  #display(heading, detail, values, labels = null) {
     this.querySelector(".reading h2").textContent = heading;
-    this.querySelector(".others").textContent = detail;
-    for (const meter of this.querySelectorAll("meter")) {
-      meter.value = values[meter.id] ?? meter.min;
-      meter.nextElementSibling.textContent = values[meter.id]?.toFixed(meter.dataset.decimals) ?? "";
-    }
+    this.querySelector(".detail").textContent = detail;
+    for (const meter of this.querySelectorAll("meter")) fill(meter, values[meter.dataset.name]);
+    const others = this.querySelector(".others");
+    if (others) others.textContent = labels ? `SVM: ${labels.svm} · Swarms: ${labels.gpso}` : BLANK;
     const femap = this.querySelector("fe-map");
     if (femap) femap.trail = this.#trail;
   }

@@ -6,11 +6,11 @@ import { Component } from "../dom.js";
 import { notify } from "../page.js";
 import "../training/map.js";
 import { RATE, clock, tickOf } from "./clock.js";
+import { Analysis, measureLane, spanLanes } from "./lanes.js";
 import { Overlay, drawOverlay } from "./overlay.js";
 import { Timeline } from "./timeline.js";
 
 const TRAIL_TICKS = 12;
-const MAX_SPAN_LANES = 6;
 const DRAG_PIXELS = 5;
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10 * RATE, PageUp: 10 * RATE, Home: -Infinity, End: Infinity };
 
@@ -18,7 +18,8 @@ class RecordingPlayer extends Component {
   #analysis = null; // stays null for a recording that has not been analysed
   #picked = null; // the map cell whose visits are shown
   #drag = null;
-  #values = new Map(); // of the chosen measures, by their address
+  #asked = new Map(); // a request for each of `#addresses`, so that none is repeated
+  #fetched = new Map(); // their answers
 
   async connectedCallback() {
     this.canvas = this.querySelector(".timeline");
@@ -28,8 +29,7 @@ class RecordingPlayer extends Component {
     this.#recallTracks();
     this.#listen();
     this.#seek(tickOf(new URLSearchParams(location.search).get("t")));
-    if (this.dataset.timeline) this.#analysis = await api(this.dataset.timeline).catch((error) => notify(error.message));
-    await this.#loadTracks();
+    await this.#load();
   }
 
   /** Missing while the preview is being made. */
@@ -51,7 +51,7 @@ class RecordingPlayer extends Component {
     on(this, "loadedmetadata", () => this.#seek(this.timeline.tick));
     on(this.querySelector(".show-overlay"), "change", () => this.#show(this.timeline.tick));
     on(this, "change", ({ target }) => target.closest(".track-picker") && this.#chooseTracks());
-    on(document, "page-updated", () => this.#loadTracks());
+    on(document, "page-updated", () => this.#load());
     on(document, "click", ({ target }) => {
       if (target.matches(".play, video")) this.#togglePlay();
       if (target.dataset.zoom) this.timeline.zoom(Number(target.dataset.zoom));
@@ -67,7 +67,11 @@ class RecordingPlayer extends Component {
     return [...this.querySelectorAll(".track-picker :checked")];
   }
 
-  /** It changes whenever the values may have, such as with another rest or mirroring. */
+  /** An address changes whenever its answer may have, such as with another rest or a new marker. */
+  get #addresses() {
+    return [this.dataset.timeline, this.dataset.lanes, ...this.#chosen.map((box) => this.#address(box))].filter(Boolean);
+  }
+
   #address(box) {
     return `${this.dataset.track}&name=${box.value}`;
   }
@@ -79,68 +83,33 @@ class RecordingPlayer extends Component {
 
   #chooseTracks() {
     localStorage.setItem("tracks", this.#chosen.map((box) => box.value).join(" "));
-    this.#loadTracks();
+    this.#load();
   }
 
-  async #loadTracks() {
-    const wanted = this.#chosen.map((box) => this.#address(box));
-    const load = async (url) => [url, this.#values.get(url) ?? (await api(url)).values];
-    const loaded = await Promise.all(wanted.map(load)).catch((error) => notify(error.message));
+  async #load() {
+    const wanted = this.#addresses;
+    const ask = (url) =>
+      api(url).catch((error) => {
+        notify(error.message);
+        this.#asked.delete(url);
+      });
+    this.#asked = new Map(wanted.map((url) => [url, this.#asked.get(url) ?? ask(url)]));
+    const answers = await Promise.all(this.#asked.values());
     // A later choice has its own call.
-    if (wanted.join() !== this.#chosen.map((box) => this.#address(box)).join()) return;
-    this.#values = new Map(loaded);
+    if (wanted.join() !== this.#addresses.join()) return;
+    this.#fetched = new Map(wanted.map((url, n) => [url, answers[n]]));
+    const analysis = this.#fetched.get(this.dataset.timeline);
+    this.#analysis = analysis ? new Analysis(analysis) : null;
     this.#layOut();
     this.#show(this.timeline.tick);
   }
 
-  #measureLane(box) {
-    const values = this.#values.get(this.#address(box)) ?? [];
-    const [low, high] = [Number(box.dataset.low), Number(box.dataset.high)];
-    const level = (value) => Math.max(0, Math.min((value - low) / (high - low), 1));
-    return {
-      name: box.dataset.title,
-      height: 26,
-      base: level(0),
-      levelAt: (tick) => (typeof values[tick] === "number" ? level(values[tick]) : -1),
-      textAt: (tick) => values[tick]?.toFixed(box.dataset.decimals),
-    };
-  }
-
   #layOut() {
-    const lanes = [...(this.#analysis ? this.#analysisLanes() : []), ...this.#chosen.map((box) => this.#measureLane(box))];
+    const measures = this.#chosen.map((box) => measureLane(box.dataset, this.#fetched.get(this.#address(box))?.values));
+    const lanes = [...(this.#analysis?.lanes(this.dataset.methods, this.#picked) ?? []), ...measures];
     if (!lanes.length) lanes.push({ name: "Time", height: 22, spans: [] });
-    for (const [kind, name] of [["reference", "Reference"], ["marker", "Markers"]]) {
-      const spans = [...document.querySelectorAll(`[data-span=${kind}]`)].map((row) => {
-        const { start, end } = row.querySelector(".stretch").dataset;
-        return { ...row.dataset, start: Number(start), end: Number(end) };
-      });
-      // Spans that overlap get lanes of their own, so that none hides another.
-      const rows = [];
-      for (const span of spans.sort((a, b) => a.start - b.start)) {
-        const free = rows.find((row) => row.at(-1).end <= span.start) ?? rows[MAX_SPAN_LANES - 1];
-        if (free) free.push(span);
-        else rows.push([span]);
-      }
-      lanes.push(...rows.map((row, n) => ({ name: n ? "" : name, height: 20, spans: row })));
-    }
-    this.timeline.lanes = lanes;
+    this.timeline.lanes = [...lanes, ...(this.#fetched.get(this.dataset.lanes)?.lanes.flatMap(spanLanes) ?? [])];
     this.querySelector(".play").disabled = !this.#video;
-  }
-
-  #analysisLanes() {
-    const { labels, methods, tracks, unfamiliar, cells } = this.#analysis;
-    const flags = (name, isSet, colour = "#3a3d4a") => ({ name, height: 12, whole: true, colourAt: (tick) => isSet(tick) && colour });
-    return [
-      ...methods.map(({ name, guesses }) => ({ name, height: 22, colourAt: (tick) => labels[guesses[tick]]?.colour })),
-      ...tracks.map(({ name, percent }) => ({ name, height: 44, levelAt: (tick) => percent[tick] / 100 })),
-      flags("Unfamiliar", (tick) => unfamiliar[tick] > 0),
-      ...(this.#analysis.damaged.length ? [flags("Damaged", (tick) => this.#isDamaged(tick), "#8c2f39")] : []),
-      ...(this.#picked === null ? [] : [flags("This cell", (tick) => cells[tick] === this.#picked)]),
-    ];
-  }
-
-  #isDamaged(tick) {
-    return this.#analysis.damaged.some(([start, end]) => start <= tick && tick < end);
   }
 
   #togglePlay() {
@@ -167,7 +136,7 @@ class RecordingPlayer extends Component {
 
   async #show(tick) {
     this.timeline.moveTo(tick);
-    const verdict = this.#verdict(tick);
+    const verdict = this.#analysis?.verdict(tick, this.dataset.methods) ?? "";
     this.querySelector(".clock").textContent = `${clock(tick)} / ${clock(this.timeline.ticks)}`;
     this.querySelector(".now").textContent = verdict;
     this.canvas.ariaValueNow = tick / RATE;
@@ -175,18 +144,12 @@ class RecordingPlayer extends Component {
     if (this.#analysis) {
       const recent = this.#analysis.cells.slice(Math.max(0, tick - TRAIL_TICKS), tick + 1);
       this.femap.trail = recent.slice(recent.lastIndexOf(-1) + 1);
+      this.querySelectorAll(".intensities data").forEach((figure, n) => {
+        figure.textContent = figure.value = this.#analysis.valueAt(this.#analysis.graded[n], tick)?.toFixed(2) ?? "";
+      });
     }
     const lines = this.querySelector(".show-overlay").checked ? await this.overlay.at(tick, this.timeline.ticks) : {};
     if (this.#video && tick === this.timeline.tick) drawOverlay(this.querySelector(".overlay"), this.#video, lines);
-  }
-
-  #verdict(tick) {
-    if (!this.#analysis) return "";
-    const { labels, methods, tracks, unfamiliar, cells } = this.#analysis;
-    if (cells[tick] < 0) return this.#isDamaged(tick) ? "The file is damaged here" : "No face";
-    const guesses = methods.map(({ name, guesses }) => `${name}: ${labels[guesses[tick]].name}`);
-    const levels = tracks.map(({ name, percent }) => `${name.toLowerCase()} ${(percent[tick] / 100).toFixed(2)}`);
-    return [...guesses, ...levels, ...(unfamiliar[tick] ? ["unfamiliar"] : [])].join(" · ");
   }
 
   /** Shows when the face was at a cell, and goes to its next visit. */

@@ -7,6 +7,7 @@ const VALUE_WIDTH = 38;
 const AXIS_HEIGHT = 18;
 const GAP = 3;
 const LINE = 1.5;
+const AT_REST = 0.02;
 const ACCENT = "#33398f";
 const INK = "#1b1e28";
 const QUIET = "#5c6170";
@@ -16,7 +17,7 @@ const AXIS_STEPS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600].map((seconds
 /**
  * A lane is { name, height } and one of:
  *   colourAt(tick)  a colour, or nothing; with `whole`, a single tick fills its column
- *   levelAt(tick)   0 to 1, or below 0 where there is none; filled from `base`, with `textAt(tick)` beside it
+ *   series          [{ valueAt(tick), colour }], drawn from 0 within `span`, with `textAt(tick)` beside it
  *   spans           [{ start, end, name, colour }]
  */
 export class Timeline {
@@ -125,7 +126,7 @@ export class Timeline {
       context.fillStyle = "#f3f1ec";
       context.fillRect(this.#gutter, top, this.#width, lane.height);
       if (lane.spans) this.#paintSpans(context, lane, top);
-      else if (lane.levelAt) this.#paintLevels(context, lane, top);
+      else if (lane.series) this.#paintSeries(context, lane, top);
       else this.#paintColours(context, lane, top);
       top += lane.height + GAP;
     }
@@ -155,19 +156,30 @@ export class Timeline {
     }
   }
 
-  #paintLevels(context, lane, top) {
-    const [bottom, base] = [top + lane.height, (lane.base ?? 0) * (lane.height - LINE)];
-    let before = null; // the last column's height, which the line joins
-    for (const [x, levels] of this.#columns(lane.levelAt)) {
-      const height = Math.max(...levels) * (lane.height - LINE);
-      if (height >= 0) {
-        const joined = before ?? height;
-        context.fillStyle = "#c9cbe6";
-        context.fillRect(x, bottom - height, 1, height - base);
-        context.fillStyle = ACCENT;
-        context.fillRect(x, bottom - Math.max(height, joined) - LINE, 1, Math.abs(height - joined) + LINE);
+  /** A column that covers many ticks spans their lowest and highest value, so no peak is lost. */
+  #paintSeries(context, { series, span: [low, high], height }, top) {
+    const y = (value) => top + (height - LINE) * (1 - Math.max(0, Math.min((value - low) / (high - low), 1)));
+    for (const { valueAt, colour } of series) {
+      const [area, line] = [new Path2D(), new Path2D()];
+      let before = []; // the last column's last value, which the line joins
+      for (const [x, column] of this.#columns(valueAt)) {
+        const values = column.filter((value) => value !== undefined);
+        const cover = (path, reach, extra) => {
+          const [upper, lower] = [y(Math.max(...values, ...reach)), y(Math.min(...values, ...reach))];
+          path.rect(x, upper, 1, lower - upper + extra);
+        };
+        // Labels at rest would all share one line, in the colour of the last.
+        if (values.length && (!colour || Math.max(...values, ...before) > AT_REST)) {
+          cover(area, [0], LINE);
+          cover(line, before, LINE);
+        }
+        before = values.slice(-1);
       }
-      before = height >= 0 ? height : null;
+      context.fillStyle = colour ? `${colour}99` : "#c9cbe6";
+      context.fill(area);
+      // Darkened, since yellow alone would not show on the lane.
+      context.fillStyle = colour ? `color-mix(in srgb, ${colour} 80%, black)` : ACCENT;
+      context.fill(line);
     }
   }
 
@@ -178,6 +190,7 @@ export class Timeline {
       if (width <= 0) continue;
       context.fillStyle = colour;
       context.fillRect(left, top, Math.max(1, width - 1), lane.height);
+      if (width < lane.height) continue; // there may be thousands, and measuring text is slow
       const needed = context.measureText(name).width + 6;
       if (needed + 4 > width) continue;
       context.fillStyle = "#ffffffd8";

@@ -32,6 +32,10 @@ def test_the_analysis_page(trained, page, visit_video):
 
     at_rest = picture(femap)
     page.mouse.click(*at(2.05))
+    expect(now).to_contain_text("FEMap: happiness · intensity")
+    smile = page.locator(".intensities > span", has_text="happiness").locator("data")
+    assert float(smile.text_content()) > 0.7
+    link(page, "All methods").click()
     expect(now).to_contain_text("FEMap: happiness · SVM: happiness · Swarms: happiness")
     assert video.evaluate("video => video.currentTime") == pytest.approx(2.0, abs=0.05)
     assert picture(femap) != at_rest
@@ -65,6 +69,7 @@ def test_the_analysis_page(trained, page, visit_video):
     expect(page.get_by_label("From", exact=True)).to_have_value("0:03.8")
     page.get_by_label("Label or marker's name").fill("gasp")
     button(page, "Mark as reference").click()
+    wait_for(lambda: timeline.bounding_box()["height"] > box["height"])  # by the new lane
     expect(page.locator("#spans-reference .span")).to_contain_text("0:03.8 – 0:05.0")
     button(page, "Add to calibration and retrain").click()
     expect(page.get_by_text("read by model 2")).to_be_visible()

@@ -75,6 +75,11 @@ def test_the_live_view_follows_the_face_and_stores_only_on_request(trained, open
         for label in ("happiness", "neutral")
     }
     assert len(pictures) == 2
+    for meter in ("intensity_happiness", "valence"):
+        page.wait_for_function(f"() => document.getElementById('{meter}').value > 0.7")
+    expect(page.get_by_text("Swarms: ")).to_be_hidden()
+    page.get_by_text("SVM and swarms").click()
+    expect(page.get_by_text("Swarms: ")).to_be_visible()
     assert set((trained.data / "subjects").rglob("*")) == files
 
     button(page, "Record").dblclick()

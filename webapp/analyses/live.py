@@ -16,9 +16,11 @@ from PIL import Image
 
 from engine.errors import InputError
 from engine.face.finder import FaceFinder
+from engine.predictions import Predictions
 from engine.types import ImageArray
 from femap import live
-from femap.analysis import TRACKS
+from femap.analysis import Analysis, intensity_column
+from femap.columns import Column
 from femap.measures import MEASURE_TRACKS
 from femap.model import Model
 from femap.reading import face_weights
@@ -27,6 +29,7 @@ from webapp.measures.service import cached_rest_for, request_rest
 from webapp.recordings.reading import known_appearance
 from webapp.settings import settings
 from webapp.studies.access import load
+from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.training.fitting import open_model
 from webapp.training.models import StoredModel
@@ -51,9 +54,18 @@ def page(subject_id: str) -> ResponseReturnValue:
         subject=subject,
         model=model,
         is_upgrading=is_upgrading,
-        tracks=TRACKS,
+        tracks=_tracks(model) if model else {},
         measures=MEASURE_TRACKS,
     )
+
+
+def _tracks(model: StoredModel) -> dict[Column, str | None]:
+    """The columns that the model answers with. A label's own intensity has its colour."""
+    colours = {intensity_column(label): colour for label, colour in palette(model.study).items()}
+    nothing = Analysis(
+        Predictions.none(len(model.labels)), model.labels, np.empty(0, object), range(0)
+    )
+    return {column: colours.get(column) for column in nothing.tracks()}
 
 
 @blueprint.post("/subjects/<subject_id>/live")

@@ -1,11 +1,13 @@
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+import numpy as np
+from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from flask_wtf.file import FileField, FileRequired
 from wtforms import BooleanField, StringField
 from wtforms.validators import InputRequired
 
-from femap.analysis import PER_FACE, TRACKS, frame_columns
+from engine.runs import runs_of
+from femap.analysis import frame_columns, intensity_column
 from femap.columns import csv_pieces
 from femap.labels import STATUS_COLOURS
 from femap.measures import MEASURE_TRACKS
@@ -13,6 +15,7 @@ from femap.names import shown_name
 from femap.summaries import EPISODES, episode_rows
 from webapp.accounts.guard import current_account
 from webapp.analyses import service, spans
+from webapp.analyses.methods import shown_methods
 from webapp.analyses.models import Span, SpanKind, StoredAnalysis
 from webapp.analyses.span_tables import import_references
 from webapp.database import db
@@ -27,7 +30,7 @@ from webapp.recordings.reading import request_preview
 from webapp.recordings.service import add_stretch, name_of, recordings_of, remove_segment
 from webapp.recordings.times import clipping, parse_stretch, parse_tick
 from webapp.steps import advance
-from webapp.studies.access import load, not_found
+from webapp.studies.access import load
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.training.service import request_model
@@ -67,14 +70,13 @@ def index(subject_id: str) -> ResponseReturnValue:
 @blueprint.get("/recordings/<recording_id>")
 def show(recording_id: str) -> ResponseReturnValue:
     recording = load(Recording, recording_id)
-    method = request.args.get("method", "femap")
-    if method not in METHOD_NAMES:
-        not_found()
+    methods, method = shown_methods(METHOD_NAMES)
     preview_job, measuring_job = request_preview(recording), request_measures(recording)
     db.session.commit()  # the rest may take a while
     job = latest_jobs(recording.subject_id, Kind.READ, Kind.ANALYSE).get(recording.id)
     analysis = service.analysis_of(recording)
     opened = analysis.open() if analysis else None
+    tracks = opened.tracks() if opened else {}
     results = (
         analysis
         and opened
@@ -82,6 +84,7 @@ def show(recording_id: str) -> ResponseReturnValue:
             "episodes": opened.episodes(method),
             "unfamiliar": opened.unfamiliar_stretches(),
             "times": opened.times(method),
+            "graded": [label for label in opened.labels if intensity_column(label) in tracks],
             "trained_on": service.trained_on(analysis),
         }
     )
@@ -96,7 +99,7 @@ def show(recording_id: str) -> ResponseReturnValue:
         analysis=analysis,
         results=results,
         method=method,
-        methods=METHOD_NAMES,
+        methods=methods,
         spans={kind: spans.spans_of(recording, kind) for kind in SpanKind},
         palette=palette(recording.study),
     )
@@ -110,10 +113,11 @@ def analyse(recording_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/analyses/<analysis_id>/timeline.json")
 def timeline(analysis_id: str) -> ResponseReturnValue:
-    """What the player draws, with a whole number for each tick: -1 where there is no face."""
+    """What the player draws, with a whole number for each tick: -1 where no face can be read."""
     stored = load(StoredAnalysis, analysis_id)
     analysis, colours = stored.open(), palette(stored.study)
     found = analysis.predictions
+    track_colours = {intensity_column(label): colours[label] for label in analysis.labels}
 
     def by_tick(values: object) -> list[int]:
         return analysis.by_tick(values, -1, int).tolist()
@@ -125,11 +129,20 @@ def timeline(analysis_id: str) -> ResponseReturnValue:
             for method, name in METHOD_NAMES.items()
         ],
         "tracks": [
-            {"name": c.title, "percent": by_tick((100 * PER_FACE[c](analysis, "femap")).round())}
-            for c in TRACKS
+            {
+                "name": column.title,
+                "colour": track_colours.get(column),  # only a label's own intensity has one
+                "span": column.span,
+                "percent": by_tick((100 * values).round()),
+            }
+            for column, values in analysis.tracks().items()
         ],
         "unfamiliar": by_tick(found.unfamiliar),
-        "damaged": analysis.damaged,
+        "missing": [
+            {"status": status, "colour": STATUS_COLOURS[status], "stretches": stretches}
+            for status in ("obscured", "doubted", "damaged")
+            if (stretches := runs_of(np.flatnonzero(analysis.status == status)))
+        ],
         "cells": by_tick(found.cells),
     }
 
