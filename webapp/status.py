@@ -9,7 +9,7 @@ from sqlalchemy.orm import aliased
 
 from webapp.analyses.service import analyses_of
 from webapp.database import db
-from webapp.evaluations.service import held_out_accuracy
+from webapp.evaluations.accuracy import Accuracy, accuracy_of
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job, State
 from webapp.labelling.service import current_tree, is_outdated
@@ -39,7 +39,7 @@ class Status:
     standing: str | None  # of the model that was trained last, if one is in use
     model_follows_labels: bool  # the one that was trained last, whether it is in use or not
     upgrade_note: str | None
-    accuracy: float | None
+    accuracy: Accuracy | None
 
     @property
     def has_results_due(self) -> bool:
@@ -77,7 +77,7 @@ def status_of(subject: Subject) -> Status:
         standing=last.standing if last else None,
         model_follows_labels=bool(last and tree and follows_labels(last, tree)),
         upgrade_note=model.upgrade_note if model else None,
-        accuracy=held_out_accuracy(model) if model else None,
+        accuracy=accuracy_of(model) if model else None,
     )
 
 

@@ -1,9 +1,9 @@
 """Cross-validation in which each fold repeats the whole training, from the features on."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from engine.evaluation.folds import Piece, plan_folds, training_frames
 from engine.evaluation.refit import NO_LABEL, TrainingInputs
 from engine.evaluation.scores import (
     BASELINES,
+    OBSCURED,
     SCORED,
     Comparison,
+    Interval,
     Scores,
     compare,
     predict_all,
@@ -26,6 +28,7 @@ from engine.evaluation.truth import (
     ReferenceEpisode,
     codes_of,
     find_ground_truth,
+    number_takes,
 )
 from engine.labels import NEUTRAL
 from engine.model import Analyser, labels_by_tau, train_model
@@ -39,6 +42,7 @@ class Design(TypedDict):
     pieces: dict[str, int]  # by kind
     frames: int
     unscored_frames: int
+    missing_frames: NotRequired[int]  # those of the unscored that were obscured or doubted
     frames_by_label: dict[str, int]
     frames_by_source: dict[str, int]
 
@@ -46,6 +50,7 @@ class Design(TypedDict):
 class TauScore(TypedDict):
     tau: float | None  # None is the plain kernel
     balanced_accuracy: float
+    interval: NotRequired[Interval]
 
 
 @dataclass(frozen=True)
@@ -63,8 +68,12 @@ def evaluate(
     inputs: TrainingInputs,
     episodes: Mapping[str, Sequence[ReferenceEpisode]],
     progress: Progress = ignore_progress,
+    doubted: Collection[str] = (),
 ) -> HeldOut | None:
-    """None if fewer than two labels can be held out. `episodes` are by recording."""
+    """None if fewer than two labels can be held out and scored.
+
+    `episodes` are by recording. `doubted` recordings are trained on, but not scored.
+    """
     calibration, labels = inputs.calibration, inputs.labelling.labels
     truth = find_ground_truth(inputs, episodes)
     folds = plan_folds(calibration, truth, int(codes_of([NEUTRAL], labels)[0]))
@@ -81,13 +90,23 @@ def evaluate(
     piece_of = np.full(len(calibration), -1)
     for number, piece in enumerate(pieces):
         piece_of[piece.frames] = number
-    scored = truth.clear & (piece_of >= 0) & np.isin(truth.labels, testable)
+    is_doubted = np.array([segment.recording in doubted for segment in calibration.segments])
+    due = truth.clear & (piece_of >= 0) & np.isin(truth.labels, testable)
+    scored = due & (predictions.guesses[:, 0] != OBSCURED) & ~is_doubted[calibration.segment_of]
     right, guesses = truth.labels[scored], predictions.guesses[scored]
-    by_tau = [(tau, score(right, at[scored], labels)) for tau, at in predictions.by_tau.items()]
+    if len(np.unique(right)) < 2:
+        return None
+    takes = number_takes(calibration, truth.labels)[scored]
+    by_tau = {
+        tau: score(right, at[scored], takes, labels) for tau, at in predictions.by_tau.items()
+    }
     return HeldOut(
-        design=_design(folds, truth, scored, labels),
-        scores=score_methods(right, guesses, labels),
-        taus=[TauScore(tau=tau, balanced_accuracy=s["balanced_accuracy"]) for tau, s in by_tau],
+        design=_design(folds, truth, due, scored, labels),
+        scores=score_methods(right, guesses, takes, labels),
+        taus=[
+            TauScore(tau=tau, balanced_accuracy=s["balanced_accuracy"], interval=s["interval"])
+            for tau, s in by_tau.items()
+        ],
         comparisons=[compare(method, right, guesses, piece_of[scored]) for method in BASELINES],
         guesses=np.where(np.isin(truth.labels, testable)[:, None], predictions.guesses, NO_LABEL),
     )
@@ -115,17 +134,23 @@ class _FoldPredictions:
         codes = codes_of(model.labels, rest.labelling.labels)
         held = [whole.faces(piece.frames) for piece in fold]
         for piece, faces in zip(fold, held, strict=True):
-            self.guesses[piece.frames] = codes[predict_all(model, Analyser(model), faces)]
+            answers = predict_all(model, Analyser(model), faces)
+            self.guesses[piece.frames] = np.where(answers < 0, answers, codes[answers.clip(0)])
         frames = np.concatenate([piece.frames for piece in fold])
+        by_map = self.guesses[frames, 0]  # a frame's status is the same for every method
         for tau, parts in labels_by_tau(*training, held).items():
             predictions = self.by_tau.setdefault(tau, np.full(len(whole), NO_LABEL))
-            predictions[frames] = codes[np.concatenate(parts)]
+            predictions[frames] = np.where(by_map < 0, by_map, codes[np.concatenate(parts)])
         progress(1.0)
         return True
 
 
 def _design(
-    folds: list[list[Piece]], truth: GroundTruth, scored: BoolArray, labels: list[str]
+    folds: list[list[Piece]],
+    truth: GroundTruth,
+    due: BoolArray,
+    scored: BoolArray,
+    labels: list[str],
 ) -> Design:
     def tally(codes: IntArray, names: Sequence[str]) -> dict[str, int]:
         return {names[i]: int(n) for i, n in enumerate(np.bincount(codes[scored])) if n}
@@ -135,6 +160,7 @@ def _design(
         pieces=dict(Counter(piece.kind for fold in folds for piece in fold)),
         frames=int(scored.sum()),
         unscored_frames=int((~scored).sum()),
+        missing_frames=int((due & ~scored).sum()),
         frames_by_label=tally(truth.labels, labels),
         frames_by_source=tally(truth.sources, SOURCES),
     )

@@ -9,7 +9,7 @@ import numpy as np
 from engine.calibration import Calibration
 from engine.evaluation.folds import MARGIN
 from engine.evaluation.refit import NO_LABEL
-from engine.evaluation.scores import SCORED, Scores, predict_all, score_methods
+from engine.evaluation.scores import OBSCURED, SCORED, Scores, predict_all, score_methods
 from engine.evaluation.truth import ReferenceEpisode, episode_labels
 from engine.face.faces import Faces
 from engine.model import Analyser, Recognisers
@@ -18,22 +18,34 @@ from engine.types import IntArray
 
 @dataclass(frozen=True)
 class ReferencePredictions:
-    """(n,) reference labels and (n, methods) predictions, as indices into the model's labels."""
+    """The frames that can be scored, and how many more were obscured.
+
+    Attributes:
+        truth: (n,) indices into the model's labels.
+        guesses: (n, methods) as `predict_all` gives them.
+        takes: (n,) the number of each frame's episode.
+    """
 
     truth: IntArray
     guesses: IntArray
+    takes: IntArray
+    obscured: int
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def scores(self, labels: Sequence[str]) -> Scores | None:
-        return score_methods(self.truth, self.guesses, labels) if len(self) else None
+        return score_methods(self.truth, self.guesses, self.takes, labels) if len(self) else None
 
     @classmethod
     def join(cls, parts: Sequence["ReferencePredictions"]) -> Self:
+        """The parts share no episode."""
+        none = np.empty(0, int)
         return cls(
-            np.concatenate([np.empty(0, int), *(part.truth for part in parts)]),
+            np.concatenate([none, *(part.truth for part in parts)]),
             np.concatenate([np.empty((0, len(SCORED)), int), *(part.guesses for part in parts)]),
+            np.concatenate([none, *(p.takes * len(parts) + i for i, p in enumerate(parts))]),
+            sum(part.obscured for part in parts),
         )
 
 
@@ -52,14 +64,16 @@ class ReferenceScorer:
         """`batches` are the recording's faces, and are not read if no episode needs them."""
         trained = self.calibration.ticks[self._frames_of(recording)]
         unseen = [e for e in episodes if not _count_between(trained, e.start, e.end)]
-        analyser, parts = Analyser(self.model), []
-        for faces in batches if unseen else ():
-            guesses = predict_all(self.model, analyser, faces)
-            _, truth = episode_labels(faces.ticks, unseen, self.model.labels)
-            near = _count_between(trained, faces.ticks - MARGIN, faces.ticks + MARGIN + 1)
-            scored = (truth != NO_LABEL) & (near == 0)
-            parts.append(ReferencePredictions(truth[scored], guesses[scored]))
-        return ReferencePredictions.join(parts)
+        analyser = Analyser(self.model)
+        parts = [
+            (faces.ticks, predict_all(self.model, analyser, faces))
+            for faces in (batches if unseen else ())
+        ]
+        if not parts:
+            return ReferencePredictions.join([])
+        ticks, guesses = map(np.concatenate, zip(*parts, strict=True))
+        apart = _count_between(trained, ticks - MARGIN, ticks + MARGIN + 1) == 0
+        return self._within(unseen, ticks[apart], guesses[apart])
 
     def by_folds(
         self, recording: str, episodes: Sequence[ReferenceEpisode]
@@ -67,10 +81,18 @@ class ReferenceScorer:
         if self.held_out is None:
             return ReferencePredictions.join([])
         frames = self._frames_of(recording)
-        _, truth = episode_labels(self.calibration.ticks[frames], episodes, self.model.labels)
-        guesses = self.held_out[frames]
-        scored = (truth != NO_LABEL) & (guesses[:, 0] != NO_LABEL)
-        return ReferencePredictions(truth[scored], guesses[scored])
+        frames = frames[self.held_out[frames, 0] != NO_LABEL]
+        return self._within(episodes, self.calibration.ticks[frames], self.held_out[frames])
+
+    def _within(
+        self, episodes: Sequence[ReferenceEpisode], ticks: IntArray, guesses: IntArray
+    ) -> ReferencePredictions:
+        _, truth = episode_labels(ticks, episodes, self.model.labels)
+        takes = np.searchsorted(sorted(episode.start for episode in episodes), ticks, "right")
+        known, obscured = truth != NO_LABEL, guesses[:, 0] == OBSCURED
+        scored = known & ~obscured
+        missing = int(np.sum(known & obscured))
+        return ReferencePredictions(truth[scored], guesses[scored], takes[scored], missing)
 
     def _frames_of(self, recording: str) -> IntArray:
         own = [i for i, s in enumerate(self.calibration.segments) if s.recording == recording]

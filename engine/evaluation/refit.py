@@ -15,6 +15,7 @@ from engine.presets import Preset
 from engine.types import BoolArray, IntArray, Progress
 
 NO_LABEL = -1
+NO_CATEGORY = -2
 MAX_SPLITS = 4
 
 
@@ -24,7 +25,8 @@ class Labelling:
 
     Attributes:
         labels: the model's.
-        given: (frames,) index into `labels`, or `NO_LABEL` in an excluded category.
+        given: (frames,) index into `labels`, `NO_LABEL` in an excluded category, or `NO_CATEGORY`
+            where the app put the frame in none, so that nobody decided anything.
         accepted: (frames,) whether that label was simply its category's suggestion.
     """
 
@@ -34,10 +36,16 @@ class Labelling:
 
     @classmethod
     def of(
-        cls, labels: list[str], frames: int, categories: Sequence[tuple[IntArray, str, str | None]]
+        cls,
+        labels: list[str],
+        frames: int,
+        categories: Sequence[tuple[IntArray, str, str | None]],
+        excluded: Sequence[IntArray] = (),
     ) -> Self:
-        """From each kept category's frames, label and suggestion."""
-        given, accepted = np.full(frames, NO_LABEL), np.zeros(frames, bool)
+        """From each kept category's frames, label and suggestion, and the others' frames."""
+        given, accepted = np.full(frames, NO_CATEGORY), np.zeros(frames, bool)
+        for own in excluded:
+            given[own] = NO_LABEL
         for own, label, suggestion in categories:
             given[own], accepted[own] = labels.index(label), label == suggestion
         return cls(labels, given, accepted)
@@ -48,6 +56,11 @@ class Labelling:
         # An accepted suggestion also depended on held-out frames, so use this node's own.
         if node.suggestion in self.labels:
             votes = np.where(self.accepted[node.frames], self.labels.index(node.suggestion), votes)
+        votes = votes[votes != NO_CATEGORY]
+        if not len(votes):
+            return (
+                self.labels.index(node.suggestion) if node.suggestion in self.labels else NO_LABEL
+            )
         choices, counts = np.unique(votes, return_counts=True)
         return int(choices[counts.argmax()])
 
@@ -70,7 +83,7 @@ class TrainingInputs:
         """A new space and its categories, split further where a label would otherwise be lost."""
         space, root = find_categories(self.calibration, self.preset, self.seed, progress)
         leaves, given = list(root.leaves()), self.labelling.given
-        chosen = set(given[~self.labelling.accepted]) - {NO_LABEL}
+        chosen = set(given[~self.labelling.accepted]) - {NO_LABEL, NO_CATEGORY}
         for _ in range(MAX_SPLITS):
             lost = list(chosen - {self.labelling.label_for(leaf) for leaf in leaves})
             if not lost:

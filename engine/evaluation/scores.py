@@ -1,25 +1,35 @@
 """Each method's predictions, scored against reference labels."""
 
 from collections.abc import Sequence
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
-from sklearn.metrics import confusion_matrix, recall_score
+from scipy.special import betaincinv
 
 from engine.face.faces import Faces
 from engine.model import Analyser, Recognisers, baseline_labels
 from engine.predictions import METHODS
-from engine.types import BoolArray, IntArray
+from engine.types import BoolArray, FloatArray, IntArray
 
 BASELINES = {"svm": "plain_svm", "gpso": "nearest_target"}
 SCORED = (*METHODS, *BASELINES.values())
 RESAMPLES = 1000
+UNFAMILIAR, OBSCURED = -2, -3
+"""Answers that are no label. The first is never right, and the second is not scored."""
+
+Interval = tuple[float, float]  # 95%
 
 
 class Score(TypedDict):
+    """Release 0.1.0 stored only the first three, with unfamiliar frames under their best guess."""
+
     balanced_accuracy: float
     recall: dict[str, float]
-    confusion: dict[str, dict[str, int]]  # frames by reference label, then by prediction
+    confusion: dict[str, dict[str, int]]  # familiar frames by reference label, then by prediction
+    interval: NotRequired[Interval]
+    recall_interval: NotRequired[dict[str, Interval]]
+    unfamiliar_by_label: NotRequired[dict[str, int]]
+    takes_by_label: NotRequired[dict[str, int]]  # for neutral, stretches of rest
 
 
 Scores = dict[str, Score]
@@ -30,31 +40,58 @@ class Comparison(TypedDict):
     method: str
     baseline: str
     difference: float  # in balanced accuracy
-    interval: tuple[float, float]  # 95%
+    interval: Interval
     verdict: Literal["better", "worse", "unclear"]
 
 
 def predict_all(model: Recognisers, analyser: Analyser, faces: Faces) -> IntArray:
-    """(n, methods) indices into the model's labels, in the order of `SCORED`."""
+    """(n, methods) answers in the order of `SCORED`, as indices into the model's labels."""
     predictions = analyser.feed(faces)
     found = baseline_labels(model, faces) | {m: predictions.labels(m) for m in METHODS}
-    return np.column_stack([found[method] for method in SCORED])
+    answers = np.column_stack([found[method] for method in SCORED]).astype(int)
+    answers[predictions.unfamiliar] = UNFAMILIAR
+    answers[~predictions.readable] = OBSCURED
+    return answers
 
 
-def score(truth: IntArray, predictions: IntArray, labels: Sequence[str]) -> Score:
-    """Scores over the labels that occur in `truth`. A prediction may be any of `labels`."""
-    present = np.unique(truth)
-    counts = confusion_matrix(truth, predictions, labels=range(len(labels)))
-    recalls = recall_score(truth, predictions, labels=present, average=None)
+def score(truth: IntArray, answers: IntArray, takes: IntArray, labels: Sequence[str]) -> Score:
+    """Scores over the labels that occur in `truth`. A take's frames share a number in `takes`."""
+    own = {labels[code]: truth == code for code in np.unique(truth)}
+    recall = {label: float(np.mean(answers[at] == truth[at])) for label, at in own.items()}
+    lengths = {label: np.unique(takes[at], return_counts=True)[1] for label, at in own.items()}
+    accuracy = float(np.mean(list(recall.values())))
     return Score(
-        balanced_accuracy=float(recalls.mean()),
-        recall=dict(zip((labels[i] for i in present), recalls.tolist(), strict=True)),
-        confusion={labels[i]: dict(zip(labels, counts[i].tolist(), strict=True)) for i in present},
+        balanced_accuracy=accuracy,
+        recall=recall,
+        confusion={
+            label: {name: int(np.sum(answers[at] == code)) for code, name in enumerate(labels)}
+            for label, at in own.items()
+        },
+        interval=interval(accuracy, np.concatenate([n / n.sum() for n in lengths.values()])),
+        recall_interval={label: interval(recall[label], lengths[label]) for label in own},
+        unfamiliar_by_label={x: int(np.sum(answers[at] == UNFAMILIAR)) for x, at in own.items()},
+        takes_by_label={label: len(lengths[label]) for label in own},
     )
 
 
-def score_methods(truth: IntArray, guesses: IntArray, labels: Sequence[str]) -> Scores:
-    return {method: score(truth, guesses[:, i], labels) for i, method in enumerate(SCORED)}
+def interval(share: float, weights: FloatArray | IntArray) -> Interval:
+    """The Clopper-Pearson interval of a weighted mean over takes, at Kish's effective sample size.
+
+    A take's frames are near copies, so it counts as one trial. Resampling takes would instead
+    give 100% no width, however few they are.
+    """
+    trials = weights.sum() ** 2 / np.square(weights).sum()
+    right, wrong = share * trials, (1 - share) * trials
+    return (
+        float(betaincinv(right, wrong + 1, 0.025)) if right else 0.0,
+        float(betaincinv(right + 1, wrong, 0.975)) if wrong else 1.0,
+    )
+
+
+def score_methods(
+    truth: IntArray, guesses: IntArray, takes: IntArray, labels: Sequence[str]
+) -> Scores:
+    return {method: score(truth, guesses[:, i], takes, labels) for i, method in enumerate(SCORED)}
 
 
 def compare(method: str, truth: IntArray, guesses: IntArray, pieces: IntArray) -> Comparison:

@@ -7,7 +7,7 @@ from typing import TypedDict
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from engine.evaluation.refit import TrainingInputs
+from engine.evaluation.refit import NO_CATEGORY, TrainingInputs
 from engine.types import IntArray, Progress, ignore_progress, part_of
 
 SEEDS = 5
@@ -29,7 +29,7 @@ class Stability(TypedDict):
 
 def measure_stability(inputs: TrainingInputs, progress: Progress = ignore_progress) -> Stability:
     seeds = [(inputs.seed + step) % 2**32 for step in range(SEEDS)]
-    categories, labels = np.empty((2, SEEDS, len(inputs.calibration)), int)
+    categories, labels = np.full((2, SEEDS, len(inputs.calibration)), NO_CATEGORY)
     for row, seed in enumerate(seeds):
         _, leaves = replace(inputs, seed=seed).find_leaves(part_of(progress, row, SEEDS))
         for number, leaf in enumerate(leaves):

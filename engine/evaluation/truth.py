@@ -7,15 +7,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from engine.evaluation.refit import NO_LABEL, TrainingInputs
+from engine.calibration import Calibration
+from engine.evaluation.refit import NO_CATEGORY, NO_LABEL, TrainingInputs
 from engine.features.pca import fit_pca
 from engine.features.weak_labels import infer_weak_labels
+from engine.runs import runs_of
 from engine.types import BoolArray, IntArray
 
-SOURCES = ("episodes", "held", "alternating", "categories")
+SOURCES = ("episodes", "takes", "held", "alternating", "categories")
 """Most independent first."""
 TRANSITION = 2
 """Frames left unscored on each side of an inferred change of label."""
+MAX_LAPSE = 2
+"""Frames of another label that do not make two takes of one."""
 
 
 class ReferenceEpisode(NamedTuple):
@@ -48,17 +52,25 @@ def find_ground_truth(
     calibration, known = inputs.calibration, inputs.labelling.labels
     weak_labels = infer_weak_labels(calibration, fit_pca(calibration, inputs.seed))
     named = np.append(codes_of(weak_labels.expressions, known), NO_LABEL)[weak_labels.names]
-    labels = inputs.labelling.given.copy()
+    for segment, frames in calibration.spans():
+        if segment.expression in known:
+            takes = [ReferenceEpisode(*take, segment.expression) for take in segment.takes or ()]
+            marked, marks = episode_labels(segment.faces.ticks, takes, known)
+            named[frames[marked]] = marks[marked]
+    in_no_category = inputs.labelling.given == NO_CATEGORY
+    labels = np.where(in_no_category, NO_LABEL, inputs.labelling.given)
     sources = np.full(len(labels), SOURCES.index("categories"))
     clear = ~weak_labels.blinks
     # Keep the category's label where no recording is named after that label.
     by_name = (named != NO_LABEL) & np.isin(labels, [NO_LABEL, *np.unique(named)])
 
     for segment, frames in calibration.spans():
-        own = frames[by_name[frames]]
-        labels[own], sources[own] = named[own], SOURCES.index(segment.pattern)
-        clear[frames] &= _steady(labels[frames])
-        clear[own] |= segment.pattern == "held"
+        own, source = frames[by_name[frames]], segment.pattern if segment.takes is None else "takes"
+        labels[own], sources[own] = named[own], SOURCES.index(source)
+        clear[frames] &= _steady(labels[frames], in_no_category[frames] & ~by_name[frames])
+        clear[own] |= source == "held"
+        if source == "alternating":
+            clear[own] &= ~in_no_category[own]
 
         marked, marks = episode_labels(
             segment.faces.ticks, episodes.get(segment.recording, ()), known
@@ -66,6 +78,18 @@ def find_ground_truth(
         own = frames[marked]
         labels[own], sources[own], clear[own] = marks[marked], SOURCES.index("episodes"), True
     return GroundTruth(labels, sources, clear & (labels != NO_LABEL))
+
+
+def number_takes(calibration: Calibration, labels: IntArray) -> IntArray:
+    """For each frame, a number that it shares with the rest of its take, or stretch of rest."""
+    takes = np.empty(len(labels), int)
+    for _, frames in calibration.spans():
+        for label in np.unique(labels[frames]):
+            own = frames[labels[frames] == label]
+            # By frame, not by tick: a face that was lost for a while is still in the same take.
+            for start, end in runs_of(own, MAX_LAPSE):
+                takes[own[(own >= start) & (own < end)]] = start
+    return takes
 
 
 def episode_labels(
@@ -83,6 +107,8 @@ def codes_of(names: Sequence[str], known: Sequence[str]) -> IntArray:
     return np.array([known.index(name) if name in known else NO_LABEL for name in names], int)
 
 
-def _steady(labels: IntArray) -> BoolArray:
+def _steady(labels: IntArray, passing: BoolArray) -> BoolArray:
+    """Frames known to be `passing` are a margin themselves, and need none around them."""
     window = 2 * TRANSITION + 1
-    return maximum_filter1d(labels, window) == minimum_filter1d(labels, window)
+    highest = maximum_filter1d(np.where(passing, labels.min(), labels), window)
+    return highest == minimum_filter1d(np.where(passing, labels.max(), labels), window)

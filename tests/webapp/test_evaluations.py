@@ -1,4 +1,5 @@
 import io
+import re
 
 from engine.drawing import write_video
 from engine.labels import BASIC_LABELS
@@ -31,6 +32,12 @@ def test_a_report_and_how_it_grows_stale(trained, lab, ada, p01, tmp_path):
     assert set(report["scores"]["femap"]["recall"]) == set(BASIC_LABELS)
     accuracy = report["scores"]["femap"]["balanced_accuracy"]
     assert held_out_accuracy(latest_model(p01)) == accuracy > 0.9
+    low, high = report["scores"]["femap"]["interval"]
+    assert low < 0.87 < accuracy <= high
+    assert f"(95% interval {100 * low:.0f}–{high:.0%}) over 18 takes and" in report["accuracy"]
+    assert "the app's own takes (consistency only)" in report["accuracy"]
+    overview = " ".join(ada.get(f"/studies/{p01.study_id}").text.split())
+    assert re.search(rf"{100 * low:.0f}–{high:.0%}.*18 takes of 7 labels.*consistency", overview)
     assert len(set(report["stability"]["seeds"])) == 5
     assert report["stability"]["labels"]["mean"] > 0.7
     assert {None, 0.18} < {each["tau"] for each in report["taus"]}
@@ -48,6 +55,8 @@ def test_a_report_and_how_it_grows_stale(trained, lab, ada, p01, tmp_path):
     assert trained.json("evaluate", "p01") == report
     printed = trained.run("evaluate", "p01").stdout
     assert "whole repetitions" in printed
+    assert report["accuracy"] in printed
+    assert "against episodes that a rater marked and an imported truth table" in printed
     assert "The model does not know pain" in printed
 
     trained.add_account("eve")

@@ -70,6 +70,7 @@ def test_a_renamed_label_is_renamed_in_every_result_without_retraining(lab, ada,
     assert after.score_Grin.equals(before.score_Grni)
     assert not (is_stale(latest_model(p01)) or is_outdated(current_tree(p01)) or lab.work())
     assert "Grin" in latest_evaluation(p01).report["scores"]["femap"]["recall"]
+    assert "Grni" not in str(latest_evaluation(p01).report)
     assert "It is now called “Grin”" in ada.get("/jobs").text
     for tab in ("", "/categories", "/femap", "/analyses", "/evaluation"):
         page = ada.get(f"/subjects/{p01.id}{tab}").text

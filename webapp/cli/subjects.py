@@ -111,9 +111,10 @@ def show(code: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("code", metavar="SUBJECT")
+@click.option("--again", is_flag=True, help="Score it again, even if its report is current.")
 @json_option
 @queue_option
-def evaluate(code: str, as_json: bool, queue: bool) -> None:
+def evaluate(code: str, again: bool, as_json: bool, queue: bool) -> None:
     """Score SUBJECT's latest model on held-out frames and on reference episodes."""
     from webapp.cli.terminal import finish_jobs, report_lines
     from webapp.evaluations import findings, service
@@ -126,7 +127,7 @@ def evaluate(code: str, as_json: bool, queue: bool) -> None:
     open_app(queue)
     subject = subject_coded(code)
     evaluation = service.latest_evaluation(subject)
-    if evaluation is None or service.why_stale(evaluation) or active_jobs(subject.id):
+    if again or evaluation is None or service.why_stale(evaluation) or active_jobs(subject.id):
         job = service.request_evaluation(subject)
         commit()
         if queue:

@@ -13,13 +13,14 @@ from rich.text import Text
 from femap.labels import ink_on
 from webapp.cli.shell import complain, progress_bar, say
 from webapp.database import db
-from webapp.evaluations.findings import TOO_LITTLE, findings_of
+from webapp.evaluations.accuracy import held_out, on_references, percent_range
+from webapp.evaluations.findings import TOO_LITTLE, coverage, findings_of
 from webapp.evaluations.models import Report
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job
 from webapp.jobs.run import Watcher
 from webapp.labelling.models import Tree
-from webapp.messages import SCORED_NAMES, counted, percent
+from webapp.messages import SCORED_NAMES, percent
 from webapp.recordings.models import Recording
 from webapp.recordings.service import name_of
 from webapp.retraining.service import comparison_of
@@ -30,7 +31,7 @@ from webapp.training.service import waiting_model
 from webapp.workers.runner import run_jobs
 
 if TYPE_CHECKING:  # these would bring scikit-learn along
-    from engine.evaluation.scores import Scores
+    from engine.evaluation.scores import Interval, Scores
 
 
 def finish_jobs(subject: Subject) -> bool:
@@ -91,12 +92,9 @@ def report_lines(report: Report) -> Iterator[str]:
     if references["recordings"]:
         yield "\nAgainst reference episodes"
     for row in references["recordings"]:
-        scored = row["frames_by_model"] + row["frames_by_folds"]
-        marked = counted(row["marked_frames"], "frame")
-        yield f"{row['name']}: {scored:,} of {marked} scored; {'; '.join(row['origins'])}."
-        if row["unknown_labels"]:
-            yield f"  The model does not know {', '.join(row['unknown_labels'])}."
+        yield f"{row['name']}, {'; '.join(row['origins'])}: {coverage(row)}"
     if references["scores"]:
+        yield f"The FEMap's balanced accuracy is {on_references(report)}"
         yield from _table(references["scores"])
 
 
@@ -105,10 +103,12 @@ def _held_out(report: Report) -> Iterator[str]:
     if not (findings and scores and stability):
         yield TOO_LITTLE
         return
+    yield f"The FEMap's balanced accuracy on held-out frames is {held_out(report)}"
     yield from _table(scores)
     yield from (*findings.held_out, *findings.reference_labels, *findings.baselines)
     taus = (
-        f"{t['tau'] or 'plain'} {percent(t['balanced_accuracy'])}" for t in report["taus"] or []
+        f"{t['tau'] or 'plain'} {_share(t['balanced_accuracy'], t.get('interval'))}"
+        for t in report["taus"] or []
     )
     yield f"The SVM by tau: {', '.join(taus)}."
     yield (
@@ -124,15 +124,24 @@ def _held_out(report: Report) -> Iterator[str]:
         yield f"Record again: {', '.join(again)}."
 
 
+def _share(share: float, interval: Interval | None) -> str:
+    return f"{percent(share)} ({percent_range(interval)})" if interval else percent(share)
+
+
 def _table(scores: Scores) -> Iterator[str]:
     columns = [scores[method] for method in SCORED_NAMES]
     rows = [
-        ("", list(SCORED_NAMES.values())),
-        ("balanced accuracy", [percent(score["balanced_accuracy"]) for score in columns]),
-        *((x, [percent(score["recall"][x]) for score in columns]) for x in columns[0]["recall"]),
+        ["", *SCORED_NAMES.values()],
+        [
+            "balanced accuracy",
+            *(_share(s["balanced_accuracy"], s.get("interval")) for s in columns),
+        ],
+        *(
+            [x, *(_share(s["recall"][x], s.get("recall_interval", {}).get(x)) for s in columns)]
+            for x in columns[0]["recall"]
+        ),
     ]
-    width = max(len(name) for name, _ in rows)
-    for name, cells in rows:
-        padded = (cell.rjust(len(head)) for cell, head in zip(cells, rows[0][1], strict=True))
-        yield "  ".join([name.ljust(width), *padded])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *cells in rows:
+        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
     yield ""

@@ -1,6 +1,6 @@
 """Making the report on a subject's latest model."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import delete, select
 
@@ -14,7 +14,7 @@ from femap.calibration import load_calibration
 from femap.face_store import FaceStore
 from webapp.database import db
 from webapp.evaluations.models import Evaluation, MarkedRecording, References, Report
-from webapp.evaluations.service import Marked, digest_of, marked_recordings
+from webapp.evaluations.service import Marked, digest_of, doubted, marked_recordings
 from webapp.jobs.run import Run
 from webapp.recordings.calibration import stored_segments
 from webapp.recordings.service import name_of
@@ -27,21 +27,25 @@ from webapp.training.models import StoredModel
 def evaluate_subject(subject: Subject, run: Run) -> None:
     model = runnable_model(subject, run)
     recognisers, segments = open_model(model).recognisers, stored_segments(model.sources)
-    categories = [(c.arrays["frames"], label, c.suggestion) for c, label in categories_of(model)]
-    marked = marked_recordings(subject)
+    kept = categories_of(model)
+    categories = [(c.arrays["frames"], label, c.suggestion) for c, label in kept]
+    # The tree may have been edited since, so all its frames that the model lacks were excluded.
+    in_tree = [category.arrays["frames"] for category in kept[0][0].tree.categories]
+    marked, in_doubt = marked_recordings(subject), doubted(subject)
+    digest = digest_of(marked, in_doubt)
     faces = [each.recording.current_faces() for each in marked]
     episodes = {each.recording.checksum: _episodes(each) for each in marked}
 
     progress = run.stage("Testing on held-out frames", 0, 0.55)
     calibration = load_calibration(segments)
-    labelling = Labelling.of(model.labels, len(calibration), categories)
+    labelling = Labelling.of(model.labels, len(calibration), categories, excluded=in_tree)
     inputs = TrainingInputs(calibration, labelling, PRESETS[model.preset], model.seed)
-    found = evaluate(inputs, episodes, progress)
+    found = evaluate(inputs, episodes, progress, in_doubt)
     seeds = run.stage("Trying other seeds", 0.55, 0.95)
     stability = measure_stability(inputs, seeds) if found else None
     scorer = ReferenceScorer(recognisers, inputs.calibration, found.guesses if found else None)
     references = score_references(
-        marked, faces, scorer, run.stage("Scoring reference episodes", 0.95)
+        marked, faces, in_doubt, scorer, run.stage("Scoring reference episodes", 0.95)
     )
     report = Report(
         labels=model.labels,
@@ -61,7 +65,7 @@ def evaluate_subject(subject: Subject, run: Run) -> None:
     db.session.add(
         Evaluation(
             model_id=model.id,
-            references_digest=digest_of(marked),
+            references_digest=digest,
             accuracy=found.scores["femap"]["balanced_accuracy"] if found else None,
             report=report,
         )
@@ -75,6 +79,7 @@ def _episodes(marked: Marked) -> list[ReferenceEpisode]:
 def score_references(
     marked: Sequence[Marked],
     faces: Sequence[FaceStore],
+    in_doubt: Collection[str],
     scorer: ReferenceScorer,
     progress: Progress,
 ) -> References:
@@ -82,8 +87,10 @@ def score_references(
     for number, each in enumerate(marked):
         recording, episodes = each.recording, _episodes(each)
         batches = faces[number].batches(0, episodes[-1].end, part_of(progress, number, len(marked)))
-        by_model = scorer.by_model(recording.checksum, episodes, batches)
-        by_folds = scorer.by_folds(recording.checksum, episodes)
+        is_doubted = recording.checksum in in_doubt
+        due = [] if is_doubted else episodes
+        by_model = scorer.by_model(recording.checksum, due, batches)
+        by_folds = scorer.by_folds(recording.checksum, due)
         trials.append(ReferencePredictions.join([by_model, by_folds]))
         rows.append(
             MarkedRecording(
@@ -93,6 +100,8 @@ def score_references(
                 marked_frames=sum(episode.end - episode.start for episode in episodes),
                 frames_by_model=len(by_model),
                 frames_by_folds=len(by_folds),
+                obscured_frames=trials[-1].obscured,
+                doubted=is_doubted,
                 unknown_labels=sorted({episode.label for episode in episodes} - set(labels)),
                 scores=trials[-1].scores(labels),
             )

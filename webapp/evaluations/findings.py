@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from webapp.evaluations.models import Evaluation, Report
+from webapp.evaluations.accuracy import frames_by_label, held_out
+from webapp.evaluations.models import Evaluation, MarkedRecording, Report
 from webapp.evaluations.service import why_stale
 from webapp.messages import counted
 
@@ -27,6 +28,7 @@ PIECES = {
 }
 SOURCES = {
     "episodes": "the reference episodes.",
+    "takes": "the takes that a person corrected, and neutral at rest between them.",
     "held": "what their recording was said to show throughout.",
     "alternating": (
         "what their recording was said to show, or neutral at rest. The app itself found the "
@@ -87,6 +89,7 @@ def as_json(evaluation: Evaluation) -> dict[str, Any]:
         "message": " ".join(findings.held_out + findings.reference_labels)
         if findings
         else TOO_LITTLE,
+        "accuracy": str(held_out(evaluation.report) or "") or None,
         **evaluation.report,
         "findings": asdict(findings) if findings else None,
     }
@@ -108,7 +111,26 @@ def _held_out(design: Design) -> list[str]:
             f"{counted(unscored, 'frame')} not scored: in passing, in a blink, excluded, or of a "
             "label that could not be held out."
         )
+    if missing := design.get("missing_frames"):
+        sentences.append(f"Those include {missing:,} that were obscured or doubted, so missing.")
     return sentences
+
+
+def coverage(row: MarkedRecording) -> str:
+    """Which of a recording's marked frames were scored, and why the others were not."""
+    if row.get("doubted"):
+        return "Not scored: the recording is doubted until someone confirms who it shows."
+    counts = {
+        "outside calibration, read by the model itself": row["frames_by_model"],
+        "inside calibration, read by models made without them": row["frames_by_folds"],
+        "obscured, so missing": row.get("obscured_frames", 0),
+    }
+    others = "not scored: no face, an unknown label, or too close to what was trained on"
+    counts[others] = row["marked_frames"] - sum(counts.values())
+    sentences = [f"{counted(frames, 'frame')} {how}." for how, frames in counts.items() if frames]
+    if row["unknown_labels"]:
+        sentences.append(f"The model does not know {', '.join(row['unknown_labels'])}.")
+    return " ".join(sentences)
 
 
 def _verdict(comparison: Comparison) -> str:
@@ -121,10 +143,11 @@ def _verdict(comparison: Comparison) -> str:
 
 
 def _confusions(score: Score) -> list[Confusion]:
+    totals = frames_by_label(score)
     found = [
         Confusion(label, answer, share)
         for label, row in score["confusion"].items()
         for answer, frames in row.items()
-        if answer != label and (share := frames / sum(row.values())) >= NOTABLE_CONFUSION
+        if answer != label and (share := frames / totals[label]) >= NOTABLE_CONFUSION
     ]
     return sorted(found, key=lambda confusion: -confusion.share)

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from sqlalchemy import JSON, String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -21,6 +21,8 @@ class MarkedRecording(TypedDict):
     marked_frames: int
     frames_by_model: int
     frames_by_folds: int
+    obscured_frames: NotRequired[int]
+    doubted: NotRequired[bool]  # and so not scored
     unknown_labels: list[str]
     scores: Scores | None
 
@@ -49,7 +51,7 @@ class Evaluation(Row):
     __table_args__ = (UniqueConstraint("model_id"),)
 
     model_id: Mapped[str] = belongs_to("model")
-    references_digest: Mapped[str] = mapped_column(String(64))  # of the episodes that it used
+    references_digest: Mapped[str] = mapped_column(String(64))  # of its episodes and doubts
     accuracy: Mapped[float | None]  # the FEMap's, balanced, on held-out frames
     report: Mapped[Report] = mapped_column(JSON)
 

@@ -1,7 +1,7 @@
 """A subject's evaluations, and the reference episodes that they are scored against."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -36,8 +36,11 @@ def why_stale(evaluation: Evaluation) -> str | None:
     subject = evaluation.model.subject
     if evaluation.model is not latest_model(subject):
         return f"These scores are for model {evaluation.model.number}, and there is a newer one."
-    if evaluation.references_digest != digest_of(marked_recordings(subject)):
-        return "The reference episodes have changed since these scores were made."
+    if evaluation.references_digest != digest_of(marked_recordings(subject), doubted(subject)):
+        return (
+            "The reference episodes have changed since these scores were made, or which "
+            "recordings are doubted."
+        )
     return None
 
 
@@ -71,6 +74,15 @@ def marked_recordings(subject: Subject) -> list[Marked]:
     ]
 
 
-def digest_of(marked: Sequence[Marked]) -> str:
+def doubted(subject: Subject) -> set[str]:
+    """The checksums of the recordings that would be scored if they were not doubted."""
+    return {
+        recording.checksum
+        for recording in recordings_of(subject)
+        if recording.is_doubted and (recording.segments or spans_of(recording, SpanKind.REFERENCE))
+    }
+
+
+def digest_of(marked: Sequence[Marked], doubted: Collection[str]) -> str:
     plain = sorted((m.recording.reading, list(map(tuple, m.episodes))) for m in marked)
-    return hashlib.sha256(repr(plain).encode()).hexdigest()
+    return hashlib.sha256(repr([*plain, *sorted(doubted)]).encode()).hexdigest()

@@ -1,8 +1,9 @@
-from flask import Blueprint, render_template, request
+from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
-from webapp.evaluations import service
-from webapp.evaluations.findings import TOO_LITTLE, as_json, findings_of
+from webapp.analyses.methods import shown_methods
+from webapp.evaluations import accuracy, service
+from webapp.evaluations.findings import TOO_LITTLE, as_json, coverage, findings_of
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_job
 from webapp.messages import SCORED_NAMES
@@ -14,13 +15,15 @@ from webapp.subjects.models import Subject
 from webapp.training.service import is_stale
 
 blueprint = Blueprint("evaluations", __name__)
+blueprint.add_app_template_global(accuracy.accuracies_by_subject)
+blueprint.add_app_template_global(accuracy.frames_by_label)
+blueprint.add_app_template_filter(accuracy.percent_range)
 
 
 @blueprint.get("/subjects/<subject_id>/evaluation")
 def index(subject_id: str) -> ResponseReturnValue:
-    subject, method = load(Subject, subject_id), request.args.get("method", "femap")
-    if method not in SCORED_NAMES:
-        not_found()
+    subject = load(Subject, subject_id)
+    methods, method = shown_methods(SCORED_NAMES)
     # Asked first, so that a job which ends in between cannot leave the old scores on show.
     job = latest_job(Kind.EVALUATE, subject.id)
     evaluation = service.latest_evaluation(subject)
@@ -34,7 +37,9 @@ def index(subject_id: str) -> ResponseReturnValue:
         model_is_stale=evaluation and is_stale(evaluation.model),
         too_little=TOO_LITTLE,
         method=method,
-        methods=SCORED_NAMES,
+        methods=methods,
+        accuracy=accuracy,
+        coverage=coverage,
         recordings={r.id: r for r in recordings_of(subject) if r.reading},
         palette=palette(subject.study),
     )

@@ -25,7 +25,10 @@ from webapp.subjects.service import begin_change, subjects_of
 from webapp.training.models import StoredModel
 from webapp.training.service import models_of
 
-_KEYED_BY_LABEL = ("recall", "confusion", "frames_by_label")  # in an evaluation's report
+_KEYED_BY_LABEL = (  # in an evaluation's report
+    *("recall", "recall_interval", "confusion"),
+    *("frames_by_label", "takes_by_label", "unfamiliar_by_label"),
+)
 _LISTS_OF_LABELS = ("labels", "unknown_labels")
 
 

@@ -17,7 +17,9 @@ def recipe_of():
             if (label := decisions.get(leaf.suggestion, leaf.suggestion))
         ]
         labels = sorted({label for _, label, _ in kept})
-        labelling = Labelling.of(labels, len(calibration), kept)
+        labelling = Labelling.of(
+            labels, len(calibration), kept, [leaf.frames for leaf in root.leaves()]
+        )
         return TrainingInputs(calibration, labelling, PRESETS["default"], 0)
 
     return inputs

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 from engine.calibration import Calibration, CalibrationSegment
+from engine.categories import find_categories
 from engine.evaluation import Labelling, ReferenceEpisode, evaluate
-from engine.evaluation.refit import NO_LABEL
+from engine.evaluation.refit import NO_CATEGORY, NO_LABEL
 from engine.evaluation.scores import SCORED
 from engine.evaluation.truth import SOURCES, find_ground_truth
+from engine.face.faces import Faces
+from engine.runs import runs_of
 
 
 def some_of(drawn, *names):
@@ -24,7 +27,46 @@ def test_own_labels_and_exclusions_reach_every_fold(drawn, recipe_of):
         assert set(found.scores[method]["recall"]) == {"neutral", "happiness", "gasp"}
         assert found.scores[method]["balanced_accuracy"] > 0.85
     plain = found.scores["plain_svm"]["balanced_accuracy"]
-    assert {"tau": None, "balanced_accuracy": pytest.approx(plain)} in found.taus
+    assert {each["tau"]: each["balanced_accuracy"] for each in found.taus}[None] == plain
+    takes = found.scores["femap"]["takes_by_label"]
+    assert (takes["happiness"], takes["gasp"]) == (3, 3)
+
+
+@pytest.mark.slow
+def test_a_persons_takes_are_the_reference_and_a_doubted_recording_is_missing(drawn, recipe_of):
+    """The person says that there is a further take, where the face is in fact at rest."""
+    inputs = recipe_of(some_of(drawn, "neutral", "happiness", "surprise"))
+    segments = {segment.expression: segment for segment in inputs.calibration.segments}
+    own = {segment.expression: frames for segment, frames in inputs.calibration.spans()}
+    smiling = inputs.labelling.given[own["happiness"]] == inputs.labelling.labels.index("happiness")
+    smile, rest = segments["happiness"], segments["neutral"].faces
+    late = replace(rest, ticks=rest.ticks + smile.faces.ticks[-1] + 1)
+    takes = [*runs_of(smile.faces.ticks[smiling]), (late.ticks[12], late.ticks[22])]
+    segments["happiness"] = replace(
+        smile, faces=Faces.concatenate([smile.faces, late]), takes=takes
+    )
+
+    found = evaluate(recipe_of(Calibration(list(segments.values()))), {}, doubted={"surprise"})
+    score = found.scores["femap"]
+    assert set(found.design["frames_by_source"]) == {"takes", "held"}
+    assert found.design["missing_frames"] > 0
+    assert set(score["recall"]) == {"neutral", "happiness"}
+    assert score["takes_by_label"]["happiness"] == 4
+    assert score["recall"]["happiness"] < 0.9
+
+
+def test_frames_in_no_category_are_neither_excluded_nor_scored(drawn, recipe_of):
+    inputs = recipe_of(some_of(drawn, "neutral", "happiness"))
+    leaves = list(find_categories(inputs.calibration, inputs.preset, 0)[1].leaves())
+    few = [(leaf.frames[::3], leaf.suggestion, leaf.suggestion) for leaf in leaves]
+    labelling = Labelling.of(inputs.labelling.labels, len(inputs.calibration), few)
+    inputs = replace(inputs, labelling=labelling)
+    relabelled = [(each.label, len(each.frames)) for each in inputs.labelled(leaves)]
+    assert relabelled == [(leaf.suggestion, len(leaf.frames)) for leaf in leaves]
+    truth = find_ground_truth(inputs, {})
+    found_by_app = truth.clear & (truth.sources != SOURCES.index("held"))
+    assert found_by_app.any()
+    assert NO_CATEGORY not in labelling.given[found_by_app]
 
 
 @pytest.mark.slow

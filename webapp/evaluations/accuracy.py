@@ -1,0 +1,155 @@
+"""The FEMap's accuracy with all that must go with it, wherever it is shown or exported."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import select
+
+from engine.labels import NEUTRAL
+from femap.columns import Column, share
+from webapp.database import db
+from webapp.evaluations.models import Evaluation, MarkedRecording, Report
+from webapp.messages import counted, percent
+from webapp.training.models import StoredModel
+
+if TYPE_CHECKING:  # these would bring scikit-learn along
+    from engine.evaluation.scores import Interval, Score
+
+REFERENCES = {
+    "categories": "the app's own categories (consistency only)",
+    "alternating": "the app's own takes (consistency only)",
+    "held": "what recordings were said to show",
+    "takes": "takes that a person corrected",
+    "marked": "episodes that a rater marked",
+    "imported": "an imported truth table",
+}
+"""Least independent first. The last two are how the origin of a reference episode begins."""
+
+ACCURACY_COLUMNS = [
+    share("held_out_ci_low", "The lower end of that accuracy's 95% interval, over takes."),
+    share("held_out_ci_high", "The upper end. Both are empty if release 0.1.0 evaluated it."),
+    Column("held_out_reference", "text", "What it was scored against, least independent first."),
+    Column("held_out_labels", "text", "The labels that were scored."),
+    Column("held_out_takes", "integer", "The takes that were scored, without rests."),
+    share("held_out_unfamiliar", "The share of scored frames that were unfamiliar, so not right."),
+]
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """A balanced accuracy. One that release 0.1.0 stored has None from `interval` on."""
+
+    value: float
+    references: list[str]
+    labels: list[str]
+    interval: Interval | None = None
+    takes: int | None = None
+    rests: int | None = None
+    unfamiliar: float | None = None  # share of the scored frames
+
+    @classmethod
+    def of(cls, score: Score, sources: Iterable[str]) -> Accuracy:
+        used = set(sources)
+        references = [words for source, words in REFERENCES.items() if source in used]
+        known = (score["balanced_accuracy"], references, list(score["recall"]))
+        if "interval" not in score:
+            return cls(*known)
+        takes, unfamiliar = score["takes_by_label"], sum(score["unfamiliar_by_label"].values())
+        rests = takes.get(NEUTRAL, 0)
+        frames = sum(frames_by_label(score).values())
+        return cls(
+            *known, score["interval"], sum(takes.values()) - rests, rests, unfamiliar / frames
+        )
+
+    @property
+    def basis(self) -> str:
+        """All that follows the figure in a sentence."""
+        against = f"{counted(len(self.labels), 'label')} ({', '.join(self.labels)})"
+        against += f" against {' and '.join(self.references)}"
+        if self.takes is None or self.rests is None:
+            return (
+                f"over {against}. An earlier version scored it, with no interval or count of "
+                "takes, and with unfamiliar frames under their best guess."
+            )
+        unfamiliar = (
+            f"{self.unfamiliar:.1%} of the frames were unfamiliar, and count as not right."
+            if self.unfamiliar
+            else "No frame was unfamiliar."
+        )
+        return (
+            f"(95% interval {percent_range(self.interval)}) over {counted(self.takes, 'take')} and "
+            f"{counted(self.rests, 'rest')} of {against}. {unfamiliar}"
+        )
+
+    def __str__(self) -> str:
+        return f"{percent(self.value)} {self.basis}"
+
+
+def percent_range(interval: Interval | None) -> str:
+    return f"{100 * interval[0]:.0f}–{percent(interval[1])}" if interval else ""
+
+
+def frames_by_label(score: Score) -> dict[str, int]:
+    unfamiliar = score.get("unfamiliar_by_label", {})
+    return {x: sum(row.values()) + unfamiliar.get(x, 0) for x, row in score["confusion"].items()}
+
+
+def held_out(report: Report) -> Accuracy | None:
+    design, scores = report["held_out"], report["scores"]
+    if design is None or scores is None:
+        return None
+    inside = [row for row in report["references"]["recordings"] if row["frames_by_folds"]]
+    return Accuracy.of(scores["femap"], [*design["frames_by_source"], *_origins(inside)])
+
+
+def on_references(report: Report) -> Accuracy | None:
+    """Pooled over the recordings."""
+    scores, rows = report["references"]["scores"], report["references"]["recordings"]
+    scored = [row for row in rows if row["scores"]]
+    return Accuracy.of(scores["femap"], _origins(scored)) if scores else None
+
+
+def on_recording(row: MarkedRecording) -> Accuracy | None:
+    return Accuracy.of(row["scores"]["femap"], _origins([row])) if row["scores"] else None
+
+
+def _origins(rows: Sequence[MarkedRecording]) -> list[str]:
+    return [origin.split()[0] for row in rows for origin in row["origins"]]
+
+
+def report_on(model: StoredModel) -> Report | None:
+    return db.session.scalar(select(Evaluation.report).filter_by(model_id=model.id))
+
+
+def accuracy_of(model: StoredModel) -> Accuracy | None:
+    """On held-out frames. None if the model is not evaluated, or nothing could be held out."""
+    report = report_on(model)
+    return held_out(report) if report else None
+
+
+def accuracy_row(model: StoredModel) -> dict[str, Any]:
+    """`held_out_accuracy` and the `ACCURACY_COLUMNS`."""
+    if not (found := accuracy_of(model)):
+        return {}
+    low, high = found.interval or (None, None)
+    return {
+        "held_out_accuracy": found.value,
+        "held_out_ci_low": low,
+        "held_out_ci_high": high,
+        "held_out_reference": "; ".join(found.references),
+        "held_out_labels": "; ".join(found.labels),
+        "held_out_takes": found.takes,
+        "held_out_unfamiliar": found.unfamiliar,
+    }
+
+
+def accuracies_by_subject(models: Sequence[StoredModel]) -> dict[str, dict[str, Accuracy]]:
+    """For `methods.txt`: on held-out frames and on reference episodes, by the subject's code."""
+    reports = {model.subject.code: report for model in models if (report := report_on(model))}
+    return {
+        kind: {code: found for code, report in reports.items() if (found := read(report))}
+        for kind, read in {"held_out": held_out, "references": on_references}.items()
+    }
