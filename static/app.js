@@ -8,3 +8,5 @@ import "./analyses/player.js";
 import "./recordings/guided.js";
 import "./analyses/live.js";
 import "./imports/import.js";
+import "./markers/import.js";
+import "./markers/offset.js";

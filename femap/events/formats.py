@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import chain
+from itertools import chain, islice
 
 from engine.errors import InputError
 from femap.events import elan
@@ -162,23 +162,27 @@ class Sheet:
 
 
 def open_sheet(data: bytes, choice: Choice) -> Sheet:
-    """The table under the first header that is known or chosen, or else under the widest row."""
+    """The table under the first header that is known or chosen, or else under the wordiest row."""
     if elan.is_eaf(data):
         check_size(data)
         return sheet_of(elan.EAF_HEADER, elan.eaf_rows(data))
-    widths = []
+    words = []
     for (_, cells), below in possible_headers(data):
         keys = set(map(header_key, cells))
-        widths.append(len(keys - {""}))
+        words.append(sum(key[:1].isalpha() for key in keys))
         if _format_of(keys) or (choice.onset and header_key(choice.onset) in keys):
             return sheet_of(cells, below)
-    widest = widths.index(max(widths)) if widths else None
-    for index, ((number, cells), below) in enumerate(possible_headers(data)):
-        if header := elan.header_for(cells, choice.unit):
-            return sheet_of(header, chain([(number, cells)], below))
-        if index == widest:
-            return sheet_of(cells, below)
-    raise InputError("The table has no rows.")
+    begun = None
+    for (number, cells), below in possible_headers(data):
+        # ELAN starts with its first annotation, or with a comment on the media.
+        if below is not begun and any(cells) and not cells[0].startswith("#"):
+            begun = below
+            if header := elan.header_for(cells, choice.unit):
+                return sheet_of(header, chain([(number, cells)], below))
+    if not words:
+        raise InputError("The table has no rows.")
+    (_, cells), below = next(islice(possible_headers(data), words.index(max(words)), None))
+    return sheet_of(cells, below)
 
 
 def sheet_of(header: Sequence[str], rows: Iterable[Cells]) -> Sheet:

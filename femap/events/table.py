@@ -106,7 +106,8 @@ class _Reader:
 
     def __init__(self, sheet: Sheet, choice: Choice) -> None:
         self.format, self.places = sheet.format, sheet.places(choice)
-        self.is_plain = sheet.format == Format.PLAIN and not choice.onset
+        self.is_chosen = bool(choice.onset)
+        self.is_plain = sheet.format == Format.PLAIN and not self.is_chosen
         if "onset" not in self.places:
             raise sheet.lacks("onset", "“onset” or “start”")
         if "stimulus" not in self.places and (self.is_plain or self.format == Format.ELAN):
@@ -116,6 +117,8 @@ class _Reader:
         check_decimal_signs([(n, cell(row, at)) for n, row in sheet.rows for at in times.values()])
 
     def has_no_onset(self, texts: dict[str, str]) -> bool:
+        if self.format == Format.BIDS and not self.is_chosen:
+            return texts["onset"] == "n/a"
         return not self.is_plain and texts["onset"].lower() in EMPTY
 
     def is_event(self, texts: dict[str, str]) -> bool:
@@ -225,7 +228,7 @@ def _typed(texts: list[str]) -> list[Value]:
     distinct = set(texts)
     filled = [text for text in distinct if text.lower() not in EMPTY]
     values: dict[str, Value]
-    if all(map(_NUMBER.fullmatch, filled)):
+    if filled and all(map(_NUMBER.fullmatch, filled)):
         values = {t: int(t) if t.lstrip("-").isdigit() else float(t) for t in filled}
     else:
         values = {text: text for text in distinct - {"", "n/a", "NA"}}

@@ -1,4 +1,4 @@
-"""A marker table is previewed, imported, corrected and removed."""
+"""A marker table is previewed, imported, corrected and removed, and a log gets its offset."""
 
 from playwright.sync_api import expect
 
@@ -7,21 +7,21 @@ from tests.support.steps import button, link, log_in
 
 def test_a_marker_table_from_preview_to_removal(trained, page, visit_video):
     trained.run("analyze", "p01", visit_video, "--csv", "frames.csv")
+    ((recording_id,),) = trained.sql("SELECT id FROM recording WHERE name = 'visit.mp4'")
     trained.serve()
     log_in(page, trained, "ada")
     link(page, "Results").click()
     page.wait_for_load_state()
     stimuli, tables = page.locator(".comparison tbody th"), page.locator(".marker-table")
 
-    def choose(name, rows):
-        file = {"name": name, "mimeType": "text/csv", "buffer": b"name,start,end\n" + rows}
-        page.get_by_label("Table of markers").set_input_files(file)
+    def choose(name, rows, header=b"name,start,end\n"):
+        file = {"name": name, "mimeType": "text/csv", "buffer": header + rows}
+        page.get_by_label("Tables of markers").set_input_files(file)
 
     choose("films.csv", b"comedy,0,8000")
     button(page, "Import markers").click()
     expect(page.locator("#notices")).to_contain_text("milliseconds")
     choose("films.csv", b"comdy,1,2.5\nhorror,3.5,7")
-    button(page, "Preview").click()
     expect(page.locator("#marker-preview")).to_contain_text("Row 3: cut short")
     expect(tables).to_have_count(0)
     button(page, "Import markers").click()
@@ -40,3 +40,23 @@ def test_a_marker_table_from_preview_to_removal(trained, page, visit_video):
     page.once("dialog", lambda dialog: dialog.accept())
     button(page, "Remove").click()
     expect(stimuli).to_have_text(["(whole recording)"])
+
+    log = b",,1,p01,2024\nfilm,500.5,,p01,2024\nsong,502,,p01,2024"
+    choose("log.csv", log, b"kind,pic.started,text.started,participant,psychopyVersion\n")
+    expect(page.locator("#marker-outcome")).to_contain_text("It has: pic.started, text.started")
+    page.locator("[name=onset]").select_option("pic.started")
+    page.locator("[name=stimulus]").select_option("kind")
+    expect(page.locator(".marker-rows td:nth-child(2)")).to_have_text(["film", "song"])
+    button(page, "Import markers").click()
+    expect(tables).to_contain_text("skipped for starting past")
+
+    page.goto(page.url.partition("/studies")[0] + f"/recordings/{recording_id}?t=1.5")
+    page.wait_for_function("() => document.querySelector('video')?.currentTime > 1")
+    button(page, "It begins here").click()
+    stretches = page.locator("#list-marker .stretch")
+    expect(stretches).to_have_text(["0:01.5 – 0:03.5", "0:03.0 – 0:05.0"])
+    page.locator("[name=offset]").first.fill("-500")
+    button(page, "Set offset").click()
+    expect(stretches).to_have_text(["0:00.5 – 0:02.5", "0:02.0 – 0:04.0"])
+    button(page, "Reset").click()
+    expect(stretches).to_have_count(0)

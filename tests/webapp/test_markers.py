@@ -5,9 +5,10 @@ import zipfile
 
 import pandas as pd
 import pytest
-from sqlalchemy import select
+from sqlalchemy import event, select
 
 from engine.drawing import write_video
+from femap.events import read_events
 from tests.conftest import on_both
 from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
@@ -15,11 +16,12 @@ from webapp.database import db, migrate
 from webapp.imports.storing import add_recording
 from webapp.markers.models import Marker, MarkerTable
 from webapp.markers.reports import tables_of
+from webapp.markers.service import events_of
 from webapp.recordings.service import recordings_of
 from webapp.studies.models import Member, Role
 from webapp.subjects.service import add_subject
 
-REVISION = "0004"  # of the migration that brought marker tables
+TABLES_CAME, SECONDS_CAME = "0004", "0012"  # with these migrations
 HEADER = "name,start,end,recording,subject,group,visit\n"
 
 
@@ -42,6 +44,20 @@ def add(lab, p01):
 
 def send(client, url, rows, name="markers.csv", **fields):
     return client.post(url, table=(io.BytesIO((HEADER + rows).encode()), name), **fields)
+
+
+def send_text(client, study, texts, then="", **fields):
+    files = [(io.BytesIO(text.encode()), name) for name, text in texts.items()]
+    return client.post(f"/studies/{study.id}/markers{then}", table=files, **fields)
+
+
+def bids(*rows):
+    return "\n".join(("onset duration trial_type strength", *rows)).replace(" ", "\t")
+
+
+def names_on(*recordings):
+    events = events_of(recordings)
+    return [events[recording.id].stimulus.tolist() for recording in recordings]
 
 
 def exported(client, study, name):
@@ -83,7 +99,7 @@ def test_rows_that_do_not_fit(ada, p01, add, visit_video, short_video):
     for row, cause in [("film,0,8000", "milliseconds"), ("film,x,3", "is not a time")]:
         error = send(ada, url, f"good,0,1\n{row}").json["error"]
         assert error.startswith("Row 3: ") and cause in error
-    assert "Nothing has been stored" in send(ada, f"/studies/{study.id}/results", "a,0,1").text
+    assert "2 markers on 2 recordings" in send(ada, f"{url}/preview", "a,0,1").json["html"]
     assert placed(ada, study) == []
 
     send(ada, url, "early,0,1\nlong,1,5\nlate,4,5\n")
@@ -190,28 +206,44 @@ def test_erasure_takes_a_subjects_rows_and_spares_the_rest(trained, ada, p01, ad
     rows = "own,0,1,,Zoe7\nfile,0,1,zoe-at-home\nunsent,0,1,zoe7/2.mp4\nshared,0,1,a.mp4\nall,0,1"
     send(ada, url, rows, "with Zoe7.csv")
     send(ada, url, "own,1,2,,zoe7", "hers.csv")
-    add(short_video, "a.mp4"), add(short_video, "zoe-at-home.mp4", add_subject(p01.study, "zoe7"))
+    pairs = "onset\tduration\ttrial_type\tpartner_name\n1\t1\tall\twith Zoe7"
+    send_text(ada, p01.study, {"pairs.tsv": pairs})
+    own = add(short_video, "a.mp4")
+    add(short_video, "zoe-at-home.mp4", add_subject(p01.study, "zoe7"))
     db.session.commit()
     trained.run("erase", "zoe7", "--yes")
     db.session.expire_all()
     assert set(db.session.scalars(select(Marker.name))) == {"shared", "all"}
-    assert db.session.scalars(select(MarkerTable.name)).all() == ["with (erased).csv"]
+    assert set(db.session.scalars(select(MarkerTable.name))) == {"with (erased).csv", "pairs.tsv"}
     stored = b"".join(path.read_bytes() for path in trained.data.glob("*.sqlite*")).lower()
     assert b"zoe7" not in stored and b"zoe-at-home" not in stored
+
+    assert "Every row is about" in send(ada, url, "own,1,2,,zoe7", "hers.csv").json["error"]
+    send(ada, url, rows.replace("file,0,1,zoe-at-home\n", ""), "again Zoe7.csv")
+    assert "Rows 2, 3: left out for naming a subject who was erased" in ada.get("/jobs").text
+    send_text(ada, p01.study, {"pairs.tsv": pairs}, replaces="/add")
+    assert events_of([own])[own.id].partner_name.dropna().tolist() == ["with (erased)"]
+    stored = b"".join(path.read_bytes() for path in trained.data.glob("*.sqlite*")).lower()
+    assert b"zoe7" not in stored
 
 
 @on_both
 def test_markers_that_the_first_release_stored_stay_put(trained, ada, p01, add, short_video):
     study, recording = p01.study, recordings_of(p01)[0]
     db.session.commit()
-    for table in ("omission", "marker", "marker_table"):
+    for table in ("clock_offset", "omission", "marker", "marker_table"):
         trained.sql(f"DROP TABLE {table}")
     for number, (kind, name, source) in enumerate(
-        [("marker", "film", "m.csv"), ("marker", "own", None), ("reference", "fear", "m.csv")]
+        [
+            ("marker", "film", "m.csv"),
+            ("marker", "off", "m.csv"),
+            ("marker", "own", None),
+            ("reference", "fear", "m.csv"),
+        ]
     ):
         trained.sql(
             'INSERT INTO span (id, recording_id, kind, name, start, "end", imported_from, '
-            "created_at) VALUES (:id, :recording, :kind, :name, 0, 10, :source, '2026-01-01')",
+            "created_at) VALUES (:id, :recording, :kind, :name, 3, 11, :source, '2026-01-01')",
             id=f"{number:020}",
             recording=recording.id,
             kind=kind,
@@ -219,14 +251,139 @@ def test_markers_that_the_first_release_stored_stay_put(trained, ada, p01, add, 
             source=source,
         )
     head = trained.sql("SELECT version_num FROM alembic_version")[0][0]
-    trained.sql("UPDATE alembic_version SET version_num = :v", v=f"{int(REVISION) - 1:04}")
-    migrate(REVISION)
+
+    def run(revision):
+        trained.sql("UPDATE alembic_version SET version_num = :v", v=f"{int(revision) - 1:04}")
+        migrate(revision)
+
+    run(TABLES_CAME)
+    trained.sql(
+        "INSERT INTO omission (id, marker_id, recording_id, created_at) "
+        "SELECT id, id, recording_id, created_at FROM marker WHERE name = 'off'"
+    )
+    run(SECONDS_CAME)
     trained.sql("UPDATE alembic_version SET version_num = :v", v=head)
 
     add(short_video, "later.mp4")
-    before = [(recording.name, name, 0, 1) for name in ("fear", "film", "own")]
+    before = [(recording.name, name, 0.3, 1.1) for name in ("fear", "film", "own")]
     assert placed(ada, study) == before
     assert "1 marker on 1 recording" in results(ada, study)
     (table,) = tables_of(study)
     send(ada, f"/studies/{study.id}/markers", "film,1,2", replaces=table.id)
     assert placed(ada, study) == [before[0], before[2], ("later.mp4", "film", 1, 2)]
+
+
+@on_both
+def test_events_come_back_as_the_library_reads_them(ada, p01, add, visit_video, tmp_path):
+    recording, path = add(visit_video, "visit.mp4"), tmp_path / "events.tsv"
+    path.write_text(
+        bids("-3 1 gone 1", "-0.5 1 early n/a", "1.234 0 flash 0.5", "4.05 0.017 n/a 2")
+    )
+    send_text(ada, p01.study, {path.name: path.read_text()})
+    pd.testing.assert_frame_equal(events_of([recording])[recording.id], read_events(path))
+    marks = [("early", 0, 0.5), ("flash", 1.2, 3.2), ("event", 4, 4.1)]
+    assert [row[1:] for row in placed(ada, p01.study)] == marks
+
+
+def test_a_files_name_or_an_option_narrows_it(trained, ada, p01, add, short_video, visit_video):
+    study, other = p01.study, add_subject(p01.study, "sub-02")
+    first, second = add(short_video, "a.mp4"), add(visit_video, "b.mp4")
+    theirs = add(short_video, "a.mp4", other)
+    ada.post(f"/recordings/{second.id}/visit", visit="2")
+    files = {"sub-p01_ses-02_events.tsv": bids("0 1 own 1"), "sub-02_events.tsv": bids("0 1 her 1")}
+    for name, text, cause in [
+        ("sub-03_events.tsv", bids("0 1 x 1"), "“sub-03”, which is no subject"),
+        ("sub-02_ses-9_events.tsv", bids("0 1 x 1"), "“ses-9”, which is no visit"),
+        ("sub-02_run-2.tsv", bids("0 1 x 1", "1 -1 x 1"), "Row 3: The duration (-1) is negative"),
+        ("sub-02_run-2.tsv", bids("0 2000 x 1"), "Row 2: It lasts 2000 s"),
+    ]:
+        error = send_text(ada, study, files | {name: text}).json["error"]
+        assert error.startswith(name) and cause in error
+    assert not tables_of(study)
+    send_text(ada, study, files)
+    assert names_on(first, second, theirs) == [[], ["own"], ["her"]]
+    send_text(ada, study, {"sub-02_events.tsv": bids("0 1 fixed 1")}, replaces="/namesakes")
+
+    def markers(text, *options, name="log.txt", ok=True):
+        (trained.folder / name).write_text(text)
+        return trained.run("markers", "My study", name, *options, ok=ok)
+
+    log = "ExperimentName\tSubject\tGroup\tPic.OnsetTime\tKind\nfaces\t7\t1\t500\t{}"
+    columns = ("--onset", "Pic.OnsetTime", "--stimulus", "Kind")
+    assert "--onset" in markers(log, ok=False).stderr
+    markers(bids("1 1 all 1"))
+    markers(log.format("typo"), *columns, "--subject", "sub-02")
+    markers(log.format("mine"), *columns, "--subject", "P01", "--recording", "a")
+    assert "(typo)" in markers(log.format("hers"), *columns, "--subject", "sub-02").stdout
+    for option, cause in (("--subject", "no subject “x”"), ("--recording", "called “x”")):
+        assert cause in markers(bids("0 1 x 1"), option, "x", ok=False).stderr
+    clash = markers(bids("0 1 x 1"), "--subject", "p01", name="sub-02.tsv", ok=False)
+    assert "the subject sub-02, not p01" in clash.stderr
+    expected = [["mine", "all"], ["own", "all"], ["fixed", "hers", "all"]]
+    assert names_on(first, second, theirs) == expected
+
+    coded = "Observation id,Media file,Subject,Behavior,Start (s),Stop (s)\no,D:/b.mp4,Mum,nod,2,3"
+    markers(coded, name="boris.csv")
+    expected[1].append("nod")
+    assert names_on(first, second, theirs) == expected
+
+
+def test_an_offset_moves_the_tables_markers_everywhere(trained, ada, p01, add, visit_video):
+    study, recording = p01.study, add(visit_video, "visit.mp4")
+    url = f"/recordings/{recording.id}/offset"
+
+    def listed(offset, ok=True):
+        manifest = f"subject,file,purpose,offset\np01,{visit_video},analysis,{offset}"
+        (trained.folder / "manifest.csv").write_text(manifest)
+        return trained.run("import", "manifest.csv", ok=ok).stderr
+
+    def onsets():
+        return events_of([recording])[recording.id].onset_s.tolist()
+
+    ada.post(f"/recordings/{recording.id}/marker", name="own", start="0", end="1")
+    send_text(ada, study, {"events.tsv": bids("1000.25 1 film 1")})
+    assert "starting past the recording" in results(ada, study)
+    listed(-999)
+    assert "starting past the recording" not in results(ada, study)
+    assert "replaces the offset of -999 s" in listed(-998)
+    assert onsets() == [0, 2.25]
+
+    assert "is not a time" in ada.post(url, offset="soon").json["error"]
+    assert "Someone has changed" in ada.post(url, offset="1", was_offset="0").json["error"]
+    ada.post(url, offset="-16:37,25", was_offset="-998")
+    assert "set to -997.25 s on its page" in listed(-998, ok=False)
+    send(
+        ada, f"/studies/{study.id}/markers", "film,1000.25,1002.25", replaces=tables_of(study)[0].id
+    )
+    assert placed(ada, study) == [("visit.mp4", "own", 0, 1), ("visit.mp4", "film", 3, 5)]
+    frames = exported(ada, study, "frames.csv")
+    assert frames[frames.stimulus == "film"].time_s.agg(["min", "max"]).tolist() == [3, 4.9]
+    ada.post(url, offset="")
+    assert onsets() == [0, 1000.25]
+
+
+def test_many_markers_fit_small_pages_and_few_queries(ada, p01, add, short_video, visit_video):
+    recordings = [
+        add(visit_video, "visit.mp4"),
+        add(short_video, "a.mp4", add_subject(p01.study, "x")),
+    ]
+    events = (f"{n / 2000} 0.1 picture{n}" for n in range(1, 10_000))
+    table = {"events.tsv": bids(f"0 1 first {'x' * 301}", *events)}
+    preview = send_text(ada, p01.study, table, "/preview").json["html"]
+    assert "Columns that are not kept: strength" in preview and len(preview) < 10**6
+    send_text(ada, p01.study, table)
+    own, rows = f"/recordings/{recordings[0].id}", f"/marker-tables/{tables_of(p01.study)[0].id}"
+    for url in (f"{own}?markers=100", f"{rows}?rows=50"):
+        page = ada.get(url)
+        assert "picture9999" in page.text and len(page.data) < 10**6
+
+    def queries(some):
+        asked = []
+        for recording in some:
+            db.session.refresh(recording)
+        event.listen(db.engine, "after_execute", count := lambda *call: asked.append(call))
+        assert [len(events) for events in events_of(some).values()] == [10_000] * len(some)
+        event.remove(db.engine, "after_execute", count)
+        return len(asked)
+
+    assert queries(recordings) == queries(recordings[:1])

@@ -60,9 +60,9 @@ def check() -> None:
 def erase(code: str | None, study: str | None, yes: bool) -> None:
     """Remove a SUBJECT with every video, face, model and result. It cannot be undone."""
     from webapp.maintenance import erasure
-    from webapp.maintenance.erasure import was_erased
     from webapp.messages import counted
     from webapp.studies.service import study_named
+    from webapp.subjects.erased import was_erased
     from webapp.subjects.service import find_subject, subject_coded, subjects_of
 
     if bool(code) == bool(study):

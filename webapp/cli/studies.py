@@ -1,8 +1,8 @@
 """Commands on a whole study: importing its manifest and markers, and exporting it."""
 
+import sys
 from collections import Counter
 from pathlib import Path
-from typing import BinaryIO
 
 import click
 
@@ -16,41 +16,68 @@ BOTH_PURPOSES = (
 
 @click.command()
 @click.argument("study_name", metavar="STUDY")
-@click.argument("table", type=click.File("rb"), required=False)
+@click.argument("tables", metavar="[TABLE]...", nargs=-1, type=click.Path(allow_dash=True))
+@click.option("--subject", metavar="CODE", help="The one subject that the tables are for.")
+@click.option("--visit", metavar="NAME", help="The one visit that they are for.")
+@click.option("--recording", metavar="FILE", help="The name of the recording that they are for.")
+@click.option("--onset", metavar="COLUMN", help="Holds when each stimulus began.")
+@click.option("--duration", metavar="COLUMN", help="Holds how long it lasted.")
+@click.option("--end", metavar="COLUMN", help="Holds when it ended.")
+@click.option("--stimulus", metavar="COLUMN", help="Holds its name.")
+@click.option("--unit", type=click.Choice(["s", "ms"]), help="The unit of those times.")
 @click.option("--replace", metavar="NAME", help="The earlier table that TABLE corrects.")
 @click.option("--remove", metavar="NAME", help="Remove this table and its markers.")
 def markers(
-    study_name: str, table: BinaryIO | None, replace: str | None, remove: str | None
+    study_name: str,
+    tables: tuple[str, ...],
+    subject: str | None,
+    visit: str | None,
+    recording: str | None,
+    replace: str | None,
+    remove: str | None,
+    **choice: str | None,
 ) -> None:
-    """Add a TABLE of stimulus markers to a STUDY, or list the study's tables.
+    """Add each TABLE of stimulus markers to a STUDY, or list the study's tables.
 
-    TABLE has the columns name, start and end, and optionally subject, group, visit and recording.
-    It replaces a table of the same name, and also applies to recordings that are added later.
+    TABLE has the columns name, start and end, or comes from BIDS, BORIS or ELAN. For any other,
+    name the columns. It is for every recording, also later ones, unless its columns, the options,
+    or sub- and ses- in its name narrow it. It replaces a table of the same name and subject.
     """
+    from femap.events.formats import Choice
+    from femap.files import naming
     from femap.names import shown_name
-    from femap.spreadsheets import MAX_BYTES
-    from webapp.analyses.span_tables import ADD
+    from femap.spreadsheets import MAX_BYTES, read_bytes
     from webapp.markers import service
+    from webapp.markers.checking import read_tables
+    from webapp.markers.narrowing import Target
     from webapp.markers.reports import study_reports
     from webapp.studies.service import study_named
     from webapp.subjects.service import subjects_of
 
-    if (table and remove is not None) or (replace is not None and not table):
-        raise click.UsageError("Give TABLE, TABLE with --replace NAME, or --remove NAME alone.")
+    def read(name: str) -> tuple[str, bytes]:
+        if name == "-":
+            return "<stdin>", sys.stdin.buffer.read(MAX_BYTES + 1)
+        with naming(path := Path(name)):
+            return shown_name(path.name), read_bytes(path)
+
+    options = [
+        each for each in (subject, visit, recording, replace, *choice.values()) if each is not None
+    ]
+    if (tables and remove is not None) or (options and not tables):
+        raise click.UsageError("Give TABLE, TABLE with its options, or --remove NAME alone.")
+    if not all(option.strip() for option in options):
+        raise click.UsageError("An option's value is empty.")
     open_app()
     study = study_named(study_name)
     if remove is not None:
         done = service.remove_table(service.table_named(study, remove))
         commit()
         click.echo(done)
-    elif table:
-        data, name = table.read(MAX_BYTES + 1), shown_name(Path(table.name).name)
-        new = service.read_markers(study, data, name)
-        if replace is None:
-            old = service.earlier_version(study, new)
-        else:
-            old = service.table_named(study, replace)
-        done, *notices = service.add_table(study, new, None, old.id if old else ADD)
+    elif tables:
+        new = read_tables(list(map(read, tables)), Choice(**choice))
+        replaces = service.table_named(study, replace).id if replace else service.NAMESAKES
+        target = Target(subject, visit, recording)
+        done, *notices = service.add_tables(study, new, target, None, replaces)
         commit()
         click.echo(done)
         for notice in notices:
@@ -101,11 +128,12 @@ def import_(manifest: Path, include_erased: bool, queue: bool) -> None:
     """Store the videos and stills that MANIFEST lists, and find their categories.
 
     MANIFEST is a CSV or xlsx table with the columns subject and file, and optionally expression,
-    pattern, study, visit, purpose, group, consent_date, consent_scope and keep_until.
+    pattern, study, visit, purpose, offset, group, consent_date, consent_scope and keep_until.
     """
     from femap.spreadsheets import MAX_BYTES
     from webapp.cli.terminal import finish_jobs
     from webapp.imports.importing import ErasedSubject, import_entry, read_manifest
+    from webapp.markers.offsets import take_listed_offset
     from webapp.messages import counted
     from webapp.recordings.quality import concerns_about, quality_reports
     from webapp.settings import settings
@@ -119,7 +147,12 @@ def import_(manifest: Path, include_erased: bool, queue: bool) -> None:
     for entry in entries:
         with reporting(f"Row {entry.row}, {entry.file}"):
             try:
-                stored.append((entry, *import_entry(entry, manifest.parent, include_erased)))
+                recording, is_new = import_entry(entry, manifest.parent, include_erased)
+                stored.append((entry, recording, is_new))
+                note = take_listed_offset(recording, entry.offset)
+                commit()
+                if note:
+                    say(f"Note: Row {entry.row}, {entry.file}: It {note}.")
             except ErasedSubject as refusal:
                 erased[str(refusal)] += 1
     for cause, rows in erased.items():

@@ -8,6 +8,7 @@ from sqlalchemy import delete, exists, or_, select
 
 from engine.errors import InputError
 from femap import manifest
+from femap.events.times import parse_seconds
 from femap.labels import Shows
 from femap.manifest import locate
 from femap.names import tidy_code, tidy_visit
@@ -16,16 +17,18 @@ from webapp import storage
 from webapp.database import after_commit, db, lock_row
 from webapp.imports.storing import add_recording
 from webapp.jobs.models import Job
-from webapp.maintenance.erasure import forget_erased, was_erased
 from webapp.recordings.models import Recording, Upload
 from webapp.studies.models import Study
 from webapp.studies.service import all_studies, find_study, own_study, tidy_study_name
 from webapp.subjects.details import Details, complete_details
+from webapp.subjects.erased import forget_erased, was_erased
 from webapp.subjects.models import Subject
 from webapp.subjects.service import add_subject, find_subject
 
-COLUMNS = manifest.COLUMNS | dict.fromkeys(
-    ("study", "visit", "group", "consent_date", "consent_scope", "keep_until"), ()
+COLUMNS = (
+    manifest.COLUMNS
+    | {"offset": ("offset_s",)}
+    | dict.fromkeys(("study", "visit", "group", "consent_date", "consent_scope", "keep_until"), ())
 )
 
 
@@ -38,6 +41,7 @@ class Entry:
     study: str | None
     visit: str | None
     details: Details
+    offset: float | None
 
 
 def read_manifest(data: bytes, max_rows: int) -> tuple[list[Entry], list[str]]:
@@ -63,6 +67,7 @@ def _entry(line: TableRow) -> Entry:
         study=tidy_study_name(given["study"]) if given["study"] else None,
         visit=tidy_visit(given["visit"]),
         details=Details.parse(given),
+        offset=parse_seconds(given["offset"], "offset") if given["offset"] else None,
     )
 
 

@@ -16,12 +16,13 @@ from femap.names import name_key, shown_name
 from webapp.database import db
 from webapp.imports.importing import Entry, ErasedSubject, read_manifest, subject_in
 from webapp.imports.storing import RecordingUse, check_size
-from webapp.maintenance.erasure import was_erased
+from webapp.markers.offsets import check_listed_offset
 from webapp.recordings.models import Recording
 from webapp.recordings.service import some_of
 from webapp.settings import settings
 from webapp.studies.models import Study
 from webapp.subjects.details import Details
+from webapp.subjects.erased import was_erased
 from webapp.subjects.models import Subject
 
 SAMPLES, SAMPLE_BYTES = 16, 4096  # as in import.js
@@ -138,6 +139,8 @@ class _Planner:
             raise InputError(f"An earlier row has the same file, {clash}.")
 
         notes = [f"same file as row {earlier.row}"] if earlier else []
+        if own and (note := check_listed_offset(own, entry.offset)):
+            notes.append(note)
         use = _extended(use, entry.shows, entry.visit)
         if use.shows and use.for_analysis:
             notes.append("both calibration and analysis")

@@ -8,11 +8,13 @@ from flask_wtf import FlaskForm
 from wtforms import IntegerField, StringField
 from wtforms.validators import InputRequired, Length, Regexp
 
+from femap.events.times import parse_seconds
 from femap.labels import Shows
 from femap.names import tidy_visit
 from webapp.accounts.guard import current_account
 from webapp.imports import uploads
 from webapp.imports.storing import prioritise_reading
+from webapp.markers.offsets import take_listed_offset
 from webapp.pages import valid
 from webapp.recordings.models import Upload
 from webapp.recordings.service import SharedVideo
@@ -70,11 +72,13 @@ def finish(upload_id: str) -> ResponseReturnValue:
     upload = load(Upload, upload_id)
     shows = None if request.form.get("purpose") == "analysis" else valid(ShowsForm()).shows
     visit, folder = tidy_visit(request.form.get("visit")), request.form.get("folder", "")
+    offset = parse_seconds(request.form["offset"], "offset") if "offset" in request.form else None
     compare_with = studies_edited_by(current_account()) if request.form.get("ask_if_shared") else []
     try:
         recording, is_new = uploads.finish(upload, shows, visit, folder, compare_with)
     except SharedVideo as question:
         return {"question": str(question)}
+    take_listed_offset(recording, offset)
     if request.form.get("take"):
         prioritise_reading(recording)
     return {

@@ -13,11 +13,11 @@ from engine.errors import InputError
 from webapp.accounts.guard import current_account
 from webapp.imports.importing import ErasedSubject, discard_if_blank, enrol, finish_row
 from webapp.imports.plan import Folder, Plan, Planned, plan_import
-from webapp.maintenance.erasure import was_erased
 from webapp.studies.access import load
 from webapp.studies.models import Study
 from webapp.studies.service import studies_edited_by
 from webapp.subjects.details import Details
+from webapp.subjects.erased import was_erased
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("importing", __name__)
@@ -65,6 +65,8 @@ def _instructions(planned: Planned, plan: Plan) -> dict[str, Any]:
         },
         {**shows, "visit": entry.visit, "folder": posixpath.dirname(planned.path)},
     )
+    if entry.offset is not None:
+        fields["offset"] = str(entry.offset)
     return {
         "row": entry.row,
         "path": planned.path,

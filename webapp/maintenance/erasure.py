@@ -4,24 +4,23 @@ The rows go in one transaction, with a record of what is left to do, so the rest
 A job that is running loses its row and its folder, and so can store nothing more.
 """
 
-import hmac
+import json
 import re
-import secrets
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, String, cast, delete, select, update
 
-from femap.names import name_key
 from webapp import storage
-from webapp.analyses.span_tables import SpanRow, numbered, rows_about
+from webapp.analyses.span_tables import numbered
 from webapp.database import db, lock_row
 from webapp.maintenance.leftovers import finish_erasures
 from webapp.markers.models import Marker, MarkerTable
-from webapp.markers.placement import stored_rows
+from webapp.markers.placement import Scope, scopes_about
 from webapp.markers.reports import tables_of
-from webapp.markers.service import delete_empty_tables
+from webapp.markers.service import delete_empty_tables, mark_subjects_changed
 from webapp.recordings.service import recordings_of
 from webapp.studies.models import Study
-from webapp.subjects.models import ErasedCode, Subject, UnfinishedErasure
+from webapp.subjects.erased import ERASED, is_telling, remember_erased
+from webapp.subjects.models import Subject, UnfinishedErasure
 from webapp.subjects.service import begin_change, subjects_of
 
 
@@ -61,30 +60,6 @@ def finish() -> None:
         finish_erasures()
 
 
-def remember_erased(code: str) -> None:
-    """So that an import can know the code again, though it is not kept."""
-    salt = secrets.token_hex(16)
-    db.session.add(ErasedCode(salt=salt, digest=_digest(salt, code)))
-
-
-def was_erased(code: str) -> bool:
-    return bool(_matches(code))
-
-
-def forget_erased(code: str) -> None:
-    db.session.execute(delete(ErasedCode).where(ErasedCode.id.in_(_matches(code))))
-
-
-def _matches(code: str) -> list[str]:
-    rows = db.session.execute(select(ErasedCode.id, ErasedCode.salt, ErasedCode.digest))
-    return [id_ for id_, salt, digest in rows if digest == _digest(salt, code)]
-
-
-def _digest(salt: str, code: str) -> str:
-    # Not keyed with the installation's secret, which is no part of a backup.
-    return hmac.new(salt.encode(), name_key(code).encode(), "sha256").hexdigest()
-
-
 def _forget_in_markers(subject: Subject) -> None:
     """Delete the rows that name the subject, or a file that only they have. No key links them."""
     in_study = MarkerTable.study_id == subject.study_id
@@ -92,12 +67,11 @@ def _forget_in_markers(subject: Subject) -> None:
     db.session.execute(
         delete(Marker).where(Marker.table_id.in_(tables), Marker.subject_key == subject.code_key)
     )
-    by_file = stored_rows(in_study, Marker.subject_key == "", Marker.file != "")
-    files = {source.row.file for sources in by_file.values() for source in sources}
-    # A short code, such as 1 or a, stands in many names that have nothing to do with its owner.
-    is_telling = len(subject.code) > 2 and not subject.code.isdigit()
+    for_anyone = select(Marker.file).distinct().filter_by(subject_key="")
+    files = set(db.session.scalars(for_anyone.where(Marker.table_id.in_(tables)))) - {""}
+    telling = is_telling(subject.code)
     code = re.compile(rf"(?<![^\W_]){re.escape(subject.code)}(?![^\W_])", re.IGNORECASE)
-    own = _files_of(subject, files) | {file for file in files if is_telling and code.search(file)}
+    own = _files_of(subject, files) | {file for file in files if telling and code.search(file)}
     for other in subjects_of(subject.study) if own else ():
         if other is not subject:
             own -= _files_of(other, own)
@@ -108,16 +82,34 @@ def _forget_in_markers(subject: Subject) -> None:
     delete_empty_tables(subject.study_id)
     remaining = tables_of(subject.study)
     for table in remaining:
-        if is_telling and code.search(table.name):
-            table.name = numbered(code.sub("(erased)", table.name), (t.name for t in remaining))
+        if telling and code.search(table.name):
+            table.name = numbered(code.sub(ERASED, table.name), (t.name for t in remaining))
+    if telling:
+        _hide_in_further_columns(subject, code)
     db.session.flush()
 
 
+def _hide_in_further_columns(subject: Subject, code: re.Pattern[str]) -> None:
+    """Others' rows may mention the subject, as a partner for instance."""
+    query = select(Marker.id, Marker.subject_key, Marker.further).join(Marker.table)
+    query = query.where(MarkerTable.study_id == subject.study_id)
+    if (as_stored := json.dumps(subject.code)[1:-1]) == subject.code:
+        query = query.where(cast(Marker.further, String).icontains(as_stored, autoescape=True))
+    changed = set()
+    for marker_id, key, values in db.session.execute(query).all():
+        hidden = [code.sub(ERASED, value) if isinstance(value, str) else value for value in values]
+        if hidden != values:
+            db.session.execute(update(Marker).filter_by(id=marker_id).values(further=hidden))
+            changed.add(key)
+    if changed:
+        mark_subjects_changed(subject.study_id, changed)
+
+
 def _files_of(subject: Subject, files: set[str]) -> set[str]:
-    rows = [SpanRow(0, "", 0, 0, file=file) for file in files]
+    scopes = [Scope(file=file) for file in files]
     return {
-        row.file
+        scope.file
         for recording in recordings_of(subject)
-        for found in rows_about(recording, rows, ())
-        for row in found
+        for found in scopes_about(recording, scopes, ())
+        for scope in found
     }

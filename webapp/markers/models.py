@@ -1,4 +1,6 @@
-from sqlalchemy import UniqueConstraint
+from typing import Any
+
+from sqlalchemy import JSON, Double, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from webapp.database import Row, belongs_to, refers_to
@@ -13,6 +15,9 @@ class MarkerTable(Row):
     study_id: Mapped[str] = belongs_to("study")
     name: Mapped[str]
     author_id: Mapped[str | None] = refers_to("account")
+    # In words, whom its file's name or the importer narrowed it to.
+    narrowed_to: Mapped[str] = mapped_column(server_default="")
+    further_columns: Mapped[list[str]] = mapped_column(JSON, server_default="[]", deferred=True)
 
     study: Mapped[Study] = relationship()
 
@@ -25,8 +30,9 @@ class Marker(Row):
     table_id: Mapped[str] = belongs_to("marker_table")
     number: Mapped[int]  # the row, as a spreadsheet shows it
     name: Mapped[str]
-    start: Mapped[int]  # ticks
-    end: Mapped[int]  # just past the last tick
+    onset: Mapped[float] = mapped_column(Double, server_default="0")  # seconds on the table's clock
+    duration: Mapped[float | None] = mapped_column(Double)
+    further: Mapped[list[Any]] = mapped_column(JSON, server_default="[]")  # by `further_columns`
     # Whom it is for. Text, since the subject or the file may be added later; empty for all.
     subject_key: Mapped[str] = mapped_column(index=True)
     group: Mapped[str]
@@ -34,7 +40,7 @@ class Marker(Row):
     file: Mapped[str]
     # Set if it is for one recording only: imported on its page, or placed by 0.1.0.
     recording_id: Mapped[str | None] = belongs_to("recording")
-    # False if there was no recording to hold its end against when it was imported.
+    # False if its unit was assumed, with no recording to hold its end against.
     is_checked: Mapped[bool]
 
     table: Mapped[MarkerTable] = relationship()
@@ -52,3 +58,14 @@ class Omission(Row):
 
     marker_id: Mapped[str] = belongs_to("marker")
     recording_id: Mapped[str] = belongs_to("recording")
+
+
+class Offset(Row):
+    """The time in a recording at which the marker tables' clock reads 0."""
+
+    __tablename__ = "clock_offset"
+    __table_args__ = (UniqueConstraint("recording_id"),)
+
+    recording_id: Mapped[str] = belongs_to("recording")
+    seconds: Mapped[float] = mapped_column(Double)
+    is_from_manifest: Mapped[bool]

@@ -1,21 +1,20 @@
 """What a marker table does to a study's recordings, in counts and notices."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
+from femap.events.table import NAMED, first_few, rows_named
 from webapp.database import db
 from webapp.markers.models import Marker, MarkerTable
-from webapp.markers.placement import Outcome, Placement, place, rows_open_to
+from webapp.markers.placement import Outcome, Placement, Placer
 from webapp.messages import counted
 from webapp.recordings.service import name_of
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 from webapp.subjects.service import until_changed
-
-NAMED = 3
 
 
 @dataclass
@@ -28,7 +27,7 @@ class MarkerReport:
     faults: dict[tuple[Outcome, int], set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def add(self, placement: Placement) -> None:
-        recording, number = placement.recording, placement.source.row.number
+        recording, number = placement.recording, placement.row.number
         if recording.id not in self.names:
             self.names[recording.id] = f"{name_of(recording)} of {recording.subject.code}"
         self.matched.add(number)
@@ -57,14 +56,14 @@ class MarkerReport:
         notices = []
         for outcome, groups in alike.items():
             for among, rows in list(groups.items())[:NAMED]:
-                where = _some([name for id_, name in self.names.items() if id_ in among])
-                notices.append(f"{_rows(rows)}: {outcome}, on {where}.")
+                where = first_few([name for id_, name in self.names.items() if id_ in among])
+                notices.append(f"{rows_named(rows)}: {outcome}, on {where}.")
             if rest := set().union(*list(groups.values())[NAMED:]):
-                notices.append(f"{_rows(rest)}: {outcome}, on some recordings.")
+                notices.append(f"{rows_named(rest)}: {outcome}, on some recordings.")
         if unmatched := self.rows - self.matched:
             notices.append(
-                f"{_rows(unmatched)}: no recording for analysis has that subject, group, visit, "
-                "folder and name yet."
+                f"{rows_named(unmatched)}: no recording for analysis has that subject, group, "
+                "visit, folder and name yet."
             )
         return notices
 
@@ -85,7 +84,7 @@ def tables_of(study: Study) -> Sequence[MarkerTable]:
 
 def reports_by_table(subject: Subject) -> dict[str, MarkerReport]:
     reports: dict[str, MarkerReport] = defaultdict(MarkerReport)
-    for placement in place(subject, rows_open_to(subject)):
+    for placement in Placer([subject.id]).stored():
         reports[placement.table_id].add(placement)
     return dict(reports)
 
@@ -96,21 +95,12 @@ _cached_reports = until_changed(reports_by_table)
 def study_reports(
     study: Study, subjects: Iterable[Subject], *, cached: bool = False
 ) -> dict[MarkerTable, MarkerReport]:
-    parts = list(map(_cached_reports if cached else reports_by_table, subjects))
-    reports = {}
-    for table in tables_of(study):
-        numbers = db.session.scalars(select(Marker.number).filter_by(table_id=table.id))
-        reports[table] = MarkerReport(set(numbers))
-        for part in parts:
-            if table.id in part:
-                reports[table].include(part[table.id])
-    return reports
-
-
-def _rows(numbers: Collection[int]) -> str:
-    return f"{'Row' if len(numbers) == 1 else 'Rows'} {_some(list(map(str, sorted(numbers))))}"
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMED:,} more" if names[NAMED:] else ""
-    return ", ".join(names[:NAMED]) + more
+    tables = tables_of(study)
+    reports = {table.id: MarkerReport() for table in tables}
+    numbers = select(Marker.table_id, Marker.number).where(Marker.table_id.in_(reports))
+    for table_id, number in db.session.execute(numbers):
+        reports[table_id].rows.add(number)
+    for part in map(_cached_reports if cached else reports_by_table, subjects if tables else ()):
+        for table_id in part.keys() & reports.keys():
+            reports[table_id].include(part[table_id])
+    return {table: reports[table.id] for table in tables}

@@ -1,0 +1,210 @@
+"""Tables of events, as each program writes them."""
+
+import io
+import math
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.errors import InputError
+from femap.events import read_events
+from femap.events.formats import Choice, open_sheet
+from femap.events.table import event_table
+
+BIDS = (
+    "onset\tduration\ttrial_type\tlabel\tpeak\n-1.5\t0\tcue\tn/a\tn/a\n2.0371\t2\tfilm\tnone\t0.3\n"
+)
+BORIS_AGGREGATED = """\
+Observation id,Media file,Start time,Subject,Behavior,Behavior type,Start (s),Stop (s),Duration (s)
+o1,T:/a/v.mp4,2000-01-01T00:00:00,Mum,film,STATE,1.250,3.500,2.250
+o1,T:/a/v.mp4,2000-01-01T00:00:00,Mum,beep,POINT,2.000,2.000,NA
+"""
+BORIS_TABULAR = """\
+Observation id,Source,Subject,Behavior,Behavior type,Time,Media file name
+o1,player #1:E:/v.mp4,Mum,film,START,1.250,E:/v.mp4
+o1,player #1:E:/v.mp4,Mum,beep,POINT,2.000,E:/v.mp4
+o1,player #1:E:/v.mp4,Mum,film,STOP,3.500,E:/v.mp4
+"""
+BORIS_OLDER = """\
+Observation id,o1,,,,,,,
+,,,,,,,,
+Media file(s),,,,,,,,
+Player #1,E:/v.mp4,,,,,,,
+Time offset (s),0.0,,,,,,,
+independent variables,,,,,,,,
+variable,value,,,,,,,
+,,,,,,,,
+Time,Media file path,Total length,FPS,Subject,Behavior,Behavioral category,Comment,Status
+1.250,E:/v.mp4,60.0,25.0,Mum,film,,,START
+2.000,E:/v.mp4,60.0,25.0,Mum,beep,,,POINT
+3.500,E:/v.mp4,60.0,25.0,Mum,film,,,STOP
+"""
+EAF = """<?xml version="1.0" encoding="UTF-8"?><ANNOTATION_DOCUMENT><TIME_ORDER>
+<TIME_SLOT TIME_SLOT_ID="a" TIME_VALUE="1250"/><TIME_SLOT TIME_SLOT_ID="b" TIME_VALUE="3500"/>
+</TIME_ORDER><TIER TIER_ID="shown"><ANNOTATION>
+<ALIGNABLE_ANNOTATION TIME_SLOT_REF1="a" TIME_SLOT_REF2="b">
+<ANNOTATION_VALUE>film</ANNOTATION_VALUE>
+</ALIGNABLE_ANNOTATION></ANNOTATION></TIER></ANNOTATION_DOCUMENT>"""
+PSYCHOPY = """\ufeff\
+kind,video,group,intro.started,pic.started,pic.stopped,participant,expName,psychopyVersion,
+,,,0.5,,,007,faces,2024.1.4,
+film,f.mp4,A,,1.25,3.5,007,faces,2024.1.4,
+beep,b.mp4,B,,2.0,None,007,faces,2024.1.4,
+"""
+EPRIME = (
+    "C:\\data\\faces-7-1.edat3\r\n"
+    "ExperimentName\tSubject\tSession\tGroup\tName\tKind\tPic.Duration\tPic.OnsetTime\r\n"
+    "faces\t7\t1\t1\tAl\tfilm\t2250\t1250\r\n"
+    "faces\t7\t1\t1\tAl\tNULL\tNULL\tNULL\r\n"
+    "faces\t7\t1\t1\tAl\tbeep\t0\t2000\r\n"
+)
+FILM, BEEP = (1.25, 2.25, "film"), (2.0, None, "beep")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8", **choice):
+        (path := tmp_path / "events.txt").write_bytes(text.encode(encoding))
+        return read_events(path, **choice)
+
+    return read
+
+
+def triples(events):
+    own = events[["onset_s", "duration_s", "stimulus"]].itertuples(index=False)
+    return [(onset, None if math.isnan(length) else length, name) for onset, length, name in own]
+
+
+def test_bids_reads_the_same_from_a_file_a_dataframe_and_its_own_result(read):
+    events = read(BIDS)
+    assert triples(events) == [(-1.5, None, "cue"), (2.0371, 2, "film")]
+    assert events.iloc[1, 3:].to_dict() == {"label": "none", "peak": 0.3}
+    assert events.iloc[0, 3:].isna().all()
+    for frame in (pd.read_csv(io.StringIO(BIDS), sep="\t"), events):
+        pd.testing.assert_frame_equal(read_events(frame), events)
+    chosen = read(BIDS, stimulus="label")
+    assert read_events(chosen).stimulus.tolist() == ["event", "none"]
+
+
+def test_bids_needs_no_trial_type_and_says_which_onsets_are_unknown(read):
+    with pytest.warns(UserWarning, match="Row 3: left out for having no onset"):
+        assert triples(read("onset\tduration\n1e-05\tn/a\nn/a\t1")) == [(1e-5, None, "event")]
+
+
+def test_columns_that_say_whom_a_row_is_for_get_their_usual_names(read):
+    events = read("Participant,File,Visit,name,start,end\nNA,a.mp4,1.0,x,0,1\n,,NA,y,1:00,61")
+    assert events.iloc[0, 3:].to_dict() == {"subject": "NA", "visit": "1", "recording": "a.mp4"}
+    assert events.iloc[1, 3:].isna().all() and triples(events)[1] == (60, 1, "y")
+    pd.testing.assert_frame_equal(read_events(events), events)
+
+
+@pytest.mark.parametrize("text", [BORIS_AGGREGATED, BORIS_TABULAR, BORIS_OLDER])
+@pytest.mark.parametrize("separator", ",\t")
+def test_boris(read, text, separator):
+    events = read(text.replace(",", separator))
+    assert triples(events) == [FILM, BEEP]
+    assert set(events.table_Subject) == {"Mum"} and not {"subject", "recording"} & {*events}
+
+
+def test_boris_observations_keep_to_their_own_videos(read):
+    second = BORIS_TABULAR.partition("\n")[2].replace("v.mp4", "w.mp4")
+    events = read(BORIS_TABULAR + second.replace("o1", "o2"))
+    assert events.recording.tolist() == ["v.mp4", "v.mp4", "w.mp4", "w.mp4"]
+    with pytest.raises(InputError, match="Row 5: the observation goes on in another video"):
+        read(BORIS_TABULAR + second)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "shown\t\t00:00:01.250\t1.25\t00:00:03.500\t3.5\t00:00:02.250\t2.25\tfilm",
+        '"#file:///v.mp4 -- offset: 0, duration: 00:01:00.000"\n\nshown\tAl\t1.25\t3.5\t2.25\tfilm',
+        "shown\t01\t1250\t3500\t2250\tfilm\tv.eaf\tC:/v.eaf",
+        "shown\t00:00:01.250\t00:00:03.500\tfilm",
+        "film\t\t1250\t00:00:01:06\t3500\t00:00:03:12\t",
+        "Begin Time - msec\tEnd Time - msec\tDuration - msec\tshown\n1250\t3500\t2250\tfilm",
+        "Begin Time - hh:mm:ss.ms\tDuration - ss.msec\tshown\n00:00:01.250\t2.25\tfilm",
+        EAF,
+    ],
+)
+def test_elan(read, text):
+    assert triples(read(text)) == [FILM]
+
+
+def test_of_elans_columns_for_tiers_one_is_chosen(read):
+    text = (
+        "Begin Time - ss.msec\tEnd Time - ss.msec\tshown\tsaid\n1.25\t3.5\tfilm\t\n2.0\t3.0\t\thm"
+    )
+    with pytest.raises(InputError, match=r"--stimulus.* shown, said"):
+        read(text)
+    assert triples(read(text, stimulus="shown")) == [FILM]
+
+
+@pytest.mark.filterwarnings("ignore:Row .* no onset")
+def test_a_logs_columns_are_chosen_and_only_its_participant_narrows_it(read):
+    with pytest.raises(InputError, match=r"--onset.* It has: intro.started, pic.started\.$"):
+        read(PSYCHOPY)
+    events = read(PSYCHOPY, onset="pic.started", end="pic.stopped", stimulus="kind")
+    assert triples(events) == [FILM, BEEP] and set(events.subject) == {"007"}
+    assert events.table_group.tolist() == ["A", "B"] and "recording" not in events
+
+    events = read(EPRIME, "utf-16", onset="Pic.OnsetTime", duration="pic.duration", stimulus="Kind")
+    assert triples(events) == [FILM, BEEP] and set(events.subject) == {"7"}
+    assert "group" not in events
+
+
+def test_a_unit_is_chosen_or_stands_in_the_header(read):
+    assert triples(read("t;d;what\n1250;2250;film", onset="t", duration="d", unit="ms")) == [
+        (1.25, 2.25, "event")
+    ]
+    assert triples(read("name,onset_ms,Duration (s)\nfilm,1250,2.25")) == [FILM]
+    assert triples(read("film\t1250\t3500\t", unit="ms")) == [FILM]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (BIDS + "soon\t1\tx", "Row 4: The onset “soon” is not a time"),
+        (BIDS + "\t1\tx", "Row 4: The onset “” is not a time"),
+        (BIDS + "inf\t1\tx", "Row 4: The onset “inf” is not a time"),
+        (BIDS + "1e99\t1\tx", r"Row 4: The onset \(1e99\) is too large"),
+        (BIDS + "1\t-1\tx", r"Row 4: The duration \(-1\) is negative"),
+        (BIDS + "1,250\t1\tx", "Row 4: .* could be 1.250 s or 1250 s"),
+        ("name,start,end\nx,3,2", r"Row 2: The end \(2\) must come after"),
+        ("name,start,end\nx,3,", "Row 2: The end “” is not a time"),
+        ("name,start,end\n,1,2", "Row 2: The marker's name is empty"),
+        ("name,label,start,end\nx,y,1,2", "two columns for the stimulus: name, label"),
+        ("start,end\n1,2", "no column “name”"),
+        ("when;what\n1,5;x", "no column “onset” .* It has: when, what"),
+        ("what\tfrom\tto\tnote\nx\t1.5\t3.5\ty", "no column “onset”"),
+        ("onset,duration\n", "a header but no rows"),
+        (BORIS_TABULAR.replace("STOP", "POINT"), "Row 2: “film” has a START but no STOP"),
+        (BORIS_TABULAR.replace("START", "POINT"), "Row 4: “film” has a STOP but no START"),
+        ("shown\t1\t3\tfilm", "seconds or milliseconds"),
+        ("shown\t\t00:00:01:06\t00:00:03:12\tfilm", "Row 1: .* counts frames"),
+        (EAF[:-9], "ELAN file cannot be read"),
+        (EAF.replace("?>", '?><!DOCTYPE a [<!ENTITY b "c">]>'), "document type"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_row_and_cause(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+CELLS = st.sampled_from(["", "n/a", "0", "1.5", "-2", "1,5", "1:2", "STOP", "START", "x", '"', "/"])
+
+
+@given(
+    st.sampled_from([BIDS, BORIS_AGGREGATED, BORIS_TABULAR, "name,start,end", ""]),
+    st.lists(st.lists(CELLS, max_size=8), max_size=4),
+)
+def test_any_table_gives_events_or_a_message(sample, rows):
+    lines = [sample.partition("\n")[0].replace(",", "\t"), *map("\t".join, rows)]
+    try:
+        table = event_table(open_sheet("\n".join(lines).encode(), Choice()), Choice())
+    except InputError as error:
+        assert str(error).endswith(".")
+    else:
+        assert all(e.stimulus and (e.duration is None or e.duration > 0) for e in table.events)

@@ -1,0 +1,163 @@
+"""Whom a new table is for, by its file's name, by the importer's word, and by its own columns."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from engine.errors import InputError
+from femap.events.table import EventTable, first_few, rows_named
+from femap.names import name_key, optional_name, tidy_visit
+from webapp.analyses.span_tables import UNKNOWN_FOLDER
+from webapp.markers.placement import MarkerRow, Scope, file_key, name_keys, scopes_about
+from webapp.recordings.models import Recording
+from webapp.subjects.models import Subject
+
+
+@dataclass(frozen=True)
+class Target:
+    """Whom the importer said that the tables are for."""
+
+    subject: str | None = None
+    visit: str | None = None
+    recording: str | None = None
+    only: Recording | None = None  # on whose page they are imported
+
+
+class Narrower:
+    def __init__(
+        self, subjects: Sequence[Subject], recordings: Sequence[Recording], target: Target
+    ) -> None:
+        self._codes = {subject.code_key: subject.code for subject in subjects}
+        self._visits = {name_key(r.visit): r.visit for r in recordings if r.visit}
+        self._recordings, self._target = recordings, target
+
+    def narrow(
+        self, file_name: str, table: EventTable, rows: list[MarkerRow]
+    ) -> tuple[list[MarkerRow], str, list[str]]:
+        """The rows with their new scopes, whom those were narrowed to in words, and notes."""
+        subject, visit = self._subject(file_name), self._visit(file_name)
+        file, notes = self._file(subject), []
+        if table.media and not (subject or visit or file):
+            if self._are_named(table.media):
+                file = table.media
+            else:
+                notes.append(
+                    f"It was coded on “{table.media}”, which is no recording's name, so it is "
+                    "for every recording. If it is for one, remove it and import it for that one."
+                )
+        named = {row.scope.subject_key for row in rows}
+        if subject and not table.is_plain and len(named) == 1 and not named & {*self._codes}:
+            # A stimulus program has its own number for the participant.
+            rows = [row._replace(scope=row.scope._replace(subject_key="")) for row in rows]
+        wanted = Scope(subject, "", visit, file)
+        scopes = {scope: _within(scope, wanted) for scope in {row.scope for row in rows}}
+        words = {"subject": self._codes.get(subject), "visit": visit, "recording": file}
+        if only := self._target.only:
+            own = self._about(only, [scope for scope, within in scopes.items() if within], rows)
+            scopes = dict.fromkeys(own, Scope(subject, recording_id=only.id))
+            words |= {"visit": "", "recording": only.name}
+        whom = ", ".join(f"{what} {name}" for what, name in words.items() if name)
+        kept = [row._replace(scope=scope) for row in rows if (scope := scopes.get(row.scope))]
+        if not kept:
+            raise InputError(f"No row of that table is about {whom}.")
+        if not only and (others := [row.number for row in rows if not scopes[row.scope]]):
+            notes.append(f"{rows_named(others)}: left out for not being about {whom}.")
+        return kept, whom, notes
+
+    def _subject(self, file_name: str) -> str:
+        only = self._target.only
+        given = only.subject.code_key if only else name_key(self._target.subject)
+        if given and given not in self._codes:
+            raise InputError(f"The study has no subject “{self._target.subject}”.")
+        return _by_label(file_name, "sub", "subject", self._codes, given, [_bare])
+
+    def _visit(self, file_name: str) -> str:
+        only, typed = self._target.only, tidy_visit(self._target.visit)
+        given = name_key(only.visit if only else typed)
+        if given and given not in self._visits:
+            raise InputError(f"No recording of the study has the visit “{typed}”.")
+        if not given and (only or self._target.recording):
+            return ""
+        # A spreadsheet turns a manifest's visit 02 into 2.
+        forms = [_bare, lambda name: _bare(name).lstrip("0")]
+        return self._visits.get(
+            _by_label(file_name, "ses", "visit", self._visits, given, forms), ""
+        )
+
+    def _file(self, subject: str) -> str:
+        file = optional_name(self._target.recording, "recording", 1000) or ""
+        if file and not self._are_named(file, subject):
+            whose = self._codes.get(subject, "The study")
+            raise InputError(f"{whose} has no recording for analysis called “{file}”.")
+        return file
+
+    def _are_named(self, file: str, subject: str = "") -> bool:
+        key, scopes = file_key(file), [Scope(subject, file=file)]
+        return any(
+            r.for_analysis and key in name_keys(r) and scopes_about(r, scopes, ())[0]
+            for r in self._recordings
+        )
+
+    def _about(self, only: Recording, scopes: list[Scope], rows: list[MarkerRow]) -> list[Scope]:
+        siblings = [r for r in self._recordings if r.subject_id == only.subject_id]
+        about, unclear = scopes_about(only, scopes, siblings)
+        if unclear:
+            number = next(row.number for row in rows if row.scope in unclear)
+            raise InputError(
+                f"Row {number} may be about another recording: {UNKNOWN_FOLDER}. "
+                "Import a table with only this recording's rows, and no recording column."
+            )
+        return about
+
+
+def _within(scope: Scope, wanted: Scope) -> Scope | None:
+    """What both cover; None if that is nothing."""
+    files = file_key(scope.file), file_key(wanted.file)
+    is_same_file = any(a in (b, b.rpartition(".")[0]) for a, b in (files, files[::-1]))
+    if (
+        len({scope.subject_key, wanted.subject_key} - {""}) > 1
+        or len({name_key(scope.visit), name_key(wanted.visit)} - {""}) > 1
+        or (all(files) and not is_same_file)
+    ):
+        return None
+    return Scope(
+        wanted.subject_key or scope.subject_key,
+        scope.group,
+        wanted.visit or scope.visit,
+        max(scope.file, wanted.file, key=len),
+    )
+
+
+def _bare(name: str) -> str:
+    """As a BIDS label, which has only letters and digits."""
+    return re.sub(r"^(sub|ses)-|[\W_]+", "", name)
+
+
+def _by_label(
+    file_name: str,
+    entity: str,
+    what: str,
+    known: dict[str, str],
+    given: str,
+    forms: Collection[Callable[[str], str]],
+) -> str:
+    """The key in `known` that a BIDS entity in the name means. A `given` one must not clash."""
+    labels = set(re.findall(rf"(?<![^\W_]){entity}-([^\W_]+)", name_key(file_name)))
+    if not labels:
+        return given
+    label, *more = sorted(labels)
+    if more:
+        raise InputError(f"The file's name has “{entity}-” twice. Rename it.")
+    found = [key for key in known if key in (label, f"{entity}-{label}")]
+    for form in forms:
+        found = found or [key for key in known if form(key) == form(label)]
+    says, names = f"The file's name has “{entity}-{label}”", [known[key] for key in found]
+    if given and found and given not in found:
+        raise InputError(f"{says}, which is the {what} {names[0]}, not {known[given]}.")
+    if not given and len(found) != 1:
+        fault = f"which could be {' or '.join(names)}" if found else f"which is no {what} here"
+        raise InputError(
+            f"{says}, {fault}. Rename the file, or say which {what} it is for. The study has: "
+            f"{first_few(list(known.values())) or 'none yet'}."
+        )
+    return given or found[0]

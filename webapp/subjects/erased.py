@@ -1,0 +1,69 @@
+"""The codes of erased subjects, which an import can know again though they are not kept."""
+
+import hmac
+import re
+import secrets
+from functools import cache
+
+from sqlalchemy import delete, select
+
+from femap.names import name_key
+from webapp.database import db
+from webapp.subjects.models import ErasedCode, Subject
+
+ERASED = "(erased)"
+MAX_WORDS = 4  # in a code that is looked for within a text
+
+
+def remember_erased(code: str) -> None:
+    salt = secrets.token_hex(16)
+    db.session.add(ErasedCode(salt=salt, digest=_digest(salt, code)))
+
+
+def was_erased(code: str) -> bool:
+    return bool(ErasedCodes().matches(code))
+
+
+def forget_erased(code: str) -> None:
+    db.session.execute(delete(ErasedCode).where(ErasedCode.id.in_(ErasedCodes().matches(code))))
+
+
+def is_telling(code: str) -> bool:
+    """A short code, such as 1 or a, stands in many names that have nothing to do with its owner."""
+    return len(code) > 2 and not code.isdigit()
+
+
+class ErasedCodes:
+    """For many look-ups. A code that a subject has again is no longer `in` them."""
+
+    def __init__(self) -> None:
+        query = select(ErasedCode.id, ErasedCode.salt, ErasedCode.digest)
+        self._rows = db.session.execute(query).all()
+        self._is_erased, self.hidden_in = cache(self._look_up), cache(self._hide)
+
+    def __bool__(self) -> bool:
+        return bool(self._rows)
+
+    def __contains__(self, code: str) -> bool:
+        return self._is_erased(code)
+
+    def matches(self, code: str) -> list[str]:
+        return [id_ for id_, salt, digest in self._rows if digest == _digest(salt, code)]
+
+    def _look_up(self, code: str) -> bool:
+        in_use = select(Subject.id).filter_by(code_key=name_key(code))
+        return bool(self.matches(code)) and not db.session.scalar(in_use)
+
+    def _hide(self, text: str) -> str:
+        """The text without any telling code that was erased."""
+        words = list(re.finditer(r"[^\W_]+", text)) if self else []
+        for index, first in enumerate(words):
+            for last in words[index : index + MAX_WORDS]:
+                if is_telling(code := text[first.start() : last.end()]) and code in self:
+                    return text[: first.start()] + ERASED + self._hide(text[last.end() :])
+        return text
+
+
+def _digest(salt: str, code: str) -> str:
+    # Not keyed with the installation's secret, which is no part of a backup.
+    return hmac.new(salt.encode(), name_key(code).encode(), "sha256").hexdigest()
