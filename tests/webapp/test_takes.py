@@ -1,7 +1,5 @@
 """The takes that the app finds, and a person's corrections."""
 
-from collections import Counter
-
 import numpy as np
 import pytest
 from sqlalchemy import select
@@ -60,6 +58,17 @@ def test_corrected_takes_decide_what_is_learnt_until_they_are_discarded(lab, ada
     assert label_at(p01, recording, last) == "grin"
 
 
+def test_an_accepted_label_stays_when_takes_are_added(lab, ada, p01):
+    recording, (_, *others) = smiles(p01).recording, smiles(p01).takes
+    for take in others:
+        ada.post(f"/recordings/{recording.id}/takes/remove", take=take)
+    lab.work()
+    for start, end in others:
+        ada.post(f"/recordings/{recording.id}/takes", start=start / 10, end=end / 10)
+    lab.work()
+    assert [label_at(p01, recording, take) for take in others] == ["happiness"] * 2
+
+
 def test_bad_times_are_refused_and_takes_go_with_their_recording(ada, p01):
     recording, found = smiles(p01).recording, smiles(p01).takes
     url = f"/recordings/{recording.id}/takes"
@@ -95,6 +104,6 @@ def test_a_person_is_told_when_most_of_their_category_is_in_none(placed, notices
         return Tree(nodes=[Category(packed=packed, excluded=False, **values)])
 
     new = tree(placed, False)
-    told = carry_over(snapshot(tree(10, True)), np.zeros(10, int), new, Counter())
+    told = carry_over(snapshot(tree(10, True)), np.zeros(10, int), new, np.zeros(10, bool))
     assert ["in no category" in notice for notice in told] == [True] * notices
     assert new.root.by_hand

@@ -113,16 +113,13 @@ def _within(takes: Takes, ticks: IntArray) -> BoolArray:
     return np.searchsorted(np.ravel(takes), ticks, side="right") % 2 == 1
 
 
-def release(
-    earlier: Sequence[CategorySnapshot], origins: IntArray, retaken: BoolArray
-) -> tuple[IntArray, Counter[int]]:
-    """Treat retaken frames as new, or a category's label would undo the later correction.
+def release(earlier: Sequence[CategorySnapshot], origins: IntArray, retaken: BoolArray) -> IntArray:
+    """Retaken frames count as new, or an earlier label would undo the correction.
 
-    Excluded frames stay excluded. Also returns how many frames each earlier category loses.
+    Excluded frames stay excluded.
     """
     kept = [number for number, each in enumerate(earlier) if not each.excluded]
-    released = retaken & np.isin(origins, kept)
-    return np.where(released, NEW, origins), Counter(origins[released].tolist())
+    return np.where(retaken & np.isin(origins, kept), NEW, origins)
 
 
 def groups_of(earlier: Sequence[CategorySnapshot]) -> list[Group]:
@@ -140,23 +137,25 @@ def groups_of(earlier: Sequence[CategorySnapshot]) -> list[Group]:
 
 
 def carry_over(
-    earlier: Sequence[CategorySnapshot], origins: IntArray, new: Tree, released: Counter[int]
+    earlier: Sequence[CategorySnapshot], origins: IntArray, new: Tree, retaken: BoolArray
 ) -> list[str]:
     """Copy labels and exclusions to `new`. Returns notices of what could not be copied."""
+    before, origins = Counter(origins.tolist()), release(earlier, origins, retaken)
     placed = origins[np.concatenate([category.arrays["frames"] for category in new.categories])]
     left, kept = Counter(origins.tolist()), Counter(placed.tolist())
     notices = [
         f"The earlier {each.name} ({each.decisions}) {loss}."
         for n, each in enumerate(earlier)
-        if each.is_decided and (loss := _loss(left[n], kept[n], released[n]))
+        if each.is_decided and (loss := _loss(left[n], kept[n], before[n] - left[n]))
     ]
     for category in new.categories:
-        shares = Counter(earlier[n] for n in origins[category.arrays["frames"]] if n != NEW)
+        frames = category.arrays["frames"]
+        shares = Counter(earlier[n] for n in origins[frames] if n != NEW)
         if not shares:
             continue
         main = shares.most_common(1)[0][0]
         category.by_hand, category.excluded = main.by_hand, main.excluded
-        given = [*_accepted(category, shares), *main.labels]
+        given = [*_accepted(category, shares, bool(retaken[frames].any())), *main.labels]
         category.labels = [Label(**each._asdict()) for each in given]
         is_renamed = category.suggestion not in (None, main.label, main.suggestion)
         if main.labels and main.label and is_renamed and not main.excluded:
@@ -182,11 +181,16 @@ def _loss(left: int, kept: int, released: int) -> str | None:
     return None
 
 
-def _accepted(category: Category, shares: Counter[CategorySnapshot]) -> list[LabelValues]:
-    """An accepted suggestion does not outlive a correction of the recording's expression."""
+def _accepted(
+    category: Category, shares: Counter[CategorySnapshot], is_retaken: bool
+) -> list[LabelValues]:
+    """An accepted suggestion does not outlive a correction of the recording's expression.
+
+    It does outlive one of the takes, however many frames that adds: a person has seen those.
+    """
     for given in (each.accepted for each, _ in shares.most_common() if each.accepted):
         frames = sum(n for e, n in shares.items() if e.accepted and e.accepted.name == given.name)
-        if (
+        if (is_retaken and category.suggestion == given.name) or (
             category.suggestion in (None, given.name)
             and frames >= AGREEMENT * shares.total()
             and shares.total() >= OVERLAP * category.frame_count

@@ -74,9 +74,10 @@ def _find(
         old = current_tree(subject)
         earlier, origins = snapshot(old), origins_in(old, sources, calibration)
         retaken = retaken_frames(old, sources, takes, calibration)
-        origins, released = release(earlier, origins, retaken)
         run.stage("Drawing the representative images", 0.9)
-        shaped = apply_decisions(trainer, root, origins, groups_of(earlier))
+        shaped = apply_decisions(
+            trainer, root, release(earlier, origins, retaken), groups_of(earlier)
+        )
         tree = Tree(
             subject_id=subject.id,
             preset=preset,
@@ -92,7 +93,7 @@ def _find(
         if current_sources(subject) != sources or not wanted():
             return None
         if snapshot(current_tree(subject)) == earlier:
-            _install(tree, old, carry_over(earlier, origins, tree, released))
+            _install(tree, old, carry_over(earlier, origins, tree, retaken))
             return tree
 
 
