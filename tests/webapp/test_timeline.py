@@ -48,6 +48,7 @@ def test_a_page_lists_some_markers_and_its_timeline_gets_all(ada, visit):
     ada.post(f"/recordings/{visit.id}/reference", name="happiness", start="1", end="2")
 
     answer = ada.get(f"/recordings/{visit.id}/lanes.json")
+    assert len(answer.data) + len(ada.get(f"/recordings/{visit.id}").data) < 500_000
     references, markers = answer.json["lanes"]
     assert references["spans"] == [[10, 20, "happiness"]]
     assert (len(markers["spans"]), markers["spans"][0]) == (10_000, [0, 5, "picture 0"])

@@ -12,6 +12,7 @@ from engine.labels import NEUTRAL
 from femap.columns import Column, share
 from webapp.database import db
 from webapp.evaluations.models import Evaluation, MarkedRecording, Report
+from webapp.evaluations.service import latest_evaluation, why_stale
 from webapp.messages import counted, percent
 from webapp.training.models import StoredModel
 
@@ -144,6 +145,12 @@ def accuracy_row(model: StoredModel) -> dict[str, Any]:
         "held_out_takes": found.takes,
         "held_out_unfamiliar": found.unfamiliar,
     }
+
+
+def stale_subjects(models: Sequence[StoredModel]) -> list[str]:
+    """The codes of those whose reference episodes or doubts have changed since they were scored."""
+    evaluations = (latest_evaluation(model.subject) for model in models)
+    return [e.model.subject.code for e in evaluations if e and e.model in models and why_stale(e)]
 
 
 def accuracies_by_subject(models: Sequence[StoredModel]) -> dict[str, dict[str, Accuracy]]:
