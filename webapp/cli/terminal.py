@@ -104,6 +104,8 @@ def _held_out(report: Report) -> Iterator[str]:
         yield TOO_LITTLE
         return
     yield f"The FEMap's balanced accuracy on held-out frames is {held_out(report)}"
+    if "interval" not in scores["femap"]:
+        yield "Pass --again to score it with this version."
     yield from _table(scores)
     yield from (*findings.held_out, *findings.reference_labels, *findings.baselines)
     taus = (

@@ -111,7 +111,10 @@ ACTIONS = {
     ),
     "evaluate": Action(
         "Evaluate",
-        lambda stage: stage.step.name in ("analyse", "done") and stage.status.accuracy is None,
+        lambda stage: (
+            stage.step.name in ("analyse", "done")
+            and not (stage.status.accuracy and stage.status.accuracy.interval)
+        ),
         request_evaluation,
     ),
 }
