@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from itertools import chain, islice
 
 from engine.errors import InputError
@@ -195,7 +196,7 @@ def sheet_of(header: Sequence[str], rows: Iterable[Cells]) -> Sheet:
 
 def _format_of(keys: set[str]) -> Format | None:
     def has(kind: Format, role: str) -> bool:
-        return any(header_key(name) in keys for names in HEADERS[kind][role] for name in names)
+        return not keys.isdisjoint(_keys_for(kind, role))
 
     has_onset = has(Format.PLAIN, "onset")
     has_name, has_end = has(Format.PLAIN, "stimulus"), has(Format.PLAIN, "end")
@@ -210,6 +211,11 @@ def _format_of(keys: set[str]) -> Format | None:
         Format.PLAIN: has_onset and (has_name or has_end or has(Format.PLAIN, "duration")),
     }
     return next((kind for kind, is_so in signs.items() if is_so), None)
+
+
+@cache
+def _keys_for(kind: Format, role: str) -> set[str]:
+    return {header_key(name) for names in HEADERS[kind][role] for name in names}
 
 
 def _is_tier(name: str) -> bool:

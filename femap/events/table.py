@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from engine.errors import InputError
@@ -114,6 +115,7 @@ class _Reader:
             raise sheet.lacks("stimulus", "“name” or “trial_type”")
         times = {r: at for r, at in self.places.items() if r in TIMES}
         self.units = {role: sheet.unit_of(place, choice) for role, place in times.items()}
+        self._tidy_names = cache(_tidy_names)  # most rows repeat them
         check_decimal_signs([(n, cell(row, at)) for n, row in sheet.rows for at in times.values()])
 
     def has_no_onset(self, texts: dict[str, str]) -> bool:
@@ -129,22 +131,10 @@ class _Reader:
         name = texts.get("stimulus", "")
         if not self.is_plain and name in ("", "n/a"):
             name = texts.get("tier") or UNNAMED
-        subject = texts.get("subject", "")  # whose initials may be NA
-        group, visit, recording = (
-            "" if texts.get(role, "").lower() in NOTHING else texts.get(role) for role in SCOPE[1:]
-        )
         onset = self._seconds(texts, "onset")
-        return Event(
-            number,
-            tidy_name(name, "marker's name", 80),
-            onset,
-            self._duration(texts, onset) or None,
-            optional_name("" if subject == "n/a" else subject, "subject's code", MAX_CODE_LENGTH)
-            or "",
-            optional_name(group, "group", 60) or "",
-            tidy_visit(visit) or "",
-            optional_name(recording, "recording", 1000) or "",
-        )
+        duration = self._duration(texts, onset) or None
+        name, *scope = self._tidy_names(name, *(texts.get(role, "") for role in SCOPE))
+        return Event(number, name, onset, duration, *scope)
 
     def _seconds(self, texts: dict[str, str], role: str) -> float:
         return parse_seconds(texts[role], role, self.units[role] or "s")
@@ -163,10 +153,24 @@ class _Reader:
         return duration
 
 
+def _tidy_names(name: str, subject: str, *others: str) -> tuple[str, ...]:
+    group, visit, recording = ("" if text.lower() in NOTHING else text for text in others)
+    subject = "" if subject == "n/a" else subject  # but their initials may be NA
+    return (
+        tidy_name(name, "marker's name", 80),
+        optional_name(subject, "subject's code", MAX_CODE_LENGTH) or "",
+        optional_name(group, "group", 60) or "",
+        tidy_visit(visit) or "",
+        optional_name(recording, "recording", 1000) or "",
+    )
+
+
 def _by_observation(
     events: list[Event], rows: list[list[str]], places: dict[str, int]
 ) -> tuple[list[Event], str]:
     """Events that were coded on several videos, each for its own; or the one video's name."""
+    if not places.keys() & {"observation", "media"}:
+        return events, ""
     paths: dict[str, tuple[str, ...]] = {}
     observations = [cell(row, places.get("observation")) for row in rows]
     for event, row, observation in zip(events, rows, observations, strict=True):

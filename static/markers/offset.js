@@ -2,6 +2,8 @@
 
 import { notify } from "../page.js";
 
+const PREVIEW_RATE = 30; // as in preview.py
+
 class ClockOffset extends HTMLElement {
   connectedCallback() {
     this.addEventListener("click", ({ target }) => target.matches(".from-player") && this.#takeFromPlayer());
@@ -12,7 +14,8 @@ class ClockOffset extends HTMLElement {
     if (!video?.readyState) return notify("The video is not ready yet.");
     if (!video.paused) return notify("Pause the video where that stimulus begins.");
     const field = this.querySelector("[name=offset]");
-    field.value = (video.currentTime - Number(this.querySelector("select").value)).toFixed(3);
+    const frameBegan = Math.floor(video.currentTime * PREVIEW_RATE) / PREVIEW_RATE;
+    field.value = (frameBegan - Number(this.querySelector("select").value)).toFixed(3);
     field.form.requestSubmit();
   }
 }

@@ -60,6 +60,11 @@ class MarkerReport:
                 notices.append(f"{rows_named(rows)}: {outcome}, on {where}.")
             if rest := set().union(*list(groups.values())[NAMED:]):
                 notices.append(f"{rows_named(rest)}: {outcome}, on some recordings.")
+        if not self.markers and alike.keys() & {Outcome.PAST_END, Outcome.BEFORE_START}:
+            notices.append(
+                "If the table has a clock of its own, set each recording's offset on its page. "
+                "If not, check the unit."
+            )
         if unmatched := self.rows - self.matched:
             notices.append(
                 f"{rows_named(unmatched)}: no recording for analysis has that subject, group, "
