@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import InputError
 
 if TYPE_CHECKING:
+    from femap.events import read_events
     from femap.experiment.apex import apex_sizes
     from femap.experiment.contrasts import contrasts
     from femap.experiment.time_courses import time_courses
@@ -41,6 +42,7 @@ __all__ = [
     "plot_contrasts",
     "plot_timeline",
     "plot_trials",
+    "read_events",
     "time_courses",
     "trials",
 ]
@@ -57,6 +59,7 @@ _MODULES = {
     "plot_contrasts": "plotting.trials",
     "plot_timeline": "plotting.timeline",
     "plot_trials": "plotting.trials",
+    "read_events": "events",
     "time_courses": "experiment.time_courses",
     "trials": "experiment.trials",
 }

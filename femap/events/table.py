@@ -200,6 +200,8 @@ def _paired(
     started: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for event, row in zip(events, rows, strict=True):
         status = cell(row, places.get("status")).upper()
+        if "status" in places and status not in ("START", "STOP", "POINT"):
+            raise InputError(f"Row {event.number}: “{status[:40]}” is not START, STOP or POINT.")
         waiting = started[tuple(cell(row, column) for column in columns)]
         if status != "STOP":
             kept[event.number] = event, row

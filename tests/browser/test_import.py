@@ -41,13 +41,14 @@ def test_an_import_asks_before_it_doubles_or_brings_back_anyone(
     expect(page.get_by_role("status")).to_have_text("Added 2; 0 already here; 1 failed.")
 
     (folder / "b.mp4").rename(folder / "renamed.mp4")
-    (folder / "manifest.csv").write_text("subject,file\ns2,renamed.mp4\ns4,c.mp4")
+    (folder / "manifest.csv").write_text("subject,file,offset\ns2,renamed.mp4,-2.5\ns4,c.mp4")
     page.locator("input[type=file]").set_input_files(folder)
     expect(page.locator(".preview")).to_contain_text("1 of the files is here already")
     page.get_by_label("Import their rows all the same").check()
     button(page, "Import 2 files").click()
     expect(page.get_by_role("status")).to_contain_text("Added 1; 1 already here")
     assert subjects() == [("s1", "control"), ("s2", "treated"), ("s4", None)]
+    assert installation.sql("SELECT seconds FROM clock_offset") == [(-2.5,)]
 
     ((s4,),) = installation.sql("SELECT id FROM subject WHERE code = 's4'")
     page.goto(f"{installation.url}/subjects/{s4}")

@@ -16,7 +16,7 @@ def test_a_marker_table_from_preview_to_removal(trained, page, visit_video):
 
     def choose(name, rows, header=b"name,start,end\n"):
         file = {"name": name, "mimeType": "text/csv", "buffer": header + rows}
-        page.get_by_label("Tables of markers").set_input_files(file)
+        page.get_by_label("Table of markers").set_input_files(file)
 
     choose("films.csv", b"comedy,0,8000")
     button(page, "Import markers").click()

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from engine.errors import InputError
 from femap.events import read_events
+from femap.events.bids import subject_in_name
 from femap.events.formats import Choice, open_sheet
 from femap.events.table import event_table
 
@@ -182,6 +183,7 @@ def test_a_unit_is_chosen_or_stands_in_the_header(read):
         ("onset,duration\n", "a header but no rows"),
         (BORIS_TABULAR.replace("STOP", "POINT"), "Row 2: “film” has a START but no STOP"),
         (BORIS_TABULAR.replace("START", "POINT"), "Row 4: “film” has a STOP but no START"),
+        (BORIS_TABULAR.replace("POINT", ""), "Row 3: “” is not START, STOP or POINT"),
         ("shown\t1\t3\tfilm", "seconds or milliseconds"),
         ("shown\t\t00:00:01:06\t00:00:03:12\tfilm", "Row 1: .* counts frames"),
         (EAF[:-9], "ELAN file cannot be read"),
@@ -191,6 +193,19 @@ def test_a_unit_is_chosen_or_stands_in_the_header(read):
 def test_a_bad_table_is_refused_with_its_row_and_cause(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("label", "code"), [("01", "01"), ("02", "sub-02"), ("P03", "p_03"), ("04", None), ("1", None)]
+)
+def test_a_label_in_a_files_name_finds_one_subject_or_is_refused(label, code):
+    codes = {code: code for code in ("01", "sub-02", "p_03", "04", "sub-04")}
+    assert subject_in_name("clubsub-01.tsv", codes) == ""
+    if code:
+        assert subject_in_name(f"sub-{label}_task-a_events.tsv", codes) == code
+    else:
+        with pytest.raises(InputError, match=f"sub-{label}"):
+            subject_in_name(f"sub-{label}_events.tsv", codes)
 
 
 CELLS = st.sampled_from(["", "n/a", "0", "1.5", "-2", "1,5", "1:2", "STOP", "START", "x", '"', "/"])

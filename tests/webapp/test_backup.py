@@ -12,6 +12,9 @@ from tests.support.visitor import computing
 
 @pytest.fixture
 def studied(trained, visit_video):
+    manifest = f"subject,file,purpose,offset\np01,{visit_video},analysis,0.5"
+    (trained.folder / "manifest.csv").write_text(manifest)
+    trained.run("import", "manifest.csv")
     trained.run("analyze", "p01", visit_video, "--csv", "frames.csv")
     (trained.folder / "markers.csv").write_text("name,start,end,subject\nUnmistakable,1,3,p01")
     trained.run("markers", "My study", "markers.csv")
@@ -35,6 +38,7 @@ def test_export_wipe_restore_compare(studied, visit_video):
     studied.run("restore", "all.zip")
     studied.run("check")
     assert exported(studied, "after") == before
+    assert "Unmistakable,1.5,3.5" in (studied.folder / "after" / "markers.csv").read_text()
     frames = studied.run("analyze", "p01", visit_video, "--csv", "-").stdout
     assert frames == (studied.folder / "frames.csv").read_text()
     studied.run("train", "p01")

@@ -1,11 +1,11 @@
 """Whom a new table is for, by its file's name, by the importer's word, and by its own columns."""
 
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.errors import InputError
-from femap.events.table import EventTable, first_few, rows_named
+from femap.events.bids import subject_in_name, visit_in_name
+from femap.events.table import EventTable, rows_named
 from femap.names import name_key, optional_name, tidy_visit
 from webapp.analyses.span_tables import UNKNOWN_FOLDER
 from webapp.markers.placement import MarkerRow, Scope, file_key, name_keys, scopes_about
@@ -69,7 +69,7 @@ class Narrower:
         given = only.subject.code_key if only else name_key(self._target.subject)
         if given and given not in self._codes:
             raise InputError(f"The study has no subject “{self._target.subject}”.")
-        return _by_label(file_name, "sub", "subject", self._codes, given, [_bare])
+        return subject_in_name(file_name, self._codes, given)
 
     def _visit(self, file_name: str) -> str:
         only, typed = self._target.only, tidy_visit(self._target.visit)
@@ -78,11 +78,7 @@ class Narrower:
             raise InputError(f"No recording of the study has the visit “{typed}”.")
         if not given and (only or self._target.recording):
             return ""
-        # A spreadsheet turns a manifest's visit 02 into 2.
-        forms = [_bare, lambda name: _bare(name).lstrip("0")]
-        return self._visits.get(
-            _by_label(file_name, "ses", "visit", self._visits, given, forms), ""
-        )
+        return self._visits.get(visit_in_name(file_name, self._visits, given), "")
 
     def _file(self, subject: str) -> str:
         file = optional_name(self._target.recording, "recording", 1000) or ""
@@ -126,38 +122,3 @@ def _within(scope: Scope, wanted: Scope) -> Scope | None:
         wanted.visit or scope.visit,
         max(scope.file, wanted.file, key=len),
     )
-
-
-def _bare(name: str) -> str:
-    """As a BIDS label, which has only letters and digits."""
-    return re.sub(r"^(sub|ses)-|[\W_]+", "", name)
-
-
-def _by_label(
-    file_name: str,
-    entity: str,
-    what: str,
-    known: dict[str, str],
-    given: str,
-    forms: Collection[Callable[[str], str]],
-) -> str:
-    """The key in `known` that a BIDS entity in the name means. A `given` one must not clash."""
-    labels = set(re.findall(rf"(?<![^\W_]){entity}-([^\W_]+)", name_key(file_name)))
-    if not labels:
-        return given
-    label, *more = sorted(labels)
-    if more:
-        raise InputError(f"The file's name has “{entity}-” twice. Rename it.")
-    found = [key for key in known if key in (label, f"{entity}-{label}")]
-    for form in forms:
-        found = found or [key for key in known if form(key) == form(label)]
-    says, names = f"The file's name has “{entity}-{label}”", [known[key] for key in found]
-    if given and found and given not in found:
-        raise InputError(f"{says}, which is the {what} {names[0]}, not {known[given]}.")
-    if not given and len(found) != 1:
-        fault = f"which could be {' or '.join(names)}" if found else f"which is no {what} here"
-        raise InputError(
-            f"{says}, {fault}. Rename the file, or say which {what} it is for. The study has: "
-            f"{first_few(list(known.values())) or 'none yet'}."
-        )
-    return given or found[0]
