@@ -46,7 +46,7 @@ def test_corrected_takes_decide_what_is_learnt_until_they_are_discarded(lab, ada
     assert is_stale(latest_model(p01))
     assert [tuple(take) for take in others] in [s.takes for s in stored_segments(tree.sources)]
 
-    ada.post(f"/recordings/{recording.id}/shows", expression="happiness", pattern="held")
+    ada.post(f"/recordings/{recording.id}/shows", expression="", pattern="alternating")
     assert "They are kept" in ada.get(f"/subjects/{p01.id}/takes").text
     ada.post(f"/recordings/{recording.id}/shows", expression="happiness", pattern="alternating")
     assert "2 takes, corrected by hand" in ada.get(f"/subjects/{p01.id}/takes").text

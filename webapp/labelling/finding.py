@@ -21,7 +21,7 @@ from webapp.labelling.models import Tree
 from webapp.labelling.nodes import categories_from, suggest_from_measures
 from webapp.labelling.service import current_tree, has_manual_work, needs_finding, reason_for
 from webapp.measures.service import rest_for
-from webapp.recordings.calibration import Source, current_sources, stored_segments
+from webapp.recordings.calibration import Source, current_sources, has_takes, stored_segments
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 
@@ -68,7 +68,7 @@ def _find(
     takes = {
         source["recording"]: [[int(start), int(end)] for start, end in own]
         for source, own in zip(sources, trainer.weak_labels.takes, strict=True)
-        if source["pattern"] == "alternating"
+        if has_takes(source)
     }
     while True:
         old = current_tree(subject)

@@ -31,6 +31,11 @@ class Source(TypedDict):
     takes: NotRequired[Takes]  # if a person has corrected them
 
 
+def has_takes(source: Source) -> bool:
+    """A mixed recording has no expression to find the takes of."""
+    return source["pattern"] == "alternating" and source["expression"] is not None
+
+
 def current_sources(subject: Subject) -> list[Source]:
     """In an order that depends on the files alone, so that a seed gives the same tree anywhere."""
     sources = [
@@ -49,7 +54,7 @@ def current_sources(subject: Subject) -> list[Source]:
     ]
     corrected = corrected_takes(subject.id)
     for source in sources:
-        if source["pattern"] == "alternating" and source["recording"] in corrected:
+        if has_takes(source) and source["recording"] in corrected:
             source["takes"] = corrected[source["recording"]]
     return sources
 

@@ -9,7 +9,7 @@ from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import active_jobs
 from webapp.labelling.service import current_tree, request_categories
-from webapp.recordings.calibration import current_sources, recordings_in
+from webapp.recordings.calibration import current_sources, has_takes, recordings_in
 from webapp.recordings.models import Recording
 from webapp.recordings.takes import CorrectedTakes, Takes, corrected_takes
 from webapp.recordings.times import clock
@@ -35,7 +35,7 @@ def takes_of(subject: Subject) -> list[RecordingTakes]:
     listed = []
     for source in sources:
         recording = recordings[source["recording"]]
-        alternates = source["pattern"] == "alternating" and not recording.is_still
+        alternates = has_takes(source) and not recording.is_still
         if alternates or recording.id in corrected:
             found = tree.takes.get(recording.id) if tree and source in tree.sources else None
             takes, is_corrected = corrected.get(recording.id, found), recording.id in corrected
@@ -82,7 +82,9 @@ def _lock(recording: Recording) -> Takes:
     begin_change(recording.subject_id)
     own = next((t for t in takes_of(recording.subject) if t.recording is recording), None)
     if own is None or not own.alternates:
-        raise InputError("Only a calibration recording that alternates with neutral has takes.")
+        raise InputError(
+            "Only a calibration recording of one expression in turn with neutral has takes."
+        )
     if own.takes is None:
         raise InputError("Its takes are not known until the categories have been found again.")
     return own.takes
