@@ -82,7 +82,7 @@ def test_splits_merges_exclusions_and_labels_keep_their_frames(lab, ada, p01):
         assert decided(p01) == before
         tree = current_tree(p01)
         frames = [frame for c in tree.categories for frame in c.arrays["frames"]]
-        assert sorted(frames) == list(range(tree.root.frame_count))
+        assert sorted(frames) == sorted(set(tree.root.arrays["frames"]))
     assert "could not carry over" not in categories_page(ada, p01)
 
 

@@ -61,7 +61,7 @@ def test_edits_keep_every_frame_once_and_undo_restores_each_state(lab, ada, p01,
         else:
             history.append(before)
         frames = np.concatenate([c.arrays["frames"] for c in tree.categories])
-        assert sorted(frames) == list(range(tree.root.frame_count))
+        assert sorted(frames) == sorted(set(tree.root.arrays["frames"]))
     for before in reversed(history):
         editor.undo()
         db.session.commit()
