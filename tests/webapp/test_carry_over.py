@@ -31,6 +31,11 @@ def decided(subject):
     }
 
 
+def among(frames, decisions):
+    shaped = {each & frames for each in decisions["by hand"]}
+    return decisions["pain"] & frames, decisions["excluded"] & frames, shaped
+
+
 def split(lab, client, category):
     """The smaller half first."""
     client.post(f"/categories/{category.id}/split")
@@ -77,13 +82,16 @@ def test_splits_merges_exclusions_and_labels_keep_their_frames(lab, ada, p01):
     for recording in recordings_of(p01):
         add_job("read", p01.id, recording.id)
     lab.work()
+    shared = frames_of(current_tree(p01), current_tree(p01).root)
     for preset, seed in (("default", 3), ("paper", 0), ("default", 0)):
         find_again(lab, ada, p01, preset, seed)
-        assert decided(p01) == before
         tree = current_tree(p01)
+        shared &= frames_of(tree, tree.root)  # trees differ in the ramps that they leave out
+        assert among(shared, decided(p01)) == among(shared, before)
         frames = [frame for c in tree.categories for frame in c.arrays["frames"]]
         assert sorted(frames) == sorted(set(tree.root.arrays["frames"]))
     assert "could not carry over" not in categories_page(ada, p01)
+    assert "in no category" not in categories_page(ada, p01)
 
 
 def test_a_new_take_joins_a_label_but_not_an_exclusion(lab, ada, p01, tmp_path):
