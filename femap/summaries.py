@@ -1,7 +1,8 @@
 """The tables that follow from the frame table: episodes, time per label, and group means."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,10 @@ from engine.episodes import Episode, find_episodes
 from engine.errors import InputError
 from engine.intervals import estimate
 from engine.predictions import METHODS
+from engine.records import Record
+from engine.types import FloatArray, IntArray
 from engine.video.frames import RATE
-from femap.analysis import LABEL, METHOD, RECORDING, STATUS, SUBJECT, Analysis
+from femap.analysis import LABEL, METHOD, RECORDING, STATUS, SUBJECT, UNLABELLED, Analysis
 from femap.columns import Column, seconds, share, table
 
 WHOLE, NO_GROUP = "(whole recording)", "(no group)"
@@ -121,17 +124,73 @@ def stimuli(frames: pd.DataFrame, markers: Markers) -> NDArray[np.object_]:
     return np.array(["; ".join(names) for names in shown], object)[ticks - first]
 
 
-def summary_rows(analysis: Analysis, markers: Markers) -> Iterator[Row]:
-    """How a recording's time divides among the labels, as a whole and during each stimulus."""
-    shown = {WHOLE: [(0, len(analysis.ticks))]}
-    for start, end, name in markers:
-        shown.setdefault(name, []).append((start, end))
-    for stimulus, stretches in shown.items():
-        during = analysis.during(stretches)
-        key = {"subject": analysis.subject, "recording": analysis.recording, "stimulus": stimulus}
-        for method in METHODS:
-            for time in analysis.times(method, during):
-                yield key | time._asdict() | {"method": method, "duration_s": time.ticks / RATE}
+@dataclass(frozen=True)
+class Shares(Record):
+    """How a recording's time divides among the labels, as a whole and during each stimulus.
+
+    It is `Analysis.times` for thousands of stimuli at once.
+
+    Attributes:
+        ticks: (stimuli, methods, kinds) of each of `labels`, then of each of `UNLABELLED`.
+        intensities: the same shape, with those ticks' summed intensity.
+    """
+
+    stimuli: NDArray[np.str_]
+    labels: NDArray[np.str_]
+    ticks: IntArray
+    intensities: FloatArray
+
+    @classmethod
+    def of(cls, analysis: Analysis, markers: Markers) -> Self:
+        length, labels = len(analysis.ticks), analysis.labels
+        shown = {WHOLE: [(0, length)]}
+        for start, end, name in markers:
+            shown.setdefault(name, []).append((start, end))
+        owners, starts, ends = np.array(
+            [(n, *stretch) for n, each in enumerate(shown.values()) for stretch in _apart(each)]
+        ).T
+        others = pd.Index(UNLABELLED).get_indexer(analysis.status)  # -1 where it is ok
+        intensity = np.nan_to_num(analysis.by_tick(analysis.predictions.intensity))
+        sums = np.zeros((2, len(shown), len(METHODS), len(labels) + len(UNLABELLED)))
+        for number, method in enumerate(METHODS):
+            guesses = analysis.by_tick(analysis.predictions.labels(method), 0, int)
+            kinds = np.where(others < 0, guesses, len(labels) + others)
+            for total, weights in zip(sums, (1, intensity), strict=True):
+                running = np.zeros((length + 1, sums.shape[-1]))
+                running[1 + np.arange(length), kinds] = weights
+                running = running.cumsum(axis=0)
+                during = running[ends.clip(0, length)] - running[starts.clip(0, length)]
+                np.add.at(total[:, number], owners, during)
+        return cls(np.array(list(shown)), np.array(labels), sums[0].astype(np.int32), sums[1])
+
+    def rows(
+        self, methods: Sequence[str] = METHODS, stimuli: Sequence[str] | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """The summary table's columns from `stimulus` on, for some or all of the stimuli."""
+        kept = np.isin(self.stimuli, self.stimuli if stimuli is None else stimuli)
+        chosen = np.ix_(np.flatnonzero(kept), np.array([METHODS.index(m) for m in methods]))
+        ticks, count = self.ticks[chosen], len(self.labels)
+        stimulus, method, kind = np.indices(ticks.shape).reshape(3, -1)
+        labelled = np.where(np.arange(ticks.shape[2]) < count, ticks, np.nan)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            shares = labelled / ticks[..., :count].sum(axis=2, keepdims=True)
+            intensities = self.intensities[chosen] / labelled
+        return {
+            "stimulus": self.stimuli[kept].astype(object)[stimulus],
+            "method": np.array(methods, object)[method],
+            "status": np.array(["ok"] * count + [*UNLABELLED], object)[kind],
+            "label": np.array([*self.labels.tolist(), *[None] * len(UNLABELLED)], object)[kind],
+            "duration_s": ticks.ravel() / RATE,
+            "share": shares.ravel(),
+            "mean_intensity": intensities.ravel(),
+        }
+
+
+def _apart(stretches: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Each without what an earlier one covers."""
+    reached = 0
+    for start, end in sorted(stretches):
+        yield max(start, reached), (reached := max(end, reached))
 
 
 def compare(summary: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:

@@ -12,7 +12,8 @@ import webapp.analyses.models
 import webapp.evaluations.models
 import webapp.jobs.models
 import webapp.labelling.models
-import webapp.markers.models  # noqa: F401 (with these, every table is known to a backup)
+import webapp.markers.models
+import webapp.results.models  # noqa: F401 (with these, every table is known to a backup)
 from webapp import database, pages, security, storage
 from webapp.accounts import guard
 from webapp.accounts.service import setup_token

@@ -52,6 +52,8 @@ def follow_up(ended: Job) -> None:
 
     The subject must be locked, so that of two jobs that end together one sees both ended.
     """
+    if ended.kind == Kind.RESULTS:
+        return  # it changes no subject, and a new revision would outdate its own work
     if ended.kind in (Kind.READ, Kind.PREVIEW):
         clear_leftovers(db.session.get_one(Recording, ended.recording_id), Kind(ended.kind))
     # A failed search for categories would fail again; a failed reading frees the others to go on.

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -59,8 +59,10 @@ class CourseSums:
     sums: FloatArray
 
     @classmethod
-    def of(cls, recording: RecordingTrials, conditions: pd.Series) -> Self:
+    def of(cls, recording: RecordingTrials, conditions: pd.Series, pooled: bool = False) -> Self:
         """`conditions` has each trial's. A trial without one is left out."""
+        if pooled:
+            conditions = conditions.mask(conditions.notna(), ALL_TRIALS)
         codes, distinct = conditions.factorize()
         start = -round(RATE * (recording.settings.baseline or TrialSettings.baseline))
         lengths = (recording.ends - recording.onsets).clip(max=MAX_SECONDS)
@@ -79,8 +81,8 @@ class CourseSums:
         return cls(names, list(distinct), recording.measures, start, sums.transpose(3, 0, 1, 2))
 
     def pooled(self) -> Self:
-        sums = self.sums.sum(axis=1, keepdims=True)
-        return type(self)(self.names, [ALL_TRIALS], self.measures, self.start, sums)
+        conditions = [ALL_TRIALS] if self.conditions else []
+        return replace(self, conditions=conditions, sums=self.sums.sum(axis=1, keepdims=True))
 
 
 def average(
@@ -90,7 +92,7 @@ def average(
     relative: bool = False,
 ) -> pd.DataFrame:
     """The table of time courses. `split` is "group", "visit" or None."""
-    recordings = [each for each in recordings if not split or each.names[split]]
+    recordings = [r for r in recordings if r.conditions and (not split or r.names[split])]
     if not recordings:
         return table(TIME_COURSES, [])
     measures = list(dict.fromkeys(name for each in recordings for name in each.measures))

@@ -38,8 +38,11 @@ CAUSES = {
     "baseline": "too little usable face in the baseline",
     "speech": "speech",
     "turn": "a turned head",
+    "doubted": "seeming to show someone else",
+    "quality": "poor quality",
+    "unmeasured": "lacking the measures that the rules need",
 }
-"""Why a trial can be missing. It gets the first that holds."""
+"""Why a trial can be missing. It gets its recording's cause, or else the first that holds."""
 
 MEASURE = Column("measure", "text", "The name of a column of the frame or measures table.")
 _OWN_UNIT = "the measure's"
@@ -49,7 +52,7 @@ _OF_A_TRIAL = [
     Column("stimulus", "text", "The marker's name."),
     Column("onset_s", "number", "The onset on the recording's clock.", "s", decimals=3),
 ]
-_OF_A_MEASURE = [
+VALUES = [
     Column("baseline", "number", "The mean over the baseline before the onset.", _OWN_UNIT, 6),
     Column("change", "number", "The mean in the response window, less the baseline.", _OWN_UNIT, 6),
     Column("peak", "number", "The largest mean over 0.3 s, less the baseline.", _OWN_UNIT, 6),
@@ -60,9 +63,10 @@ _LEFT_OUT = Column(
     "left_out",
     "text",
     "Why the values are missing: too little usable face in the window (face) or the baseline "
-    "(baseline), or too little after the rule on speech or on a turned head (turn).",
+    "(baseline); too little after the rule on speech or on a turned head (turn); or the recording "
+    "is doubted, fails the rule on quality, or is unmeasured.",
 )
-TRIALS = [*_OF_A_TRIAL, MEASURE, *_OF_A_MEASURE, _LEFT_OUT]
+TRIALS = [*_OF_A_TRIAL, MEASURE, *VALUES, _LEFT_OUT]
 OUTCOMES = {"change": "Mean change", "peak": "Peak", "latency_s": "Latency"}
 
 _NAMES = ("subject", "group", "visit", "recording")
@@ -89,11 +93,12 @@ class Trials:
         measures = list(dict.fromkeys(name for part in parts for name in part.measures))
         about = pd.concat([part.about for part in parts], ignore_index=True)
         values = {name: np.full((len(about), len(measures)), np.nan) for name in parts[0].values}
+        place = {name: number for number, name in enumerate(measures)}
         start = 0
         for part in parts:
             rows = slice(start, start := start + len(part.about))
             for name, each in part.values.items():
-                values[name][rows, list(map(measures.index, part.measures))] = each
+                values[name][rows, [place[measure] for measure in part.measures]] = each
         return cls(about, measures, values)
 
     def of(self, name: str) -> pd.DataFrame:
@@ -107,7 +112,7 @@ class Trials:
         found = self.about.take(rows).reset_index(drop=True)
         found = found.assign(
             measure=np.array(self.measures, object)[columns],
-            **{c.name: self.values[c.name][rows, columns] for c in _OF_A_MEASURE},
+            **{c.name: self.values[c.name][rows, columns] for c in VALUES},
             left_out=causes,
         )
         return found[list(dict.fromkeys([*(column.name for column in TRIALS), *found]))]
@@ -127,7 +132,11 @@ class RecordingTrials:
         events: pd.DataFrame,
         settings: TrialSettings,
         names: Mapping[str, Any],
+        left_out: str | None = None,
     ) -> None:
+        """`left_out` is one of `CAUSES`, if the whole recording does not count."""
+        if frames.status.isin(["doubted"]).any():
+            left_out = "doubted"
         events = events.sort_values("onset_s", kind="stable", ignore_index=True)
         self.settings, self.about = settings, _about(events, names)
         self.onsets = events.onset_s.to_numpy(float)
@@ -137,12 +146,16 @@ class RecordingTrials:
         self.starts, self.ends = self.onsets + start, self.onsets + ends
 
         self.measures, values = _values_that_count(frames, settings)
+        if left_out:
+            values[:] = np.nan
         times = frames.time_s.to_numpy(float)
         self.signals = Signals(times, values)
         in_window, in_baseline = self._enough()
         self._causes = np.select([~in_window, ~in_baseline], [1, 2]).astype(np.int8)
+        if left_out:
+            self._causes[:] = list(CAUSES).index(left_out) + 1
         self.frames_left_out: Counter[str] = Counter()
-        for rule, is_out in _ruled_out(frames, settings).items():
+        for rule, is_out in ({} if left_out else _ruled_out(frames, settings)).items():
             counted = is_out & np.isfinite(values).any(axis=1) & self._in_trials(times)
             self.frames_left_out[rule] = int(counted.sum())
             values = np.where(is_out[:, None], np.nan, values)
@@ -238,7 +251,7 @@ def as_text(values: pd.Series) -> pd.Series:
     return pd.Series(np.array([*map(_text, distinct), None], object)[codes], values.index, object)
 
 
-def further_name(name: str, others: Sequence[str] = ()) -> str:
+def _further_name(name: str, others: Sequence[str]) -> str:
     """What the trial table calls a further column of the events."""
     renamed = name
     while renamed in _TAKEN or (renamed != name and renamed in others):
@@ -328,7 +341,7 @@ def _offset_for(names: Mapping[str, str | None], offset: Offset) -> float:
 def _about(events: pd.DataFrame, names: Mapping[str, Any]) -> pd.DataFrame:
     own = {"trial": np.arange(len(events)) + 1, "stimulus": as_text(events.stimulus)}
     further = [name for name in events if name not in ("onset_s", "duration_s", "stimulus")]
-    kept = {further_name(str(name), further): events[name] for name in further}
+    kept = {_further_name(str(name), further): events[name] for name in further}
     return pd.DataFrame(
         {**dict.fromkeys(_NAMES), **names, **own, "onset_s": events.onset_s, **kept}
     )

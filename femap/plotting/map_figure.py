@@ -1,73 +1,83 @@
 """A FEMap as a figure for a paper."""
 
-from collections.abc import Callable
-
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.path import Path
 from rich.cells import cell_len
 
 from engine.errors import InputError
-from engine.types import IntArray
+from engine.types import FloatArray, IntArray
 from femap.labels import ink_on
 from femap.plotting import style
 from femap.plotting.map_picture import MapPicture, named_regions
 
 VIEWS = ("labels", "faces", "distances")
-SIZE = (9.2, 7.4)  # inches
+SIDE, MARGIN = 6.4, 0.65  # inches
 FACE_SIDE = 48
 NAME_HEIGHT, LETTER_WIDTH = 1.3, 0.45  # cells
 
 
 def map_figure(picture: MapPicture, view: str, origin: tuple[int, int], extension: str) -> bytes:
     """`origin` is the row and column of the cell in the top left corner."""
-    return style.render(_drawing(picture, view, origin), SIZE, extension)
+    return style.render(*_drawing(picture, view, origin), extension, arrange=False)
 
 
 def plot_map(picture: MapPicture, view: str) -> Figure:
     if view not in VIEWS:
         raise InputError(f"The view is “{view}”, but must be one of {', '.join(VIEWS)}.")
-    return style.show(_drawing(picture, view, picture.origin), SIZE)
+    return style.show(*_drawing(picture, view, picture.origin), arrange=False)
 
 
-def _drawing(picture: MapPicture, view: str, origin: tuple[int, int]) -> Callable[[Figure], None]:
+def _drawing(picture: MapPicture, view: str, origin: tuple[int, int]) -> style.Drawing:
+    """It places its own parts, since an export draws one for every subject."""
     size = len(picture.grid)
     rows, cols = ((np.arange(size) + start) % size for start in origin)
     flat = np.ix_(rows, cols)
+    names = [f"{label} ({cells} cells)" for label, _, cells in picture.legend]
+    width = MARGIN + SIDE + 0.9 + 0.095 * max(map(cell_len, names))
+    height = MARGIN + SIDE + 0.45
 
     def draw(figure: Figure) -> None:
-        axes = figure.subplots()
+        axes = figure.add_axes((MARGIN / width, MARGIN / height, SIDE / width, SIDE / height))
         if view == "faces":
             axes.imshow(picture.mosaic(FACE_SIDE, origin), extent=(0, size, size, 0))
         else:
             shades = picture.label_shades if view == "labels" else picture.distance_shades
-            axes.pcolormesh(shades[flat], edgecolors="#ffffff55", linewidth=0.4)
-        axes.add_collection(
-            LineCollection(_borders(picture.grid[flat]), colors="white", linewidths=2)
-        )
+            axes.add_collection(_cells(shades[flat]), autolim=False)
+        axes.plot(*_borders(picture.grid[flat]), color="white", lw=2, solid_capstyle="butt")
         _name_regions(axes, picture, origin)
         axes.set(xlim=(0, size), ylim=(size, 0), aspect="equal", xlabel="column", ylabel="row")
         for axis, numbers in ((axes.xaxis, cols), (axes.yaxis, rows)):
             marked = np.flatnonzero(numbers % 5 == 0)
             axis.set_ticks(marked + 0.5, numbers[marked])
         axes.spines[:].set_visible(False)
-        axes.set_title(picture.title, loc="left")
+        axes.set_title(picture.title, loc="left", y=1)
         swatches = [Patch(color=colour) for _, colour, _ in picture.legend]
-        names = [f"{label} ({cells} cells)" for label, _, cells in picture.legend]
-        figure.legend(swatches, names, loc="outside right center", frameon=False)
+        beside = ((MARGIN + SIDE) / width, 0.5)
+        figure.legend(swatches, names, loc="center left", bbox_to_anchor=beside, frameon=False)
 
-    return draw
+    return style.Drawing(draw, (width, height))
 
 
-def _borders(grid: IntArray) -> list[list[tuple[int, int]]]:
-    across = np.argwhere(grid[1:] != grid[:-1])
-    down = np.argwhere(grid[:, 1:] != grid[:, :-1])
-    return [
-        *([(col, row + 1), (col + 1, row + 1)] for row, col in across),
-        *([(col + 1, row), (col + 1, row + 1)] for row, col in down),
-    ]
+def _cells(shades: FloatArray) -> PathCollection:
+    """A path for each colour, which an SVG gets much sooner than one for each cell."""
+    colours, index = np.unique(shades.reshape(-1, 3).round(2), axis=0, return_inverse=True)
+    corners = np.indices(shades.shape[:2])[::-1].reshape(2, -1).T
+    squares = corners[:, None] + np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    paths = [Path.make_compound_path_from_polys(squares[index == n]) for n in range(len(colours))]
+    return PathCollection(paths, facecolors=colours, edgecolors="#ffffff55", linewidths=0.4)
+
+
+def _borders(grid: IntArray) -> FloatArray:
+    """The x and y of a line along every border, broken by NaN."""
+    across = np.argwhere(grid[1:] != grid[:-1])[:, None] + np.array([(1, 0), (1, 1), (np.nan, 0)])
+    down = np.argwhere(grid[:, 1:] != grid[:, :-1])[:, None] + np.array(
+        [(0, 1), (1, 1), (np.nan, 0)]
+    )
+    return np.concatenate([across, down]).reshape(-1, 2).T[::-1]
 
 
 def _name_regions(axes: Axes, picture: MapPicture, origin: tuple[int, int]) -> None:

@@ -1,13 +1,15 @@
 """One look for all figures, whether they go to a file or to a notebook."""
 
+import gc
 import io
+import math
 import re
 import threading
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib import font_manager
@@ -23,6 +25,7 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
+DPI, MAX_PIXELS = 300, 6e6  # a larger figure gets fewer dots, since each takes memory
 NO_FONT = (
     "This computer has no font for some of these letters. Install one, such as Noto Sans CJK, "
     "and restart FEMap Lab, or use the SVG."
@@ -31,26 +34,39 @@ NO_FONT = (
 _drawing = threading.Lock()  # Matplotlib's settings and fonts are shared by all threads
 
 
-def render(draw: Callable[[Figure], None], size: tuple[float, float], extension: str) -> bytes:
-    """An SVG or a PNG, `size` inches large."""
+class Drawing(NamedTuple):
+    """What `render` and `show` take."""
+
+    draw: Callable[[Figure], None]
+    size: tuple[float, float]
+
+
+def render(
+    draw: Callable[[Figure], None], size: tuple[float, float], extension: str, arrange: bool = True
+) -> bytes:
+    """An SVG or a PNG, `size` inches large. To `arrange` its parts doubles the time."""
     buffer = io.BytesIO()
     with _drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=size, layout="constrained")
+        dpi = min(DPI, math.sqrt(MAX_PIXELS / math.prod(size)))
+        figure = Figure(figsize=size, dpi=dpi, layout="constrained" if arrange else None)
         draw(figure)
         if extension == "png":  # an SVG holds text, for which its viewer finds fonts
             _add_fallback_fonts(figure)
         metadata = {"Date": None} if extension == "svg" else None
-        figure.savefig(buffer, format=extension, dpi=200, bbox_inches="tight", metadata=metadata)
+        figure.savefig(buffer, format=extension, dpi=dpi, metadata=metadata)
+        if extension == "png":
+            del figure
+            gc.collect()  # a figure is full of cycles, which would keep its pixels for long
     return buffer.getvalue()
 
 
-def show(draw: Callable[[Figure], None], size: tuple[float, float]) -> Figure:
+def show(draw: Callable[[Figure], None], size: tuple[float, float], arrange: bool = True) -> Figure:
     """A figure of pyplot's, so that a notebook or `plt.show()` shows it."""
     from matplotlib import pyplot
 
     with _drawing, matplotlib.rc_context(STYLE):
-        figure = pyplot.figure(figsize=size, layout="compressed")
+        figure = pyplot.figure(figsize=size, layout="compressed" if arrange else None)
         draw(figure)
         _add_fallback_fonts(figure)
     return figure
@@ -68,7 +84,7 @@ def _add_fallback_fonts(figure: Figure) -> None:
         for text in texts:
             text.set_fontfamily([own.family_name, *families])
         if not is_whole:
-            figure.text(0, 0, NO_FONT, va="top", fontsize=9)
+            figure.supxlabel(NO_FONT, fontsize=7, wrap=True)
 
 
 @lru_cache(maxsize=64)

@@ -1,9 +1,9 @@
 """Time courses and contrasts, each as wide as a journal's column or a phone."""
 
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,21 +17,15 @@ from femap.experiment.settings import as_names, title_of
 from femap.experiment.time_courses import SPLITS, time_courses
 from femap.experiment.trials import OUTCOMES, Events
 from femap.plotting import style
+from femap.plotting.style import Drawing
 
 WIDTH = 4.2  # inches
-MAX_CONDITIONS, MAX_LEVELS = 12, 24
+MAX_CONDITIONS, MAX_LEVELS = 12, 40
 MAX_VECTOR_POINTS = 2000  # more are a picture within an SVG
 INK, FAINT = "#1b1e28", "#b5b1a6"
 # Okabe and Ito's, from grey for the reference. Shapes and dashes tell them apart as well.
 COLOURS = ("#6b6b6b", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 DASHES, SHAPES = ("-", "--", "-.", ":"), "os^DvP"
-
-
-class Drawing(NamedTuple):
-    """What `style.show` and `style.render` take."""
-
-    draw: Callable[[Figure], None]
-    size: tuple[float, float]
 
 
 def plot_trials(
@@ -184,6 +178,7 @@ def _name_levels(axes: Axes, levels: list[str], by: str) -> None:
     else:
         names = [_short(level, 18) for level in levels]
         axes.set_xticks(range(len(levels)), names, rotation=45 if room > 3 else 90)
+        axes.tick_params("x", labelsize=min(10, 200 / len(levels)))
         for label in axes.get_xticklabels():
             label.set(ha="right", va="center", rotation_mode="anchor")
     axes.set(xlim=(-0.5, len(levels) - 0.5), xlabel=by.capitalize() if by in SPLITS else None)

@@ -25,6 +25,7 @@ def test_a_marker_table_from_preview_to_removal(trained, page, visit_video):
     expect(page.locator("#marker-preview")).to_contain_text("Row 3: cut short")
     expect(tables).to_have_count(0)
     button(page, "Import markers").click()
+    link(page, "Time per label").click()
     expect(stimuli).to_have_text(["(whole recording)", "comdy", "horror"])
 
     choose("fixed.csv", b"comedy,1,2.5\nhorror,3.5,5")

@@ -73,9 +73,13 @@ def test_a_whole_study(installation, open_page, folder):
     }
     page.get_by_label("Table of markers").set_input_files(markers)
     button(page, "Import markers").click()
+    expect(page.locator("#contrasts")).to_contain_text("horror − comedy")
+    page.get_by_label("Compare").first.select_option("visit")
+    expect(page.locator("#contrasts")).to_contain_text("2 − 1, comedy")
+    link(page, "Time per label").click()
     expect(page.locator(".comparison tr", has_text="comedy")).to_have_count(1)
     expect(page.locator("#due")).to_contain_text("past their keep-until date: s3")
-    page.wait_for_function("() => document.querySelector('.plot').naturalWidth > 0")
+    page.wait_for_function("() => document.querySelector('.result-figure').naturalWidth > 0")
     summary = exported(page, "summary.csv").query(
         "method == 'femap' and share > 0.5 and stimulus.isin(['comedy', 'horror'])"
     )

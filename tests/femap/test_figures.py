@@ -1,9 +1,7 @@
-import io
 import warnings
 
 import pytest
 from matplotlib import font_manager
-from PIL import Image
 
 from femap.plotting import style
 
@@ -25,7 +23,9 @@ def test_chinese_and_japanese_labels_are_not_boxes(labels):
         warnings.simplefilter("error")
         first, second = map(picture, labels)
     assert first != second
-    assert Image.open(io.BytesIO(first)).width < 500  # no note about fonts
+    drawn = []
+    style.render(lambda figure: drawn.append(figure.suptitle(labels[0])), (2, 1), "png")
+    assert not drawn[0].figure.get_supxlabel()  # no note about fonts
 
 
 def test_without_a_font_the_figure_says_what_to_do(monkeypatch):

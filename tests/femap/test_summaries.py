@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import femap
 from engine.predictions import Predictions
 from femap.analysis import Analysis
-from femap.summaries import compare, episode_rows, summary_rows
+from femap.summaries import Shares, compare, episode_rows
 
 LABELS = ["neutral", "happiness", "sadness"]
 
@@ -67,13 +67,30 @@ def test_a_share_is_of_the_time_in_which_its_label_could_be_found():
     new = analysed(predictions(".sss"), 4, subject="p01")
     assert old.times("femap")[0].share == 0.5
     rows = [
-        row | {"checksum": name, "group": None}
+        pd.DataFrame(Shares.of(analysis, []).rows()).assign(
+            checksum=name, group=None, subject="p01"
+        )
         for name, analysis in {"old": old, "new": new}.items()
-        for row in summary_rows(analysis, [])
     ]
-    means = compare(pd.DataFrame(rows), LABELS).query("method == 'femap' and measure == 'share'")
+    means = compare(pd.concat(rows, ignore_index=True), LABELS).query(
+        "method == 'femap' and measure == 'share'"
+    )
     assert means.label.tolist() == LABELS
     assert means["mean"].tolist() == pytest.approx([3 / 8, 2 / 8, 3 / 4])
+
+
+@given(
+    st.text(".hHsb ", min_size=1, max_size=30),
+    st.lists(st.tuples(st.integers(0, 35), st.integers(1, 9)), min_size=1, max_size=4),
+)
+def test_markers_that_overlap_count_their_time_once(script, markers):
+    analysis = analysed(predictions(script), len(script))
+    stretches = [(start, start + length) for start, length in markers]
+    found = Shares.of(analysis, [(*each, "a") for each in stretches]).rows(["svm"], ["a"])
+    expected = pd.DataFrame(analysis.times("svm", analysis.during(stretches)))
+    assert found["duration_s"] * 10 == pytest.approx(expected.ticks)
+    for name in ("share", "mean_intensity"):
+        assert found[name] == pytest.approx(expected[name].astype(float), nan_ok=True)
 
 
 def test_unfamiliar_frames_are_counted_apart():

@@ -60,6 +60,7 @@ OTHERS = {
     "tick": 0,
     "number": 0,
     "extension": "svg",
+    "kind": "contrast",
     "table": "frames",
     "action": "train",
     "choice": "use",

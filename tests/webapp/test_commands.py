@@ -85,8 +85,8 @@ def test_queued_work_is_done_by_the_workers_in_order(installation):
         BASIC_LABELS
     )
     assert installation.sql(
-        "SELECT name FROM recording JOIN analysis ON recording_id = recording.id"
-    ) == [("visit.mp4",)]
+        "SELECT name FROM recording JOIN analysis ON recording_id = recording.id ORDER BY name"
+    ) == [("experiment.mp4",), ("visit.mp4",)]
 
 
 def test_nothing_is_written_beside_a_data_folder_with_an_odd_name(installation):

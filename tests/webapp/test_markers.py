@@ -71,7 +71,7 @@ def placed(client, study):
 
 
 def results(client, study):
-    return client.get(f"/studies/{study.id}/results").text
+    return client.get(f"/studies/{study.id}/results?view=time").text
 
 
 def test_a_table_follows_later_recordings_visits_and_groups(ada, p01, add, short_video):

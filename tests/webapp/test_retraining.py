@@ -8,7 +8,9 @@ from webapp.analyses.service import analyses_of
 from webapp.database import db
 from webapp.jobs.service import active_jobs
 from webapp.labelling.service import current_tree
-from webapp.results.service import summary_of
+from webapp.results.findings import Findings
+from webapp.results.service import request_results
+from webapp.results.settings import StudySettings
 from webapp.studies.models import Member, Role
 from webapp.training.service import last_trained, latest_model
 from webapp.workers.runner import run_job
@@ -29,6 +31,10 @@ def relabelled(lab, ada, p01, visit_video):
 def in_use(subject):
     """The numbers of the model, and of those that the results come from."""
     return latest_model(subject).number, [a.model.number for a in analyses_of(subject).values()]
+
+
+def summary_of(subject):
+    return Findings(request_results(subject.study), StudySettings()).summary()
 
 
 def test_results_stay_until_someone_chooses(lab, ada, p01, relabelled, calibration_videos):

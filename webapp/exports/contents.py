@@ -12,19 +12,24 @@ from sqlalchemy import func, select
 from engine import archive
 from engine.errors import InputError
 from femap.columns import CODEBOOK, codebook, csv_pieces
-from femap.plotting.comparison import comparison_figure
+from femap.plotting.comparison import comparison_drawing
 from femap.plotting.map_figure import map_figure
 from femap.summaries import compare
 from webapp.analyses.models import StoredAnalysis
 from webapp.database import db, snapshot
+from webapp.evaluations.accuracy import accuracies_by_subject
 from webapp.exports.elan import elan_file
 from webapp.exports.packing import File
+from webapp.exports.results import Tested, figure_files, tests_of, trial_figures, trial_tables
 from webapp.exports.tables import analyses_in, tables_of
 from webapp.labelling.service import current_tree
 from webapp.markers.reports import study_reports
 from webapp.measures.service import unmeasured
+from webapp.messages import counted
 from webapp.raters.service import agreements
-from webapp.results.service import consenting_subjects, joined, left_out_notice, summary_of
+from webapp.results.findings import Findings
+from webapp.results.service import consenting_subjects, left_out_notice, results_now
+from webapp.results.settings import StudySettings
 from webapp.studies.models import Study
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
@@ -32,7 +37,7 @@ from webapp.training.fitting import picture_of
 from webapp.training.models import StoredModel
 from webapp.training.service import latest_model
 
-LIBRARIES = ("numpy", "scikit-learn", "opencv-python-headless", "av")
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "opencv-python-headless", "av")
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,15 @@ def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
                 f"measures.csv lacks recordings of {', '.join(waiting)} that an earlier version "
                 "read. They are measured while the app is idle, or by `femap export`."
             )
-        files = list(_files(study, subjects, with_faces))
+        settings = StudySettings.of(study)
+        findings = Findings(results_now(subjects, settings), settings)
+        if doubted := [each.facts["names"] for each in findings.recordings_left_out("doubted")]:
+            listed = "; ".join(f"{names['recording']} of {names['subject']}" for names in doubted)
+            notices.append(
+                f"Every summary leaves out {counted(len(doubted), 'recording')} that may show "
+                f"someone else, until a person confirms who it is: {listed}."
+            )
+        files = list(_files(study, subjects, findings, with_faces))
         if notices:
             files.append(("notices.txt", ["".join(f"{line}\n" for line in notices).encode()]))
         ids = [subject.id for subject in subjects]
@@ -78,18 +91,19 @@ def _unless_erased(pieces: Iterable[bytes], subject_ids: list[str]) -> Iterator[
         yield piece
 
 
-def _files(study: Study, subjects: list[Subject], with_faces: bool) -> Iterator[File]:
-    # Not from the pages' cache, which may be newer than the snapshot.
-    summary = joined(map(summary_of, subjects))
-    comparison = compare(summary, list(palette(study)))
-    tables = tables_of(study, subjects, summary, comparison)
+def _files(
+    study: Study, subjects: list[Subject], findings: Findings, with_faces: bool
+) -> Iterator[File]:
+    comparison, tests = compare(findings.summary(), list(palette(study))), tests_of(findings)
+    tables = tables_of(study, subjects, findings.summaries(), comparison)
+    tables |= trial_tables(findings, tests)
     for name, (columns, parts) in tables.items():
         yield f"{name}.csv", csv_pieces(columns, parts)
     described = codebook({name: table.columns for name, table in tables.items()})
     yield "codebook.csv", csv_pieces(CODEBOOK, [described])
 
     models = [model for subject in subjects if (model := latest_model(subject))]
-    yield "methods.txt", [methods_text(study, models).encode()]
+    yield "methods.txt", [methods_text(study, models, findings, tests).encode()]
     unique = _namer()
     for analysis, shown in analyses_in(subjects):
         recording = analysis.recording
@@ -98,9 +112,8 @@ def _files(study: Study, subjects: list[Subject], with_faces: bool) -> Iterator[
         yield f"{name}.eaf", _elan(analysis.id)
 
     if len(by_map := comparison[comparison.method == "femap"]):
-        for extension in ("svg", "png"):
-            figure = _later(comparison_figure, by_map, palette(study), extension)
-            yield f"figures/results.{extension}", figure
+        yield from figure_files("results", comparison_drawing(by_map, palette(study)))
+    yield from trial_figures(findings)
     for model in models:
         name = unique("figures", "femap", model.subject.code)
         yield f"{name}.svg", _map(model.id, "labels", "svg")
@@ -108,10 +121,6 @@ def _files(study: Study, subjects: list[Subject], with_faces: bool) -> Iterator[
             name = unique("faces", model.subject.code)
             yield f"{name}-mosaic.png", _map(model.id, "faces", "png")
             yield f"{name}-representatives.jpg", _map(model.id, None, "jpg")
-
-
-def _later(make: Callable[..., bytes], *arguments: object) -> Iterator[bytes]:
-    yield make(*arguments)
 
 
 # These take ids, so that a row's arrays are let go as soon as its file is made.
@@ -140,12 +149,17 @@ def _namer() -> Callable[..., str]:
     return unique
 
 
-def methods_text(study: Study, models: list[StoredModel]) -> str:
+def methods_text(
+    study: Study, models: list[StoredModel], findings: Findings, tests: dict[str, Tested]
+) -> str:
     trees = filter(None, map(current_tree, consenting_subjects(study)))
     categories = [category for tree in trees for category in tree.kept]
     return render_template(
         "exports/methods.txt",
         models=models,
+        versions=[model.version for model in models] or [version("femap-lab")],
+        findings=findings,
+        tests=tests,
         settings={model.preset: model.settings for model in models},
         accepted=sum(c.label is not None and c.label == c.suggestion for c in categories),
         categories=len(categories),
@@ -155,6 +169,7 @@ def methods_text(study: Study, models: list[StoredModel]) -> str:
             for preset in {model.preset for model in models}
         },
         spread=_spread,
+        accuracies_by_subject=accuracies_by_subject,  # a command has no views to offer it
         libraries={name: version(name) for name in LIBRARIES},
     )
 

@@ -14,14 +14,14 @@ from femap.summaries import END, GROUP, START, STIMULUS, Row
 from webapp.accounts.service import account_names
 from webapp.analyses.models import StoredAnalysis
 from webapp.analyses.service import analyses_of, trained_on
-from webapp.database import db
 from webapp.evaluations.service import held_out_accuracy
 from webapp.labelling.service import current_tree
 from webapp.markers.placement import markers_on, marks_on
-from webapp.measures.service import awaited_rest, rest_for, table_parts
+from webapp.measures.service import awaited_rest, rest_for
 from webapp.recordings.models import Recording
+from webapp.recordings.quality import quality_reports
 from webapp.recordings.service import recording_names, recordings_of
-from webapp.results.service import CONTEXT, context_of
+from webapp.results.service import CONTEXT, context_of, measures_of
 from webapp.studies.models import Study
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
@@ -51,6 +51,15 @@ RECORDINGS = [
     Column("is_posed", "logical", "Made to show an expression, so not in summary or comparison."),
     *CONTEXT,
     Column("mirrored", "logical", "Whether the camera mirrored it, which its measures undo."),
+    Column("people", "integer", "How many faces there were to choose from."),
+    Column(
+        "identity",
+        "text",
+        "doubted: it seems to show someone else, so it is in no trial, summary or comparison; "
+        "confirmed: a person has said that it shows the subject. Otherwise empty.",
+    ),
+    Column("quality_ok", "logical", "Whether it passed every quality check."),
+    Column("notes", "text", "Every note on its file, its quality and whom it shows."),
 ]
 SUBJECTS = [
     *(SUBJECT, GROUP),
@@ -79,7 +88,7 @@ def analyses_in(subjects: Iterable[Subject]) -> Iterator[tuple[StoredAnalysis, s
 
 
 def tables_of(
-    study: Study, subjects: list[Subject], summary: pd.DataFrame, comparison: pd.DataFrame
+    study: Study, subjects: list[Subject], summary: Iterable[Any], comparison: pd.DataFrame
 ) -> dict[str, ExportedTable]:
     used = {label for analysis, _ in analyses_in(subjects) for label in analysis.model.labels}
     frames = frame_columns([label for label in palette(study) if label in used])
@@ -87,7 +96,7 @@ def tables_of(
         "frames": ExportedTable([*frames, *CONTEXT, STIMULUS], _frames(subjects)),
         "measures": ExportedTable([SUBJECT, *MEASURES, *CONTEXT, STIMULUS], _measures(subjects)),
         "episodes": ExportedTable([*summaries.EPISODES, *CONTEXT], _episodes(subjects)),
-        "summary": ExportedTable([*summaries.SUMMARY, *CONTEXT], [summary]),
+        "summary": ExportedTable([*summaries.SUMMARY, *CONTEXT], summary),
         "comparison": ExportedTable(summaries.COMPARISON, [comparison]),
         "markers": ExportedTable(MARKERS, map(_markers, subjects)),
         "labels": ExportedTable(LABELS, map(_labels, subjects)),
@@ -111,9 +120,8 @@ def _measures(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
             if is_waiting or not recording.is_measured:
                 continue
             markers = markers_on(recording)
-            for part in table_parts(recording, row["recording"], rest):
+            for part in measures_of(recording, row["recording"], rest):
                 yield part.assign(**row, stimulus=summaries.stimuli(part, markers))
-            db.session.expire(recording, ["measures"])  # or all the study's would be held at once
 
 
 def _episodes(subjects: list[Subject]) -> Iterator[list[Row]]:
@@ -144,11 +152,15 @@ def _labels(subject: Subject) -> Iterator[Row]:
 
 
 def _recordings(subject: Subject) -> Iterator[Row]:
-    analyses = analyses_of(subject)
+    analyses, reports = analyses_of(subject), quality_reports(recordings_of(subject))
     for r, row in _each_recording(subject):
         if r.reading:
             row |= {"length_s": r.seconds, "missing_s": r.missing_seconds}
-            row["face_share"] = r.faces / max(r.ticks, 1)
+            row |= {"face_share": r.faces / max(r.ticks, 1), "people": r.candidates}
+            faults = [finding.text for finding in reports.get(r.id, ()) if not finding.ok]
+            notes = filter(None, [r.doubt, r.shortfall, *r.file_notes, *faults])
+            row |= {"quality_ok": not faults, "notes": " ".join(notes) or None}
+            row["identity"] = "doubted" if r.is_doubted else "confirmed" if r.confirmed else None
         if analysis := analyses.get(r.id):
             trained = sum(end - start for start, end in trained_on(analysis))
             row |= {"analysed_by_model": analysis.model.number, "trained_on_s": trained / RATE}

@@ -3,13 +3,18 @@
 import tempfile
 from itertools import count
 from pathlib import Path
+from random import Random
 
 from sqlalchemy import exists, select
 
 from engine.drawing import PEOPLE, write_calibration, write_video
+from engine.labels import NEUTRAL
+from engine.video.frames import RATE
 from femap import files
 from femap.labels import Shows
 from webapp.accounts.models import Account
+from webapp.analyses.models import SpanKind
+from webapp.analyses.spans import Mark, add_spans
 from webapp.database import db
 from webapp.imports.storing import add_recording
 from webapp.jobs.kinds import Kind
@@ -34,6 +39,14 @@ VISIT = [
     ("neutral", 1),
 ]
 """New video of the same face, so that the first model has something to analyse."""
+
+REACTIONS = {
+    "pleasant": ["happiness"] * 4,
+    "control": ["neutral"] * 4,
+    "unpleasant": ["disgust", "anger", "sadness", "disgust"],
+}
+"""A small experiment: by condition, what the face shows in each trial."""
+PAUSE, TRIAL = 12, 20  # ticks
 
 
 def has_real_subjects(study: Study) -> bool:
@@ -63,3 +76,21 @@ def draw_videos(subject: Subject, run: Run) -> None:
         visit = Path(folder) / "visit.mp4"
         write_video(visit, VISIT, person, seed=1)
         add_recording(subject, visit, visit.name, None)
+        script, markers = _experiment(person)
+        write_video(path := Path(folder) / "experiment.mp4", script, person, seed=2)
+        recording, _ = add_recording(subject, path, path.name, None)
+        add_spans(recording, SpanKind.MARKER, markers, None)
+
+
+def _experiment(seed: int) -> tuple[list[tuple[str, float]], list[Mark]]:
+    """Its script and its markers. Reactions differ in how soon they come and how long they last."""
+    random = Random(seed)
+    trials = [(name, shown) for name, each in REACTIONS.items() for shown in each]
+    random.shuffle(trials)
+    turns, markers = [], []
+    for number, (condition, expression) in enumerate(trials):
+        delay, length = random.randint(2, 6), random.randint(7, 12)
+        turns += [(NEUTRAL, PAUSE + delay), (expression, length), (NEUTRAL, TRIAL - delay - length)]
+        end = (number + 1) * (PAUSE + TRIAL)
+        markers.append(Mark(end - TRIAL, end, condition))
+    return [(expression, ticks / RATE) for expression, ticks in turns], markers

@@ -29,7 +29,7 @@ from webapp.subjects.models import Subject
 
 FORMAT = 1
 CONTENTS = "femap-backup.json"
-LEFT_OUT = ("upload", "login", "login_attempt")  # of no use a day later
+LEFT_OUT = ("upload", "login", "login_attempt", "result")  # of no use a day later, or derived
 TRIES = 3
 
 ID = "[0-9a-f]{20}"

@@ -1,1 +1,1 @@
-"""A study's results: time per label, compared by stimulus and group."""
+"""A study's results: trials, time courses and contrasts, and time per label."""

@@ -1,6 +1,7 @@
 from enum import IntEnum
+from typing import Any
 
-from sqlalchemy import UniqueConstraint, false
+from sqlalchemy import JSON, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from webapp.accounts.models import Account
@@ -21,6 +22,7 @@ class Study(Row):
     name: Mapped[str]
     # None for a study made on the command line: it belongs to the first account.
     owner_id: Mapped[str | None] = refers_to("account")
+    trial_settings: Mapped[dict[str, Any] | None] = mapped_column(JSON)  # None for the defaults
 
     own_labels: Mapped[list["OwnLabel"]] = relationship(
         back_populates="study",

@@ -61,6 +61,10 @@ def _on_subject(subject: Subject, run: Run) -> None:
             fitting.calibrate(subject, run)
         case Kind.UPGRADE:
             fitting.runnable_model(subject, run)
+        case Kind.RESULTS:
+            from webapp.results.service import compute_study
+
+            compute_study(subject.study, run)
         case Kind.EVALUATE:
             evaluate_subject(subject, run)
         case other:

@@ -46,7 +46,7 @@ def test_windows_without_a_duration_shorter_than_a_peak_and_without_a_baseline()
     assert second(femap.trials(table, events(), baseline=0)).change == pytest.approx(0.02)
 
 
-@pytest.mark.parametrize("status", ["no_face", "obscured", "doubted", "damaged", None])
+@pytest.mark.parametrize("status", ["no_face", "obscured", "damaged", None])
 @pytest.mark.parametrize(("start", "end", "cause"), [(6, 7.2, "face"), (5, 5.7, "baseline")])
 def test_too_little_face_is_missing_and_never_zero(status, start, end, cause):
     table = frames("p1", 0)
@@ -54,6 +54,11 @@ def test_too_little_face_is_missing_and_never_zero(status, start, end, cause):
     row = second(femap.trials(table.dropna(subset="status"), events()))
     assert row[VALUES[:4]].isna().all()
     assert (row.left_out, row.usable_share) == (cause, 0.4 if cause == "face" else 1)
+
+
+def test_a_doubted_recording_has_only_missing_trials():
+    found = femap.trials(frames("p1", 0).assign(status="doubted"), events())
+    assert found.change.isna().all() and set(found.left_out) == {"doubted"}
 
 
 def test_trials_beyond_the_recording_are_missing():
