@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from numbers import Real
@@ -14,11 +14,11 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from engine.errors import InputError
-from engine.face.appearance import difference
+from engine.face.appearance import UNLIKE_KNOWN, difference
 from engine.face.everyone import EveryoneReader
 from engine.face.faces import MESH_POINTS
-from engine.face.reader import UNLIKE_KNOWN
 from engine.face.weights import FaceWeights
+from engine.identity import FaceSample, FaceSampler, KnownFace
 from engine.types import FloatArray, IntArray, Progress, ignore_progress
 from engine.video.frames import DEFAULT_LIMITS, RATE, Rate, VideoLimits
 from femap import notes
@@ -46,10 +46,11 @@ LANDMARKS = [
 
 
 class RestingFace(NamedTuple):
-    """Someone's face at rest, and the appearance that tells them from others in view."""
+    """Someone's face at rest, and what tells them from others."""
 
     rest: Rest
     appearance: FloatArray | None
+    samples: Sequence[FaceSample]
 
 
 @dataclass(frozen=True)
@@ -124,14 +125,14 @@ def person_at_rest(
             reading = read_faces(path, weights, lambda _: None, ignore_progress, limits=limits)
             if (rest := rest_of([reading.measurements], [mirrored])) is None:
                 raise InputError("It shows no uncovered face from the front to take as rest.")
-        return RestingFace(rest, reading.appearance)
+        return RestingFace(rest, reading.appearance, [reading.sample] if reading.sample else [])
 
     from femap.model import Model, load  # slow to import
 
     model = source if isinstance(source, Model) else load(source)
     if model.rest is None:
         raise InputError("The model holds no face at rest. Give a neutral recording instead.")
-    return RestingFace(model.rest, model.appearance)
+    return RestingFace(model.rest, model.appearance, model.samples)
 
 
 class MeasuredFile(ExitStack):
@@ -152,6 +153,7 @@ class MeasuredFile(ExitStack):
         self._reader = EveryoneReader(path, weights, limits=limits, known=known, rate=rate)
         self._people: list[Measurements] = []
         self._meshes: dict[int, IO[bytes]] = {}
+        self._sampler = FaceSampler()
 
     def read(self, progress: Progress = ignore_progress) -> None:
         reader = self._reader
@@ -163,6 +165,8 @@ class MeasuredFile(ExitStack):
         parts: dict[int, list[Measurements]] = defaultdict(list)
         for number, faces in batches:
             parts[number].append(Measurements.of(faces, *reader.clock.at(faces.ticks)))
+            if self._person and not self._options.all_faces:
+                self._sampler.add(faces)
             if self._options.landmarks:
                 if number not in self._meshes:
                     self._meshes[number] = self.enter_context(TemporaryFile())  # noqa: SIM115
@@ -184,7 +188,10 @@ class MeasuredFile(ExitStack):
         if len(reader.candidates) > 1:
             followed = notes.several_people(len(reader.candidates), reader.chosen)
             said.append(f"{followed} Ask for all faces to measure everyone.")
-        if reader.unlike_known or (self._person and self._at_rest is None):
+        if self._person and (
+            self._at_rest is None
+            or KnownFace(self._person.samples).doubts(self._sampler.finish(reader.appearance))
+        ):
             said.append("No face in it is like the one at rest. Is it the right person?")
         if (
             self._person

@@ -1,7 +1,8 @@
 """One person's trained model."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import count, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
@@ -9,9 +10,11 @@ from typing import TYPE_CHECKING, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from engine import archive
 from engine.errors import InputError
 from engine.face.faces import Faces
 from engine.face.weights import FaceWeights
+from engine.identity import FaceSample, KnownFace
 from engine.measures.measurements import REST_SIZE
 from engine.model import Analyser, Recognisers
 from engine.predictions import Predictions
@@ -24,7 +27,7 @@ from femap.interactive import one_thread, progress_bar, tell, warn
 from femap.labels import label_colours, spell
 from femap.measures import FACE_MEASURES, MEASURES_VERSION, Rest, measure_parts
 from femap.names import shown_name, speller
-from femap.notes import TRAINED_ON
+from femap.notes import DOUBTED, TRAINED_ON
 from femap.plotting.map_picture import MapPicture
 from femap.reading import Reading, face_weights, read_faces
 
@@ -59,6 +62,7 @@ class Model:
     checksums: list[str]  # of the calibration's files
     subject: str | None = None
     appearance: FloatArray | None = None  # tells the person from bystanders
+    samples: Sequence[FaceSample] = ()  # of the calibration, to notice video of someone else
     rest: Rest | None = None  # from the neutral calibration, for the measures
     # While the calibration is at hand: how to train on other labels, and the categories left out.
     _retraining: tuple[Callable[[Mapping[str, str | None]], "Model"], tuple[str, ...]] | None = None
@@ -79,20 +83,26 @@ class Model:
         return pd.DataFrame(self.trained_categories, columns=["name", "label", "frames"])
 
     def analyze(
-        self, video: str | PathLike[str], method: str = "femap", *, mirrored: bool = False
+        self,
+        video: str | PathLike[str],
+        method: str = "femap",
+        *,
+        mirrored: bool = False,
+        confirmed: bool = False,
     ) -> "pd.DataFrame":
         """The frame table of a video or a still: a row for each tenth of a second.
 
         `method` is "femap", "svm" or "gpso". The face's measures follow the model's columns, and
         `mirrored` says for them that the camera mirrors. Nothing is stored.
+        If the video seems to show someone else, its rows are `doubted`, unless it is `confirmed`.
         """
         import pandas as pd
 
         check_method(method)
         path = as_path(video)
         with naming(path), one_thread(), progress_bar(f"Reading {path.name}") as progress:
-            analysis, reading = self.read(path, face_weights(), progress)
-        for concern in self.concerns(path, reading):
+            analysis, reading = self.read(path, face_weights(), progress, confirmed=confirmed)
+        for concern in self.concerns(path, analysis, reading):
             warn(f"{path}: {concern}")
         parts = measure_parts(reading.measurements, reading.ticks, (), self.rest, mirrored)
         measures = pd.concat(parts, ignore_index=True)[[c.name for c in FACE_MEASURES]]
@@ -139,6 +149,8 @@ class Model:
         weights: FaceWeights,
         progress: Progress,
         limits: VideoLimits = DEFAULT_LIMITS,
+        *,
+        confirmed: bool = False,
     ) -> tuple[Analysis, Reading]:
         """Follow the person through a file, and keep none of their faces."""
         analyser, parts = Analyser(self.recognisers), [Predictions.none(len(self.labels))]
@@ -151,11 +163,13 @@ class Model:
             limits=limits,
         )
         analysis = self.analysis(Predictions.concatenate(parts), range(reading.ticks))
-        return replace(analysis, damaged=reading.damaged, recording=shown_name(path.name)), reading
+        doubted = not confirmed and KnownFace(self.samples).doubts(reading.sample)
+        name = shown_name(path.name)
+        return replace(analysis, damaged=reading.damaged, recording=name, doubted=doubted), reading
 
-    def concerns(self, path: Path, reading: Reading) -> list[str]:
+    def concerns(self, path: Path, analysis: Analysis, reading: Reading) -> list[str]:
         trained_on = files.checksum_of(path) in self.checksums
-        return reading.concerns() + ([TRAINED_ON] if trained_on else [])
+        return [DOUBTED] * analysis.doubted + reading.concerns() + [TRAINED_ON] * trained_on
 
     def predict(self, batches: Iterable[Faces]) -> Predictions:
         """For one recording's faces, in order."""
@@ -180,6 +194,8 @@ class Model:
         arrays = self.recognisers.to_arrays() | {"images": self.images}
         if self.appearance is not None:
             arrays["appearance"] = self.appearance
+        for number, sample in enumerate(self.samples):
+            arrays |= archive.nest(f"sample{number}", sample.to_arrays())
         if self.rest is not None:
             arrays[_REST] = self.rest
         described = ("subject", "preset", "seed", "checksums", "trained_categories")
@@ -215,9 +231,15 @@ def load(path: str | PathLike[str]) -> Model:
     with naming(source), model_file.unpacked(source) as (described, arrays):
         recognisers = Recognisers.from_arrays(arrays)
         rest = arrays[_REST].astype(np.float32).reshape(REST_SIZE) if _REST in arrays else None
-        appearance = arrays.get("appearance")
+        samples = takewhile(len, (archive.part(f"sample{n}", arrays) for n in count()))
         model = Model(
-            recognisers, images=arrays["images"], appearance=appearance, rest=rest, **described
+            recognisers,
+            images=arrays["images"],
+            appearance=arrays.get("appearance"),
+            samples=list(map(FaceSample.from_arrays, samples)),
+            rest=rest,
+            **described,
         )
         model._picture()  # fails if the description does not fit the arrays
+        KnownFace(model.samples).strangers()  # or if the samples are not whole
         return model

@@ -2,7 +2,8 @@
 
 from engine.video.frames import RATE
 
-UNLIKE_SUBJECT = "The face is unlike the subject's first recording. Is it the right person?"
+UNLIKE_SUBJECT = "The face is unlike the subject's calibration. Is it the right person?"
+DOUBTED = f"{UNLIKE_SUBJECT} Its rows are doubted, and count in no summary until it is confirmed."
 TRAINED_ON = "The model was trained on it, so these rows do not test it."
 ONE_CATEGORY = (
     "Only one category was found: the face hardly changes in these recordings. "

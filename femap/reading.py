@@ -9,6 +9,7 @@ from pathlib import Path
 from engine.face.faces import Faces
 from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights, default_folder, ensure_weights
+from engine.identity import FaceSample, FaceSampler
 from engine.measures.measurements import Measurements
 from engine.quality import Quality, QualityMeter, findings
 from engine.types import FloatArray, Progress
@@ -31,7 +32,7 @@ class Reading:
     candidates: list[bytes]
     followed: int
     appearance: FloatArray | None
-    unlike_known: bool
+    sample: FaceSample | None
     measurements: Measurements
 
     def concerns(self, shows: Shows | None = None, neutral: Quality | None = None) -> list[str]:
@@ -41,7 +42,6 @@ class Reading:
         possible = [
             notes.shortfall(self.ticks, self.missing_seconds),
             *self.file_notes,
-            notes.UNLIKE_SUBJECT if self.unlike_known else None,
             several if len(self.candidates) > 1 else None,
             *(
                 each.text
@@ -81,10 +81,11 @@ def read_faces(
 ) -> Reading:
     """Hand each batch to `take` and keep none, so that memory does not grow with the video."""
     reader = FaceReader(path, weights, limits=limits, known=known, choice=choice)
-    meter, parts = QualityMeter(), [Measurements.none()]
+    meter, sampler, parts = QualityMeter(), FaceSampler(), [Measurements.none()]
     for faces in reader.batches_in_frame(progress):
         take(faces.aligned)
         meter.add(faces)
+        sampler.add(faces)
         parts.append(Measurements.of(faces, *reader.clock.at(faces.ticks)))
     return Reading(
         ticks=reader.ticks,
@@ -96,7 +97,7 @@ def read_faces(
         candidates=reader.candidates,
         followed=reader.chosen,
         appearance=reader.appearance,
-        unlike_known=reader.unlike_known,
+        sample=sampler.finish(reader.appearance),
         measurements=Measurements.concatenate(parts),
     )
 

@@ -16,6 +16,7 @@ from engine.categories import find_categories, grow_tree
 from engine.errors import InputError
 from engine.features.sampling import spread
 from engine.features.space import FeatureSpace
+from engine.identity import KnownFace
 from engine.labels import NEUTRAL
 from engine.model import LabelledCategory, train_model
 from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, MAX_SEED, PRESETS, Preset
@@ -86,7 +87,7 @@ def calibrate(
             found = FoundCategories(
                 calibration, portraits, PRESETS[preset], int(seed), progress, rest
             )
-        appearance = known_appearance(reading for _, reading in read.values())
+        own = _without_strangers([(by_checksum[c][0], reading) for c, (_, reading) in read.items()])
 
         def retrain(labels: Mapping[str, str | None]) -> Model:
             with one_thread(), progress_bar("Training") as progress:
@@ -95,7 +96,8 @@ def calibrate(
             return replace(
                 model,
                 subject=subject,
-                appearance=appearance,
+                appearance=known_appearance(own),
+                samples=[reading.sample for reading in own if reading.sample],
                 rest=rest,
                 _retraining=(retrain, unused),
             )
@@ -200,6 +202,14 @@ def _distinct(listed: Sequence[tuple[Path, Shows]]) -> dict[str, tuple[Path, Sho
             if not said.matches(shows):
                 raise InputError(f"It is the same as {first}, which shows {said}.")
     return found
+
+
+def _without_strangers(readings: Sequence[tuple[Path, Reading]]) -> list[Reading]:
+    """Warns of each recording that is unlike the others. All have a usable face, so a sample."""
+    strangers = KnownFace([r.sample for _, r in readings if r.sample]).strangers()
+    for number in strangers:
+        warn(f"{readings[number][0]}: {notes.UNLIKE_SUBJECT}")
+    return [reading for number, (_, reading) in enumerate(readings) if number not in strangers]
 
 
 def _read_all(

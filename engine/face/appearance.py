@@ -15,6 +15,8 @@ from engine.types import FloatArray, ImageArray
 
 LIKE_KNOWN = 0.22
 """A face whose `difference` from the subject's known signature is smaller is taken for theirs."""
+UNLIKE_KNOWN = 0.35
+"""More than light and pose change most people's signature between days."""
 
 BLACK_LEVEL = 12  # keeps the noise of dark pixels from looking like colour
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + BLACK_LEVEL)
@@ -44,7 +46,7 @@ _SCENE = slice(-3, None)
 SIGNATURE_SIZE = math.prod(_CELLS) * 2 * len(_AXES) + 15
 
 _OTHER_LIGHT = 0.15  # a larger change in the scene also shifts hair and clothes
-_ONE_PERSON = 0.34
+_ONE_PERSON, _SURELY_ONE_PERSON = 0.34, 0.26
 _SKIN_STEP, _OUTFIT_STEP = 0.06, 0.18
 _OUTFIT_WEIGHT, _MAX_FOR_OUTFIT = 1.5, 0.2
 
@@ -66,13 +68,14 @@ def difference(a: FloatArray, b: FloatArray) -> float:
     return edge_difference(a, b) + _skin_change(a, b)
 
 
-def is_one_person(a: FloatArray, b: FloatArray) -> bool:
+def is_one_person(a: FloatArray, b: FloatArray, *, surely: bool = False) -> bool:
     """Whether two signatures match. Both must be from one recording, since colour weighs more.
 
     A change of hair or clothes only tightens the threshold, since a jacket may come off.
     """
     doubt = min(_OUTFIT_WEIGHT * _outfit_change(a, b), _MAX_FOR_OUTFIT)
-    return edge_difference(a, b) + 2 * _skin_change(a, b) + doubt < _ONE_PERSON
+    limit = _SURELY_ONE_PERSON if surely else _ONE_PERSON
+    return edge_difference(a, b) + 2 * _skin_change(a, b) + doubt < limit
 
 
 def keeps_colours(now: FloatArray, before: FloatArray) -> bool:
@@ -84,6 +87,12 @@ def edge_difference(a: FloatArray, b: FloatArray) -> float:
     """The part of `difference` that ignores colour: 1 minus the cosine of the edge patterns."""
     lengths = float(np.linalg.norm(a[_EDGES]) * np.linalg.norm(b[_EDGES]))
     return float(1 - a[_EDGES] @ b[_EDGES] / max(lengths, 1e-6))
+
+
+def colours(signature: FloatArray) -> list[float]:
+    """The scene's blueness, redness and lightness, and the skin's lightness against it."""
+    blue, green, red = scene = signature[_SCENE]
+    return [blue - green, red - green, scene.mean(), signature[_SKIN].mean() - scene.mean()]
 
 
 def _outfit_change(a: FloatArray, b: FloatArray) -> float:

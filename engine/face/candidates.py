@@ -4,20 +4,59 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from engine.face.appearance import LIKE_KNOWN, difference
+from engine.face.appearance import LIKE_KNOWN, difference, edge_difference
 from engine.face.detector import tiles
 from engine.face.finder import MAX_FACES, Detection, FaceFinder
 from engine.face.picture import Picture
 from engine.face.portraits import take_portrait
 from engine.face.state import MAX_BYSTANDERS, Track, TrackerState
-from engine.face.tracker import SWEEP_EVERY
+from engine.face.tracker import SWEEP_EVERY, prominence
 from engine.types import FloatArray
 from engine.video.frames import RATE
 
-_TICKS = 120 * RATE  # from the first face
+SEARCH_TICKS = 120 * RATE  # from the first face
 _LOOK_EVERY, _TILES_EVERY = 5, 20  # ticks
 _MIN_LOOKS = 2  # a later face seen only once is a passer-by or a false detection
 _MARGIN = 0.08  # how much closer to the known signature a later face must be
+_MOVED = 0.015  # more than noise and a shaking camera change a photo's edges
+_MIN_STILL_FRAMES = 3 * RATE  # in fewer, a living face may well not have moved yet
+_SURELY_STILL_FRAMES = 15 * RATE
+
+
+@dataclass
+class Evidence:
+    """What speaks for one face being the subject's.
+
+    Attributes:
+        difference: the smallest so far from the `known` signature; 0 if there is none.
+    """
+
+    known: FloatArray | None
+    difference: float = math.inf
+    has_moved: bool = False
+    frames: int = 0
+    _first: FloatArray | None = None
+
+    def add(self, face: Detection) -> None:
+        now = face.appearance
+        self._first = now if self._first is None else self._first
+        self.frames += 1
+        self.has_moved = self.has_moved or edge_difference(now, self._first) > _MOVED
+        self.difference = min(
+            self.difference, 0 if self.known is None else difference(now, self.known)
+        )
+
+    @property
+    def is_like_known(self) -> bool:
+        return self.difference < LIKE_KNOWN
+
+    @property
+    def is_photo(self) -> bool:
+        return self.frames >= _MIN_STILL_FRAMES and not self.has_moved
+
+    @property
+    def is_enough(self) -> bool:
+        return self.is_like_known and self.has_moved
 
 
 @dataclass
@@ -25,26 +64,33 @@ class Candidate:
     portrait: bytes
     late: bool  # not among the first faces
     first_face: Detection
+    prominence: float
     track: Track
+    evidence: Evidence
     looks: int = 0
-    difference: float = math.inf  # the smallest so far, from the known signature
+
+    def update(self, face: Detection) -> None:
+        self.track.update(face)
+        self.evidence.add(face)
 
 
 def find_candidates(
     pictures: Iterable[tuple[int, Picture]],
     finder: FaceFinder,
     known: FloatArray | None = None,
+    *,
+    until_found: bool = False,
 ) -> list[Candidate]:
     """The first faces from left to right, as `Tracker` numbers them, then the others as they come.
 
-    With `known`, the search ends early if one of the first turns out to be like it.
+    With `until_found`, the search ends as soon as one of the first is clearly the subject.
     """
     candidates: list[Candidate] = []
     start = 0
     for count, (tick, picture) in enumerate(pictures):
         if not candidates:
             start, faces = tick, finder.first_faces(picture, sweep=count % SWEEP_EVERY == 0)
-        elif tick - start > _TICKS or _best_of_first(candidates) < LIKE_KNOWN:
+        elif tick - start > SEARCH_TICKS or (until_found and _is_found(candidates)):
             break
         elif (tick - start) % _LOOK_EVERY:
             _update_tracks(candidates, picture, finder)
@@ -54,19 +100,26 @@ def find_candidates(
             if (tick - start) % _TILES_EVERY == 0:
                 windows += tiles(picture)
             faces = finder.search(picture, windows)
-        for candidate, face in _assign(candidates, faces, picture):
-            candidate.track.update(face)
+        for candidate, face in _assign(candidates, faces, picture, known):
+            candidate.update(face)
             candidate.looks += 1
-            if known is not None:
-                candidate.difference = min(candidate.difference, difference(face.appearance, known))
     return [c for c in candidates if not c.late or c.looks >= _MIN_LOOKS]
 
 
-def late_subject(candidates: list[Candidate]) -> int | None:
-    """The index of a latecomer who matches the known signature clearly better than the first."""
-    first = _best_of_first(candidates)
-    best, index = min((candidate.difference, i) for i, candidate in enumerate(candidates))
-    return index if first >= LIKE_KNOWN and best < min(LIKE_KNOWN, first - _MARGIN) else None
+def likeliest(candidates: list[Candidate]) -> int:
+    """The index of the one most like the known signature, or else of the most prominent.
+
+    A photo counts as unlike it beside a face that moves. A latecomer must match clearly better.
+    """
+    anyone_moves = any(candidate.evidence.has_moved for candidate in candidates)
+    costs = [
+        c.evidence.difference + LIKE_KNOWN * (anyone_moves and c.evidence.is_photo)
+        for c in candidates
+    ]
+    order = sorted(range(len(costs)), key=lambda i: (costs[i], -candidates[i].prominence))
+    best, first = order[0], next(i for i in order if not candidates[i].late)
+    is_clear = costs[best] < LIKE_KNOWN <= costs[first] and costs[best] < costs[first] - _MARGIN
+    return best if is_clear else first
 
 
 def waiting_for(subject: Candidate, candidates: list[Candidate]) -> TrackerState:
@@ -76,19 +129,25 @@ def waiting_for(subject: Candidate, candidates: list[Candidate]) -> TrackerState
     return TrackerState(awaited, first[:MAX_BYSTANDERS])
 
 
-def _best_of_first(candidates: list[Candidate]) -> float:
-    return min(candidate.difference for candidate in candidates if not candidate.late)
+def _is_found(candidates: list[Candidate]) -> bool:
+    best = candidates[likeliest(candidates)]
+    may_yet_move = any(
+        c.track.present and c.evidence.is_photo and c.evidence.frames < _SURELY_STILL_FRAMES
+        for c in candidates
+    )
+    return best.evidence.is_enough and not (best.late or may_yet_move)
 
 
 def _update_tracks(candidates: list[Candidate], picture: Picture, finder: FaceFinder) -> None:
     """Track candidates between searches, or one who moves quickly would count as a new person."""
-    for track in (candidate.track for candidate in candidates if candidate.track.present):
-        if (face := finder.look_at(picture, track.region)) and track.continues_as(face):
-            track.update(face)
+    for candidate in (candidate for candidate in candidates if candidate.track.present):
+        face = finder.look_at(picture, candidate.track.region)
+        if face and candidate.track.continues_as(face):
+            candidate.update(face)
 
 
 def _assign(
-    candidates: list[Candidate], faces: list[Detection], picture: Picture
+    candidates: list[Candidate], faces: list[Detection], picture: Picture, known: FloatArray | None
 ) -> list[tuple[Candidate, Detection]]:
     """Match each face to a candidate, appending new people to `candidates`."""
     late, unseen, pairs = bool(candidates), dict(enumerate(candidates)), []
@@ -100,7 +159,8 @@ def _assign(
             pairs.append((unseen.pop(nearest), face))
         elif not late or (face.usable and len(candidates) < MAX_FACES):
             portrait = take_portrait(picture, face.alignment)
-            candidates.append(Candidate(portrait, late, face, Track.start(face)))
+            size, track = prominence(face.region, picture.whole), Track.start(face)
+            candidates.append(Candidate(portrait, late, face, size, track, Evidence(known)))
             pairs.append((candidates[-1], face))
     for candidate in unseen.values():
         candidate.track.present = False

@@ -5,11 +5,18 @@ from contextlib import closing
 from pathlib import Path
 
 from engine.errors import InputError
-from engine.face.appearance import LIKE_KNOWN, difference
-from engine.face.candidates import Candidate, find_candidates, late_subject, waiting_for
+from engine.face.appearance import UNLIKE_KNOWN
+from engine.face.candidates import (
+    SEARCH_TICKS,
+    Candidate,
+    Evidence,
+    find_candidates,
+    likeliest,
+    waiting_for,
+)
 from engine.face.eyelids import EyeCache
 from engine.face.faces import Faces, FacesInFrame
-from engine.face.finder import Detection, FaceFinder, Orientation
+from engine.face.finder import FaceFinder, Orientation
 from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from engine.face.weights import FaceWeights
@@ -19,16 +26,14 @@ from engine.video.faults import Faults
 from engine.video.frames import DEFAULT_LIMITS, RATE, Clock, Frames, Rate, VideoLimits
 
 BATCH_SIZE = 600
-UNLIKE_KNOWN = 0.35  # more than light and pose change one person's signature between days
-
-_Seen = tuple[int, Picture, Detection]
 
 
 class FaceReader:
     """Reads a video or a still.
 
     It follows candidate number `choice`, else the one most like the `known` appearance, even if
-    they come a little later, else the largest and most central of the first faces.
+    they come a little later, else the largest and most central of the first faces. A face that
+    moves goes before a photo.
 
     Attributes, set once `batches` is exhausted:
         ticks: how many ticks the recording has, with or without a face.
@@ -38,11 +43,10 @@ class FaceReader:
         size: the width and height of its frames, before `turns`.
         turns: the anticlockwise quarter turns that it needed, beyond those that it states.
         candidates: portraits of the first faces, left to right, then of those who come within
-            two minutes, if the followed person came later, left, or is `unlike_known`. The
+            two minutes, if the followed person came later, left, or is unlike `known`. The
             numbers do not depend on who is followed.
         chosen: which of them was followed.
         appearance: that person's signature, to pass as `known` for their other recordings.
-        unlike_known: whether that person never came near the `known` appearance.
     """
 
     def __init__(
@@ -69,7 +73,6 @@ class FaceReader:
         self.turns = 0
         self.candidates: list[bytes] = []
         self.chosen = 0
-        self.unlike_known = False
         self.appearance: FloatArray | None = None
 
     def batches(self, progress: Progress = ignore_progress) -> Iterator[Faces]:
@@ -80,10 +83,9 @@ class FaceReader:
         finder = FaceFinder(self._weights)
         self._orientation = Orientation(finder)
         batch: list[FacesInFrame] = []
-        eyes: EyeCache = {}
-        with closing(self._subject(finder, progress)) as seen:
-            for tick, picture, face in seen:
-                batch.append(finder.measure(picture, face, tick, eyes))
+        with closing(self._subject(finder, progress)) as faces:
+            for face in faces:
+                batch.append(face)
                 if len(batch) == BATCH_SIZE:
                     yield FacesInFrame.concatenate(batch)
                     batch = []
@@ -100,47 +102,49 @@ class FaceReader:
         turned = f"The picture is {lay}, and was turned upright."
         return self.faults.notes(rate) + ([turned] if self.turns else [])
 
-    def _subject(self, finder: FaceFinder, progress: Progress) -> Generator[_Seen, None, None]:
-        """Follow the right person. Most recordings show one, and are decoded only once."""
+    def _subject(
+        self, finder: FaceFinder, progress: Progress
+    ) -> Generator[FacesInFrame, None, None]:
+        """Follow the right person. A recording that shows nobody else is decoded only once."""
         tracker, candidates = Tracker(finder, known=self._known), list[Candidate]()
-        done = self._choice is None and (yield from self._follow(tracker, progress, tentative=True))
+        evidence = Evidence(self._known)
+        done = False
+        if self._choice is None:
+            with closing(self._follow(finder, tracker, evidence, progress)) as faces:
+                done = yield from _unless_mistaken(faces, tracker, evidence)
         if not done:
-            known = self._known if self._choice is None else None
-            candidates = self._find_candidates(finder, known, lambda: progress(0.0))
-            tracker = self._tracker_for(candidates, finder)
-            matched = False
-            for tick, picture, face in self._follow(tracker, progress):
-                matched = matched or self._known_difference(face) < UNLIKE_KNOWN
-                self.unlike_known = not matched
-                yield tick, picture, face
+            candidates = self._find_candidates(finder, self._choice is None, lambda: progress(0.0))
+            tracker, evidence = self._tracker_for(candidates, finder), Evidence(self._known)
+            yield from self._follow(finder, tracker, evidence, progress)
         subject = tracker.state.subject
         if subject is None:
             return
         self.chosen, self.appearance = tracker.chosen, subject.usual
         self.candidates = tracker.candidates
         # Offer latecomers as candidates only if they may be the subject.
-        came_later = not tracker.candidates
-        if came_later or (tracker.saw_newcomer and (self.unlike_known or not subject.present)):
+        came_later, is_unlike = not tracker.candidates, evidence.difference >= UNLIKE_KNOWN
+        if came_later or (tracker.saw_newcomer and (is_unlike or not subject.present)):
             if not any(candidate.late for candidate in candidates):
-                candidates = self._find_candidates(finder, None, lambda: progress(1.0))
+                candidates = self._find_candidates(finder, False, lambda: progress(1.0))
             self.candidates = [candidate.portrait for candidate in candidates]
 
     def _tracker_for(self, candidates: list[Candidate], finder: FaceFinder) -> Tracker:
         if not candidates:
             return Tracker(finder)
-        choice = late_subject(candidates) if self._choice is None else self._choice
-        if choice is not None and not 0 <= choice < len(candidates):
+        choice = likeliest(candidates) if self._choice is None else self._choice
+        if not 0 <= choice < len(candidates):
             raise InputError(f"The chosen face is not among the {len(candidates)} that were found.")
-        if choice is None or not candidates[choice].late:
-            return Tracker(finder, known=self._known, choice=choice)
+        if not candidates[choice].late:
+            return Tracker(finder, choice=choice)
         tracker = Tracker(finder, waiting_for(candidates[choice], candidates))
         tracker.chosen = choice
         return tracker
 
     def _follow(
-        self, tracker: Tracker, progress: Progress, *, tentative: bool = False
-    ) -> Generator[_Seen, None, bool]:
-        """If `tentative`, yields nothing and returns False if the first face matches poorly."""
+        self, finder: FaceFinder, tracker: Tracker, evidence: Evidence, progress: Progress
+    ) -> Generator[FacesInFrame, None, None]:
+        """The faces one by one. Each is added to `evidence` first."""
+        eyes: EyeCache = {}
         # Decoding, following and measuring each have a thread.
         with (
             Frames(self._path, self._limits) as frames,
@@ -152,24 +156,17 @@ class FaceReader:
             self.clock = frames.clock
             for tick, picture, face in seen:
                 progress(frames.share(self.clock.seconds[tick]))
-                if face is None:
-                    continue
-                if tentative and self._known_difference(face) >= LIKE_KNOWN:
-                    return False
-                tentative = False
-                yield tick, picture, face
+                if face:
+                    evidence.add(face)
+                    yield finder.measure(picture, face, tick, eyes)
         self._describe(frames)
-        return True
 
     def _describe(self, frames: Frames) -> None:
         self.ticks, self.missing_seconds = frames.ticks, frames.missing_seconds
         self.faults, self.size = frames.faults, (frames.info.width, frames.info.height)
 
-    def _known_difference(self, face: Detection) -> float:
-        return 0.0 if self._known is None else difference(face.appearance, self._known)
-
     def _find_candidates(
-        self, finder: FaceFinder, known: FloatArray | None, allow_stop: Callable[[], None]
+        self, finder: FaceFinder, until_found: bool, allow_stop: Callable[[], None]
     ) -> list[Candidate]:
         def pictures(frames: Frames) -> Iterator[tuple[int, Picture]]:
             for each in self._orientation.upright(frames.sample()):
@@ -177,4 +174,26 @@ class FaceReader:
                 yield each
 
         with Frames(self._path, self._limits) as frames:
-            return find_candidates(pictures(frames), finder, known)
+            return find_candidates(pictures(frames), finder, self._known, until_found=until_found)
+
+
+def _unless_mistaken(
+    faces: Iterator[FacesInFrame], tracker: Tracker, evidence: Evidence
+) -> Generator[FacesInFrame, None, bool]:
+    """All the faces, or none and False if someone else in view may be the subject instead."""
+
+    def has_rival() -> bool:
+        if evidence.is_photo:
+            return tracker.saw_newcomer or len(tracker.candidates) > 1
+        return tracker.saw_newcomer and not evidence.is_like_known
+
+    held = []
+    for face in faces:
+        held.append(face)
+        if evidence.is_enough or len(held) >= SEARCH_TICKS or has_rival():
+            break
+    if has_rival():
+        return False
+    yield from held
+    yield from faces
+    return True

@@ -35,7 +35,10 @@ _RELIT = 0.03
 
 @dataclass
 class Track:
-    """One person's last position and signature, and the running mean of their signatures."""
+    """One person's last position and signature, and the running mean of their signatures.
+
+    `replaced` says that another face took over from theirs between two frames, and is still there.
+    """
 
     region: Region
     facing: FloatArray  # yaw and pitch
@@ -43,6 +46,7 @@ class Track:
     usual: FloatArray
     mouth: Mouth  # as it usually is
     present: bool = True
+    replaced: bool = False
 
     @classmethod
     def start(cls, face: Detection) -> Self:
@@ -62,14 +66,15 @@ class Track:
     def looks_like(self, face: Detection) -> bool:
         """Whether `face` matches this person's appearance, wherever it is."""
         edges = min(edge_difference(face.appearance, seen) for seen in (self.latest, self.usual))
-        return edges < _RELIT or is_one_person(face.appearance, self.usual)
+        # Or a stranger who stays in view would pass sooner or later, with the right expression.
+        return edges < _RELIT or is_one_person(face.appearance, self.usual, surely=self.replaced)
 
     def difference_from(self, face: Detection) -> float:
         return difference(face.appearance, self.usual)
 
     def update(self, face: Detection) -> None:
         self.region, self.facing, self.latest = face.region, face.facing, face.appearance
-        self.present = True
+        self.present, self.replaced = True, False
         if face.usable:
             self.usual = self.usual + _LEARNING_RATE * (face.appearance - self.usual)
             self.mouth = self.mouth.towards(face.mouth, _LEARNING_RATE)
@@ -82,6 +87,7 @@ class Track:
             "usual": self.usual.astype(float).round(3).tolist(),
             "mouth": list(self.mouth),
             "present": self.present,
+            "replaced": self.replaced,
         }
 
     @classmethod
@@ -91,9 +97,8 @@ class Track:
             raise ValueError("the region is empty")
         latest, usual = (_numbers(plain[name], SIGNATURE_SIZE) for name in ("latest", "usual"))
         mouth = Mouth(*_numbers(plain["mouth"], len(Mouth._fields)).tolist())
-        return cls(
-            region, _numbers(plain["facing"], 2), latest, usual, mouth, bool(plain["present"])
-        )
+        flags = bool(plain["present"]), bool(plain["replaced"])
+        return cls(region, _numbers(plain["facing"], 2), latest, usual, mouth, *flags)
 
 
 @dataclass

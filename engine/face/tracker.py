@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from engine.errors import InputError
-from engine.face.appearance import difference
+from engine.face.appearance import LIKE_KNOWN, difference
 from engine.face.detector import tiles
 from engine.face.faces import FacesInFrame
 from engine.face.finder import Detection, FaceFinder
@@ -87,7 +87,7 @@ class Tracker:
         if self._known is not None:
             costs = [difference(face.appearance, self._known) for face in faces]
         else:
-            costs = [-_prominence(face.region, picture.whole) for face in faces]
+            costs = [-prominence(face.region, picture.whole) for face in faces]
         return costs.index(min(costs))
 
     def _follow(self, picture: Picture, subject: Track) -> Detection | None:
@@ -97,7 +97,9 @@ class Tracker:
         if self._due(_SCAN_EVERY):
             windows = [picture.whole, *self._surroundings(self.state.bystanders)]
             if self._due(_FULL_SCAN_EVERY):
-                windows += tiles(picture, _RIVAL_WIDTH * face.alignment.width)
+                # If this may be someone else, the subject may be a small face behind them.
+                is_like = self._known is None or difference(subject.usual, self._known) < LIKE_KNOWN
+                windows += tiles(picture, _RIVAL_WIDTH * face.alignment.width if is_like else 0)
             self._note_bystanders(self._finder.search(picture, windows, besides=[face.region]))
         return face
 
@@ -112,6 +114,9 @@ class Tracker:
             key=subject.difference_from,
             default=None,
         )
+        unknown = [f for f in faces if not any(t.continues_as(f) for t in self.state.bystanders)]
+        is_cut = subject.present and any(other.usable for other in unknown)
+        subject.replaced = face is None and bool(unknown) and (subject.replaced or is_cut)
         subject.present = face is not None
         # Add bystanders only while the subject is visible, or the subject could become one.
         self._note_bystanders([other for other in faces if other is not face], add=subject.present)
@@ -148,5 +153,5 @@ class Tracker:
         return [track.region.surroundings() for track in tracks if track.present]
 
 
-def _prominence(face: Region, frame: Region) -> float:
+def prominence(face: Region, frame: Region) -> float:
     return face.side * (1 - math.dist(face[:2], frame[:2]) / frame.side)

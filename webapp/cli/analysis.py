@@ -24,8 +24,11 @@ SUFFIX = ".femap"
 @click.option(
     "--csv", "out", type=click.File("wb"), help="Where to write the frame table; - prints it."
 )
+@click.option("--confirm", is_flag=True, help="Vouch that each FILE shows the model's person.")
 @queue_option
-def analyze(model: str, files: tuple[Path, ...], out: BinaryIO | None, queue: bool) -> None:
+def analyze(
+    model: str, files: tuple[Path, ...], out: BinaryIO | None, confirm: bool, queue: bool
+) -> None:
     """Read each FILE with a model, and write the frame table.
 
     With a SUBJECT, their latest model reads it, and the file and its analysis are stored in their
@@ -40,11 +43,11 @@ def analyze(model: str, files: tuple[Path, ...], out: BinaryIO | None, queue: bo
     if out:
         check_output(Path(out.name), *files, Path(model) if is_model_file else None)
     if not is_model_file:
-        analyses = list(_by_subject(model, list(dict.fromkeys(files)), queue))
+        analyses = list(_by_subject(model, list(dict.fromkeys(files)), confirm, queue))
     elif queue:
         raise click.UsageError("A model file stores nothing, so it needs --csv OUT.")
     else:
-        analyses = list(_by_model_file(model, list(dict.fromkeys(files))))
+        analyses = list(_by_model_file(model, list(dict.fromkeys(files)), confirm))
     if out and analyses:
         parts = (part for analysis in analyses for part in analysis.frame_parts())
         out.writelines(csv_pieces(frame_columns(analyses[0].labels), parts))
@@ -55,7 +58,7 @@ def check_output(out: Path, *inputs: Path | None) -> None:
         raise click.UsageError(f"{out} is one of the files to read. Give --csv another name.")
 
 
-def _by_model_file(path: str, files: list[Path]) -> Iterator["Analysis"]:
+def _by_model_file(path: str, files: list[Path], confirm: bool) -> Iterator["Analysis"]:
     from femap.model import load
     from femap.names import shortest_names
     from femap.notes import shortfall
@@ -67,20 +70,23 @@ def _by_model_file(path: str, files: list[Path]) -> Iterator["Analysis"]:
     for file, name in zip(files, shortest_names(list(map(name_parts, files))), strict=True):
         with reporting(str(file)):
             with progress_bar(f"Reading {name}") as progress:
-                analysis, reading = model.read(file, weights, progress, settings.video_limits)
+                analysis, reading = model.read(
+                    file, weights, progress, settings.video_limits, confirmed=confirm
+                )
             cut_off = shortfall(reading.ticks, reading.missing_seconds)
-            report(file, cut_off, [c for c in model.concerns(file, reading) if c != cut_off])
+            concerns = model.concerns(file, analysis, reading)
+            report(file, cut_off, [concern for concern in concerns if concern != cut_off])
             yield replace(analysis, recording=name)
 
 
-def _by_subject(code: str, files: list[Path], queue: bool) -> Iterator["Analysis"]:
+def _by_subject(code: str, files: list[Path], confirm: bool, queue: bool) -> Iterator["Analysis"]:
     from femap.names import shortest_names
     from femap.notes import TRAINED_ON
     from webapp.analyses.service import analyses_of, request_analysis, trained_on
     from webapp.cli.terminal import finish_jobs
     from webapp.imports.storing import add_recording
     from webapp.recordings.quality import concerns_about, quality_reports
-    from webapp.recordings.service import recordings_of, source_path
+    from webapp.recordings.service import recordings_of, set_confirmed, source_path
     from webapp.subjects.service import subject_coded
     from webapp.training.service import is_stale, trained_model
 
@@ -92,6 +98,8 @@ def _by_subject(code: str, files: list[Path], queue: bool) -> Iterator["Analysis
     for file in files:
         with reporting(str(file)):
             recording, _ = add_recording(subject, file, _full_path(file), None)
+            if confirm:
+                set_confirmed(recording, True)
             request_analysis(recording)
             commit()
             stored[file] = recording
@@ -156,4 +164,26 @@ def save(code: str, file: Path) -> None:
     open_model(model).save(file)
 
 
-COMMANDS = (analyze, save)
+@click.command("confirm")
+@click.argument("code", metavar="SUBJECT")
+@click.argument("names", metavar="RECORDING...", nargs=-1, required=True)
+@click.option("--undo", is_flag=True, help="Take the confirmation back.")
+def confirm_(code: str, names: tuple[str, ...], undo: bool) -> None:
+    """Vouch that each RECORDING shows SUBJECT, so that its rows are not doubted.
+
+    Give a stored recording's name, or the path of its file.
+    """
+    from webapp.recordings.service import name_of, recording_named, set_confirmed
+    from webapp.subjects.service import subject_coded
+
+    open_app()
+    subject = subject_coded(code)
+    for name in names:
+        with reporting():
+            set_confirmed(recording := recording_named(subject, name), not undo)
+            commit()
+            state = "no longer confirmed" if undo else "confirmed"
+            click.echo(f"{name_of(recording)} is {state} as {subject.code}.")
+
+
+COMMANDS = (analyze, confirm_, save)

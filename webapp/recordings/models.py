@@ -1,10 +1,14 @@
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import JSON, BigInteger, Double, String, UniqueConstraint, false
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy import JSON, BigInteger, Double, String, UniqueConstraint, false, select
+from sqlalchemy.orm import Mapped, mapped_column, relationship, selectinload, undefer
 
 from engine import archive
+from engine.identity import FaceSample, FaceSampler, KnownFace
+from engine.types import FloatArray
 from engine.versions import VERSIONS
 from engine.video.faults import Stretch
 from engine.video.frames import RATE
@@ -12,9 +16,10 @@ from femap import notes
 from femap.face_store import DamagedFaces, FaceStore
 from femap.measures import MEASURES_VERSION, Measurements
 from femap.reading import Reading
-from webapp.database import Row, belongs_to
+from webapp.database import Row, belongs_to, db
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
+from webapp.subjects.service import until_changed
 
 
 class Recording(Row):
@@ -59,7 +64,8 @@ class Recording(Row):
     candidates: Mapped[int] = mapped_column(default=0)
     followed: Mapped[int] = mapped_column(default=0)
     choice: Mapped[int | None]
-    unlike_subject: Mapped[bool] = mapped_column(default=False)  # as in their other recordings
+    # Whose face it is. An earlier version stored no sample, but only its own verdict.
+    unlike_subject: Mapped[bool] = mapped_column(default=False)
     face_sample: Mapped[bytes | None] = mapped_column(deferred=True)
     confirmed: Mapped[bool] = mapped_column(default=False, server_default=false())  # by a person
 
@@ -142,14 +148,36 @@ class Recording(Row):
         return notes.refusal(self.faces, self.usable_faces) if self.reading else None
 
     @property
+    def signature(self) -> FloatArray | None:
+        return archive.unpack(self.appearance)["appearance"] if self.appearance else None
+
+    def keep_sample(self, sample: FaceSample | None) -> None:
+        self.face_sample, self.unlike_subject = sample and archive.pack(sample.to_arrays()), False
+
+    def sample(self) -> FaceSample | None:
+        """Without a stored one, it is taken from the first minute of faces."""
+        if self.face_sample:
+            return FaceSample.from_arrays(archive.unpack(self.face_sample))
+        sampler = FaceSampler()
+        with suppress(DamagedFaces):  # no ground for doubt, until they have been mended
+            for faces in islice(self.stored_faces.batches(), 1):
+                sampler.add(faces)
+        return sampler.finish(self.signature)
+
+    @property
     def is_doubted(self) -> bool:
-        """Whether it seems to show someone else, and nobody has confirmed it."""
-        return bool(self.doubt) and not self.confirmed
+        """Whether it seems to show someone else, and nobody has confirmed it.
+
+        What an earlier version read counts as before, until it is analysed again.
+        """
+        return not self.unlike_subject and self.id in doubts_about(self.subject)
 
     @property
     def doubt(self) -> str | None:
         """Why the face that was followed may be the wrong one."""
-        return notes.UNLIKE_SUBJECT if self.unlike_subject and self.choice is None else None
+        if self.id not in doubts_about(self.subject):
+            return None
+        return notes.DOUBTED if self.is_doubted and self.for_analysis else notes.UNLIKE_SUBJECT
 
     @property
     def shortfall(self) -> str | None:
@@ -193,3 +221,31 @@ class Upload(Row):
     @property
     def path(self) -> Path:
         return self.subject.folder / f"upload-{self.id}"
+
+
+def _read_recordings(subject: Subject) -> list[Recording]:
+    query = select(Recording).filter_by(subject_id=subject.id).where(Recording.usable_faces > 0)
+    options = undefer(Recording.face_sample), selectinload(Recording.segments)
+    return list(db.session.scalars(query.options(*options).order_by(Recording.created_at)))
+
+
+@until_changed
+def own_samples(subject: Subject) -> dict[str, FaceSample]:
+    """By recording: of the calibration, without any that seems to show someone else."""
+    found = [(r, s) for r in _read_recordings(subject) if r.segments and (s := r.sample())]
+    confirmed = {number for number, (recording, _) in enumerate(found) if recording.confirmed}
+    strangers = KnownFace([sample for _, sample in found]).strangers(confirmed)
+    return {r.id: sample for number, (r, sample) in enumerate(found) if number not in strangers}
+
+
+@until_changed
+def doubts_about(subject: Subject) -> frozenset[str]:
+    """The unconfirmed recordings that are unlike the calibration as it is now."""
+    judged = [
+        recording
+        for recording in _read_recordings(subject)
+        if (recording.face_sample or recording.unlike_subject) and not recording.confirmed
+    ]
+    own = own_samples(subject) if judged else {}
+    known = KnownFace(list(own.values()))
+    return frozenset(r.id for r in judged if r.id not in own and known.doubts(r.sample()))

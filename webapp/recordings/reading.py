@@ -23,8 +23,9 @@ from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job, State
 from webapp.jobs.run import Run
 from webapp.jobs.service import active_jobs, add_job, latest_job
-from webapp.recordings.models import Recording
+from webapp.recordings.models import Recording, doubts_about
 from webapp.settings import settings
+from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 
 STRIP_LENGTH = 12
@@ -68,7 +69,11 @@ def read_into(
 def read_recording(recording: Recording, run: Run) -> None:
     folder = recording.folder / f"faces-{(reading_id := new_id())}"
     run.undo.callback(storage.remove, folder)
-    found, store = read_into(folder, recording, recording.choice, run)
+    # A confirmation is of the face that was followed, so a new reading keeps to that one.
+    choice = recording.choice
+    if choice is None and recording.confirmed:
+        choice = recording.same_face
+    found, store = read_into(folder, recording, choice, run)
 
     begin_change(run.subject_id)
     recording.reading, recording.reading_version = reading_id, VERSIONS["reading"]
@@ -83,7 +88,7 @@ def read_recording(recording: Recording, run: Run) -> None:
     recording.strip = spread(found.measurements.ticks)
     recording.quality = archive.pack(found.quality.to_arrays())
     recording.candidates, recording.followed = len(found.candidates), found.followed
-    recording.unlike_subject = found.unlike_known
+    recording.keep_sample(found.sample)
     if found.appearance is not None:
         recording.appearance = archive.pack({"appearance": found.appearance})
 
@@ -101,7 +106,7 @@ def follow_another_face(recording: Recording, number: int) -> None:
         raise InputError("There is no such face in this recording.")
     if active_jobs(recording.subject_id, Kind.READ, recording_id=recording.id):
         raise InputError("It is being read. Choose again when that has finished.")
-    recording.choice = number
+    recording.choice, recording.confirmed = number, True
     if number != recording.followed:
         add_job(Kind.READ, recording.subject_id, recording.id)
 
@@ -111,10 +116,11 @@ def known_appearance(subject_id: str, besides: Recording | None = None) -> Float
 
     It is taken where there is least doubt: a face that a person chose, else one that was alone.
     """
+    unfit = [*doubts_about(db.session.get_one(Subject, subject_id)), besides.id if besides else ""]
     stored = db.session.scalar(
         select(Recording.appearance)
         .filter_by(subject_id=subject_id)
-        .where(Recording.id != (besides.id if besides else ""), Recording.appearance.is_not(None))
+        .where(Recording.id.not_in(unfit), Recording.appearance.is_not(None))
         .order_by(Recording.choice.is_(None), Recording.candidates > 1, Recording.created_at)
         .limit(1)
     )

@@ -1,13 +1,15 @@
 """A subject's recordings: their names, and what of them is calibration."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from engine.errors import InputError
+from femap.files import checksum_of
 from femap.labels import Shows
-from femap.names import path_parts, shortest_names, speller
+from femap.names import name_key, path_parts, shortest_names, speller
 from webapp.database import db
 from webapp.recordings.models import Recording, Segment
 from webapp.recordings.times import clock
@@ -34,6 +36,12 @@ def describe(recording: Recording, shows: Shows) -> None:
 def set_visit(recording: Recording, visit: str | None) -> None:
     begin_change(recording.subject_id)
     recording.visit = spelt_as_in_study(visit, recording)
+
+
+def set_confirmed(recording: Recording, confirmed: bool) -> None:
+    """A person's word that the recording shows its subject."""
+    begin_change(recording.subject_id)
+    recording.confirmed = confirmed
 
 
 def spelt_as_in_study(visit: str | None, recording: Recording) -> str | None:
@@ -81,6 +89,20 @@ _cached_names = until_changed(recording_names)
 
 def name_of(recording: Recording) -> str:
     return _cached_names(recording.subject).get(recording.id, recording.name)
+
+
+def recording_named(subject: Subject, name: str) -> Recording:
+    """For a command: by the path of its file, or by what tables call it."""
+    recordings, checksum = recordings_of(subject), Path(name).is_file() and checksum_of(Path(name))
+    found = [r for r in recordings if r.checksum == checksum] or [
+        r for r in recordings if name_key(name_of(r)) == name_key(name)
+    ]
+    if len(found) != 1:
+        raise InputError(
+            f"{subject.code} has {'several recordings' if found else 'no recording'} “{name}”. "
+            f"Give the path of its file, or one of: {some_of(map(name_of, recordings))}."
+        )
+    return found[0]
 
 
 class SharedVideo(InputError):

@@ -92,3 +92,9 @@ def candidate(recording_id: str, number: int) -> ResponseReturnValue:
 def follow(recording_id: str) -> ResponseReturnValue:
     follow_another_face(load(Recording, recording_id), request.form.get("face", -1, type=int))
     return back()
+
+
+@blueprint.post("/recordings/<recording_id>/confirm")
+def confirm(recording_id: str) -> ResponseReturnValue:
+    service.set_confirmed(load(Recording, recording_id), "undo" not in request.form)
+    return back()
