@@ -13,11 +13,9 @@ import numpy as np
 
 from benchmarks.accuracy.tables import lessons_by_subject
 from benchmarks.known_answers import data_folder
-from engine.face.appearance import difference
-from engine.face.candidates import find_candidates, late_subject
+from engine.face.candidates import find_candidates, likeliest
 from engine.face.finder import Detection, FaceFinder
 from engine.face.picture import Picture, Region
-from engine.face.reader import UNLIKE_KNOWN
 from engine.face.tracker import Tracker
 from engine.types import FloatArray
 from engine.video.frames import RATE, Frames
@@ -78,14 +76,13 @@ def trials(people: Sequence[Sequence[Clip]]) -> Iterator[tuple[str, bool]]:
             yield from (("A frame of an unbroken clip is lost", not f) for f in followed([], clip))
         for first, later in itertools.permutations(clips, 2):
             yield "The subject is resumed after a gap", any(followed([*first, *GAP], later))
-            yield "The subject's own recording gets the warning", _warns(first, later)
+            yield "The subject is resumed after a hard cut", any(followed(first, later))
     for subject, stranger in itertools.permutations(people, 2):
         for first, other, later in zip(
             subject, stranger[::-1], [*subject[1:], subject[0]], strict=True
         ):
             yield "A stranger is followed after a gap", any(followed([*first, *GAP], other))
             yield "A stranger is followed after a hard cut", any(followed(first, other))
-            yield "A stranger's recording gets the warning", _warns(first, other)
             yield "The subject is found after a stranger", _is_found_late(first, other, later)
 
 
@@ -93,17 +90,11 @@ def _usual(clip: Clip) -> FloatArray:
     return np.asarray(np.mean([face.appearance for face in clip], axis=0))
 
 
-def _warns(known: Clip, clip: Clip) -> bool:
-    usual = _usual(known)
-    return all(difference(face.appearance, usual) >= UNLIKE_KNOWN for face in clip)
-
-
 def _is_found_late(known: Clip, stranger: Clip, subject: Clip) -> bool:
     replay = Replay()
     pictures = enumerate(replay.show([*stranger, *GAP, *subject]))
-    candidates = find_candidates(pictures, replay, _usual(known))
-    choice = late_subject(candidates)
-    return choice is not None and any(face is candidates[choice].first_face for face in subject)
+    candidates = find_candidates(pictures, replay, _usual(known), until_found=True)
+    return any(face is candidates[likeliest(candidates)].first_face for face in subject)
 
 
 def main() -> None:

@@ -174,8 +174,8 @@ def _edges(image: ImageArray) -> FloatArray:
     for step, share in enumerate((1 - upper, upper)):
         bins = (low.astype(int) + step) % _BINS
         np.put_along_axis(votes, bins, share * np.sqrt(strength)[..., None], axis=2)
-    half_cells = cv2.GaussianBlur(_shrunk(votes, _CELL // 2), (0, 0), 0.7)
-    cells = _shrunk(half_cells, 2)
+    half_cells = _shrunk(votes, _CELL // 2)
+    cells = _shrunk(np.asarray(cv2.GaussianBlur(half_cells, (0, 0), 0.7), np.float32), 2)
     total = cells.sum(axis=2, keepdims=True)
     cells = np.sqrt(cells / (total + 0.3 * total.mean() + 1e-6))
     return np.asarray(cells - cells.mean(axis=2, keepdims=True))

@@ -151,7 +151,8 @@ def _assign(
 ) -> list[tuple[Candidate, Detection]]:
     """Match each face to a candidate, appending new people to `candidates`."""
     late, unseen, pairs = bool(candidates), dict(enumerate(candidates)), []
-    for face in faces:
+    # Those who stayed in place go first, or a newcomer could take the track of their own photo.
+    for face in sorted(faces, key=lambda f: not any(c.track.continues_as(f) for c in candidates)):
         same = [i for i, candidate in unseen.items() if candidate.track.continues_as(face)]
         same = same or [i for i, candidate in unseen.items() if candidate.track.looks_like(face)]
         if same:

@@ -152,7 +152,8 @@ class Recording(Row):
         return archive.unpack(self.appearance)["appearance"] if self.appearance else None
 
     def keep_sample(self, sample: FaceSample | None) -> None:
-        self.face_sample, self.unlike_subject = sample and archive.pack(sample.to_arrays()), False
+        self.face_sample = archive.pack(sample.to_arrays()) if sample else None
+        self.unlike_subject = False
 
     def sample(self) -> FaceSample | None:
         """Without a stored one, it is taken from the first minute of faces."""

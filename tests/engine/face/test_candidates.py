@@ -34,7 +34,7 @@ def test_the_known_subject_is_waited_for(set_up, face_weights, known):
     reader, faces = read(set_up, face_weights, known=known)
     assert faces.ticks.tolist() == list(range(8, 18))
     assert where(faces) == 160
-    assert (len(reader.candidates), reader.chosen, reader.unlike_known) == (2, 1, False)
+    assert (len(reader.candidates), reader.chosen) == (2, 1)
 
 
 def test_someone_who_comes_later_can_be_chosen(set_up, face_weights, known):
@@ -47,15 +47,39 @@ def test_someone_who_comes_later_can_be_chosen(set_up, face_weights, known):
     assert second.candidates == first.candidates
 
     overruled, faces = read(set_up, face_weights, known=known, choice=0)
-    assert (faces.ticks[0], overruled.chosen, overruled.unlike_known) == (0, 0, True)
+    assert (faces.ticks[0], overruled.chosen) == (0, 0)
     with pytest.raises(InputError, match="not among the 2"):
         read(set_up, face_weights, choice=2)
 
 
-def test_someone_else_alone_is_followed_with_a_warning(tmp_path, face_weights, known):
-    path = record(tmp_path / "file", [scene((1, 300, 1))] * 7)
-    reader, faces = read(path, face_weights, known=known)
-    assert (len(faces), len(reader.candidates), reader.unlike_known) == (7, 1, True)
+def test_someone_else_alone_is_followed_in_one_pass(tmp_path, face_weights, known):
+    path, shares = record(tmp_path / "file", [scene((1, 300, 1))] * 7), []
+    reader = FaceReader(path, face_weights, known=known)
+    (faces,) = reader.batches(shares.append)
+    assert (len(faces), len(reader.candidates)) == (7, 1)
+    assert shares == [*sorted(set(shares[:-1])), 1]
+
+
+@pytest.mark.parametrize(("is_known", "arrival"), [(False, 0), (True, 34)])
+def test_the_moving_face_is_followed_and_not_its_larger_photo(
+    tmp_path, face_weights, known, is_known, arrival
+):
+    photo = (0, 420, 1.2, "happiness")
+    moving = [scene(photo, (0, 160, 1, each)) for each in ("neutral", "surprise")]
+    frames = [scene(photo)] * arrival + [moving[tick // 6 % 2] for tick in range(arrival, 54)]
+    reader, faces = read(
+        record(tmp_path / "file", frames), face_weights, known=known if is_known else None
+    )
+    assert (where(faces), faces.ticks[0], len(reader.candidates)) == (160, arrival, 2)
+
+
+def test_a_subject_who_keeps_still_for_a_while_is_no_photo(tmp_path, face_weights):
+    def both(own, other):
+        return scene((0, 420, 1.2, own), (1, 160, 1, other))
+
+    frames = [both("neutral", "neutral"), *[both("neutral", "surprise")] * 39]
+    frames += [both("surprise", "surprise")] * 2
+    assert where(read(record(tmp_path / "file", frames), face_weights)[1]) == 420
 
 
 def test_a_later_bystander_is_not_pictured_while_the_subject_stays(tmp_path, face_weights):

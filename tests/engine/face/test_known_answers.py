@@ -54,6 +54,17 @@ def test_a_gap(read):
     assert faces.ticks.tolist() == [*range(80), *range(120, 200)]
 
 
+def test_someone_who_takes_the_subjects_place_is_not_followed(read):
+    _, faces = read("awkward/speaker-view.mp4")
+    assert faces.ticks.tolist() == [*range(80), *range(140, 200)]
+
+
+def test_the_subjects_photo_is_not_followed(read, clean, test_data, face_weights):
+    known = read("posed/p01/happiness.mp4")[0].appearance
+    (faces,) = FaceReader(test_data / "awkward/own-photo.mp4", face_weights, known=known).batches()
+    assert np.corrcoef(lips_apart(faces), lips_apart(clean))[0, 1] > 0.97
+
+
 def test_a_picture_on_its_head(read, clean):
     reader, faces = read("awkward/on-its-head.mp4")
     assert (reader.ticks, reader.turns) == (200, 2)
