@@ -59,16 +59,19 @@ def _elan(time: str) -> list[tuple[str, ...]]:
 _ONSET = _with_units("start", "start time", "onset", "onset time", "begin", "begin time")
 _END = _with_units("end", "end time", "offset", "stop", "stop time")
 _NAMES = [("trial_type",), ("stimulus",), ("name", "label", "marker", "expression")]
-_SUBJECT = [("subject", *SUBJECT_HEADERS)]
 _SCOPE: dict[str, Sequence[Sequence[str]]] = {
-    "subject": _SUBJECT,
+    "subject": [("subject", *SUBJECT_HEADERS)],
     "group": [("group",)],
     "visit": [("visit",)],
     "recording": [("recording", "file", *FILE_HEADERS)],
 }
 HEADERS: dict[Format, dict[str, Sequence[Sequence[str]]]] = {
-    Format.EVENTS: {"onset": [("onset_s",)], "duration": [("duration_s",)]}
-    | {role: [(role,)] for role in ("stimulus", *SCOPE)},
+    Format.EVENTS: {
+        "onset": [("onset_s",)],
+        "duration": [("duration_s",)],
+        "stimulus": [("stimulus",)],
+        **_SCOPE,
+    },
     Format.BORIS: {
         "onset": [("Start (s)",), ("Time",)],
         "end": [("Stop (s)",)],
@@ -93,11 +96,15 @@ HEADERS: dict[Format, dict[str, Sequence[Sequence[str]]]] = {
         "onset": [_ONSET],
         "end": [_END],
         "duration": [_with_units("duration")],
-        "stimulus": _NAMES,
+        "stimulus": [("stimulus", *_NAMES[-1]), ("trial_type",)],
         **_SCOPE,
     },
 }
 """For each role, its headers in order of preference. Those in one tuple must not meet."""
+RESERVED = {
+    header_key(name) for role in HEADERS[Format.EVENTS].values() for names in role for name in names
+}
+"""The keys of the headers that no further column keeps, so that a result reads back the same."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from engine.errors import InputError
-from femap.events.formats import SCOPE, Choice, Format, Sheet
+from femap.events.formats import RESERVED, SCOPE, Choice, Format, Sheet
 from femap.events.times import DECIMALS, check_decimal_signs, parse_seconds
 from femap.names import (
     MAX_CODE_LENGTH,
@@ -24,8 +24,6 @@ from femap.spreadsheets import NOTHING, cell, header_key
 UNNAMED = "event"
 TIMES = {"onset", "end", "duration"}
 EMPTY = NOTHING | {"", "none"}
-RESERVED = {"onsets", "durations", "stimulus", *SCOPE}
-"""The keys of the headers that no further column may have."""
 NAMED = 3
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?")
 

@@ -150,10 +150,16 @@ def test_a_logs_columns_are_chosen_and_only_its_participant_narrows_it(read):
     events = read(PSYCHOPY, onset="pic.started", end="pic.stopped", stimulus="kind")
     assert triples(events) == [FILM, BEEP] and set(events.subject) == {"007"}
     assert events.table_group.tolist() == ["A", "B"] and "recording" not in events
+    pd.testing.assert_frame_equal(read_events(events), events)
 
     events = read(EPRIME, "utf-16", onset="Pic.OnsetTime", duration="pic.duration", stimulus="Kind")
     assert triples(events) == [FILM, BEEP] and set(events.subject) == {"7"}
     assert "group" not in events
+
+
+def test_a_plain_tables_name_comes_before_its_trial_type(read):
+    events = read("name,start,end,trial_type\nfilm,1.25,3.5,pleasant")
+    assert triples(events) == [FILM] and events.trial_type[0] == "pleasant"
 
 
 def test_a_unit_is_chosen_or_stands_in_the_header(read):

@@ -316,12 +316,3 @@ def _describe(old: Contents) -> str:
     names = list(dict.fromkeys(row.name for row in old.rows))
     listed = ", ".join(names[:3]) + (", …" if names[3:] else "")
     return f"“{old.name}” ({listed}), which had {old.report.reach}"
-
-
-def clashes(new: Contents, others: Sequence[MarkerTable]) -> list[str]:
-    if not others:
-        return []
-    study = others[0].study
-    going = {table.id for table in tables_of(study) if table not in others}
-    notices = notices_on(study, placer_for(study.id), [new], going)
-    return [notice for notice in notices if notice not in new.report.notices]

@@ -12,7 +12,7 @@ from webapp.analyses.models import SpanKind
 from webapp.analyses.spans import parse_mark
 from webapp.analyses.views import StretchForm, flash_outcome, warn_of_clipping
 from webapp.markers import service
-from webapp.markers.checking import Contents, check_tables, read_tables
+from webapp.markers.checking import check_tables, read_tables
 from webapp.markers.models import Marker, MarkerTable
 from webapp.markers.narrowing import Target
 from webapp.markers.offsets import offset_of, seconds_text, set_offset
@@ -59,10 +59,6 @@ def _choice() -> Choice:
 def _target(only: Recording | None = None) -> Target:
     subject, visit, recording = map(request.form.get, ("subject", "visit", "recording"))
     return Target(subject, visit, recording, only)
-
-
-def uploaded_table(study: Study) -> Contents:
-    return check_tables(study, placer_for(study.id), read_tables(_files(), _choice()), _target())[0]
 
 
 def _import(study: Study, only: Recording | None = None) -> ResponseReturnValue:
