@@ -12,7 +12,7 @@ from engine.labels import NEUTRAL
 from femap.columns import Column, share
 from webapp.database import db
 from webapp.evaluations.models import Evaluation, MarkedRecording, Report
-from webapp.evaluations.service import latest_evaluation, why_stale
+from webapp.evaluations.service import why_stale
 from webapp.messages import counted, percent
 from webapp.training.models import StoredModel
 
@@ -121,14 +121,14 @@ def _origins(rows: Sequence[MarkedRecording]) -> list[str]:
     return [origin.split()[0] for row in rows for origin in row["origins"]]
 
 
-def report_on(model: StoredModel) -> Report | None:
-    return db.session.scalar(select(Evaluation.report).filter_by(model_id=model.id))
+def evaluation_of(model: StoredModel) -> Evaluation | None:
+    return db.session.scalar(select(Evaluation).filter_by(model_id=model.id))
 
 
 def accuracy_of(model: StoredModel) -> Accuracy | None:
     """On held-out frames. None if the model is not evaluated, or nothing could be held out."""
-    report = report_on(model)
-    return held_out(report) if report else None
+    evaluation = evaluation_of(model)
+    return held_out(evaluation.report) if evaluation else None
 
 
 def accuracy_row(model: StoredModel) -> dict[str, Any]:
@@ -147,16 +147,11 @@ def accuracy_row(model: StoredModel) -> dict[str, Any]:
     }
 
 
-def stale_subjects(models: Sequence[StoredModel]) -> list[str]:
-    """The codes of those whose reference episodes or doubts have changed since they were scored."""
-    evaluations = (latest_evaluation(model.subject) for model in models)
-    return [e.model.subject.code for e in evaluations if e and e.model in models and why_stale(e)]
-
-
-def accuracies_by_subject(models: Sequence[StoredModel]) -> dict[str, dict[str, Accuracy]]:
-    """For `methods.txt`: on held-out frames and on reference episodes, by the subject's code."""
-    reports = {model.subject.code: report for model in models if (report := report_on(model))}
+def accuracies_by_subject(models: Sequence[StoredModel]) -> dict[str, Any]:
+    """For `methods.txt`: accuracies by the subject's code, and the codes of the `stale` ones."""
+    found = {m.subject.code: e for m in models if (e := evaluation_of(m))}
     return {
-        kind: {code: found for code, report in reports.items() if (found := read(report))}
-        for kind, read in {"held_out": held_out, "references": on_references}.items()
+        "held_out": {code: a for code, e in found.items() if (a := held_out(e.report))},
+        "references": {code: a for code, e in found.items() if (a := on_references(e.report))},
+        "stale": [code for code, evaluation in found.items() if why_stale(evaluation)],
     }

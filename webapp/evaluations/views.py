@@ -15,8 +15,6 @@ from webapp.subjects.models import Subject
 from webapp.training.service import is_stale
 
 blueprint = Blueprint("evaluations", __name__)
-blueprint.add_app_template_global(accuracy.accuracies_by_subject)
-blueprint.add_app_template_global(accuracy.stale_subjects)
 blueprint.add_app_template_global(accuracy.frames_by_label)
 blueprint.add_app_template_filter(accuracy.percent_range)
 
