@@ -85,8 +85,8 @@ def test_what_an_earlier_version_read_is_judged_once_it_is_analysed_again(lab, a
 
 
 def test_commands_confirm_a_recording(trained, stranger):
-    def analyze(*options):
-        result = trained.run("analyze", "p01", stranger, "--csv", "-", *options)
+    def analyze(*options, model="p01"):
+        result = trained.run("analyze", model, stranger, "--csv", "-", *options)
         return ",doubted," in result.stdout, QUESTION in result.stderr
 
     assert analyze() == (True, True)
@@ -96,6 +96,8 @@ def test_commands_confirm_a_recording(trained, stranger):
     trained.run("confirm", "p01", stranger, "--undo")
     assert trained.sql("SELECT name FROM recording WHERE confirmed") == []
     assert analyze("--confirm") == (False, False)
+    trained.run("save", "p01", "p01.femap")
+    assert analyze(model="p01.femap") == (True, True)
 
 
 def test_a_model_file_doubts_a_stranger(calibration_videos, stranger, visit_video, tmp_path):

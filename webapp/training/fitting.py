@@ -23,6 +23,7 @@ from webapp.labelling.models import Category, Tree
 from webapp.labelling.nodes import space_of
 from webapp.measures.service import cached_rest_for
 from webapp.recordings.calibration import recordings_in, stored_segments
+from webapp.recordings.models import own_samples
 from webapp.recordings.reading import known_appearance
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
@@ -46,6 +47,7 @@ def open_model(stored: StoredModel) -> Model:
         checksums=sorted(stored.checksums.values()),
         subject=stored.subject.code,
         appearance=known_appearance(stored.subject_id),
+        samples=list(own_samples(stored.subject).values()),
         rest=cached_rest_for(stored.subject),
     )
 
