@@ -1,10 +1,15 @@
 import io
 import re
+import zipfile
+
+import pandas as pd
+import pytest
 
 from engine.drawing import write_video
 from engine.labels import BASIC_LABELS
 from webapp.database import db
-from webapp.evaluations.service import held_out_accuracy, latest_evaluation, why_stale
+from webapp.evaluations.accuracy import accuracy_of
+from webapp.evaluations.service import latest_evaluation, why_stale
 from webapp.recordings.service import recordings_of
 from webapp.training.service import latest_model
 
@@ -22,7 +27,7 @@ def test_a_report_and_how_it_grows_stale(trained, lab, ada, p01, tmp_path):
     ada.post(f"/recordings/{visit.json['id']}/reference/import", table=table)
     neutral = next(r for r in recordings_of(p01) if r.name == "neutral.mp4")
     ada.post(f"/recordings/{neutral.id}/reference", name="neutral", start="0", end="2")
-    assert held_out_accuracy(latest_model(p01)) is None
+    assert accuracy_of(latest_model(p01)) is None
     assert ada.get(f"{url}.json").status_code == 404
 
     ada.post(url)
@@ -31,13 +36,18 @@ def test_a_report_and_how_it_grows_stale(trained, lab, ada, p01, tmp_path):
     assert set(report["scores"]) == METHODS
     assert set(report["scores"]["femap"]["recall"]) == set(BASIC_LABELS)
     accuracy = report["scores"]["femap"]["balanced_accuracy"]
-    assert held_out_accuracy(latest_model(p01)) == accuracy > 0.9
+    assert accuracy_of(latest_model(p01)).value == accuracy > 0.9
     low, high = report["scores"]["femap"]["interval"]
     assert low < 0.87 < accuracy <= high
     assert f"(95% interval {100 * low:.0f}–{high:.0%}) over 18 takes and" in report["accuracy"]
     assert "the app's own takes (consistency only)" in report["accuracy"]
     overview = " ".join(ada.get(f"/studies/{p01.study_id}").text.split())
     assert re.search(rf"{100 * low:.0f}–{high:.0%}.*18 takes of 7 labels.*consistency", overview)
+    export = zipfile.ZipFile(io.BytesIO(ada.get(f"/studies/{p01.study_id}/export.zip").data))
+    assert f"p01, held out: {report['accuracy']}" in export.read("methods.txt").decode()
+    row = pd.read_csv(export.open("subjects.csv")).iloc[0]
+    assert (row.held_out_ci_low, row.held_out_takes) == (pytest.approx(low, abs=1e-4), 18)
+    assert row.held_out_reference.startswith("the app's own takes (consistency only)")
     assert len(set(report["stability"]["seeds"])) == 5
     assert report["stability"]["labels"]["mean"] > 0.7
     assert {None, 0.18} < {each["tau"] for each in report["taus"]}
@@ -69,7 +79,7 @@ def test_a_report_and_how_it_grows_stale(trained, lab, ada, p01, tmp_path):
     ada.post(f"/subjects/{p01.id}/femap")
     lab.work()
     assert "there is a newer one" in ada.get(url).text
-    assert held_out_accuracy(latest_model(p01)) is None
+    assert accuracy_of(latest_model(p01)) is None
 
 
 def test_too_little_data_gives_a_message_and_no_number(installation, tmp_path):

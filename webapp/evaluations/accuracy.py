@@ -30,6 +30,7 @@ REFERENCES = {
 """Least independent first. The last two are how the origin of a reference episode begins."""
 
 ACCURACY_COLUMNS = [
+    share("held_out_accuracy", "The FEMap's balanced accuracy on held-out calibration frames."),
     share("held_out_ci_low", "The lower end of that accuracy's 95% interval, over takes."),
     share("held_out_ci_high", "The upper end. Both are empty if release 0.1.0 evaluated it."),
     Column("held_out_reference", "text", "What it was scored against, least independent first."),
@@ -132,7 +133,6 @@ def accuracy_of(model: StoredModel) -> Accuracy | None:
 
 
 def accuracy_row(model: StoredModel) -> dict[str, Any]:
-    """`held_out_accuracy` and the `ACCURACY_COLUMNS`."""
     if not (found := accuracy_of(model)):
         return {}
     low, high = found.interval or (None, None)

@@ -27,11 +27,6 @@ def latest_evaluation(subject: Subject) -> Evaluation | None:
     return db.session.scalar(query.order_by(StoredModel.number.desc()).limit(1))
 
 
-def held_out_accuracy(model: StoredModel) -> float | None:
-    """The FEMap's balanced accuracy. None if it is not evaluated, or nothing could be held out."""
-    return db.session.scalar(select(Evaluation.accuracy).filter_by(model_id=model.id))
-
-
 def why_stale(evaluation: Evaluation) -> str | None:
     subject = evaluation.model.subject
     if evaluation.model is not latest_model(subject):

@@ -14,7 +14,7 @@ from femap.summaries import END, GROUP, START, STIMULUS, Row
 from webapp.accounts.service import account_names
 from webapp.analyses.models import StoredAnalysis
 from webapp.analyses.service import analyses_of, trained_on
-from webapp.evaluations.service import held_out_accuracy
+from webapp.evaluations.accuracy import ACCURACY_COLUMNS, accuracy_row
 from webapp.labelling.service import current_tree
 from webapp.markers.placement import markers_on, marks_on
 from webapp.measures.service import awaited_rest, rest_for
@@ -70,7 +70,7 @@ SUBJECTS = [
     Column("preset", "text", "default or paper."),
     Column("seed", "integer", "The model's random seed."),
     Column("model_is_stale", "logical", "Whether labels or recordings have changed since."),
-    share("held_out_accuracy", "The FEMap's balanced accuracy on held-out calibration frames."),
+    *ACCURACY_COLUMNS,
 ]
 
 
@@ -172,5 +172,5 @@ def _subject(subject: Subject) -> Row:
     row = {"subject": subject.code} | {name: getattr(subject, name) for name in details}
     if model := latest_model(subject):
         row |= {"model": model.number, "preset": model.preset, "seed": model.seed}
-        row |= {"model_is_stale": is_stale(model), "held_out_accuracy": held_out_accuracy(model)}
+        row |= {"model_is_stale": is_stale(model)} | accuracy_row(model)
     return row
