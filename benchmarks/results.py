@@ -8,6 +8,8 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,7 +44,7 @@ def main() -> int:
     parser.add_argument("--trials", type=int, default=200)
     options = parser.parse_args()
     report = Report("Results")
-    for figure in (*coverage(), *studies(options.subjects, options.trials)):
+    for figure in chain(coverage(), studies(options.subjects, options.trials)):
         report.add(figure)
     return report.exit_code
 
@@ -85,11 +87,12 @@ def studies(subjects: int, trials: int) -> Iterator[Figure]:
 
 def pages(lab: Installation, name: str, large: str, crowded: str) -> Iterator[Figure]:
     server = lab.serve()
-    ada, url = Visitor(lab.url, "ada"), f"/studies/{large}/results"
+    ada, url = Visitor(lab), f"/studies/{large}/results"
 
     def opened(address: str) -> tuple[float, int]:
         start = time.perf_counter()
-        size = len(ada.get(address).body)
+        with ada.opener.open(lab.url + address) as response:
+            size = len(response.read())
         return time.perf_counter() - start, size
 
     opened(f"/studies/{crowded}/results")
@@ -107,8 +110,7 @@ def pages(lab: Installation, name: str, large: str, crowded: str) -> Iterator[Fi
     sizes += [opened(f"/studies/{crowded}/results{query}")[1] for query in views.values()]
     yield Figure(f"largest Results page, also with {MARKERS:,} stimuli", max(sizes) / 1e6, "MB", 1)
 
-    with open(f"/proc/{server.pid}/clear_refs", "w") as peak:  # noqa: PTH123
-        peak.write("5")  # resets the most memory that it has held
+    Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # resets its peak of memory
     before = psutil.Process(server.pid).memory_info().rss / 1e6
     figures = [*TRIAL_FIGURES, *(f"{path}?by=group" for path in TRIAL_FIGURES), ".png", ".svg"]
     yield Figure("slowest figure", max(opened(url + path)[0] for path in figures), "s")

@@ -57,7 +57,10 @@ def table(columns: Sequence[Column], data: Any) -> "pd.DataFrame":
     import pandas as pd
 
     frame = pd.DataFrame(data).reindex(columns=[column.name for column in columns])
-    return frame.astype({c.name: _DTYPES[c.type] for c in columns if c.type in _DTYPES})
+    for column, dtype in zip(columns, frame.dtypes, strict=True):
+        if dtype != (wanted := _DTYPES.get(column.type, dtype)):  # casting all is twice as slow
+            frame[column.name] = frame[column.name].astype(wanted)
+    return frame
 
 
 def csv_pieces(columns: Sequence[Column], parts: Iterable[Any]) -> Iterator[bytes]:
