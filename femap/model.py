@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +43,7 @@ class TrainedCategory(TypedDict):
     name: str
     label: str
     frames: int
+    amplitude: NotRequired[float | None]  # of its frames, in face widths
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,6 +11,7 @@ from tempfile import mkdtemp
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.apex import apex_amplitudes
 from engine.calibration import Calibration
 from engine.categories import find_categories, grow_tree
 from engine.errors import InputError
@@ -169,10 +170,12 @@ def train(
 ) -> Model:
     """To exclude a category, leave it out."""
     categories = [category for category, _ in kept]
+    amplitudes = apex_amplitudes(calibration, [(c.label, c.frames) for c in categories])
     return Model(
         recognisers=train_model(calibration, space, categories, preset, seed, progress),
         trained_categories=[
-            TrainedCategory(name=c.name, label=c.label, frames=len(c.frames)) for c in categories
+            TrainedCategory(name=c.name, label=c.label, frames=len(c.frames), amplitude=amplitude)
+            for c, amplitude in zip(categories, amplitudes, strict=True)
         ],
         images=np.concatenate([images for _, images in kept]),
         preset=preset.name,

@@ -71,7 +71,7 @@ def test_the_app_and_the_library_give_the_same_numbers(results, ada, p01, experi
     (tmp_path / "p01.femap").write_bytes(
         ada.get(f"/models/{latest_model(p01).id}/model.femap").data
     )
-    frames = femap.load(tmp_path / "p01.femap").analyze(experiment)
+    frames = (model := femap.load(tmp_path / "p01.femap")).analyze(experiment)
     events, options = pd.read_csv(io.StringIO(EVENTS)), {"baseline": 0.5, "window": (0.1, None)}
     trials = femap.trials(frames, events, **options)
     expected = {
@@ -92,6 +92,10 @@ def test_the_app_and_the_library_give_the_same_numbers(results, ada, p01, experi
     assert f"/recordings/{recordings_of(p01)[-1].id}?t=5.0" in page
     methods = files["methods.txt"].decode()
     assert "0.5 s before the onset" in methods and 'compared with "a", on the peak of' in methods
+    sizes = femap.apex_sizes(model).set_index("label").apex_size
+    assert files["apex_sizes.csv"].apex_size.tolist() == pytest.approx(sizes.tolist(), abs=1e-4)
+    smiling = frames.amplitude[frames.intensity_happiness > 0.8]
+    assert sizes["happiness"] == pytest.approx(smiling.median(), rel=0.15)
     assert b"Valence" in files["figures/contrast-by-condition.svg"]
 
 

@@ -38,7 +38,9 @@ def open_model(stored: StoredModel) -> Model:
     return Model(
         recognisers=Recognisers.from_arrays(archive.unpack(stored.arrays)),
         trained_categories=[
-            TrainedCategory(name=c["name"], label=c["label"], frames=c["frames"])
+            TrainedCategory(
+                name=c["name"], label=c["label"], frames=c["frames"], amplitude=c.get("amplitude")
+            )
             for c in stored.categories
         ],
         images=archive.unpack(stored.map_arrays, "pictures")["pictures"],
@@ -129,6 +131,8 @@ def _fit(tree: Tree, labelled: list[tuple[Category, str]], seed: int, run: Run) 
         )
     model = training.train(calibration, space, kept, preset, seed, progress)
 
+    for stored, trained in zip(row.categories, model.trained_categories, strict=True):
+        stored["amplitude"] = trained["amplitude"]
     row.labels, row.cells = model.labels, model.recognisers.femap.categories.tolist()
     row.arrays = archive.pack(model.recognisers.to_arrays())
     row.map_arrays = archive.pack(model.map_arrays)

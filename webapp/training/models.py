@@ -1,5 +1,5 @@
 from enum import StrEnum
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from sqlalchemy import JSON, BigInteger, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -16,6 +16,7 @@ class StoredCategory(TypedDict):
     name: str
     label: str
     frames: int
+    amplitude: NotRequired[float | None]
 
 
 class Standing(StrEnum):
