@@ -79,9 +79,7 @@ def studies(subjects: int, trials: int) -> Iterator[Figure]:
         with in_process(lab.data):
             export_seconds(few)  # imports, fonts and caches
             seconds = (export_seconds(more) - export_seconds(few)) / 20
-        yield Figure(
-            "export, processor time for each subject with 15 s of video", seconds, "s", 0.15
-        )
+        yield Figure("export, processor time for each subject with 15 s of video", seconds, "s")
         yield from pages(lab, f"{subjects} subjects of {trials} trials", large, crowded)
 
 
