@@ -123,10 +123,7 @@ def test_users_text_stays_text_everywhere(lab, ada, p01, visit):
             cells = [
                 cell for row in csv.reader(io.TextIOWrapper(archive.open(name))) for cell in row
             ]
-            assert any(MARKUP in cell for cell in cells) or name in (
-                "contrasts.csv",
-                "apex_sizes.csv",
-            ), name
+            assert any(MARKUP in cell for cell in cells) or name == "contrasts.csv", name
             texts = [cell for cell in cells if not re.fullmatch(r"-\d+\.\d+", cell)]
             assert not any(cell.startswith(("=", "+", "-", "@")) for cell in texts), name
 

@@ -16,7 +16,7 @@ from webapp.recordings.service import recordings_of
 from webapp.results import service
 from webapp.results.models import StoredResult
 from webapp.studies.service import study_named
-from webapp.subjects.service import add_subject, begin_change
+from webapp.subjects.service import add_subject
 from webapp.training.service import latest_model
 
 EVENTS = (
@@ -100,7 +100,7 @@ def test_the_app_and_the_library_give_the_same_numbers(results, ada, p01, experi
 
 
 @on_both
-def test_a_result_is_never_stale(results, lab, ada, p01):
+def test_a_result_is_never_stale(results, lab, ada, p01, tmp_path):
     film, has_values = recordings_of(p01)[-1], "4 trials of 4 have a value"
     assert has_values in results.page()
     ada.post(f"/recordings/{film.id}/marker", name="control", start="0", end="1")
@@ -109,17 +109,22 @@ def test_a_result_is_never_stale(results, lab, ada, p01):
     assert "5 trials of 5" in results.page()
     assert re.search(r"Left out for speech: \d+ frames? and 0 trials", results.page())
 
-    begin_change(p01.id)
-    film.unlike_subject = True
+    write_video(tmp_path / "other.mp4", [("neutral", 1), ("happiness", 1)], person=1)
+    other = ada.upload(p01, "other.mp4", (tmp_path / "other.mp4").read_bytes(), purpose="analysis")
+    lab.work()
     page, files = results.page(), results.export()
-    assert "0 trials of 5" in page and "may show someone else" in page
-    assert set(files["trials.csv"].left_out) == set(files["recordings.csv"].identity.dropna())
-    assert files["summary.csv"].empty and files["time_courses.csv"].empty
-    assert set(files["measures.csv"].query("recording == 'film.mp4'").status) == {"doubted"}
-    assert b"film.mp4 of p01" in files["notices.txt"]
-    begin_change(p01.id)
-    film.confirmed = True
-    assert "5 trials of 5" in results.page()
+    assert "5 trials of 9" in page and "may show someone else" in page
+    for name, column in {
+        "trials": "left_out",
+        "recordings": "identity",
+        "measures": "status",
+    }.items():
+        assert set(files[f"{name}.csv"].query("recording == 'other.mp4'")[column]) == {"doubted"}
+    assert set(files["summary.csv"].recording) == {"film.mp4"}
+    assert b"other.mp4 of p01" in files["notices.txt"]
+    ada.post(f"/recordings/{other.json['id']}/confirm")
+    assert "someone else" not in results.page()
+    assert "6 trials of 9" in results.page(measure="amplitude")
 
     ada.post(f"/subjects/{p01.id}/details", keep_until="2020-01-31")
     assert "No results yet" in results.page()
