@@ -44,10 +44,7 @@ def find_episodes(
     """From one value for each face, in order of time. They never overlap; neutral makes none."""
     shut = ticks[eyes_shut]
     blinking = np.isin(ticks, np.concatenate([shut - 1, shut, shut + 1]))
-    in_blink = np.zeros(len(ticks), bool)
-    for start, end in runs_of(shut):
-        if end - start + 2 <= MAX_BLINK_TICKS:
-            in_blink[slice(*np.searchsorted(ticks, (start - 1, end + 1)))] = True
+    in_blink = in_blinks(ticks, eyes_shut)
     candidates = []
     for label in set(labels) - {NEUTRAL}:
         own = np.flatnonzero(labels == label)
@@ -79,6 +76,15 @@ def find_episodes(
             )
         )
     return episodes
+
+
+def in_blinks(ticks: IntArray, eyes_shut: BoolArray) -> BoolArray:
+    """Which faces are in a blink, or on the lids' way down or up."""
+    found = np.zeros(len(ticks), bool)
+    for start, end in runs_of(ticks[eyes_shut]):
+        if end - start + 2 <= MAX_BLINK_TICKS:
+            found[slice(*np.searchsorted(ticks, (start - 1, end + 1)))] = True
+    return found
 
 
 def unfamiliar_stretches(ticks: IntArray) -> list[tuple[int, int]]:

@@ -13,6 +13,7 @@ class Preset:
 
     name: str
     features: Literal["brightness", "guided"]
+    categorised: Literal["all frames", "rest and apex"]
     som_steps: int
     som_init: Literal["random", "sample"]
     cut: Literal["lowest correlation", "widest gap"]
@@ -21,15 +22,19 @@ class Preset:
     svm_components: int | None
     svm_c: float
     svm_c_per: Literal["frame", "label"]
-    swarm_points: Literal["raw", "whitened"]
+    svm_noise: float  # added to the examples, in noise standard deviations
+    swarm_space: Literal["tracked points", "features"]
     swarm_memory: bool
     smoothing: int  # ticks
+    finds_faint: bool
+    turn_loss: float
 
 
 PRESETS = {
     "default": Preset(
         name="default",
         features="guided",
+        categorised="rest and apex",
         som_steps=20_000,
         som_init="sample",
         cut="widest gap",
@@ -38,13 +43,17 @@ PRESETS = {
         svm_components=None,
         svm_c=25.0,
         svm_c_per="label",
-        swarm_points="whitened",
+        svm_noise=0.7,
+        swarm_space="features",
         swarm_memory=False,
         smoothing=10,
+        finds_faint=True,
+        turn_loss=0.25,
     ),
     "paper": Preset(
         name="paper",
         features="brightness",
+        categorised="all frames",
         som_steps=200_000,
         som_init="random",
         cut="lowest correlation",
@@ -53,8 +62,11 @@ PRESETS = {
         svm_components=28,
         svm_c=1e5,
         svm_c_per="frame",
-        swarm_points="raw",
+        svm_noise=0.0,
+        swarm_space="tracked points",
         swarm_memory=True,
         smoothing=1,
+        finds_faint=False,
+        turn_loss=0.0,
     ),
 }

@@ -6,6 +6,6 @@ What an older version stored is made again, and never mixed with newer data.
 
 VERSIONS = {
     "reading": 1,  # from a video to aligned faces
-    "features": 1,  # from aligned faces to the vectors that categories and models are learnt on
-    "model": 1,  # from features and a model's arrays to predictions
+    "features": 2,  # from aligned faces to the vectors that categories and models are learnt on
+    "model": 2,  # from features and a model's arrays to predictions
 }

@@ -16,7 +16,7 @@ from engine.face.faces import Faces
 from engine.face.weights import FaceWeights
 from engine.identity import FaceSample, KnownFace
 from engine.measures.measurements import REST_SIZE
-from engine.model import Analyser, Recognisers
+from engine.model import Analyser, Recognisers, with_faint_episodes
 from engine.predictions import Predictions
 from engine.types import Arrays, FloatArray, Progress
 from engine.video.frames import DEFAULT_LIMITS, VideoLimits
@@ -154,7 +154,7 @@ class Model:
         confirmed: bool = False,
     ) -> tuple[Analysis, Reading]:
         """Follow the person through a file, and keep none of their faces."""
-        analyser, parts = Analyser(self.recognisers), [Predictions.none(len(self.labels))]
+        analyser, parts = Analyser(self.recognisers), list[Predictions]()
         reading = read_faces(
             path,
             weights,
@@ -163,7 +163,7 @@ class Model:
             known=self.appearance,
             limits=limits,
         )
-        analysis = self.analysis(Predictions.concatenate(parts), range(reading.ticks))
+        analysis = self.analysis(self._joined(parts), range(reading.ticks))
         doubted = not confirmed and KnownFace(self.samples).doubts(reading.sample)
         name = shown_name(path.name)
         return replace(analysis, damaged=reading.damaged, recording=name, doubted=doubted), reading
@@ -174,10 +174,7 @@ class Model:
 
     def predict(self, batches: Iterable[Faces]) -> Predictions:
         """For one recording's faces, in order."""
-        analyser = Analyser(self.recognisers)
-        return Predictions.concatenate(
-            [Predictions.none(len(self.labels)), *map(analyser.feed, batches)]
-        )
+        return self._joined(map(Analyser(self.recognisers).feed, batches))
 
     def analysis(self, predictions: Predictions, ticks: range) -> Analysis:
         names = np.array([category["name"] for category in self.trained_categories], object)
@@ -201,6 +198,10 @@ class Model:
             arrays[_REST] = self.rest
         described = ("subject", "preset", "seed", "checksums", "trained_categories")
         return model_file.pack({name: getattr(self, name) for name in described}, arrays)
+
+    def _joined(self, parts: Iterable[Predictions]) -> Predictions:
+        whole = Predictions.concatenate([Predictions.none(len(self.labels)), *parts])
+        return with_faint_episodes(whole, self.recognisers)
 
     def _picture(self) -> MapPicture:
         title = f"FEMap of {self.subject}" if self.subject else "FEMap"

@@ -8,7 +8,7 @@ from engine.errors import InputError
 from engine.features.learning import learn_space
 from engine.features.pca import fit_pca
 from engine.features.space import FeatureSpace
-from engine.features.weak_labels import UNNAMED, infer_weak_labels
+from engine.features.weak_labels import UNNAMED, VARIANTS, infer_weak_labels
 from engine.labels import NEUTRAL
 from engine.presets import Preset
 from engine.types import BoolArray, IntArray, Progress, ignore_progress
@@ -42,7 +42,7 @@ def grow_tree(
     weak_labels = infer_weak_labels(calibration, pca)
     space = learn_space(calibration, pca, weak_labels, preset)
     progress(0.3)
-    frames = np.arange(len(calibration))
+    frames = np.flatnonzero(weak_labels.clear | (preset.categorised == "all frames"))
     trainer = NodeTrainer(calibration, space, weak_labels, preset, seed, pca.features(space))
     root = _Tree(trainer, frames, progress).grow()
     progress(1.0)
@@ -130,6 +130,9 @@ class _Tree:
             return
         own = self.weak_labels.has_name(name, frames)
         everywhere = self.weak_labels.totals[self.weak_labels.expressions.index(name)]
-        second = self.weak_labels.variants[frames] & own
-        if min(second.sum(), (own & ~second).sum()) > STRAY_SHARE_OF_VARIANT * everywhere:
-            self._split(leaf, ~second)
+        for variant in range(1, VARIANTS):
+            apart = own & (self.weak_labels.variants[frames] == variant)
+            if min(apart.sum(), (own & ~apart).sum()) > STRAY_SHARE_OF_VARIANT * everywhere:
+                self._split(leaf, ~apart)
+                self._separate_variants(self.leaves[-2])
+                return

@@ -26,7 +26,7 @@ def augment(faces: Faces, rng: np.random.Generator) -> Faces:
     """A randomly shifted, turned, blurred and relit copy of each face, with the same expression."""
     _, height, width = faces.images.shape
     mesh = faces.points.mean(axis=0, dtype=np.float32)
-    depth = _depth_map(mesh, width, height)
+    depth = depth_map(mesh, width, height)
     turns = rng.normal(0, TURN_RADIANS, (len(faces), 2)).astype(np.float32)
     images = [
         _relight(_move(image, depth, turn, rng), rng)
@@ -37,7 +37,7 @@ def augment(faces: Faces, rng: np.random.Generator) -> Faces:
     return replace(faces, images=np.stack(images), points=points)
 
 
-def _depth_map(mesh: FloatArray, width: int, height: int) -> FloatArray:
+def depth_map(mesh: FloatArray, width: int, height: int) -> FloatArray:
     """Each pixel's depth relative to the face's median depth, which alignment holds still."""
     grid = np.mgrid[2:width:4, 2:height:4].T
     nearness = softmax(cdist(grid.reshape(-1, 2), mesh[:, :2], "sqeuclidean") / -18, axis=1)

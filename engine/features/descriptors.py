@@ -6,9 +6,10 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from engine.face.alignment import EXPRESSION_WINDOW
 from engine.face.faces import Faces
 from engine.features.geometry import frontal_shape
-from engine.features.gradients import CELL, gradient_histograms
+from engine.features.gradients import BINS, CELL, gradient_histograms
 from engine.types import BoolArray, FloatArray, ImageArray
 
 SHAPE_WEIGHT = 8.0
@@ -18,6 +19,7 @@ ASYMMETRY_WEIGHT = 0.5
 """Left-right differences count less, because most come from head turn or side light."""
 
 DIRECTIONS = 4
+_GRID = EXPRESSION_WINDOW.height // CELL, EXPRESSION_WINDOW.width // CELL
 _BLUR = 1.0
 _LOGARITHMS = np.log(np.arange(256, dtype=np.float32) + 8)
 _NOISE_FLOOR = 0.005
@@ -35,6 +37,15 @@ def edges_and_shape(faces: Faces) -> FloatArray:
     edges = _folded(gradient_histograms(faces.images))
     creases = _folded(crease_strengths(faces.images))
     return np.hstack([edges, CREASE_WEIGHT * creases, SHAPE_WEIGHT * frontal_shape(faces.points)])
+
+
+def asymmetric_part(descriptors: FloatArray) -> FloatArray:
+    """The columns of `edges_and_shape` that hold differences between the picture's halves."""
+    cells = _inside_face(*_GRID).sum() // 2
+    edges, creases = cells * BINS, cells * 2 * DIRECTIONS
+    return descriptors[
+        :, np.repeat([False, True] * 2, [edges, edges, creases, creases]).nonzero()[0]
+    ]
 
 
 def _folded(cells: FloatArray) -> FloatArray:

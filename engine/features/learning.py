@@ -3,19 +3,17 @@
 import numpy as np
 
 from engine.calibration import Calibration
-from engine.features.pca import SHRINKAGE, PCABasis, group_means, principal_axes, scatter, whitening
-from engine.features.space import FeatureSpace
-from engine.features.weak_labels import UNNAMED, WeakLabels
+from engine.features.pca import PCABasis, group_means, principal_axes, scatter
+from engine.features.space import OTHER_AXES, FeatureSpace
+from engine.features.weak_labels import UNNAMED, VARIANTS, WeakLabels
+from engine.labels import NEUTRAL
 from engine.presets import Preset
-from engine.types import FloatArray
+from engine.types import FloatArray, IntArray
 
 GUIDED_RESOLUTION = 4.0
 """In noise standard deviations."""
 BRIGHTNESS_RESOLUTION = 0.02
 """The root mean square difference per pixel."""
-FEW_FRAMES = 30
-SHRINKAGE_FOR_FEW = 0.7
-"""A few stills give no estimate of real noise, and the simulated noise alone is unreliable."""
 FREE_AXES = 20
 FREE_WEIGHT = 0.6
 """The weight of the free axes when every frame is named: they then hold mostly speech and pose."""
@@ -23,6 +21,8 @@ WITHIN_WEIGHT = 4.0
 """The weight of the within-class covariance, relative to the simulated noise."""
 DRIFT_WEIGHT = 1.0
 """The extra weight of the covariance between repetitions, which more frames do not average out."""
+PRIOR_REPETITIONS = 3
+"""The repetitions of an expression that other people's expressions are worth."""
 
 
 def learn_space(
@@ -30,8 +30,9 @@ def learn_space(
 ) -> FeatureSpace:
     if preset.features == "brightness":
         return FeatureSpace(preset.features, _brightness_resolution(calibration))
-    axes = pca.components @ _guided_axes(pca, weak_labels)
-    return FeatureSpace(preset.features, GUIDED_RESOLUTION, pca.centre, axes.astype(np.float32))
+    guided = _guided_axes(calibration, pca, weak_labels)
+    axes, others = ((pca.components @ each).astype(np.float32) for each in guided)
+    return FeatureSpace(preset.features, GUIDED_RESOLUTION, pca.centre, axes, others)
 
 
 def _brightness_resolution(calibration: Calibration) -> float:
@@ -39,32 +40,65 @@ def _brightness_resolution(calibration: Calibration) -> float:
     return BRIGHTNESS_RESOLUTION * float(np.sqrt(np.prod(pixels)))
 
 
-def _guided_axes(pca: PCABasis, weak_labels: WeakLabels) -> FloatArray:
+def _guided_axes(
+    calibration: Calibration, pca: PCABasis, weak_labels: WeakLabels
+) -> tuple[FloatArray, FloatArray]:
     """Linear discriminant axes of the names and variants, then principal axes of the remainder.
 
     Variation within a name, such as speech, counts as noise. The remaining, free axes can separate
-    expressions that no recording names.
+    expressions that no recording names. The second matrix has the axes of other people's
+    expressions in what then remains.
     """
-    means, seen = _means_and_noise(pca, weak_labels)
-    shrinkage = SHRINKAGE if len(pca.rows) >= FEW_FRAMES else SHRINKAGE_FOR_FEW
-    white = whitening(WITHIN_WEIGHT * seen + pca.noise, shrinkage)
+    means, repetitions, seen = _means_and_noise(calibration, pca, weak_labels)
+    white = pca.whitening(WITHIN_WEIGHT * seen)
 
-    between = (means[1:] - means[:1]) @ white
-    discriminant, others = np.split(white @ np.linalg.svd(between)[2].T, [len(between)], axis=1)
-    free = others @ principal_axes(pca.steady_rows() @ others, FREE_AXES)
+    # A mean of few repetitions holds their light and pose too, so what looks like no other
+    # person's expression counts less.
+    first = repetitions.argsort()[::-1][:1]
+    between = np.delete(means - means[first], first, axis=0) @ white
+    usual = pca.expressions @ white
+    typical = between @ usual.T @ np.linalg.solve(usual @ usual.T + np.eye(len(usual)), usual)
+    counts = np.delete(repetitions, first)[:, None]
+    shrunk = (counts * between + PRIOR_REPETITIONS * typical) / (counts + PRIOR_REPETITIONS)
+    basis = white @ np.linalg.qr(np.vstack([shrunk, between]).T, "complete")[0]
+    discriminant, _, others = np.split(basis, [len(between), 2 * len(between)], axis=1)
+    by_variance = others @ principal_axes(pca.steady_rows() @ others, others.shape[1])
+    free, remainder = np.split(by_variance, [FREE_AXES], axis=1)
+    untaught = np.linalg.svd(pca.expressions @ remainder, full_matrices=False)[2][:OTHER_AXES]
     weight = np.interp(np.mean(weak_labels.names == UNNAMED), (0, 0.1), (FREE_WEIGHT, 1))
-    return np.hstack([discriminant, weight * free])
+    return np.hstack([discriminant, weight * free]), remainder @ untaught.T
 
 
-def _means_and_noise(pca: PCABasis, weak_labels: WeakLabels) -> tuple[FloatArray, FloatArray]:
-    """Each name's and variant's mean, and the within-class covariance."""
-    named = weak_labels.settled & (weak_labels.names != UNNAMED)
-    _, index = np.unique(
-        2 * weak_labels.names[named] + weak_labels.variants[named], return_inverse=True
-    )
+def _means_and_noise(
+    calibration: Calibration, pca: PCABasis, weak_labels: WeakLabels
+) -> tuple[FloatArray, IntArray, FloatArray]:
+    """Each name's and variant's mean and repetitions, and the covariance of the noise in them."""
+    named = np.flatnonzero(weak_labels.settled & (weak_labels.names != UNNAMED))
+    kinds = VARIANTS * weak_labels.names + weak_labels.variants
+    kinds, index = np.unique(kinds[named], return_inverse=True)
     means = group_means(pca.rows[named], index)
     within = means[index]
     np.subtract(pca.rows[named], within, out=within)  # in place: this can be 100 MB
+
+    ramps = [np.empty((0, means.shape[1]))]
+    names = np.array(weak_labels.expressions, object)[kinds // VARIANTS]
+    if NEUTRAL in names:
+        # Strength is no noise: as such, it would flatten every intensity to 0 or 1. But what takes
+        # and ramps show besides is, or a faint disgust would read as the smile that it starts like.
+        rest, white = means[names == NEUTRAL][0], pca.whitening()
+        takes = [s.expression if s.pattern == "alternating" else None for s in calibration.segments]
+        shows = np.array(takes, object)[calibration.segment_of]
+        for name in sorted(set(names) & set(takes) - {NEUTRAL}):
+            lines = means[names == name] - rest
+            strengths = white @ np.linalg.pinv(lines @ white)
+            own = shows[named] == name
+            own &= names[index] == name
+            within[own] -= within[own] @ strengths @ lines
+            ramp = pca.rows[(shows == name) & ~weak_labels.clear & ~pca.blinks] - rest
+            ramps.append(ramp - ramp @ strengths @ lines)
+
     _, repetition = np.unique(weak_labels.repetitions[named], return_inverse=True)
     drifts, shares = group_means(within, repetition), np.bincount(repetition) / max(len(within), 1)
-    return means, scatter(within) + DRIFT_WEIGHT * (drifts.T * shares) @ drifts
+    drift = (drifts.T * shares) @ drifts
+    counts = np.bincount(np.unique(np.column_stack([index, repetition]), axis=0)[:, 0])
+    return means, counts, scatter(within) + DRIFT_WEIGHT * drift + scatter(np.vstack(ramps))

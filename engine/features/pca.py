@@ -1,4 +1,4 @@
-"""The principal components of a calibration's descriptors and of their simulated noise."""
+"""A basis for a calibration's descriptors, their simulated noise, and the prior."""
 
 from dataclasses import dataclass
 
@@ -11,14 +11,14 @@ from engine.calibration import Calibration
 from engine.features.augmentation import augment
 from engine.features.descriptors import edges_and_shape
 from engine.features.geometry import eye_opening
+from engine.features.prior import NOISE_FLOOR, default_prior
 from engine.features.sampling import balanced_sample, spread
 from engine.features.space import FeatureSpace, chunks
 from engine.types import BoolArray, FloatArray, IntArray, Progress, ignore_progress
 
 SAMPLE = 1000
 AUGMENTED = 400
-COMPONENTS = 240
-SHRINKAGE = 0.2
+COMPONENTS = 200
 UNGUIDED_AXES = 20
 AXES_SAMPLE = 10_000
 
@@ -28,13 +28,14 @@ BLINK_WINDOW = 9
 
 @dataclass(frozen=True)
 class PCABasis:
-    """The calibration in the principal components of `edges_and_shape`.
+    """The calibration in its principal components of `edges_and_shape`, and the prior's.
 
     Attributes:
         centre: (length,) the mean descriptor.
         components: (length, components).
         rows: (frames, components) every calibration frame's projection.
-        noise: (components, components) the covariance of the changes that `augment` makes.
+        noise: (components, components) the covariance of what `augment` and circumstances change.
+        expressions: (directions, components) the prior's.
         blinks: (frames,) whether each is caught in a blink.
     """
 
@@ -42,15 +43,21 @@ class PCABasis:
     components: FloatArray
     rows: FloatArray
     noise: FloatArray
+    expressions: FloatArray
     blinks: BoolArray
 
     def features(self, space: FeatureSpace) -> FloatArray | None:
         """Every frame's features in a space learnt on this basis; None if it is raw pixels."""
         return None if space.axes is None else self.rows @ (self.components.T @ space.axes)
 
+    def whitening(self, seen: FloatArray | float = 0.0) -> FloatArray:
+        """The map that gives the noise, with a further covariance, about unit variance."""
+        variances, directions = eigh(self.noise + seen)
+        return directions / np.sqrt(variances + NOISE_FLOOR)
+
     def unguided_axes(self) -> FloatArray:
         """(components, axes) the principal axes of the frames after whitening the noise."""
-        white = whitening(self.noise)
+        white = self.whitening()
         return white @ principal_axes(self.steady_rows() @ white, UNGUIDED_AXES)
 
     def steady_rows(self) -> FloatArray:
@@ -71,13 +78,16 @@ def fit_pca(calibration: Calibration, seed: int, progress: Progress = ignore_pro
 
     centre = sample.mean(axis=0)
     both = np.vstack([np.resize(sample - centre, (SAMPLE, len(centre))), noise])
-    components = randomized_svd(both, COMPONENTS, n_iter=2, random_state=seed)[2].T
+    own, prior = randomized_svd(both, COMPONENTS, n_iter=2, random_state=seed)[2], default_prior()
+    components = np.linalg.qr(np.vstack([own, prior.circumstances, prior.expressions]).T)[0]
     rows = np.empty((len(calibration), components.shape[1]), np.float32)
     rows[sampled] = (sample - centre) @ components
     for some in chunks(np.setdiff1d(np.arange(len(calibration)), sampled)):
         rows[some] = (edges_and_shape(calibration.faces(some)) - centre) @ components
         progress(some[-1] / len(calibration))
-    return PCABasis(centre, components, rows, scatter(noise @ components), blinks)
+    circumstances = prior.circumstances @ components
+    covariance = scatter(noise @ components) + circumstances.T @ circumstances
+    return PCABasis(centre, components, rows, covariance, prior.expressions @ components, blinks)
 
 
 def scatter(rows: FloatArray) -> FloatArray:
@@ -91,14 +101,6 @@ def group_means(rows: FloatArray, groups: IntArray) -> FloatArray:
     totals = np.zeros((len(sizes), rows.shape[1]))
     np.add.at(totals, groups, rows)
     return totals / sizes[:, None]
-
-
-def whitening(noise: FloatArray, shrinkage: float = SHRINKAGE) -> FloatArray:
-    """The linear map that gives noise of this covariance about unit variance in every direction."""
-    variances, directions = eigh(noise)
-    # Shrinkage keeps directions whose variance was underestimated from dominating.
-    shrunk = (1 - shrinkage) * variances + shrinkage * max(variances.mean(), 1e-9)
-    return directions / np.sqrt(shrunk)
 
 
 def principal_axes(rows: FloatArray, count: int) -> FloatArray:

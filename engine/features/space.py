@@ -8,8 +8,10 @@ import numpy as np
 from engine.calibration import Calibration
 from engine.face.faces import Faces
 from engine.features.descriptors import DESCRIPTORS
+from engine.features.prior import default_prior
 from engine.types import Arrays, FloatArray, IntArray
 
+OTHER_AXES = 24
 CHUNK = 500
 """Faces processed at a time, to bound the memory that their descriptors take."""
 
@@ -23,12 +25,14 @@ class FeatureSpace:
         resolution: the distance that light or pose alone can put between groups of faces.
         centre: (length,) subtracted from the descriptor, or None to use the descriptor as it is.
         axes: (length, features) applied after `centre`, and None with it.
+        other_axes: the same for expressions that the calibration lacks. They are no features.
     """
 
     descriptor: str
     resolution: float
     centre: FloatArray | None = None
     axes: FloatArray | None = None
+    other_axes: FloatArray | None = None
 
     def transform(self, faces: Faces) -> FloatArray:
         """The faces as (n, features) float32."""
@@ -40,11 +44,27 @@ class FeatureSpace:
         return np.concatenate([self._project(calibration.faces(some)) for some in chunks(frames)])
 
     def _project(self, faces: Faces) -> FloatArray:
-        rows = DESCRIPTORS[self.descriptor](faces)
+        return self.project(self.describe(faces))
+
+    def describe(self, faces: Faces) -> FloatArray:
+        return DESCRIPTORS[self.descriptor](faces)
+
+    def project(self, rows: FloatArray) -> FloatArray:
+        """Descriptors as features."""
         if self.centre is None or self.axes is None:
             return rows
         # In double precision, a face's features do not depend on which faces share its batch.
         return ((rows - self.centre) @ self.axes.astype(np.float64)).astype(np.float32)
+
+    def beyond(self, rows: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Descriptors along `other_axes`, and (n, 1) their `unexplained_asymmetry`. Or zeros."""
+        if self.centre is None or self.other_axes is None:
+            return np.zeros((len(rows), OTHER_AXES), np.float32), np.zeros(
+                (len(rows), 1), np.float32
+            )
+        moved = (rows - self.centre).astype(np.float64)
+        others, asymmetry = moved @ self.other_axes, default_prior().unexplained_asymmetry(moved)
+        return others.astype(np.float32), asymmetry.astype(np.float32)[:, None]
 
     def to_arrays(self) -> Arrays:
         return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}
@@ -52,7 +72,7 @@ class FeatureSpace:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         descriptor, resolution = str(arrays["descriptor"]), float(arrays["resolution"])
-        return cls(descriptor, resolution, arrays.get("centre"), arrays.get("axes"))
+        return cls(descriptor, resolution, *map(arrays.get, ("centre", "axes", "other_axes")))
 
 
 def chunks(frames: IntArray) -> list[IntArray]:

@@ -8,15 +8,14 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import cdist, pdist
 
 from engine.calibration import Calibration
-from engine.features.alternation import ONSET, strengths
-from engine.features.pca import PCABasis, scatter, whitening
+from engine.features.pca import PCABasis, scatter
+from engine.features.takes import Phase, find_takes
 from engine.labels import NEUTRAL
-from engine.runs import runs_of
 from engine.types import BoolArray, FloatArray, IntArray
 
 UNNAMED = -1
-REST, APEX = 0.25, 0.75
-"""Between these fractions of the distance from rest to apex, a frame is a transition."""
+VARIANTS = 3
+"""The usual one, a second that is repeated, and any odd takes."""
 REST_WEIGHT = 4.0
 """The weight of the covariance seen at rest, relative to the simulated noise."""
 
@@ -34,25 +33,25 @@ class WeakLabels:
     Attributes:
         expressions: the names in use, sorted.
         names: index into `expressions`, or `UNNAMED`.
-        blinks: whether the frame is caught in a blink.
-        settled: whether it is neither a blink nor a transition.
-        variants: whether it shows the second variant of its expression, such as an open smile.
+        clear: whether the frame is at rest or at an apex.
+        settled: whether it is also no blink.
+        variants: which of the `VARIANTS` of its expression it shows, such as an open smile.
         repetitions: a number for each unbroken run of one name in one segment.
         takes: for each segment, the ticks at which its expression starts and ends.
     """
 
     expressions: tuple[str, ...]
     names: IntArray
-    blinks: BoolArray
+    clear: BoolArray
     settled: BoolArray
-    variants: BoolArray
+    variants: IntArray
     repetitions: IntArray
-    takes: tuple[list[tuple[int, int]], ...] = ()
+    takes: tuple[list[tuple[int, int]], ...]
 
     @cached_property
     def totals(self) -> IntArray:
-        """The number of frames with each name."""
-        return self.votes(np.arange(len(self.names)))
+        """The number of clear frames with each name."""
+        return self.votes(np.flatnonzero(self.clear))
 
     def has_name(self, name: str, frames: IntArray) -> BoolArray:
         """Which of the frames have this name."""
@@ -65,49 +64,37 @@ class WeakLabels:
 
 
 def infer_weak_labels(calibration: Calibration, pca: PCABasis) -> WeakLabels:
-    """Name every frame: by its segment, or neutral where an alternating segment is at rest."""
+    """Name every frame: by its segment, or neutral outside that segment's takes."""
     spans = list(calibration.spans())
-    blinks = pca.blinks
-    strength = strengths(calibration, pca)
-    for segment, frames in spans:
-        if segment.takes is not None:
-            ticks = calibration.ticks[frames]
-            strength[frames] = 0
-            for start, end in segment.takes:
-                strength[frames[(ticks >= start) & (ticks < end)]] = 1
-    resting = strength < ONSET
-    takes = tuple(
-        runs_of(calibration.ticks[(calibration.segment_of == number) & ~resting], bridge=2)
-        for number in range(len(calibration.segments))
-    )
+    takes = find_takes(calibration, pca)
+    resting = takes.phases == Phase.REST
 
-    in_use = {segment.expression for segment, _ in spans if segment.expression}
+    in_use = {s.expression for s, frames in spans if s.expression and takes.inside[frames].any()}
     expressions = tuple(sorted(in_use | ({NEUTRAL} if resting.any() else set())))
+    neutral = expressions.index(NEUTRAL) if NEUTRAL in expressions else UNNAMED
     names = np.full(len(calibration), UNNAMED)
     for segment, frames in spans:
-        if segment.expression:
+        if segment.expression in expressions:
             names[frames] = expressions.index(segment.expression)
-    if resting.any():
-        names[resting] = expressions.index(NEUTRAL)
+    names[~takes.inside] = neutral
 
     changes = (np.diff(names, prepend=0) != 0) | (np.diff(calibration.segment_of, prepend=0) != 0)
     repetitions = np.cumsum(changes)
-    # Repetitions differ in strength, so each is measured against its own peak.
-    peaks = np.zeros(repetitions[-1] + 1)
-    np.maximum.at(peaks, repetitions, np.minimum(strength, 1))
-    settled = ~blinks & np.where(resting, strength < REST, strength > APEX * peaks[repetitions])
-    is_neutral = names == expressions.index(NEUTRAL) if NEUTRAL in expressions else resting
-    variants = _variants(pca, names, repetitions, is_neutral & settled)
-    return WeakLabels(expressions, names, blinks, settled, variants, repetitions, takes)
+    clear = takes.phases != Phase.NEITHER
+    settled = clear & ~pca.blinks
+    at_rest = settled & (names == neutral) & (names != UNNAMED)
+    usual = np.where(takes.phases == Phase.APEX, names, UNNAMED)
+    second = _second_variants(pca, usual, repetitions, at_rest)
+    variants = np.where(takes.phases == Phase.ODD_APEX, VARIANTS - 1, second)
+    return WeakLabels(expressions, names, clear, settled, variants, repetitions, takes.ticks)
 
 
-def _variants(
+def _second_variants(
     pca: PCABasis, names: IntArray, repetitions: IntArray, at_rest: BoolArray
 ) -> BoolArray:
     # Estimate noise from frames at rest only, or a variant would itself count as noise.
     rest = pca.rows[at_rest]
-    seen = scatter(rest - rest.mean(axis=0)) if len(rest) else 0
-    white = whitening(REST_WEIGHT * seen + pca.noise)
+    white = pca.whitening(REST_WEIGHT * scatter(rest - rest.mean(axis=0)) if len(rest) else 0)
     variants = np.zeros(len(names), bool)
     for name in set(names) - {UNNAMED, *names[at_rest]}:
         own = names == name

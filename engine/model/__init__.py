@@ -3,6 +3,7 @@
 from engine.model.analyser import Analyser
 from engine.model.baselines import baseline_labels, labels_by_tau
 from engine.model.examples import LabelledCategory
+from engine.model.faint import with_faint_episodes
 from engine.model.femap import FEMap
 from engine.model.recognisers import Recognisers
 from engine.model.training import train_model
@@ -15,4 +16,5 @@ __all__ = [
     "baseline_labels",
     "labels_by_tau",
     "train_model",
+    "with_faint_episodes",
 ]

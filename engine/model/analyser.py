@@ -8,17 +8,20 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.face.faces import Faces
+from engine.face.finder import MAX_PITCH, MAX_YAW
 from engine.features.geometry import eye_opening
 from engine.features.space import CHUNK
-from engine.model.features import Features, smooth
+from engine.model.features import BESIDE_VECTORS, Features, smooth
 from engine.model.recognisers import Recognisers
 from engine.predictions import METHODS, Predictions
 from engine.runs import runs_of
 from engine.swarm import Flight
-from engine.types import FloatArray, IntArray
+from engine.types import BoolArray, FloatArray, IntArray
 
 State = dict[str, int | str]
 
+READABLE = (55, 40)
+"""The largest yaw and pitch, in degrees, at which a face gets a label."""
 MAX_VALUE = 1e6
 MAX_COUNT = 2**31
 
@@ -34,9 +37,8 @@ class History:
 
     @classmethod
     def fresh(cls, model: Recognisers) -> Self:
-        swarms = model.swarms.classifier
-        width = model.femap.representatives.shape[1] + swarms.targets_.shape[1]
-        flight = swarms.launch() if model.swarms.memory else None
+        width = model.femap.representatives.shape[1] + BESIDE_VECTORS
+        flight = model.swarms.classifier.launch() if model.swarms.memory else None
         return cls(model.window, 0, np.empty((0, width), np.float32), flight)
 
     def smooth(self, features: Features, ticks: IntArray) -> Features:
@@ -113,21 +115,32 @@ class Analyser:
 
     def _predict(self, faces: Faces) -> Predictions:
         model = self.model
-        features = self._history.smooth(Features.of(faces, model.space), faces.ticks)
+        plain = model.features(faces)
+        features = self._history.smooth(plain, faces.ticks)
         cells = model.femap.winners(features.vectors)
         scores = {
             "femap": model.femap.scores(cells),
             "svm": model.svm.scores(features),
             "gpso": model.swarms.scores(features, self._history.flight),
         }
-        each = model.intensity.each(features.vectors).astype(np.float32)
+        # Smoothing would delay a faint rise by a third of a second.
+        intensities = model.intensity.of(plain.vectors).astype(np.float32)
+        unfamiliar = np.zeros(len(faces), bool)
+        if model.familiarity:
+            unfamiliar = model.familiarity.is_unfamiliar(features)
         return Predictions(
             ticks=faces.ticks.astype(np.int32),
             scores=np.stack([scores[method] for method in METHODS], axis=1, dtype=np.float32),
             cells=cells.astype(np.int32),
-            intensity=model.intensity.of(features.vectors).astype(np.float32),
-            unfamiliar=model.familiarity.is_unfamiliar(features.vectors),
+            intensity=intensities.max(axis=1).clip(0, 1),
+            unfamiliar=unfamiliar,
             eyes_shut=eye_opening(faces.points) < model.shut_below,
-            intensities=np.insert(each, 0, 0, axis=1) if "neutral" in model.labels else each,
-            obscured=np.abs(faces.pose[:, 0]) > 55,
+            intensities=intensities,
+            obscured=_obscured(faces),
         )
+
+
+def _obscured(faces: Faces) -> BoolArray:
+    angles = np.abs(faces.pose[:, :2])
+    covered = ~faces.usable & (angles <= (MAX_YAW, MAX_PITCH)).all(axis=1)
+    return covered | (angles > READABLE).any(axis=1)

@@ -18,7 +18,7 @@ from engine.types import IntArray
 
 def baseline_labels(model: Recognisers, faces: Faces) -> dict[str, IntArray]:
     """Indices into the model's labels, by the plain SVM and by the nearest swarm target."""
-    features = _smoothed_features(faces, model.space, model.window)
+    features = smooth(model.features(faces), faces.ticks, model.window)
     return {
         "plain_svm": _labels(model.svm.classifier.plain, features),
         "nearest_target": model.swarms.nearest_targets(features),

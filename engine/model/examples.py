@@ -35,6 +35,7 @@ class Examples:
     Attributes:
         names: the labels in use, the basic ones first.
         labels: index into `names`.
+        categories: index into the categories.
         groups: cross-validation groups; frames that are near copies share a number.
     """
 
@@ -42,6 +43,8 @@ class Examples:
     faces: Faces
     features: Features
     labels: IntArray
+    categories: IntArray
+    recordings: IntArray
     groups: IntArray
 
 
@@ -67,9 +70,17 @@ def gather_examples(
     groups = _validation_groups(calibration.recording_of[frames], labels)
 
     chosen = balanced_sample(category_of[frames], MAX_FRAMES, np.random.default_rng(seed))
-    faces = calibration.faces(frames[chosen])
-    features = Features.of(faces, space)
-    return Examples(names, faces, features, labels[chosen], groups[chosen])
+    kept = frames[chosen]
+    faces = calibration.faces(kept)
+    return Examples(
+        names=names,
+        faces=faces,
+        features=Features.of(faces, space),
+        labels=labels[chosen],
+        categories=category_of[kept],
+        recordings=calibration.recording_of[kept],
+        groups=groups[chosen],
+    )
 
 
 def _validation_groups(recordings: IntArray, labels: IntArray) -> IntArray:

@@ -1,58 +1,69 @@
-"""Novelty detection: whether a face is far from every frame that the model was trained on."""
+"""Novelty detection: whether a face shows an expression that the model was not taught."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from engine.features.augmentation import augment
 from engine.features.sampling import spread
-from engine.features.space import FeatureSpace
 from engine.model.examples import Examples
-from engine.svm.one_vs_rest import squared_distances
-from engine.types import Arrays, BoolArray, FloatArray
+from engine.model.features import Features
+from engine.records import Record
+from engine.types import BoolArray, FloatArray
 
-MAX_VALUES = 500_000
-"""Limits the stored frames × features, which matters when the features are raw pixels."""
-AUGMENTED = 120
-QUANTILE = 0.9
-"""The threshold is a multiple of this quantile of the augmented frames' distances."""
-MARGIN = 1.35
-"""The space was fitted to the calibration, so new faces lie further off than augmented ones."""
+KNOWN = 600
+MAX_CONFOUNDED = 0.35
+STRONGEST = 1.4
+"""A known expression stays familiar from rest up to this multiple of a calibration frame."""
+REACH = 4.5
+"""The largest familiar squared distance, in noise variances, in the calibration's circumstances."""
+REACH_PER_ASYMMETRY = 0.3
+"""Circumstances that the prior lacks disturb every axis, so the reach grows with them."""
 
 
 @dataclass(frozen=True)
-class Familiarity:
-    """Calibration frames, (n, features), and the largest familiar distance to the nearest one."""
+class Familiarity(Record):
+    """It judges along the subject's own axes, and along those of other people's expressions.
 
+    Attributes:
+        rest: (axes,)
+        known: (n, axes) calibration frames, from rest.
+        confounded: (n, axes) the same for the categories that were never recorded beside rest.
+            Part of each is its visit's light, which every face of that visit shows.
+    """
+
+    rest: FloatArray
     known: FloatArray
-    reach: float
+    confounded: FloatArray
 
-    def is_unfamiliar(self, features: FloatArray) -> BoolArray:
-        return squared_distances(features, self.known).min(axis=1) > self.reach**2
+    def distances(self, features: Features) -> FloatArray:
+        """Squared, to the nearest line from rest through a calibration frame."""
+        left = _unexplained(_places(features) - self.rest, self.known, STRONGEST)
+        if len(self.confounded):
+            left = _unexplained(left, self.confounded, MAX_CONFOUNDED)
+        return np.square(left).sum(axis=1)
 
-    def to_arrays(self) -> Arrays:
-        return {"known": self.known.astype(np.float32), "reach": np.array(self.reach)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(arrays["known"].astype(np.float64), float(arrays["reach"]))
+    def is_unfamiliar(self, features: Features) -> BoolArray:
+        return self.distances(features) > REACH + REACH_PER_ASYMMETRY * features.asymmetry[:, 0]
 
 
-def train_familiarity(examples: Examples, space: FeatureSpace, seed: int) -> Familiarity:
-    """Set the threshold from the distances of augmented frames to the other repetitions."""
-    vectors, labels, groups = examples.features.vectors, examples.labels, examples.groups
-    rng = np.random.default_rng(seed)
-    kept = spread(np.arange(len(vectors)), MAX_VALUES // vectors.shape[1])
-    known = vectors[kept].astype(np.float64)
-    sampled = np.resize(rng.permutation(len(vectors)), AUGMENTED)
-    augmented = space.transform(augment(examples.faces.take(sampled), rng)).astype(np.float64)
+def train_familiarity(examples: Examples, neutral: int | None) -> Familiarity:
+    places, at_rest = _places(examples.features), examples.labels == neutral
+    rest = places[at_rest if at_rest.any() else slice(None)].mean(axis=0)
+    known = places[spread(np.arange(len(places)), KNOWN)] - rest
+    beside_rest = np.isin(examples.recordings, examples.recordings[at_rest])
+    alone = np.setdiff1d(examples.categories, examples.categories[beside_rest])
+    confounded = [places[examples.categories == each].mean(axis=0) - rest for each in alone]
+    return Familiarity(rest, known.astype(np.float32), np.reshape(confounded, (-1, len(rest))))
 
-    repeats = np.array([len(np.unique(groups[labels == label])) for label in np.unique(labels)])
-    same_group = (groups[sampled, None] == groups[kept]) & (repeats[labels[sampled], None] > 1)
-    distances = np.sqrt(
-        np.where(same_group, np.inf, squared_distances(augmented, known)).min(axis=1)
-    )
-    # Few repetitions underestimate the variation between them, so widen the margin.
-    margin = MARGIN * (1 + 1 / np.median(repeats))
-    return Familiarity(known, float(margin * np.quantile(distances, QUANTILE, method="lower")))
+
+def _unexplained(places: FloatArray, lines: FloatArray, strongest: float) -> FloatArray:
+    """Each place, less the nearest point on the nearest of the lines."""
+    lines = lines.astype(np.float64)
+    products, lengths = places @ lines.T, np.square(lines).sum(axis=1) + 1e-9
+    strengths = (products / lengths).clip(0, strongest)
+    best = (strengths * (2 * products - strengths * lengths)).argmax(axis=1)
+    return places - strengths[np.arange(len(places)), best, None] * lines[best]
+
+
+def _places(features: Features) -> FloatArray:
+    return np.hstack([features.vectors, features.others], dtype=np.float64)

@@ -6,34 +6,45 @@ from typing import Self
 import numpy as np
 
 from engine.face.faces import SWARM_POINTS, Faces
-from engine.features.space import FeatureSpace
+from engine.features.space import OTHER_AXES, FeatureSpace
 from engine.types import FloatArray, IntArray
 
+BESIDE_VECTORS = OTHER_AXES + 1 + 2 * len(SWARM_POINTS)
 BANDWIDTH = 1.0
 """Width of the Gaussian weight, in noise standard deviations. More is another expression."""
 
 
 @dataclass(frozen=True)
 class Features:
-    """(n, features) vectors in the feature space, and (n, 28) x and y of the swarms' points."""
+    """Each has a row for every face.
+
+    Attributes:
+        vectors: in the feature space.
+        others: along the axes of expressions that the calibration lacks.
+        asymmetry: (n, 1) how unlike the calibration's the circumstances are.
+        points: x and y of the swarms' tracked points.
+    """
 
     vectors: FloatArray
+    others: FloatArray
+    asymmetry: FloatArray
     points: FloatArray
 
     @classmethod
     def of(cls, faces: Faces, space: FeatureSpace) -> Self:
+        rows = space.describe(faces)
         points = faces.points[:, SWARM_POINTS, :2].reshape(len(faces), 2 * len(SWARM_POINTS))
-        return cls(space.transform(faces), points.astype(np.float32))
+        return cls(space.project(rows), *space.beyond(rows), points.astype(np.float32))
 
     def after(self, count: int) -> Self:
-        return type(self)(self.vectors[count:], self.points[count:])
+        return self.from_joined(self.joined()[count:])
 
     def joined(self) -> FloatArray:
-        return np.hstack([self.vectors, self.points])
+        return np.hstack([self.vectors, self.others, self.asymmetry, self.points])
 
     @classmethod
     def from_joined(cls, rows: FloatArray) -> Self:
-        return cls(*np.hsplit(rows, [-2 * len(SWARM_POINTS)]))
+        return cls(*np.hsplit(rows, np.cumsum([0, OTHER_AXES, 1]) - BESIDE_VECTORS))
 
 
 def smooth(features: Features, ticks: IntArray, window: int) -> Features:

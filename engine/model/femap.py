@@ -46,6 +46,18 @@ class FEMap(Record):
         distances = np.where(self.allowed[nearest], lengths - 2 * products @ mixture.T, np.inf)
         return distances.argmin(axis=1)
 
+    def nearest_cells(self, cells: IntArray, labels: IntArray) -> IntArray:
+        """For each cell, the one of that label whose weights are nearest to its own."""
+        representatives, mixture, lengths = self._factors
+        distinct, places = np.unique(cells, return_inverse=True)
+        products = mixture[distinct] @ (representatives @ representatives.T) @ mixture.T
+        cell_labels = self.scores(np.arange(len(mixture))).argmax(axis=1)
+        nearest = [
+            np.where(cell_labels == label, lengths - 2 * products, np.inf).argmin(axis=1)
+            for label in range(self.blend.shape[2])
+        ]
+        return np.array(nearest)[labels, places]
+
     def scores(self, cells: IntArray) -> FloatArray:
         """The blends of winning cells, (n, labels)."""
         return self.blend.reshape(self.categories.size, -1)[cells]

@@ -1,39 +1,64 @@
-"""How far a face has gone from neutral towards one of this person's apexes."""
+"""How far a face has gone from rest towards each of this person's apexes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy.optimize import nnls
 
 from engine.records import Record
 from engine.types import FloatArray, IntArray
 
-APEX = 0.6
-"""The quantile of a label's projections that counts as its apex, since some are transitions."""
-
 
 @dataclass(frozen=True)
 class Intensity(Record):
-    """`rest`, (features,), projects to 0 on all `lines`, (features, lines); each apex to 1."""
+    """A non-negative fit of all lines together, since projections would leak into each other.
+
+    Attributes:
+        rest: (features,)
+        lines: (features, lines) from rest to each category that is not neutral.
+        shares: (lines, labels) the intensity of each label at the end of each line.
+    """
 
     rest: FloatArray
     lines: FloatArray
+    shares: FloatArray
 
     def of(self, features: FloatArray) -> FloatArray:
-        """(n,) the largest projection, kept within 0 to 1."""
-        return np.clip(self.each(features).max(axis=1), 0, 1)
+        """(n, labels): 0 at rest and 1 at the apex, not clipped."""
+        basis, lines = self._factors
+        fits = [nnls(lines, row, maxiter=1000)[0] for row in (features - self.rest) @ basis]
+        return np.reshape(fits, (len(features), len(self.shares))) @ self.shares
 
-    def each(self, features: FloatArray) -> FloatArray:
-        return np.maximum((features - self.rest) @ self.lines, 0)
+    @property
+    def lengths(self) -> FloatArray:
+        """(labels,) how far each apex is from rest; 0 for neutral."""
+        per_length = (self.shares / np.linalg.norm(self.lines, axis=0)[:, None]).max(axis=0)
+        return np.divide(1, per_length, out=np.zeros_like(per_length), where=per_length > 0)
+
+    @cached_property
+    def _factors(self) -> tuple[FloatArray, FloatArray]:
+        return np.linalg.qr(self.lines)
 
 
-def train_intensity(features: FloatArray, labels: IntArray, neutral: int | None) -> Intensity:
+def train_intensity(
+    features: FloatArray, labels: IntArray, categories: IntArray, neutral: int | None
+) -> Intensity:
     """With no neutral label, rest is the mean of the labels' medians."""
-    groups = [features[labels == label].astype(np.float64) for label in np.unique(labels)]
-    medians = np.array([np.median(group, axis=0) for group in groups])
+    features = features.astype(np.float64)
+    medians = np.array([np.median(features[labels == each], axis=0) for each in np.unique(labels)])
     rest = medians.mean(axis=0) if neutral is None else medians[neutral]
-    lines = [
-        (median - rest) / max(np.quantile((group - rest) @ (median - rest), APEX), 1e-9)
-        for label, (group, median) in enumerate(zip(groups, medians, strict=True))
-        if label != neutral
-    ]
-    return Intensity(rest, np.transpose(lines))
+    members = [categories == each for each in np.unique(categories[labels != neutral])]
+    lines = np.transpose([np.median(features[own], axis=0) - rest for own in members])
+    # Within a label, a line counts by its length, so a weak category reads as weak.
+    label_of = [labels[own][0] for own in members]
+    shares = np.eye(len(medians))[label_of] * np.linalg.norm(lines, axis=0)[:, None]
+    unscaled = Intensity(rest, lines, shares)
+    fitted = unscaled.of(features)
+    apexes = [_apex(fitted[labels == each, each]) for each in range(len(medians))]
+    return replace(unscaled, shares=shares / np.maximum(apexes, 1e-9))
+
+
+def _apex(fitted: FloatArray) -> float:
+    """The median of a label's frames, without those of weak takes."""
+    return float(np.median(fitted[fitted >= np.quantile(fitted, 0.9) / 2]))

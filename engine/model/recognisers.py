@@ -1,6 +1,6 @@
 """The SVM and the swarms as recognisers, and all the trained parts of one subject's model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from engine.archive import nest, part
-from engine.features.pca import group_means, scatter, whitening
+from engine.face.faces import Faces
 from engine.features.space import FeatureSpace
 from engine.model.examples import Examples
 from engine.model.familiarity import Familiarity
@@ -23,9 +23,6 @@ from engine.types import Arrays, FloatArray, IntArray
 SVM_SHARPNESS = 2.0
 """Scales decision values before the softmax: a frame on the margins of seven labels scores 0.9."""
 
-SHRINKAGE = 0.1
-JITTER = 0.2
-"""The landmarks' error in pixels: a floor for the noise, which a few stills cannot estimate."""
 SWARM_SHARPNESS = 4
 """The power of the distance by which a swarm's score falls."""
 
@@ -55,60 +52,62 @@ def train_svm(
     classifier = ConformalSVC(
         tau, C=preset.svm_c / frames, n_components=preset.svm_components, random_state=seed
     )
-    return SVMRecogniser(
-        classifier.fit(examples.features.vectors, examples.labels, examples.groups)
-    )
+    vectors = examples.features.vectors
+    # One sitting varies less than later ones will, and the margins would fit it too tightly.
+    noise = np.random.default_rng(seed).normal(0, preset.svm_noise, vectors.shape)
+    return SVMRecogniser(classifier.fit(vectors + noise, examples.labels, examples.groups))
 
 
 @dataclass(frozen=True)
 class SwarmRecogniser:
-    """The guided swarms on the tracked points.
+    """The guided swarms.
 
     Attributes:
-        axes: (28, 28) the linear map from the tracked points to the swarms' space.
+        on_points: whether they fly among the tracked points, or else in the feature space.
         memory: whether the particles keep their state from frame to frame.
+        labels: (swarms,) each one's. In the feature space, every category has a swarm.
     """
 
     classifier: GuidedPSO
-    axes: FloatArray
+    on_points: bool
     memory: bool
+    labels: IntArray
 
     def scores(self, features: Features, flight: Flight | None) -> FloatArray:
         """(n, labels), falling with each swarm's distance to its target."""
-        distances = self.classifier.distances(features.points @ self.axes, flight)
-        nearness = (distances + 1e-6) ** -SWARM_SHARPNESS
+        distances = self.classifier.distances(self.places(features), flight)
+        nearest = [distances[:, self.labels == each].min(axis=1) for each in np.unique(self.labels)]
+        nearness = (np.transpose(nearest) + 1e-6) ** -SWARM_SHARPNESS
         return nearness / nearness.sum(axis=1, keepdims=True)
 
     def nearest_targets(self, features: Features) -> IntArray:
         """The baseline without a swarm: the label of the nearest target."""
-        return cdist(features.points @ self.axes, self.classifier.targets_).argmin(axis=1)
+        return self.labels[cdist(self.places(features), self.classifier.targets_).argmin(axis=1)]
+
+    def places(self, features: Features) -> FloatArray:
+        return features.points if self.on_points else features.vectors
 
     def to_arrays(self) -> Arrays:
         return {
-            "axes": self.axes,
+            "on_points": np.array(self.on_points),
             "memory": np.array(self.memory),
+            "labels": self.labels,
             **nest("classifier", self.classifier.to_arrays()),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(
-            GuidedPSO.from_arrays(part("classifier", arrays)),
-            arrays["axes"],
-            bool(arrays["memory"]),
-        )
+        classifier = GuidedPSO.from_arrays(part("classifier", arrays))
+        return cls(classifier, bool(arrays["on_points"]), bool(arrays["memory"]), arrays["labels"])
 
 
-def train_swarms(
-    points: FloatArray, labels: IntArray, preset: Preset, seed: int
-) -> SwarmRecogniser:
-    """Train on (n, 28) coordinates of the tracked points."""
-    axes: FloatArray = np.eye(points.shape[1])
-    if preset.swarm_points == "whitened":
-        means = group_means(points, labels)
-        axes = whitening(scatter(points - means[labels]) + JITTER**2 * axes, SHRINKAGE)
-    classifier = GuidedPSO(random_state=seed)
-    return SwarmRecogniser(classifier.fit(points @ axes, labels), axes, preset.swarm_memory)
+def train_swarms(examples: Examples, preset: Preset, seed: int) -> SwarmRecogniser:
+    on_points = preset.swarm_space == "tracked points"
+    classes = examples.labels if on_points else examples.categories
+    labels = examples.labels[np.unique(classes, return_index=True)[1]]
+    swarms = SwarmRecogniser(GuidedPSO(random_state=seed), on_points, preset.swarm_memory, labels)
+    swarms.classifier.fit(swarms.places(examples.features), classes)
+    return swarms
 
 
 @dataclass(frozen=True)
@@ -119,6 +118,8 @@ class Recognisers:
         labels: the columns of every recogniser's scores.
         window: the ticks over which features are smoothed.
         shut_below: the opening of the eyes under which they count as shut.
+        finds_faint: whether a faint rise of a label's intensity takes that label.
+        turn_loss: the share of an expression that a turn hides, per squared sine of the yaw.
     """
 
     labels: list[str]
@@ -127,9 +128,19 @@ class Recognisers:
     svm: SVMRecogniser
     swarms: SwarmRecogniser
     intensity: Intensity
-    familiarity: Familiarity
+    familiarity: Familiarity | None
     window: int
     shut_below: float
+    finds_faint: bool
+    turn_loss: float
+
+    def features(self, faces: Faces) -> Features:
+        features = Features.of(faces, self.space)
+        if not self.turn_loss:
+            return features
+        seen = 1 - self.turn_loss * np.sin(np.radians(faces.pose[:, :1])) ** 2
+        restored = self.intensity.rest + (features.vectors - self.intensity.rest) / seen
+        return replace(features, vectors=restored.astype(np.float32))
 
     def to_arrays(self) -> Arrays:
         return {
@@ -139,13 +150,16 @@ class Recognisers:
             **nest("svm", self.svm.to_arrays()),
             **nest("swarms", self.swarms.to_arrays()),
             **nest("intensity", self.intensity.to_arrays()),
-            **nest("familiarity", self.familiarity.to_arrays()),
+            **nest("familiarity", self.familiarity.to_arrays() if self.familiarity else {}),
             "window": np.array(self.window),
             "shut_below": np.array(self.shut_below),
+            "finds_faint": np.array(self.finds_faint),
+            "turn_loss": np.array(self.turn_loss),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
+        familiarity = part("familiarity", arrays)
         return cls(
             labels=arrays["labels"].tolist(),
             space=FeatureSpace.from_arrays(part("space", arrays)),
@@ -153,7 +167,9 @@ class Recognisers:
             svm=SVMRecogniser.from_arrays(part("svm", arrays)),
             swarms=SwarmRecogniser.from_arrays(part("swarms", arrays)),
             intensity=Intensity.from_arrays(part("intensity", arrays)),
-            familiarity=Familiarity.from_arrays(part("familiarity", arrays)),
+            familiarity=Familiarity.from_arrays(familiarity) if familiarity else None,
             window=int(arrays["window"]),
             shut_below=float(arrays["shut_below"]),
+            finds_faint=bool(arrays["finds_faint"]),
+            turn_loss=float(arrays["turn_loss"]),
         )

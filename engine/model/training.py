@@ -41,11 +41,13 @@ def train_model(
         space=space,
         femap=femap,
         svm=train_svm(examples, preset, seed),
-        swarms=train_swarms(features.points, examples.labels, preset, seed),
-        intensity=train_intensity(features.vectors, examples.labels, neutral),
-        familiarity=train_familiarity(examples, space, seed),
+        swarms=train_swarms(examples, preset, seed),
+        intensity=train_intensity(features.vectors, examples.labels, examples.categories, neutral),
+        familiarity=None if space.axes is None else train_familiarity(examples, neutral),
         window=preset.smoothing,
         shut_below=SHUT * float(np.median(eye_opening(examples.faces.points))),
+        finds_faint=preset.finds_faint,
+        turn_loss=preset.turn_loss,
     )
     progress(1.0)
     return model
