@@ -23,8 +23,16 @@ AT_LEAST = {
     "posed, visit 2: swarms": 0.92,
     "posed, intensity: rank correlation": 0.8,
     "posed, unfamiliar: hits": 0.6,
-    "spoken, by clip: FEMap": 0.8,
+    "spoken, by clip: FEMap": 0.85,
     "spoken, by clip: SVM": 0.8,
+    "faint, reactions found": 0.8,
+    "turning, right and ok": 0.9,
+    "talking, right and ok": 0.9,
+    "turned, right and ok": 0.85,
+    "taught from visit 2, the apex": 0.9,
+    "taught from visit 2, with its ramps": 0.9,
+    "takes, trained on all: found": 1.0,
+    "identity, own rows: ok": 0.9,
     "actions, r: mean of the units": 0.7,
     **{f"actions, r: {unit}": 0.5 for unit in UNITS},
     "actions, r: au02 left minus right": 0.7,
@@ -46,14 +54,21 @@ AT_LEAST = {
         for method in ("FEMap", "SVM")
         for figure, target in {
             "takes, neutral frames: {}": 0.85,
-            "takes, happiness found: {}": 1.0,
-            "takes, surprise found: {}": 1.0,
+            "takes, last one found: {}": 1.0,
             "stills, 1 of each: {}": 0.9,
             "stills, 2 of each: {}": 0.9,
         }.items()
     },
 }
 AT_MOST = {
+    "identity, another actor's rows: ok": 0.05,
+    **{
+        f"identity, own {kind}: doubted": 0.02
+        for kind in ("clips", "clip, changed", "later visit", "side view")
+    },
+    "faint, false episodes a video": 4,
+    "turned, wrong and ok": 0.08,
+    "another day at rest, episodes": 0,
     "posed, unfamiliar: false alarms": 0.05,
     "spoken, unfamiliar: false alarms": 0.15,
     **{f"turning, error in degrees: {angle}": 3.0 for angle in ("yaw", "pitch", "roll")},

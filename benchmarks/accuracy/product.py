@@ -6,15 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.accuracy.prior import unseen_by
+from engine.episodes import Episode
 from engine.face.faces import Faces
 from engine.model import baseline_labels
-from engine.predictions import METHODS, Predictions
+from engine.predictions import METHODS
 from engine.presets import PRESETS
 from engine.types import ignore_progress
+from femap.analysis import LABEL, PER_FACE, Analysis
 from femap.calibration import StoredSegment, load_calibration, stored_portraits
 from femap.face_store import FaceStore
 from femap.files import checksum_of
@@ -30,25 +34,37 @@ _read: dict[str, dict[Path, tuple[FaceStore, Reading]]] = defaultdict(dict)  # b
 
 
 class Lesson(NamedTuple):
-    """A file for calibration, up to tick `end` if there is one."""
+    """A file for calibration, from tick `start`, up to `end` if there is one."""
 
     file: Path
     expression: str
     pattern: str
     end: int | None = None
+    start: int = 0
 
 
 @dataclass(frozen=True)
 class Result:
-    """A recording's predictions, and the label that each method and baseline gave each face."""
+    """A recording's analysis, and the label that each method and baseline gave each face."""
 
-    predictions: Predictions
-    labels: list[str]
+    analysis: Analysis
     said: dict[str, NDArray[np.str_]]
+
+    def counted(self) -> NDArray[np.object_]:
+        """For each tick, the FEMap's label if its status is ok, and else an empty text."""
+        analysis = self.analysis
+        labels = analysis.by_tick(PER_FACE[LABEL](analysis, "femap"), "", object)
+        return np.where(analysis.status == "ok", labels, "")
+
+    def episodes(self, method: str = "femap") -> list[Episode]:
+        return self.analysis.episodes(method)
 
 
 class Attempt:
-    """A person's new model, from these lessons alone and with every suggestion accepted."""
+    """A person's new model, from these lessons alone and with every suggestion accepted.
+
+    Its prior was learnt without them.
+    """
 
     def __init__(self, person: str, lessons: Sequence[Lesson], preset: str, seed: int) -> None:
         self._read = _read[person]
@@ -56,23 +72,25 @@ class Attempt:
         segments = []
         for lesson in sorted(lessons, key=lambda lesson: lesson.file.name):
             shows = Shows.parse(lesson.expression, lesson.pattern)
-            said = (shows.expression, shows.treated_as, 0, lesson.end)
+            said = (shows.expression, shows.treated_as, lesson.start, lesson.end)
             if self._read[lesson.file][1].quality.usable:
                 segments.append(StoredSegment(stores[lesson], checksum_of(lesson.file), *said))
         calibration = load_calibration(segments)
         portraits = stored_portraits(calibration, segments)
-        found = FoundCategories(calibration, portraits, PRESETS[preset], seed)
+        with patch("engine.features.pca.default_prior", lambda: unseen_by(person)):
+            found = FoundCategories(calibration, portraits, PRESETS[preset], seed)
         self.model = found.train(found.suggestions)
 
     def read(self, file: Path, start: int = 0) -> Result:
         """Analyse a file from tick `start`, so that smoothing cannot reach into calibration."""
         batches, labels = list(self._faces(file).batches(start)), self.model.labels
         predictions = self.model.predict(batches)
+        analysis = self.model.analysis(predictions, range(self._read[file][1].ticks))
         if not batches:
-            return Result(predictions, labels, defaultdict(lambda: np.array([NO_FACE])))
+            return Result(analysis, defaultdict(lambda: np.array([NO_FACE])))
         codes = {method: predictions.labels(method) for method in METHODS}
         codes |= baseline_labels(self.model.recognisers, Faces.concatenate(batches))
-        return Result(predictions, labels, {name: np.array(labels)[c] for name, c in codes.items()})
+        return Result(analysis, {name: np.array(labels)[c] for name, c in codes.items()})
 
     def _faces(self, file: Path) -> FaceStore:
         if file not in self._read:

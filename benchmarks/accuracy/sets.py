@@ -13,9 +13,12 @@ from scipy.stats import spearmanr
 
 from benchmarks.accuracy.ellipses import ellipses
 from benchmarks.accuracy.figures import NAMES, Measure
+from benchmarks.accuracy.identity import identity
+from benchmarks.accuracy.lifelike import lifelike, teaching, turned, visits
 from benchmarks.accuracy.measures import measures
 from benchmarks.accuracy.product import Attempt, Lesson
 from benchmarks.accuracy.tables import lessons_by_subject
+from engine.episodes import Episode
 from engine.labels import NEUTRAL
 from engine.predictions import METHODS
 from engine.video.frames import RATE
@@ -32,7 +35,7 @@ def posed(data: Path, preset: str, seed: int) -> Iterator[Measure]:
         visit = data / "posed" / person / "visit2.mp4"
         truth = PosedTruth.of(visit)
         result = Attempt(person, lessons, preset, seed).read(visit)
-        predictions, ticks = result.predictions, result.predictions.ticks
+        predictions, ticks = result.analysis.predictions, result.analysis.predictions.ticks
         labels, clear = truth.labels[ticks], truth.clear[ticks]
         for method, name in NAMES.items():
             said = result.said[method]
@@ -44,8 +47,9 @@ def posed(data: Path, preset: str, seed: int) -> Iterator[Measure]:
         # Two for each person, in rotation, leave every expression out equally often.
         for left in [each for each in lessons if each.expression != NEUTRAL][number % 3 :: 3]:
             rest = [lesson for lesson in lessons if lesson is not left]
-            unfamiliar = Attempt(person, rest, preset, seed).read(visit).predictions.unfamiliar
-            yield "posed, unfamiliar: hits", unfamiliar[clear & (labels == left.expression)].mean()
+            status = Attempt(person, rest, preset, seed).read(visit).analysis.status
+            shown = truth.clear & (truth.labels == left.expression)
+            yield "posed, unfamiliar: hits", np.mean(status[shown] == "unfamiliar")
 
 
 def spoken(data: Path, preset: str, seed: int) -> Iterator[Measure]:
@@ -61,9 +65,9 @@ def spoken(data: Path, preset: str, seed: int) -> Iterator[Measure]:
                 for method, name in NAMES.items():
                     hits = result.said[method] == clip.expression
                     yield f"spoken, by frame: {name}", hits.mean()
-                for unfamiliar in result.predictions.unfamiliar:
+                for unfamiliar in result.analysis.predictions.unfamiliar:
                     yield "spoken, unfamiliar: false alarms", unfamiliar
-                yield "spoken, clips without a face", not len(result.predictions)
+                yield "spoken, clips without a face", not len(result.analysis.predictions)
 
 
 def _sentence(lesson: Lesson) -> str:
@@ -71,28 +75,38 @@ def _sentence(lesson: Lesson) -> str:
 
 
 def takes(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Cut each recording midway between its last two takes, and read what follows."""
+    """Train on all takes; then cut each recording between its last two, and read what follows."""
     times: dict[str, list[list[int]]] = {}
     for row in read_table(data / "takes" / "takes.csv"):
         ticks = [round(float(row[edge]) * RATE) for edge in ("start_s", "end_s")]
         times.setdefault(row["video"], []).append(ticks)
     cuts = {video: (spans[-2][1] + spans[-1][0]) // 2 for video, spans in times.items()}
     for person, whole in lessons_by_subject(data / "takes").items():
+        attempt = Attempt(person, whole, preset, seed)
+        for lesson in whole:
+            for take in times[lesson.file.name]:
+                found = _is_found(attempt.read(lesson.file).episodes(), lesson.expression, *take)
+                yield "takes, trained on all: found", found
+        later = attempt.read(data / "wild" / "leaves-and-returns.mov")
+        yield "another day at rest, episodes", len(later.episodes())
+        for method in METHODS:
+            yield f"another day at rest: {NAMES[method]}", np.mean(later.said[method] == NEUTRAL)
+
         lessons = [lesson._replace(end=cuts[lesson.file.name]) for lesson in whole]
         attempt = Attempt(person, lessons, preset, seed)
-        for file, expression, _, _ in lessons:
+        for file, expression, *_ in lessons:
             result, (start, end) = attempt.read(file, cuts[file.name]), times[file.name][-1]
-            predictions = result.predictions
-            between = (predictions.ticks < start - TAKE_MARGIN) | (
-                predictions.ticks > end + TAKE_MARGIN
-            )
+            seen = result.analysis.predictions.ticks
+            between = (seen < start - TAKE_MARGIN) | (seen > end + TAKE_MARGIN)
             for method in METHODS:
                 for said in result.said[method][between]:
                     yield f"takes, neutral frames: {NAMES[method]}", said == NEUTRAL
-            for method in METHODS:
-                episodes = attempt.model.analysis(predictions, range(end + 600)).episodes(method)
-                found = any(e.label == expression and start <= e.peak <= end for e in episodes)
-                yield f"takes, {expression} found: {NAMES[method]}", found
+                found = _is_found(result.episodes(method), expression, start, end)
+                yield f"takes, last one found: {NAMES[method]}", found
+
+
+def _is_found(episodes: list[Episode], label: str, start: int, end: int) -> bool:
+    return any(e.label == label and e.status == "ok" and start <= e.peak <= end for e in episodes)
 
 
 def stills(data: Path, preset: str, seed: int) -> Iterator[Measure]:
@@ -105,7 +119,7 @@ def stills(data: Path, preset: str, seed: int) -> Iterator[Measure]:
             held_out = [_save_stills(visit, v.expression, HELD_OUT_STILLS, folder) for v in videos]
             for count in (1, 2):
                 lessons = [still for each in taught for still in each[:count]]
-                attempt = Attempt(f"{person}-stills", lessons, preset, seed)
+                attempt = Attempt(person, lessons, preset, seed)
                 for still in (still for each in held_out for still in each):
                     said = attempt.read(still.file).said
                     for method in METHODS:
@@ -133,6 +147,11 @@ SETS = {
     "spoken": spoken,
     "takes": takes,
     "stills": stills,
+    "lifelike": lifelike,
+    "turned": turned,
+    "teaching": teaching,
+    "visits": visits,
+    "identity": identity,
     "ellipses": ellipses,
     "measures": measures,
 }

@@ -20,7 +20,7 @@ def read_table(path: Path) -> list[dict[str, str]]:
 
 @dataclass(frozen=True)
 class PosedTruth:
-    """Of a posed video, by tick. `clear` frames are at rest or at an apex, and hold no blink."""
+    """Of a synthetic video, by tick. `clear` frames are at rest or an apex, with no blink."""
 
     labels: NDArray[np.str_]
     intensity: FloatArray
@@ -28,7 +28,9 @@ class PosedTruth:
 
     @classmethod
     def of(cls, video: Path) -> Self:
-        rows = [row for row in read_table(video.parent / "truth.csv") if row["video"] == video.name]
+        own = video.with_suffix(".csv")
+        rows = read_table(own if own.exists() else video.parent / "truth.csv")
+        rows = [row for row in rows if row.get("video", video.name) == video.name]
         intensity = np.array([float(row["intensity"]) for row in rows])
         blinks = np.array([row["blink"] == "1" for row in rows])
         clear = ~blinks & ((intensity == 0) | (intensity >= APEX))
