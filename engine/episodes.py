@@ -29,10 +29,6 @@ class Episode:
     peak_intensity: float
     status: str  # that of most of its frames
 
-    @property
-    def unfamiliar(self) -> bool:
-        return self.status == "unfamiliar"
-
 
 def find_episodes(
     ticks: IntArray,

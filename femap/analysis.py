@@ -72,8 +72,6 @@ PER_FACE: dict[Column, Callable[["Analysis", str], Any]] = {
 }
 """Each column that a face gets, with its values by a method."""
 
-TRACKS = [INTENSITY]
-
 
 class Time(NamedTuple):
     """The ticks of one label, or of one status without a label."""

@@ -2,7 +2,8 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -67,7 +68,7 @@ class Attempt:
     """
 
     def __init__(self, person: str, lessons: Sequence[Lesson], preset: str, seed: int) -> None:
-        self._read = _read[person]
+        self._person, self._read = person, _read[person]
         stores = {lesson: self._faces(lesson.file) for lesson in lessons}
         segments = []
         for lesson in sorted(lessons, key=lambda lesson: lesson.file.name):
@@ -77,14 +78,15 @@ class Attempt:
                 segments.append(StoredSegment(stores[lesson], checksum_of(lesson.file), *said))
         calibration = load_calibration(segments)
         portraits = stored_portraits(calibration, segments)
-        with patch("engine.features.pca.default_prior", lambda: unseen_by(person)):
+        with _prior_without(person):
             found = FoundCategories(calibration, portraits, PRESETS[preset], seed)
-        self.model = found.train(found.suggestions)
+            self.model = found.train(found.suggestions)
 
     def read(self, file: Path, start: int = 0) -> Result:
         """Analyse a file from tick `start`, so that smoothing cannot reach into calibration."""
         batches, labels = list(self._faces(file).batches(start)), self.model.labels
-        predictions = self.model.predict(batches)
+        with _prior_without(self._person):
+            predictions = self.model.predict(batches)
         analysis = self.model.analysis(predictions, range(self._read[file][1].ticks))
         if not batches:
             return Result(analysis, defaultdict(lambda: np.array([NO_FACE])))
@@ -99,3 +101,13 @@ class Attempt:
             reading = read_faces(file, face_weights(), store.add, ignore_progress, known=known)
             self._read[file] = store, reading
         return self._read[file][0]
+
+
+@contextmanager
+def _prior_without(person: str) -> Iterator[None]:
+    prior = unseen_by(person)
+    with (
+        patch("engine.features.pca.default_prior", lambda: prior),
+        patch("engine.features.space.default_prior", lambda: prior),
+    ):
+        yield

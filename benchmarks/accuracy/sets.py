@@ -18,6 +18,7 @@ from benchmarks.accuracy.lifelike import lifelike, teaching, turned, visits
 from benchmarks.accuracy.measures import measures
 from benchmarks.accuracy.product import Attempt, Lesson
 from benchmarks.accuracy.tables import lessons_by_subject
+from benchmarks.accuracy.trials import trials
 from engine.episodes import Episode
 from engine.labels import NEUTRAL
 from engine.predictions import METHODS
@@ -148,6 +149,7 @@ SETS = {
     "takes": takes,
     "stills": stills,
     "lifelike": lifelike,
+    "trials": trials,
     "turned": turned,
     "teaching": teaching,
     "visits": visits,

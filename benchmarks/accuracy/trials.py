@@ -21,9 +21,7 @@ def trials(data: Path, preset: str, seed: int) -> Iterator[Measure]:
     for video in sorted((data / "lifelike").glob("*/faint.mp4")):
         person = video.parent.name
         attempt = Attempt(person, lessons[person], preset, seed)
-        predictions = attempt.read(video).predictions
-        analysis = attempt.model.analysis(predictions, range(predictions.ticks[-1] + 1))
-        frames = replace(analysis, subject=person).frames(["femap"])
+        frames = replace(attempt.read(video).analysis, subject=person).frames(["femap"])
         tables.append(femap.trials(frames, video.with_name("faint-events.csv")))
     table = pd.concat(tables, ignore_index=True)
 

@@ -31,7 +31,7 @@ from engine.evaluation.truth import (
     number_takes,
 )
 from engine.labels import NEUTRAL
-from engine.model import Analyser, labels_by_tau, train_model
+from engine.model import labels_by_tau, train_model
 from engine.types import BoolArray, IntArray, Progress, ignore_progress, part_of
 
 
@@ -126,19 +126,19 @@ class _FoldPredictions:
         try:
             rest = self.inputs.keeping(training_frames(whole, fold))
             space, leaves = rest.find_leaves(part_of(progress, 0, 2))
-            training = (rest.calibration, space, rest.labelled(leaves), rest.preset, rest.seed)
-            model = train_model(*training, part_of(progress, 2, 4))
+            training = (rest.labelled(leaves), rest.preset, rest.seed)
+            model = train_model(rest.calibration, space, *training, part_of(progress, 2, 4))
         except InputError:
             return False
 
         codes = codes_of(model.labels, rest.labelling.labels)
         held = [whole.faces(piece.frames) for piece in fold]
         for piece, faces in zip(fold, held, strict=True):
-            answers = predict_all(model, Analyser(model), faces)
+            _, answers = predict_all(model, [faces])
             self.guesses[piece.frames] = np.where(answers < 0, answers, codes[answers.clip(0)])
         frames = np.concatenate([piece.frames for piece in fold])
         by_map = self.guesses[frames, 0]  # a frame's status is the same for every method
-        for tau, parts in labels_by_tau(*training, held).items():
+        for tau, parts in labels_by_tau(rest.calibration, model, *training, held).items():
             predictions = self.by_tau.setdefault(tau, np.full(len(whole), NO_LABEL))
             predictions[frames] = np.where(by_map < 0, by_map, codes[np.concatenate(parts)])
         progress(1.0)

@@ -12,7 +12,7 @@ from engine.evaluation.refit import NO_LABEL
 from engine.evaluation.scores import OBSCURED, SCORED, Scores, predict_all, score_methods
 from engine.evaluation.truth import ReferenceEpisode, episode_labels
 from engine.face.faces import Faces
-from engine.model import Analyser, Recognisers
+from engine.model import Recognisers
 from engine.types import IntArray
 
 
@@ -64,14 +64,7 @@ class ReferenceScorer:
         """`batches` are the recording's faces, and are not read if no episode needs them."""
         trained = self.calibration.ticks[self._frames_of(recording)]
         unseen = [e for e in episodes if not _count_between(trained, e.start, e.end)]
-        analyser = Analyser(self.model)
-        parts = [
-            (faces.ticks, predict_all(self.model, analyser, faces))
-            for faces in (batches if unseen else ())
-        ]
-        if not parts:
-            return ReferencePredictions.join([])
-        ticks, guesses = map(np.concatenate, zip(*parts, strict=True))
+        ticks, guesses = predict_all(self.model, batches if unseen else ())
         apart = _count_between(trained, ticks - MARGIN, ticks + MARGIN + 1) == 0
         return self._within(unseen, ticks[apart], guesses[apart])
 

@@ -1,14 +1,15 @@
 """Each method's predictions, scored against reference labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 from scipy.special import betaincinv
 
 from engine.face.faces import Faces
-from engine.model import Analyser, Recognisers, baseline_labels
-from engine.predictions import METHODS
+from engine.model import Analyser, Recognisers, baseline_labels, with_faint_episodes
+from engine.predictions import METHODS, Predictions
 from engine.types import BoolArray, FloatArray, IntArray
 
 BASELINES = {"svm": "plain_svm", "gpso": "nearest_target"}
@@ -44,14 +45,24 @@ class Comparison(TypedDict):
     verdict: Literal["better", "worse", "unclear"]
 
 
-def predict_all(model: Recognisers, analyser: Analyser, faces: Faces) -> IntArray:
-    """(n, methods) answers in the order of `SCORED`, as indices into the model's labels."""
-    predictions = analyser.feed(faces)
-    found = baseline_labels(model, faces) | {m: predictions.labels(m) for m in METHODS}
-    answers = np.column_stack([found[method] for method in SCORED]).astype(int)
+def predict_all(model: Recognisers, batches: Iterable[Faces]) -> tuple[IntArray, IntArray]:
+    """One recording's ticks, and (n, methods) answers in the order of `SCORED`.
+
+    They are indices into the model's labels, as the frame table would have them.
+    """
+    analyser, one_hot, parts = Analyser(model), np.eye(len(model.labels)), []
+    for faces in batches:
+        found, baselines = analyser.feed(faces), baseline_labels(model, faces)
+        # The baselines get faint episodes too, so that only the methods are compared.
+        beside = np.stack([one_hot[baselines[name]] for name in BASELINES.values()], axis=1)
+        parts.append(replace(found, scores=np.hstack([found.scores, beside])))
+    if not parts:
+        return np.empty(0, int), np.empty((0, len(SCORED)), int)
+    predictions = with_faint_episodes(Predictions.concatenate(parts), model)
+    answers = predictions.scores.argmax(axis=2)
     answers[predictions.unfamiliar] = UNFAMILIAR
     answers[~predictions.readable] = OBSCURED
-    return answers
+    return predictions.ticks, answers
 
 
 def score(truth: IntArray, answers: IntArray, takes: IntArray, labels: Sequence[str]) -> Score:

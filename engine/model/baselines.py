@@ -6,7 +6,6 @@ import numpy as np
 
 from engine.calibration import Calibration
 from engine.face.faces import Faces
-from engine.features.space import FeatureSpace
 from engine.model.examples import LabelledCategory, gather_examples
 from engine.model.features import Features, smooth
 from engine.model.recognisers import Recognisers, train_svm
@@ -18,7 +17,7 @@ from engine.types import IntArray
 
 def baseline_labels(model: Recognisers, faces: Faces) -> dict[str, IntArray]:
     """Indices into the model's labels, by the plain SVM and by the nearest swarm target."""
-    features = smooth(model.features(faces), faces.ticks, model.window)
+    features = _smoothed_features(model, faces)
     return {
         "plain_svm": _labels(model.svm.classifier.plain, features),
         "nearest_target": model.swarms.nearest_targets(features),
@@ -27,21 +26,21 @@ def baseline_labels(model: Recognisers, faces: Faces) -> dict[str, IntArray]:
 
 def labels_by_tau(
     calibration: Calibration,
-    space: FeatureSpace,
+    model: Recognisers,
     categories: Sequence[LabelledCategory],
     preset: Preset,
     seed: int,
     held_out: Sequence[Faces],
 ) -> dict[float | None, list[IntArray]]:
     """Each held-out run's labels, numbered as in `train_model`, by an SVM at each candidate τ."""
-    examples = gather_examples(calibration, space, categories, seed)
-    runs = [_smoothed_features(faces, space, preset.smoothing) for faces in held_out]
+    examples = gather_examples(calibration, model.space, categories, seed)
+    runs = [_smoothed_features(model, faces) for faces in held_out]
     svms = {tau: train_svm(examples, preset, seed, tau) for tau in TAUS}
     return {tau: [_labels(svm.classifier, run) for run in runs] for tau, svm in svms.items()}
 
 
-def _smoothed_features(faces: Faces, space: FeatureSpace, window: int) -> Features:
-    return smooth(Features.of(faces, space), faces.ticks, window)
+def _smoothed_features(model: Recognisers, faces: Faces) -> Features:
+    return smooth(model.features(faces), faces.ticks, model.window)
 
 
 def _labels(classifier: ConformalSVC, features: Features) -> IntArray:

@@ -11,13 +11,16 @@ from engine.drawing import draw_face
 from engine.face.faces import SWARM_POINTS, Faces
 from engine.face.reader import FaceReader
 from engine.features.descriptors import DESCRIPTORS
+from engine.features.prior import default_prior
 from engine.versions import VERSIONS
 
 HEIGHT, WIDTH = 104, 96
 FEATURES = {
-    1: {
+    2: {
         "brightness": [29952, 79.65434, 0.0049, -0.00476, 0.00229],
         "guided": [5676, 39.63479, -0.16042, -0.7051, 0.92446],
+        "circumstances": [302720, -0.1749, -0.01134, -0.01231, 0.05074],
+        "expressions": [75680, 0.10826, 0.023, 0.00409, 0.00948],
         "swarm points": [14, 625.92583, 8.51269, -13.99932, -98.0944],
     }
 }
@@ -45,7 +48,8 @@ def features():
     points = random.uniform(0, WIDTH, (3, 468, 3)).astype(np.float32)
     faces = Faces(np.arange(3), images, points, *[np.zeros(3)] * 5)
     found = {name: fingerprint(describe(faces)) for name, describe in DESCRIPTORS.items()}
-    return found | {"swarm points": fingerprint(SWARM_POINTS)}
+    prior = {name: fingerprint(array) for name, array in default_prior().to_arrays().items()}
+    return found | prior | {"swarm points": fingerprint(SWARM_POINTS)}
 
 
 def reading(weights, folder):

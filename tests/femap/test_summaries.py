@@ -49,7 +49,7 @@ def test_blinks_and_single_frames_neither_make_nor_break_an_episode(script, expe
 
 def test_an_episode_has_its_peak_and_says_if_it_is_a_guess():
     (episode,) = analysed(predictions("..hHHH")).episodes("svm")
-    assert (episode.peak, episode.peak_intensity, episode.unfamiliar) == (3, 0.75, True)
+    assert (episode.peak, episode.peak_intensity, episode.status) == (3, 0.75, "unfamiliar")
 
 
 def test_a_blink_is_never_the_peak_but_eyes_held_shut_can_be():

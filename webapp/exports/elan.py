@@ -28,7 +28,7 @@ def elan_file(analysis: StoredAnalysis) -> bytes:
 
     tiers = {
         method: [
-            (e.start, e.end, f"{e.label} (unfamiliar)" if e.unfamiliar else e.label)
+            (e.start, e.end, e.label if e.status == "ok" else f"{e.label} ({e.status})")
             for e in opened.episodes(method)
         ]
         for method in METHODS

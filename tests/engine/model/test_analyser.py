@@ -126,7 +126,7 @@ def test_baselines_and_every_tau_read_the_same_faces(learnt, drawn, drawn_visit)
     faces = drawn_visit["surprise"]
     plain = baseline_labels(model, faces)
     runs = [faces, faces.take(slice(0))]
-    by_tau = labels_by_tau(drawn, model.space, categories_of(leaves), DEFAULT, 0, runs)
+    by_tau = labels_by_tau(drawn, model, categories_of(leaves), DEFAULT, 0, runs)
 
     assert {model.labels[code] for codes in plain.values() for code in codes} == {"surprise"}
     assert tuple(by_tau) == TAUS
