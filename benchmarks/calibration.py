@@ -13,9 +13,8 @@ import numpy as np
 
 from benchmarks.figures import Figure, Report
 from benchmarks.rig import browser, installed, peak_megabytes, timed, train_p01
-from engine import archive
-from engine.face.faces import Faces
 from femap.face_store import FaceStore
+from femap.files import checksum_of
 from tests.support.installation import Installation, descendants
 from tests.support.steps import button
 from tests.support.visitor import Visitor
@@ -32,9 +31,9 @@ def repeat_faces(installation: Installation, subject_id: str, times: int) -> int
     random = np.random.default_rng(0)
     for row in installation.sql("SELECT id, reading FROM recording"):
         folder = installation.data / "subjects" / subject_id / row.id / f"faces-{row.reading}"
-        faces = Faces.from_arrays(archive.unpack(folder / "00000000.npz"))
-        store = FaceStore(folder)
-        store.add(faces)
+        store = FaceStore(folder, {"00000000.npz": checksum_of(folder / "00000000.npz")})
+        (faces,) = store.batches()
+        faces = replace(faces, portraits=np.array([*store.portraits(faces.ticks).values()]))
         for lap in range(1, times):
             grainy = (faces.images + random.integers(-3, 4, faces.images.shape)).clip(0, 255)
             ticks = faces.ticks + lap * len(faces)

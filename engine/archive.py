@@ -18,12 +18,13 @@ def pack(arrays: Arrays) -> bytes:
 
 
 def unpack(source: bytes | Path, *names: str) -> Arrays:
-    """The named arrays, or all of them."""
+    """Those of the named arrays and parts that it has, or all of them."""
     file = io.BytesIO(source) if isinstance(source, bytes) else source
     with np.load(file, allow_pickle=False) as archive:
         if archive["format"] > FORMAT:
             raise InputError("This was stored by a newer FEMap Lab. Upgrade to open it.")
-        return {name: archive[name] for name in names or archive.files if name != "format"}
+        wanted = (n for n in archive.files if not names or {n, n.partition(".")[0]} & {*names})
+        return {name: archive[name] for name in wanted if name != "format"}
 
 
 def nest(prefix: str, arrays: Arrays) -> Arrays:

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future
@@ -44,6 +45,8 @@ def pool() -> Executor:
     # Unlike multiprocessing, loky does not run the caller's script again in each process.
     from loky import get_reusable_executor
 
+    # It warns when an idle process leaves just as work comes, although it starts another.
+    warnings.filterwarnings("ignore", "A worker stopped while", UserWarning)
     executor: Executor = get_reusable_executor(
         process_count(),
         timeout=_IDLE_SECONDS,

@@ -1,9 +1,10 @@
 """A reading's aligned faces on disk, in batches named after their first tick."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -11,11 +12,12 @@ import numpy as np
 
 from engine import archive
 from engine.errors import InputError
+from engine.face import compression
 from engine.face.faces import Faces
-from engine.types import Arrays, IntArray, Progress, ignore_progress
+from engine.types import Arrays, BoolArray, IntArray, Progress, ignore_progress
 from femap import files
 
-_FOR_MODELS = [field.name for field in fields(Faces) if field.name != "portraits"]
+_PLAIN = ("ticks", "frame_points", "pose", "widths", "usable")
 
 
 class DamagedFaces(InputError):
@@ -34,7 +36,13 @@ class FaceStore:
     checksums: dict[str, str] = field(default_factory=dict)
 
     def add(self, faces: Faces) -> None:
-        self._write(f"{faces.ticks[0]:08d}.npz", archive.pack(faces.to_arrays()))
+        """Pass the faces as they were read. They come back as their `aligned` gives them."""
+        arrays = {name: getattr(faces, name) for name in _PLAIN} | {
+            "point_steps": compression.pack_points(faces.points),
+            **archive.nest("images", _joined(compression.pack_images(faces.images))),
+            **archive.nest("portraits", _joined(compression.pack_portraits(faces.portraits))),
+        }
+        self._write(f"{faces.ticks[0]:08d}.npz", archive.pack(arrays))
 
     def add_candidates(self, portraits: list[bytes]) -> None:
         """Only several people need telling apart."""
@@ -57,11 +65,10 @@ class FaceStore:
         """The faces from tick `start` up to `end`, without portraits. No batch is empty."""
         last = np.inf if end is None else end - 1
         names = self._between(start, last)
-        for done, faces in enumerate(map(self._faces, names)):
+        for done, name in enumerate(names):
             progress(done / len(names))
-            wanted = (faces.ticks >= start) & (faces.ticks <= last)
-            if wanted.any():
-                yield faces if wanted.all() else faces.take(wanted)
+            if faces := self._faces(name, lambda ticks: (ticks >= start) & (ticks <= last)):
+                yield faces
 
     def usable(self, start: int, end: int | None) -> "StoredFaces":
         """Those from tick `start` up to `end` that are fit for training."""
@@ -71,16 +78,21 @@ class FaceStore:
         return StoredFaces(self, ticks[(ticks >= start) & (ticks <= last)])
 
     def at(self, ticks: IntArray) -> Faces:
-        found = map(self._faces, self._holding(ticks))
-        return Faces.concatenate([faces.take(np.isin(faces.ticks, ticks)) for faces in found])
+        names = self._holding(ticks)
+        return Faces.concatenate([self._faces(n, lambda own: np.isin(own, ticks)) for n in names])
 
     def portraits(self, ticks: Collection[int]) -> dict[int, bytes]:
         """The JPEGs of those ticks that have a face."""
-        found = {}
+        found: dict[int, bytes] = {}
         for name in self._holding(np.array(list(ticks))):
             arrays = self._arrays(name, "ticks", "portraits")
-            for index in np.flatnonzero(np.isin(arrays["ticks"], list(ticks))):
-                found[int(arrays["ticks"][index])] = bytes(arrays["portraits"][index])
+            places = np.flatnonzero(np.isin(arrays["ticks"], list(ticks)))
+            if "portraits" in arrays:  # stored by 0.1.0
+                jpegs = list(map(bytes, arrays["portraits"][places]))
+            else:
+                packets = _split(archive.part("portraits", arrays))
+                jpegs = compression.unpack_portraits(packets, places)
+            found |= zip(arrays["ticks"][places].tolist(), jpegs, strict=True)
         return found
 
     def candidate(self, number: int) -> bytes | None:
@@ -120,9 +132,22 @@ class FaceStore:
         with self._checked(name) as path:
             return archive.unpack(path, *wanted)
 
-    def _faces(self, name: str) -> Faces:
-        arrays = self._arrays(name, *_FOR_MODELS)
-        return Faces(**arrays, portraits=np.zeros(len(arrays["ticks"]), "S1"))
+    def _faces(self, name: str, is_wanted: Callable[[IntArray], BoolArray]) -> Faces:
+        arrays = self._arrays(name, *_PLAIN, "images", "points", "point_steps")
+        places = np.flatnonzero(is_wanted(arrays["ticks"]))
+        if "images" in arrays:  # stored by 0.1.0
+            jpegs = compression.pack_images(arrays["images"][places])
+            points = compression.rounded(arrays["points"][places])
+        else:
+            every = _split(archive.part("images", arrays))
+            jpegs = [every[place] for place in places]
+            points = compression.unpack_points(arrays["point_steps"], len(every))[places]
+        return Faces(
+            **{name: arrays[name][places] for name in _PLAIN},
+            images=compression.unpack_images(jpegs),
+            points=points,
+            portraits=np.zeros(len(places), "S1"),
+        )
 
 
 @dataclass(frozen=True)
@@ -137,6 +162,16 @@ class StoredFaces:
 
     def take(self, index: IntArray) -> Faces:
         return self.store.at(self.ticks[index])
+
+
+def _joined(pieces: Sequence[bytes]) -> Arrays:
+    ends = np.cumsum(list(map(len, pieces)), dtype=np.int32)
+    return {"bytes": np.frombuffer(b"".join(pieces), np.uint8), "ends": ends}
+
+
+def _split(joined: Arrays) -> list[bytes]:
+    data, ends = joined["bytes"].tobytes(), joined["ends"].tolist()
+    return [data[start:end] for start, end in pairwise([0, *ends])]
 
 
 def _first_tick(name: str) -> int:

@@ -56,7 +56,7 @@ def answer(
             "measures": {name: None if np.isnan(x) else x for name, x in numbers.items()},
         }
     if face and model and analyser:
-        predictions = analyser.feed(face)
+        predictions = analyser.feed(face.aligned)
         analysis = model.analysis(predictions, range(tick, tick + 1))
         found["status"] = analysis.status.item()
         if predictions.readable.item():

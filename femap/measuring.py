@@ -150,7 +150,9 @@ class MeasuredFile(ExitStack):
         self._options, self._person = options, person
         rate = options.rate if options.rate == "native" else options.rate * options.ticks_a_row
         known = person.appearance if person else None
-        self._reader = EveryoneReader(path, weights, limits=limits, known=known, rate=rate)
+        self._reader = EveryoneReader(
+            path, weights, limits=limits, known=known, rate=rate, portraits=False
+        )
         self._people: list[Measurements] = []
         self._meshes: dict[int, IO[bytes]] = {}
         self._sampler = FaceSampler()

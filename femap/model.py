@@ -158,7 +158,7 @@ class Model:
         reading = read_faces(
             path,
             weights,
-            lambda faces: parts.append(analyser.feed(faces)),
+            lambda faces: parts.append(analyser.feed(faces.aligned)),
             progress,
             known=self.appearance,
             limits=limits,

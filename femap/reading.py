@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.face.faces import Faces
+from engine.face.faces import FacesInFrame
 from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights, default_folder, ensure_weights
 from engine.identity import FaceSample, FaceSampler
@@ -72,18 +72,21 @@ def models_folder(given: Path | None = None) -> Path:
 def read_faces(
     path: Path,
     weights: FaceWeights,
-    take: Callable[[Faces], object],
+    take: Callable[[FacesInFrame], object],
     progress: Progress,
     *,
     limits: VideoLimits = DEFAULT_LIMITS,
     known: FloatArray | None = None,
     choice: int | None = None,
+    portraits: bool = False,
 ) -> Reading:
     """Hand each batch to `take` and keep none, so that memory does not grow with the video."""
-    reader = FaceReader(path, weights, limits=limits, known=known, choice=choice)
+    reader = FaceReader(
+        path, weights, limits=limits, known=known, choice=choice, portraits=portraits
+    )
     meter, sampler, parts = QualityMeter(), FaceSampler(), [Measurements.none()]
     for faces in reader.batches_in_frame(progress):
-        take(faces.aligned)
+        take(faces)
         meter.add(faces)
         sampler.add(faces)
         parts.append(Measurements.of(faces, *reader.clock.at(faces.ticks)))

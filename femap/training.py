@@ -227,7 +227,7 @@ def _read_all(
             known = known_appearance(reading for _, reading in read.values())
             with naming(path):
                 share = part_of(progress, number, len(by_checksum))
-                reading = read_faces(path, weights, store.add, share, known=known)
+                reading = read_faces(path, weights, store.add, share, known=known, portraits=True)
                 if cause := notes.refusal(reading.quality.faces, reading.quality.usable):
                     raise InputError(cause)
             frames += reading.quality.usable

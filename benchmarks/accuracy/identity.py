@@ -75,4 +75,6 @@ def _known(files: Iterable[Path]) -> KnownFace:
 @cache
 def _read(file: Path) -> tuple[list[Faces], Reading]:
     batches: list[Faces] = []
-    return batches, read_faces(file, face_weights(), batches.append, ignore_progress)
+    return batches, read_faces(
+        file, face_weights(), lambda f: batches.append(f.aligned), ignore_progress
+    )

@@ -98,7 +98,9 @@ class Attempt:
         if file not in self._read:
             store = FaceStore(Path(tempfile.mkdtemp(dir=_folder.name)))
             known = known_appearance(reading for _, reading in self._read.values())
-            reading = read_faces(file, face_weights(), store.add, ignore_progress, known=known)
+            reading = read_faces(
+                file, face_weights(), store.add, ignore_progress, known=known, portraits=True
+            )
             self._read[file] = store, reading
         return self._read[file][0]
 

@@ -37,8 +37,8 @@ class Evidence:
     frames: int = 0
     _first: FloatArray | None = None
 
-    def add(self, face: Detection) -> None:
-        now = face.appearance
+    def add(self, now: FloatArray) -> None:
+        """Take the face's signature in one more frame."""
         self._first = now if self._first is None else self._first
         self.frames += 1
         self.has_moved = self.has_moved or edge_difference(now, self._first) > _MOVED
@@ -71,7 +71,7 @@ class Candidate:
 
     def update(self, face: Detection) -> None:
         self.track.update(face)
-        self.evidence.add(face)
+        self.evidence.add(face.appearance)
 
 
 def find_candidates(

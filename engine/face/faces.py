@@ -1,12 +1,13 @@
 """The aligned faces of one person in a recording: the input of all later steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.face.alignment import EXPRESSION_WINDOW, HEAD_WIDTH
+from engine.face.compression import pack_images, rounded, unpack_images
 from engine.records import ByTick
 from engine.types import BoolArray, FloatArray, ImageArray, IntArray
 
@@ -92,4 +93,6 @@ class FacesInFrame(Faces):
 
     @property
     def aligned(self) -> Faces:
-        return Faces.from_arrays(self.to_arrays())
+        """What a model reads: the faces exactly as they would be after being stored."""
+        images, points = unpack_images(pack_images(self.images)), rounded(self.points)
+        return replace(Faces.from_arrays(self.to_arrays()), images=images, points=points)

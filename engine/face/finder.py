@@ -112,7 +112,9 @@ class FaceFinder:
         # Require a clear face, or a false detection could be followed in place of the subject.
         return faces if any(face.clear for face in faces) else []
 
-    def measure(self, picture: Picture, face: Detection, tick: int, eyes: EyeCache) -> FacesInFrame:
+    def measure(
+        self, picture: Picture, face: Detection, tick: int, eyes: EyeCache, portrait: bool = False
+    ) -> FacesInFrame:
         """A detection's aligned image, landmarks and pose, as a record of length 1.
 
         It shares no network with the other methods, so one other thread may call it meanwhile.
@@ -129,7 +131,7 @@ class FaceFinder:
             images=np.array([grey], np.uint8),
             points=np.array([alignment.place(points, EXPRESSION_WINDOW)], np.float32),
             frame_points=np.array([points[SWARM_POINTS, :2] / (width, height)], np.float32),
-            portraits=np.array([take_portrait(picture, alignment)]),
+            portraits=np.array([take_portrait(picture, alignment) if portrait else b""]),
             pose=np.array([alignment.pose], np.float32),
             widths=np.array([alignment.width], np.float32),
             usable=np.array([face.usable]),
@@ -148,9 +150,9 @@ class Orientation:
         turns: the anticlockwise quarter turns that set it upright; None until a face is seen.
     """
 
-    def __init__(self, finder: FaceFinder) -> None:
+    def __init__(self, finder: FaceFinder, turns: int | None = None) -> None:
         self._finder = finder
-        self.turns: int | None = None
+        self.turns = turns
 
     def upright(self, images: Iterable[tuple[int, ImageArray]]) -> Iterator[tuple[int, Picture]]:
         for count, (tick, image) in enumerate(images):

@@ -22,13 +22,13 @@ def take_portrait(picture: Picture, alignment: Alignment) -> bytes:
     # Judge exposure by the highlights, since the mean depends on skin tone.
     levels = np.sort(np.maximum.reduce(cv2.split(portrait[_FEATURES])), axis=None, kind="stable")
     gain = min(_MAX_GAIN, _HIGHLIGHT / max(1, int(levels[int(0.97 * len(levels))])))
-    return _encode(np.asarray(cv2.convertScaleAbs(portrait, alpha=gain)) if gain > 1 else portrait)
+    return encode(np.asarray(cv2.convertScaleAbs(portrait, alpha=gain)) if gain > 1 else portrait)
 
 
 def blend(portraits: Sequence[bytes], weights: FloatArray) -> bytes:
     """The weighted mean of one or more portraits, as a JPEG. The weights need not sum to 1."""
     images = np.array([decode(portrait) for portrait in portraits])
-    return _encode(np.average(images, axis=0, weights=weights).round().astype(np.uint8))
+    return encode(np.average(images, axis=0, weights=weights).round().astype(np.uint8))
 
 
 def decode(portrait: bytes) -> ImageArray:
@@ -36,5 +36,5 @@ def decode(portrait: bytes) -> ImageArray:
     return np.asarray(cv2.imdecode(np.frombuffer(portrait, np.uint8), cv2.IMREAD_COLOR), np.uint8)
 
 
-def _encode(image: ImageArray) -> bytes:
+def encode(image: ImageArray) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()

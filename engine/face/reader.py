@@ -14,14 +14,13 @@ from engine.face.candidates import (
     likeliest,
     waiting_for,
 )
-from engine.face.eyelids import EyeCache
 from engine.face.faces import Faces, FacesInFrame
 from engine.face.finder import FaceFinder, Orientation
+from engine.face.following import FollowedFace, Follower, Task
 from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from engine.face.weights import FaceWeights
 from engine.types import FloatArray, Progress, ignore_progress
-from engine.video.ahead import read_ahead
 from engine.video.faults import Faults
 from engine.video.frames import DEFAULT_LIMITS, RATE, Clock, Frames, Rate, VideoLimits
 
@@ -33,7 +32,7 @@ class FaceReader:
 
     It follows candidate number `choice`, else the one most like the `known` appearance, even if
     they come a little later, else the largest and most central of the first faces. A face that
-    moves goes before a photo.
+    moves goes before a photo. Without `portraits`, which take time, the faces have empty ones.
 
     Attributes, set once `batches` is exhausted:
         ticks: how many ticks the recording has, with or without a face.
@@ -58,7 +57,9 @@ class FaceReader:
         known: FloatArray | None = None,
         choice: int | None = None,
         rate: Rate = RATE,
+        portraits: bool = True,
     ) -> None:
+        self._portraits = portraits
         self._rate = rate
         self._path = path
         self._weights = weights
@@ -85,7 +86,7 @@ class FaceReader:
         batch: list[FacesInFrame] = []
         with closing(self._subject(finder, progress)) as faces:
             for face in faces:
-                batch.append(face)
+                batch.append(face.face)
                 if len(batch) == BATCH_SIZE:
                     yield FacesInFrame.concatenate(batch)
                     batch = []
@@ -104,7 +105,7 @@ class FaceReader:
 
     def _subject(
         self, finder: FaceFinder, progress: Progress
-    ) -> Generator[FacesInFrame, None, None]:
+    ) -> Generator[FollowedFace, None, None]:
         """Follow the right person. A recording that shows nobody else is decoded only once."""
         tracker, candidates = Tracker(finder, known=self._known), list[Candidate]()
         evidence = Evidence(self._known)
@@ -142,27 +143,23 @@ class FaceReader:
 
     def _follow(
         self, finder: FaceFinder, tracker: Tracker, evidence: Evidence, progress: Progress
-    ) -> Generator[FacesInFrame, None, None]:
+    ) -> Generator[FollowedFace, None, None]:
         """The faces one by one. Each is added to `evidence` first."""
-        eyes: EyeCache = {}
-        # Decoding, following and measuring each have a thread.
+        task = Task(self._path, self._weights, self._limits, self._rate, self._portraits)
+        follower = Follower(task, finder, self._orientation, tracker)
         with (
             Frames(self._path, self._limits) as frames,
-            closing(read_ahead(frames.sample(self._rate))) as images,
-            closing(
-                read_ahead((t, p, tracker.locate(p)) for t, p in self._orientation.upright(images))
-            ) as seen,
+            closing(follower.faces(frames, progress)) as faces,
         ):
-            self.clock = frames.clock
-            for tick, picture, face in seen:
-                progress(frames.share(self.clock.seconds[tick]))
-                if face:
-                    evidence.add(face)
-                    yield finder.measure(picture, face, tick, eyes)
+            for each in faces:
+                self.clock = follower.clock
+                evidence.add(each.appearance)
+                yield each
+        self.clock = follower.clock
         self._describe(frames)
 
     def _describe(self, frames: Frames) -> None:
-        self.ticks, self.missing_seconds = frames.ticks, frames.missing_seconds
+        self.ticks, self.missing_seconds = len(self.clock.frames), frames.missing_seconds
         self.faults, self.size = frames.faults, (frames.info.width, frames.info.height)
 
     def _find_candidates(
@@ -178,22 +175,25 @@ class FaceReader:
 
 
 def _unless_mistaken(
-    faces: Iterator[FacesInFrame], tracker: Tracker, evidence: Evidence
-) -> Generator[FacesInFrame, None, bool]:
+    faces: Iterator[FollowedFace], tracker: Tracker, evidence: Evidence
+) -> Generator[FollowedFace, None, bool]:
     """All the faces, or none and False if someone else in view may be the subject instead."""
 
-    def has_rival() -> bool:
+    def has_rival(saw_newcomer: bool) -> bool:
         if evidence.is_photo:
-            return tracker.saw_newcomer or len(tracker.candidates) > 1
-        return tracker.saw_newcomer and not evidence.is_like_known
+            return saw_newcomer or len(tracker.candidates) > 1
+        return saw_newcomer and not evidence.is_like_known
 
     held = []
     for face in faces:
         held.append(face)
-        if evidence.is_enough or len(held) >= SEARCH_TICKS or has_rival():
+        if has_rival(face.saw_newcomer):
+            return False
+        if evidence.is_enough or len(held) >= SEARCH_TICKS:
             break
-    if has_rival():
-        return False
+    else:
+        if has_rival(tracker.saw_newcomer):
+            return False
     yield from held
     yield from faces
     return True

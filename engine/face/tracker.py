@@ -44,7 +44,7 @@ class Tracker:
         self.chosen = 0
         self.saw_newcomer = False
         self._finder = finder
-        self._known = known
+        self.known = known
         self._choice = choice
 
     def step(self, image: ImageArray, tick: int = 0) -> FacesInFrame | None:
@@ -69,6 +69,25 @@ class Tracker:
             self.state.subject = Track.start(face)
         return face
 
+    def likeliest_first(self, picture: Picture, usual: FloatArray) -> list[Detection]:
+        """The frame's faces, by their likeness to a signature. It changes no state."""
+        faces = self._finder.first_faces(picture, sweep=True)
+        return sorted(faces, key=lambda face: difference(face.appearance, usual))
+
+    def restart(self, faces: list[Detection]) -> bool:
+        """In place of `locate`: forget all but these faces, if the first is clearly the subject."""
+        if not (faces and faces[0].usable):
+            return False
+        face, *others = faces
+        if subject := self.state.subject:
+            continues = subject.continues_as(face) and self._is_subject(face, subject)
+            if not continues or face.mouth.hides(subject.mouth):
+                return False
+            self._note_bystanders(others)
+        bystanders = list(map(Track.start, others[:MAX_BYSTANDERS]))
+        self.state = TrackerState(Track.start(face), bystanders, frames=1)
+        return True
+
     def _begin(self, picture: Picture) -> Detection | None:
         faces = self._finder.first_faces(picture, sweep=self._due(SWEEP_EVERY))
         if not faces:
@@ -84,8 +103,8 @@ class Tracker:
             if not 0 <= self._choice < len(faces):
                 raise InputError(f"The chosen face is not among the {len(faces)} that were found.")
             return self._choice
-        if self._known is not None:
-            costs = [difference(face.appearance, self._known) for face in faces]
+        if self.known is not None:
+            costs = [difference(face.appearance, self.known) for face in faces]
         else:
             costs = [-prominence(face.region, picture.whole) for face in faces]
         return costs.index(min(costs))
@@ -98,7 +117,7 @@ class Tracker:
             windows = [picture.whole, *self._surroundings(self.state.bystanders)]
             if self._due(_FULL_SCAN_EVERY):
                 # If this may be someone else, the subject may be a small face behind them.
-                is_like = self._known is None or difference(subject.usual, self._known) < LIKE_KNOWN
+                is_like = self.known is None or difference(subject.usual, self.known) < LIKE_KNOWN
                 windows += tiles(picture, _RIVAL_WIDTH * face.alignment.width if is_like else 0)
             self._note_bystanders(self._finder.search(picture, windows, besides=[face.region]))
         return face

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator, Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,9 +11,10 @@ from av.container import InputContainer
 from av.video.frame import PictureType, VideoFrame
 from av.video.stream import VideoStream
 
+from engine.video.cuts import Cut
 from engine.video.damage import DamageTracker, SentPacket
 from engine.video.lengths import file_seconds, picture_seconds, start_seconds
-from engine.video.packets import BROADCAST_FORMATS, Packets
+from engine.video.packets import BROADCAST_FORMATS, STEADY_FORMATS, Packets
 from engine.video.skipping import (
     H264_REACH,
     Need,
@@ -30,7 +32,6 @@ _MAX_STEP_BACK = 0.5
 """A larger step back in the time stamps is a new clock, as where two files were joined."""
 _MAX_BROADCAST_STEP = 3600.0
 """In broadcast formats, whose clock may restart anywhere, a larger step forward is one too."""
-_STEADY_FORMATS = ("mov", "matroska")  # their packets state when they are shown
 _MAX_HELD_FRAMES = 4
 
 
@@ -66,6 +67,8 @@ class Decoder:
         self._codec = stream.codec_context
         self._broadcast = container.format.name in BROADCAST_FORMATS
         self._is_h264 = self._codec.name == "h264"
+        self._path = path
+        self._first_stamp: int | None = None
         self._picture_seconds = picture_seconds(container, stream)
         self._damage = DamageTracker(self._codec.thread_count)
         self._damaged_stamps: list[float] = []
@@ -79,15 +82,23 @@ class Decoder:
         self.restarts: list[float] = []
         self.last_gap: Gap | None = None
 
+    def from_cut(self, cut: Cut) -> "Decoder":
+        """After the first frame: a decoder to use instead, with the same times and numbers."""
+        self._container.seek(cut.stamp, stream=self._stream)
+        later = Decoder(self._container, self._stream, self._path)
+        later._origin, later._first_stamp, later._passed = self._origin, cut.stamp, cut.frame
+        later.seconds = self._to_seconds(cut.stamp) - (self._origin or 0)
+        return later
+
     def skip_between_ticks(self, rate: float) -> None:
         """From now on, skip frames that no tick samples and that no other frame refers to."""
         # In HEVC, a frame that is marked as no reference may still be one for a higher layer.
-        steady_h264 = self._is_h264 and self._container.format.name.startswith(_STEADY_FORMATS)
+        steady_h264 = self._is_h264 and self._container.format.name.startswith(STEADY_FORMATS)
         if steady_h264 or (self._codec.codec.intra_only and not self._broadcast):
             self._tick_rate = rate
 
     def __iter__(self) -> Generator[TimedFrame, None, None]:
-        previous, lost_frames = 0.0, 0
+        previous, lost_frames = self.seconds, 0
         for frame in self._whole_frames():
             seconds = self._place(self._stamp(frame), previous)
             gap = self._gap_before(seconds, previous)
@@ -186,7 +197,7 @@ class Decoder:
         yield from held
 
     def _frames(self) -> Iterator[VideoFrame]:
-        packets = with_neighbours(iter(self.packets), H264_REACH if self._is_h264 else 1)
+        packets = with_neighbours(self._packets(), H264_REACH if self._is_h264 else 1)
         judged = ((packet, self._is_spare(packet, stamps)) for packet, stamps in packets)
         for packet, need in needs(judged, lambda p: not self._is_h264 or is_h264_idr(p)):
             if need != Need.PICTURE:
@@ -197,6 +208,13 @@ class Decoder:
                 self._damage.sent(packet, packet.pts in self.packets.after_loss)
                 yield from self._decode(packet, "NONREF" if need == Need.REFERENCE else "DEFAULT")
         yield from self._decode(None, "DEFAULT")  # drains the decoder
+
+    def _packets(self) -> Iterator[av.Packet]:
+        if (first := self._first_stamp) is None:
+            return iter(self.packets)
+        # A seek may land early, and an open GOP's first frames are built on the one before.
+        later = dropwhile(lambda packet: packet.pts != first, self.packets)
+        return (packet for packet in later if (packet.pts or 0) >= first)
 
     def _decode(
         self, packet: av.Packet | None, skip: Literal["DEFAULT", "NONREF"]

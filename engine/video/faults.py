@@ -34,6 +34,10 @@ class Faults:
     def unseen(self) -> list[Stretch]:
         return sorted(self.dropouts + self.damaged)
 
+    @property
+    def is_whole(self) -> bool:
+        return not (self.unseen or self.restarts)
+
     def notes(self, rate: float) -> list[str]:
         def stretches(ticks: list[Stretch]) -> str:
             return _listed([f"from {a / rate:.1f} to {b / rate:.1f} s" for a, b in ticks])

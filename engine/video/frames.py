@@ -16,6 +16,7 @@ from av.video.frame import VideoFrame
 from engine.errors import InputError
 from engine.types import FloatArray, ImageArray, IntArray
 from engine.video.container import CUT_OFF, open_video, video_tracks
+from engine.video.cuts import Cut
 from engine.video.decoder import Decoder, Gap, TimedFrame
 from engine.video.faults import Faults
 from engine.video.lengths import counted_seconds
@@ -76,6 +77,13 @@ class Clock:
         seconds, frames = [self.seconds[i] for i in places], [self.frames[i] for i in places]
         return np.array(seconds, float), np.array(frames, int)
 
+    def since(self, tick: int) -> "Clock":
+        return Clock(self.seconds[tick:], self.frames[tick:], self.damaged[tick:])
+
+    def continue_with(self, later: "Clock", tick: int) -> None:
+        self.seconds[tick:], self.frames[tick:] = later.seconds, later.frames
+        self.damaged[tick:] = later.damaged
+
 
 def probe(path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> VideoInfo:
     """Decode one frame, or raise an `InputError` that names the cause. File names are ignored."""
@@ -118,6 +126,16 @@ class Frames:
     def ticks(self) -> int:
         """Once sampled, how many ticks the recording has."""
         return len(self.clock.frames)
+
+    def seek(self, cut: Cut, tick: int) -> bool:
+        """Before sampling: begin at `tick`, the first after `cut`. False if no frame is there."""
+        self._later.close()
+        self._decoder = self._decoder.from_cut(cut)
+        self._later = self._resources.enter_context(closing(iter(self._decoder)))
+        self.clock = Clock(array("d", [0]) * tick, array("i", [-1]) * tick, bytearray(tick))
+        first = next(self._later, None)
+        self._first = first or self._first
+        return first is not None
 
     def sample(
         self, rate: Rate = RATE, max_side: int | None = None

@@ -8,6 +8,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 BROADCAST_FORMATS = ("mpegts", "mpeg")  # camcorders' too; their clock may restart anywhere
+STEADY_FORMATS = ("mov", "matroska")  # their packets state when they are shown
 
 _MATROSKA_OVERHEAD, _BROADCAST_OVERHEAD = 256, 4096  # bytes between two packets
 _BROADCAST_HOLE = 0.05  # of the file; padding leaves smaller holes between packets

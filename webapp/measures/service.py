@@ -90,7 +90,7 @@ def measure_when_idle() -> None:
 def measure_again(recording: Recording, run: Run) -> None:
     """From the original. The stored faces, and all that was made from them, stay as they are."""
     reading, followed = recording.reading, recording.same_face
-    found = read_original(recording, followed, lambda faces: None, run)
+    found = read_original(recording, followed, run)
     begin_change(run.subject_id)
     if recording.reading == reading:
         recording.keep_measurements(found)

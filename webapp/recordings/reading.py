@@ -1,6 +1,5 @@
 """The jobs that decode a stored recording: reading its faces, and making its preview."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,6 @@ from sqlalchemy import select
 
 from engine import archive
 from engine.errors import InputError
-from engine.face.faces import Faces
 from engine.types import FloatArray, IntArray
 from engine.versions import VERSIONS
 from engine.video.preview import write_preview
@@ -44,14 +42,22 @@ def check_original(recording: Recording, run: Run) -> None:
 
 
 def read_original(
-    recording: Recording, choice: int | None, take: Callable[[Faces], object], run: Run
+    recording: Recording, choice: int | None, run: Run, store: FaceStore | None = None
 ) -> Reading:
     known = known_appearance(recording.subject_id, besides=recording)
     check_original(recording, run)
     weights = face_weights(settings().models_dir, lambda: run.stage(DOWNLOADING, 0, 0))
     progress, limits = run.stage("Following the face"), settings().video_limits
-    path = recording.original
-    return read_faces(path, weights, take, progress, limits=limits, known=known, choice=choice)
+    return read_faces(
+        recording.original,
+        weights,
+        store.add if store else lambda _: None,
+        progress,
+        limits=limits,
+        known=known,
+        choice=choice,
+        portraits=store is not None,
+    )
 
 
 def read_into(
@@ -61,7 +67,7 @@ def read_into(
     with suppress(FileNotFoundError):  # the original is gone too, which gets a clear message
         storage.make_folder(folder)
     store = FaceStore(folder)
-    reading = read_original(recording, choice, store.add, run)
+    reading = read_original(recording, choice, run, store)
     store.add_candidates(reading.candidates)
     return reading, store
 
