@@ -10,7 +10,7 @@ from webapp.app import create_app
 from webapp.database import db
 from webapp.settings import Settings
 from webapp.subjects.models import Subject
-from webapp.workers.runner import run_jobs
+from webapp.workers.inline import run_jobs
 
 
 @contextmanager

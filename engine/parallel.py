@@ -1,15 +1,16 @@
 """One pool of helper processes, for the parts of a long recording and for batches of files."""
 
 import os
+import signal
 import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from engine.errors import SetupError
 
@@ -27,6 +28,7 @@ _SETTING = "FEMAP_PROCESSES"
 _CORES_EACH = 2  # a reading decodes, follows and measures in threads of its own
 _IDLE_SECONDS = 20
 _WATCH_SECONDS = 0.25
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def process_count() -> int:
@@ -40,34 +42,58 @@ def process_count() -> int:
     return int(given)
 
 
-def pool() -> Executor:
-    """Its processes start no helpers themselves, and leave when idle or orphaned."""
-    # Unlike multiprocessing, loky does not run the caller's script again in each process.
-    from loky import get_reusable_executor
+def forgo_helpers() -> None:
+    os.environ[_SETTING] = "1"
 
-    # It warns when an idle process leaves just as work comes, although it starts another.
-    warnings.filterwarnings("ignore", "A worker stopped while", UserWarning)
-    executor: Executor = get_reusable_executor(
-        process_count(),
-        timeout=_IDLE_SECONDS,
-        initializer=_serve,
-        initargs=(os.getpid(),),
-        env=dict.fromkeys((*THREAD_POOLS, _SETTING), "1"),
-    )
-    return executor
+
+class _Pool(Executor):
+    """Starts its processes when needed, and anew after a death or a shutdown.
+
+    loky's own reusable executor would give each thread a pool.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._executor: Any = None
+        self._size = 0
+
+    def submit(self, work: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
+        with self._lock:
+            if self._executor and self._size == process_count():
+                with suppress(BrokenExecutor), _signals_held():
+                    return self._executor.submit(work, *args, **kwargs)
+            self._executor, self._size = _new_executor(), process_count()
+            with _signals_held():
+                return self._executor.submit(work, *args, **kwargs)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """With `cancel_futures`, work that has begun is ended too."""
+        with self._lock:
+            executor, self._executor = self._executor, None
+            if executor:
+                executor.shutdown(wait, kill_workers=cancel_futures)
+
+
+_pool = _Pool()
+
+
+def pool() -> Executor:
+    """Its processes start no helpers themselves, and leave when idle or orphaned.
+
+    They ignore Ctrl-C and SIGTERM, which are for their owner to act on. When one is killed, all
+    unfinished futures raise `BrokenExecutor`.
+    """
+    return _pool
 
 
 def in_order(work: Callable[[T], R], items: Iterable[T]) -> Generator[Future[R], None, None]:
     """A future for each item. Few are begun ahead of the caller, so that results cannot pile up."""
     submitted = (pool().submit(work, item) for item in items)
     pending = deque(islice(submitted, process_count()))
-    try:
-        while pending:
-            pending.extend(islice(submitted, 1))
-            yield pending.popleft()
-    finally:
-        for future in pending:
-            future.cancel()
+    # None is cancelled: loky has queued them already, and cannot kill a pool that has one.
+    while pending:
+        pending.extend(islice(submitted, 1))
+        yield pending.popleft()
 
 
 def wait_for_exit(pid: int) -> None:
@@ -81,9 +107,44 @@ def wait_for_exit(pid: int) -> None:
             time.sleep(_WATCH_SECONDS)
 
 
+def _new_executor() -> Executor:
+    # Unlike multiprocessing, loky does not run the caller's script again in each process.
+    from loky import ProcessPoolExecutor
+
+    # It warns when an idle process leaves just as work comes, although it starts another.
+    warnings.filterwarnings("ignore", "A worker stopped while", UserWarning)
+    executor: Executor = ProcessPoolExecutor(
+        process_count(),
+        timeout=_IDLE_SECONDS,
+        initializer=_serve,
+        initargs=(os.getpid(),),
+        # A safe path keeps files in the working directory from shadowing modules.
+        env=dict.fromkeys((*THREAD_POOLS, _SETTING, "PYTHONSAFEPATH"), "1"),
+    )
+    return executor
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """A new process inherits this, or Ctrl-C during its start would print a traceback."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # starting it unblocks the signals
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _serve(owner: int) -> None:
     def leave_with_owner() -> None:
         wait_for_exit(owner)
         os._exit(1)
 
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=leave_with_owner, daemon=True).start()

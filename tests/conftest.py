@@ -41,6 +41,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
+    os.environ.setdefault("FEMAP_PROCESSES", "1")  # the same on any machine, unless a test asks
     # Work done in a test's own process must be rounded as a command rounds it.
     limit_thread_pools()
     threadpool_limits(1)  # NumPy is imported already

@@ -47,6 +47,7 @@ def create_app(
     app.config.update(
         SETTINGS=settings or Settings.from_environment(),
         SEND_JOBS=send_jobs,
+        FACTORY=create_app,  # helper processes make an app of their own
         BOOTSTRAP_SERVE_LOCAL=True,
     )
     if with_views:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flask import url_for
+from sqlalchemy import select
 
 from webapp.analyses.service import queue_analyses
 from webapp.database import db
@@ -16,7 +17,7 @@ from webapp.jobs.service import active_jobs, add_job, announce
 from webapp.labelling.service import needs_finding
 from webapp.messages import counted
 from webapp.recordings.models import Recording
-from webapp.recordings.reading import clear_leftovers
+from webapp.recordings.reading import best_known, clear_leftovers
 from webapp.recordings.service import recordings_of
 from webapp.retraining.service import adopt_if_little_changes
 from webapp.status import Status, open_jobs, status_of
@@ -33,7 +34,38 @@ WAITS_FOR: dict[str, tuple[Kind, ...]] = {
 
 
 def must_wait(job: Job) -> bool:
-    return job.kind in WAITS_FOR and bool(active_jobs(job.subject_id, *WAITS_FOR[job.kind]))
+    may_wait = job.kind == Kind.READ or job.kind in WAITS_FOR
+    return may_wait and job.id in held_back(active_jobs(job.subject_id))
+
+
+def held_back(jobs: Sequence[Job]) -> set[str]:
+    """Of a subject's active jobs, the ids of those that must wait for another."""
+    kinds = {job.kind for job in jobs}
+    held = {job.id for job in jobs if kinds.intersection(WAITS_FOR.get(job.kind, ()))}
+    readings = [job for job in jobs if job.kind == Kind.READ]
+    if len(readings) > 1:
+        later = _later_readings(readings[0].subject_id, {job.recording_id for job in readings})
+        held |= {job.id for job in readings if job.recording_id in later}
+    return held
+
+
+def _later_readings(subject_id: str, unread: set[str | None]) -> set[str]:
+    """The recordings that wait for one whose reading may change the subject's known appearance.
+
+    Otherwise which face is followed would depend on how many workers there are. Calibration goes
+    first and in turn, since each recording of it may cast doubt on the others.
+    """
+    query = select(Recording.id, ~Recording.segments.any(), Recording.choice.is_(None))
+    query = query.add_columns(Recording.created_at).filter_by(subject_id=subject_id)
+    line = sorted((*row[1:], row[0]) for row in db.session.execute(query) if row[0] in unread)
+    if not line:
+        return set()
+    is_film, is_unchosen, created_at, _ = line[0]
+    if is_film and (best := best_known(subject_id)):
+        rank = (best.choice is None, best.candidates > 1, best.created_at)
+        if rank < (is_unchosen, False, created_at):
+            return set()
+    return {recording_id for *_, recording_id in line[1:]}
 
 
 def advance(subject: Subject) -> None:

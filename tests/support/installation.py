@@ -53,7 +53,7 @@ class Installation:
         inherited = {
             k: v
             for k, v in os.environ.items()
-            if not k.startswith("FEMAP_") or k == "FEMAP_MODELS_DIR"
+            if not k.startswith("FEMAP_") or k in ("FEMAP_MODELS_DIR", "FEMAP_PROCESSES")
         }
         self.environment = inherited | {"FEMAP_DATA_DIR": str(self.data)} | variables
         self.log = folder / "log.txt"

@@ -12,7 +12,7 @@ from webapp.settings import Settings
 from webapp.subjects.models import Subject
 from webapp.subjects.service import subject_coded
 from webapp.training.service import last_trained
-from webapp.workers.runner import run_jobs
+from webapp.workers.inline import run_jobs
 
 JSON = {"Accept": "application/json"}
 

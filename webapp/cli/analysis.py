@@ -1,8 +1,10 @@
 """Commands that read new video with a model, and write a model to a file."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -11,7 +13,11 @@ import click
 from webapp.cli.shell import commit, complain, open_app, progress_bar, queue_option, reporting, say
 
 if TYPE_CHECKING:
+    from engine.face.weights import FaceWeights
+    from engine.types import Progress
+    from engine.video.frames import VideoLimits
     from femap.analysis import Analysis
+    from femap.model import Model
 
 SUFFIX = ".femap"
 
@@ -59,24 +65,35 @@ def check_output(out: Path, *inputs: Path | None) -> None:
 
 
 def _by_model_file(path: str, files: list[Path], confirm: bool) -> Iterator["Analysis"]:
+    from femap.batches import read_each
     from femap.model import load
-    from femap.names import shortest_names
-    from femap.notes import shortfall
     from femap.reading import face_weights
     from webapp.settings import Settings
 
     model, settings = load(path), Settings.from_environment()
-    weights = face_weights(settings.models_dir)
-    for file, name in zip(files, shortest_names(list(map(name_parts, files))), strict=True):
-        with reporting(str(file)):
-            with progress_bar(f"Reading {name}") as progress:
-                analysis, reading = model.read(
-                    file, weights, progress, settings.video_limits, confirmed=confirm
-                )
-            cut_off = shortfall(reading.ticks, reading.missing_seconds)
-            concerns = model.concerns(file, analysis, reading)
-            report(file, cut_off, [concern for concern in concerns if concern != cut_off])
-            yield replace(analysis, recording=name)
+    read = partial(_read, model, face_weights(settings.models_dir), settings.video_limits, confirm)
+    with closing(read_each(read, files)) as results:
+        for (file, name), result in zip(named(files).items(), results, strict=True):
+            with reporting(str(file)):
+                with progress_bar(f"Reading {name}") as progress:
+                    analysis, cut_off, concerns = result(progress)
+                report(file, cut_off, [concern for concern in concerns if concern != cut_off])
+                yield replace(analysis, recording=name)
+
+
+def _read(
+    model: "Model",
+    weights: "FaceWeights",
+    limits: "VideoLimits",
+    confirm: bool,
+    file: Path,
+    progress: "Progress",
+) -> tuple["Analysis", str | None, list[str]]:
+    from femap.notes import shortfall
+
+    analysis, reading = model.read(file, weights, progress, limits, confirmed=confirm)
+    cut_off = shortfall(reading.ticks, reading.missing_seconds)
+    return analysis, cut_off, model.concerns(file, analysis, reading)
 
 
 def _by_subject(code: str, files: list[Path], confirm: bool, queue: bool) -> Iterator["Analysis"]:
@@ -131,6 +148,14 @@ def report(file: Path, cut_off: str | None, concerns: list[str]) -> None:
 
 def _full_path(file: Path) -> str:
     return posixpath.normpath(file.absolute().as_posix())
+
+
+def named(files: Iterable[Path]) -> dict[Path, str]:
+    """Each file once, with the shortest name that tells it from the others."""
+    from femap.names import shortest_names
+
+    distinct = list(dict.fromkeys(files))
+    return dict(zip(distinct, shortest_names(list(map(name_parts, distinct))), strict=True))
 
 
 def name_parts(file: Path) -> tuple[str, ...]:

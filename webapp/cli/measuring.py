@@ -1,18 +1,29 @@
 """The command that measures any face, with no subject and no model."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from webapp.cli.analysis import check_output, name_parts, report
+from webapp.cli.analysis import check_output, named, report
 from webapp.cli.shell import progress_bar, reporting
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from collections.abc import Callable
+
+    from engine.types import Progress
+    from femap.columns import Column
+    from femap.measuring import MeasuredFile
+
+
+class MeasuredRows(NamedTuple):
+    shortfall: str | None
+    notes: list[str]
+    csv: Iterable[bytes]  # without the header
 
 
 @click.command()
@@ -45,9 +56,9 @@ def measure(
     files: tuple[Path, ...], out: Path, rate: Any, rest: Path | None, **flags: bool
 ) -> None:
     """Write the pose, gaze, blinks, speech and action units in each FILE. Nothing is stored."""
+    from femap.batches import better_divided, is_long, read_each
     from femap.columns import csv_pieces
     from femap.measuring import MeasuredFile, MeasureOptions, person_at_rest
-    from femap.names import shortest_names
     from femap.reading import face_weights
     from webapp.settings import Settings
 
@@ -58,24 +69,51 @@ def measure(
     weights, limits = face_weights(settings.models_dir), settings.video_limits
     person = person_at_rest(rest, weights, options.mirrored, limits) if rest else None
 
-    def parts() -> Iterator["pd.DataFrame"]:
-        distinct = list(dict.fromkeys(files))
-        for file, name in zip(
-            distinct, shortest_names(list(map(name_parts, distinct))), strict=True
-        ):
-            with (
-                reporting(str(file)),
-                MeasuredFile(file, weights, options, person, limits) as found,
-            ):
-                with progress_bar(f"Reading {name}") as progress:
-                    found.read(progress)
-                report(file, found.shortfall, found.notes)
-                yield from found.parts(name)
+    names = named(files)
+    opened = partial(MeasuredFile, weights=weights, options=options, person=person, limits=limits)
+    read = partial(_read, opened, options.columns, names)
+    # The landmarks of a long file are too many to hand over in memory.
+    kept = partial(filter, is_long) if options.landmarks else better_divided
 
-    # An earlier table is replaced only once there is something to write.
-    if (first := next(later := parts(), None)) is not None:
-        with click.open_file(out, "wb") as target:
-            target.writelines(csv_pieces(options.columns, chain([first], later)))
+    def pieces() -> Iterator[bytes]:
+        for (file, name), result in zip(names.items(), results, strict=True):
+            with reporting(str(file)):
+                with progress_bar(f"Reading {name}") as progress:
+                    found = result(progress)
+                report(file, found.shortfall, found.notes)
+                yield from found.csv
+
+    with closing(read_each(partial(_read_whole, read), list(names), kept, read)) as results:
+        # An earlier table is replaced only once there is something to write.
+        if (first := next(later := pieces(), None)) is not None:
+            with click.open_file(out, "wb") as target:
+                target.writelines(chain(csv_pieces(options.columns, []), [first], later))
+
+
+def _read(
+    opened: "Callable[[Path], MeasuredFile]",
+    columns: "list[Column]",
+    names: dict[Path, str],
+    file: Path,
+    progress: "Progress",
+) -> MeasuredRows:
+    from femap.columns import csv_pieces
+
+    def csv(cleanup: ExitStack) -> Iterator[bytes]:
+        with cleanup:
+            yield from islice(csv_pieces(columns, found.parts(names[file])), 1, None)
+
+    with ExitStack() as cleanup:
+        found = cleanup.enter_context(opened(file))
+        found.read(progress)
+        return MeasuredRows(found.shortfall, found.notes, csv(cleanup.pop_all()))
+
+
+def _read_whole(
+    read: "Callable[[Path, Progress], MeasuredRows]", file: Path, progress: "Progress"
+) -> MeasuredRows:
+    found = read(file, progress)
+    return found._replace(csv=list(found.csv))
 
 
 COMMANDS = (measure,)

@@ -10,6 +10,7 @@ from dataclasses import replace
 import click
 
 from engine.errors import InputError
+from engine.parallel import forgo_helpers, process_count
 from webapp.cli.shell import json_option, open_app, print_json, say
 
 
@@ -25,6 +26,7 @@ def serve(host: str, port: int) -> None:
     from webapp.settings import Settings
     from webapp.workers.processes import supervise_workers
 
+    process_count()  # a bad setting would end each worker as it starts
     listener = _listen(host, port)
     # Werkzeug can trust neither a wildcard nor an IPv6 address as a host name.
     name = "localhost" if host == "0.0.0.0" or ":" in host else host
@@ -75,6 +77,9 @@ def worker(only: str | None, single: bool, supervisor: int | None) -> None:
     )
     from webapp.workers.worker import Worker
 
+    if single:
+        forgo_helpers()
+    process_count()  # a bad setting would end each worker as it starts
     if supervisor:
         exit_with_supervisor(supervisor)
     app = create_app(with_views=False)

@@ -97,7 +97,7 @@ def markers(
 def export(study: str, folder: Path, with_faces: bool) -> None:
     """Write a STUDY's tables, codebook, ELAN files, figures and methods into FOLDER."""
     from webapp import storage
-    from webapp.cli.terminal import finish_jobs
+    from webapp.cli.terminal import finishing
     from webapp.exports.contents import export_of
     from webapp.exports.packing import write_folder
     from webapp.measures.service import request_measures, unmeasured
@@ -106,11 +106,15 @@ def export(study: str, folder: Path, with_faces: bool) -> None:
 
     open_app()
     study_id = (whole := study_named(study)).id
+    subjects = []
     for subject in consenting_subjects(whole):
         if jobs := list(filter(None, map(request_measures, unmeasured(subject)))):
             commit()
             if any(job.is_active for job in jobs):
-                finish_jobs(subject)
+                subjects.append(subject)
+    with finishing(subjects) as finish:
+        for subject in subjects:
+            finish(subject)
     # Two exports into one folder would mix their files.
     with storage.lock("export"), export_of(study_id, with_faces) as contents:
         with progress_bar("Exporting") as progress:
@@ -131,7 +135,7 @@ def import_(manifest: Path, include_erased: bool, queue: bool) -> None:
     pattern, study, visit, purpose, offset, group, consent_date, consent_scope and keep_until.
     """
     from femap.spreadsheets import MAX_BYTES
-    from webapp.cli.terminal import finish_jobs
+    from webapp.cli.terminal import finishing
     from webapp.imports.importing import ErasedSubject, import_entry, read_manifest
     from webapp.markers.offsets import take_listed_offset
     from webapp.messages import counted
@@ -161,9 +165,11 @@ def import_(manifest: Path, include_erased: bool, queue: bool) -> None:
             "consented again, pass --include-erased."
         )
     if not queue:
-        for subject in dict.fromkeys(recording.subject for _, recording, _ in stored):
-            with reporting():
-                finish_jobs(subject)
+        subjects = dict.fromkeys(recording.subject for _, recording, _ in stored)
+        with finishing(subjects) as finish:
+            for subject in subjects:
+                with reporting():
+                    finish(subject)
     reports = quality_reports(recording for _, recording, _ in stored)
     for entry, recording, _ in stored:
         about, concerns = f"Row {entry.row}, {entry.file}", concerns_about(recording, reports)

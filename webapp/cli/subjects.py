@@ -44,7 +44,7 @@ def train(
     queue: bool,
 ) -> None:
     """Find each SUBJECT's categories if needed, then train a model."""
-    from webapp.cli.terminal import finish_jobs
+    from webapp.cli.terminal import finishing
     from webapp.labelling.service import current_tree
     from webapp.studies.service import study_named
     from webapp.subjects.service import subject_coded, subjects_of
@@ -55,6 +55,7 @@ def train(
     open_app(queue)
     if study:
         codes += tuple(subject.code for subject in subjects_of(study_named(study)))
+    subjects = {}
     for code in codes:
         with reporting():
             subject = subject_coded(code)
@@ -67,12 +68,17 @@ def train(
                 ask=False,
             )
             commit()
-            if queue:
-                say(f"{subject.code}: queued.")
-            elif finish_jobs(subject) and (model := latest_model(subject)):
-                click.echo(f"{subject.code}: model {model.number} knows {', '.join(model.labels)}.")
-            for notice in tree.notices if (tree := current_tree(subject)) else ():
-                say(f"{subject.code}: {notice}")
+            subjects[subject.id] = subject
+    with finishing([] if queue else subjects.values()) as finish:
+        for subject in subjects.values():
+            with reporting():
+                if queue:
+                    say(f"{subject.code}: queued.")
+                elif finish(subject) and (model := latest_model(subject)):
+                    labels = ", ".join(model.labels)
+                    click.echo(f"{subject.code}: model {model.number} knows {labels}.")
+                for notice in tree.notices if (tree := current_tree(subject)) else ():
+                    say(f"{subject.code}: {notice}")
 
 
 @click.command()

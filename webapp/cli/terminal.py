@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -28,7 +28,7 @@ from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.training.models import Standing, StoredModel
 from webapp.training.service import waiting_model
-from webapp.workers.runner import run_jobs
+from webapp.workers.inline import JobBatch
 
 if TYPE_CHECKING:  # these would bring scikit-learn along
     from engine.evaluation.scores import Interval, Scores
@@ -36,17 +36,32 @@ if TYPE_CHECKING:  # these would bring scikit-learn along
 
 def finish_jobs(subject: Subject) -> bool:
     """Whether all of them were done."""
+    with finishing([subject]) as finish:
+        return finish(subject)
 
-    @contextmanager
-    def watching(job: Job) -> Iterator[Watcher]:
-        recording = db.session.get(Recording, job.recording_id) if job.recording_id else None
-        about = f"{subject.code}, {name_of(recording)}" if recording else subject.code
-        with progress_bar(f"{about}: {job.title}") as watcher:
-            yield watcher
+
+@contextmanager
+def finishing(subjects: Iterable[Subject]) -> Iterator[Callable[[Subject], bool]]:
+    """Gives a `finish_jobs` for each subject in turn, while idle processes work ahead."""
+    ids = {subject: subject.id for subject in subjects}  # a removed row no longer gives its id
+    with closing(JobBatch(ids.values(), _watching)) as batch:
+        yield lambda subject: _report(subject, batch.finish(ids[subject]))
+
+
+def _about(job: Job) -> str:
+    code = db.session.get_one(Subject, job.subject_id).code
+    recording = db.session.get(Recording, job.recording_id) if job.recording_id else None
+    return f"{code}, {name_of(recording)}" if recording else code
+
+
+def _watching(job: Job) -> AbstractContextManager[Watcher]:
+    return progress_bar(f"{_about(job)}: {job.title}")
+
+
+def _report(subject: Subject, jobs: list[Job]) -> bool:
+    for job in jobs:
         if job.has_stopped:
-            complain(f"{about}: {job.message}")
-
-    jobs = run_jobs(subject.id, watching)
+            complain(f"{_about(job)}: {job.message}")
     has_trained = any(j.kind in (Kind.TRAIN, Kind.CALIBRATE) and not j.has_stopped for j in jobs)
     if has_trained or waiting_model(subject):
         _warn_of_changes(subject)

@@ -118,19 +118,21 @@ def follow_another_face(recording: Recording, number: int) -> None:
 
 
 def known_appearance(subject_id: str, besides: Recording | None = None) -> FloatArray | None:
-    """How the subject looks, which tells them from bystanders.
+    """How the subject looks, which tells them from bystanders."""
+    best = best_known(subject_id, besides)
+    return best.signature if best else None
 
-    It is taken where there is least doubt: a face that a person chose, else one that was alone.
-    """
+
+def best_known(subject_id: str, besides: Recording | None = None) -> Recording | None:
+    """Where there is least doubt: a face that a person chose, else one that was alone."""
     unfit = [*doubts_about(db.session.get_one(Subject, subject_id)), besides.id if besides else ""]
-    stored = db.session.scalar(
-        select(Recording.appearance)
+    return db.session.scalar(
+        select(Recording)
         .filter_by(subject_id=subject_id)
         .where(Recording.id.not_in(unfit), Recording.appearance.is_not(None))
         .order_by(Recording.choice.is_(None), Recording.candidates > 1, Recording.created_at)
         .limit(1)
     )
-    return archive.unpack(stored)["appearance"] if stored else None
 
 
 def spread(ticks: IntArray) -> list[int]:

@@ -9,20 +9,11 @@ import threading
 import time
 from contextlib import AbstractContextManager, nullcontext, suppress
 
-import psutil
-
+from engine.parallel import THREAD_POOLS, wait_for_exit
 from webapp.jobs.kinds import Queue
 
 RESTART_SECONDS = 1
-WATCH_SECONDS = 0.25
 NICENESS = 5
-THREAD_POOLS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "OPENCV_FOR_THREADS_NUM",
-)
 
 
 def supervise_workers() -> None:
@@ -50,12 +41,8 @@ def _keep_alive(queue: Queue) -> None:
 def exit_with_supervisor(pid: int) -> None:
     """In a worker: leave as soon as the supervisor is gone, even if it was killed outright."""
 
-    # It polls: on Windows, a thread blocked on a pipe at stdin hangs the loading of SciPy's DLLs.
     def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            supervisor = psutil.Process(pid)
-            while supervisor.is_running() and supervisor.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(WATCH_SECONDS)
+        wait_for_exit(pid)
         signal.raise_signal(signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -2,8 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import BrokenExecutor
 from datetime import datetime
 
 from sqlalchemy import select, update
@@ -13,7 +12,7 @@ from femap.face_store import DamagedFaces
 from webapp.database import commit_or_undo, db, lock_row, new_id, now
 from webapp.jobs.models import SILENCE, Job, State
 from webapp.jobs.run import Run, Stopped, Watcher
-from webapp.jobs.service import active_jobs, announce
+from webapp.jobs.service import announce
 from webapp.maintenance.mending import mend_faces, recording_in
 from webapp.messages import DATABASE_AWAY, cause_of
 from webapp.steps import follow_up, must_wait
@@ -30,12 +29,12 @@ log = logging.getLogger(__name__)
 
 _under_way: set[Run] = set()
 
-LOOK_SECONDS = 0.2
 
-
-def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
-    """Do the job if it is waiting. False if it was not."""
-    job = _claim(job_id)
+def run_job(
+    job_id: str, watcher: Watcher | None = None, *, claim: str | None = None, urgent: bool = False
+) -> bool:
+    """Do the job if it is waiting. False if it was not. An urgent one waits for no other."""
+    job = _claim(job_id, claim or new_id(), urgent)
     if job is None:
         return False
     run = Run(job, watcher)
@@ -49,6 +48,8 @@ def run_job(job_id: str, watcher: Watcher | None = None) -> bool:
     except KeyboardInterrupt:
         _abandon(run, State.CANCELLED, "It was interrupted.")
         raise
+    except BrokenExecutor:  # a helper died that had a part of its recording
+        try_again(run, KEEPS_DYING)
     except Exception as error:
         cause = cause_of(error)
         fault = f"An unexpected {type(error).__name__} stopped it. The log has the details."
@@ -87,21 +88,32 @@ def try_again(run: Run, message: str) -> None:
         _requeue(run, run.attempt)
 
 
+def is_at_work() -> bool:
+    return bool(_under_way)
+
+
 def hand_back_jobs() -> None:
-    """Before this process leaves: others can start at once, and no attempt is used up."""
+    """Before this process leaves."""
     for run in list(_under_way):
-        _requeue(run, run.attempt - 1)
+        hand_back(run)
 
 
-def _claim(job_id: str) -> Job | None:
+def hand_back(run: Run) -> None:
+    """Others can start at once, and no attempt is used up."""
+    _requeue(run, run.attempt - 1)
+
+
+def _claim(job_id: str, claim: str, urgent: bool) -> Job | None:
+    db.session.flush()
+    db.session.expire_all()  # other processes may have worked on the subject
     waiting = db.session.get(Job, job_id)
-    if waiting is None or must_wait(waiting):
+    if waiting is None or waiting.state != State.QUEUED or (not urgent and must_wait(waiting)):
         db.session.commit()
         return None
     job = db.session.scalar(
         update(Job)
         .filter_by(id=job_id, state=State.QUEUED)
-        .values(state=State.RUNNING, claim=new_id(), attempts=Job.attempts + 1, heartbeat_at=now())
+        .values(state=State.RUNNING, claim=claim, attempts=Job.attempts + 1, heartbeat_at=now())
         .values(stage="", progress=0.0)
         .returning(Job)
         .execution_options(populate_existing=True)
@@ -162,32 +174,3 @@ class Sweeper:
         for beat in suspects & runs.keys():
             try_again(runs[beat], KEEPS_DYING)
         self._suspects, self._next_sweep = set(runs), time.monotonic() + SWEEP_SECONDS
-
-
-Watching = Callable[[Job], AbstractContextManager[Watcher | None]]
-
-
-def run_jobs(subject_id: str, watching: Watching = lambda job: nullcontext()) -> list[Job]:
-    """Run jobs until the subject has none left, each inside `watching`. Returns them, ended."""
-    ended = []
-    while jobs := active_jobs(subject_id):
-        # None is ready if another process has added one since they were listed.
-        if job := next((job for job in jobs if not must_wait(job)), None):
-            with watching(job) as watcher:
-                _run_to_end(job.id, watcher)
-            ended.append(job)
-    return ended
-
-
-def _run_to_end(job_id: str, watcher: Watcher | None) -> None:
-    """Run the job here, or wait for the worker that holds it. Requeue it if that one died."""
-    sweeper = Sweeper()
-    while (job := db.session.get(Job, job_id, populate_existing=True)) and job.is_active:
-        if watcher:
-            watcher(job.progress, job.stage)
-        if not run_job(job_id, watcher):
-            sweeper.sweep_if_due()
-            time.sleep(LOOK_SECONDS)
-    db.session.expire_all()
-    if job is None:
-        raise InputError("The subject or one of its recordings was removed in the meantime.")

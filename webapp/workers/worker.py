@@ -1,24 +1,28 @@
-"""A process that does one job at a time, whether Celery brings it or its message was lost."""
+"""A process that does jobs, whether Celery brings them or their message was lost."""
 
 import logging
 import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NoReturn
 
 from flask import Flask
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
 
 from webapp.database import db, retry_connections
 from webapp.jobs import broker
 from webapp.jobs.kinds import Kind, Queue
 from webapp.jobs.models import Job, State
+from webapp.jobs.service import active_jobs
 from webapp.maintenance.leftovers import tidy_up
 from webapp.measures.service import measure_when_idle
+from webapp.steps import held_back
 from webapp.workers.runner import SWEEP_SECONDS, Sweeper, hand_back_jobs, run_job
+from webapp.workers.sharing import JobSharer
 
 LOOK_SECONDS = 1
 LEAVING_SECONDS = 5
@@ -32,6 +36,7 @@ class Worker:
         self._app = app
         self._queues = queues
         self._kinds = [kind for kind in Kind if kind.queue in queues]
+        self._is_waiting = Job.state == State.QUEUED, Job.kind.in_(self._kinds)
         self._turn = threading.Lock()  # held for the length of a job
         self._leaving = False
 
@@ -41,10 +46,11 @@ class Worker:
             signal.signal(number, self._ask_to_leave)
         with self._app.app_context():
             retry_connections()
+            sharer = JobSharer(self._subjects, self._kinds)
 
         def perform(job_id: str) -> None:
             with self._turn:
-                self._guarded(lambda: self._run(job_id))
+                self._guarded(lambda: self._run_sent(job_id))
                 self._guarded(self._run_waiting)
 
         for kind in Kind:
@@ -58,8 +64,13 @@ class Worker:
             self._repeat(self._measure_old, SWEEP_SECONDS)
         while not self._leaving:
             time.sleep(0.1)
+
+        def hand_back() -> None:
+            hand_back_jobs()
+            sharer.close()
+
         # In a thread, since it would wait for ever for a database that is away.
-        farewell = threading.Thread(target=self._guarded, args=(hand_back_jobs,))
+        farewell = threading.Thread(target=self._guarded, args=(hand_back,))
         farewell.start()
         farewell.join(LEAVING_SECONDS)
         os._exit(0)  # an orderly exit would wait for the computation
@@ -105,6 +116,12 @@ class Worker:
             without_heartbeat=True,
         ).start()
 
+    def _run_sent(self, job_id: str) -> None:
+        """A job that was sent here from another queue has a person waiting for it."""
+        kind = db.session.scalar(select(Job.kind).filter_by(id=job_id))
+        if not self._leaving:
+            run_job(job_id, urgent=kind not in self._kinds)
+
     def _run(self, job_id: str) -> bool:
         return not self._leaving and run_job(job_id)
 
@@ -121,8 +138,15 @@ class Worker:
         while any(map(self._run, self._waiting())):
             db.session.remove()
 
-    def _waiting(self) -> list[str]:
+    def _waiting(self) -> Iterator[str]:
         """Short jobs first, then the oldest."""
         short = [kind for kind in self._kinds if kind.queue == Queue.SHORT]
-        query = select(Job.id).where(Job.state == State.QUEUED, Job.kind.in_(self._kinds))
-        return list(db.session.scalars(query.order_by(Job.kind.not_in(short), Job.created_at)))
+        query = select(Job.id, Job.subject_id).where(*self._is_waiting)
+        held = cache(lambda subject_id: held_back(active_jobs(subject_id)))
+        rows = db.session.execute(query.order_by(Job.kind.not_in(short), Job.created_at)).all()
+        return (job_id for job_id, subject_id in rows if job_id not in held(subject_id))
+
+    def _subjects(self) -> Sequence[str]:
+        """Those with a waiting job, the oldest first."""
+        query = select(Job.subject_id).where(*self._is_waiting).group_by(Job.subject_id)
+        return db.session.scalars(query.order_by(func.min(Job.created_at))).all()

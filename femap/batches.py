@@ -1,0 +1,73 @@
+"""Reading several files at once, in the helper processes."""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from engine.errors import InputError
+from engine.parallel import in_order, pool, process_count
+from engine.types import Progress, ignore_progress
+from engine.video.frames import probe
+
+R = TypeVar("R")
+
+LONG_SECONDS = 180
+_WAKE_SECONDS = 0.2
+
+
+@lru_cache(maxsize=1024)
+def is_long(path: Path) -> bool:
+    try:
+        return (probe(path).seconds or 0) > LONG_SECONDS
+    except (InputError, OSError):  # reading it will say so
+        return False
+
+
+def better_divided(paths: Iterable[Path]) -> set[Path]:
+    """The long files, if they are too few to keep each process busy with a whole one."""
+    long = set(islice(filter(is_long, paths), process_count()))
+    return long if len(long) < process_count() else set()
+
+
+def read_each(
+    read: Callable[[Path, Progress], R],
+    paths: Sequence[Path],
+    kept: Callable[[Sequence[Path]], Iterable[Path]] = better_divided,
+    read_here: Callable[[Path, Progress], R] | None = None,
+) -> Generator[Callable[[Progress], R], None, None]:
+    """For each path in turn, a function that returns or raises what `read` does.
+
+    Close the generator, which stops the helpers.
+
+    Args:
+        kept: which of the files this process must read itself.
+        read_here: replaces `read` in this process, where a result need not be pickled.
+    """
+    here = read_here or read
+    own = set(kept(paths) if len(paths) > 1 and process_count() > 1 else paths)
+    shared = [path for path in paths if path not in own]
+    futures = in_order(partial(_unwatched, read), shared)
+    try:
+        for path in paths:
+            alone = partial(here, path)
+            yield alone if path in own else partial(_result, next(futures), alone)
+    finally:
+        pool().shutdown(cancel_futures=True)
+
+
+def _unwatched(read: Callable[[Path, Progress], R], path: Path) -> R:
+    return read(path, ignore_progress)
+
+
+def _result(future: Future[R], instead: Callable[[Progress], R], progress: Progress) -> R:
+    while True:
+        try:
+            future.exception(_WAKE_SECONDS)  # on Windows, Ctrl-C does not interrupt a wait
+        except TimeoutError:
+            continue
+        if isinstance(future.exception(), BrokenExecutor):  # a helper died, perhaps for memory
+            return instead(progress)
+        return future.result()

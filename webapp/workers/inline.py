@@ -1,0 +1,87 @@
+"""Running jobs in a command's own process, with its helpers."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
+
+from sqlalchemy import select
+
+from engine.errors import InputError
+from webapp.database import db
+from webapp.jobs.models import ACTIVE, Job, State
+from webapp.jobs.run import Watcher
+from webapp.jobs.service import active_jobs
+from webapp.recordings.models import Recording
+from webapp.subjects.models import Subject
+from webapp.workers.runner import Sweeper, run_job
+from webapp.workers.sharing import JobSharer, ready_jobs
+
+LOOK_SECONDS = 0.1
+
+Watching = Callable[[Job], AbstractContextManager[Watcher | None]]
+
+
+class JobBatch:
+    """The jobs of some subjects. Call `finish` for each in turn, and then `close`.
+
+    A job runs inside `watching`, as does a wait for another process.
+    """
+
+    def __init__(
+        self, subject_ids: Iterable[str], watching: Watching = lambda job: nullcontext()
+    ) -> None:
+        self._watching, self._sweeper = watching, Sweeper()
+        self._unfinished = list(dict.fromkeys(subject_ids))
+        self._earlier: set[str] = set()  # jobs that had ended before
+        self._recordings: dict[str, set[str | None]] = {}  # by subject, those that have a job
+        for subject_id in self._unfinished:
+            query = select(Job.id, Job.recording_id, Job.state.in_(ACTIVE))
+            rows = db.session.execute(query.filter_by(subject_id=subject_id)).all()
+            self._earlier |= {id_ for id_, _, is_active in rows if not is_active}
+            self._recordings[subject_id] = {id_ for _, id_, is_active in rows if is_active}
+        self._sharer = JobSharer(lambda: list(self._unfinished))
+
+    def close(self) -> None:
+        self._sharer.close()
+
+    def finish(self, subject_id: str) -> list[Job]:
+        """Work until the subject has no job left. Returns the batch's jobs of theirs, ended."""
+        while jobs := _fresh_jobs(subject_id):
+            if job := next(self._ready(), None):
+                with self._watching(job) as watcher:
+                    run_job(job.id, watcher)
+            elif job := next((job for job in jobs if job.state == State.RUNNING), None):
+                self._wait_for(job)
+        self._unfinished.remove(subject_id)
+        query = select(Job).filter_by(subject_id=subject_id).order_by(Job.created_at)
+        jobs = [job for job in db.session.scalars(query) if job.id not in self._earlier]
+        stored = db.session.scalars(select(Recording.id).filter_by(subject_id=subject_id))
+        is_gone = not db.session.scalar(select(Subject.id).filter_by(id=subject_id))
+        if is_gone or self._recordings[subject_id] - {None, *stored}:
+            raise InputError("The subject or one of its recordings was removed in the meantime.")
+        return jobs
+
+    def _ready(self) -> Iterator[Job]:
+        return (job for subject_id in self._unfinished for job in ready_jobs(subject_id))
+
+    def _wait_for(self, job: Job) -> None:
+        """Until it ends or another is ready. It is queued again if its worker has died."""
+        subject_id = job.subject_id
+        with self._watching(job) as watcher:
+            while job in _fresh_jobs(subject_id) and not any(self._ready()):
+                if watcher:
+                    watcher(job.progress, job.stage)
+                self._sweeper.sweep_if_due()
+                time.sleep(LOOK_SECONDS)
+
+
+def run_jobs(subject_id: str) -> list[Job]:
+    """Run jobs until the subject has none left. Returns them, ended."""
+    with closing(JobBatch([subject_id])) as batch:
+        return batch.finish(subject_id)
+
+
+def _fresh_jobs(subject_id: str) -> list[Job]:
+    db.session.commit()
+    db.session.expire_all()
+    return list(active_jobs(subject_id))
