@@ -17,14 +17,15 @@ from webapp.jobs.service import add_job
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
-from webapp.training.models import StoredModel
-from webapp.training.service import latest_model, trained_model
+from webapp.training.models import Standing, StoredModel
+from webapp.training.service import ORIGIN, latest_model, trained_model
 
 
 def latest_evaluation(subject: Subject) -> Evaluation | None:
-    """Of the latest model that has one."""
-    query = select(Evaluation).join(Evaluation.model).where(StoredModel.subject_id == subject.id)
-    return db.session.scalar(query.order_by(StoredModel.number.desc()).limit(1))
+    """Of the latest adopted model that has one."""
+    query = select(Evaluation).join(Evaluation.model)
+    query = query.filter_by(subject_id=subject.id, standing=Standing.ADOPTED)
+    return db.session.scalar(query.order_by(ORIGIN.desc(), StoredModel.number.desc()).limit(1))
 
 
 def why_stale(evaluation: Evaluation) -> str | None:
