@@ -28,6 +28,14 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
+def file_size(size: int) -> str:
+    """In decimal units, as disks are sold."""
+    for unit, bytes_in_it in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= bytes_in_it:
+            return f"{size / bytes_in_it:,.1f} {unit}"
+    return f"{size} B"
+
+
 def moment(utc: datetime) -> str:
     """In the server's time zone."""
     return f"{utc.replace(tzinfo=UTC).astimezone():%Y-%m-%d %H:%M}"

@@ -19,7 +19,7 @@ from webapp.studies.service import own_study
 from webapp.subjects.service import add_subject
 
 SUBJECT_TABS = ["", "/categories", "/femap", "/analyses", "/live", "/evaluation"]
-STUDY_TABS = ["", "/queue", "/agreement", "/gallery", "/results", "/people"]
+STUDY_TABS = ["", "/queue", "/agreement", "/gallery", "/results", "/disk", "/people"]
 UNBROKEN = "a_name_of_some_forty_letters_in_one_word"
 VIOLATIONS = "axe.run({ resultTypes: ['violations'] }).then(report => report.violations)"
 # Spaced out, so that the check is hard whichever fonts the machine has.

@@ -31,8 +31,7 @@ FOR_RATERS = {
     "labelling.example",
 }
 FOR_THE_OWNER = {
-    "erasure.erase_subject",
-    "erasure.erase_study",
+    *(f"maintenance.{name}" for name in ("erase_subject", "erase_study", "free_disk")),
     *(
         f"studies.{name}"
         for name in ("rename", "members", "invite", "withdraw", "change_role", "remove_member")
@@ -93,6 +92,7 @@ def routes(lab, ada, p01, visit_video):
                 methods = rule.methods - {"HEAD", "OPTIONS"}
                 found += [(rule.endpoint, method, url, bool(rule.arguments)) for method in methods]
     assert len(found) > 70
+    assert {endpoint for endpoint, *_ in found} >= FOR_THE_OWNER | FOR_RATERS
     return found
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from webapp.cli.shell import commit, complain, open_app, progress_bar, say
+from webapp.cli.shell import commit, complain, json_option, open_app, print_json, progress_bar, say
 
 HOW_TO_MEND = "Importing or uploading a recording's file again mends its missing and changed files."
 
@@ -51,6 +51,45 @@ def check() -> None:
     click.echo("\n".join(problems) or "Nothing is missing, changed or orphaned.")
     if problems:
         complain(f"The data folder has {counted(len(problems), 'problem')}. {HOW_TO_MEND}")
+
+
+@click.command()
+@click.argument("study")
+@click.option("--free", "frees", is_flag=True, help="Remove what is listed as able to go.")
+@click.option("--keep-previews", is_flag=True, help="Leave the previews out of that list.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@json_option
+def disk(study: str, frees: bool, keep_previews: bool, yes: bool, as_json: bool) -> None:
+    """Show what a STUDY takes on disk, and what can be freed."""
+    from webapp.maintenance.freeing import DiskReport, costs_of, free, total_of
+    from webapp.messages import file_size
+    from webapp.studies.service import study_named
+
+    if as_json and (frees or keep_previews):
+        raise click.UsageError("--json only reports. Give it without the other options.")
+    open_app()
+    report = DiskReport.of(study_named(study))
+    commit()  # no transaction stays open while a person reads
+    if as_json:
+        print_json(report.as_json())
+        return
+    for content, used, _ in report.by_content:
+        click.echo(f"{file_size(used):>9}  {content.heading}")
+    click.echo(f"{file_size(report.total):>9}  In all\n")
+    if report.busy:
+        say(f"Left alone until their jobs end: {', '.join(report.busy)}.")
+    if not (items := report.chosen(keep_previews)):
+        click.echo("Nothing can be freed.")
+        return
+    click.echo(f"{file_size(total_of(items))} can be freed{'' if frees else ' with --free'}:")
+    for item in items:
+        code = report.codes[item.subject_id]
+        click.echo(f"{file_size(item.size):>9}  {code}: {item.description}")
+    click.echo(costs_of(items))
+    if frees:
+        if not yes:
+            click.confirm("Free these?", abort=True, err=True)
+        click.echo(free(items))
 
 
 @click.command()
@@ -127,4 +166,4 @@ def password(name: str, password_stdin: bool) -> None:
     click.echo(f"{account.name} has a new password.")
 
 
-COMMANDS = (backup, restore, check, erase, user)
+COMMANDS = (backup, restore, check, disk, erase, user)

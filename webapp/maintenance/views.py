@@ -1,17 +1,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from flask import Blueprint, current_app, flash, redirect, request, url_for
+from flask import Blueprint, current_app, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from engine.errors import InputError
 from femap.face_store import DamagedFaces
 from femap.names import name_key
+from webapp import storage
 from webapp.database import db
 from webapp.maintenance import erasure
+from webapp.maintenance.freeing import DiskReport, costs_of, free
 from webapp.maintenance.leftovers import TracesRemain
 from webapp.maintenance.mending import request_mending
 from webapp.maintenance.removal import remove_recording, what_goes_with
+from webapp.messages import file_size
 from webapp.pages import wants_json
 from webapp.recordings.models import Recording
 from webapp.studies.access import load
@@ -20,6 +23,29 @@ from webapp.subjects.models import Subject
 
 blueprint = Blueprint("maintenance", __name__)
 blueprint.add_app_template_global(what_goes_with)
+blueprint.add_app_template_filter(file_size)
+
+
+@blueprint.get("/studies/<study_id>/disk")
+def disk(study_id: str) -> ResponseReturnValue:
+    report = DiskReport.of(study := load(Study, study_id))
+    return render_template(
+        "maintenance/disk.html",
+        study=study,
+        report=report,
+        costs=costs_of(report.items),
+        free_bytes=storage.free_bytes(),
+    )
+
+
+@blueprint.post("/studies/<study_id>/disk/free")
+def free_disk(study_id: str) -> ResponseReturnValue:
+    report = DiskReport.of(load(Study, study_id, Role.OWNER))
+    if request.form.get("shown") == report.digest:
+        flash(free(report.chosen("keep_previews" in request.form)), "success")
+    else:
+        flash("The list has changed since you saw it, so nothing was freed.", "danger")
+    return redirect(url_for(".disk", study_id=study_id), 303)
 
 
 @blueprint.post("/subjects/<subject_id>/erase")
