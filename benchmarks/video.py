@@ -1,52 +1,49 @@
-"""Time the analysis of 720p video, end to end, beside mediapipe's face mesh and bare decoding.
+"""Time the reading of a real face in 720p, beside mediapipe's face mesh and FFmpeg's decoding.
 
-Run with `python -m benchmarks.video`. It exits with 1 if a ratio falls short of its target.
+Run with `python -m benchmarks.video`. It exits with 1 if a figure falls short of its gate.
 """
 
-import itertools
+import os
+import resource
+import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import av
 import cv2
 import numpy as np
 from av.video.frame import VideoFrame
 
+import femap
 from benchmarks.figures import Figure, Report
 from benchmarks.in_process import finish_jobs, installation
+from benchmarks.known_answers import data_folder
 from benchmarks.peers import run_peer
-from engine.drawing import draw_frames, write_calibration
-from engine.face.network import LiteRTNetwork, OpenCVNetwork
-from engine.labels import BASIC_LABELS
-from engine.video.container import open_video
+from benchmarks.rig import installed
 from engine.video.frames import RATE
-from femap.labels import Shows
-from femap.reading import face_weights
+from tests.support.installation import Installation
 from tests.support.loops import loop_video
 from webapp.analyses.service import analysis_of
 from webapp.imports.storing import add_recording
 from webapp.maintenance.removal import remove_recording
-from webapp.studies.service import own_study
-from webapp.subjects.models import Subject
-from webapp.subjects.service import add_subject
-from webapp.training.service import request_model
+from webapp.subjects.service import subject_coded
 
 SIZE = (1280, 720)
 FRAME_RATE = 30
-STEP = FRAME_RATE // RATE
 BIT_RATE = 8_000_000
-TAKE_SECONDS, TAKES = 6, 10
-TICKS = TAKE_SECONDS * TAKES * RATE
+LAP_SECONDS = 4
+TICKS = 60 * RATE
+GRAIN = 2.0  # a sensor's noise, which the small source lacks
 RUNS = 3
-NETWORK_RUNS = 50
+CLIP, ACTOR, STRANGER = "01-02-03_01.mp4", "a01", "a03"
 # Cameras write both kinds, and only the first has frames that can be left undecoded.
-B_FRAMES = {"With B-frames": 3, "Without B-frames": 0}
+B_FRAMES = {"with B-frames": 3, "without B-frames": 0}
 
 
 class Time(NamedTuple):
@@ -55,111 +52,143 @@ class Time(NamedTuple):
 
 
 def timed(work: Callable[[], object]) -> Time:
-    wall, processor = time.perf_counter(), time.process_time()
+    """The processor time is that of this process, and of children that have ended."""
+
+    def used() -> float:
+        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    wall, processor = time.perf_counter(), used()
     work()
-    return Time(time.perf_counter() - wall, time.process_time() - processor)
+    return Time(time.perf_counter() - wall, used() - processor)
 
 
-def draw_take() -> list[VideoFrame]:
-    """An expression a second. The frames between two ticks are blends of both."""
-    script = [(label, 1.0) for label in BASIC_LABELS]
-    ticks = itertools.islice(draw_frames(script, size=SIZE, seed=1), TAKE_SECONDS * RATE + 1)
-    pictures = (
-        np.asarray(cv2.addWeighted(earlier, 1 - k / STEP, later, k / STEP, 0), np.uint8)
-        for earlier, later in itertools.pairwise(ticks)
-        for k in range(STEP)
-    )
-    return [VideoFrame.from_ndarray(p, format="bgr24").reformat(format="yuv420p") for p in pictures]
-
-
-def film(path: Path, take: list[VideoFrame], b_frames: int) -> Path:
-    once = path.with_suffix(".once.mp4")
-    with av.open(str(once), "w") as container:
+def film(clip: Path, path: Path, b_frames: int) -> Path:
+    """One lap: two seconds of an actor's speech, enlarged, then the same backwards."""
+    with av.open(clip) as source:
+        frames = [frame.to_ndarray(format="bgr24") for frame in source.decode(video=0)]
+    frames = frames[-LAP_SECONDS * FRAME_RATE // 2 :]  # a clip may begin in black
+    width, height = SIZE
+    margin = (width - height * frames[0].shape[1] // frames[0].shape[0]) // 2
+    random = np.random.default_rng(0)
+    with av.open(str(path), "w") as container:
         options = {"preset": "veryfast", "bf": str(b_frames), "g": str(FRAME_RATE)}
         stream = container.add_stream("libx264", FRAME_RATE, options, bit_rate=BIT_RATE)
         stream.codec_context.width, stream.codec_context.height = SIZE
-        for number, frame in enumerate(take):
+        for number, small in enumerate(frames + frames[::-1]):
+            large = cv2.resize(small, (width - 2 * margin, height), interpolation=cv2.INTER_CUBIC)
+            large = cv2.copyMakeBorder(large, 0, 0, margin, margin, cv2.BORDER_REPLICATE)
+            grainy = large + GRAIN * random.standard_normal((height, width, 1), np.float32)
+            frame = VideoFrame.from_ndarray(grainy.clip(0, 255).astype(np.uint8), format="bgr24")
             frame.pts, frame.time_base = number, Fraction(1, FRAME_RATE)
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
-    return loop_video(once, path, TAKES)
+    return path
 
 
-def trained_subject(folder: Path) -> Subject:
-    """One recording is also analysed, so that all code is loaded before any is timed."""
-    subject = add_subject(own_study(None), "drawn")
-    for path, expression, pattern in write_calibration(folder, repetitions=3):
-        add_recording(subject, path, path.name, Shows(expression, pattern))
-    add_recording(subject, path, path.name, None)
-    request_model(subject, accept=True)
-    finish_jobs(subject)
-    return subject
+def minutes_of(lap: Path, minutes: int) -> Path:
+    return loop_video(lap, lap.with_stem(f"{lap.stem}-{minutes}"), minutes * 60 // LAP_SECONDS)
 
 
-def time_ours(subject: Subject, video: Path) -> Time:
-    """From the uploaded file to the stored answers: the jobs that read and analyse it."""
+def train_actors(lab: Installation, folder: Path) -> None:
+    header, *rows = (folder / "manifest.csv").read_text().splitlines()
+    kept = [r.replace(",", f",{folder}/", 1) for r in rows if r.startswith((ACTOR, STRANGER))]
+    (lab.folder / "actors.csv").write_text("\n".join([header, *kept]))
+    lab.run("import", "actors.csv")
+    for actor in (ACTOR, STRANGER):
+        lab.run("train", actor, "--accept-suggestions")
+
+
+def time_jobs(video: Path, sizes: list[float]) -> Time:
+    """From the uploaded file to the stored answers. It notes the bytes stored for each tick."""
+    subject = subject_coded(ACTOR)
     recording, _ = add_recording(subject, video, video.name, None)
     taken = timed(partial(finish_jobs, subject))
-    if recording.faces != TICKS or analysis_of(recording) is None:
+    if recording.faces != TICKS or (analysis := analysis_of(recording)) is None:
         raise RuntimeError(f"FEMap Lab analysed {recording.faces} faces of {TICKS}.")
+    faces = sum(file.stat().st_size for file in recording.faces_folder.iterdir())
+    sizes.append((faces + len(recording.measures or b"") + len(analysis.packed)) / TICKS)
     remove_recording(recording)
     return taken
 
 
-def time_mediapipe(video: Path) -> Time:
-    result = run_peer("benchmarks.peer_video", video, STEP)
-    if result["faces"] != TICKS:
-        raise RuntimeError(f"mediapipe found {result['faces']} faces of {TICKS}.")
+def time_mediapipe(video: Path, step: int) -> Time:
+    result = run_peer("benchmarks.peer_video", video, step)
+    if result["faces"] != 60 * FRAME_RATE // step:
+        raise RuntimeError(f"mediapipe found only {result['faces']} faces.")
     return Time(result["wall"], result["processor"])
 
 
-def decode(video: Path) -> None:
-    container, stream = open_video(video)
-    with container:
-        for _ in container.decode(stream):
-            pass
+def time_command(lab: Installation, actor: str, video: Path) -> Time:
+    """On a copy that differs, since a stored file is not read twice."""
+    copy = video.with_stem(f"copy-{time.monotonic_ns()}")
+    copy.write_bytes(video.read_bytes() + (32).to_bytes(4) + b"free" + os.urandom(24))
+    taken = timed(partial(lab.run, "analyze", actor, copy, "--csv", "frames.csv"))
+    is_doubted = ",doubted," in (lab.folder / "frames.csv").read_text()
+    if is_doubted != (actor == STRANGER):
+        raise RuntimeError(f"The video was {'' if is_doubted else 'not '}doubted as {actor}.")
+    copy.unlink()
+    return taken
 
 
-def compare(subject: Subject, video: Path, report: Report) -> None:
-    runs = [
-        (time_ours(subject, video), time_mediapipe(video), timed(partial(decode, video)))
-        for _ in range(RUNS)
-    ]
-    ours, peer, bare = (min(times) for times in zip(*runs, strict=True))
-    for name, taken in (("FEMap Lab", ours), ("mediapipe", peer), ("bare decoding", bare)):
-        report.add(Figure(f"  {name} ({taken.processor:.1f} s of processor time)", taken.wall, "s"))
-    report.add(Figure("  ours as a multiple of mediapipe's", ours.wall / peer.wall, "×", at_most=1))
-    report.add(Figure("  ours as a multiple of bare decoding", ours.wall / bare.wall, "×"))
+def time_ffmpeg(video: Path) -> Time:
+    command = ["ffmpeg", "-nostdin", "-v", "error", "-i", video, "-f", "null", "-"]
+    return timed(partial(subprocess.run, command, check=True))
 
 
-def compare_runtimes(report: Report) -> None:
-    weights = face_weights()
-    for name, path, side, output in (
-        ("detector", weights.detector, 128, "regressors"),
-        ("mesh", weights.mesh, 192, "conv2d_21"),
-        ("iris", weights.iris, 64, "output_eyes_contours_and_brows"),
-    ):
-        image = np.random.default_rng(0).random((side, side, 3), np.float32)
-        networks = [runtime(path, [output]) for runtime in (LiteRTNetwork, OpenCVNetwork)]
-        runs = [[timed(partial(n, image)).processor for n in networks] for _ in range(NETWORK_RUNS)]
-        lite, opencv = 1000 * np.median(runs, axis=0)
-        report.add(
-            Figure(
-                f"the {name} network: LiteRT ({lite:.1f} ms), as fast as OpenCV", opencv / lite, "×"
-            )
-        )
+def compare(
+    report: Report, name: str, ours: Callable[[], Time], peer: Callable[[], Time], gate: float
+) -> None:
+    own, other = map(min, zip(*[(ours(), peer()) for _ in range(RUNS)], strict=True))
+    times = f"{own.wall:.1f} s, against {other.wall:.1f}"
+    report.add(Figure(f"{name} ({times})", own.wall / other.wall, "×", at_most=gate))
+    report.add(Figure("  in processor time", own.processor / other.processor, "×"))
+
+
+def scaling(report: Report, video: Path) -> None:
+    """The calling process joins the parts by itself, and its share bounds any speed-up."""
+    cores = os.sched_getaffinity(0)
+    measure = [sys.executable, "-c", f"import femap; femap.measure({str(video)!r})"]
+    one, every = (
+        timed(partial(subprocess.run, ["taskset", "-c", ",".join(map(str, c)), *measure]))
+        for c in ([min(cores)], cores)
+    )
+    report.add(Figure(f"three minutes: {len(cores)} cores against one", one.wall / every.wall, "×"))
+    own = []
+    for processes in "12":
+        with patch.dict(os.environ, FEMAP_PROCESSES=processes):
+            start = time.process_time()
+            femap.measure(video)
+            own.append(time.process_time() - start)
+    report.add(
+        Figure("  the work that helper processes take over", 100 - 100 * own[1] / own[0], "%")
+    )
 
 
 def main() -> int:
-    report = Report(f"A minute of 720p H.264 at {FRAME_RATE} frames a second, best of {RUNS}")
+    report = Report(f"720p H.264 at {FRAME_RATE} frames a second, wall time, best of {RUNS}")
+    spoken, sizes = data_folder() / "spoken", list[float]()
     cv2.setNumThreads(1)  # as in a worker
-    with tempfile.TemporaryDirectory() as name, installation(Path(name, "data")):
-        subject, take = trained_subject(Path(name, "calibration")), draw_take()
-        for kind, b_frames in B_FRAMES.items():
-            video = film(Path(name, f"{b_frames}.mp4"), take, b_frames)
-            report.add(Figure(f"{kind}, Mbit/s", 8e-6 * video.stat().st_size * RATE / TICKS, ""))
-            compare(subject, video, report)
-        compare_runtimes(report)
+    with installed() as lab:
+        train_actors(lab, spoken)
+        laps = {k: film(spoken / CLIP, lab.folder / f"b{n}.mp4", n) for k, n in B_FRAMES.items()}
+        lap = laps["with B-frames"]
+        with installation(lab.data):
+            for kind, video in ((kind, minutes_of(each, 1)) for kind, each in laps.items()):
+                ours, peer = partial(time_jobs, video, sizes), partial(time_mediapipe, video, 3)
+                compare(report, f"a minute {kind} ÷ mediapipe", ours, peer, 1.0)
+        report.add(Figure("stored for each tick", max(sizes) / 1000, "kB", at_most=6))
+
+        video = minutes_of(lap, 1)
+        ours = partial(timed, partial(femap.measure, video, rate="native"))
+        compare(report, "every frame ÷ mediapipe", ours, partial(time_mediapipe, video, 1), 1.0)
+
+        video = minutes_of(lap, 3)
+        for name, actor in (("the command", ACTOR), ("when doubted", STRANGER)):
+            ours = partial(time_command, lab, actor, video)
+            compare(
+                report, f"three minutes, {name} ÷ FFmpeg", ours, partial(time_ffmpeg, video), 1.5
+            )
+        scaling(report, video)
     return report.exit_code
 
 

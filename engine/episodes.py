@@ -16,6 +16,8 @@ FLICKER = 2
 """Ticks of anything else, or of no face, that do not end one."""
 MAX_BLINK_TICKS = 6
 """Ticks, with the lids' way down and up. Eyes that stay shut for longer are an expression."""
+_ABSENCE, _SETTLING = 10, 3
+"""A face that returns after the first many ticks is still moving and blurred for the second."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ def find_episodes(
 ) -> list[Episode]:
     """From one value for each face, in order of time. They never overlap; neutral makes none."""
     shut = ticks[eyes_shut]
-    blinking = np.isin(ticks, np.concatenate([shut - 1, shut, shut + 1]))
+    returns = ticks[1:][np.diff(ticks) > _ABSENCE, None] + np.arange(_SETTLING)
+    unsteady = np.isin(ticks, np.concatenate([shut - 1, shut, shut + 1, returns.ravel()]))
     in_blink = in_blinks(ticks, eyes_shut)
     candidates = []
     for label in set(labels) - {NEUTRAL}:
@@ -47,7 +50,7 @@ def find_episodes(
         own_ticks = ticks[own]
         for start, end in runs_of(own_ticks, bridge=FLICKER):
             frames = own[slice(*np.searchsorted(own_ticks, (start, end)))]
-            counted = frames if end - start > MAX_BLINK_TICKS else frames[~blinking[frames]]
+            counted = frames if end - start > MAX_BLINK_TICKS else frames[~unsteady[frames]]
             if len(counted) >= MIN_TICKS and 2 * len(frames) > end - start:
                 candidates.append((start, label, frames))
 

@@ -90,6 +90,13 @@ def test_lids_that_meet_are_shut(learnt, drawn_visit):
     assert Analyser(learnt[1]).feed(faces).eyes_shut.tolist() == [False, True]
 
 
+def test_a_face_that_is_turned_too_far_or_covered_is_obscured(learnt, drawn_visit):
+    faces = drawn_visit["neutral"].take([0] * 5)
+    faces.pose[:, :2] = [(0, 0), (0, 0), (50, 0), (-60, 0), (0, 45)]
+    faces.usable[1:] = False
+    assert Analyser(learnt[1]).feed(faces).obscured.tolist() == [False, True, False, True, True]
+
+
 def test_a_model_needs_no_neutral(learnt, drawn, drawn_visit):
     leaves, first = learnt
     kept = [category for category in categories_of(leaves) if category.label != "neutral"]
