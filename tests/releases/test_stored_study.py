@@ -97,7 +97,7 @@ def test_the_study_goes_on(release, open_release, way):
     lab.run("analyze", "p01", release.stored / "new.mp4", "--csv", "new.csv")
     found, expected = pd.read_csv(lab.folder / "new.csv"), release.table("new.csv")
     assert_same_rows(found, expected[["subject", "recording", "time_s", "method"]])
-    # The model was trained again from its labels, so only a change of expression may read otherwise.
+    # The model was trained again from its labels, so a frame between two may tip.
     same = (found.label == expected.label).groupby(found.method).mean()
     assert same.min() >= 0.85, same
     assert (found.status == expected.status).mean() >= 0.9
