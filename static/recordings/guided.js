@@ -54,7 +54,7 @@ class GuidedRecording extends Component {
 
   async #run(takes) {
     const entries = takes.map(({ expression }) => element("li", expression));
-    this.querySelector(".takes").replaceChildren(...entries);
+    this.querySelector(".planned-takes").replaceChildren(...entries);
     this.#goTo("take");
     for (const [index, take] of takes.entries()) {
       entries[index].ariaCurrent = "step";
