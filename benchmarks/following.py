@@ -18,7 +18,8 @@ from engine.face.finder import Detection, FaceFinder
 from engine.face.picture import Picture, Region
 from engine.face.tracker import Tracker
 from engine.types import FloatArray
-from engine.video.frames import RATE, Frames
+from engine.video.frames import Frames
+from engine.video.ticks import RATE
 from femap.reading import face_weights
 
 CLIP_TICKS = 5 * RATE

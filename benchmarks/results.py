@@ -23,7 +23,7 @@ from engine import archive
 from engine.contrasts import t_tests
 from engine.predictions import Predictions
 from engine.records import ByTick
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from tests.support.installation import Installation
 from tests.support.visitor import Visitor
 from webapp.analyses.models import StoredAnalysis

@@ -26,7 +26,7 @@ from benchmarks.in_process import finish_jobs, installation
 from benchmarks.known_answers import data_folder
 from benchmarks.peers import run_peer
 from benchmarks.rig import installed
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from tests.support.installation import Installation
 from tests.support.loops import loop_video
 from webapp.analyses.service import analysis_of

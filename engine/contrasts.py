@@ -1,10 +1,12 @@
-"""SciPy's t tests for many measures at once, and Holm's correction."""
+"""t tests for many measures at once, and Holm's correction.
 
-import warnings
+They are those of `scipy.stats`, which would add 50 MB to every process that serves Results.
+"""
+
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 from engine.types import FloatArray
 
@@ -28,7 +30,7 @@ def t_tests(values: FloatArray, reference: FloatArray, paired: bool) -> dict[str
     for column, rows in enumerate(known.T):
         alike.setdefault(rows.tobytes(), []).append(column)
     found = {field: np.full(values.shape[1], np.nan) for field in FIELDS}
-    for columns in alike.values():  # SciPy is many times faster on arrays without gaps
+    for columns in alike.values():
         own, others = np.split(known[:, columns[0]], [len(values)])
         tested = _t_test(values[own][:, columns], reference[others][:, columns], paired)
         for field, each in tested.items():
@@ -44,16 +46,27 @@ def _t_test(a: FloatArray, b: FloatArray, paired: bool) -> dict[str, Any]:
     found |= {"mean": a.mean(axis=0), "mean_reference": b.mean(axis=0), "difference": difference}
     if min(len(a), len(b)) < 2:
         return found
-    if paired:
-        spread = (a - b).std(axis=0, ddof=1)
-    else:
-        spread = np.sqrt((len(a) * a.var(axis=0) + len(b) * b.var(axis=0)) / (len(a) + len(b) - 2))
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of equal values
-        test = stats.ttest_rel(a, b) if paired else stats.ttest_ind(a, b, equal_var=False)
-        low, high = test.confidence_interval()
-        tested = {"ci_low": low, "ci_high": high, "effect_size": difference / spread}
-    tested |= {"t": test.statistic, "df": test.df, "p": test.pvalue}
+    with np.errstate(divide="ignore", invalid="ignore"):  # of equal values
+        spread, error, df = _paired(a, b) if paired else _welch(a, b)
+        t, margin = difference / error, stdtrit(df, 0.975) * error
+        tested = {"t": t, "df": df, "p": 2 * stdtr(df, -abs(t)), "effect_size": difference / spread}
+    tested |= {"ci_low": difference - margin, "ci_high": difference + margin}
     return found | {name: np.where(spread > _EQUAL, x, np.nan) for name, x in tested.items()}
+
+
+def _paired(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The effect size's standard deviation, the standard error and the degrees of freedom."""
+    spread = (a - b).std(axis=0, ddof=1)
+    return spread, spread / np.sqrt(len(a)), np.array(len(a) - 1.0)
+
+
+def _welch(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """As `_paired`, for two groups whose variances may differ."""
+    n, m = len(a), len(b)
+    spread = np.sqrt((n * a.var(axis=0) + m * b.var(axis=0)) / (n + m - 2))
+    of_a, of_b = a.var(axis=0, ddof=1) / n, b.var(axis=0, ddof=1) / m
+    df = (of_a + of_b) ** 2 / (of_a**2 / (n - 1) + of_b**2 / (m - 1))
+    return spread, np.sqrt(of_a + of_b), df
 
 
 def holm(p: FloatArray) -> FloatArray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.types import FloatArray, IntArray
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 
 PEAK_SECONDS = 0.3
 _EARLY = 1e-3  # CSV files round times, and a frame at an onset must still fall inside its trial

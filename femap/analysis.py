@@ -17,7 +17,7 @@ from engine.labels import NEGATIVE, NEUTRAL, POSITIVE
 from engine.predictions import METHODS, Predictions
 from engine.types import BoolArray, FloatArray
 from engine.video.faults import Stretch
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.columns import Column, seconds, share, table
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.analysis import LABEL, PER_FACE, Analysis
 
 MAX_CHANGED_SHARE = 0.1

@@ -13,7 +13,7 @@ from engine.measures import movement
 from engine.model import Analyser
 from engine.predictions import METHODS
 from engine.types import FloatArray, ImageArray
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.analysis import LABEL, PER_FACE
 from femap.measures import MEASURE_TRACKS, Measurements, Rest, measure_values
 from femap.model import Model

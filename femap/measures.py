@@ -18,8 +18,9 @@ from engine.measures.measurements import MEASURES_VERSION, Measurements, Rest, r
 from engine.measures.outlines import drawing
 from engine.measures.prototypes import name_categories
 from engine.runs import runs_of
+from engine.video.clock import Clock
 from engine.video.faults import Stretch
-from engine.video.frames import RATE, Clock
+from engine.video.ticks import RATE
 from femap.analysis import RECORDING, TICKS_A_PART
 from femap.columns import Column, table
 

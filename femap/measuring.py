@@ -20,7 +20,7 @@ from engine.face.faces import MESH_POINTS
 from engine.face.weights import FaceWeights
 from engine.identity import FaceSample, FaceSampler, KnownFace
 from engine.types import FloatArray, IntArray, Progress, ignore_progress
-from engine.video.frames import DEFAULT_LIMITS, RATE, Rate, VideoLimits
+from engine.video.ticks import DEFAULT_LIMITS, RATE, Rate, VideoLimits
 from femap import notes
 from femap.analysis import TICKS_A_PART
 from femap.columns import Column, table

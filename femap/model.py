@@ -19,7 +19,7 @@ from engine.measures.measurements import REST_SIZE
 from engine.model import Analyser, Recognisers, with_faint_episodes
 from engine.predictions import Predictions
 from engine.types import Arrays, FloatArray, Progress
-from engine.video.frames import DEFAULT_LIMITS, VideoLimits
+from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
 from femap import files, model_file
 from femap.analysis import Analysis, check_method
 from femap.files import as_path, naming

@@ -1,6 +1,6 @@
 """What a researcher should be told about a recording that has been read."""
 
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 
 UNLIKE_SUBJECT = "The face is unlike the subject's calibration. Is it the right person?"
 DOUBTED = f"{UNLIKE_SUBJECT} Its rows are doubted, and count in no summary until it is confirmed."

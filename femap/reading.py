@@ -14,7 +14,7 @@ from engine.measures.measurements import Measurements
 from engine.quality import Quality, QualityMeter, findings
 from engine.types import FloatArray, Progress
 from engine.video.faults import Stretch
-from engine.video.frames import DEFAULT_LIMITS, VideoLimits
+from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
 from femap import notes
 from femap.labels import Shows
 

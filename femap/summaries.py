@@ -14,7 +14,7 @@ from engine.intervals import estimate
 from engine.predictions import METHODS
 from engine.records import Record
 from engine.types import FloatArray, IntArray
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.analysis import LABEL, METHOD, RECORDING, STATUS, SUBJECT, UNLABELLED, Analysis
 from femap.columns import Column, seconds, share, table
 

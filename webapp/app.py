@@ -14,11 +14,10 @@ import webapp.jobs.models
 import webapp.labelling.models
 import webapp.markers.models
 import webapp.results.models  # noqa: F401 (with these, every table is known to a backup)
-from webapp import database, pages, security, storage
+from webapp import base_app, pages, security
 from webapp.accounts import guard
 from webapp.accounts.service import setup_token
 from webapp.database import db
-from webapp.jobs import broker
 from webapp.settings import Settings
 
 
@@ -45,23 +44,21 @@ def create_app(
         static_url_path="/static",
     )
     app.config.update(
-        SETTINGS=settings or Settings.from_environment(),
-        SEND_JOBS=send_jobs,
         FACTORY=create_app,  # helper processes make an app of their own
         BOOTSTRAP_SERVE_LOCAL=True,
     )
+    base_app.init_app(app, settings, send_jobs)
     if with_views:
         _register_blueprints(app)
     Bootstrap5(app)
     with app.app_context():
-        storage.prepare_data_folder()
-        for part in (security, guard, pages, database, broker):
+        for part in (security, guard, pages):
             part.init_app(app)
     return app
 
 
 def _register_blueprints(app: Flask) -> None:
-    """Imported here, since views bring along pandas and Matplotlib."""
+    """Imported here, since views bring along pandas."""
     from webapp.accounts.views import blueprint as accounts
     from webapp.analyses.live import blueprint as live
     from webapp.analyses.views import blueprint as analyses

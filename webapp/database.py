@@ -1,6 +1,7 @@
 """The database: the base of all rows, its connection settings and its migrations."""
 
 import logging
+import os
 import secrets
 import sqlite3
 import time
@@ -10,12 +11,22 @@ from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any, TypeVar
 
-from alembic import command
-from alembic.util import CommandError
 from flask import Flask, current_app
-from flask_migrate import Migrate
 from flask_sqlalchemy import SQLAlchemy
-from sqlalchemy import JSON, URL, Dialect, ForeignKey, MetaData, String, event, make_url, update
+from sqlalchemy import (
+    JSON,
+    URL,
+    Connection,
+    Dialect,
+    ForeignKey,
+    MetaData,
+    String,
+    event,
+    inspect,
+    make_url,
+    text,
+    update,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, Session, mapped_column
 
@@ -26,11 +37,16 @@ from webapp.settings import settings
 
 T = TypeVar("T")
 
+MIGRATIONS = files("femap_assets.migrations")
 RECONNECT_SECONDS = 0.5
 POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "15000"}
 """Without them, a machine that has left the network holds each request for minutes."""
 
 log = logging.getLogger(__name__)
+
+
+class UnknownRevision(Exception):
+    """No migration of this version has that number."""
 
 
 def new_id() -> str:
@@ -181,13 +197,15 @@ def init_app(app: Flask) -> None:
         ) from error
     if db.engine.dialect.name == "sqlite":
         event.listen(db.engine, "connect", _configure_sqlite)
-    Migrate(app, db, directory=str(files("femap_assets.migrations")), render_as_batch=True)
+    if os.environ.get("FLASK_RUN_FROM_CLI"):  # for `flask db`
+        _alembic_config()
     try:
         with storage.lock("migrations"):
-            migrate()
+            if not _is_current():
+                migrate()
     except OperationalError as error:
         raise InputError(f"The database cannot be opened: {error.orig}") from error
-    except CommandError as error:
+    except UnknownRevision as error:
         raise InputError(
             "The database belongs to a newer FEMap Lab. Upgrade to open it."
         ) from error
@@ -212,6 +230,33 @@ def retry_connections() -> None:
                 time.sleep(RECONNECT_SECONDS)
 
 
+def stored_revision(connection: Connection) -> str | None:
+    """The last migration that the database has had."""
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))
+
+
+def _is_current() -> bool:
+    """Migrations are numbered from 1, so this can tell without loading Alembic, which is slow."""
+    scripts = sum(each.name.endswith(".py") for each in (MIGRATIONS / "versions").iterdir())
+    with db.engine.connect() as connection:
+        return stored_revision(connection) == f"{scripts:04}"
+
+
 def migrate(revision: str = "head") -> None:
-    # Not Flask-Migrate's own `upgrade`, which ends the process on an error.
-    command.upgrade(current_app.extensions["migrate"].migrate.get_config(), revision)
+    from alembic import command, util
+
+    try:
+        # Not Flask-Migrate's own `upgrade`, which ends the process on an error.
+        command.upgrade(_alembic_config(), revision)
+    except util.CommandError as error:
+        raise UnknownRevision(revision) from error
+
+
+def _alembic_config() -> Any:
+    from flask_migrate import Migrate
+
+    if "migrate" not in current_app.extensions:
+        Migrate(current_app, db, directory=str(MIGRATIONS), render_as_batch=True)
+    return current_app.extensions["migrate"].migrate.get_config()

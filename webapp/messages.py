@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from sqlalchemy.exc import OperationalError
 
 from engine.errors import InputError
-from engine.predictions import METHODS
 
 DISK_FULL = "The disk that holds the data folder is full. Free some space, then try again."
 DATABASE_AWAY = "The database cannot be reached just now. Try again in a moment."
@@ -61,4 +60,4 @@ SCORED_NAMES = {
     "nearest_target": "Nearest target",
 }
 """An evaluation sets a baseline beside two of the methods."""
-METHOD_NAMES = {method: SCORED_NAMES[method] for method in METHODS} | {"svm": "SVM"}
+METHOD_NAMES = {"femap": "FEMap", "svm": "SVM", "gpso": "Swarms"}

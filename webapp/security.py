@@ -7,7 +7,6 @@ from flask_wtf import CSRFProtect
 from markupsafe import escape
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from webapp import storage
 from webapp.settings import settings
 
 LOOPBACK = ("localhost", "127.0.0.1")
@@ -24,7 +23,6 @@ STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg
 
 def init_app(app: Flask) -> None:
     app.config.update(
-        SECRET_KEY=storage.secret_key(),
         TRUSTED_HOSTS=[*LOOPBACK, *settings().hosts],
         MAX_CONTENT_LENGTH=MAX_BODY_BYTES,
         SESSION_COOKIE_NAME="femap_session",

@@ -10,7 +10,7 @@ from flask import current_app
 from platformdirs import user_data_path
 
 from engine.errors import InputError
-from engine.video.frames import VideoLimits
+from engine.video.ticks import VideoLimits
 
 
 def _path(text: str) -> Path:

@@ -12,7 +12,7 @@ from benchmarks.accuracy.read_out import people_in
 from benchmarks.accuracy.tables import lessons_by_subject
 from engine.labels import BASIC_LABELS, NEUTRAL
 from engine.runs import runs_of
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from tests.support.truth import PosedTruth, balanced_accuracy
 
 REACTION = 2.2

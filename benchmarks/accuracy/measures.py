@@ -18,7 +18,7 @@ from engine.categories import find_categories
 from engine.measures.action_units import SIDED, UNITS, ReadOut, default_read_out
 from engine.presets import PRESETS
 from engine.runs import runs_of
-from engine.video.frames import RATE, Rate
+from engine.video.ticks import RATE, Rate
 from femap.labels import Shows
 from femap.measures import Measurements, measure_values, suggest_labels
 from tests.support.truth import PosedTruth, balanced_accuracy

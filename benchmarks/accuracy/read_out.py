@@ -30,7 +30,7 @@ from engine.measures.action_units import (
     features,
 )
 from engine.types import FloatArray
-from engine.video.frames import RATE, Rate
+from engine.video.ticks import RATE, Rate
 from femap.interactive import one_thread
 from femap.reading import face_weights
 

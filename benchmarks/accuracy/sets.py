@@ -22,7 +22,7 @@ from benchmarks.accuracy.trials import trials
 from engine.episodes import Episode
 from engine.labels import NEUTRAL
 from engine.predictions import METHODS
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from tests.support.truth import PosedTruth, balanced_accuracy, read_table
 
 TAKE_MARGIN = 3

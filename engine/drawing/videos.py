@@ -18,7 +18,7 @@ from engine.drawing.people import PEOPLE
 from engine.labels import NEUTRAL
 from engine.types import ImageArray, Pattern
 from engine.video.encoder import write_mp4
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 
 Script = Sequence[tuple[str, float]]
 """Expressions in turn, each with its seconds."""

@@ -12,7 +12,7 @@ from engine.face.portraits import take_portrait
 from engine.face.state import MAX_BYSTANDERS, Track, TrackerState
 from engine.face.tracker import SWEEP_EVERY, prominence
 from engine.types import FloatArray
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 
 SEARCH_TICKS = 120 * RATE  # from the first face
 _LOOK_EVERY, _TILES_EVERY = 5, 20  # ticks

@@ -25,8 +25,10 @@ from engine.face.weights import FaceWeights
 from engine.parallel import in_order, process_count
 from engine.types import FloatArray, ImageArray, Progress, ignore_progress
 from engine.video.ahead import read_ahead
+from engine.video.clock import Clock
 from engine.video.cuts import Cut, find_cuts
-from engine.video.frames import Clock, Frames, Rate, VideoLimits
+from engine.video.frames import Frames
+from engine.video.ticks import Rate, VideoLimits
 
 Sample = tuple[int, ImageArray]
 

@@ -21,8 +21,10 @@ from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from engine.face.weights import FaceWeights
 from engine.types import FloatArray, Progress, ignore_progress
+from engine.video.clock import Clock
 from engine.video.faults import Faults
-from engine.video.frames import DEFAULT_LIMITS, RATE, Clock, Frames, Rate, VideoLimits
+from engine.video.frames import Frames
+from engine.video.ticks import DEFAULT_LIMITS, RATE, Rate, VideoLimits
 
 BATCH_SIZE = 600
 

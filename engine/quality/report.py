@@ -6,7 +6,7 @@ from engine.labels import NEUTRAL
 from engine.quality.meter import Quality
 from engine.quality.movement import MOVES, distance
 from engine.types import Pattern
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 
 _MIN_FOUND = 0.9
 _MAX_GAP = RATE

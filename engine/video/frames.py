@@ -2,19 +2,19 @@
 
 import itertools
 import math
-from array import array
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import cv2
 import numpy as np
 from av.video.frame import VideoFrame
 
 from engine.errors import InputError
-from engine.types import FloatArray, ImageArray, IntArray
+from engine.types import ImageArray
+from engine.video.clock import Clock
 from engine.video.container import CUT_OFF, open_video, video_tracks
 from engine.video.cuts import Cut
 from engine.video.decoder import Decoder, Gap, TimedFrame
@@ -23,25 +23,11 @@ from engine.video.lengths import counted_seconds
 from engine.video.packets import BROADCAST_FORMATS
 from engine.video.skipping import handover
 from engine.video.stills import check_size, read_still
+from engine.video.ticks import DEFAULT_LIMITS, RATE, Rate, VideoLimits
 from engine.video.upright import Upright
-
-RATE = 10
-"""Ticks per second. Tick 0 is the first frame."""
-
-Rate = float | Literal["native"]
-"""Ticks per second, or a tick for each frame of the source."""
 
 _STAMP_SLACK = 0.005  # some formats round their time stamps to a millisecond
 _LENGTH_SLACK = 0.5  # whole files misstate their length by a few frames
-
-
-@dataclass(frozen=True)
-class VideoLimits:
-    max_seconds: float = 4 * 3600
-    max_side: int = 8192
-
-
-DEFAULT_LIMITS = VideoLimits()
 
 
 @dataclass(frozen=True)
@@ -56,33 +42,6 @@ class VideoInfo:
     seconds: float | None
     still: bool
     lead_in: float = 0.0
-
-
-@dataclass
-class Clock:
-    """For each tick so far: its time, its source frame's number or -1, and if that is damaged."""
-
-    seconds: "array[float]" = field(default_factory=lambda: array("d"))
-    frames: "array[int]" = field(default_factory=lambda: array("i"))
-    damaged: bytearray = field(default_factory=bytearray)
-
-    def add(self, seconds: float, frame: int = -1, *, damaged: bool = False) -> None:
-        self.damaged.append(damaged)
-        self.seconds.append(seconds)
-        self.frames.append(frame)
-
-    def at(self, ticks: IntArray) -> tuple[FloatArray, IntArray]:
-        """Seconds and frames. They are copied one by one, since a view would block `add`."""
-        places = ticks.tolist()
-        seconds, frames = [self.seconds[i] for i in places], [self.frames[i] for i in places]
-        return np.array(seconds, float), np.array(frames, int)
-
-    def since(self, tick: int) -> "Clock":
-        return Clock(self.seconds[tick:], self.frames[tick:], self.damaged[tick:])
-
-    def continue_with(self, later: "Clock", tick: int) -> None:
-        self.seconds[tick:], self.frames[tick:] = later.seconds, later.frames
-        self.damaged[tick:] = later.damaged
 
 
 def probe(path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> VideoInfo:

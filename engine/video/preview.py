@@ -7,7 +7,8 @@ import numpy as np
 
 from engine.types import ImageArray, Progress, ignore_progress
 from engine.video.encoder import write_mp4
-from engine.video.frames import RATE, Frames, VideoLimits
+from engine.video.frames import Frames
+from engine.video.ticks import RATE, VideoLimits
 
 MAX_SIDE = 640
 _PREVIEW_RATE = 3 * RATE

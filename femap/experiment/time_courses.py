@@ -11,7 +11,7 @@ import pandas as pd
 from engine.errors import InputError
 from engine.intervals import margins
 from engine.types import FloatArray
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.columns import Column, seconds, table
 from femap.experiment.apex import SCALED_UNIT, scales
 from femap.experiment.contrasts import UNIT, check_subjects, in_order, tell_of_dropped

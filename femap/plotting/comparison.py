@@ -13,11 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from femap.plotting.limits import MAX_STIMULI, MAX_VECTOR_POINTS
 from femap.plotting.style import Drawing
 
 INK = "#1b1e28"
-MAX_STIMULI = 20
-MAX_VECTOR_POINTS = 2000  # more are a picture within an SVG
 
 
 def comparison_drawing(

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from engine.errors import InputError
 from engine.runs import runs_of
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.analysis import INTENSITY, VALENCE, intensity_column
 from femap.columns import Column
 from femap.labels import STATUS_COLOURS, label_colours

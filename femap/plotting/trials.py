@@ -17,11 +17,10 @@ from femap.experiment.settings import as_names, title_of
 from femap.experiment.time_courses import SPLITS, time_courses
 from femap.experiment.trials import OUTCOMES, Events
 from femap.plotting import style
+from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_VECTOR_POINTS
 from femap.plotting.style import Drawing
 
 WIDTH = 4.2  # inches
-MAX_CONDITIONS, MAX_LEVELS = 12, 40
-MAX_VECTOR_POINTS = 2000  # more are a picture within an SVG
 INK, FAINT = "#1b1e28", "#b5b1a6"
 # Okabe and Ito's, from grey for the reference. Shapes and dashes tell them apart as well.
 COLOURS = ("#6b6b6b", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")

@@ -10,8 +10,6 @@ from typing import IO, Any, NoReturn
 from xml.etree.ElementTree import ParseError
 from xml.parsers import expat
 
-from openpyxl.reader.excel import ExcelReader
-
 from engine.errors import InputError
 from femap.spreadsheets.limits import MAX_BYTES, SHEET_ROWS, TOO_LONG, Cells
 
@@ -37,6 +35,8 @@ DAMAGE = (
 
 
 def sheets(data: bytes) -> Iterator[Iterator[Cells]]:
+    from openpyxl.reader.excel import ExcelReader
+
     meter = _Meter()
     with _refusing_damage():
         reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)

@@ -8,7 +8,8 @@ import numpy as np
 
 from engine.types import ImageArray
 from engine.video.encoder import write_mp4
-from engine.video.frames import RATE, Frames
+from engine.video.frames import Frames
+from engine.video.ticks import RATE
 
 
 def _letterboxed(image: ImageArray) -> ImageArray:

@@ -15,7 +15,7 @@ from webapp.cli.shell import commit, complain, open_app, progress_bar, queue_opt
 if TYPE_CHECKING:
     from engine.face.weights import FaceWeights
     from engine.types import Progress
-    from engine.video.frames import VideoLimits
+    from engine.video.ticks import VideoLimits
     from femap.analysis import Analysis
     from femap.model import Model
 

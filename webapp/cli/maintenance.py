@@ -6,7 +6,16 @@ from pathlib import Path
 
 import click
 
-from webapp.cli.shell import commit, complain, json_option, open_app, print_json, progress_bar, say
+from webapp.cli.shell import (
+    commit,
+    complain,
+    json_option,
+    open_app,
+    open_database,
+    print_json,
+    progress_bar,
+    say,
+)
 
 HOW_TO_MEND = "Importing or uploading a recording's file again mends its missing and changed files."
 
@@ -147,7 +156,7 @@ def add(name: str, password_stdin: bool) -> None:
     """Create an account."""
     from webapp.accounts.service import add_account
 
-    open_app()
+    open_database()
     account = add_account(name, _password(password_stdin))
     commit()
     click.echo(f"Added the account {account.name}.")
@@ -160,7 +169,7 @@ def password(name: str, password_stdin: bool) -> None:
     """Replace a forgotten password, and log the account out everywhere."""
     from webapp.accounts.service import set_password
 
-    open_app()
+    open_database()
     account = set_password(name, _password(password_stdin))
     commit()
     click.echo(f"{account.name} has a new password.")

@@ -11,7 +11,7 @@ import click
 
 from engine.errors import InputError
 from engine.parallel import forgo_helpers, process_count
-from webapp.cli.shell import json_option, open_app, print_json, say
+from webapp.cli.shell import json_option, open_database, print_json, say
 
 
 @click.command()
@@ -114,7 +114,7 @@ def jobs(as_json: bool) -> None:
     from webapp.database import db
     from webapp.jobs.models import Job
 
-    open_app()
+    open_database()
     found = db.session.scalars(select(Job).order_by(Job.created_at)).all()
     if as_json:
         print_json([{"id": job.id, "kind": job.kind, "state": job.state} for job in found])

@@ -4,11 +4,14 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from webapp.workers.processes import limit_thread_pools
+
+if TYPE_CHECKING:
+    from flask import Flask
 
 queue_option = click.option(
     "--queue", is_flag=True, help="Hand the work to the workers instead of doing it here."
@@ -76,10 +79,24 @@ def _roll_back() -> None:
 def open_app(queue: bool = False) -> None:
     """Work inside the app until the command ends."""
     from webapp.app import create_app
+
+    _enter(create_app(send_jobs=queue, with_views=False))
+
+
+def open_database() -> None:
+    """A quicker `open_app`, which knows only the tables that the command has imported."""
+    from flask import Flask
+
+    from webapp import base_app
+
+    base_app.init_app(app := Flask(__name__), settings=None, send_jobs=False)
+    _enter(app)
+
+
+def _enter(app: "Flask") -> None:
     from webapp.maintenance.leftovers import tidy_up
 
-    context = click.get_current_context().find_root()
-    context.with_resource(create_app(send_jobs=queue, with_views=False).app_context())
+    click.get_current_context().find_root().with_resource(app.app_context())
     tidy_up()
 
 

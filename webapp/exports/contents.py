@@ -33,8 +33,8 @@ from webapp.results.settings import StudySettings
 from webapp.studies.models import Study
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
-from webapp.training.fitting import picture_of
 from webapp.training.models import StoredModel
+from webapp.training.pictures import picture_of
 from webapp.training.service import latest_model
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "opencv-python-headless", "av")

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 from pympi.Elan import Eaf, to_adocument
 
 from engine.predictions import METHODS
-from engine.video.frames import RATE, probe
+from engine.video.frames import probe
+from engine.video.ticks import RATE
 from webapp.analyses.models import StoredAnalysis
 from webapp.markers.placement import marks_on
 from webapp.recordings.models import Recording

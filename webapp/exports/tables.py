@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap import summaries
 from femap.analysis import CATEGORY, LABEL, RECORDING, SUBJECT, frame_columns
 from femap.columns import Column, seconds, share

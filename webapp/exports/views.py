@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from flask import Blueprint, request, stream_with_context
 from flask.typing import ResponseReturnValue
 
-from webapp.exports.contents import export_of
 from webapp.exports.packing import zipped
 from webapp.pages import download
 from webapp.studies.access import load
@@ -15,6 +14,8 @@ blueprint = Blueprint("exports", __name__)
 @blueprint.get("/studies/<study_id>/export.zip")
 def export(study_id: str) -> ResponseReturnValue:
     """Made as it is sent, so that no copy stays behind to outlive an erasure."""
+    from webapp.exports.contents import export_of
+
     study = load(Study, study_id)
     with_faces = request.args.get("faces") == "yes"
 

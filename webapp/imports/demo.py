@@ -7,9 +7,8 @@ from random import Random
 
 from sqlalchemy import exists, select
 
-from engine.drawing import PEOPLE, write_calibration, write_video
 from engine.labels import NEUTRAL
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap import files
 from femap.labels import Shows
 from webapp.accounts.models import Account
@@ -63,12 +62,14 @@ def start_demo(owner: Account | None) -> Subject:
         (n, code) for n in count() if not find_subject(code := f"demo-{n + 1}" if n else "demo")
     )
     subject = add_subject(study, code)
-    add_job(Kind.DEMO, subject.id, person=person % len(PEOPLE))
+    add_job(Kind.DEMO, subject.id, person=person)
     return subject
 
 
 def draw_videos(subject: Subject, run: Run) -> None:
-    person = run.job.options["person"]
+    from engine.drawing import PEOPLE, write_calibration, write_video
+
+    person = run.job.options["person"] % len(PEOPLE)
     run.stage("Drawing the demo's videos")
     with tempfile.TemporaryDirectory(files.PARTIAL) as folder:
         for path, expression, pattern in write_calibration(Path(folder), person):

@@ -12,7 +12,6 @@ from sqlalchemy import select
 
 from engine.errors import InputError
 from engine.types import Pattern
-from engine.video.frames import probe
 from femap import files
 from femap.labels import Shows
 from femap.names import (
@@ -71,12 +70,13 @@ def add_recording(
     folder. `vet` may refuse one that is new to the subject, by its checksum. Adding a file again
     restores whatever its recording has lost.
     """
+    from engine.video.frames import probe
+
     size = source.stat().st_size
     check_size(size)
     db.session.commit()
-    info = probe(
-        source, settings().video_limits
-    )  # first, so that a refusal need not wait for the checksum
+    # First, so that a refusal need not wait for the checksum.
+    info = probe(source, settings().video_limits)
     checksum = files.checksum_of(source)
     restore_folder(subject)
     known = select(Recording).filter_by(subject_id=subject.id, checksum=checksum)

@@ -5,15 +5,17 @@ import math
 import sqlite3
 import time
 from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
-from celery import Celery
-from flask import Flask, current_app
-from kombu.transport import sqlalchemy as sqlite_transport
+from flask import current_app
 from sqlalchemy import URL
 
 from webapp import storage
 from webapp.jobs.kinds import Kind, Queue
 from webapp.settings import settings
+
+if TYPE_CHECKING:
+    from celery import Celery
 
 OWN_FILE = "broker.sqlite"
 PATIENCE_SECONDS = 1
@@ -23,9 +25,6 @@ PAUSE_SECONDS = 10
 log = logging.getLogger(__name__)
 
 _failed_at = -math.inf
-
-# As a transport option this raises TypeError, and the default of a second is felt.
-sqlite_transport.Transport.polling_interval = 0.1
 
 
 class _Relay(logging.Handler):
@@ -38,7 +37,19 @@ class _Relay(logging.Handler):
 logging.getLogger("celery.worker").addHandler(_Relay(logging.ERROR))
 
 
-def init_app(app: Flask) -> None:
+def celery_app() -> "Celery":
+    """Made on first use, since most commands and requests send no job."""
+    if "celery" not in current_app.extensions:
+        current_app.extensions.setdefault("celery", _make_celery())
+    return current_app.extensions["celery"]
+
+
+def _make_celery() -> "Celery":
+    from celery import Celery
+    from kombu.transport import sqlalchemy as sqlite_transport
+
+    # As a transport option this raises TypeError, and the default of a second is felt.
+    sqlite_transport.Transport.polling_interval = 0.1
     celery = Celery("femap", broker=settings().broker_url or _own_url(), set_as_current=False)
     celery.conf.update(
         task_ignore_result=True,
@@ -48,15 +59,11 @@ def init_app(app: Flask) -> None:
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
     )
-    app.extensions["celery"] = celery
+    return celery
 
 
 def _own_url() -> str:
     return f"sqla+{URL.create('sqlite', database=str(storage.sqlite_file(OWN_FILE)))}"
-
-
-def celery_app() -> Celery:
-    return current_app.extensions["celery"]
 
 
 def send(job_id: str, kind: str, queue: Queue | None = None) -> None:

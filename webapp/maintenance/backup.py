@@ -12,7 +12,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from alembic.migration import MigrationContext
 from sqlalchemy import Column, Date, DateTime, LargeBinary, Table, select
 from sqlalchemy.orm import Session
 
@@ -20,7 +19,7 @@ from engine.errors import InputError
 from engine.types import Progress
 from femap import files
 from webapp import storage
-from webapp.database import db, snapshot
+from webapp.database import db, snapshot, stored_revision
 from webapp.jobs.models import ACTIVE, Job
 from webapp.maintenance.leftovers import backup_note, clear_killed_backup
 from webapp.recordings.models import Recording, Upload
@@ -87,7 +86,7 @@ def _copy(file: Path, archive: zipfile.ZipFile) -> str:
 
 def _write_rows(archive: zipfile.ZipFile, session: Session) -> dict[Path, tuple[str, str]]:
     """Returns the files that these rows need, each with its checksum and whose it is."""
-    revision = MigrationContext.configure(session.connection()).get_current_revision()
+    revision = stored_revision(session.connection())
     contents = {"format": FORMAT, "revision": revision, "version": version("femap-lab")}
     archive.writestr(CONTENTS, json.dumps(contents))
     for table in db.metadata.sorted_tables:

@@ -5,6 +5,7 @@ The reading keeps its id, so the categories, labels and analyses that rest on it
 
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import select
 
@@ -14,7 +15,6 @@ from engine.face.appearance import LIKE_KNOWN, difference
 from engine.versions import VERSIONS
 from femap import files
 from femap.face_store import FaceStore
-from femap.reading import Reading
 from webapp import storage
 from webapp.database import db
 from webapp.jobs.kinds import Kind
@@ -23,6 +23,9 @@ from webapp.jobs.service import active_jobs, add_job, latest_job
 from webapp.recordings.models import Recording
 from webapp.recordings.reading import read_into, spread
 from webapp.subjects.service import begin_change
+
+if TYPE_CHECKING:
+    from femap.reading import Reading
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +81,7 @@ def mend_faces(recording: Recording, run: Run) -> None:
     log.warning("Missing or damaged faces in %s were read again from the original.", stored.folder)
 
 
-def _is_same_reading(recording: Recording, found: Reading, staged: FaceStore) -> bool:
+def _is_same_reading(recording: Recording, found: "Reading", staged: FaceStore) -> bool:
     if recording.appearance is None or found.appearance is None:
         return False
     appearance = archive.unpack(recording.appearance)["appearance"]

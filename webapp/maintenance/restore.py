@@ -7,7 +7,6 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from alembic.util import CommandError
 from sqlalchemy import Connection, MetaData, insert, inspect, select
 from sqlalchemy.exc import DataError, IntegrityError
 
@@ -16,7 +15,7 @@ from engine.types import Progress
 from femap import files
 from webapp import storage
 from webapp.accounts.service import first_account
-from webapp.database import db, migrate
+from webapp.database import UnknownRevision, db, migrate
 from webapp.maintenance.backup import CONTENTS, FORMAT, ID, from_line
 from webapp.maintenance.leftovers import clear_killed_restore, restore_note
 from webapp.settings import settings
@@ -71,7 +70,7 @@ def _restore(archive: zipfile.ZipFile, progress: Progress) -> None:
     foreign = inspect(db.engine).get_table_names()
     try:
         migrate(str(contents["revision"]))
-    except CommandError as error:
+    except UnknownRevision as error:
         raise InputError(NEWER) from error
     schema = MetaData()
     schema.reflect(db.engine, only=lambda name, _: name not in foreign)

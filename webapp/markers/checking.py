@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from engine.errors import InputError
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.events.formats import Choice, open_sheet
 from femap.events.table import EventTable, Value, about_row, event_table, first_few, rows_named
 from femap.names import name_key

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, null, or_, select
 from sqlalchemy.orm import joinedload
 
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.events import DEFAULT_SECONDS
 from femap.events.table import Value
 from femap.events.times import DECIMALS

@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from engine.errors import InputError
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.events import event_frame
 from femap.events.table import EventTable, Value, first_few
 from femap.names import name_key, speller

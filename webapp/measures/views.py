@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from numpy.typing import NDArray
 
 from engine.errors import InputError
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.columns import Column, csv_pieces
 from femap.measures import (
     MEASURE_TRACKS,

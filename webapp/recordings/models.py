@@ -1,6 +1,7 @@
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from sqlalchemy import JSON, BigInteger, Double, String, UniqueConstraint, false, select
@@ -11,15 +12,17 @@ from engine.identity import FaceSample, FaceSampler, KnownFace
 from engine.types import FloatArray
 from engine.versions import VERSIONS
 from engine.video.faults import Stretch
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap import notes
 from femap.face_store import DamagedFaces, FaceStore
 from femap.measures import MEASURES_VERSION, Measurements
-from femap.reading import Reading
 from webapp.database import Row, belongs_to, db
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 from webapp.subjects.service import until_changed
+
+if TYPE_CHECKING:
+    from femap.reading import Reading
 
 
 class Recording(Row):
@@ -125,7 +128,7 @@ class Recording(Row):
     def measurements(self) -> Measurements:
         return Measurements.from_arrays(archive.unpack(self.measures or b""))
 
-    def keep_measurements(self, reading: Reading) -> None:
+    def keep_measurements(self, reading: "Reading") -> None:
         extent = {"length": np.array(reading.ticks), "damaged": np.array(reading.damaged, int)}
         self.measures = archive.pack(reading.measurements.to_arrays() | extent)
         self.measures_version = MEASURES_VERSION

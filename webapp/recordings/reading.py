@@ -1,8 +1,12 @@
-"""The jobs that decode a stored recording: reading its faces, and making its preview."""
+"""The jobs that decode a stored recording: reading its faces, and making its preview.
+
+Pages ask for these jobs, so the decoder is imported only when one runs.
+"""
 
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from sqlalchemy import select
@@ -11,10 +15,8 @@ from engine import archive
 from engine.errors import InputError
 from engine.types import FloatArray, IntArray
 from engine.versions import VERSIONS
-from engine.video.preview import write_preview
 from femap import files
 from femap.face_store import FaceStore
-from femap.reading import Reading, face_weights, read_faces
 from webapp import storage
 from webapp.database import after_commit, db, new_id
 from webapp.jobs.kinds import Kind
@@ -25,6 +27,9 @@ from webapp.recordings.models import Recording, doubts_about
 from webapp.settings import settings
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
+
+if TYPE_CHECKING:
+    from femap.reading import Reading
 
 STRIP_LENGTH = 12
 DOWNLOADING = "Downloading the face models"
@@ -43,7 +48,9 @@ def check_original(recording: Recording, run: Run) -> None:
 
 def read_original(
     recording: Recording, choice: int | None, run: Run, store: FaceStore | None = None
-) -> Reading:
+) -> "Reading":
+    from femap.reading import face_weights, read_faces
+
     known = known_appearance(recording.subject_id, besides=recording)
     check_original(recording, run)
     weights = face_weights(settings().models_dir, lambda: run.stage(DOWNLOADING, 0, 0))
@@ -62,7 +69,7 @@ def read_original(
 
 def read_into(
     folder: Path, recording: Recording, choice: int | None, run: Run
-) -> tuple[Reading, FaceStore]:
+) -> tuple["Reading", FaceStore]:
     """Store the recording's faces in a new folder."""
     with suppress(FileNotFoundError):  # the original is gone too, which gets a clear message
         storage.make_folder(folder)
@@ -151,6 +158,8 @@ def request_preview(recording: Recording) -> Job | None:
 
 
 def make_preview(recording: Recording, run: Run) -> None:
+    from engine.video.preview import write_preview
+
     original, preview, turns = recording.original, recording.preview, recording.turns
     check_original(recording, run)
     progress = run.stage("Preparing the video for the browser")

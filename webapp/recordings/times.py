@@ -3,7 +3,7 @@
 import re
 
 from engine.errors import InputError
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from webapp.recordings.models import Recording
 
 LAST_TICK = 2**31 - 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,14 +22,16 @@ from femap.experiment.settings import measures_among
 from femap.experiment.time_courses import ALL_TRIALS, CourseSums, average
 from femap.experiment.trials import CAUSES, TRIALS, Trials
 from femap.names import name_key
-from femap.plotting.style import Drawing
-from femap.plotting.trials import MAX_CONDITIONS, MAX_LEVELS, contrast_drawing, course_drawing
+from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS
 from femap.summaries import SUMMARY, Shares
 from webapp.database import db
 from webapp.messages import counted
 from webapp.results.models import StoredResult
 from webapp.results.service import CONTEXT, conditions_of
 from webapp.results.settings import COMPARED, StudySettings
+
+if TYPE_CHECKING:
+    from femap.plotting.style import Drawing
 
 BATCH = 20
 """Recordings whose arrays are in memory at once."""
@@ -210,8 +212,10 @@ class Findings:
             parts.append(part.pooled() if self.is_pooled else part)
         return average(parts, _split(by), self.apex_sizes, self.settings.relative)
 
-    def drawing(self, kind: str, by: str, measure: str) -> Drawing | None:
+    def drawing(self, kind: str, by: str, measure: str) -> "Drawing | None":
         """The "time-course" or the "contrast". None if there is nothing to draw."""
+        from femap.plotting.trials import contrast_drawing, course_drawing
+
         if kind == "time-course":
             courses = self.time_courses(by, [measure])
             return course_drawing(courses, _split(by)) if len(courses) else None

@@ -17,7 +17,7 @@ from femap.experiment.time_courses import CourseSums
 from femap.experiment.trials import RecordingTrials, as_text
 from femap.measures import FACE_MEASURES, Rest
 from femap.names import name_key
-from femap.plotting.trials import MAX_CONDITIONS
+from femap.plotting.limits import MAX_CONDITIONS
 from femap.summaries import GROUP, VISIT, Shares
 from webapp.analyses.service import analyses_of
 from webapp.database import db, lock_row

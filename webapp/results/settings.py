@@ -11,7 +11,7 @@ from engine.errors import InputError
 from femap.experiment.settings import TrialSettings
 from femap.experiment.trials import OUTCOMES
 from femap.names import optional_name
-from femap.plotting.trials import MAX_CONDITIONS
+from femap.plotting.limits import MAX_CONDITIONS
 from webapp.database import db, lock_row
 from webapp.studies.models import Study
 

@@ -10,9 +10,7 @@ from flask.typing import ResponseReturnValue
 
 from femap.experiment.settings import title_of
 from femap.experiment.trials import CAUSES, OUTCOMES
-from femap.plotting import style
-from femap.plotting.comparison import MAX_STIMULI, comparison_drawing
-from femap.plotting.trials import MAX_CONDITIONS, MAX_LEVELS
+from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_STIMULI
 from femap.summaries import compare
 from webapp.jobs.models import Job
 from webapp.markers.reports import study_reports
@@ -79,6 +77,8 @@ def settings(study_id: str) -> ResponseReturnValue:
     "/studies/<study_id>/results/<any('time-course', contrast):kind>.<any(svg, png):extension>"
 )
 def trial_figure(study_id: str, kind: str, extension: str) -> ResponseReturnValue:
+    from femap.plotting import style
+
     study = load(Study, study_id)
     findings = _ready(study)
     if not findings.with_trials:
@@ -92,6 +92,9 @@ def trial_figure(study_id: str, kind: str, extension: str) -> ResponseReturnValu
 
 @blueprint.get("/studies/<study_id>/results.<any(svg, png):extension>")
 def figure(study_id: str, extension: str) -> ResponseReturnValue:
+    from femap.plotting import style
+    from femap.plotting.comparison import comparison_drawing
+
     study = load(Study, study_id)
     comparison = _asked_of_time(study, _ready(study))["comparison"]
     if comparison.empty:

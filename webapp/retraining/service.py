@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from engine.errors import InputError
-from engine.video.frames import RATE
+from engine.video.ticks import RATE
 from femap.changes import Changes, compare_analyses
 from webapp.analyses.models import StoredAnalysis
 from webapp.analyses.service import analyses_before, analyses_by

@@ -1,4 +1,4 @@
-"""Training a model in a job, and opening a stored one for use or for drawing."""
+"""Training a model in a job, and opening a stored one for use."""
 
 from dataclasses import asdict
 from importlib.metadata import version
@@ -13,7 +13,6 @@ from engine.types import part_of
 from femap import training
 from femap.calibration import load_calibration
 from femap.model import Model, TrainedCategory
-from femap.plotting.map_picture import MapPicture
 from webapp.database import db
 from webapp.jobs.run import Run
 from webapp.labelling import service as labelling
@@ -25,7 +24,6 @@ from webapp.measures.service import cached_rest_for
 from webapp.recordings.calibration import recordings_in, stored_segments
 from webapp.recordings.models import own_samples
 from webapp.recordings.reading import known_appearance
-from webapp.studies.service import palette
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 from webapp.training.models import Standing, StoredCategory, StoredModel
@@ -149,12 +147,6 @@ def _add(model: StoredModel, tree: Tree) -> None:
     )
     model.number = tree.last_model = max(last) + 1
     db.session.add(model)
-
-
-def picture_of(model: StoredModel) -> MapPicture:
-    title = f"FEMap of {model.subject.code}, model {model.number}"
-    arrays, colours = archive.unpack(model.map_arrays), palette(model.study)
-    return MapPicture(title, model.labels, model.categories, model.cells, arrays, colours)
 
 
 def calibrate(subject: Subject, run: Run) -> None:

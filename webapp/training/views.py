@@ -3,7 +3,6 @@ from dataclasses import asdict
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from femap.plotting.map_figure import VIEWS, map_figure
 from femap.plotting.map_picture import named_regions
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import active_jobs
@@ -12,8 +11,8 @@ from webapp.pages import back, download, jpeg
 from webapp.studies.access import load, not_found
 from webapp.subjects.models import Subject
 from webapp.training import service
-from webapp.training.fitting import open_model, picture_of
 from webapp.training.models import StoredModel
+from webapp.training.pictures import picture_of
 
 blueprint = Blueprint("training", __name__)
 
@@ -64,6 +63,8 @@ def representatives(model_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/models/<model_id>/femap.<any(svg, png):extension>")
 def figure(model_id: str, extension: str) -> ResponseReturnValue:
+    from femap.plotting.map_figure import VIEWS, map_figure
+
     model = load(StoredModel, model_id)
     picture, view = picture_of(model), request.args.get("view", VIEWS[0])
     if view not in VIEWS:
@@ -92,6 +93,8 @@ def map_names(model_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/models/<model_id>/model.femap")
 def model_file(model_id: str) -> ResponseReturnValue:
+    from webapp.training.fitting import open_model
+
     model = load(StoredModel, model_id)
     if model is service.latest_model(model.subject) and service.request_upgrade(model):
         flash("The model is being trained again for this version. Download it then.", "success")

@@ -47,6 +47,7 @@ class Worker:
         with self._app.app_context():
             retry_connections()
             sharer = JobSharer(self._subjects, self._kinds)
+            celery = broker.celery_app()
 
         def perform(job_id: str) -> None:
             with self._turn:
@@ -54,7 +55,7 @@ class Worker:
                 self._guarded(self._run_waiting)
 
         for kind in Kind:
-            self._app.extensions["celery"].task(name=f"femap.{kind}", shared=False)(perform)
+            celery.task(name=f"femap.{kind}", shared=False)(perform)
         self._repeat(self._consume, SWEEP_SECONDS)
         self._repeat(self._catch_up, LOOK_SECONDS)
         self._repeat(Sweeper().sweep_if_due, LOOK_SECONDS)

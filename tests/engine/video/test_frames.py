@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from engine.errors import InputError
 from engine.video.container import open_video
 from engine.video.decoder import Decoder
-from engine.video.frames import Frames, VideoInfo, VideoLimits, probe
+from engine.video.frames import Frames, VideoInfo, probe
+from engine.video.ticks import VideoLimits
 from tests.engine.video.cameras import CAMERAS, clock, cut, read_clock, record, steady
 
 

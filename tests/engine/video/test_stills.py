@@ -5,7 +5,8 @@ from PIL import ExifTags, Image
 
 from engine.drawing import draw_face
 from engine.errors import InputError
-from engine.video.frames import Frames, VideoInfo, VideoLimits, probe
+from engine.video.frames import Frames, VideoInfo, probe
+from engine.video.ticks import VideoLimits
 from tests.engine.video.cameras import cut
 
 FACE = draw_face()

@@ -1,0 +1,74 @@
+"""Answering one frame of the live view, with networks and models that stay loaded."""
+
+import base64
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from queue import Empty, LifoQueue
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from engine.errors import InputError
+from engine.face.finder import FaceFinder
+from engine.types import ImageArray
+from femap import live
+from femap.model import Model
+from femap.reading import face_weights
+from webapp.database import db
+from webapp.measures.service import cached_rest_for
+from webapp.recordings.reading import known_appearance
+from webapp.settings import settings
+from webapp.subjects.models import Subject
+from webapp.training.fitting import open_model
+from webapp.training.models import StoredModel
+
+LAST_TICK = 2**30
+MAX_SIDE = 1280
+
+_idle_finders: LifoQueue[FaceFinder] = LifoQueue()
+
+
+def answer_frame(sent: object, subject: Subject, stored: StoredModel | None) -> dict[str, Any]:
+    """`sent` is the browser's JSON. Without a model, the answer has measures alone."""
+    model = _opened(stored.id, tuple(stored.labels)) if stored else None
+    match sent:
+        case {"frame": str(jpeg), "tick": int(tick), "state": dict(state)} if 0 <= tick < LAST_TICK:
+            image, known = _decode(jpeg), partial(known_appearance, subject.id)
+            rest = cached_rest_for(subject)
+            with _finder() as finder:
+                return live.answer(model, finder, image, tick, state, known, rest)
+    raise InputError("A live frame needs its picture, its tick and the last answer's state.")
+
+
+def _decode(jpeg: str) -> ImageArray:
+    try:
+        picture = Image.open(io.BytesIO(base64.b64decode(jpeg)), formats=["JPEG"])
+        if max(picture.size) > MAX_SIDE:
+            raise InputError(f"A live frame may be at most {MAX_SIDE} pixels on a side.")
+        pixels = np.asarray(picture.convert("RGB"))
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError("The frame is not a JPEG picture.") from error
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), np.uint8)
+
+
+@lru_cache(maxsize=4)
+def _opened(model_id: str, labels: tuple[str, ...]) -> Model:
+    """Cached: only a model's labels can change, and its id is never reused."""
+    return open_model(db.session.get_one(StoredModel, model_id))
+
+
+@contextmanager
+def _finder() -> Iterator[FaceFinder]:
+    """Networks are slow to load and serve one thread at a time, so requests borrow them."""
+    try:
+        finder = _idle_finders.get_nowait()
+    except Empty:
+        finder = FaceFinder(face_weights(settings().models_dir))
+    try:
+        yield finder
+    finally:
+        _idle_finders.put(finder)
