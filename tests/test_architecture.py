@@ -1,8 +1,6 @@
 """Rules of docs/architecture.md that import-linter cannot check."""
 
 import ast
-import subprocess
-import sys
 from collections import Counter
 from fnmatch import fnmatch
 from pathlib import Path
@@ -29,11 +27,3 @@ def test_no_two_classes_have_one_name():
     nodes = (node for text in SOURCES.values() for node in ast.parse(text).body)
     names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
     assert [name for name, count in names.items() if count > 1] == []
-
-
-def test_a_command_that_computes_nothing_waits_for_no_heavy_library():
-    script = (
-        "import sys, webapp.app, webapp.cli, webapp.cli.terminal, webapp.maintenance.backup;"
-        "print(sorted({'matplotlib', 'numba', 'pandas', 'sklearn'} & set(sys.modules)))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"[]"

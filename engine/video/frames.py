@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from array import array
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
