@@ -18,6 +18,7 @@ COMMANDS = (ROOT / "docs" / "commands.md").read_text()
 
 def test_every_setting_and_command_is_documented():
     settings = {f"FEMAP_{setting.name.upper()}" for setting in fields(Settings)}
+    settings.add("FEMAP_PROCESSES")  # the engine reads it, for the library too
     assert set(re.findall(r"^\| `(FEMAP_\w+)`", COMMANDS, re.M)) == settings
     assert set(re.findall(r"^\| `femap (\w+)", COMMANDS, re.M)) == set(main.commands)
 

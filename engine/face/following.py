@@ -8,6 +8,7 @@ work is used once that proviso is seen to hold. The faces are the same with any 
 import math
 import zlib
 from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -194,6 +195,8 @@ class Follower:
         self.clock, done = deepcopy(frames.clock), 0
         with closing(in_order(partial(_read_part, self._task), parts)) as futures:
             for part, future in zip(parts, futures, strict=True):
+                if isinstance(future.exception(), BrokenExecutor):  # a helper was killed
+                    break
                 found = future.result()
                 trial = Tracker(self._finder, deepcopy(tracker.state), known=tracker.known)
                 is_continued = trial.restart(found.first_faces)

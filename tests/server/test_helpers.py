@@ -7,9 +7,17 @@ import psutil
 import pytest
 
 from engine.drawing import write_video
+from engine.video.encoder import write_mp4
+from tests.engine.face.scenes import scene
 from tests.server.test_kills import has_ended
 from tests.support.installation import Installation, descendants, kill, wait_for
 from tests.support.loops import loop_video
+from tests.webapp.lab import open_lab
+from webapp.database import db
+from webapp.jobs.service import active_jobs
+from webapp.recordings.service import recordings_of
+from webapp.subjects.service import add_subject
+from webapp.workers.runner import run_job
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +136,36 @@ def test_helpers_run_jobs_and_leave_none_stuck(trained, films):
     kill(*wait_for(lambda: readers(worker, trained.data)))
     wait_for(lambda: ("queued", 1) in trained.sql(states), seconds=15)  # sooner than a sweep
     end(worker, worker.kill)
+
+
+@pytest.mark.parametrize("first_is_for", ["calibration", "analysis"])
+def test_a_reading_waits_only_until_the_subjects_face_is_known(trained, first_is_for):
+    with open_lab(trained) as lab:
+        ada, subject = lab.client("ada"), add_subject(lab.subject().study, "p02")
+        db.session.commit()
+        # The bystander is the more prominent.
+        scenes = [[(0, 160, 1)], [(0, 160, 0.9), (1, 460, 1.2)], [(0, 170, 0.9), (1, 460, 1.2)]]
+        for number, purpose in enumerate([first_is_for, "analysis", "analysis"]):
+            pictures = enumerate([scene(*scenes[number])] * 10)
+            write_mp4(path := trained.folder / f"{number}.mp4", pictures, (640, 300), 10, 20)
+            ada.upload(subject, path.name, path.read_bytes(), purpose=purpose)
+        alone, second, third = (job.id for job in active_jobs(subject.id))
+        ran = [run_job(job_id) for job_id in (third, second, alone, third, second)]
+        assert ran == [False, False, True, True, True]
+        assert [r.candidates for r in recordings_of(subject)] == [1, 2, 2]
+        assert all(r.measurements().centres[:, 0].mean() < 320 for r in recordings_of(subject))
+
+
+@pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SADeprecationWarning")  # from Kombu
+def test_a_take_waits_for_no_other_reading(trained, calibration_videos):
+    with open_lab(trained) as lab:
+        lab.app.config["SEND_JOBS"] = True
+        ada, subject = lab.client("ada"), add_subject(lab.subject().study, "p02")
+        db.session.commit()
+        for (path, _, _), take in zip(calibration_videos, ("", "1"), strict=False):
+            ada.upload(subject, path.name, path.read_bytes(), take=take)
+        readings = active_jobs(subject.id)
+        trained.work("--only", "short")
+        states = "SELECT state FROM job WHERE subject_id = :id ORDER BY created_at"
+        assert len(readings) == 2
+        wait_for(lambda: trained.sql(states, id=subject.id) == [("queued",), ("done",)], 90)

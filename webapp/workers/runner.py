@@ -2,7 +2,6 @@
 
 import logging
 import time
-from concurrent.futures import BrokenExecutor
 from datetime import datetime
 
 from sqlalchemy import select, update
@@ -48,8 +47,6 @@ def run_job(
     except KeyboardInterrupt:
         _abandon(run, State.CANCELLED, "It was interrupted.")
         raise
-    except BrokenExecutor:  # a helper died that had a part of its recording
-        try_again(run, KEEPS_DYING)
     except Exception as error:
         cause = cause_of(error)
         fault = f"An unexpected {type(error).__name__} stopped it. The log has the details."

@@ -13,6 +13,7 @@ from flask import Flask
 from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
 
+from engine.parallel import process_count
 from webapp.database import db, retry_connections
 from webapp.jobs import broker
 from webapp.jobs.kinds import Kind, Queue
@@ -22,7 +23,7 @@ from webapp.maintenance.leftovers import tidy_up
 from webapp.measures.service import measure_when_idle
 from webapp.steps import held_back
 from webapp.workers.runner import SWEEP_SECONDS, Sweeper, hand_back_jobs, run_job
-from webapp.workers.sharing import JobSharer
+from webapp.workers.sharing import JobSharer, ready_jobs
 
 LOOK_SECONDS = 1
 LEAVING_SECONDS = 5
@@ -51,7 +52,7 @@ class Worker:
 
         def perform(job_id: str) -> None:
             with self._turn:
-                self._guarded(lambda: self._run_sent(job_id))
+                self._guarded(lambda: self._run_if_urgent(job_id))
                 self._guarded(self._run_waiting)
 
         for kind in Kind:
@@ -117,11 +118,11 @@ class Worker:
             without_heartbeat=True,
         ).start()
 
-    def _run_sent(self, job_id: str) -> None:
+    def _run_if_urgent(self, job_id: str) -> None:
         """A job that was sent here from another queue has a person waiting for it."""
         kind = db.session.scalar(select(Job.kind).filter_by(id=job_id))
-        if not self._leaving:
-            run_job(job_id, urgent=kind not in self._kinds)
+        if kind not in self._kinds and not self._leaving:
+            run_job(job_id, urgent=True)
 
     def _run(self, job_id: str) -> bool:
         return not self._leaving and run_job(job_id)
@@ -143,9 +144,15 @@ class Worker:
         """Short jobs first, then the oldest."""
         short = [kind for kind in self._kinds if kind.queue == Queue.SHORT]
         query = select(Job.id, Job.subject_id).where(*self._is_waiting)
-        held = cache(lambda subject_id: held_back(active_jobs(subject_id)))
+        startable = cache(self._startable)
         rows = db.session.execute(query.order_by(Job.kind.not_in(short), Job.created_at)).all()
-        return (job_id for job_id, subject_id in rows if job_id not in held(subject_id))
+        return (job_id for job_id, subject_id in rows if job_id in startable(subject_id))
+
+    def _startable(self, subject_id: str) -> set[str]:
+        if process_count() > 1:  # it takes turns with its helpers
+            return {job.id for job in ready_jobs(subject_id, self._kinds)}
+        jobs = active_jobs(subject_id)
+        return {job.id for job in jobs} - held_back(jobs)
 
     def _subjects(self) -> Sequence[str]:
         """Those with a waiting job, the oldest first."""
