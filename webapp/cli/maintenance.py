@@ -88,7 +88,7 @@ def disk(study: str, frees: bool, keep_previews: bool, yes: bool, as_json: bool)
     if report.busy:
         say(f"Left alone until their jobs end: {', '.join(report.busy)}.")
     if not (items := report.chosen(keep_previews)):
-        click.echo("Nothing can be freed.")
+        click.echo(f"Nothing can be freed{' just now' if report.busy else ''}.")
         return
     click.echo(f"{file_size(total_of(items))} can be freed{'' if frees else ' with --free'}:")
     for item in items:
