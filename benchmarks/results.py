@@ -1,4 +1,4 @@
-"""Results of a large study: how soon the page opens, its size, its figures' memory, the export.
+"""Results of a large study: how soon the page opens, its size and its figures' memory.
 
 The subjects are copies of one drawn person, whose stored analysis is repeated end to end.
 """
@@ -28,8 +28,6 @@ from tests.support.installation import Installation
 from tests.support.visitor import Visitor
 from webapp.analyses.models import StoredAnalysis
 from webapp.database import Row, db, new_id
-from webapp.exports.contents import export_of
-from webapp.exports.packing import zipped
 from webapp.studies.models import Study
 
 LAP = 15 * RATE  # the ticks of the one video that is read
@@ -64,23 +62,20 @@ def coverage() -> Iterator[Figure]:
 
 def studies(subjects: int, trials: int) -> Iterator[Figure]:
     with installed() as lab:
-        train_p01(lab, repetitions=3)
-        video = looped_video(lab.folder / "film.mp4", LAP / RATE, (320, 240))
-        lab.run("analyze", "p01", video, "--csv", "frames.csv")
+        analyse_one_lap(lab)
         with in_process(lab.data):
             large = copied_study("large", subjects, laps=trials // 6 + 1)
-            crowded, few, more = (
-                copied_study(*each)
-                for each in (("crowded", 1, 240), ("few", 3, 1), ("more", 23, 1))
-            )
-        for name, count, step in (("large", trials, 2.5), ("few", 5, 2.5), ("more", 5, 2.5)):
-            add_markers(lab, name, [CONDITIONS[n % 3] for n in range(count)], step)
+            crowded = copied_study("crowded", 1, 240)
+        add_markers(lab, "large", [CONDITIONS[n % 3] for n in range(trials)], 2.5)
         add_markers(lab, "crowded", [f"picture {n}" for n in range(MARKERS)], 0.35)
-        with in_process(lab.data):
-            export_seconds(few)  # imports, fonts and caches
-            seconds = (export_seconds(more) - export_seconds(few)) / 20
-        yield Figure("export, processor time for each subject with 15 s of video", seconds, "s")
         yield from pages(lab, f"{subjects} subjects of {trials} trials", large, crowded)
+
+
+def analyse_one_lap(lab: Installation) -> None:
+    """Store the model and the analysis that `copied_study` copies."""
+    train_p01(lab, repetitions=3)
+    video = looped_video(lab.folder / "film.mp4", LAP / RATE, (320, 240))
+    lab.run("analyze", "p01", video, "--csv", "frames.csv")
 
 
 def pages(lab: Installation, name: str, large: str, crowded: str) -> Iterator[Figure]:
@@ -113,14 +108,6 @@ def pages(lab: Installation, name: str, large: str, crowded: str) -> Iterator[Fi
     figures = [*TRIAL_FIGURES, *(f"{path}?by=group" for path in TRIAL_FIGURES), ".png", ".svg"]
     yield Figure("slowest figure", max(opened(url + path)[0] for path in figures), "s")
     yield Figure("memory that the figures add", peak_megabytes(server.pid) - before, "MB", 175)
-
-
-def export_seconds(study_id: str) -> float:
-    start = time.process_time()
-    with export_of(study_id, with_faces=False) as export:
-        for _ in zipped(export.files):
-            pass
-    return time.process_time() - start
 
 
 def add_markers(lab: Installation, study: str, names: list[str], step: float) -> None:

@@ -34,12 +34,12 @@ class Column:
         """The values as CSV cells. A missing one is empty."""
         spellings: dict[str, Callable[[Any], str]] = {
             "text": _as_text,
-            "number": f"{{:.{self.decimals}f}}".format,
-            "integer": str,
+            "number": lambda value: f"{float(value):.{self.decimals}f}",
+            "integer": lambda value: str(int(value)),
             "logical": lambda value: "TRUE" if value else "FALSE",
         }
         # Most columns repeat a few values. A missing one gets the code -1.
-        codes, distinct = values.factorize()
+        codes, distinct = values.array.factorize()
         spelt = [*map(spellings[self.type], distinct.tolist()), ""]
         return [spelt[code] for code in codes.tolist()]
 
@@ -68,10 +68,14 @@ def csv_pieces(columns: Sequence[Column], parts: Iterable[Any]) -> Iterator[byte
 
     It comes a part at a time, so that a long table is never whole in memory.
     """
+    import pandas as pd
+
     yield _lines([[_as_text(column.name) for column in columns]])
     for part in parts:
-        frame = table(columns, part)
-        yield _lines(zip(*(c.cells(frame[c.name]) for c in columns), strict=True))
+        frame = pd.DataFrame(part)  # not `table`, whose casts cost more than a short part's cells
+        given, empty = dict(frame.items()), [""] * len(frame)
+        cells = (c.cells(given[c.name]) if c.name in given else empty for c in columns)
+        yield _lines(zip(*cells, strict=True))
 
 
 CODEBOOK = [

@@ -109,12 +109,13 @@ def models() -> None:
 @json_option
 def jobs(as_json: bool) -> None:
     """List the jobs, oldest first."""
+    open_database()  # first, since it makes the imports quicker
+
     from sqlalchemy import select
 
     from webapp.database import db
     from webapp.jobs.models import Job
 
-    open_database()
     found = db.session.scalars(select(Job).order_by(Job.created_at)).all()
     if as_json:
         print_json([{"id": job.id, "kind": job.kind, "state": job.state} for job in found])

@@ -1,5 +1,7 @@
 """What all commands share: the app, messages on standard error, and the exit code."""
 
+import atexit
+import gc
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -24,6 +26,7 @@ class Commands(click.Group):
 
     def invoke(self, context: click.Context) -> None:
         limit_thread_pools()
+        atexit.register(gc.freeze)  # spares the exit a search of every module for garbage
         with reporting():
             super().invoke(context)
         if context.meta.get("failed"):
@@ -78,19 +81,32 @@ def _roll_back() -> None:
 
 def open_app(queue: bool = False) -> None:
     """Work inside the app until the command ends."""
-    from webapp.app import create_app
+    with _starting():
+        from webapp.app import create_app
 
-    _enter(create_app(send_jobs=queue, with_views=False))
+        _enter(create_app(send_jobs=queue, with_views=False))
 
 
 def open_database() -> None:
     """A quicker `open_app`, which knows only the tables that the command has imported."""
-    from flask import Flask
+    with _starting():
+        from flask import Flask
 
-    from webapp import base_app
+        from webapp import base_app
 
-    base_app.init_app(app := Flask(__name__), settings=None, send_jobs=False)
-    _enter(app)
+        base_app.init_app(app := Flask(__name__), settings=None, send_jobs=False)
+        _enter(app)
+
+
+@contextmanager
+def _starting() -> Iterator[None]:
+    """Imports make many objects and little garbage, so collecting it meanwhile only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _enter(app: "Flask") -> None:

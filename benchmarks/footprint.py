@@ -1,0 +1,95 @@
+"""What FEMap Lab costs when it reads no video: starting, serving pages and exporting."""
+
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import psutil
+
+from benchmarks.figures import Figure, Report
+from benchmarks.in_process import installation as in_process
+from benchmarks.results import CONDITIONS, TRIAL_FIGURES, add_markers, analyse_one_lap, copied_study
+from benchmarks.rig import finish_work, installed, peak_megabytes
+from tests.support.browsing import browse
+from tests.support.installation import FEMAP, Installation
+from tests.support.visitor import Visitor
+from webapp.exports.contents import export_of
+from webapp.exports.packing import zipped
+
+FEW, MORE, ROUNDS = 3, 23, 3
+PEER = "import flask, sqlalchemy.orm"
+COMMANDS = {
+    "import femap": ([sys.executable, "-c", "import femap"], 0.25),
+    "femap --help": ([FEMAP, "--help"], 0.5),
+    "femap jobs": ([FEMAP, "jobs"], 1.2),
+    "femap show": ([FEMAP, "show", "p01"], 3),
+}
+"""With the most that each may take, in times of the `PEER`, which takes about half a second."""
+
+
+def main() -> int:
+    report = Report("Footprint")
+    with installed() as lab:
+        analyse_one_lap(lab)
+        with in_process(lab.data):
+            few, more = copied_study("few", FEW, laps=1), copied_study("more", MORE, laps=1)
+        for name in ("few", "more"):
+            add_markers(lab, name, [CONDITIONS[n % 3] for n in range(5)], 2.5)
+        for figure in chain(times(lab, few, more), memory(lab, few)):
+            report.add(figure)
+    return report.exit_code
+
+
+def times(lab: Installation, few: str, more: str) -> Iterator[Figure]:
+    """Processor time. The gates are ratios, which hold on a slower or busier machine too."""
+    commands = [[sys.executable, "-c", PEER], *(command for command, _ in COMMANDS.values())]
+    rounds = [[command_seconds(lab, command) for command in commands] for _ in range(ROUNDS)]
+    peer, *ours = map(min, zip(*rounds, strict=True))
+    yield Figure(f"the peer: {PEER}", peer, "s")
+    for (name, (_, most)), seconds in zip(COMMANDS.items(), ours, strict=True):
+        yield Figure(name, seconds, "s")
+        yield Figure("  against the peer", seconds / peer, "×", most)
+    with in_process(lab.data):
+        export_seconds(few)  # imports, fonts and caches
+        seconds = (export_seconds(more) - export_seconds(few)) / (MORE - FEW)
+    yield Figure("an export, for each subject with 15 s of video", seconds, "s")
+    yield Figure("  against the peer", seconds / peer, "×", 0.7)
+
+
+def memory(lab: Installation, study_id: str) -> Iterator[Figure]:
+    """Of the process of `femap serve` that answers requests. Its workers are others."""
+    server = psutil.Process(lab.serve().pid)
+    ada, results = Visitor(lab), f"/studies/{study_id}/results"
+    ada.get(results)
+    finish_work(lab)
+    kinds = browse(lambda address: ada.get(address).text, "/", results)
+    held = server.memory_info().rss / 1e6
+    yield Figure(f"a server after {len(kinds)} kinds of page, picture and table", held, "MB", 200)
+    Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # resets its peak of memory
+    for path in (*TRIAL_FIGURES, ".png"):
+        assert ada.get(results + path).status == 200
+    added = peak_megabytes(server.pid) - held
+    yield Figure("what the Results figures add, Matplotlib included", added, "MB", 175)
+
+
+def command_seconds(lab: Installation, command: list[str]) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, env=lab.environment, cwd=lab.folder, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def export_seconds(study_id: str) -> float:
+    start = time.process_time()
+    with export_of(study_id, with_faces=False) as export:
+        for _ in zipped(export.files):
+            pass
+    return time.process_time() - start
+
+
+if __name__ == "__main__":
+    sys.exit(main())
