@@ -5,8 +5,6 @@ import io
 import logging
 from collections.abc import Iterator
 
-from bs4 import UnicodeDammit
-
 from engine.errors import InputError
 from femap.spreadsheets.limits import SHEET_ROWS, TITLE_ROWS, TOO_LONG, Cells
 
@@ -34,6 +32,8 @@ def splittings(data: bytes) -> Iterator[Iterator[Cells]]:
 
 
 def _encoding(data: bytes) -> str:
+    from bs4 import UnicodeDammit
+
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     if decoded.contains_replacement_characters or decoded.original_encoding not in CODECS:
         raise InputError("This is not a table that can be read. Save it as CSV (UTF-8) or xlsx.")
