@@ -18,6 +18,8 @@ LEFT_EYE = [263, 249, 390, 373, 374, 380, 381, 382, 362, 466, 388, 387, 386, 385
 _EYES = ((RIGHT_EYE, 33, 133, False), (LEFT_EYE, 362, 263, True))  # with corners, and if mirrored
 
 _LIDS, _THUMBNAIL = np.s_[20:44, 14:50], (12, 8)
+_ACROSS = np.gradient(np.eye(_THUMBNAIL[0]), axis=1)
+_DOWN = np.gradient(np.eye(_THUMBNAIL[1]), axis=0)
 _UNCHANGED = 0.99
 """Between pictures that correlate this well, the lids move by 2 to 4% of the eye's opening."""
 _SHIFT_SCALE = 2.25
@@ -30,9 +32,8 @@ class _Eye:
 
     def __init__(self, outline: FloatArray, thumbnail: FloatArray) -> None:
         self._outline, self._thumbnail = outline, thumbnail
-        down, across = np.gradient(thumbnail)
-        self._slopes = np.column_stack([across.ravel(), down.ravel()])
-        self._solver = np.linalg.pinv(self._slopes)
+        self._slopes = np.stack([thumbnail @ _ACROSS, _DOWN @ thumbnail], axis=2).reshape(-1, 2)
+        self._solver = cv2.invert(self._slopes, flags=cv2.DECOMP_SVD)[1]
 
     def outline_in(self, thumbnail: FloatArray) -> FloatArray | None:
         """The outline moved by the estimated shift. None if a shift does not explain the change."""

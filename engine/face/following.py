@@ -29,7 +29,7 @@ from engine.video.ahead import read_ahead
 from engine.video.clock import Clock
 from engine.video.cuts import Cut, find_cuts
 from engine.video.frames import Frames
-from engine.video.ticks import Rate, VideoLimits
+from engine.video.ticks import RATE, Rate, VideoLimits
 
 Sample = tuple[int, ImageArray]
 
@@ -165,7 +165,7 @@ class Follower:
         # Decoding, following and measuring each have a thread.
         with (
             closing(read_ahead(samples.until(part.end))) as images,
-            closing(read_ahead(self._located(images))) as located,
+            closing(read_ahead(self._located(images, frames.clock))) as located,
         ):
             for tick, picture, face, saw_newcomer in located:
                 progress(frames.share(frames.clock.seconds[tick]))
@@ -174,18 +174,20 @@ class Follower:
                     yield FollowedFace(measured, face.appearance, saw_newcomer)
 
     def _located(
-        self, images: Iterable[Sample]
+        self, images: Iterable[Sample], clock: Clock
     ) -> Iterator[tuple[int, Picture, Detection | None, bool]]:
-        tracker, usual = self._tracker, self._task.usual
-        for count, (tick, picture) in enumerate(self._orientation.upright(images)):
-            if count == 0 and usual is not None:
+        tracker, usual, tenth = self._tracker, self._task.usual, None
+        for tick, picture in self._orientation.upright(images):
+            earlier, tenth = tenth, round(clock.seconds[tick] * RATE)
+            if earlier is None and usual is not None:
                 self._first_faces = tracker.likeliest_first(picture, usual)
                 if tracker.restart(self._first_faces):
                     yield tick, picture, self._first_faces[0], tracker.saw_newcomer
                     continue
                 if tracker.state.subject is None:
                     return
-            yield tick, picture, tracker.locate(picture), tracker.saw_newcomer
+            face = tracker.locate(picture, counts=tenth != earlier)
+            yield tick, picture, face, tracker.saw_newcomer
 
     def _from_helpers(
         self, frames: Frames, samples: Samples, parts: list[Part], progress: Progress

@@ -46,6 +46,7 @@ class Tracker:
         self._finder = finder
         self.known = known
         self._choice = choice
+        self._counts = True
 
     def step(self, image: ImageArray, tick: int = 0) -> FacesInFrame | None:
         """The subject's face in a (height, width, 3) BGR frame as a record of length 1, or None."""
@@ -53,14 +54,17 @@ class Tracker:
         face = self.locate(picture)
         return self._finder.measure(picture, face, tick, eyes={}) if face else None
 
-    def locate(self, picture: Picture) -> Detection | None:
-        """The subject's detection in the next frame: `step` without the measuring."""
-        subject = self.state.subject
+    def locate(self, picture: Picture, *, counts: bool = True) -> Detection | None:
+        """The subject's detection in the next frame: `step` without the measuring.
+
+        Only a frame that `counts` is scanned for others, so that high rates need no more scans.
+        """
+        subject, self._counts = self.state.subject, counts
         if subject is None:
             face = self._begin(picture)
         else:
             face = self._follow(picture, subject) or self._recover(picture, subject)
-        self.state.frames += 1
+        self.state.frames += counts
         if face and subject:
             if face.mouth.hides(subject.mouth):
                 face = replace(face, covered=True)
@@ -165,7 +169,7 @@ class Tracker:
         self.state.bystanders = (seen + unseen)[:MAX_BYSTANDERS]
 
     def _due(self, every: int) -> bool:
-        return self.state.frames % every == 0
+        return self._counts and self.state.frames % every == 0
 
     @staticmethod
     def _surroundings(tracks: list[Track]) -> list[Region]:
