@@ -29,8 +29,16 @@ REFERENCES = {
 }
 """Least independent first. The last two are how the origin of a reference episode begins."""
 
+DECIDED_BY = (
+    "Under the default preset, the nearest category's centre decides the FEMap's label, and the "
+    "map only places the frame."
+)
+
 ACCURACY_COLUMNS = [
-    share("held_out_accuracy", "The FEMap's balanced accuracy on held-out calibration frames."),
+    share(
+        "held_out_accuracy",
+        f"The FEMap's balanced accuracy on held-out calibration frames. {DECIDED_BY}",
+    ),
     share("held_out_ci_low", "The lower end of that accuracy's 95% interval, over takes."),
     share("held_out_ci_high", "The upper end. Both are empty if release 0.1.0 evaluated it."),
     Column("held_out_reference", "text", "What it was scored against, least independent first."),
@@ -154,4 +162,5 @@ def accuracies_by_subject(models: Sequence[StoredModel]) -> dict[str, Any]:
         "held_out": {code: a for code, e in found.items() if (a := held_out(e.report))},
         "references": {code: a for code, e in found.items() if (a := on_references(e.report))},
         "stale": [code for code, evaluation in found.items() if why_stale(evaluation)],
+        "decided_by": DECIDED_BY,
     }
