@@ -14,7 +14,7 @@ from engine.evaluation.scores import (
     BASELINES,
     OBSCURED,
     SCORED,
-    Comparison,
+    BaselineComparison,
     Interval,
     Scores,
     compare,
@@ -60,7 +60,7 @@ class HeldOut:
     design: Design
     scores: Scores
     taus: list[TauScore]
-    comparisons: list[Comparison]
+    comparisons: list[BaselineComparison]
     guesses: IntArray
 
 

@@ -37,7 +37,7 @@ Scores = dict[str, Score]
 """By method."""
 
 
-class Comparison(TypedDict):
+class BaselineComparison(TypedDict):
     method: str
     baseline: str
     difference: float  # in balanced accuracy
@@ -105,7 +105,9 @@ def score_methods(
     return {method: score(truth, guesses[:, i], takes, labels) for i, method in enumerate(SCORED)}
 
 
-def compare(method: str, truth: IntArray, guesses: IntArray, pieces: IntArray) -> Comparison:
+def compare(
+    method: str, truth: IntArray, guesses: IntArray, pieces: IntArray
+) -> BaselineComparison:
     """A method against its baseline. Whole pieces are resampled, since frames are near copies."""
     baseline = BASELINES[method]
     piece_of, label_of = (np.unique(each, return_inverse=True)[1] for each in (pieces, truth))
@@ -122,7 +124,7 @@ def compare(method: str, truth: IntArray, guesses: IntArray, pieces: IntArray) -
     low, high = np.quantile(((weights @ gains) / (weights @ totals)).mean(axis=1), [0.025, 0.975])
     # A sign test cannot reach 5% on fewer than six pieces, however narrow the interval.
     enough = np.count_nonzero(gains.any(axis=1)) >= 6
-    return Comparison(
+    return BaselineComparison(
         method=method,
         baseline=baseline,
         difference=float((gains.sum(axis=0) / totals.sum(axis=0)).mean()),

@@ -50,7 +50,8 @@ def find_ground_truth(
 ) -> GroundTruth:
     """`episodes` are by recording. This uses all frames, but no fold's model is trained on it."""
     calibration, known = inputs.calibration, inputs.labelling.labels
-    weak_labels = infer_weak_labels(calibration, fit_pca(calibration, inputs.seed))
+    pca = fit_pca(calibration, inputs.seed)
+    weak_labels = infer_weak_labels(calibration, pca)
     named = np.append(codes_of(weak_labels.expressions, known), NO_LABEL)[weak_labels.names]
     for segment, frames in calibration.spans():
         if segment.expression in known:
@@ -60,7 +61,7 @@ def find_ground_truth(
     in_no_category = inputs.labelling.given == NO_CATEGORY
     labels = np.where(in_no_category, NO_LABEL, inputs.labelling.given)
     sources = np.full(len(labels), SOURCES.index("categories"))
-    clear = ~weak_labels.blinks
+    clear = ~pca.blinks
     # Keep the category's label where no recording is named after that label.
     by_name = (named != NO_LABEL) & np.isin(labels, [NO_LABEL, *np.unique(named)])
 

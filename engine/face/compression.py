@@ -35,7 +35,7 @@ def pack_images(images: ImageArray) -> list[bytes]:
 def unpack_images(jpegs: Sequence[bytes]) -> ImageArray:
     images = np.empty((len(jpegs), EXPRESSION_WINDOW.height, EXPRESSION_WINDOW.width), np.uint8)
     for image, jpeg in zip(images, jpegs, strict=True):
-        image[:] = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+        image[:] = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
     return images
 
 

@@ -72,9 +72,10 @@ def find_takes(calibration: Calibration, pca: PCABasis) -> Takes:
         samples = {name: features[spread(np.hstack(f), SAMPLE)] for name, f in shown.items()}
         for segment, frames in alternating:
             others = [seen for name, seen in samples.items() if name != segment.expression]
-            given = segment.takes and np.searchsorted(calibration.ticks[frames], segment.takes)
+            ticks_seen, takes = calibration.ticks[frames], segment.takes
+            given = None if takes is None else np.searchsorted(ticks_seen, takes).tolist()
             phases[frames], inside[frames] = _alternation(
-                features[frames], steady[frames], others, None if segment.takes is None else given
+                features[frames], steady[frames], others, given
             )
 
     at_rest = np.hstack([np.flatnonzero(phases == Phase.REST), *(f for _, f in resting)])
@@ -102,7 +103,7 @@ def _spans(ticks: IntArray, inside: BoolArray) -> list[Span]:
 
 
 def _alternation(
-    rows: FloatArray, steady: BoolArray, others: list[FloatArray], given: Sequence[Span] | None
+    rows: FloatArray, steady: BoolArray, others: Sequence[FloatArray], given: Sequence[Span] | None
 ) -> tuple[IntArray, BoolArray]:
     """The phases of one segment's frames, and which are in a take. `given` are a person's takes."""
     inside = np.zeros(len(rows), bool)
@@ -143,7 +144,7 @@ def _alternation(
     return phases, inside
 
 
-def _rest_and_apex(rows: FloatArray, others: list[FloatArray]) -> tuple[FloatArray, FloatArray]:
+def _rest_and_apex(rows: FloatArray, others: Sequence[FloatArray]) -> tuple[FloatArray, FloatArray]:
     """The mean features at rest and at the apex. Rest is the end nearer to `others`."""
     novelty = np.mean([euclidean_distances(rows, seen).min(axis=1) for seen in others], axis=0)
     low, high = np.quantile(novelty, [0.2, 0.8])
@@ -190,4 +191,4 @@ def _without_blinks(rows: FloatArray, steady: BoolArray) -> FloatArray:
 
 
 def _along(moved: FloatArray, line: FloatArray) -> FloatArray:
-    return median_filter(moved @ line / max(line @ line, 1e-9), 3, mode="nearest")
+    return median_filter(moved @ line / max(float(line @ line), 1e-9), 3, mode="nearest")

@@ -53,7 +53,7 @@ def with_faint_episodes(found: Predictions, model: Recognisers) -> Predictions:
     for run in (run for run in runs if len(run) > MIN_TICKS):
         # Another label's expression is no low point from which a rise could start.
         values, expressive = intensities[run], said[run] != neutral
-        for label in np.flatnonzero(model.intensity.lengths):
+        for label in np.flatnonzero(model.intensity.lengths).tolist():
             own = np.flatnonzero(
                 ~binary_dilation(expressive & (said[run] != label), iterations=LAG)
             )

@@ -62,6 +62,10 @@ class Frames:
             ticks of `RATE`.
     """
 
+    _decoder: Decoder
+    _first: TimedFrame
+    _later: Generator[TimedFrame, None, None]
+
     def __init__(self, path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> None:
         self.clock = Clock()
         self.missing_seconds = 0.0

@@ -12,7 +12,7 @@ from webapp.messages import counted
 
 if TYPE_CHECKING:  # these would bring scikit-learn along
     from engine.evaluation.held_out import Design
-    from engine.evaluation.scores import Comparison, Score
+    from engine.evaluation.scores import BaselineComparison, Score
 
 WEAK_RECALL = 0.8
 NOTABLE_CONFUSION = 0.1
@@ -50,7 +50,7 @@ class Confusion:
 
 
 @dataclass(frozen=True)
-class Findings:
+class EvaluationFindings:
     """The FEMap's commonest confusions, and advice on what to record again."""
 
     held_out: list[str]
@@ -61,12 +61,12 @@ class Findings:
     not_scored: list[str]
 
 
-def findings_of(report: Report) -> Findings | None:
+def findings_of(report: Report) -> EvaluationFindings | None:
     design, scores = report["held_out"], report["scores"]
     if design is None or scores is None:
         return None
     recall = scores["femap"]["recall"]
-    return Findings(
+    return EvaluationFindings(
         held_out=[*_held_out(design), DECIDED_BY],
         reference_labels=[
             f"{counted(frames, 'frame')} scored against {SOURCES[source]}"
@@ -133,7 +133,7 @@ def coverage(row: MarkedRecording) -> str:
     return " ".join(sentences)
 
 
-def _verdict(comparison: Comparison) -> str:
+def _verdict(comparison: BaselineComparison) -> str:
     method, baseline = CONTESTS[comparison["method"]]
     if round(100 * comparison["difference"], 1) == 0:
         return f"{method} did no better and no worse than {baseline}."

@@ -10,7 +10,7 @@ from webapp.training.models import StoredModel
 
 if TYPE_CHECKING:  # every command loads the tables, and these would bring scikit-learn along
     from engine.evaluation.held_out import Design, TauScore
-    from engine.evaluation.scores import Comparison, Scores
+    from engine.evaluation.scores import BaselineComparison, Scores
     from engine.evaluation.stability import Stability
 
 
@@ -39,7 +39,7 @@ class Report(TypedDict):
     held_out: Design | None
     scores: Scores | None
     taus: list[TauScore] | None
-    comparisons: list[Comparison] | None
+    comparisons: list[BaselineComparison] | None
     stability: Stability | None
     references: References
 

@@ -16,7 +16,7 @@ from webapp.training.service import is_stale
 
 blueprint = Blueprint("evaluations", __name__)
 blueprint.add_app_template_global(accuracy.frames_by_label)
-blueprint.add_app_template_global(accuracy.DECIDED_BY, "decided_by")
+blueprint.app_context_processor(lambda: {"decided_by": accuracy.DECIDED_BY})
 blueprint.add_app_template_filter(accuracy.percent_range)
 
 

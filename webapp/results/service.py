@@ -3,7 +3,7 @@
 A part is stamped with its subject's revision and the settings, so none is used once it is stale.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -102,14 +102,12 @@ def results_now(subjects: Sequence[Subject], settings: StudySettings) -> list[St
 
 
 def request_results(study: Study) -> list[StoredResult] | Job:
-    """The study's results, or the job that they wait for. It commits as it goes."""
+    """The study's results, or the job that they wait for."""
     subjects, settings = consenting_subjects(study), StudySettings.of(study)
     current, due = stored_results(subjects, settings)
     lengths = [ticks for each in due.values() for ticks in each]
     if len(lengths) <= QUICK_RECORDINGS and sum(lengths) <= QUICK_TICKS:
-        for subject_id in due:
-            current[subject_id] = _renew(subject_id, settings)
-            db.session.commit()
+        current |= _renew(due, settings) if due else {}
         return [result for each in map(current.get, _ids(subjects)) for result in each or ()]
 
     state = state_of(subjects, settings)
@@ -126,7 +124,7 @@ def compute_study(study: Study, run: Run) -> None:
     _, due = stored_results(consenting_subjects(study), settings)
     for done, subject_id in enumerate(due):
         run.stage(f"Cutting the trials of subject {done + 1} of {len(due)}", done / len(due))
-        _renew(subject_id, settings)
+        _renew([subject_id], settings)
 
 
 def _ids(subjects: Sequence[Subject]) -> list[str]:
@@ -137,18 +135,18 @@ def _stamp(subject: Subject, settings: StudySettings) -> str:
     return f"{RESULTS_VERSION}-{subject.revision}-{settings.of_cutting}"
 
 
-def _renew(subject_id: str, settings: StudySettings) -> list[StoredResult]:
-    """Compute a subject's results, and store them unless the subject has changed meanwhile."""
+def _renew(subject_ids: Iterable[str], settings: StudySettings) -> dict[str, list[StoredResult]]:
+    """Compute all the subjects' results, then store those of each who has not changed meanwhile."""
     db.session.expire_all()  # so that no row is older than the revision
-    if (subject := db.session.get(Subject, subject_id)) is None:
-        return []
-    revision, results = subject.revision, compute(subject, settings)
-    latest = select(Subject.revision).filter_by(id=subject_id)
-    if lock_row("subject", subject_id) and db.session.scalar(latest) == revision:
-        theirs = select(Recording.id).filter_by(subject_id=subject_id)
-        db.session.execute(delete(StoredResult).where(StoredResult.recording_id.in_(theirs)))
-        db.session.add_all(results)
-    return results
+    subjects = filter(None, (db.session.get(Subject, id_) for id_ in sorted(subject_ids)))
+    found = [(subject.id, subject.revision, compute(subject, settings)) for subject in subjects]
+    for subject_id, revision, results in found:
+        latest = select(Subject.revision).filter_by(id=subject_id)
+        if lock_row("subject", subject_id) and db.session.scalar(latest) == revision:
+            theirs = select(Recording.id).filter_by(subject_id=subject_id)
+            db.session.execute(delete(StoredResult).where(StoredResult.recording_id.in_(theirs)))
+            db.session.add_all(results)
+    return {subject_id: results for subject_id, _, results in found}
 
 
 def compute(subject: Subject, settings: StudySettings) -> list[StoredResult]:

@@ -12,12 +12,14 @@ from femap.experiment.settings import title_of
 from femap.experiment.trials import CAUSES, OUTCOMES
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_STIMULI
 from femap.summaries import compare
+from webapp.database import db
 from webapp.jobs.models import Job
 from webapp.markers.reports import study_reports
 from webapp.messages import METHOD_NAMES
 from webapp.pages import back, download
 from webapp.results import service
 from webapp.results.findings import Findings
+from webapp.results.models import StoredResult
 from webapp.results.settings import COMPARED, StudySettings, save_settings
 from webapp.studies.access import load, not_found
 from webapp.studies.models import Study
@@ -45,7 +47,7 @@ def page(study_id: str) -> ResponseReturnValue:
     chosen = StudySettings.of(study)
     # The state gives each figure a new address when it has changed.
     shown: dict[str, Any] = {"state": service.state_of(service.consenting_subjects(study), chosen)}
-    found = service.request_results(study)
+    found = _results(study)
     if isinstance(found, Job):
         shown["job"] = found
     else:
@@ -103,8 +105,14 @@ def figure(study_id: str, extension: str) -> ResponseReturnValue:
     return download([style.render(*drawing, extension)], f"{study.name}-results.{extension}")
 
 
+def _results(study: Study) -> list[StoredResult] | Job:
+    found = service.request_results(study)
+    db.session.commit()  # or subjects would stay locked while the page or figure is drawn
+    return found
+
+
 def _ready(study: Study) -> Findings:
-    chosen, found = StudySettings.of(study), service.request_results(study)
+    chosen, found = StudySettings.of(study), _results(study)
     return not_found() if isinstance(found, Job) else Findings(found, chosen)
 
 
