@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from functools import wraps
 from importlib.resources import files
 from typing import Any, TypeVar
 
@@ -36,6 +37,7 @@ from webapp import storage
 from webapp.settings import settings
 
 T = TypeVar("T")
+R = TypeVar("R", bound="Row")
 
 MIGRATIONS = files("femap_assets.migrations")
 RECONNECT_SECONDS = 0.5
@@ -136,13 +138,26 @@ def snapshot() -> Iterator[Session]:
             connection.exec_driver_sql("BEGIN")
         else:
             connection.execution_options(isolation_level="REPEATABLE READ")
-        with Session(connection) as session:
+        with Session(connection, info={"answers": {}}) as session:
             registry: Any = db.session.registry
             registry.set(session)
             try:
                 yield session
             finally:
                 registry.set(outer)
+
+
+def once_per_snapshot(ask: Callable[[R], T]) -> Callable[[R], T]:
+    """Nothing changes in a `snapshot`, so an answer is kept. It must be small, and not altered."""
+
+    @wraps(ask)
+    def remembering(row: R) -> T:
+        answers = db.session.info.get("answers", {})
+        if (key := (ask, row.id)) not in answers:
+            answers[key] = ask(row)
+        return answers[key]
+
+    return remembering
 
 
 def after_commit(action: Callable[[], object]) -> None:

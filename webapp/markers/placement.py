@@ -17,7 +17,7 @@ from femap.names import name_key, path_parts
 from webapp.analyses.models import SpanKind
 from webapp.analyses.span_tables import UNKNOWN_FOLDER, SpanRow, rows_about
 from webapp.analyses.spans import Mark, spans_of
-from webapp.database import db
+from webapp.database import db, once_per_snapshot
 from webapp.markers.models import Marker, MarkerTable, Offset, Omission
 from webapp.recordings.models import Recording
 from webapp.recordings.times import is_far_past
@@ -213,6 +213,7 @@ def placements_on(recording: Recording) -> list[Placement]:
     return sorted(found, key=lambda each: (each.row.onset, each.row.name))
 
 
+@once_per_snapshot
 def markers_on(recording: Recording) -> list[Mark]:
     """From tables and placed by hand, in order of time, and each once."""
     marks = {each.mark for each in placements_on(recording) if each.mark}

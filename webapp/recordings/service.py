@@ -10,7 +10,7 @@ from engine.errors import InputError
 from femap.files import checksum_of
 from femap.labels import Shows
 from femap.names import name_key, path_parts, shortest_names, speller
-from webapp.database import db
+from webapp.database import db, once_per_snapshot
 from webapp.recordings.models import Recording, Segment
 from webapp.recordings.times import clock
 from webapp.studies.models import Study
@@ -77,6 +77,7 @@ def source_path(recording: Recording) -> tuple[str, ...]:
     return (*path_parts(recording.source_folder), recording.name)
 
 
+@once_per_snapshot
 def recording_names(subject: Subject) -> dict[str, str]:
     """What tables and pages call each of a subject's recordings, by its id."""
     recordings = recordings_of(subject)
