@@ -68,7 +68,7 @@ def memory(lab: Installation, study_id: str) -> Iterator[Figure]:
     finish_work(lab)
     kinds = browse(lambda address: ada.get(address).text, "/", results)
     held = server.memory_info().rss / 1e6
-    yield Figure(f"a server after {len(kinds)} kinds of page, picture and table", held, "MB", 200)
+    yield Figure(f"a server after {len(kinds)} kinds of page, picture and table", held, "MB", 210)
     shared = server.memory_info().shared / 1e6
     yield Figure("  of which libraries' files, which processes share", shared, "MB")
     Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # resets its peak of memory

@@ -1,5 +1,7 @@
 """The application factory."""
 
+import ctypes
+import platform
 import sys
 from importlib.resources import files
 
@@ -19,6 +21,8 @@ from webapp.accounts import guard
 from webapp.accounts.service import setup_token
 from webapp.database import db
 from webapp.settings import Settings
+
+M_ARENA_MAX = -8  # in glibc's malloc.h
 
 
 class App(Flask):
@@ -94,9 +98,16 @@ def _register_blueprints(app: Flask) -> None:
 
 def create_server_app(address: str = "", settings: Settings | None = None) -> Flask:
     """The app, having printed the link that creates the first account if there is none."""
+    _share_one_heap()
     app = create_app(settings)
     with app.app_context():
         if token := setup_token():
             link = f"{address}/setup/{token}"
             print(f"Create the first account at this single-use link: {link}", file=sys.stderr)
     return app
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, which stays as large as its largest request has made it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
