@@ -55,9 +55,9 @@ def _later_readings(subject_id: str, unread: set[str | None]) -> set[str]:
     Otherwise which face is followed would depend on how many workers there are. Calibration goes
     first and in turn, since each recording of it may cast doubt on the others.
     """
-    query = select(Recording.id, ~Recording.segments.any(), Recording.choice.is_(None))
-    query = query.add_columns(Recording.created_at).filter_by(subject_id=subject_id)
-    line = sorted((*row[1:], row[0]) for row in db.session.execute(query) if row[0] in unread)
+    order = ~Recording.segments.any(), Recording.choice.is_(None), Recording.created_at
+    query = select(*order, Recording.id).where(Recording.subject_id == subject_id)
+    line = [row for row in db.session.execute(query.order_by(*order)) if row.id in unread]
     if not line:
         return set()
     is_film, is_unchosen, created_at, _ = line[0]
@@ -65,7 +65,7 @@ def _later_readings(subject_id: str, unread: set[str | None]) -> set[str]:
         rank = (best.choice is None, best.candidates > 1, best.created_at)
         if rank < (is_unchosen, False, created_at):
             return set()
-    return {recording_id for *_, recording_id in line[1:]}
+    return {row.id for row in line[1:]}
 
 
 def advance(subject: Subject) -> None:

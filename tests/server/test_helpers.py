@@ -28,6 +28,14 @@ def films(tmp_path_factory):
     return [loop_video(folder / "once.mp4", folder / f"{n}.mp4", laps=n) for n in (78, 79, 80)]
 
 
+@pytest.fixture(autouse=True)
+def heeding_ctrl_c():
+    """A shell's background job ignores it, and so would the commands that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def readers(process, folder):
     """The helpers that have a file of that folder open."""
     found = []
