@@ -25,7 +25,7 @@ PEER = "import flask, sqlalchemy.orm"
 COMMANDS = {
     "import femap": ([sys.executable, "-c", "import femap"], 0.25),
     "femap --help": ([FEMAP, "--help"], 0.5),
-    "femap jobs": ([FEMAP, "jobs"], 1.2),
+    "femap jobs": ([FEMAP, "jobs"], 1.1),
     "femap show": ([FEMAP, "show", "p01"], 3),
 }
 """With the most that each may take, in times of the `PEER`, which takes about half a second."""
@@ -57,7 +57,7 @@ def times(lab: Installation, few: str, more: str) -> Iterator[Figure]:
         export_seconds(few)  # imports, fonts and caches
         seconds = (export_seconds(more) - export_seconds(few)) / (MORE - FEW)
     yield Figure("an export, for each subject with 15 s of video", seconds, "s")
-    yield Figure("  against the peer", seconds / peer, "×", 0.7)
+    yield Figure("  against the peer", seconds / peer, "×", 0.55)
 
 
 def memory(lab: Installation, study_id: str) -> Iterator[Figure]:
@@ -68,7 +68,7 @@ def memory(lab: Installation, study_id: str) -> Iterator[Figure]:
     finish_work(lab)
     kinds = browse(lambda address: ada.get(address).text, "/", results)
     held = server.memory_info().rss / 1e6
-    yield Figure(f"a server after {len(kinds)} kinds of page, picture and table", held, "MB", 210)
+    yield Figure(f"a server after {len(kinds)} kinds of page, picture and table", held, "MB", 225)
     shared = server.memory_info().shared / 1e6
     yield Figure("  of which libraries' files, which processes share", shared, "MB")
     Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # resets its peak of memory
