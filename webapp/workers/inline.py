@@ -39,10 +39,11 @@ class JobBatch:
             rows = db.session.execute(query.filter_by(subject_id=subject_id)).all()
             self._earlier |= {id_ for id_, _, is_active in rows if not is_active}
             self._recordings[subject_id] = {id_ for _, id_, is_active in rows if is_active}
-        self._sharer = JobSharer(lambda: list(self._unfinished))
+        self._sharer = JobSharer(self._unfinished.copy) if self._unfinished else None
 
     def close(self) -> None:
-        self._sharer.close()
+        if self._sharer:
+            self._sharer.close()
 
     def finish(self, subject_id: str) -> list[Job]:
         """Work until the subject has no job left. Returns the batch's jobs of theirs, ended."""

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, wait
 from functools import cache
+from importlib import import_module
 from itertools import islice
 
 from flask import Flask, current_app
@@ -65,6 +66,8 @@ class JobSharer:
         self._thread = threading.Thread(target=self._share, args=[current_app.app_context()])
         self._thread.daemon = True
         if self._places:
+            # A job needs it too, and PyAV's import fails if two threads begin it at once.
+            import_module("femap.reading")
             self._thread.start()
 
     def close(self) -> None:
