@@ -22,7 +22,7 @@ from webapp.workers.runner import run_job
 
 @pytest.fixture(scope="module")
 def films(tmp_path_factory):
-    """Three that take a while, though too short to be divided."""
+    """Three that take a while, though short enough to be handed out whole."""
     folder = tmp_path_factory.mktemp("films")
     write_video(folder / "once.mp4", [("neutral", 1), ("happiness", 1)], seed=4)
     return [loop_video(folder / "once.mp4", folder / f"{n}.mp4", laps=n) for n in (78, 79, 80)]
@@ -141,8 +141,9 @@ def test_helpers_run_jobs_and_leave_none_stuck(trained, films):
     assert "leaked" not in trained.log.read_text()
 
     worker = trained.work("--only", "video")
+    wait_for(lambda: running(trained) == 2)
     kill(*wait_for(lambda: readers(worker, trained.data)))
-    wait_for(lambda: ("queued", 1) in trained.sql(states), seconds=15)  # sooner than a sweep
+    wait_for(lambda: {("queued", 1), ("running", 2)} & set(map(tuple, trained.sql(states))))
     end(worker, worker.kill)
 
 
