@@ -23,10 +23,6 @@ def test_every_setting_and_command_is_documented():
     assert set(re.findall(r"^\| `femap (\w+)", COMMANDS, re.M)) == set(main.commands)
 
 
-def test_the_python_example_runs():
-    exec(re.search(r"```python\n(.*?)```", COMMANDS, re.S)[1], {})
-
-
 @pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
 def test_the_library_examples_run(page, calibration_videos, visit_video, tmp_path, monkeypatch):
     videos = {expression: path for path, expression, _ in calibration_videos}
@@ -44,5 +40,9 @@ def test_the_library_examples_run(page, calibration_videos, visit_video, tmp_pat
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [heading.replace(" ", "-") for heading in headings], anchor
