@@ -16,8 +16,8 @@ FLICKER = 2
 """Ticks of anything else, or of no face, that do not end one."""
 MAX_BLINK_TICKS = 6
 """Ticks, with the lids' way down and up. Eyes that stay shut for longer are an expression."""
-_ABSENCE, _SETTLING = 10, 3
-"""A face that returns after the first many ticks is still moving and blurred for the second."""
+_ABSENCE, _MOVING = 10, 6
+"""Around an absence of over the first many ticks, the face moves and blurs for the second."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,9 @@ def find_episodes(
 ) -> list[Episode]:
     """From one value for each face, in order of time. They never overlap; neutral makes none."""
     shut = ticks[eyes_shut]
-    returns = ticks[1:][np.diff(ticks) > _ABSENCE, None] + np.arange(_SETTLING)
-    unsteady = np.isin(ticks, np.concatenate([shut - 1, shut, shut + 1, returns.ravel()]))
+    blinking = np.isin(ticks, np.concatenate([shut - 1, shut, shut + 1]))
+    absences, steps = np.diff(ticks) > _ABSENCE, np.arange(_MOVING)
+    moving = np.isin(ticks, [ticks[:-1][absences, None] - steps, ticks[1:][absences, None] + steps])
     in_blink = in_blinks(ticks, eyes_shut)
     candidates = []
     for label in set(labels) - {NEUTRAL}:
@@ -50,8 +51,8 @@ def find_episodes(
         own_ticks = ticks[own]
         for start, end in runs_of(own_ticks, bridge=FLICKER):
             frames = own[slice(*np.searchsorted(own_ticks, (start, end)))]
-            counted = frames if end - start > MAX_BLINK_TICKS else frames[~unsteady[frames]]
-            if len(counted) >= MIN_TICKS and 2 * len(frames) > end - start:
+            counted = frames if end - start > MAX_BLINK_TICKS else frames[~blinking[frames]]
+            if np.sum(~moving[counted]) >= MIN_TICKS and 2 * len(frames) > end - start:
                 candidates.append((start, label, frames))
 
     episodes: list[Episode] = []

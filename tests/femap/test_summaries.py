@@ -40,8 +40,8 @@ def analysed(found, ticks=60, labels=LABELS, **named):
         ("hhhsss", [("happiness", 0, 3), ("sadness", 3, 6)]),
         ("h..h..h..h", []),
         ("   ", []),
-        (f"..{'':12}hhhh..", []),
-        (f"..{'':12}hhhhhh..", [("happiness", 14, 20)]),
+        (f"..hhhh{'':12}hhhhhhhh..", []),
+        (f"..{'':12}hhhhhhhhh..", [("happiness", 14, 23)]),
     ],
 )
 def test_blinks_and_single_frames_neither_make_nor_break_an_episode(script, expected):
