@@ -44,7 +44,7 @@ def write(path, frames, rate=10):
 def read(path, weights):
     batches = []
     reading = read_faces(path, weights, batches.append, ignore_progress)
-    return Faces.concatenate(batches), reading
+    return Faces.concatenate([faces.aligned for faces in batches]), reading
 
 
 @pytest.fixture(scope="module")
