@@ -15,7 +15,7 @@ from engine.types import BoolArray, IntArray, Progress, ignore_progress
 
 MIN_GAIN = 0.007
 """The share of all variance that a cut must remove."""
-FIRST_CUT = 1.7
+FIRST_CUT = {"brightness": 1.7, "guided": 1.15}
 """The least gap at the root, in resolutions, or a lone expression would be cut by head sway."""
 STRAY_SHARE_OF_NAME = 0.15
 STRAY_SHARE_OF_SEGMENT = 0.5
@@ -95,7 +95,8 @@ class _Tree:
     def _is_varied(self, leaf: TrainedNode) -> bool:
         if self.weak_labels.has_name(NEUTRAL, leaf.node.frames).all():
             return False
-        smallest_gap = self.trainer.space.resolution * (FIRST_CUT if leaf is self.root else 1)
+        space = self.trainer.space
+        smallest_gap = space.resolution * (FIRST_CUT[space.descriptor] if leaf is self.root else 1)
         return leaf.gap > smallest_gap and leaf.gain > MIN_GAIN * self.root.scatter
 
     def _mixes_names(self, node: Node) -> bool:

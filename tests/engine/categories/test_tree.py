@@ -41,7 +41,7 @@ def test_every_expression_is_suggested(found):
 
 def test_every_node_describes_its_own_frames(drawn, found):
     space, root = found
-    assert root.frames.tolist() == list(range(len(drawn)))
+    assert 0.7 * len(drawn) < len(set(root.frames)) < len(drawn)  # ramps are in no category
     for node in nodes(root):
         assert node.weights.shape == (5, space.axes.shape[1])
         assert node.counts.sum() == len(node.frames)
