@@ -146,7 +146,7 @@ def _next_step(subject: Subject, status: Status, jobs: list[Job]) -> Step:
     if status.outdated:
         return step("find", "Recordings have changed", "Find categories again", "labelling.index")
     if status.for_analysis and not (status.has_calibration or status.model_id):
-        text = f"{counted(status.for_analysis, 'recording')} without calibration"
+        text = f"{counted(status.for_analysis, 'recording')}, for measures only"
         return step("measured", text, "See the measures", "analyses.index")
     if status.is_single or not (status.categories or status.model_id):
         return step("record", "Needs calibration", "Add recordings", "recordings.index")

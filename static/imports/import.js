@@ -4,10 +4,11 @@ import { api, post } from "../api.js";
 import { Component, element } from "../dom.js";
 import { notify } from "../page.js";
 import { upload } from "../recordings/upload.js";
+import { draftManifests } from "./drafts.js";
 
 const TABLE = /(^|\/)[^/.~][^/]*\.(csv|tsv|txt|xlsx)$/i;
 const MAX_TABLE = 7_000_000;
-const [SAMPLES, SAMPLE_BYTES] = [16, 4096]; // as in import_plan.py
+const [SAMPLES, SAMPLE_BYTES] = [16, 4096]; // as in imports/plan.py
 
 /** The CRC-32 of a few pieces of a file, which tells it from others of its size. */
 async function sampleOf(file) {
@@ -23,6 +24,7 @@ async function sampleOf(file) {
 
 class FolderImport extends Component {
   #files = new Map(); // by path
+  #drafts = new Map(); // by title
   #rows = [];
   #busy = false;
   #previews = 0; // so that a slow answer cannot cover a later one
@@ -35,7 +37,7 @@ class FolderImport extends Component {
     this.status = this.querySelector("[role=status]");
     this.picker.addEventListener("change", () => this.#open());
     this.manifests.addEventListener("change", () => this.#preview());
-    this.querySelector(".preview").addEventListener("change", ({ target }) => this.#preview(target.checked));
+    this.querySelector(".preview").addEventListener("change", ({ target }) => this.#preview(target.name));
     this.button.addEventListener("click", () => this.#import(this.#rows));
     this.guardLeaving(() => this.#busy);
   }
@@ -44,31 +46,34 @@ class FolderImport extends Component {
     this.#files = new Map([...this.picker.files].map((file) => [file.webkitRelativePath, file]));
     this.picker.value = "";
     const tables = [...this.#files.keys()].filter((path) => TABLE.test(path));
-    if (!tables.length) return notify("That folder has no manifest. Add a CSV or xlsx table to it, and choose it again.");
+    this.#drafts = draftManifests([...this.#files.keys()]);
+    if (!tables.length && !this.#drafts.size) return notify("That folder has neither videos nor a manifest.");
     const depth = (path) => path.split("/").length;
     tables.sort((a, b) => depth(a) - depth(b) || /manifest/i.test(b) - /manifest/i.test(a));
-    this.manifests.replaceChildren(...tables.map((path) => new Option(path)));
+    this.manifests.replaceChildren(...[...tables, ...this.#drafts.keys()].map((name) => new Option(name)));
     this.querySelector("section").hidden = false;
     this.#preview();
   }
 
-  async #preview(includeErased = false) {
+  /** `changed` names a tick box of the preview; without one, it starts afresh. */
+  async #preview(changed) {
     const [path, turn] = [this.manifests.value, ++this.#previews];
     this.#tally = { added: 0, restored: 0, here: 0, asked: 0 };
-    const hadFocus = document.activeElement.name === "include_erased";
+    const manifest = this.#drafts.get(path) ?? this.#files.get(path);
     const preview = this.querySelector(".preview");
+    const ticked = changed ? [...preview.querySelectorAll("input:checked")] : [];
     preview.replaceChildren();
     this.querySelector(".failures").replaceChildren();
     this.button.hidden = this.querySelector(".onward").hidden = true;
     this.status.textContent = "Reading the manifest…";
     try {
-      if (this.#files.get(path).size > MAX_TABLE) throw new Error("This table is too large for the browser. Use femap import.");
+      if (manifest.size > MAX_TABLE) throw new Error("This table is too large for the browser. Use femap import.");
       const sizes = Object.fromEntries([...this.#files].map(([name, file]) => [name, file.size]));
       const body = new FormData();
-      body.set("manifest", this.#files.get(path));
+      body.set("manifest", manifest);
       body.set("manifest_path", path);
       body.set("sizes", new Blob([JSON.stringify(sizes)]));
-      if (includeErased) body.set("include_erased", "yes");
+      for (const box of ticked) body.set(box.name, "yes");
       let answer = await api(this.dataset.preview, { method: "POST", body });
       if (answer.to_sample.length) {
         const samples = {};
@@ -79,11 +84,13 @@ class FolderImport extends Component {
       if (turn !== this.#previews) return;
       const { html, rows } = answer;
       preview.innerHTML = html; // rendered, and so escaped, by our own template
-      if (hadFocus) preview.querySelector("input")?.focus();
+      if (changed) preview.querySelector(`[name=${changed}]`)?.focus();
       this.#offer(rows, "Import");
       this.status.textContent = "";
     } catch (error) {
-      this.status.textContent = error.message;
+      if (turn !== this.#previews) return;
+      const way = this.#drafts.size && !this.#drafts.has(path) ? " If this is no manifest, choose “None” above." : "";
+      this.status.textContent = error.message + way;
     }
   }
 

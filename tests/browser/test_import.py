@@ -65,3 +65,36 @@ def test_an_import_asks_before_it_doubles_or_brings_back_anyone(
     button(page, "Delete for good").click()
     expect(page.locator("#notices")).to_contain_text("The study has been deleted")
     assert subjects() == list((installation.data / "subjects").iterdir()) == []
+
+
+def test_an_archive_is_imported_for_measures_with_or_without_a_manifest(
+    installation, page, tmp_path, visit_video, faceless_video
+):
+    folder = tmp_path / "archive"
+    (folder / 'Ann, "A"').mkdir(parents=True)
+    shutil.copy(visit_video, folder / 'Ann, "A"' / "s1_talk.MP4")
+    shutil.copy(faceless_video, folder / "s2_talk.mp4")
+    (folder / "._s2_talk.mp4").write_text("left by macOS")
+    installation.add_account("ada")
+    installation.serve_pages()
+    log_in(page, installation, "ada")
+    link(page, "Start a study").click()
+    page.get_by_label("Study's name").fill("Archive")
+    button(page, "Create the study").click()
+    link(page, "Import a folder").click()
+    page.wait_for_load_state()
+    codes, uses = (page.locator(f".preview td:nth-child({n})") for n in (2, 5))
+
+    page.locator("input[type=file]").set_input_files(folder)
+    expect(codes).to_have_text(['Ann, "A"', "s2_talk"])
+    page.locator("#import select").select_option("None: the name up to “_” is the subject")
+    expect(codes).to_have_text(["s1", "s2"])
+    expect(uses).to_have_text(["analysis"] * 2)
+
+    (folder / "manifest.csv").write_text("subject,file\ns2,s2_talk.mp4")
+    page.locator("input[type=file]").set_input_files(folder)
+    expect(uses).to_have_text(["mixed calibration"])
+    page.get_by_label("Measure them instead").check()
+    button(page, "Import 1 file").click()
+    expect(page.get_by_role("status")).to_contain_text("Added 1")
+    assert installation.sql("SELECT name FROM recording WHERE for_analysis") == [("s2_talk.mp4",)]

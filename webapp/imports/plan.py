@@ -43,6 +43,7 @@ class Plan:
     new_subjects: set[str] = field(default_factory=set)
     erased: dict[str, str] = field(default_factory=dict)  # codes, by their keys
     to_sample: set[str] = field(default_factory=set)  # paths of files that may equal another
+    is_bare: bool = False  # every row calibrates, yet none names an expression
 
 
 class Folder:
@@ -81,17 +82,28 @@ def sample_of(path: Path, size: int) -> int | None:
 
 
 def plan_import(
-    study: Study, manifest: bytes, folder: Folder, visible: Sequence[Study], include_erased: bool
+    study: Study,
+    manifest: bytes,
+    folder: Folder,
+    visible: Sequence[Study],
+    include_erased: bool,
+    measure_only: bool,
 ) -> Plan:
-    """Only the `visible` studies are searched for the same files."""
+    """Only the `visible` studies are searched for the same files.
+
+    With `measure_only`, the rows of a bare manifest are for analysis.
+    """
     entries, problems = read_manifest(manifest, settings().max_manifest_rows)
+    is_bare = bool(entries) and all(entry.shows and not entry.shows.expression for entry in entries)
+    if is_bare and measure_only:
+        entries = [replace(entry, shows=None) for entry in entries]
     planner = _Planner(study, folder, visible, include_erased)
     for entry in entries:
         try:
             planner.add(entry)
         except InputError as error:
             problems.append(f"Row {entry.row}, {entry.file}: {error}")
-    return replace(planner.plan, problems=problems)
+    return replace(planner.plan, problems=problems, is_bare=is_bare)
 
 
 class _Planner:

@@ -33,11 +33,15 @@ def preview(study_id: str) -> ResponseReturnValue:
     study = load(Study, study_id)
     folder = Folder(_by_path("sizes"), request.form["manifest_path"], _by_path("samples"))
     manifest, include_erased = request.files["manifest"].read(), _includes_erased()
-    plan = plan_import(
-        study, manifest, folder, studies_edited_by(current_account()), include_erased
-    )
+    visible, measure_only = studies_edited_by(current_account()), "measure_only" in request.form
+    plan = plan_import(study, manifest, folder, visible, include_erased, measure_only)
     return {
-        "html": render_template("imports/preview.html", plan=plan, include_erased=include_erased),
+        "html": render_template(
+            "imports/preview.html",
+            plan=plan,
+            include_erased=include_erased,
+            measure_only=measure_only,
+        ),
         "rows": [_instructions(planned, plan) for planned in plan.rows],
         "to_sample": sorted(plan.to_sample),
     }
