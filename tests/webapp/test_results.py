@@ -66,7 +66,8 @@ def results(lab, ada, p01, experiment):
 
 
 def test_the_app_and_the_library_give_the_same_numbers(results, ada, p01, experiment, tmp_path):
-    assert "Welch's t test over this subject's trials" in results.page()
+    assert "Welch's t test over this subject's trials" in (page := results.page())
+    assert "miss a fall" not in page and "See the results" in ada.get(results.url).text
     results.save(baseline="0,5", start="0.1", outcome="peak", condition="event_peak")
     (tmp_path / "p01.femap").write_bytes(
         ada.get(f"/models/{latest_model(p01).id}/model.femap").data
@@ -89,7 +90,7 @@ def test_the_app_and_the_library_give_the_same_numbers(results, ada, p01, experi
                 column
             )
     assert f">{expected['contrasts.csv'].p[0]:.3f}<" in page
-    assert f"/recordings/{recordings_of(p01)[-1].id}?t=5.0" in page
+    assert f"/recordings/{recordings_of(p01)[-1].id}?t=5.0" in page and "miss a fall" in page
     methods = files["methods.txt"].decode()
     assert "0.5 s before the onset" in methods and 'compared with "a", on the peak of' in methods
     sizes = femap.apex_sizes(model).set_index("label").apex_size
@@ -130,6 +131,23 @@ def test_a_result_is_never_stale(results, lab, ada, p01, tmp_path):
     assert "No results yet" in results.page()
     ada.post(f"/recordings/{recordings_of(p01)[1].id}/remove")  # and with it the model
     assert db.session.scalar(select(func.count(StoredResult.id))) == 0
+
+
+def test_markers_may_come_before_their_recordings_are_read(ada, experiment):
+    ada.post("/studies", name="Unread")
+    results = Results(ada, study := study_named("Unread"))
+    for code in "ab":
+        film = experiment.read_bytes()
+        ada.upload(add_subject(study, code), "film.mp4", film, purpose="analysis")
+    for subject, is_shared in (("", True), ("a", False)):
+        table = io.BytesIO(EVENTS.encode()), "events.csv"
+        preview = ada.post(f"{results.url}/markers/preview", table=table, subject=subject)
+        assert ("2 subjects would get the same stimuli" in preview.json["html"]) == is_shared
+    results.import_markers(EVENTS)
+    page = results.page()
+    assert "The markers are in" in page and "Not every row" not in page
+    results.import_markers("name,start,end,subject\nsmile,1,2,nobody", replaces="/add")
+    assert "Not every row" in results.page()
 
 
 def test_a_study_without_models_compares_its_groups_in_a_job(lab, ada, experiment, monkeypatch):

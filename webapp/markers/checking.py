@@ -41,6 +41,12 @@ class Contents:
         return report_on((row.number for row in self.rows), self.placements)
 
     @property
+    def shared_by(self) -> int:
+        """How many subjects get the rows that name no subject, group or recording."""
+        for_all = (each for each in self.placements if not any(each.row.scope._replace(visit="")))
+        return len({each.recording.subject_id for each in for_all})
+
+    @property
     def landings(self) -> dict[int, list[str]]:
         """The ids of the recordings that get a marker, by the row's number."""
         landings = defaultdict(list)

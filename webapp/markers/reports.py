@@ -49,6 +49,16 @@ class MarkerReport:
         return f"{counted(markers, 'marker')} on {counted(recordings, 'recording')}"
 
     @property
+    def is_waiting(self) -> bool:
+        return any(outcome == Outcome.UNREAD for outcome, _ in self.faults)
+
+    @property
+    def has_faults(self) -> bool:
+        """Waiting for a recording to be read is not one."""
+        outcomes = {outcome for outcome, _ in self.faults}
+        return bool(outcomes - {Outcome.UNREAD} or self.rows - self.matched)
+
+    @property
     def notices(self) -> list[str]:
         alike: dict[Outcome, dict[frozenset[str], set[int]]] = defaultdict(dict)
         for (outcome, number), ids in sorted(self.faults.items()):
