@@ -56,11 +56,14 @@ def status_of(subject: Subject) -> Status:
     tree, model = current_tree(subject), latest_model(subject)
     last = model and (last_trained(subject) or model)
     kept = tree.kept if tree and not tree.is_withdrawn else []
+    has_calibration = any(r.segments and r.usable_faces for r in recordings)
     return Status(
         recordings=len(recordings),
-        has_calibration=any(r.segments and r.usable_faces for r in recordings),
+        has_calibration=has_calibration,
         with_concerns=sum(
             bool(r.shortfall or r.file_notes or r.doubt)
+            # With no calibration to match, whom to follow may have been a guess.
+            or (r.candidates > 1 and r.choice is None and not has_calibration)
             or not all(finding.ok for finding in reports.get(r.id, ()))
             for r in recordings
         ),

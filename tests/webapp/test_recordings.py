@@ -86,6 +86,21 @@ def test_removing_a_recording_removes_its_files(ada, p01):
     assert ada.get(f"/subjects/{p01.id}/categories").status_code == 200
 
 
+def test_of_several_faces_without_calibration_the_study_asks_for_a_check(
+    lab, ada, newcomer, tmp_path
+):
+    people = (draw_frames([("neutral", 1)], person=person) for person in (0, 1))
+    scene = (np.hstack(pair) for pair in zip(*people, strict=True))
+    write_mp4(tmp_path / "two.mp4", enumerate(scene), (640, 240), 10, 18)
+    ada.upload(newcomer, "two.mp4", (tmp_path / "two.mp4").read_bytes(), purpose="analysis")
+    lab.work()
+    (recording,) = recordings_of(newcomer)
+    assert "check 1 of 1" in ada.get(f"/studies/{newcomer.study_id}").text
+
+    ada.post(f"/recordings/{recording.id}/follow", face=str(recording.followed))
+    assert "check 1 of 1" not in ada.get(f"/studies/{newcomer.study_id}").text
+
+
 def test_of_several_faces_the_subjects_is_followed_and_another_can_be_chosen(
     lab, ada, p01, tmp_path
 ):
