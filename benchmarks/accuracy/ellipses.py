@@ -51,7 +51,7 @@ def mesh_half_heights(points: FloatArray) -> FloatArray:
 def _measure(video: Path, seed: int) -> tuple[NDArray[np.str_], FloatArray, FloatArray]:
     """The clear frames' true labels, fitted half-heights and the mesh's half-heights."""
     batches: list[Faces] = []
-    read_faces(video, face_weights(), batches.append, ignore_progress, portraits=True)
+    read_faces(video, face_weights(), lambda faces: batches.append(faces.aligned), ignore_progress)
     truth, faces = PosedTruth.of(video), Faces.concatenate(batches)
     faces = faces.take(truth.clear[faces.ticks])
     fitted = EllipsePSO(random_state=seed).fit(faces.images, faces.points[:, CORNERS, :2])

@@ -78,17 +78,19 @@ def visits(data: Path, preset: str, seed: int) -> Iterator[Measure]:
             dict.fromkeys(BASIC_LABELS, first / "visit2.mp4"),
             dict.fromkeys(BASIC_LABELS, person / "talking.mp4"),
         ]
-        lessons, truth = [], PosedTruth.of(person / "turning.mp4")
+        lessons, scores, truth = [], [], PosedTruth.of(person / "turning.mp4")
         for count, visit in enumerate(videos, 1):
             for label, video in visit.items():
                 start, end = _apexes(PosedTruth.of(video), label)[0]
                 lessons.append(Lesson(video, label, "held", min(end, start + 2 * RATE), start))
             result = Attempt(person.name, lessons, preset, seed).read(person / "turning.mp4")
-            yield f"after {count} visits: right and ok", _right_and_ok(result, truth)
+            scores.append(_right_and_ok(result, truth))
+            yield f"after {count} visits: right and ok", scores[-1]
             found = result.analysis.predictions
             true = (truth.labels[:, None] == result.analysis.labels) * truth.intensity[:, None]
             error = np.abs(found.intensities - true[found.ticks]).sum(axis=1)
             yield f"after {count} visits: error of intensities", error.mean()
+        yield "after 3 visits: gain on 1", scores[-1] - scores[0]
 
 
 def _apexes(truth: PosedTruth, label: str) -> list[tuple[int, int]]:
