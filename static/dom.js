@@ -20,3 +20,6 @@ export class Component extends HTMLElement {
     this.#listening.abort();
   }
 }
+
+/** With that many decimals, and no minus before a zero. Nothing for a missing value. */
+export const fixed = (value, decimals) => value?.toFixed(decimals).replace(/^-(?=[0.]+$)/, "");

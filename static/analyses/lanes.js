@@ -1,5 +1,7 @@
 // What a recording's timeline shows: its analysis, measures and spans as lanes, and a tick in words.
 
+import { fixed } from "../dom.js";
+
 const MAX_SPAN_LANES = 6;
 const MARKER_COLOUR = "#c9cbee";
 const HEADROOM = 1.2; // a label's intensity is not clipped at the apex
@@ -72,7 +74,7 @@ export function measureLane({ title, low, high, decimals }, values = []) {
     height: 26,
     span: [Number(low), Number(high)],
     series: [{ valueAt: (tick) => values[tick] ?? undefined }],
-    textAt: (tick) => values[tick]?.toFixed(decimals),
+    textAt: (tick) => fixed(values[tick], decimals),
   };
 }
 

@@ -1,7 +1,7 @@
 // <live-view>: sends the newest webcam frame, one at a time, and shows its measures and labels.
 
 import { api, pause } from "../api.js";
-import { Component, element } from "../dom.js";
+import { Component, element, fixed } from "../dom.js";
 import { Camera } from "../recordings/camera.js";
 import { upload } from "../recordings/upload.js";
 import "../training/map.js";
@@ -15,7 +15,7 @@ const BLANK = "\u00a0"; // keeps a line's height
 /** The bar runs from 0, so that a value below it, such as a valence, goes to the left. */
 function fill(meter, value) {
   meter.value = value ?? 0;
-  meter.nextElementSibling.textContent = value?.toFixed(meter.dataset.decimals) ?? "";
+  meter.nextElementSibling.textContent = fixed(value, meter.dataset.decimals) ?? "";
   const place = (at) => `${(100 * (at - meter.min)) / (meter.max - meter.min)}%`;
   meter.style.setProperty("--from", place(Math.min(0, meter.value)));
   meter.style.setProperty("--to", place(Math.max(0, meter.value)));

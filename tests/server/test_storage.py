@@ -58,7 +58,7 @@ def test_the_disk_fills(small_disk, trained, ada, p01, clips):
     small_disk(plenty)
     ada.upload(p01, clips[0])
     computing(trained, "read")
-    small_disk(2 * 10**6)  # less than its faces need
+    small_disk(7 * 10**5)  # less than its faces need
     job = reaches(trained, "read", "failed")
     assert DISK_FULL in ada.get("/jobs").text
     trained.run("check")

@@ -13,7 +13,7 @@ from rich.text import Text
 from femap.labels import ink_on
 from webapp.cli.shell import complain, progress_bar, say
 from webapp.database import db
-from webapp.evaluations.accuracy import held_out, on_references, percent_range
+from webapp.evaluations.accuracy import DECIDED_BY, held_out, on_references, percent_range
 from webapp.evaluations.findings import TOO_LITTLE, coverage, findings_of
 from webapp.evaluations.models import Report
 from webapp.jobs.kinds import Kind
@@ -122,7 +122,7 @@ def _held_out(report: Report) -> Iterator[str]:
     if "interval" not in scores["femap"]:
         yield "Pass --again to score it with this version."
     yield from _table(scores)
-    yield from (*findings.held_out, *findings.reference_labels, *findings.baselines)
+    yield from (*findings.held_out, DECIDED_BY, *findings.reference_labels, *findings.baselines)
     taus = (
         f"{t['tau'] or 'plain'} {_share(t['balanced_accuracy'], t.get('interval'))}"
         for t in report["taus"] or []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from webapp.evaluations.accuracy import DECIDED_BY, frames_by_label, held_out
+from webapp.evaluations.accuracy import frames_by_label, held_out
 from webapp.evaluations.models import Evaluation, MarkedRecording, Report
 from webapp.evaluations.service import why_stale
 from webapp.messages import counted
@@ -67,7 +67,7 @@ def findings_of(report: Report) -> EvaluationFindings | None:
         return None
     recall = scores["femap"]["recall"]
     return EvaluationFindings(
-        held_out=[*_held_out(design), DECIDED_BY],
+        held_out=_held_out(design),
         reference_labels=[
             f"{counted(frames, 'frame')} scored against {SOURCES[source]}"
             for source, frames in design["frames_by_source"].items()
