@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from engine.face.weights import FaceWeights, default_folder, ensure_weights
 from engine.identity import FaceSample, FaceSampler
 from engine.measures.measurements import Measurements
 from engine.quality import Quality, QualityMeter, findings
-from engine.types import FloatArray, Progress
+from engine.types import FloatArray, IntArray, Progress
 from engine.video.faults import Stretch
 from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
 from femap import notes
@@ -85,11 +86,20 @@ def read_faces(
         path, weights, limits=limits, known=known, choice=choice, portraits=portraits
     )
     meter, sampler, parts = QualityMeter(), FaceSampler(), [Measurements.none()]
-    for faces in reader.batches_in_frame(progress):
+
+    def digest(faces: FacesInFrame, seconds: FloatArray, frames: IntArray) -> None:
         take(faces)
         meter.add(faces)
         sampler.add(faces)
-        parts.append(Measurements.of(faces, *reader.clock.at(faces.ticks)))
+        parts.append(Measurements.of(faces, seconds, frames))
+
+    # In a thread of its own, so that the next batch is read meanwhile.
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        pending = thread.submit(lambda: None)
+        for faces in reader.batches_in_frame(progress):
+            pending.result()
+            pending = thread.submit(digest, faces, *reader.clock.at(faces.ticks))
+        pending.result()
     return Reading(
         ticks=reader.ticks,
         quality=meter.finish(reader.ticks, *reader.size, reader.faults.unseen),
