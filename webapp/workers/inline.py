@@ -36,7 +36,7 @@ class JobBatch:
         self._recordings: dict[str, set[str | None]] = {}  # by subject, those that have a job
         for subject_id in self._unfinished:
             query = select(Job.id, Job.recording_id, Job.state.in_(ACTIVE))
-            rows = db.session.execute(query.filter_by(subject_id=subject_id)).all()
+            rows = db.session.execute(query.where(Job.subject_id == subject_id)).all()
             self._earlier |= {id_ for id_, _, is_active in rows if not is_active}
             self._recordings[subject_id] = {id_ for _, id_, is_active in rows if is_active}
         self._sharer = JobSharer(self._unfinished.copy) if self._unfinished else None
