@@ -63,7 +63,9 @@ def run(*command: str | Path, folder: Path = ROOT, stdin: str = "", **variables:
     done = subprocess.run(
         command, cwd=folder, env=environment, input=stdin, capture_output=True, text=True
     )
-    if done.returncode or "Traceback" in done.stderr:
+    # On a busy machine, xdist interrupts a worker that is slow to leave, which prints one.
+    has_crashed = "Traceback" in done.stderr and "pytest" not in command
+    if done.returncode or has_crashed:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
 

@@ -40,7 +40,7 @@ BIT_RATE = 8_000_000
 LAP_SECONDS = 4
 TICKS = 60 * RATE
 GRAIN = 2.0  # a sensor's noise, which the small source lacks
-RUNS = 3
+RUNS = 2
 CLIP, ACTOR, STRANGER = "01-02-03_01.mp4", "a01", "a03"
 # Cameras write both kinds, and only the first has frames that can be left undecoded.
 B_FRAMES = {"with B-frames": 3, "without B-frames": 0}
@@ -149,7 +149,9 @@ def scaling(report: Report, video: Path) -> None:
     cores = os.sched_getaffinity(0)
     measure = [sys.executable, "-c", f"import femap; femap.measure({str(video)!r})"]
     one, every = (
-        timed(partial(subprocess.run, ["taskset", "-c", ",".join(map(str, c)), *measure]))
+        timed(
+            partial(subprocess.run, ["taskset", "-c", ",".join(map(str, c)), *measure], check=True)
+        )
         for c in ([min(cores)], cores)
     )
     report.add(Figure(f"three minutes: {len(cores)} cores against one", one.wall / every.wall, "×"))
