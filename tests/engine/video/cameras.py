@@ -1,5 +1,6 @@
 """Files as cameras write them, made with PyAV alone."""
 
+import os
 from fractions import Fraction
 
 import av
@@ -67,6 +68,9 @@ def record(
             output.mux(stream.encode(frame))
         if pictures:
             output.mux(stream.encode(None))
+    if codec == "libsvtav1" and hasattr(os, "sched_setscheduler"):
+        # As root it makes this thread real-time, which later tests would inherit and starve on.
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     return path
 
 
