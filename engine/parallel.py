@@ -1,5 +1,6 @@
 """One pool of helper processes, for the parts of a long recording and for batches of files."""
 
+import atexit
 import os
 import signal
 import threading
@@ -75,6 +76,7 @@ class _Pool(Executor):
 
 
 _pool = _Pool()
+atexit.register(_pool.shutdown)  # loky fails if it is collected while Python shuts down
 
 
 def pool() -> Executor:
