@@ -129,12 +129,11 @@ def measure(server: LabServer, report: Report) -> None:
     report.add(
         Figure(f"{USERS} users, errors in {len(requests):,} requests", errors, "", at_most=0)
     )
-    for name, chosen in (
-        ("requests", requests),
-        ("pages alone", [r for r in requests if r.is_page]),
+    for name, chosen, gate in (
+        ("requests", requests, 500),
+        ("pages alone", [r for r in requests if r.is_page], 900),  # its target is 500 too
     ):
         slow = 1000 * np.quantile([request.seconds for request in chosen], 0.95)
-        gate = 900 if name == "pages alone" else 500  # what was reached; the target is 500 for both
         report.add(Figure(f"95th percentile of {name}", slow, "ms", at_most=gate))
 
 

@@ -16,8 +16,10 @@ FLICKER = 2
 """Ticks of anything else, or of no face, that do not end one."""
 MAX_BLINK_TICKS = 6
 """Ticks, with the lids' way down and up. Eyes that stay shut for longer are an expression."""
-_ABSENCE, _MOVING = 10, 6
-"""Around an absence of over the first many ticks, the face moves and blurs for the second."""
+_ABSENCE = 10
+"""A longer gap, in ticks, means that the face left and came back."""
+_MOVING = 6
+"""Ticks on each side of an absence in which the face is moving, and so blurred."""
 
 
 @dataclass(frozen=True)
