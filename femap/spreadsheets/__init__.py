@@ -37,7 +37,7 @@ def read_table(
     }
     closest: list[str] = []
     for (number, cells), below in possible_headers(data):
-        header = [names.get(header_key(cell)) for cell in cells]
+        header = [names.get(header_key(text)) for text in cells]
         if set(required) <= set(header):
             places, empty = _places(header, number), dict.fromkeys(columns, "")
             return [
