@@ -1,38 +1,68 @@
-"""Printing a measured figure beside its target."""
+"""Printing a measured figure beside its target, and failing on a regression."""
 
+import math
 import os
 import platform
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 
 @dataclass(frozen=True)
 class Figure:
+    """A measured value, with its target and its regression bound.
+
+    The target, `at_most` or `at_least`, is printed as met or MISSED. The bound, `fails_above` or
+    `fails_below`, alone decides the exit code, and is the target unless it is given. A bound
+    guards what has been reached: tighten it after a gain, and never loosen it to pass.
+    """
+
     name: str
     value: float
-    unit: str
-    at_most: float | None = None
-    at_least: float | None = None
+    unit: str = ""
+    _: KW_ONLY
+    at_most: float = math.inf
+    at_least: float = -math.inf
+    fails_above: float | None = None
+    fails_below: float | None = None
+    note: str = ""
 
     @property
     def is_met(self) -> bool:
-        return (self.at_most is None or self.value <= self.at_most) and (
-            self.at_least is None or self.value >= self.at_least
-        )
+        return self.at_least <= self.value <= self.at_most
+
+    @property
+    def has_regressed(self) -> bool:
+        low = self.at_least if self.fails_below is None else self.fails_below
+        high = self.at_most if self.fails_above is None else self.fails_above
+        return not low <= self.value <= high
+
+    def verdict(self) -> str:
+        """Return the target and whether it is met, then any other bound and whether it is past."""
+        parts = [
+            f"target {words} {target:,g}: {'met' if self.is_met else 'MISSED'}"
+            for words, target in (("at most", self.at_most), ("at least", self.at_least))
+            if math.isfinite(target)
+        ]
+        parts += [
+            f"fails {word} {bound:,g}"
+            for word, bound in (("above", self.fails_above), ("below", self.fails_below))
+            if bound is not None and math.isfinite(bound)
+        ]
+        if self.has_regressed:
+            parts.append("REGRESSED")
+        return "; ".join(parts)
 
 
 class Report:
-    def __init__(self, title: str) -> None:
+    """Prints figures as they come. Its exit code is 1 once any has regressed."""
+
+    def __init__(self, title: str, decimals: int = 2) -> None:
         print(f"\n{title} ({os.cpu_count()} cores, {platform.machine()})", flush=True)
-        self._missed = False
+        self._decimals = decimals
+        self.exit_code = 0
 
     def add(self, figure: Figure) -> None:
-        line = f"  {figure.name:<62}{figure.value:>9,.2f} {figure.unit:<3}"
-        for word, bound in (("at most", figure.at_most), ("at least", figure.at_least)):
-            if bound is not None:
-                line += f"  {word} {bound:,g}: {'met' if figure.is_met else 'MISSED'}"
-        print(line, flush=True)
-        self._missed |= not figure.is_met
-
-    @property
-    def exit_code(self) -> int:
-        return int(self._missed)
+        line = f"  {figure.name:<62}{figure.value:>9,.{self._decimals}f} {figure.unit:<3}"
+        remarks = "; ".join(filter(None, (figure.verdict(), figure.note)))
+        print(f"{line}  {remarks}".rstrip(), flush=True)
+        if figure.has_regressed:
+            self.exit_code = 1

@@ -1,5 +1,6 @@
 """What FEMap Lab costs when it reads no video: starting, serving pages and exporting."""
 
+import math
 import resource
 import subprocess
 import sys
@@ -23,12 +24,12 @@ from webapp.exports.packing import zipped
 FEW, MORE, ROUNDS = 3, 23, 3
 PEER = "import flask, sqlalchemy.orm"
 COMMANDS = {
-    "import femap": ([sys.executable, "-c", "import femap"], 0.25),
-    "femap --help": ([FEMAP, "--help"], 0.5),
-    "femap jobs": ([FEMAP, "jobs"], 1.1),
-    "femap show": ([FEMAP, "show", "p01"], 3),
+    "import femap": ([sys.executable, "-c", "import femap"], 0.5, 0.25),
+    "femap --help": ([FEMAP, "--help"], 0.6, 0.5),
+    "femap jobs": ([FEMAP, "jobs"], 0.6, 1.1),
+    "femap show": ([FEMAP, "show", "p01"], 0.6, 3),
 }
-"""With the most that each may take, in times of the `PEER`, which takes about half a second."""
+"""With each one's target in seconds, and its bound in times of the `PEER` (about 0.5 s)."""
 
 
 def main() -> int:
@@ -45,19 +46,25 @@ def main() -> int:
 
 
 def times(lab: Installation, few: str, more: str) -> Iterator[Figure]:
-    """Processor time. The gates are ratios, which hold on a slower or busier machine too."""
-    commands = [[sys.executable, "-c", PEER], *(command for command, _ in COMMANDS.values())]
+    """Yield processor times. Only their ratios have bounds, since those hold on any machine."""
+    commands = [[sys.executable, "-c", PEER], *(command for command, *_ in COMMANDS.values())]
     rounds = [[command_seconds(lab, command) for command in commands] for _ in range(ROUNDS)]
     peer, *ours = map(min, zip(*rounds, strict=True))
     yield Figure(f"the peer: {PEER}", peer, "s")
-    for (name, (_, most)), seconds in zip(COMMANDS.items(), ours, strict=True):
-        yield Figure(name, seconds, "s")
-        yield Figure("  against the peer", seconds / peer, "×", most)
+    for (name, (_, target, bound)), seconds in zip(COMMANDS.items(), ours, strict=True):
+        yield Figure(name, seconds, "s", at_most=target, fails_above=math.inf)
+        yield Figure("  against the peer", seconds / peer, "×", fails_above=bound)
     with in_process(lab.data):
         export_seconds(few)  # imports, fonts and caches
         seconds = (export_seconds(more) - export_seconds(few)) / (MORE - FEW)
-    yield Figure("an export, for each subject with 15 s of video", seconds, "s")
-    yield Figure("  against the peer", seconds / peer, "×", 0.55)
+    yield Figure(
+        "an export, for each subject with 15 s of video",
+        seconds,
+        "s",
+        at_most=0.1,
+        fails_above=math.inf,
+    )
+    yield Figure("  against the peer", seconds / peer, "×", fails_above=0.55)
 
 
 def memory(lab: Installation, study_id: str) -> Iterator[Figure]:
@@ -68,14 +75,15 @@ def memory(lab: Installation, study_id: str) -> Iterator[Figure]:
     finish_work(lab)
     kinds = browse(lambda address: ada.get(address).text, "/", results)
     held = server.memory_info().rss / 1e6
-    yield Figure(f"a server after {len(kinds)} kinds of page, picture and table", held, "MB", 225)
+    name = f"a server after {len(kinds)} kinds of page, picture and table"
+    yield Figure(name, held, "MB", at_most=180, fails_above=225)
     shared = server.memory_info().shared / 1e6
     yield Figure("  of which libraries' files, which processes share", shared, "MB")
     Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # resets its peak of memory
     for path in (*TRIAL_FIGURES, ".png"):
         assert ada.get(results + path).status == 200
     added = peak_megabytes(server.pid) - held
-    yield Figure("what the Results figures add, Matplotlib included", added, "MB", 175)
+    yield Figure("what the Results figures add, Matplotlib included", added, "MB", at_most=175)
 
 
 def command_seconds(lab: Installation, command: list[str]) -> float:

@@ -56,8 +56,9 @@ def coverage() -> Iterator[Figure]:
             a, b = random.normal(size=(2, subjects, NULL_STUDIES))
             found = t_tests(a, 2 * b, paired)
             covered.append(100 * np.mean((found["ci_low"] < 0) & (found["ci_high"] > 0)))
-        yield Figure(f"{name} intervals' coverage, 3 to 30: lowest", min(covered), "%", None, 93)
-        yield Figure(f"{name} intervals' coverage, 3 to 30: highest", max(covered), "%", 97)
+        title = f"{name} intervals' coverage, 3 to 30"
+        yield Figure(f"{title}: lowest", min(covered), "%", at_least=93)
+        yield Figure(f"{title}: highest", max(covered), "%", at_most=97)
 
 
 def studies(subjects: int, trials: int) -> Iterator[Figure]:
@@ -99,15 +100,18 @@ def pages(lab: Installation, name: str, large: str, crowded: str) -> Iterator[Fi
     for view, query in views.items():
         seconds, size = opened(url + query)
         sizes.append(size)
-        yield Figure(f"  Results opens, {view}", seconds, "s", 2)
+        yield Figure(f"  Results opens, {view}", seconds, "s", at_most=2)
     sizes += [opened(f"/studies/{crowded}/results{query}")[1] for query in views.values()]
-    yield Figure(f"largest Results page, also with {MARKERS:,} stimuli", max(sizes) / 1e6, "MB", 1)
+    largest = max(sizes) / 1e6
+    yield Figure(f"largest Results page, also with {MARKERS:,} stimuli", largest, "MB", at_most=1)
 
     Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # resets its peak of memory
     before = psutil.Process(server.pid).memory_info().rss / 1e6
     figures = [*TRIAL_FIGURES, *(f"{path}?by=group" for path in TRIAL_FIGURES), ".png", ".svg"]
     yield Figure("slowest figure", max(opened(url + path)[0] for path in figures), "s")
-    yield Figure("memory that the figures add", peak_megabytes(server.pid) - before, "MB", 175)
+    yield Figure(
+        "memory that the figures add", peak_megabytes(server.pid) - before, "MB", at_most=175
+    )
 
 
 def add_markers(lab: Installation, study: str, names: list[str], step: float) -> None:

@@ -129,12 +129,14 @@ def measure(server: LabServer, report: Report) -> None:
     report.add(
         Figure(f"{USERS} users, errors in {len(requests):,} requests", errors, "", at_most=0)
     )
-    for name, chosen, gate in (
-        ("requests", requests, 500),
-        ("pages alone", [r for r in requests if r.is_page], 900),  # its target is 500 too
+    for name, chosen, target, bound in (
+        ("requests", requests, 500, None),
+        ("pages alone", [r for r in requests if r.is_page], 350, 900),
     ):
         slow = 1000 * np.quantile([request.seconds for request in chosen], 0.95)
-        report.add(Figure(f"95th percentile of {name}", slow, "ms", at_most=gate))
+        report.add(
+            Figure(f"95th percentile of {name}", slow, "ms", at_most=target, fails_above=bound)
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time the reading of a real face in 720p, beside mediapipe's face mesh and FFmpeg's decoding.
 
-Run with `python -m benchmarks.video`. It exits with 1 if a figure falls short of its gate.
+Run with `python -m benchmarks.video`. It exits with 1 if a figure is past its regression bound.
 """
 
 import os
@@ -42,10 +42,20 @@ TICKS = 60 * RATE
 GRAIN = 2.0  # a sensor's noise, which the small source lacks
 RUNS = 2
 CLIP, ACTOR, STRANGER = "01-02-03_01.mp4", "a01", "a03"
-# What was reached, with room for noise. The targets are 1.0, 1.5 and 1.5.
-OF_MEDIAPIPE, OF_FFMPEG, OF_FFMPEG_DOUBTED = 1.7, 1.9, 2.1
 # Cameras write both kinds, and only the first has frames that can be left undecoded.
 B_FRAMES = {"with B-frames": 3, "without B-frames": 0}
+
+
+class Limits(NamedTuple):
+    """The target and the regression bound of our time ÷ a peer's."""
+
+    at_most: float
+    fails_above: float
+
+
+OF_MEDIAPIPE = Limits(at_most=1.0, fails_above=1.7)
+OF_FFMPEG = Limits(at_most=1.4, fails_above=1.9)
+OF_FFMPEG_DOUBTED = Limits(at_most=1.4, fails_above=2.1)
 
 
 class Time(NamedTuple):
@@ -138,11 +148,11 @@ def time_ffmpeg(video: Path) -> Time:
 
 
 def compare(
-    report: Report, name: str, ours: Callable[[], Time], peer: Callable[[], Time], gate: float
+    report: Report, name: str, ours: Callable[[], Time], peer: Callable[[], Time], limits: Limits
 ) -> None:
     own, other = map(min, zip(*[(ours(), peer()) for _ in range(RUNS)], strict=True))
     times = f"{own.wall:.1f} s, against {other.wall:.1f}"
-    report.add(Figure(f"{name} ({times})", own.wall / other.wall, "×", at_most=gate))
+    report.add(Figure(f"{name} ({times})", own.wall / other.wall, "×", **limits._asdict()))
     report.add(Figure("  in processor time", own.processor / other.processor, "×"))
 
 
@@ -180,7 +190,9 @@ def main() -> int:
             for kind, video in ((kind, minutes_of(each, 1)) for kind, each in laps.items()):
                 ours, peer = partial(time_jobs, video, sizes), partial(time_mediapipe, video, 3)
                 compare(report, f"a minute {kind} ÷ mediapipe", ours, peer, OF_MEDIAPIPE)
-        report.add(Figure("stored for each tick", max(sizes) / 1000, "kB", at_most=6))
+        report.add(
+            Figure("stored for each tick", max(sizes) / 1000, "kB", at_most=5, fails_above=6)
+        )
 
         video = minutes_of(lap, 1)
         ours = partial(timed, partial(femap.measure, video, rate="native"))
@@ -189,12 +201,12 @@ def main() -> int:
         )
 
         video = minutes_of(lap, 3)
-        for name, actor, gate in (
+        for name, actor, limits in (
             ("the command", ACTOR, OF_FFMPEG),
             ("when doubted", STRANGER, OF_FFMPEG_DOUBTED),
         ):
             ours, peer = partial(time_command, lab, actor, video), partial(time_ffmpeg, video)
-            compare(report, f"three minutes, {name} ÷ FFmpeg", ours, peer, gate)
+            compare(report, f"three minutes, {name} ÷ FFmpeg", ours, peer, limits)
         scaling(report, video)
     return report.exit_code
 

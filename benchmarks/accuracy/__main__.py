@@ -1,10 +1,11 @@
-"""Print each figure beside its target, and exit with 1 if the default preset misses any."""
+"""Print each figure beside its target, and exit with 1 if the default preset has regressed."""
 
 import argparse
 import sys
 
-from benchmarks.accuracy.figures import average, describe, misses
+from benchmarks.accuracy.figures import average, figure_of
 from benchmarks.accuracy.sets import SETS
+from benchmarks.figures import Report
 from benchmarks.known_answers import data_folder
 from engine.presets import PRESETS
 from femap.interactive import one_thread
@@ -18,17 +19,17 @@ def main() -> int:
     options = parser.parse_args()
     data = data_folder()
 
-    missed = False
+    exit_code = 0
     with one_thread():
         for preset in options.presets:
-            print(f"\n{preset} preset")
-            judged = preset == "default"
+            report, judged = Report(f"The {preset} preset", decimals=3), preset == "default"
             for name in options.sets:
-                figures = average(SETS[name](data, preset, options.seed))
-                for figure, value in figures.items():
-                    print(describe(figure, figures, judged=judged), flush=True)
-                    missed |= judged and misses(figure, value)
-    return int(missed)
+                values = average(SETS[name](data, preset, options.seed))
+                for figure in values:
+                    report.add(figure_of(figure, values, judged=judged))
+            if judged:
+                exit_code = report.exit_code
+    return exit_code
 
 
 if __name__ == "__main__":

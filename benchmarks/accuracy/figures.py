@@ -1,10 +1,11 @@
-"""The benchmark's figures, their targets, and how they are printed."""
+"""The benchmark's figures, their targets and their regression bounds."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
+from benchmarks.figures import Figure
 from engine.measures.action_units import UNITS
 
 Measure = tuple[str, float]
@@ -23,7 +24,7 @@ AT_LEAST = {
     "posed, visit 2: swarms": 0.92,
     "posed, intensity: rank correlation": 0.8,
     "posed, unfamiliar: hits": 0.6,
-    "spoken, by clip: FEMap": 0.84,  # what was reached; the target is 0.85
+    "spoken, by clip: FEMap": 0.85,
     "spoken, by clip: SVM": 0.8,
     "faint, reactions found": 0.8,
     "trials, highest peak is the true label": 0.9,
@@ -79,6 +80,8 @@ AT_MOST = {
     "takes, frames with speaking": 0.05,
     "unnamed, suggestions: wrong": 0.1,
 }
+FAILS_BELOW = {"spoken, by clip: FEMap": 0.84}
+"""Regression bounds. Every other figure's bound is its target."""
 BASELINES = {"SVM": "plain SVM", "swarms": "nearest target"}
 
 
@@ -89,21 +92,19 @@ def average(measures: Iterable[Measure]) -> dict[str, float]:
     return {name: float(np.mean(values)) for name, values in observed.items()}
 
 
-def misses(name: str, value: float) -> bool:
-    return not AT_LEAST.get(name, -np.inf) <= value <= AT_MOST.get(name, np.inf)
-
-
-def describe(name: str, figures: dict[str, float], *, judged: bool) -> str:
-    """One line of the report: a figure, its target if `judged`, and its lead over its baseline."""
-    value = figures[name]
-    notes = []
-    if judged and name in AT_LEAST:
-        notes.append(f"at least {AT_LEAST[name]:.2f}")
-    if judged and name in AT_MOST:
-        notes.append(f"at most {AT_MOST[name]:.2f}")
-    if judged and misses(name, value):
-        notes.append("MISSED")
+def figure_of(name: str, values: dict[str, float], *, judged: bool) -> Figure:
+    """Return a figure with its lead over its baseline, and its target and bound if `judged`."""
+    value, note = values[name], ""
     task, _, method = name.partition(": ")
-    if (baseline := figures.get(f"{task}: {BASELINES.get(method)}")) is not None:
-        notes.append(f"{value - baseline:+.3f} on {BASELINES[method]}")
-    return f"{name:<42}{value:6.3f}  {', '.join(notes)}".rstrip()
+    if (baseline := values.get(f"{task}: {BASELINES.get(method)}")) is not None:
+        note = f"{value - baseline:+.3f} on {BASELINES[method]}"
+    if not judged:
+        return Figure(name, value, note=note)
+    return Figure(
+        name,
+        value,
+        at_most=AT_MOST.get(name, np.inf),
+        at_least=AT_LEAST.get(name, -np.inf),
+        fails_below=FAILS_BELOW.get(name),
+        note=note,
+    )
