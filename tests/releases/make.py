@@ -4,8 +4,8 @@
 
 writes a folder beside this file, named by the release's version, which the tests then find:
 
-- `stored.tar.xz`: the data folder, its backup, and a video that the release has not stored
-- `expected/`: the release's tables and JSON, and its frame table of that video
+- `stored.tar.xz`: the data folder, its backup, a model file, and a video that is not stored
+- `expected/`: the release's tables and JSON, and its frames and measures of that video
 """
 
 import argparse
@@ -31,8 +31,11 @@ study,subject,file,expression,pattern,purpose,visit,group,consent_date,consent_s
 {STUDY},p01,surprise.mp4,surprise,alternating,,first,,,,
 {STUDY},p01,visit.mp4,,,analysis,second,,,,
 {STUDY},p02,still.jpg,neutral,held,,,controls,2026-04-02,research,
+{STUDY},p03,p03-neutral.mp4,neutral,held,,first,controls,2026-04-03,research,
+{STUDY},p03,p03-happiness.mp4,happiness,alternating,,first,,,,
+{STUDY},p03,p03-visit.mp4,,,analysis,second,,,,
 """
-MARKERS = "name,start,end,subject\ncomedy,0.3,1.5,p01\nhorror,1.6,2.8,\n"
+MARKERS = "name,start,end,subject\ncomedy,0.3,1.5,p01\ncomedy,0.4,1.5,p03\nhorror,1.6,2.8,\n"
 SIZE = (320, 240)
 RATER = 1
 # The first two are made again when they are missing, and the queue names the machine.
@@ -40,10 +43,10 @@ LEFT_OUT = shutil.ignore_patterns("secret", "*.lock", "broker.sqlite*")
 
 
 def draw(folder):
-    """Briefly, since each stored face takes about 20 kB."""
+    """Briefly, since each stored face takes about 5 kB."""
 
-    def write(name, script, blank=0):
-        frames = list(draw_frames(script, size=SIZE))
+    def write(name, script, blank=0, person=0):
+        frames = list(draw_frames(script, size=SIZE, person=person))
         frames += [np.full_like(frames[0], 120)] * blank
         write_mp4(folder / name, enumerate(frames), SIZE, 10, 28)
 
@@ -54,6 +57,10 @@ def draw(folder):
         write(f"{expression}.mp4", [rest, pose, ("neutral", 0.9), pose, rest])
     write("visit.mp4", [rest, ("happiness", 0.8), rest, ("surprise", 0.8), ("disgust", 0.8)], 4)
     write("new.mp4", [rest, ("surprise", 1), rest, ("happiness", 1), rest])
+    smile = ("happiness", 0.9)
+    write("p03-neutral.mp4", [("neutral", 1)], person=2)
+    write("p03-happiness.mp4", [rest, smile, ("neutral", 0.9), smile, rest], person=2)
+    write("p03-visit.mp4", [rest, smile, ("neutral", 1.6)], person=2)
     cv2.imwrite(str(folder / "still.jpg"), draw_face(person=1))
     (folder / "manifest.csv").write_text(MANIFEST, encoding="utf-8")
     (folder / "stimuli.csv").write_text(MARKERS)
@@ -66,7 +73,8 @@ def only(release, query, **values):
 
 def label(release, ada, ben, subject):
     """Leaves one of each thing that a person can decide about categories."""
-    tree = only(release, "SELECT id FROM tree WHERE subject_id = :subject", subject=subject)
+    latest = "SELECT id FROM tree WHERE subject_id = :subject ORDER BY chosen_at DESC LIMIT 1"
+    tree = only(release, latest, subject=subject)
     in_tree = "SELECT id, path, counts FROM category WHERE tree_id = :tree AND"
     neutral, happiness, surprise = (
         release.sql(f"{in_tree} NOT is_split AND suggestion = :name", tree=tree, name=name)[0]
@@ -75,6 +83,7 @@ def label(release, ada, ben, subject):
 
     def split(category):
         ada.do(f"/categories/{category.id}/split")
+        wait_until_idle(release, seconds=900)
         halves = release.sql(f"{in_tree} path LIKE :path", tree=tree, path=f"{category.path}_")
         return [half.id for half in sorted(halves, key=lambda half: sum(json.loads(half.counts)))]
 
@@ -91,11 +100,22 @@ def label(release, ada, ben, subject):
     return tree
 
 
+def correct_a_take(release, ada, subject):
+    smiles = only(release, "SELECT id FROM recording WHERE name = 'happiness.mp4'")
+    takes = only(release, "SELECT takes FROM tree WHERE subject_id = :subject", subject=subject)
+    start, end = json.loads(takes)[smiles][0]
+    ada.do(f"/recordings/{smiles}/takes", take=[start, end], start=start / 10, end=(end - 1) / 10)
+    wait_until_idle(release, seconds=900)
+
+
 def work(release):
     """Does the study. Returns its rows' ids, and by name the addresses and answers of its JSON."""
     release.add_account("ada")
     release.add_account("ben")
     release.run("import", "manifest.csv")
+    release.sql("UPDATE recording SET source_folder = '/study'")  # not this machine's
+    release.sql("VACUUM")
+    release.run("train", "p03", "--accept-suggestions")
     release.serve()
     ada, ben = Visitor(release, "ada"), Visitor(release, "ben")
     study = only(release, "SELECT id FROM study")
@@ -104,6 +124,7 @@ def work(release):
 
     ada.do(f"/studies/{study}/invitations", role=RATER)
     ben.post(f"/join/{only(release, 'SELECT id FROM invitation')}", page=True)
+    correct_a_take(release, ada, subject)
     tree = label(release, ada, ben, subject)
     ada.do(f"/subjects/{subject}/femap")
     wait_until_idle(release, seconds=900)
@@ -114,13 +135,19 @@ def work(release):
     ada.do(f"/recordings/{visit}/marker", name="door slams", start=2.9, end=3.6)
     ada.do(f"/recordings/{visit}/reference", name="happiness", start=0.5, end=1.3)
     ada.do(f"/recordings/{visit}/reference", name="startled", start=1.8, end=2.6)
+    ada.do(f"/recordings/{visit}/offset", offset=0.1)
+    ada.do(f"/recordings/{visit}/mirrored", mirrored="on")
+    release.run("confirm", "p01", "visit.mp4")
+    ada.do(f"/studies/{study}/results/settings", baseline=0.3, start=0, min_usable=50)
     ada.do(f"/subjects/{subject}/evaluation")
     ada.get(f"/recordings/{visit}")  # asks for the preview
     wait_until_idle(release, seconds=900)
+    ada.get(f"/studies/{study}/results")  # which stores them
     assert release.sql("SELECT kind, message FROM job WHERE state != 'done'") == []
 
     ids = {"study": study, "subject": subject, "tree": tree, "visit": visit}
-    ids |= {table: only(release, f"SELECT id FROM {table}") for table in ("model", "analysis")}
+    ids["model"] = only(release, "SELECT id FROM model WHERE subject_id = :id", id=subject)
+    ids["analysis"] = only(release, "SELECT id FROM analysis WHERE recording_id = :id", id=visit)
     return ids, {
         "map": ada.get(f"/models/{ids['model']}/map.json").json,
         "timeline": ada.get(f"/analyses/{ids['analysis']}/timeline.json").json,
@@ -169,6 +196,8 @@ def make(command, folder):
     release.run("backup", stored / "backup.zip")
     shutil.copytree(release.data, stored / "data", ignore=LEFT_OUT)
     shutil.copy(folder / "new.mp4", stored)
+    release.run("save", "p01", model := stored / "p01.femap")
+    release.run("measure", "new.mp4", "--rest", model, "--csv", expected / "new-measures.csv")
     release.run("analyze", "p01", "new.mp4", "--csv", expected / "new.csv")
 
     shutil.copytree(expected, target / "expected")

@@ -60,7 +60,7 @@ class Visitor:
         return self.request("GET", path, page=True)
 
     def post(self, path, page=False, **fields):
-        return self.request("POST", path, urlencode(fields).encode(), page=page)
+        return self.request("POST", path, urlencode(fields, doseq=True).encode(), page=page)
 
     def do(self, path, **fields):
         answer = self.post(path, **fields)
