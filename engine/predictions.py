@@ -22,10 +22,9 @@ class Predictions(ByTick):
         intensity: (n,) from 0 at neutral to 1 at this person's apex.
         unfamiliar: (n,) True where the face resembles nothing in calibration.
         eyes_shut: (n,)
-        intensities: (n, labels) each label's own, not clipped; 0 for neutral.
+        intensities: (n, labels) each label's own, not clipped; 0 for neutral. It has no columns
+            where a model gave only the overall one.
         obscured: (n,) True where the face is turned too far or covered to be read.
-
-    The last two are None in what the first model version stored.
     """
 
     scores: FloatArray
@@ -33,12 +32,12 @@ class Predictions(ByTick):
     intensity: FloatArray
     unfamiliar: BoolArray
     eyes_shut: BoolArray
-    intensities: FloatArray | None = None
-    obscured: BoolArray | None = None
+    intensities: FloatArray
+    obscured: BoolArray
 
     @property
     def readable(self) -> BoolArray:
-        return np.ones(len(self), bool) if self.obscured is None else ~self.obscured
+        return ~self.obscured
 
     def scores_of(self, method: str) -> FloatArray:
         """(n, labels)"""

@@ -11,17 +11,14 @@ from engine.types import Arrays, BoolArray, IntArray
 
 @dataclass(frozen=True)
 class Record:
-    """It can be stored in an archive, under its fields' names.
-
-    A field that is added later defaults to None, which is what older archives then give.
-    """
+    """Arrays that can be stored in an archive, under their fields' names."""
 
     def to_arrays(self) -> Arrays:
-        return {f.name: array for f in fields(self) if (array := getattr(self, f.name)) is not None}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        return cls(**{f.name: arrays[f.name] for f in fields(cls) if f.name in arrays})
+        return cls(**{field.name: arrays[field.name] for field in fields(cls)})
 
 
 @dataclass(frozen=True)

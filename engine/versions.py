@@ -4,8 +4,22 @@ Raise a number with any change that makes its stage give other values; a test fa
 What an older version stored is made again, and never mixed with newer data.
 """
 
+from collections.abc import Mapping
+
 VERSIONS = {
-    "reading": 1,  # from a video to aligned faces
+    "reading": 1,  # from a video to aligned faces, and what tells one person from another
     "features": 2,  # from aligned faces to the vectors that categories and models are learnt on
-    "model": 2,  # from features and a model's arrays to predictions
+    "model": 2,  # from features to a model's arrays, and from those to predictions
+    "measures": 1,  # from aligned faces to action units, gaze and the like, and a person's rest
+    "results": 1,  # from frames and events to trials, time courses and shares of time
 }
+
+# The stages that each stored thing depends on.
+CATEGORIES = ("reading", "features")
+RECOGNISERS = ("reading", "features", "model")
+MEASUREMENTS = ("reading", "measures")
+
+
+def is_current(made_by: Mapping[str, int], stages: tuple[str, ...]) -> bool:
+    """Whether these stages still give what they gave under the versions `made_by`."""
+    return all(made_by[stage] == VERSIONS[stage] for stage in stages)

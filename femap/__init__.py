@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     from femap.experiment.contrasts import contrasts
     from femap.experiment.time_courses import time_courses
     from femap.experiment.trials import trials
+    from femap.loading import load
     from femap.measuring import measure
-    from femap.model import Model, load
+    from femap.model import Model
     from femap.notes import RecordingWarning
     from femap.plotting.timeline import plot_timeline
     from femap.plotting.trials import plot_contrasts, plot_trials
@@ -54,7 +55,7 @@ _MODULES = {
     "calibrate": "training",
     "contrasts": "experiment.contrasts",
     "episodes": "summaries",
-    "load": "model",
+    "load": "loading",
     "measure": "measuring",
     "plot_contrasts": "plotting.trials",
     "plot_timeline": "plotting.timeline",

@@ -152,9 +152,7 @@ class Analysis:
     def tracks(self) -> dict[Column, FloatArray]:
         """The columns that timelines and the live view draw, with a value for each face."""
         found = self.predictions
-        if found.intensities is None:
-            return {INTENSITY: found.intensity}
-        each = dict(zip(self.labels, found.intensities.T, strict=True))
+        each = dict(zip(self.labels, found.intensities.T, strict=False))
         tracks = {intensity_column(label): each[label] for label in each if label != NEUTRAL}
         if each.keys() & {*POSITIVE, *NEGATIVE}:
             up, down = (

@@ -1,9 +1,9 @@
 """A calibration from stored faces, and the names and pictures of its categories."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from engine.calibration import Calibration, CalibrationSegment, FaceSource
 from engine.errors import InputError
 from engine.face.portraits import blend
-from engine.types import IntArray, Pattern
-from femap.face_store import FaceStore
+from engine.types import FloatArray, IntArray, Pattern
+from femap.face_store import FaceStore, StoredFaces
 
 if TYPE_CHECKING:
     from engine.categories import Node
@@ -39,6 +39,35 @@ class StoredSegment:
     start: int = 0
     end: int | None = None
     takes: Sequence[tuple[int, int]] | None = None  # a person's own, as in `CalibrationSegment`
+    mirrored: bool = False  # by the camera
+    only: IntArray | None = None  # the ticks to keep to, if not all usable ones
+
+    def faces(self) -> StoredFaces:
+        usable = self.store.usable(self.start, self.end)
+        if self.only is None:
+            return usable
+        return StoredFaces(self.store, np.intersect1d(usable.ticks, self.only).astype(np.int32))
+
+
+@dataclass(frozen=True)
+class CategoryWithImages:
+    """A category, whether it has a label or not.
+
+    Attributes:
+        size: how many frames it was found with, before any thinning.
+        frames: their numbers in the calibration.
+        weights: (5, features) its representatives, and `images` their JPEGs.
+    """
+
+    name: str
+    size: int
+    frames: IntArray
+    weights: FloatArray
+    images: NDArray[np.bytes_]
+
+    def among(self, kept: IntArray) -> Self:
+        """Renumber its frames for a calibration that has only the `kept` ones."""
+        return replace(self, frames=np.flatnonzero(np.isin(kept, self.frames)))
 
 
 def check_length(frames: int, limit: int, remedy: str = "") -> None:
@@ -51,7 +80,7 @@ def check_length(frames: int, limit: int, remedy: str = "") -> None:
 
 def load_calibration(segments: Sequence[StoredSegment]) -> Calibration:
     """The usable faces."""
-    stored = [segment.store.usable(segment.start, segment.end) for segment in segments]
+    stored = [segment.faces() for segment in segments]
     frames = sum(map(len, stored))
     sources: list[FaceSource] = [
         faces.take(np.arange(len(faces))) if faces and frames <= MAX_IN_MEMORY else faces

@@ -1,10 +1,9 @@
 """A reading's aligned faces on disk, in batches named after their first tick."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import pairwise
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -12,12 +11,10 @@ import numpy as np
 
 from engine import archive
 from engine.errors import InputError
-from engine.face import compression
 from engine.face.faces import Faces
-from engine.types import Arrays, BoolArray, IntArray, Progress, ignore_progress
+from engine.types import Arrays, IntArray, Progress, ignore_progress
 from femap import files
-
-_PLAIN = ("ticks", "frame_points", "pose", "widths", "usable")
+from femap.face_batch import FaceBatch
 
 
 class DamagedFaces(InputError):
@@ -37,12 +34,7 @@ class FaceStore:
 
     def add(self, faces: Faces) -> None:
         """Pass the faces as they were read. They come back as their `aligned` gives them."""
-        arrays = {name: getattr(faces, name) for name in _PLAIN} | {
-            "point_steps": compression.pack_points(faces.points),
-            **archive.nest("images", _joined(compression.pack_images(faces.images))),
-            **archive.nest("portraits", _joined(compression.pack_portraits(faces.portraits))),
-        }
-        self._write(f"{faces.ticks[0]:08d}.npz", archive.pack(arrays))
+        self._write(f"{faces.ticks[0]:08d}.npz", archive.pack(FaceBatch.of(faces).arrays))
 
     def add_candidates(self, portraits: list[bytes]) -> None:
         """Only several people need telling apart."""
@@ -67,8 +59,9 @@ class FaceStore:
         names = self._between(start, last)
         for done, name in enumerate(names):
             progress(done / len(names))
-            if faces := self._faces(name, lambda ticks: (ticks >= start) & (ticks <= last)):
-                yield faces
+            batch = FaceBatch(self._arrays(name))
+            if len(places := np.flatnonzero((batch.ticks >= start) & (batch.ticks <= last))):
+                yield batch.faces(places)
 
     def usable(self, start: int, end: int | None) -> "StoredFaces":
         """Those from tick `start` up to `end` that are fit for training."""
@@ -78,22 +71,24 @@ class FaceStore:
         return StoredFaces(self, ticks[(ticks >= start) & (ticks <= last)])
 
     def at(self, ticks: IntArray) -> Faces:
-        names = self._holding(ticks)
-        return Faces.concatenate([self._faces(n, lambda own: np.isin(own, ticks)) for n in names])
+        return Faces.concatenate([batch.faces(places) for batch, places in self._find(ticks)])
 
     def portraits(self, ticks: Collection[int]) -> dict[int, bytes]:
         """The JPEGs of those ticks that have a face."""
         found: dict[int, bytes] = {}
-        for name in self._holding(np.array(list(ticks))):
-            arrays = self._arrays(name, "ticks", "portraits")
-            places = np.flatnonzero(np.isin(arrays["ticks"], list(ticks)))
-            if "portraits" in arrays:  # stored by 0.1.0
-                jpegs = list(map(bytes, arrays["portraits"][places]))
-            else:
-                packets = _split(archive.part("portraits", arrays))
-                jpegs = compression.unpack_portraits(packets, places)
-            found |= zip(arrays["ticks"][places].tolist(), jpegs, strict=True)
+        for batch, places in self._find(np.array(list(ticks)), "ticks", "portraits"):
+            found |= zip(batch.ticks[places].tolist(), batch.portraits(places), strict=True)
         return found
+
+    def excerpt(self, ticks: IntArray) -> FaceBatch:
+        """The faces at these ticks, and no others, as one batch with the very same images."""
+        found = list(self._find(ticks))
+        if len(found[0][0].ticks) == len(found[0][1]) == len(ticks):
+            return found[0][0]
+        portraits = [jpeg for batch, places in found for jpeg in batch.portraits(places)]
+        faces = Faces.concatenate([batch.faces(places) for batch, places in found])
+        jpegs = [jpeg for batch, places in found for jpeg in batch.jpegs(places)]
+        return FaceBatch.of(replace(faces, portraits=np.array(portraits)), jpegs)
 
     def candidate(self, number: int) -> bytes | None:
         """The JPEG of one of several people in the recording."""
@@ -111,10 +106,13 @@ class FaceStore:
         begun = sum(_first_tick(name) <= first for name in names)
         return [name for name in names[max(begun - 1, 0) :] if _first_tick(name) <= last]
 
-    def _holding(self, ticks: IntArray) -> list[str]:
+    def _find(self, ticks: IntArray, *wanted: str) -> Iterator[tuple[FaceBatch, IntArray]]:
+        """Each batch that may hold some of these ticks, with their places in it."""
         names = self._between(ticks.min(), ticks.max())
         numbers = np.searchsorted(list(map(_first_tick, names)), ticks, side="right") - 1
-        return [names[number] for number in np.unique(numbers) if number >= 0]
+        for number in np.unique(numbers[numbers >= 0]):
+            batch = FaceBatch(self._arrays(names[number], *wanted))
+            yield batch, batch.places_of(ticks)
 
     @contextmanager
     def _checked(self, name: str) -> Iterator[Path]:
@@ -132,23 +130,6 @@ class FaceStore:
         with self._checked(name) as path:
             return archive.unpack(path, *wanted)
 
-    def _faces(self, name: str, is_wanted: Callable[[IntArray], BoolArray]) -> Faces:
-        arrays = self._arrays(name, *_PLAIN, "images", "points", "point_steps")
-        places = np.flatnonzero(is_wanted(arrays["ticks"]))
-        if "images" in arrays:  # stored by 0.1.0
-            jpegs = compression.pack_images(arrays["images"][places])
-            points = compression.rounded(arrays["points"][places])
-        else:
-            every = _split(archive.part("images", arrays))
-            jpegs = [every[place] for place in places]
-            points = compression.unpack_points(arrays["point_steps"], len(every))[places]
-        return Faces(
-            **{name: arrays[name][places] for name in _PLAIN},
-            images=compression.unpack_images(jpegs),
-            points=points,
-            portraits=np.zeros(len(places), "S1"),
-        )
-
 
 @dataclass(frozen=True)
 class StoredFaces:
@@ -162,16 +143,6 @@ class StoredFaces:
 
     def take(self, index: IntArray) -> Faces:
         return self.store.at(self.ticks[index])
-
-
-def _joined(pieces: Sequence[bytes]) -> Arrays:
-    ends = np.cumsum(list(map(len, pieces)), dtype=np.int32)
-    return {"bytes": np.frombuffer(b"".join(pieces), np.uint8), "ends": ends}
-
-
-def _split(joined: Arrays) -> list[bytes]:
-    data, ends = joined["bytes"].tobytes(), joined["ends"].tolist()
-    return [data[start:end] for start, end in pairwise([0, *ends])]
 
 
 def _first_tick(name: str) -> int:

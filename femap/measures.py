@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from engine.face.faces import Faces
 from engine.measures import movement
 from engine.measures.action_units import SIDED, UNITS, UPPER_FACE, default_read_out
-from engine.measures.measurements import MEASURES_VERSION, Measurements, Rest, rest_of, split_rest
+from engine.measures.measurements import Measurements, Rest, rest_of, split_rest
 from engine.measures.outlines import drawing
 from engine.measures.prototypes import name_categories
 from engine.runs import runs_of
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 __all__ = [
     "FACE_MEASURES",
     "MEASURES",
-    "MEASURES_VERSION",
     "MEASURE_TRACKS",
     "Measurements",
     "Overview",

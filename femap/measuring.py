@@ -127,7 +127,8 @@ def person_at_rest(
                 raise InputError("It shows no uncovered face from the front to take as rest.")
         return RestingFace(rest, reading.appearance, [reading.sample] if reading.sample else [])
 
-    from femap.model import Model, load  # slow to import
+    from femap.loading import load  # slow to import
+    from femap.model import Model
 
     model = source if isinstance(source, Model) else load(source)
     if model.rest is None:

@@ -1,11 +1,10 @@
 """One person's trained model."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, takewhile
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NotRequired, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,35 +14,36 @@ from engine.errors import InputError
 from engine.face.faces import Faces
 from engine.face.weights import FaceWeights
 from engine.identity import FaceSample, KnownFace
-from engine.measures.measurements import REST_SIZE
+from engine.labels import NEUTRAL
 from engine.model import Analyser, Recognisers, with_faint_episodes
 from engine.predictions import Predictions
-from engine.types import Arrays, FloatArray, Progress
+from engine.types import Arrays, FloatArray, Progress, ignore_progress
 from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
 from femap import files, model_file
 from femap.analysis import Analysis, check_method
+from femap.calibration import CategoryWithImages
 from femap.files import as_path, naming
+from femap.held_calibration import HeldCalibration
 from femap.interactive import one_thread, progress_bar, tell, warn
 from femap.labels import label_colours, spell
-from femap.measures import FACE_MEASURES, MEASURES_VERSION, Rest, measure_parts
+from femap.measures import FACE_MEASURES, Rest, measure_parts
 from femap.names import shown_name, speller
 from femap.notes import DOUBTED, TRAINED_ON
 from femap.plotting.map_picture import MapPicture
-from femap.reading import Reading, face_weights, read_faces
+from femap.reading import Reading, face_finder, face_weights, read_faces
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
 HOLDS_A_FACE = "It holds pictures of the person's face: keep it as you keep their videos."
-_REST = f"rest_{MEASURES_VERSION}"  # a rest from other measures would shift every action unit
 
 
 class TrainedCategory(TypedDict):
     name: str
     label: str
     frames: int
-    amplitude: NotRequired[float | None]  # of its frames, in face widths
+    amplitude: float | None  # of its frames, in face widths; None without a neutral category
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,8 +65,7 @@ class Model:
     appearance: FloatArray | None = None  # tells the person from bystanders
     samples: Sequence[FaceSample] = ()  # of the calibration, to notice video of someone else
     rest: Rest | None = None  # from the neutral calibration, for the measures
-    # While the calibration is at hand: how to train on other labels, and the categories left out.
-    _retraining: tuple[Callable[[Mapping[str, str | None]], "Model"], tuple[str, ...]] | None = None
+    held: HeldCalibration | None = None  # without it, only the images are left to learn from
 
     def __repr__(self) -> str:
         of = f" of {self.subject}" if self.subject else ""
@@ -112,11 +111,10 @@ class Model:
     def relabel(self, labels: Mapping[str, str | None]) -> "Model":
         """A new model with other labels, by category name or by old label. None excludes.
 
-        A model from `load` has no calibration to train on again, so it can only rename labels.
+        Renaming keeps the map. Any other change trains again, on the faces that the model holds.
         """
-        retrain, unused = self._retraining or (None, ())
         old: dict[str, str | None] = {c["name"]: c["label"] for c in self.trained_categories}
-        old |= dict.fromkeys(unused)
+        old |= {c.name: old.get(c.name) for c in self.held.categories} if self.held else {}
         if unknown := [str(key) for key in labels if key not in (*old, *self.labels)]:
             raise InputError(
                 f"The model has no category or label {', '.join(unknown)}. "
@@ -125,13 +123,13 @@ class Model:
         as_known = speller(label for label in self.labels if label not in labels)
         given = {key: text and as_known(spell(text)) for key, text in labels.items()}
         new = {name: given.get(name, given.get(label or "", label)) for name, label in old.items()}
-        return retrain(new) if retrain else self._renamed(new)
+        return self._renamed(new) or self._retrained(new)
 
     def plot_map(self, view: str = "labels") -> "Figure":
         """The FEMap. `view` is "labels", "faces" or "distances" (the U-matrix)."""
         from femap.plotting.map_figure import plot_map
 
-        return plot_map(self._picture(), view)
+        return plot_map(self.map_picture(), view)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one `.femap` file, which holds pictures of the person's face."""
@@ -195,15 +193,17 @@ class Model:
         for number, sample in enumerate(self.samples):
             arrays |= archive.nest(f"sample{number}", sample.to_arrays())
         if self.rest is not None:
-            arrays[_REST] = self.rest
-        described = ("subject", "preset", "seed", "checksums", "trained_categories")
-        return model_file.pack({name: getattr(self, name) for name in described}, arrays)
+            arrays["rest"] = self.rest
+        calibration, held = self.held.to_stored() if self.held else (None, {})
+        arrays |= archive.nest("held", held)
+        plain = ("subject", "preset", "seed", "checksums", "trained_categories")
+        return model_file.pack({name: getattr(self, name) for name in plain}, calibration, arrays)
 
     def _joined(self, parts: Iterable[Predictions]) -> Predictions:
         whole = Predictions.concatenate([Predictions.none(len(self.labels)), *parts])
         return with_faint_episodes(whole, self.recognisers)
 
-    def _picture(self) -> MapPicture:
+    def map_picture(self) -> MapPicture:
         title = f"FEMap of {self.subject}" if self.subject else "FEMap"
         cells = self.recognisers.femap.categories
         colours = label_colours(self.labels)
@@ -211,37 +211,44 @@ class Model:
             title, self.labels, self.trained_categories, cells, self.map_arrays, colours
         )
 
-    def _renamed(self, new: Mapping[str, str | None]) -> "Model":
-        pairs = {(c["label"], new[c["name"]]) for c in self.trained_categories}
-        names = {old: name for old, name in pairs if name}
-        is_renaming = len(pairs) == len(set(names.values())) == len(names) == len(self.labels)
-        if not is_renaming or any((old == "neutral") != (name == "neutral") for old, name in pairs):
-            raise InputError(
-                "A loaded model can only rename its labels, neutral aside. To regroup or exclude "
-                "categories, relabel the model that `calibrate` gives."
-            )
+    def _renamed(self, new: Mapping[str, str | None]) -> "Model | None":
+        """The same model under new names, or None if the labels change in more than name."""
+        old = {category["name"]: category["label"] for category in self.trained_categories}
+        pairs = {(old.get(name), label) for name, label in new.items()} - {(None, None)}
+        names = {before: after for before, after in pairs if before and after}
+        is_one_to_one = len(pairs) == len(set(names.values())) == len(names) == len(self.labels)
+        if not is_one_to_one or any((a == NEUTRAL) != (b == NEUTRAL) for a, b in pairs):
+            return None
         return replace(
             self,
             recognisers=replace(self.recognisers, labels=[names[old] for old in self.labels]),
             trained_categories=[c | {"label": names[c["label"]]} for c in self.trained_categories],
         )
 
+    def _retrained(self, labels: Mapping[str, str | None]) -> "Model":
+        from femap.training import train_held  # slow to import
 
-def load(path: str | PathLike[str]) -> Model:
-    """Open a `.femap` file, from `Model.save`, `femap save` or the FEMap page."""
-    source = as_path(path)
-    with naming(source), model_file.unpacked(source) as (described, arrays):
-        recognisers = Recognisers.from_arrays(arrays)
-        rest = arrays[_REST].astype(np.float32).reshape(REST_SIZE) if _REST in arrays else None
-        samples = takewhile(len, (archive.part(f"sample{n}", arrays) for n in count()))
-        model = Model(
-            recognisers,
-            images=arrays["images"],
-            appearance=arrays.get("appearance"),
-            samples=list(map(FaceSample.from_arrays, samples)),
-            rest=rest,
-            **described,
-        )
-        model._picture()  # fails if the description does not fit the arrays
-        KnownFace(model.samples).strangers()  # or if the samples are not whole
-        return model
+        with one_thread():
+            held = self.held or self._held_images()
+            new = train_held(held, self.recognisers.space, labels, self.preset, self.seed)
+        trained = ("recognisers", "trained_categories", "images", "held")
+        return replace(self, **{name: getattr(new, name) for name in trained})
+
+    def _held_images(self) -> HeldCalibration:
+        weights = self.recognisers.femap.representatives
+        labelled = categories_by_images(self.trained_categories, self.images, weights)
+        return HeldCalibration.from_images(labelled, face_finder(), ignore_progress)[0]
+
+
+def categories_by_images(
+    categories: Sequence[TrainedCategory],
+    images: NDArray[np.bytes_],
+    weights: FloatArray | None = None,
+) -> list[tuple[CategoryWithImages, str]]:
+    """A model's categories with their labels, where only their representatives are known."""
+    weights = np.empty((len(images), 0)) if weights is None else weights
+    each = zip(categories, *(np.split(a, len(categories)) for a in (weights, images)), strict=True)
+    return [
+        (CategoryWithImages(c["name"], c["frames"], np.empty(0, int), *five), c["label"])
+        for c, *five in each
+    ]

@@ -14,10 +14,10 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.types import Arrays
-from engine.versions import VERSIONS
+from engine.versions import MEASUREMENTS, RECOGNISERS, VERSIONS
 
-FORMAT = 1
-MAX_BYTES = 300 * 10**6  # unpacked; a model of the `paper` preset, the larger, has about 10 MB
+FORMAT = 2
+MAX_BYTES = 300 * 10**6  # unpacked; a model of the `paper` preset, the larger, has under 40 MB
 _DESCRIPTION = "model.json"
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
@@ -26,21 +26,19 @@ _DAMAGE = (
 _FOREIGN = "It is not a FEMap model. Make one with `Model.save` or `femap save`."
 _DAMAGED = "The model file is cut off or damaged. Copy it again, or save the model anew."
 _NEWER = "The model was saved by a newer FEMap Lab. Upgrade to open it."
-_OLDER = (
-    "The model was trained on the features of an earlier FEMap Lab, which this one no longer "
-    "computes. Calibrate or train again from the same recordings, and save it anew."
-)
 
 
-def pack(described: dict[str, Any], arrays: Arrays) -> bytes:
-    header = {
+def pack(described: dict[str, Any], calibration: dict[str, Any] | None, arrays: Arrays) -> bytes:
+    contents = {
         "format": FORMAT,
         "made_by": f"FEMap Lab {version('femap-lab')}",
-        "versions": VERSIONS,
+        "versions": {stage: VERSIONS[stage] for stage in (*RECOGNISERS, *MEASUREMENTS)},
+        "model": described,
+        "calibration": calibration,
     }
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(_DESCRIPTION, json.dumps(header | {"model": described}, indent=1))
+        archive.writestr(_DESCRIPTION, json.dumps(contents, indent=1))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
@@ -49,7 +47,7 @@ def pack(described: dict[str, Any], arrays: Arrays) -> bytes:
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """What was packed. An error in making sense of it, inside the block, is taken for damage."""
+    """Give the file's JSON and arrays. An error in making sense of them is taken for damage."""
     try:
         with path.open("rb") as file:
             is_ours = _DESCRIPTION.encode() in file.read(64)  # the zip's first member
@@ -72,7 +70,9 @@ def unpacked(path: Path) -> Iterator[tuple[dict[str, Any], Arrays]]:
                 for name in archive.namelist()
                 if name.endswith(".npy")
             }
-        yield contents["model"], arrays
+        if contents["format"] == 1:
+            _convert_format_1(contents, arrays)
+        yield contents, arrays
     except _DAMAGE as error:
         raise InputError(_DAMAGED if is_ours else _FOREIGN) from error
 
@@ -82,8 +82,12 @@ def _check_versions(contents: dict[str, Any]) -> None:
         raise InputError(_FOREIGN)
     if contents["format"] > FORMAT:
         raise InputError(_NEWER)
-    stored = contents["versions"]
-    if any(number > VERSIONS.get(name, 0) for name, number in stored.items()):
+    if any(number > VERSIONS.get(name, 0) for name, number in contents["versions"].items()):
         raise InputError(_NEWER)
-    if stored != VERSIONS:
-        raise InputError(_OLDER)
+
+
+def _convert_format_1(contents: dict[str, Any], arrays: Arrays) -> None:
+    """It held no calibration, and gave the measures' version only in the name of its rest."""
+    contents["calibration"], contents["versions"]["measures"] = None, 1
+    if "rest_1" in arrays:
+        arrays["rest"] = arrays.pop("rest_1")

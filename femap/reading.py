@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.face.faces import FacesInFrame
+from engine.face.finder import FaceFinder
 from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights, default_folder, ensure_weights
 from engine.identity import FaceSample, FaceSampler
@@ -63,6 +64,10 @@ def face_weights(
         on_download()
 
     return ensure_weights(models_folder(folder), announce=announce)
+
+
+def face_finder() -> FaceFinder:
+    return FaceFinder(face_weights())
 
 
 def models_folder(given: Path | None = None) -> Path:

@@ -1,15 +1,11 @@
 """From a person's recordings to their model."""
 
-import shutil
-import weakref
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine.apex import apex_amplitudes
 from engine.calibration import Calibration
@@ -26,7 +22,7 @@ from engine.video.frames import probe
 from femap import files, notes
 from femap.calibration import (
     MAX_FRAMES,
-    MAX_IN_MEMORY,
+    CategoryWithImages,
     Portraits,
     StoredSegment,
     check_length,
@@ -37,6 +33,7 @@ from femap.calibration import (
 )
 from femap.face_store import FaceStore
 from femap.files import naming
+from femap.held_calibration import HeldCalibration
 from femap.interactive import one_thread, progress_bar, tell, warn
 from femap.labels import Shows
 from femap.manifest import Recordings, calibration_files
@@ -45,9 +42,6 @@ from femap.model import Model, TrainedCategory
 from femap.reading import Reading, face_weights, known_appearance, read_faces
 
 _SUGGESTION_SAMPLE = 100  # frames of a category
-
-Kept = Sequence[tuple[LabelledCategory, NDArray[np.bytes_]]]
-"""Categories, each with its representative images."""
 
 
 def calibrate(
@@ -74,10 +68,8 @@ def calibrate(
         raise InputError(f"The seed must be a whole number from 0 to {MAX_SEED}.")
     subject, listed = calibration_files(recordings, subject)
     by_checksum = _distinct(listed)
-    folder = Path(mkdtemp(prefix="femap-"))
-    with ExitStack() as cleanup, one_thread():
-        cleanup.callback(shutil.rmtree, folder)
-        read = _read_all(by_checksum, folder)
+    with TemporaryDirectory(prefix="femap-") as folder, one_thread():
+        read = _read_all(by_checksum, Path(folder))
         # As in the app, so that a seed gives the same tree whatever the order of the files.
         order = sorted(read, key=lambda checksum: (by_checksum[checksum][0].name, checksum))
         segments = [read[checksum][0] for checksum in order]
@@ -89,23 +81,15 @@ def calibrate(
                 calibration, portraits, PRESETS[preset], int(seed), progress, rest
             )
         own = _without_strangers([(by_checksum[c][0], reading) for c, (_, reading) in read.items()])
-
-        def retrain(labels: Mapping[str, str | None]) -> Model:
-            with one_thread(), progress_bar("Training") as progress:
-                model = found.train(labels, progress)
-            unused = tuple(name for name in labels if not labels[name])
-            return replace(
-                model,
+        with progress_bar("Training") as progress:
+            model = replace(
+                found.train(found.suggestions, progress),
                 subject=subject,
                 appearance=known_appearance(own),
                 samples=[reading.sample for reading in own if reading.sample],
                 rest=rest,
-                _retraining=(retrain, unused),
+                held=HeldCalibration.of(segments, found.categories),
             )
-
-        model = retrain(found.suggestions)
-        if len(calibration) > MAX_IN_MEMORY:  # relabelling would need the faces on disk
-            weakref.finalize(calibration, cleanup.pop_all().close)
     for name, reason in found.reasons.items():
         tell(f"{name} has no name, and was labelled {found.suggestions[name]}: {reason}.")
     if unlabelled := [name for name, label in found.suggestions.items() if label is None]:
@@ -136,7 +120,11 @@ class FoundCategories:
             for name, suggested in zip(self.leaves, by_units, strict=True):
                 if suggested and not self.suggestions[name]:
                     self.suggestions[name], self.reasons[name] = suggested
-        self._images = representative_images(list(self.leaves.values()), portraits)
+        images = representative_images(list(self.leaves.values()), portraits)
+        self.categories = [
+            CategoryWithImages(name, len(node.frames), node.frames, node.weights, five)
+            for (name, node), five in zip(self.leaves.items(), images, strict=True)
+        ]
 
     def train(
         self, labels: Mapping[str, str | None], progress: Progress = ignore_progress
@@ -144,12 +132,8 @@ class FoundCategories:
         """`labels` are by category, with None to exclude one."""
         if len(self.leaves) == 1:
             raise InputError(notes.ONE_CATEGORY)
-        kept = [
-            (LabelledCategory(name, label, node.frames, node.weights), images)
-            for (name, node), images in zip(self.leaves.items(), self._images, strict=True)
-            if (label := labels[name])
-        ]
-        return train(self.calibration, self.space, kept, self.preset, self.seed, progress)
+        labelled = _labelled(self.categories, labels)
+        return train(self.calibration, self.space, labelled, self.preset, self.seed, progress)
 
 
 def suggest_for_categories(
@@ -163,36 +147,71 @@ def suggest_for_categories(
 def train(
     calibration: Calibration,
     space: FeatureSpace,
-    kept: Kept,
+    labelled: Sequence[tuple[CategoryWithImages, str]],
     preset: Preset,
     seed: int,
     progress: Progress,
 ) -> Model:
-    """To exclude a category, leave it out."""
-    categories = [category for category, _ in kept]
+    """Train a model on the given categories, each with its label."""
+    if lost := [f"{c.name} ({label})" for c, label in labelled if not len(c.frames)]:
+        raise InputError(
+            f"This version finds no usable face in the frames of {', '.join(lost)}, so the model "
+            "cannot be trained again as it was. Find the categories again, or calibrate anew."
+        )
+    categories = [LabelledCategory(c.name, label, c.frames, c.weights) for c, label in labelled]
     amplitudes = apex_amplitudes(calibration, [(c.label, c.frames) for c in categories])
     return Model(
         recognisers=train_model(calibration, space, categories, preset, seed, progress),
         trained_categories=[
-            TrainedCategory(name=c.name, label=c.label, frames=len(c.frames), amplitude=amplitude)
-            for c, amplitude in zip(categories, amplitudes, strict=True)
+            TrainedCategory(name=c.name, label=label, frames=c.size, amplitude=amplitude)
+            for (c, label), amplitude in zip(labelled, amplitudes, strict=True)
         ],
-        images=np.concatenate([images for _, images in kept]),
+        images=np.concatenate([category.images for category, _ in labelled]),
         preset=preset.name,
         seed=seed,
         checksums=sorted({segment.recording for segment in calibration.segments}),
     )
 
 
-def with_current_features(
-    calibration: Calibration, kept: Kept, preset: Preset, seed: int, progress: Progress
-) -> tuple[FeatureSpace, Kept]:
-    """A new feature space, and in it the same categories: their frames, labels and images stay."""
+def train_held(
+    held: HeldCalibration,
+    space: FeatureSpace | None,
+    labels: Mapping[str, str | None],
+    preset_name: str,
+    seed: int,
+) -> Model:
+    """Train on a calibration that a model holds. Without a `space`, a new one is learnt."""
+    calibration, preset = held.calibration(), PRESETS[preset_name]
+    with progress_bar("Training") as progress:
+        if space is None:
+            relearning, progress = part_of(progress, 0, 2), part_of(progress, 1, 2)
+            space, categories = relearn_space(
+                calibration, held.categories, preset, seed, relearning
+            )
+            held = replace(held, categories=categories)
+        labelled = _labelled(held.categories, labels)
+        return replace(train(calibration, space, labelled, preset, seed, progress), held=held)
+
+
+def relearn_space(
+    calibration: Calibration,
+    categories: Sequence[CategoryWithImages],
+    preset: Preset,
+    seed: int,
+    progress: Progress,
+) -> tuple[FeatureSpace, list[CategoryWithImages]]:
+    """A new feature space, and in it the same categories: their frames and images stay."""
     trainer, _ = grow_tree(calibration, preset, seed, progress)
     return trainer.space, [
-        (replace(category, weights=trainer.train(category.frames).node.weights), images)
-        for category, images in kept
+        replace(c, weights=trainer.train(c.frames).node.weights) if len(c.frames) else c
+        for c in categories
     ]
+
+
+def _labelled(
+    categories: Sequence[CategoryWithImages], labels: Mapping[str, str | None]
+) -> list[tuple[CategoryWithImages, str]]:
+    return [(category, label) for category in categories if (label := labels.get(category.name))]
 
 
 def _distinct(listed: Sequence[tuple[Path, Shows]]) -> dict[str, tuple[Path, Shows]]:

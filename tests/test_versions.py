@@ -1,37 +1,44 @@
-"""Stored data means what the code that made it meant. If one of these fails, either undo the
-change, or raise that stage's number in `engine/versions.py` and add its new fingerprint here.
+"""Stored data means what the code that made it meant.
+
+If one of these fails, either undo the change, or raise that stage's number in `engine/versions.py`
+and run `python -m tests.test_versions`, which records its new fingerprints. Each stage is given
+fixed inputs, so that a change to one fails its own test alone.
 """
 
+import json
+import re
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
+from engine.calibration import Calibration, CalibrationSegment
 from engine.drawing import draw_face
-from engine.face.faces import SWARM_POINTS, Faces
+from engine.face.faces import SWARM_POINTS, Faces, FacesInFrame
 from engine.face.reader import FaceReader
 from engine.features.descriptors import DESCRIPTORS
 from engine.features.prior import default_prior
+from engine.features.space import OTHER_AXES, FeatureSpace
+from engine.identity import FaceSampler
+from engine.measures.measurements import Measurements, rest_of
+from engine.model import Analyser, LabelledCategory, train_model, with_faint_episodes
+from engine.predictions import Predictions
+from engine.presets import PRESETS
 from engine.versions import VERSIONS
+from femap.analysis import Analysis
+from femap.experiment.settings import TrialSettings
+from femap.experiment.time_courses import CourseSums
+from femap.experiment.trials import RecordingTrials
+from femap.reading import face_weights
+from femap.summaries import Shares
 
 HEIGHT, WIDTH = 104, 96
-FEATURES = {
-    2: {
-        "brightness": [29952, 79.65434, 0.0049, -0.00476, 0.00229],
-        "guided": [5676, 39.63479, -0.16042, -0.7051, 0.92446],
-        "circumstances": [302720, -0.1749, -0.01134, -0.01231, 0.05074],
-        "expressions": [75680, 0.10826, 0.023, 0.00409, 0.00948],
-        "swarm points": [14, 625.92583, 8.51269, -13.99932, -98.0944],
-    }
-}
-READING = {
-    1: {
-        "arrays": "frame_points images points portraits pose ticks usable widths",
-        "size": [104, 96],
-        "points": [48.0, -15.4, 16.0, 27.8, 24.5, 78.6, 47.4, 119.4, 79.1, 26.9, 72.6, 78.7],
-        "brightness": [168.8, 185.6, 184.8, 145.1],
-    }
-}
+FINGERPRINTS = Path(__file__).with_name("fingerprints.json")  # by stage, then by version
 
 
 def fingerprint(values):
@@ -41,37 +48,142 @@ def fingerprint(values):
     return [flat.size, *(waves @ flat / np.sqrt(flat.size))]
 
 
-def features():
+def random_faces(count):
     random = np.random.RandomState(0)  # its stream is frozen
-    images = gaussian_filter(random.uniform(0, 1, (3, HEIGHT, WIDTH)), (0, 2, 2))
+    images = gaussian_filter(random.uniform(0, 1, (count, HEIGHT, WIDTH)), (0, 2, 2))
     images = (255 * (images - images.min()) / np.ptp(images)).astype(np.uint8)
-    points = random.uniform(0, WIDTH, (3, 468, 3)).astype(np.float32)
-    faces = Faces(np.arange(3), images, points, *[np.zeros(3)] * 5)
+    points = random.uniform(0, WIDTH, (count, 468, 3)).astype(np.float32)
+    unused, ones = np.zeros(count), np.ones(count)
+    pose = random.uniform(-20, 20, (count, 3))
+    return Faces(np.arange(count), images, points, unused, unused, pose, 100 * ones, ones > 0)
+
+
+def features():
+    faces = random_faces(3)
     found = {name: fingerprint(describe(faces)) for name, describe in DESCRIPTORS.items()}
     prior = {name: fingerprint(array) for name, array in default_prior().to_arrays().items()}
     return found | prior | {"swarm points": fingerprint(SWARM_POINTS)}
 
 
-def reading(weights, folder):
-    Image.fromarray(draw_face("happiness")[..., ::-1]).save(folder / "face.png")
-    face = next(FaceReader(folder / "face.png", weights).batches())
-    rows = np.array_split(face.images[0], 4)
+def reading():
+    with tempfile.TemporaryDirectory() as folder:
+        Image.fromarray(draw_face("happiness")[..., ::-1]).save(still := Path(folder, "face.png"))
+        (face,) = (reader := FaceReader(still, face_weights())).batches()
+    (sampler := FaceSampler()).add(face)
+    rows, sample = np.array_split(face.images[0], 4), sampler.finish(reader.appearance)
     return {
         "arrays": " ".join(sorted(face.to_arrays())),
         "size": list(face.images.shape[1:]),
         "points": face.points[0, [10, 33, 61, 152, 263, 291], :2].ravel().tolist(),
         "brightness": [float(part.mean()) for part in rows],
+        "appearance": fingerprint(20 * reader.appearance),
+        "sample": fingerprint(20 * sample.edges.astype(float)),
     }
 
 
-def test_features_change_only_with_their_version():
-    expected = FEATURES[VERSIONS["features"]]
-    assert features() == {k: pytest.approx(v, rel=1e-3, abs=1e-4) for k, v in expected.items()}
+class CornerPixels(FeatureSpace):
+    """Stands for the features, which have a version of their own."""
+
+    def describe(self, faces):
+        return faces.images[:, 0, : 4 + OTHER_AXES] / np.float32(16)
+
+    def beyond(self, rows):
+        return rows[:, 4:], np.zeros((len(rows), 1), np.float32)
 
 
-def test_aligned_faces_change_only_with_their_version(face_weights, tmp_path):
-    # Each processor and library rounds the networks' sums in its own way.
-    expected = READING[VERSIONS["reading"]]
-    assert reading(face_weights, tmp_path) == {
-        name: pytest.approx(values, abs=0.5) for name, values in expected.items()
+def model():
+    return {f"{preset} {name}": x for preset in PRESETS for name, x in predictions(preset).items()}
+
+
+def predictions(preset):
+    shown = np.repeat([0, 1, 0, 2, 0, 1, 0, 2], 10)
+    faces, random = random_faces(len(shown)), np.random.RandomState(1)
+    faces.images[:, 0, : 4 + OTHER_AXES] = random.normal(60, 6, (len(shown), 4 + OTHER_AXES))
+    faces.images[np.arange(len(shown)), 0, shown] += 150
+    faces = replace(faces, points=faces.points[0] + 0.1 * faces.points + 5 * shown[:, None, None])
+    space = CornerPixels("corner", 1.0, np.zeros(4 + OTHER_AXES), np.eye(4 + OTHER_AXES, 4))
+    categories = [
+        LabelledCategory(label, label, frames, space.transform(faces.take(frames[:5])))
+        for number, label in enumerate(["neutral", "happiness", "surprise"])
+        for frames in [np.flatnonzero(shown == number)]
+    ]
+    calibration = Calibration([CalibrationSegment(faces, None, "held", "one")])
+    trained = train_model(calibration, space, categories, PRESETS[preset], seed=0)
+    found = with_faint_episodes(Analyser(trained).feed(faces), trained)
+    # Cells that are all but equal may win in either order.
+    steady = {name: x for name, x in found.to_arrays().items() if name != "cells"}
+    arrays = {"map": trained.femap.blend, "rest": trained.intensity.rest}
+    stored = " ".join(sorted({name.partition(".")[0] for name in trained.to_arrays()}))
+    return {name: fingerprint(x) for name, x in (steady | arrays).items()} | {"arrays": stored}
+
+
+def measures():
+    faces, random = random_faces(3), np.random.RandomState(1)
+    read = FacesInFrame(
+        **faces.to_arrays(),
+        irises=random.uniform(0, WIDTH, (3, 2, 2)),
+        to_frame=np.zeros((3, 2, 3)),
+        centres=np.zeros((3, 2)),
+        frame_sizes=np.ones((3, 2), int),
+        mouth_seen=faces.usable,
+    )
+    found = Measurements.of(read, faces.ticks / 10, faces.ticks)
+    measured = {name: x for name, x in found.to_arrays().items() if x.dtype == np.float16}
+    arrays = measured | {"rest": rest_of([found])}
+    names = " ".join(sorted(found.to_arrays()))
+    return {name: fingerprint(x) for name, x in arrays.items()} | {"arrays": names}
+
+
+def results():
+    random, ticks = np.random.RandomState(0), np.delete(np.arange(120), np.s_[40:48])
+    smooth = gaussian_filter(random.uniform(0, 1, (len(ticks), 3, 2)), (2, 0, 0))
+    flags = random.uniform(0, 1, (3, len(ticks))) < 0.1
+    intensities = smooth[:, 0] * (0, 1)
+    found = Predictions(
+        ticks, smooth, 0 * ticks, intensities[:, 1], *flags[:2], intensities, flags[2]
+    )
+    analysis = Analysis(found, ["neutral", "happiness"], np.array([["C1"]], object), range(120))
+    events = pd.DataFrame(
+        {"stimulus": ["a", "b", "a"], "onset_s": [1.25, 3.5, 8], "duration_s": [2, 1.5, np.nan]}
+    )
+    frames = analysis.frames(["femap"])
+    cut = RecordingTrials(frames, events, TrialSettings(), {"subject": "p01"})
+    arrays = dict(cut.trials().values) | {"courses": CourseSums.of(cut, cut.about.stimulus).sums}
+    shares = Shares.of(analysis, [(12, 32, "a"), (35, 50, "b")]).to_arrays()
+    arrays |= {f"shares' {name}": x for name, x in shares.items() if x.dtype.kind in "fiu"}
+    return {name: fingerprint(np.nan_to_num(x, nan=-1)) for name, x in arrays.items()}
+
+
+STAGES = {
+    "reading": (reading, {"abs": 0.5}),  # each processor rounds the networks' sums in its own way
+    "features": (features, {"rel": 1e-3, "abs": 1e-4}),
+    "model": (model, {"rel": 2e-3, "abs": 2e-3}),
+    "measures": (measures, {"rel": 2e-3, "abs": 2e-3}),
+    "results": (results, {"rel": 1e-4, "abs": 1e-4}),
+}
+
+
+@pytest.mark.parametrize("stage", VERSIONS)
+def test_a_stage_gives_other_values_only_under_another_version(stage):
+    compute, tolerance = STAGES[stage]
+    expected = json.loads(FINGERPRINTS.read_text())[stage][str(VERSIONS[stage])]
+    assert compute() == {
+        name: x if isinstance(x, str) else pytest.approx(x, **tolerance)
+        for name, x in expected.items()
     }
+
+
+def record_new_versions():
+    """Replace the fingerprints of each stage whose number has been raised, and no others."""
+    known = json.loads(FINGERPRINTS.read_text())
+    for stage, version in VERSIONS.items():
+        if str(version) not in known.get(stage, {}):
+            found = STAGES[stage][0]().items()
+            plain = {k: x if isinstance(x, str) else np.round(x, 5).tolist() for k, x in found}
+            known[stage] = {str(version): plain}
+    text = json.dumps(known, indent=1)
+    FINGERPRINTS.write_text(re.sub(r"\n {4}| *\n {3}(?=])", "", text) + "\n")  # a line for each
+
+
+if __name__ == "__main__":
+    record_new_versions()

@@ -87,8 +87,7 @@ def refers_to(table: str) -> MappedColumn[Any]:
 
 def made_by_versions() -> MappedColumn[Any]:
     """The versions of the code that gives a row's arrays their meaning."""
-    first = '{"reading": 1, "features": 1, "model": 1}'
-    return mapped_column(JSON, default=lambda: dict(VERSIONS), server_default=first)
+    return mapped_column(JSON, default=lambda: dict(VERSIONS))
 
 
 # Rows stay loaded after a commit, so that reading one opens no transaction in a computation.

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Design(TypedDict):
     pieces: dict[str, int]  # by kind
     frames: int
     unscored_frames: int
-    missing_frames: NotRequired[int]  # those of the unscored that were obscured or doubted
+    missing_frames: int  # those of the unscored that were obscured or doubted
     frames_by_label: dict[str, int]
     frames_by_source: dict[str, int]
 
@@ -50,7 +50,7 @@ class Design(TypedDict):
 class TauScore(TypedDict):
     tau: float | None  # None is the plain kernel
     balanced_accuracy: float
-    interval: NotRequired[Interval]
+    interval: Interval | None
 
 
 @dataclass(frozen=True)

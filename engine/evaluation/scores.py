@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, TypedDict
 
 import numpy as np
 from scipy.special import betaincinv
@@ -22,15 +22,15 @@ Interval = tuple[float, float]  # 95%
 
 
 class Score(TypedDict):
-    """Release 0.1.0 stored only the first three, with unfamiliar frames under their best guess."""
+    """One method's score. A stored one that counted no takes has no intervals."""
 
     balanced_accuracy: float
     recall: dict[str, float]
     confusion: dict[str, dict[str, int]]  # familiar frames by reference label, then by prediction
-    interval: NotRequired[Interval]
-    recall_interval: NotRequired[dict[str, Interval]]
-    unfamiliar_by_label: NotRequired[dict[str, int]]
-    takes_by_label: NotRequired[dict[str, int]]  # for neutral, stretches of rest
+    interval: Interval | None
+    recall_interval: dict[str, Interval]
+    unfamiliar_by_label: dict[str, int]
+    takes_by_label: dict[str, int]  # for neutral, stretches of rest
 
 
 Scores = dict[str, Score]

@@ -6,14 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from engine.face.faces import FacesInFrame
+from engine.face.faces import Faces, FacesInFrame
 from engine.measures import geometry
 from engine.measures.action_units import SIDED, UNITS, ReadOut, default_read_out
 from engine.records import ByTick
 from engine.types import BoolArray, FloatArray, IntArray
-
-MEASURES_VERSION = 1
-"""Raise it when stored `Measurements`, or a rest made from them, would come out differently."""
 
 Rest = FloatArray
 """A person's `units`, `asymmetry` and `shape` at rest, flattened, with their own sides."""
@@ -100,6 +97,12 @@ class Measurements(ByTick):
         seen = np.isin(ticks, self.ticks)
         return seen, np.searchsorted(self.ticks, ticks[seen])
 
+    def lie_apart_from(self, ticks: IntArray, centres: FloatArray, widths: FloatArray) -> bool:
+        """Whether another reading of the same video, with these places, followed someone else."""
+        seen, own = self.at(ticks)
+        distances = np.linalg.norm(self.centres[own] - centres[seen], axis=1)
+        return bool(len(ticks) and np.sum(distances < widths[seen] / 2) <= len(distances) / 2)
+
     def unmirrored(self) -> Self:
         """With the person's own sides and angles, if the camera mirrors. Places stay."""
         return replace(
@@ -112,18 +115,24 @@ class Measurements(ByTick):
         )
 
 
-def rest_of(parts: Sequence[Measurements], mirrored: Sequence[bool] = ()) -> Rest | None:
+def rest_of(parts: Sequence[Measurements | Faces], mirrored: Sequence[bool] = ()) -> Rest | None:
     """The median usable face of one person's neutral recordings, or None if they have none.
 
     `mirrored` says for each whether its camera mirrors. By default none does.
     """
-    flags = mirrored or [False] * len(parts)
-    own = [part.unmirrored() if flag else part for part, flag in zip(parts, flags, strict=True)]
-    faces = Measurements.concatenate([Measurements.none(), *(p.take(p.usable) for p in own)])
-    if not len(faces):
-        return None
-    values = np.hstack([faces.units, faces.asymmetry, faces.shape.reshape(len(faces), -1)])
-    return np.median(values.astype(np.float32), axis=0)
+    rows = [np.empty((0, REST_SIZE), np.float32)]
+    for part, is_mirrored in zip(parts, mirrored or [False] * len(parts), strict=True):
+        if not len(usable := part.take(part.usable)):
+            continue
+        if isinstance(usable, Measurements):
+            units, asymmetry, shape = usable.units, usable.asymmetry, usable.shape
+        else:
+            units, asymmetry, _ = default_read_out().read(usable)
+            shape = geometry.by_side(geometry.frontal_points(usable.points), geometry.KEY_POINTS)
+        if is_mirrored:
+            asymmetry, shape = -asymmetry, shape[:, ::-1]
+        rows.append(np.hstack([units, asymmetry, shape.reshape(len(shape), -1)], dtype=np.float32))
+    return np.median(np.vstack(rows), axis=0) if rows[1:] else None
 
 
 def split_rest(rest: Rest | None) -> tuple[FloatArray, FloatArray, FloatArray]:

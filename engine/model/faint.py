@@ -32,7 +32,7 @@ def with_faint_episodes(found: Predictions, model: Recognisers) -> Predictions:
     Such a frame's scores for neutral and for the label change places, and its cell becomes the
     nearest of that label, so that every column tells the same. Intensities bridge blinks.
     """
-    if not model.finds_faint or found.intensities is None:
+    if not model.finds_faint:
         return found
     intensities, said = found.intensities.copy(), found.labels("femap")
     steady = found.readable & ~in_blinks(found.ticks, found.eyes_shut)

@@ -34,8 +34,8 @@ def apex_sizes(models: "Model | Iterable[Model]") -> pd.DataFrame:
 
 
 def sizes_by_label(categories: Sequence[Mapping[str, Any]]) -> dict[str, float]:
-    """Of a model's trained categories. Those that an earlier version trained have none."""
-    sized = [c for c in categories if c["label"] != NEUTRAL and c.get("amplitude") is not None]
+    """The mean amplitude of each label's categories, where they have one."""
+    sized = [c for c in categories if c["label"] != NEUTRAL and c["amplitude"] is not None]
     by_label = {c["label"]: [o for o in sized if o["label"] == c["label"]] for c in sized}
     return {
         label: float(np.average([c["amplitude"] for c in own], weights=[c["frames"] for c in own]))

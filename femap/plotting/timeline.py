@@ -74,7 +74,7 @@ def _has(frames: pd.DataFrame, column: Column) -> bool:
 
 
 def _draw_intensities(axes: Axes, run: pd.DataFrame, colours: dict[str, str]) -> set[str]:
-    """Returns the labels that have one. Analyses by release 0.1.0 have none."""
+    """Draw each label's own intensity, and return the labels that have one."""
     labels = [label for label in colours if _has(run, intensity_column(label))]
     for label in labels:
         values = run[intensity_column(label).name]

@@ -24,7 +24,7 @@ export class Analysis {
     for (const { status, stretches } of this.missing) {
       for (const [start, end] of stretches) for (let tick = start; tick < end; tick++) this.#missing[tick] = status;
     }
-    /** The labels' own intensities. An analysis by release 0.1.0 has none. */
+    /** The labels' own intensities. */
     this.graded = this.tracks.filter(({ colour }) => colour);
     this.overall = this.tracks.filter(({ colour }) => !colour);
   }

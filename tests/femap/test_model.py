@@ -11,6 +11,7 @@ from matplotlib import pyplot
 
 import femap
 from engine.versions import VERSIONS
+from femap import held_calibration
 
 
 def test_a_model_finds_the_expressions_of_a_new_video(model, visit_video):
@@ -88,12 +89,38 @@ def test_relabelling_gives_a_new_model_and_can_be_taken_back(model, visit_video,
     with pytest.raises(femap.InputError, match="no category or label anger"):
         model.relabel({"anger": "fear"})
 
+    changed.save(tmp_path / "p01.femap")
+    loaded = femap.load(tmp_path / "p01.femap").relabel(labels)
+    pd.testing.assert_frame_equal(loaded.analyze(visit_video), model.analyze(visit_video))
+    renamed = loaded.relabel({"happiness": "smile"})
+    assert renamed.recognisers.femap is loaded.recognisers.femap
+    assert femap.episodes(renamed.analyze(visit_video)).label.tolist() == ["smile", "surprise"]
+
+
+def test_a_long_calibration_is_held_in_part(by_expression, visit_video, monkeypatch):
+    monkeypatch.setattr(held_calibration, "MAX_FRAMES", 60)
+    names = ("neutral", "happiness", "fear")
+    model = femap.calibrate({name: by_expression[name] for name in names})
+    assert len(model.held.calibration()) == 60
+    merged = model.relabel({"fear": "happiness"})
+    assert merged.categories.frames.tolist() == model.categories.frames.tolist()
+    assert femap.episodes(merged.analyze(visit_video)).label[0] == "happiness"
+
+
+def test_a_later_version_learns_again_from_the_faces_in_a_file(
+    model, visit_video, tmp_path, monkeypatch, capsys
+):
+    before = model.analyze(visit_video)
     model.save(tmp_path / "p01.femap")
+    for stage, version in VERSIONS.items():
+        monkeypatch.setitem(VERSIONS, stage, version + 1)
     loaded = femap.load(tmp_path / "p01.femap")
-    renamed = loaded.relabel({"happiness": "smile"}).analyze(visit_video)
-    assert femap.episodes(renamed).label.tolist() == ["smile", "surprise"]
-    with pytest.raises(femap.InputError, match="can only rename"):
-        loaded.relabel({"happiness": "surprise"})
+    assert "trained again" in capsys.readouterr().err
+    pd.testing.assert_frame_equal(loaded.categories, model.categories)
+    after = loaded.analyze(visit_video)
+    assert (after.label == before.label).mean() > 0.9
+    assert (after.status == before.status).mean() > 0.9
+    assert (after.au12 - before.au12).abs().max() < 0.1
 
 
 def test_the_plots_name_the_labels(model, visit_video):
@@ -144,7 +171,6 @@ def with_features(number):
         (lambda data: repacked(data, lambda said, _: said.clear()), "not a FEMap model"),
         (lambda data: repacked(data, lambda said, _: said.update(format=99)), "newer"),
         (with_features(VERSIONS["features"] + 1), "newer"),
-        (with_features(VERSIONS["features"] - 1), "Calibrate or train again"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_refused(model, tmp_path, spoil, cause):

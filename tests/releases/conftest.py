@@ -6,6 +6,7 @@ import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from alembic.migration import MigrationContext
@@ -13,15 +14,21 @@ from alembic.operations import Operations
 from alembic.script import ScriptDirectory
 from sqlalchemy import MetaData, NullPool, create_engine, null, text
 
+from engine.face.reader import FaceReader
+from engine.features import descriptors
+from engine.measures import action_units
+from engine.versions import VERSIONS
 from tests.support.installation import Installation, LabServer
+from tests.webapp.lab import open_lab
 
 HERE = Path(__file__).parent
-VERSIONS = sorted(path.parent.name for path in HERE.glob("*/stored.tar.xz"))
+RELEASES = sorted(path.parent.name for path in HERE.glob("*/stored.tar.xz"))
 WAYS = ("sqlite-upgraded", "sqlite-restored", "postgresql-upgraded", "postgresql-restored")
 
 
 @dataclass
 class Release:
+    version: str
     stored: Path
     expected: Path
 
@@ -32,13 +39,16 @@ class Release:
         return pd.read_csv(self.expected / name)
 
 
-@pytest.fixture(scope="session", params=VERSIONS)
-def release(request, tmp_path_factory):
-    folder, stored = HERE / request.param, tmp_path_factory.mktemp("stored")
-    with tarfile.open(folder / "stored.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
-        archive.extractall(stored)
-    return Release(stored, folder / "expected")
+@pytest.fixture(scope="session", params=RELEASES)
+def release(request, made_once):
+    folder = HERE / request.param
+
+    def unpack(stored):
+        with tarfile.open(folder / "stored.tar.xz") as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
+            archive.extractall(stored)
+
+    return Release(request.param, made_once(request.param, unpack), folder / "expected")
 
 
 def move_database(file, server):
@@ -61,34 +71,48 @@ def move_database(file, server):
     file.unlink()
 
 
-@pytest.fixture(scope="session")
-def open_release(request, release, tmp_path_factory, face_weights):
-    """Gives a new installation that holds the release's study."""
-
-    def open_release(way):
-        database, step = way.split("-")
-        folder = tmp_path_factory.mktemp(way)
-        if database == "sqlite":
-            installation = Installation(folder)
-        else:
-            installation = LabServer(folder, request.getfixturevalue("postgresql").new_database())
-        if step == "restored":
-            installation.run("restore", release.stored / "backup.zip")
-        else:
-            shutil.copytree(release.stored / "data", installation.data)
-            if database == "postgresql":
-                move_database(installation.data / "femap.sqlite", installation)
-        return installation
-
-    return open_release
+@pytest.fixture
+def installation(request, release, way, tmp_path, face_weights):
+    """A new installation that holds the release's study, as it is before the first start."""
+    database, step = way.split("-")
+    if database == "sqlite":
+        installation = Installation(tmp_path)
+    else:
+        installation = LabServer(tmp_path, request.getfixturevalue("postgresql").new_database())
+    if step == "restored":
+        installation.run("restore", release.stored / "backup.zip")
+    else:
+        shutil.copytree(release.stored / "data", installation.data)
+        if database == "postgresql":
+            move_database(installation.data / "femap.sqlite", installation)
+    yield installation
+    installation.stop()
 
 
-@pytest.fixture(scope="module", params=WAYS)
-def served(request, open_release):
-    """Shared, so a test must change nothing in it that people decided or models said."""
-    installation = open_release(request.param)
-    try:
-        installation.serve()
-        yield installation
-    finally:
-        installation.stop()
+@pytest.fixture
+def lab(installation):
+    with open_lab(installation) as lab:
+        yield lab
+
+
+@pytest.fixture
+def raise_versions(monkeypatch):
+    """Gives a function that makes this process a later version, whose stages give other values."""
+
+    def raise_versions(*stages):
+        for stage in stages:
+            monkeypatch.setitem(VERSIONS, stage, VERSIONS[stage] + 1)
+        if "reading" in stages:
+            monkeypatch.setattr(FaceReader, "_subject", without_some_frames(FaceReader._subject))
+        if "features" in stages:
+            monkeypatch.setattr(descriptors, "SHAPE_WEIGHT", -descriptors.SHAPE_WEIGHT)
+        if "measures" in stages:
+            old = action_units.default_read_out()
+            shifted = old.average + np.linalg.pinv(old.weights).sum(axis=0)  # each unit falls by 1
+            monkeypatch.setitem(vars(old), "average", shifted)
+
+    return raise_versions
+
+
+def without_some_frames(follow):
+    return lambda *arguments: (f for f in follow(*arguments) if f.face.ticks[0] % 12 != 5)

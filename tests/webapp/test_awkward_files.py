@@ -13,7 +13,6 @@ from engine.drawing import draw_frames
 from engine.video.frames import Frames
 from femap.calibration import load_calibration
 from tests.engine.video.cameras import overwrite, record, steady
-from webapp.database import db
 from webapp.recordings.calibration import current_sources, stored_segments
 from webapp.recordings.service import recordings_of
 
@@ -79,17 +78,11 @@ def test_an_upside_down_video_is_read_and_plays_upright(lab, ada, p01, pictures,
         assert np.mean(cv2.absdiff(next(frames.sample())[1], pictures[0])) < 6
 
 
-@pytest.mark.parametrize("stored_earlier", [False, True])
-def test_elan_finds_the_video_and_where_its_picture_starts(
-    lab, ada, p01, pictures, tmp_path, stored_earlier
-):
+def test_elan_finds_the_video_and_where_its_picture_starts(lab, ada, p01, pictures, tmp_path):
     times = [1.5 + time for time in steady(4, 10)]
     path = record(tmp_path / "a.mp4", pictures, times=times, sound_seconds=5.5)
     ada.upload(p01, "Zoë 100%.mp4", path.read_bytes(), purpose="analysis")
     lab.work()
-    if stored_earlier:
-        recordings_of(p01)[-1].lead_in = None
-        db.session.commit()
     eaf = Eaf(export(ada, p01.study).extract("elan/p01-Zoë-100.eaf", tmp_path))
     (media,) = eaf.media_descriptors
     assert (media["RELATIVE_MEDIA_URL"], media["TIME_ORIGIN"]) == ("./Zoë 100%.mp4", "1500")

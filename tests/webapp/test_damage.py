@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from engine import archive
 from engine.drawing import draw_frames
 from engine.video.encoder import write_mp4
 from tests.support.installation import FEMAP, Installation, wait_for
@@ -105,15 +106,16 @@ def test_uploading_restores_a_subjects_whole_folder(lab, ada, p01, calibration_v
     assert problems() == []
 
 
-def test_other_frames_never_pass_for_the_lost_ones(lab, ada, p01):
+def test_a_reading_that_follows_someone_else_never_replaces_a_labelled_one(lab, ada, p01):
     recording = recordings_of(p01)[1]
-    recording.usable_faces -= 1  # as if an earlier version had judged one frame otherwise
-    reading = recording.reading
+    places = archive.unpack(recording.measures)
+    recording.measures = archive.pack(places | {"centres": places["centres"] + 200})
+    files, measures = recording.face_files, recording.measures
     batch_of(recording).unlink()
     ada.get(f"/recordings/{recording.id}/faces/0.jpg")
-    assert "is read anew" in lab.work()[0].message
-    assert recording.reading != reading
-    assert problems() == []
+    assert "does not find the face that was followed" in lab.work()[0].message
+    assert (recording.face_files, recording.measures) == (files, measures)
+    assert not is_outdated(current_tree(p01))
 
 
 def test_a_killed_backup_leaves_no_faces_for_good(trained):

@@ -13,7 +13,7 @@ from webapp.jobs.kinds import Kind
 from webapp.jobs.service import add_job
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
-from webapp.subjects.service import add_subject, begin_change
+from webapp.subjects.service import add_subject
 
 QUESTION = "Is it the right person?"
 
@@ -68,20 +68,6 @@ def test_doubts_follow_the_calibration(lab, ada, p01, stranger, visit_video):
 
     wrong = upload(lab, ada, p01, stranger, expression="fear")
     assert [r for r in recordings_of(p01) if r.doubt] == [wrong]
-
-
-def test_what_an_earlier_version_read_is_judged_once_it_is_analysed_again(lab, ada, p01, stranger):
-    other = upload(lab, ada, p01, stranger, purpose="analysis")
-    begin_change(p01.id)
-    for recording in recordings_of(p01):
-        recording.face_sample, recording.unlike_subject = None, True
-    assert "doubted" not in statuses(ada, other)
-    assert [r for r in recordings_of(p01) if r.doubt] == [other]
-
-    add_job(Kind.ANALYSE, p01.id, other.id)
-    db.session.commit()
-    lab.work()
-    assert statuses(ada, other) == {"doubted"}
 
 
 def test_commands_confirm_a_recording(trained, stranger):

@@ -126,7 +126,7 @@ def test_what_an_earlier_version_read_is_measured_from_its_original(
     db.session.commit()
     trained.sql(forget)
 
-    assert "Measuring the face" in ada.get(f"/recordings/{visit.id}").text
+    assert "Measuring again" in ada.get(f"/recordings/{visit.id}").text
     # It, and the neutral recording that it is read against.
     assert [job.kind for job in lab.work()].count("measure") == 2
     pd.testing.assert_frame_equal(table(ada, visit), fresh)

@@ -9,6 +9,8 @@ from femap.analysis import frame_columns
 from femap.columns import csv_pieces
 from tests.support.installation import Installation
 from webapp.accounts.service import add_account
+from webapp.labelling.service import current_tree
+from webapp.recordings.service import recordings_of
 from webapp.training.service import latest_model
 
 
@@ -55,6 +57,17 @@ def test_the_map_page_offers_the_model_to_those_who_may_see_it(lab, ada, p01, tm
     assert (loaded.subject, loaded.labels) == ("p01", model.labels)
     add_account("eve", "correct horse")
     assert lab.client("eve").get(url).status_code == 404
+
+
+def test_excluded_frames_stay_out_of_the_file(lab, ada, p01, tmp_path):
+    fear = [category for category in current_tree(p01).categories if category.label == "fear"]
+    for category in fear:
+        ada.post(f"/categories/{category.id}/exclude", excluded="yes")
+    lab.retrain(ada, p01)
+    (tmp_path / "a.femap").write_bytes(ada.get(f"/models/{latest_model(p01).id}/model.femap").data)
+    held = femap.load(tmp_path / "a.femap").held.calibration()
+    usable = sum(recording.usable_faces for recording in recordings_of(p01))
+    assert len(held) == usable - sum(category.frame_count for category in fear)
 
 
 def test_the_table_never_replaces_a_file_that_is_read(installation):

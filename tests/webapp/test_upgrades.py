@@ -76,6 +76,16 @@ def test_the_live_view_and_the_download_wait_for_the_new_model(lab, ada, p01, ne
     assert ada.get(f"/models/{models_of(p01)[-1].id}/model.femap").status_code == 400
 
 
+def test_a_command_analyses_again_what_an_earlier_version_analysed(trained, lab, p01, visit_video):
+    assert "No analysis" in trained.run("reanalyze", p01.study.name).stdout
+    trained.run("analyze", "p01", visit_video, "--csv", "-")
+    latest_model(p01).versions = VERSIONS | {"model": VERSIONS["model"] - 1}
+    db.session.commit()
+    assert "p01: analysed 1 recording." in trained.run("reanalyze", p01.study.name).stdout
+    db.session.expire_all()
+    assert analysis_of(recordings_of(p01)[-1]).model.is_runnable
+
+
 def test_faces_of_an_old_reading_are_read_again(lab, ada, p01, visit_video, monkeypatch):
     readings = {recording.id: recording.reading for recording in recordings_of(p01)}
     monkeypatch.setitem(VERSIONS, "reading", VERSIONS["reading"] + 1)

@@ -18,8 +18,6 @@ def analyse(recording: Recording, run: Run) -> None:
     packed = archive.pack(model.predict(faces.batches(progress=progress)).to_arrays())
 
     begin_change(recording.subject_id)
-    if not recording.face_sample:  # an earlier version read it, and from now on it is judged
-        recording.keep_sample(recording.sample())
     # Delete analyses of the face that was followed before.
     of_another = (
         StoredAnalysis.recording_id == recording.id,

@@ -34,8 +34,9 @@ class StoredAnalysis(Row):
     def open(self, name: str | None = None) -> Analysis:
         """`name` is what its tables call the recording."""
         recording, model = self.recording, self.model
+        predictions = Predictions.from_arrays(archive.unpack(self.packed))
         return Analysis(
-            predictions=Predictions.from_arrays(archive.unpack(self.packed)),
+            predictions=predictions.between(0, recording.ticks),  # a later reading may end sooner
             labels=model.labels,
             cells=np.array([c["name"] for c in model.categories], object)[model.cells],
             ticks=range(recording.ticks),

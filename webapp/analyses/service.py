@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, select
 from webapp.analyses.models import StoredAnalysis
 from webapp.database import db
 from webapp.jobs.kinds import Kind
-from webapp.jobs.service import add_job, latest_jobs
+from webapp.jobs.service import active_jobs, add_job, latest_jobs
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
@@ -78,6 +78,15 @@ def request_analysis(recording: Recording) -> None:
     analysis = analysis_of(recording)
     if recording.reading and not (analysis and analysis.model is model):
         add_job(Kind.ANALYSE, recording.subject_id, recording.id)
+
+
+def request_reanalysis(subject: Subject) -> int:
+    """Queue the recordings that an earlier version analysed, and return how many they are."""
+    old = [each.recording for each in analyses_of(subject).values() if not each.model.is_runnable]
+    for recording in old:
+        if not active_jobs(subject.id, Kind.ANALYSE, recording_id=recording.id):
+            add_job(Kind.ANALYSE, subject.id, recording.id)
+    return len(old)
 
 
 def trained_on(analysis: StoredAnalysis) -> list[tuple[int, int]]:

@@ -23,7 +23,7 @@ from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_jobs
 from webapp.labelling.service import current_tree, has_manual_work, request_categories
 from webapp.measures.service import request_measures
-from webapp.messages import METHOD_NAMES
+from webapp.messages import METHOD_NAMES, counted
 from webapp.pages import back, download, flash_problems, valid
 from webapp.recordings.models import Recording, Segment
 from webapp.recordings.reading import request_preview
@@ -31,8 +31,10 @@ from webapp.recordings.service import add_stretch, name_of, recordings_of, remov
 from webapp.recordings.times import clipping, parse_stretch, parse_tick
 from webapp.steps import advance
 from webapp.studies.access import load
+from webapp.studies.models import Study
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
+from webapp.subjects.service import subjects_of
 from webapp.training.service import request_model
 
 blueprint = Blueprint("analyses", __name__)
@@ -108,6 +110,14 @@ def show(recording_id: str) -> ResponseReturnValue:
 @blueprint.post("/recordings/<recording_id>/analyse")
 def analyse(recording_id: str) -> ResponseReturnValue:
     service.request_analysis(load(Recording, recording_id))
+    return back()
+
+
+@blueprint.post("/studies/<study_id>/reanalyse")
+def reanalyse(study_id: str) -> ResponseReturnValue:
+    subjects = sorted(subjects_of(load(Study, study_id)), key=lambda s: s.id)  # the order of locks
+    count = sum(map(service.request_reanalysis, subjects))
+    flash(f"Analysing {counted(count, 'recording')} again. Jobs shows the progress.", "success")
     return back()
 
 

@@ -66,7 +66,7 @@ def check_output(out: Path, *inputs: Path | None) -> None:
 
 def _by_model_file(path: str, files: list[Path], confirm: bool) -> Iterator["Analysis"]:
     from femap.batches import read_each
-    from femap.model import load
+    from femap.loading import load
     from femap.reading import face_weights
     from webapp.settings import Settings
 
@@ -169,10 +169,13 @@ def name_parts(file: Path) -> tuple[str, ...]:
 @click.argument("file", metavar="FILE.femap", type=click.Path(dir_okay=False, path_type=Path))
 def save(code: str, file: Path) -> None:
     """Write SUBJECT's latest model to a file, for `femap analyze` or `femap.load`."""
+    from engine.errors import InputError
+    from femap.face_store import DamagedFaces
     from webapp.cli.terminal import finish_jobs
-    from webapp.measures.service import request_rest
+    from webapp.maintenance.mending import request_mending
+    from webapp.measures.service import request_calibration
     from webapp.subjects.service import subject_coded
-    from webapp.training.fitting import open_model
+    from webapp.training.fitting import portable_model
     from webapp.training.service import is_stale, request_upgrade, trained_model
 
     if file.suffix.lower() != SUFFIX:
@@ -180,13 +183,48 @@ def save(code: str, file: Path) -> None:
     open_app()
     subject = subject_coded(code)
     is_old = request_upgrade(trained_model(subject))
-    if request_rest(subject) or is_old:
+    if request_calibration(subject) or is_old:
         commit()
         if finish_jobs(subject) and is_old:
             say(f"Note: {trained_model(subject).upgrade_note}")
     if is_stale(model := trained_model(subject)):
         say("Note: labels or recordings have changed since the model was trained.")
-    open_model(model).save(file)
+    while True:
+        try:
+            return portable_model(model).save(file)
+        except DamagedFaces as damage:
+            said = request_mending(damage.folder)
+            commit()
+            if not finish_jobs(subject):
+                raise InputError(said) from None
+
+
+@click.command()
+@click.argument("study")
+@queue_option
+def reanalyze(study: str, queue: bool) -> None:
+    """Analyse again the recordings of a STUDY that an earlier version analysed.
+
+    Each model is first trained again from its labels.
+    """
+    from webapp.analyses.service import request_reanalysis
+    from webapp.cli.terminal import finishing
+    from webapp.messages import counted
+    from webapp.studies.service import study_named
+    from webapp.subjects.service import subjects_of
+
+    open_app(queue)
+    counts = {}
+    for subject in subjects_of(study_named(study)):
+        if count := request_reanalysis(subject):
+            counts[subject] = count
+        commit()
+    if not counts:
+        click.echo("No analysis comes from an earlier version.")
+    elif not queue:
+        with finishing(counts) as finish:
+            for subject in filter(finish, counts):
+                click.echo(f"{subject.code}: analysed {counted(counts[subject], 'recording')}.")
 
 
 @click.command("confirm")
@@ -211,4 +249,4 @@ def confirm_(code: str, names: tuple[str, ...], undo: bool) -> None:
             click.echo(f"{name_of(recording)} is {state} as {subject.code}.")
 
 
-COMMANDS = (analyze, confirm_, save)
+COMMANDS = (analyze, confirm_, reanalyze, save)

@@ -119,12 +119,12 @@ def _held_out(report: Report) -> Iterator[str]:
         yield TOO_LITTLE
         return
     yield f"The FEMap's balanced accuracy on held-out frames is {held_out(report)}"
-    if "interval" not in scores["femap"]:
+    if not scores["femap"]["interval"]:
         yield "Pass --again to score it with this version."
     yield from _table(scores)
     yield from (*findings.held_out, DECIDED_BY, *findings.reference_labels, *findings.baselines)
     taus = (
-        f"{t['tau'] or 'plain'} {_share(t['balanced_accuracy'], t.get('interval'))}"
+        f"{t['tau'] or 'plain'} {_share(t['balanced_accuracy'], t['interval'])}"
         for t in report["taus"] or []
     )
     yield f"The SVM by tau: {', '.join(taus)}."
@@ -151,10 +151,10 @@ def _table(scores: Scores) -> Iterator[str]:
         ["", *SCORED_NAMES.values()],
         [
             "balanced accuracy",
-            *(_share(s["balanced_accuracy"], s.get("interval")) for s in columns),
+            *(_share(s["balanced_accuracy"], s["interval"]) for s in columns),
         ],
         *(
-            [x, *(_share(s["recall"][x], s.get("recall_interval", {}).get(x)) for s in columns)]
+            [x, *(_share(s["recall"][x], s["recall_interval"].get(x)) for s in columns)]
             for x in columns[0]["recall"]
         ),
     ]

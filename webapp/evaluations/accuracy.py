@@ -40,7 +40,7 @@ ACCURACY_COLUMNS = [
         f"The FEMap's balanced accuracy on held-out calibration frames. {DECIDED_BY}",
     ),
     share("held_out_ci_low", "The lower end of that accuracy's 95% interval, over takes."),
-    share("held_out_ci_high", "The upper end. Both are empty if release 0.1.0 evaluated it."),
+    share("held_out_ci_high", "The upper end. Both are empty if no takes were counted."),
     Column("held_out_reference", "text", "What it was scored against, least independent first."),
     Column("held_out_labels", "text", "The labels that were scored."),
     Column("held_out_takes", "integer", "The takes that were scored, without rests."),
@@ -50,23 +50,21 @@ ACCURACY_COLUMNS = [
 
 @dataclass(frozen=True)
 class Accuracy:
-    """A balanced accuracy. One that release 0.1.0 stored has None from `interval` on."""
+    """A balanced accuracy."""
 
     value: float
     references: list[str]
     labels: list[str]
-    interval: Interval | None = None
-    takes: int | None = None
-    rests: int | None = None
-    unfamiliar: float | None = None  # share of the scored frames
+    interval: Interval | None  # None if no takes were counted
+    takes: int
+    rests: int
+    unfamiliar: float  # share of the scored frames
 
     @classmethod
     def of(cls, score: Score, sources: Iterable[str]) -> Accuracy:
         used = set(sources)
         references = [words for source, words in REFERENCES.items() if source in used]
         known = (score["balanced_accuracy"], references, list(score["recall"]))
-        if "interval" not in score:
-            return cls(*known)
         takes, unfamiliar = score["takes_by_label"], sum(score["unfamiliar_by_label"].values())
         rests = takes.get(NEUTRAL, 0)
         frames = sum(frames_by_label(score).values())
@@ -79,7 +77,7 @@ class Accuracy:
         """All that follows the figure in a sentence."""
         against = f"{counted(len(self.labels), 'label')} ({', '.join(self.labels)})"
         against += f" against {' and '.join(self.references)}"
-        if self.takes is None or self.rests is None:
+        if self.interval is None:
             return (
                 f"over {against}. An earlier version scored it, with no interval or count of "
                 "takes, and with unfamiliar frames under their best guess."
@@ -103,8 +101,8 @@ def percent_range(interval: Interval | None) -> str:
 
 
 def frames_by_label(score: Score) -> dict[str, int]:
-    unfamiliar = score.get("unfamiliar_by_label", {})
-    return {x: sum(row.values()) + unfamiliar.get(x, 0) for x, row in score["confusion"].items()}
+    unfamiliar = score["unfamiliar_by_label"]
+    return {x: sum(row.values()) + unfamiliar[x] for x, row in score["confusion"].items()}
 
 
 def held_out(report: Report) -> Accuracy | None:
@@ -143,16 +141,15 @@ def accuracy_of(model: StoredModel) -> Accuracy | None:
 def accuracy_row(model: StoredModel) -> dict[str, Any]:
     if not (found := accuracy_of(model)):
         return {}
-    low, high = found.interval or (None, None)
-    return {
+    row = {
         "held_out_accuracy": found.value,
-        "held_out_ci_low": low,
-        "held_out_ci_high": high,
         "held_out_reference": "; ".join(found.references),
         "held_out_labels": "; ".join(found.labels),
-        "held_out_takes": found.takes,
-        "held_out_unfamiliar": found.unfamiliar,
     }
+    if found.interval:
+        row |= dict(zip(("held_out_ci_low", "held_out_ci_high"), found.interval, strict=True))
+        row |= {"held_out_takes": found.takes, "held_out_unfamiliar": found.unfamiliar}
+    return row
 
 
 def accuracies_by_subject(models: Sequence[StoredModel]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from webapp.database import db
 from webapp.evaluations.models import Evaluation, MarkedRecording, References, Report
 from webapp.evaluations.service import Marked, digest_of, doubted, marked_recordings
 from webapp.jobs.run import Run
-from webapp.recordings.calibration import stored_segments
+from webapp.labelling.nodes import frame_numbers, segments_of, with_images
 from webapp.recordings.service import name_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
@@ -26,11 +26,11 @@ from webapp.training.models import StoredModel
 
 def evaluate_subject(subject: Subject, run: Run) -> None:
     model = runnable_model(subject, run)
-    recognisers, segments = open_model(model).recognisers, stored_segments(model.sources)
-    kept = categories_of(model)
-    categories = [(c.arrays["frames"], label, c.suggestion) for c, label in kept]
+    recognisers, kept = open_model(model).recognisers, categories_of(model)
+    numbers = frame_numbers(segments := segments_of(tree := kept[0][0].tree))
+    categories = [(with_images(c).among(numbers).frames, label, c.suggestion) for c, label in kept]
     # The tree may have been edited since, so all its frames that the model lacks were excluded.
-    in_tree = [category.arrays["frames"] for category in kept[0][0].tree.categories]
+    in_tree = [with_images(category).among(numbers).frames for category in tree.categories]
     marked, in_doubt = marked_recordings(subject), doubted(subject)
     digest = digest_of(marked, in_doubt)
     faces = [each.recording.current_faces() for each in marked]

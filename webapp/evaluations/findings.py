@@ -111,19 +111,19 @@ def _held_out(design: Design) -> list[str]:
             f"{counted(unscored, 'frame')} not scored: in passing, in a blink, excluded, or of a "
             "label that could not be held out."
         )
-    if missing := design.get("missing_frames"):
+    if missing := design["missing_frames"]:
         sentences.append(f"Those include {missing:,} that were obscured or doubted, so missing.")
     return sentences
 
 
 def coverage(row: MarkedRecording) -> str:
     """Which of a recording's marked frames were scored, and why the others were not."""
-    if row.get("doubted"):
+    if row["doubted"]:
         return "Not scored: the recording is doubted until someone confirms who it shows."
     counts = {
         "outside calibration, read by the model itself": row["frames_by_model"],
         "inside calibration, read by models made without them": row["frames_by_folds"],
-        "obscured, so missing": row.get("obscured_frames", 0),
+        "obscured, so missing": row["obscured_frames"],
     }
     others = "not scored: no face, an unknown label, or too close to what was trained on"
     counts[others] = row["marked_frames"] - sum(counts.values())

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NotRequired, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from sqlalchemy import JSON, String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -21,8 +21,8 @@ class MarkedRecording(TypedDict):
     marked_frames: int
     frames_by_model: int
     frames_by_folds: int
-    obscured_frames: NotRequired[int]
-    doubted: NotRequired[bool]  # and so not scored
+    obscured_frames: int
+    doubted: bool  # and so not scored
     unknown_labels: list[str]
     scores: Scores | None
 

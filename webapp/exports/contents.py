@@ -66,6 +66,11 @@ def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
             )
         settings = StudySettings.of(study)
         findings = Findings(results_now(subjects, settings), settings)
+        if findings.outdated:
+            notices.append(
+                f"{findings.outdated_notice} Press “Analyse them again” under Results, or run "
+                "`femap reanalyze`."
+            )
         if doubted := [each.facts["names"] for each in findings.recordings_left_out("doubted")]:
             listed = "; ".join(f"{names['recording']} of {names['subject']}" for names in doubted)
             notices.append(
@@ -95,7 +100,7 @@ def _files(
     study: Study, subjects: list[Subject], findings: Findings, with_faces: bool
 ) -> Iterator[File]:
     comparison, tests = compare(findings.summary(), list(palette(study))), tests_of(findings)
-    tables = tables_of(study, subjects, findings.summaries(), comparison)
+    tables = tables_of(study, subjects, findings, comparison)
     tables |= trial_tables(findings, tests)
     for name, (columns, parts) in tables.items():
         yield f"{name}.csv", csv_pieces(columns, parts)
@@ -105,7 +110,7 @@ def _files(
     models = [model for subject in subjects if (model := latest_model(subject))]
     yield "methods.txt", [methods_text(study, models, findings, tests).encode()]
     unique = _namer()
-    for analysis, shown in analyses_in(subjects):
+    for analysis, shown in analyses_in(subjects, findings):
         recording = analysis.recording
         stem = shown.rpartition(".")[0] if "." in recording.name[1:] else shown
         name = unique("elan", recording.subject.code, recording.visit or "", stem)

@@ -6,12 +6,9 @@ from xml.etree import ElementTree
 from pympi.Elan import Eaf, to_adocument
 
 from engine.predictions import METHODS
-from engine.video.frames import probe
 from engine.video.ticks import RATE
 from webapp.analyses.models import StoredAnalysis
 from webapp.markers.placement import marks_on
-from webapp.recordings.models import Recording
-from webapp.settings import settings
 
 TICK_MILLISECONDS = 1000 // RATE
 
@@ -24,7 +21,7 @@ def elan_file(analysis: StoredAnalysis) -> bytes:
     # ELAN looks beside the file, and asks for the video if it is not there. It takes the name
     # as it stands, without decoding it as a URL.
     media, kind = f"./{recording.name}", mimetypes.guess_type(recording.name)[0]
-    origin = round(1000 * _lead_in(recording)) or None
+    origin = round(1000 * recording.lead_in) or None
     eaf.add_linked_file(media, relpath=media, mimetype=kind or "video/*", time_origin=origin)
 
     tiers = {
@@ -46,9 +43,3 @@ def elan_file(analysis: StoredAnalysis) -> bytes:
         for start, end, value in annotations:
             eaf.add_annotation(name, start * TICK_MILLISECONDS, end * TICK_MILLISECONDS, value)
     return ElementTree.tostring(to_adocument(eaf, pretty=True), "UTF-8", xml_declaration=True)
-
-
-def _lead_in(recording: Recording) -> float:
-    if recording.lead_in is None:  # stored by 0.1.0
-        return probe(recording.original, settings().video_limits).lead_in
-    return recording.lead_in

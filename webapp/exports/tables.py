@@ -1,6 +1,7 @@
 """A study's tidy tables: the library's, with what only the app knows beside them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -21,6 +22,7 @@ from webapp.measures.service import awaited_rest, rest_for
 from webapp.recordings.models import Recording
 from webapp.recordings.quality import quality_reports
 from webapp.recordings.service import recording_names, recordings_of
+from webapp.results.findings import Findings
 from webapp.results.service import CONTEXT, context_of, measures_of
 from webapp.studies.models import Study
 from webapp.studies.service import palette
@@ -79,24 +81,29 @@ class ExportedTable(NamedTuple):
     parts: Iterable[Any]
 
 
-def analyses_in(subjects: Iterable[Subject]) -> Iterator[tuple[StoredAnalysis, str]]:
-    """With the recording's name. One subject at a time, so that memory does not grow."""
+def analyses_in(
+    subjects: Iterable[Subject], findings: Findings
+) -> Iterator[tuple[StoredAnalysis, str]]:
+    """The analyses that compare, each with its recording's name, one subject at a time."""
+    outdated = {result.recording_id for result in findings.outdated}
     for subject in subjects:
         names = recording_names(subject)
         for recording_id, analysis in analyses_of(subject).items():
-            yield analysis, names[recording_id]
+            if recording_id not in outdated:
+                yield analysis, names[recording_id]
 
 
 def tables_of(
-    study: Study, subjects: list[Subject], summary: Iterable[Any], comparison: pd.DataFrame
+    study: Study, subjects: list[Subject], findings: Findings, comparison: pd.DataFrame
 ) -> dict[str, ExportedTable]:
-    used = {label for analysis, _ in analyses_in(subjects) for label in analysis.model.labels}
+    analyses = partial(analyses_in, subjects, findings)
+    used = {label for analysis, _ in analyses() for label in analysis.model.labels}
     frames = frame_columns([label for label in palette(study) if label in used])
     return {
-        "frames": ExportedTable([*frames, *CONTEXT, STIMULUS], _frames(subjects)),
+        "frames": ExportedTable([*frames, *CONTEXT, STIMULUS], _frames(analyses())),
         "measures": ExportedTable([SUBJECT, *MEASURES, *CONTEXT, STIMULUS], _measures(subjects)),
-        "episodes": ExportedTable([*summaries.EPISODES, *CONTEXT], _episodes(subjects)),
-        "summary": ExportedTable([*summaries.SUMMARY, *CONTEXT], summary),
+        "episodes": ExportedTable([*summaries.EPISODES, *CONTEXT], _episodes(analyses())),
+        "summary": ExportedTable([*summaries.SUMMARY, *CONTEXT], findings.summaries()),
         "comparison": ExportedTable(summaries.COMPARISON, [comparison]),
         "markers": ExportedTable(MARKERS, map(_markers, subjects)),
         "labels": ExportedTable(LABELS, map(_labels, subjects)),
@@ -105,8 +112,8 @@ def tables_of(
     }
 
 
-def _frames(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
-    for stored, name in analyses_in(subjects):
+def _frames(analyses: Iterable[tuple[StoredAnalysis, str]]) -> Iterator[pd.DataFrame]:
+    for stored, name in analyses:
         recording = stored.recording
         markers = markers_on(recording)
         for part in stored.open(name).frame_parts():
@@ -124,8 +131,8 @@ def _measures(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
                 yield part.assign(**row, stimulus=summaries.stimuli(part, markers))
 
 
-def _episodes(subjects: list[Subject]) -> Iterator[list[Row]]:
-    for stored, name in analyses_in(subjects):
+def _episodes(analyses: Iterable[tuple[StoredAnalysis, str]]) -> Iterator[list[Row]]:
+    for stored, name in analyses:
         context = context_of(stored.recording)
         yield [row | context for row in summaries.episode_rows(stored.open(name))]
 

@@ -107,7 +107,7 @@ def add_recording(
         elif stored and is_needed:
             storage.make_folder(recording.folder)
             (staging / "original").replace(recording.original)
-            recording.was_restored = True
+            recording.was_restored, recording.lead_in = True, info.lead_in
         if has_lost_faces:
             add_job(Kind.MEND, subject.id, recording.id)
         if not recording.source_folder and (source_folder := posixpath.dirname(name)):

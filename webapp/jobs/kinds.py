@@ -17,7 +17,7 @@ class Kind(StrEnum):
     DEMO = "demo", "Drawing the demo's videos", Queue.SHORT
     READ = "read", "Reading faces", Queue.VIDEO
     MEND = "mend", "Reading damaged faces again", Queue.VIDEO
-    MEASURE = "measure", "Measuring the face", Queue.VIDEO  # of what an earlier version read
+    MEASURE = "measure", "Measuring again for this version", Queue.VIDEO
     PREVIEW = "preview", "Preparing the video", Queue.VIDEO
     CATEGORIES = "categories", "Finding categories", Queue.SHORT
     SPLIT = "split", "Splitting a category", Queue.SHORT

@@ -29,7 +29,7 @@ class Tree(Row):
     space: Mapped[bytes] = mapped_column(deferred=True)
     # For each calibration frame, its `source` (an index into `sources`) and its `tick`.
     frame_index: Mapped[bytes] = mapped_column(deferred=True)
-    # By recording id, those that it was grown with. Empty if an earlier version made it.
+    # By recording id, those that it was grown with.
     takes: Mapped[dict[str, Takes]] = mapped_column(JSON, default=dict, server_default="{}")
     reason: Mapped[str] = mapped_column(default="", server_default="")  # why it was made
     # What became of people's decisions, until someone dismisses it.

@@ -1,6 +1,7 @@
 """Between the engine's tree and the stored one."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +12,18 @@ from engine.categories import Node
 from engine.features.space import FeatureSpace
 from engine.runs import runs_of
 from engine.types import IntArray
-from engine.versions import VERSIONS
-from femap.calibration import PlacedNode, StoredSegment, representative_images, stored_portraits
+from engine.versions import CATEGORIES, is_current
+from femap.calibration import (
+    CategoryWithImages,
+    PlacedNode,
+    StoredSegment,
+    representative_images,
+    stored_portraits,
+)
 from femap.measures import Rest
 from femap.training import suggest_for_categories
 from webapp.labelling.models import Category, Tree
-from webapp.recordings.calibration import Source
+from webapp.recordings.calibration import Source, stored_segments
 
 TIMELINE_STEPS = 300
 """Gaps finer than this share of a recording could not be seen on a page."""
@@ -89,6 +96,27 @@ def suggest_from_measures(
 
 def space_of(tree: Tree) -> FeatureSpace | None:
     """None if it was learnt on the features of an earlier version, as the tree's weights were."""
-    if any(tree.versions[stage] != VERSIONS[stage] for stage in ("reading", "features")):
+    if not is_current(tree.versions, CATEGORIES):
         return None
     return FeatureSpace.from_arrays(archive.unpack(tree.space))
+
+
+def segments_of(tree: Tree) -> list[StoredSegment]:
+    """The stored faces of the tree's own frames, though a later reading may have found more."""
+    index = archive.unpack(tree.frame_index)
+    return [
+        replace(segment, only=index["tick"][index["source"] == number])
+        for number, segment in enumerate(stored_segments(tree.sources))
+    ]
+
+
+def frame_numbers(segments: Sequence[StoredSegment]) -> IntArray:
+    """The tree's number for each frame that `segments_of` gives. A later reading may lack some."""
+    found = [np.isin(s.only, s.faces().ticks) for s in segments if s.only is not None]
+    return np.flatnonzero(np.concatenate(found))
+
+
+def with_images(category: Category) -> CategoryWithImages:
+    arrays = category.arrays
+    stored = (arrays[name] for name in ("frames", "weights", "pictures"))
+    return CategoryWithImages(category.name, category.frame_count, *stored)

@@ -1,5 +1,6 @@
 """The job that cuts a category in two."""
 
+from engine import archive
 from engine.categories import find_categories, split_category
 from engine.errors import InputError
 from engine.presets import PRESETS
@@ -9,9 +10,14 @@ from webapp.database import db
 from webapp.jobs.run import Run
 from webapp.labelling.editing import Editor
 from webapp.labelling.models import Category
-from webapp.labelling.nodes import categories_from, space_of
+from webapp.labelling.nodes import (
+    categories_from,
+    frame_numbers,
+    segments_of,
+    space_of,
+    with_images,
+)
 from webapp.labelling.service import check_splittable, current_tree, lock_tree
-from webapp.recordings.calibration import stored_segments
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 
@@ -38,19 +44,20 @@ def split(subject: Subject, run: Run) -> None:
 
 def _halves(category: Category, run: Run) -> list[Category]:
     tree = category.tree
-    frames, preset = category.arrays["frames"], PRESETS[tree.preset]
+    whole, preset = with_images(category), PRESETS[tree.preset]
     db.session.refresh(tree, ["is_withdrawn", "space"])
     check_splittable(category)
-    space, segments = space_of(tree), stored_segments(tree.sources)
+    space, segments = space_of(tree), segments_of(tree)
     run.stage(f"Splitting {category.name}")
-    calibration = load_calibration(segments)
+    calibration, numbers = load_calibration(segments), frame_numbers(segments)
     space = space or find_categories(calibration, preset, tree.seed)[0]
-    nodes = split_category(calibration, space, frames, preset, tree.seed)
+    nodes = split_category(calibration, space, whole.among(numbers).frames, preset, tree.seed)
     placed = [
         (node, category.path + turn, category.name + mark)
         for node, turn, mark in zip(nodes, "01", "ab", strict=True)
     ]
     halves = categories_from(placed, calibration, tree.sources, segments)
-    for half in halves:
+    for half, node in zip(halves, nodes, strict=True):
+        half.packed = archive.pack(half.arrays | {"frames": numbers[node.frames]})
         half.suggestion = half.suggestion or category.label
     return halves

@@ -38,7 +38,7 @@ class Marker(Row):
     group: Mapped[str]
     visit: Mapped[str]
     file: Mapped[str]
-    # Set if it is for one recording only: imported on its page, or placed by 0.1.0.
+    # Set if it is for one recording only, as when it was imported on that page.
     recording_id: Mapped[str | None] = belongs_to("recording")
     # False if its unit was assumed, with no recording to hold its end against.
     is_checked: Mapped[bool]

@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists, or_, select
 
 from engine import archive
 from engine.labels import NEUTRAL
-from femap.measures import MEASURES_VERSION, Rest, measure_parts, rest_of
+from engine.versions import VERSIONS
+from femap.measures import Rest, measure_parts, rest_of
 from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import ACTIVE, Job, State
-from webapp.jobs.run import Run
 from webapp.jobs.service import add_job, latest_job
 from webapp.recordings.models import Recording
-from webapp.recordings.reading import read_original
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change, until_changed
@@ -65,6 +64,12 @@ def request_rest(subject: Subject) -> list[Job]:
     return list(map(_job_for, awaited_rest(subject)))
 
 
+def request_calibration(subject: Subject) -> list[Job]:
+    """The jobs that must end before the subject's calibration is all as this version reads it."""
+    jobs = (_job_for(recording) for recording in unmeasured(subject) if recording.segments)
+    return [job for job in jobs if job.is_active]
+
+
 def request_measures(recording: Recording) -> Job | None:
     """The job that the recording's measures wait for, or None if they are there."""
     first = request_rest(recording.subject)
@@ -78,22 +83,15 @@ def measure_when_idle() -> None:
     tried = exists().where(
         Job.recording_id == Recording.id, Job.kind == Kind.MEASURE, Job.state != State.DONE
     )
-    due = select(Recording).where(
-        Recording.reading.is_not(None), Recording.measures_version != MEASURES_VERSION, ~tried
+    is_old = or_(
+        Recording.reading_version != VERSIONS["reading"],
+        Recording.measures_version != VERSIONS["measures"],
     )
+    due = select(Recording).where(Recording.reading.is_not(None), is_old, ~tried)
     if not db.session.scalar(select(exists().where(Job.state.in_(ACTIVE)))) and (
         recording := db.session.scalar(due.order_by(Recording.for_analysis).limit(1))
     ):
         _job_for(recording)
-
-
-def measure_again(recording: Recording, run: Run) -> None:
-    """From the original. The stored faces, and all that was made from them, stay as they are."""
-    reading, followed = recording.reading, recording.same_face
-    found = read_original(recording, followed, run)
-    begin_change(run.subject_id)
-    if recording.reading == reading:
-        recording.keep_measurements(found)
 
 
 def set_mirrored(recording: Recording, mirrored: bool) -> None:

@@ -23,7 +23,7 @@ class Source(TypedDict):
 
     recording: str
     reading: str
-    face: int | None  # which was followed; None if that is no longer known
+    face: int  # the number of the candidate who was followed
     start: int
     end: int | None
     expression: str | None
@@ -81,6 +81,7 @@ def stored_segments(sources: Sequence[Source]) -> list[StoredSegment]:
             recordings[s["recording"]].checksum,
             *(s["expression"], s["pattern"], s["start"], s["end"]),
             takes=[(start, end) for start, end in s["takes"]] if "takes" in s else None,
+            mirrored=recordings[s["recording"]].mirrored,
         )
         for s in sources
     ]

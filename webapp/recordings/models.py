@@ -1,5 +1,3 @@
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,14 +6,14 @@ from sqlalchemy import JSON, BigInteger, Double, String, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship, selectinload, undefer
 
 from engine import archive
-from engine.identity import FaceSample, FaceSampler, KnownFace
+from engine.identity import FaceSample, KnownFace
 from engine.types import FloatArray
 from engine.versions import VERSIONS
 from engine.video.faults import Stretch
 from engine.video.ticks import RATE
 from femap import notes
 from femap.face_store import DamagedFaces, FaceStore
-from femap.measures import MEASURES_VERSION, Measurements
+from femap.measures import Measurements
 from webapp.database import Row, belongs_to, db
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
@@ -23,6 +21,8 @@ from webapp.subjects.service import until_changed
 
 if TYPE_CHECKING:
     from femap.reading import Reading
+
+NEAR_TICKS = 3
 
 
 class Recording(Row):
@@ -38,12 +38,12 @@ class Recording(Row):
     width: Mapped[int]
     height: Mapped[int]
     is_still: Mapped[bool]
-    # Seconds of sound before the picture. None for a recording that 0.1.0 stored.
-    lead_in: Mapped[float | None] = mapped_column(Double)
+    lead_in: Mapped[float] = mapped_column(Double)  # seconds of sound before the picture
     visit: Mapped[str | None]
     for_analysis: Mapped[bool] = mapped_column(default=False)
 
-    # What reading its faces found. Each reading has an id and a folder of its own.
+    # What reading its faces found. A reading has an id and a folder of its own, and keeps both when
+    # it is repeated. Only following another face makes a new one.
     reading: Mapped[str | None] = mapped_column(String(20), index=True)
     reading_version: Mapped[int] = mapped_column(default=1, server_default="1")
     ticks: Mapped[int] = mapped_column(default=0)
@@ -67,8 +67,7 @@ class Recording(Row):
     candidates: Mapped[int] = mapped_column(default=0)
     followed: Mapped[int] = mapped_column(default=0)
     choice: Mapped[int | None]
-    # Whose face it is. An earlier version stored no sample, but only its own verdict.
-    unlike_subject: Mapped[bool] = mapped_column(default=False)
+    # Whose face it is.
     face_sample: Mapped[bytes | None] = mapped_column(deferred=True)
     confirmed: Mapped[bool] = mapped_column(default=False, server_default=false())  # by a person
 
@@ -110,9 +109,13 @@ class Recording(Row):
     def stored_faces(self) -> FaceStore:
         return FaceStore(self.faces_folder, self.face_files)
 
+    @property
+    def has_current_faces(self) -> bool:
+        return self.reading_version == VERSIONS["reading"]
+
     def current_faces(self) -> FaceStore:
-        """For computing. Faces that an earlier version stored count as damaged."""
-        if self.reading_version != VERSIONS["reading"]:
+        """The faces to compute with. Those that an earlier version read count as damaged."""
+        if not self.has_current_faces:
             raise DamagedFaces(self.faces_folder)
         return self.stored_faces
 
@@ -123,7 +126,7 @@ class Recording(Row):
 
     @property
     def is_measured(self) -> bool:
-        return self.measures_version == MEASURES_VERSION
+        return self.has_current_faces and self.measures_version == VERSIONS["measures"]
 
     def measurements(self) -> Measurements:
         return Measurements.from_arrays(archive.unpack(self.measures or b""))
@@ -131,10 +134,14 @@ class Recording(Row):
     def keep_measurements(self, reading: "Reading") -> None:
         extent = {"length": np.array(reading.ticks), "damaged": np.array(reading.damaged, int)}
         self.measures = archive.pack(reading.measurements.to_arrays() | extent)
-        self.measures_version = MEASURES_VERSION
+        self.measures_version = VERSIONS["measures"]
 
     def portrait(self, tick: int) -> bytes | None:
-        return self.stored_faces.portraits([tick]).get(tick)
+        """The face at a tick, or else just beside it: older results may name one that is gone."""
+        found = self.stored_faces.portraits([tick]) or self.stored_faces.portraits(
+            range(tick - NEAR_TICKS, tick + NEAR_TICKS + 1)
+        )
+        return found[min(found, key=lambda near: abs(near - tick))] if found else None
 
     @property
     def whole_segment(self) -> "Segment | None":
@@ -154,34 +161,21 @@ class Recording(Row):
     def signature(self) -> FloatArray | None:
         return archive.unpack(self.appearance)["appearance"] if self.appearance else None
 
-    def keep_sample(self, sample: FaceSample | None) -> None:
-        self.face_sample = archive.pack(sample.to_arrays()) if sample else None
-        self.unlike_subject = False
-
     def sample(self) -> FaceSample | None:
-        """Without a stored one, it is taken from the first minute of faces."""
-        if self.face_sample:
-            return FaceSample.from_arrays(archive.unpack(self.face_sample))
-        sampler = FaceSampler()
-        with suppress(DamagedFaces):  # no ground for doubt, until they have been mended
-            for faces in islice(self.stored_faces.batches(), 1):
-                sampler.add(faces)
-        return sampler.finish(self.signature)
+        stored = self.face_sample
+        return FaceSample.from_arrays(archive.unpack(stored)) if stored else None
 
     @property
     def is_doubted(self) -> bool:
-        """Whether it seems to show someone else, and nobody has confirmed it.
-
-        What an earlier version read counts as before, until it is analysed again.
-        """
-        return not self.unlike_subject and self.id in doubts_about(self.subject)
+        """Whether it seems to show someone else, and nobody has confirmed it."""
+        return self.id in doubts_about(self.subject)
 
     @property
     def doubt(self) -> str | None:
         """Why the face that was followed may be the wrong one."""
-        if self.id not in doubts_about(self.subject):
+        if not self.is_doubted:
             return None
-        return notes.DOUBTED if self.is_doubted and self.for_analysis else notes.UNLIKE_SUBJECT
+        return notes.DOUBTED if self.for_analysis else notes.UNLIKE_SUBJECT
 
     @property
     def shortfall(self) -> str | None:
@@ -245,11 +239,7 @@ def own_samples(subject: Subject) -> dict[str, FaceSample]:
 @until_changed
 def doubts_about(subject: Subject) -> frozenset[str]:
     """The unconfirmed recordings that are unlike the calibration as it is now."""
-    judged = [
-        recording
-        for recording in _read_recordings(subject)
-        if (recording.face_sample or recording.unlike_subject) and not recording.confirmed
-    ]
+    judged = [r for r in _read_recordings(subject) if r.face_sample and not r.confirmed]
     own = own_samples(subject) if judged else {}
     known = KnownFace(list(own.values()))
     return frozenset(r.id for r in judged if r.id not in own and known.doubts(r.sample()))

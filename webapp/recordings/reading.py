@@ -3,7 +3,6 @@
 Pages ask for these jobs, so the decoder is imported only when one runs.
 """
 
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,35 +45,26 @@ def check_original(recording: Recording, run: Run) -> None:
         )
 
 
-def read_original(
-    recording: Recording, choice: int | None, run: Run, store: FaceStore | None = None
-) -> "Reading":
+def read_into(
+    folder: Path, recording: Recording, choice: int | None, run: Run
+) -> tuple["Reading", FaceStore]:
+    """Read the recording's original, and store its faces in a new folder."""
     from femap.reading import face_weights, read_faces
 
     known = known_appearance(recording.subject_id, besides=recording)
     check_original(recording, run)
     weights = face_weights(settings().models_dir, lambda: run.stage(DOWNLOADING, 0, 0))
-    progress, limits = run.stage("Following the face"), settings().video_limits
-    return read_faces(
+    progress, store = run.stage("Following the face"), FaceStore(storage.make_folder(folder))
+    reading = read_faces(
         recording.original,
         weights,
-        store.add if store else lambda _: None,
+        store.add,
         progress,
-        limits=limits,
+        limits=settings().video_limits,
         known=known,
         choice=choice,
-        portraits=store is not None,
+        portraits=True,
     )
-
-
-def read_into(
-    folder: Path, recording: Recording, choice: int | None, run: Run
-) -> tuple["Reading", FaceStore]:
-    """Store the recording's faces in a new folder."""
-    with suppress(FileNotFoundError):  # the original is gone too, which gets a clear message
-        storage.make_folder(folder)
-    store = FaceStore(folder)
-    reading = read_original(recording, choice, run, store)
     store.add_candidates(reading.candidates)
     return reading, store
 
@@ -89,7 +79,13 @@ def read_recording(recording: Recording, run: Run) -> None:
     found, store = read_into(folder, recording, choice, run)
 
     begin_change(run.subject_id)
-    recording.reading, recording.reading_version = reading_id, VERSIONS["reading"]
+    recording.reading = reading_id
+    keep_reading(recording, found, store)
+
+
+def keep_reading(recording: Recording, found: "Reading", store: FaceStore) -> None:
+    """Put all that a reading found on the recording's row."""
+    recording.reading_version = VERSIONS["reading"]
     recording.face_files, recording.ticks = store.checksums, found.ticks
     recording.faces, recording.usable_faces = found.quality.faces, found.quality.usable
     recording.missing_seconds = found.missing_seconds
@@ -101,7 +97,7 @@ def read_recording(recording: Recording, run: Run) -> None:
     recording.strip = spread(found.measurements.ticks)
     recording.quality = archive.pack(found.quality.to_arrays())
     recording.candidates, recording.followed = len(found.candidates), found.followed
-    recording.keep_sample(found.sample)
+    recording.face_sample = archive.pack(found.sample.to_arrays()) if found.sample else None
     if found.appearance is not None:
         recording.appearance = archive.pack({"appearance": found.appearance})
 

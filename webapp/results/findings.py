@@ -42,7 +42,11 @@ class Findings:
 
     def __init__(self, results: Sequence[StoredResult], settings: StudySettings) -> None:
         self.settings = settings
-        self.results = [result for result in results if not result.facts["is_posed"]]
+        unposed = [result for result in results if not result.facts["is_posed"]]
+        newest = max((result.facts["generation"] or [] for result in unposed), default=[])
+        # Analyses of different versions do not compare, so only the newest count.
+        self.outdated = [r for r in unposed if (r.facts["generation"] or newest) != newest]
+        self.results = [r for r in unposed if (r.facts["generation"] or newest) == newest]
         self.with_trials = [result for result in self.results if result.about]
         self.with_shares = [
             r for r in self.results if r.analysis_id and r.facts["left_out"] != "doubted"
@@ -52,6 +56,17 @@ class Findings:
         self.due = self._distinct(
             "subject",
             [r for r in results if r.facts["is_due"] or (has_models and not r.analysis_id)],
+        )
+
+    @property
+    def outdated_notice(self) -> str | None:
+        """Say whom every comparison lacks, because an earlier version analysed them."""
+        if not self.outdated:
+            return None
+        return (
+            f"These results lack {counted(len(self.outdated), 'recording')} of "
+            f"{', '.join(self._distinct('subject', self.outdated))}, which an earlier version "
+            "analysed. Analyses of different versions do not compare."
         )
 
     def only(self, name: str, value: str) -> "Findings":

@@ -12,6 +12,7 @@ class Facts(TypedDict):
     names: dict[str, Any]  # its subject, group, visit and recording, as in the trial table
     checksum: str
     is_posed: bool
+    generation: list[int] | None  # of the model that analysed it
     is_due: bool  # it waits to be read, measured, or analysed by an up-to-date model
     left_out: str | None  # one of `CAUSES`, if none of its trials count
     frames_left_out: dict[str, int]  # by rule

@@ -1,6 +1,7 @@
 """Each recording's stored part in a study's results, and keeping those parts current.
 
-A part is stamped with its subject's revision and the settings, so none is used once it is stale.
+A part is stamped with the code's versions, its subject's revision and the settings, so none is
+used once it is stale.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ import pandas as pd
 from sqlalchemy import delete, select
 
 from engine import archive
+from engine.versions import VERSIONS
 from femap.analysis import Analysis
 from femap.columns import Column
 from femap.experiment.apex import sizes_by_label
@@ -39,8 +41,6 @@ from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 from webapp.subjects.service import subjects_of
 
-RESULTS_VERSION = 1
-"""Raise it when a stored result would come out differently."""
 QUICK_RECORDINGS, QUICK_TICKS = 12, 40_000
 """So little is computed while the page waits. More is a job."""
 
@@ -72,7 +72,7 @@ def left_out_notice(study: Study) -> str | None:
 
 def state_of(subjects: Sequence[Subject], settings: StudySettings) -> str:
     """Changes whenever a result may have."""
-    return digest([settings.fingerprint, [(subject.id, subject.revision) for subject in subjects]])
+    return digest([settings.fingerprint, [(s.id, _stamp(s, settings)) for s in subjects]])
 
 
 def stored_results(
@@ -132,7 +132,7 @@ def _ids(subjects: Sequence[Subject]) -> list[str]:
 
 
 def _stamp(subject: Subject, settings: StudySettings) -> str:
-    return f"{RESULTS_VERSION}-{subject.revision}-{settings.of_cutting}"
+    return f"{digest(VERSIONS)}-{subject.revision}-{settings.of_cutting}"
 
 
 def _renew(subject_ids: Iterable[str], settings: StudySettings) -> dict[str, list[StoredResult]]:
@@ -169,6 +169,7 @@ def compute(subject: Subject, settings: StudySettings) -> list[StoredResult]:
             | {"recording": names[recording.id]},
             checksum=recording.checksum,
             is_posed=recording.is_posed,
+            generation=stored.model.generation if stored else None,
             is_due=not is_measured or bool(status.model_id and status.has_results_due),
             left_out=next((cause for cause, holds in causes.items() if holds), None),
             frames_left_out={},

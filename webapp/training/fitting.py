@@ -1,17 +1,19 @@
 """Training a model in a job, and opening a stored one for use."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 
+import numpy as np
 from sqlalchemy import func, select
 
 from engine import archive
 from engine.errors import InputError
-from engine.model import LabelledCategory, Recognisers
+from engine.model import Recognisers
 from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, PRESETS
 from engine.types import part_of
 from femap import training
 from femap.calibration import load_calibration
+from femap.held_calibration import HeldCalibration
 from femap.model import Model, TrainedCategory
 from webapp.database import db
 from webapp.jobs.run import Run
@@ -19,9 +21,9 @@ from webapp.labelling import service as labelling
 from webapp.labelling.editing import Editor
 from webapp.labelling.finding import find_again
 from webapp.labelling.models import Category, Tree
-from webapp.labelling.nodes import space_of
+from webapp.labelling.nodes import frame_numbers, segments_of, space_of, with_images
 from webapp.measures.service import cached_rest_for
-from webapp.recordings.calibration import recordings_in, stored_segments
+from webapp.recordings.calibration import recordings_in
 from webapp.recordings.models import own_samples
 from webapp.recordings.reading import known_appearance
 from webapp.subjects.models import Subject
@@ -37,7 +39,7 @@ def open_model(stored: StoredModel) -> Model:
         recognisers=Recognisers.from_arrays(archive.unpack(stored.arrays)),
         trained_categories=[
             TrainedCategory(
-                name=c["name"], label=c["label"], frames=c["frames"], amplitude=c.get("amplitude")
+                name=c["name"], label=c["label"], frames=c["frames"], amplitude=c["amplitude"]
             )
             for c in stored.categories
         ],
@@ -49,6 +51,26 @@ def open_model(stored: StoredModel) -> Model:
         appearance=known_appearance(stored.subject_id),
         samples=list(own_samples(stored.subject).values()),
         rest=cached_rest_for(stored.subject),
+    )
+
+
+def portable_model(stored: StoredModel) -> Model:
+    """Open a model with its calibration, for a file. Frames that were excluded stay behind."""
+    model, own = open_model(stored), [category for category, _ in categories_of(stored)]
+    tree = own[0].tree
+    numbers = frame_numbers(segments := segments_of(tree))
+    # After an upgrade, the tree's own weights are in other features than the model's.
+    weights = np.split(model.recognisers.femap.representatives, len(own))
+    categories = [
+        replace(with_images(category).among(numbers), weights=five)
+        for category, five in zip(own, weights, strict=True)
+    ]
+    in_tree, in_model = (
+        np.concatenate([with_images(category).among(numbers).frames for category in some])
+        for some in (tree.categories, own)
+    )
+    return replace(
+        model, held=HeldCalibration.of(segments, categories, np.setdiff1d(in_tree, in_model))
     )
 
 
@@ -107,26 +129,22 @@ def _fit(tree: Tree, labelled: list[tuple[Category, str]], seed: int, run: Run) 
         sources=tree.sources,
         checksums={id_: r.checksum for id_, r in recordings_in(tree.sources).items()},
         categories=[
-            StoredCategory(id=c.id, name=c.name, label=label, frames=c.frame_count)
+            StoredCategory(id=c.id, name=c.name, label=label, frames=c.frame_count, amplitude=None)
             for c, label in labelled
         ],
     )
-    kept: training.Kept = [
-        (
-            LabelledCategory(c.name, label, c.arrays["frames"], c.arrays["weights"]),
-            c.arrays["pictures"],
-        )
-        for c, label in labelled
-    ]
-    space, segments, tree_seed = space_of(tree), stored_segments(tree.sources), tree.seed
+    categories, labels = [with_images(c) for c, _ in labelled], [label for _, label in labelled]
+    space, segments, tree_seed = space_of(tree), segments_of(tree), tree.seed
 
     progress = run.stage("Training the FEMap and the SVM")
-    calibration = load_calibration(segments)
+    calibration, numbers = load_calibration(segments), frame_numbers(segments)
+    categories = [category.among(numbers) for category in categories]
     if space is None:
         relearning, progress = part_of(progress, 0, 2), part_of(progress, 1, 2)
-        space, kept = training.with_current_features(
-            calibration, kept, preset, tree_seed, relearning
+        space, categories = training.relearn_space(
+            calibration, categories, preset, tree_seed, relearning
         )
+    kept = list(zip(categories, labels, strict=True))
     model = training.train(calibration, space, kept, preset, seed, progress)
 
     for stored, trained in zip(row.categories, model.trained_categories, strict=True):

@@ -1,10 +1,10 @@
 from enum import StrEnum
-from typing import Any, NotRequired, TypedDict
+from typing import Any, TypedDict
 
 from sqlalchemy import JSON, BigInteger, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from engine.versions import VERSIONS
+from engine.versions import RECOGNISERS, is_current
 from webapp.database import Row, belongs_to, made_by_versions
 from webapp.recordings.calibration import Source
 from webapp.studies.models import Study
@@ -16,7 +16,7 @@ class StoredCategory(TypedDict):
     name: str
     label: str
     frames: int
-    amplitude: NotRequired[float | None]
+    amplitude: float | None
 
 
 class Standing(StrEnum):
@@ -66,7 +66,12 @@ class StoredModel(Row):
     @property
     def is_runnable(self) -> bool:
         """Whether this version computes the features that it was trained on."""
-        return self.versions == VERSIONS
+        return is_current(self.versions, RECOGNISERS)
+
+    @property
+    def generation(self) -> list[int]:
+        """Its versions. Analyses compare only if these are equal, and later ones sort last."""
+        return [self.versions[stage] for stage in RECOGNISERS]
 
     @property
     def upgrade_note(self) -> str | None:

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from femap.plotting.map_picture import named_regions
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import active_jobs
-from webapp.measures.service import request_rest
+from webapp.measures.service import request_calibration
 from webapp.pages import back, download, jpeg
 from webapp.studies.access import load, not_found
 from webapp.subjects.models import Subject
@@ -93,13 +93,13 @@ def map_names(model_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/models/<model_id>/model.femap")
 def model_file(model_id: str) -> ResponseReturnValue:
-    from webapp.training.fitting import open_model
+    from webapp.training.fitting import portable_model
 
     model = load(StoredModel, model_id)
     if model is service.latest_model(model.subject) and service.request_upgrade(model):
         flash("The model is being trained again for this version. Download it then.", "success")
         return redirect(url_for(".latest", subject_id=model.subject_id), 303)
-    if request_rest(model.subject):
-        flash("The neutral recording is being measured for the file. Try again shortly.", "success")
+    if request_calibration(model.subject):
+        flash("The calibration is being read again for the file. Try again shortly.", "success")
         return back()
-    return download([open_model(model).to_bytes()], f"{model.subject.code}.femap")
+    return download([portable_model(model).to_bytes()], f"{model.subject.code}.femap")

@@ -9,7 +9,6 @@ from webapp.jobs.kinds import Kind
 from webapp.jobs.run import Run
 from webapp.maintenance.mending import mend_faces
 from webapp.maintenance.removal import withdraw_other_faces
-from webapp.measures.service import measure_again
 from webapp.recordings.models import Recording
 from webapp.recordings.reading import make_preview, read_recording
 from webapp.subjects.models import Subject
@@ -27,10 +26,8 @@ def _on_recording(recording: Recording, run: Run) -> None:
         case Kind.READ:
             read_recording(recording, run)
             withdraw_other_faces(recording)
-        case Kind.MEND:
+        case Kind.MEND | Kind.MEASURE:
             mend_faces(recording, run)
-        case Kind.MEASURE:
-            measure_again(recording, run)
         case Kind.PREVIEW:
             make_preview(recording, run)
         case Kind.ANALYSE:
