@@ -6,11 +6,11 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from tests.support.jobs import run_jobs
 from webapp.app import create_app
 from webapp.database import db
 from webapp.settings import Settings
 from webapp.subjects.models import Subject
-from webapp.workers.inline import run_jobs
 
 
 @contextmanager

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from sqlalchemy import select
 
 from tests.support.installation import PASSWORD
+from tests.support.jobs import run_jobs
 from webapp.app import create_app
 from webapp.database import db
 from webapp.settings import Settings
 from webapp.subjects.models import Subject
 from webapp.subjects.service import subject_coded
 from webapp.training.service import last_trained
-from webapp.workers.inline import run_jobs
 
 JSON = {"Accept": "application/json"}
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
 from sqlalchemy import select
 
@@ -74,12 +74,6 @@ class JobBatch:
                     watcher(job.progress, job.stage)
                 self._sweeper.sweep_if_due()
                 time.sleep(LOOK_SECONDS)
-
-
-def run_jobs(subject_id: str) -> list[Job]:
-    """Run jobs until the subject has none left. Returns them, ended."""
-    with closing(JobBatch([subject_id])) as batch:
-        return batch.finish(subject_id)
 
 
 def _fresh_jobs(subject_id: str) -> list[Job]:
