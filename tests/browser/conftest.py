@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack, closing
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -10,25 +11,42 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 expect.set_options(timeout=240_000)  # only to keep a broken test from hanging
 
 
-@pytest.fixture
-def open_page():
-    """Opens pages in Chromium, and fails the test on a script error or an outside request."""
+@pytest.fixture(scope="session")
+def launch():
+    """Starts a Chromium with further flags."""
     chromium = os.environ.get("FEMAP_TEST_CHROMIUM") or shutil.which("chromium")
     if not chromium:
         pytest.skip("Chromium is neither on the PATH nor named by FEMAP_TEST_CHROMIUM")
+    with sync_playwright() as playwright:
+        yield lambda *flags: playwright.chromium.launch(
+            executable_path=chromium, args=[*QUIET, *flags]
+        )
+
+
+@pytest.fixture(scope="session")
+def shared_browser(launch):
+    return launch()
+
+
+@pytest.fixture
+def open_page(launch, shared_browser):
+    """Opens pages in Chromium, and fails the test on a script error or an outside request.
+
+    Each page has its own cookies and storage. One with flags gets a browser of its own.
+    """
     faults = []
 
     def note_outside(request):
         if request.url.startswith("http") and not request.url.startswith(OUR_SERVERS):
             faults.append(request.url)
 
-    with sync_playwright() as playwright:
+    with ExitStack() as opened:
 
         def open_page(*flags, **options):
-            browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET, *flags])
+            browser = opened.enter_context(closing(launch(*flags))) if flags else shared_browser
             # Smooth scrolling would move things from under the mouse.
             screen = {"viewport": {"width": 1280, "height": 900}, "reduced_motion": "reduce"}
-            page = browser.new_page(**screen, **options)
+            page = opened.enter_context(browser.new_context(**screen, **options)).new_page()
             page.set_default_timeout(240_000)
             page.on("pageerror", lambda error: faults.append(error))
             page.on(
