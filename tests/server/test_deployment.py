@@ -51,6 +51,7 @@ def test_behind_an_https_proxy(trained, p01, visit_video):
     if not (NGINX and shutil.which("openssl")):
         pytest.skip("nginx or openssl is not installed")
     trained.environment["FEMAP_PROXIES"] = "1"
+    trained.fork_server = None  # so that each kind of server is also seen to start from cold
     trained.serve()
     with Nginx(trained.url) as nginx:
         trained.url = f"https://localhost:{nginx.port}"

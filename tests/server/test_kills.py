@@ -23,7 +23,9 @@ from tests.support.visitor import (
 
 
 def kill_workers(installation):
-    kill(*descendants(installation.supervisor))
+    """Each leads a process group, unlike the fork server beside them."""
+    supervisor = installation.supervisor
+    kill(*(pid for pid in descendants(supervisor) if os.getpgid(pid) != supervisor.pid))
 
 
 def kill_twice(installation, kind, when=computing):
@@ -106,6 +108,7 @@ def test_a_job_resumes_within_a_minute_of_the_restart(trained, ada, p01, clips):
 
 def test_a_worker_that_is_told_to_stop_hands_its_job_back(trained, long_video):
     trained.run("analyze", "p01", long_video, "--queue")
+    trained.fork_server = None  # how a supervisor starts its workers is under test
     for options in (["--single"], []):
         worker = trained.work(*options)
         computing(trained, "read")
@@ -123,6 +126,7 @@ def has_ended(process):
 
 def test_workers_hand_back_and_leave_when_their_supervisor_is_killed(trained, long_video):
     trained.run("analyze", "p01", long_video, "--queue")
+    trained.fork_server = None  # how a supervisor starts its workers is under test
     supervisor = trained.work()
     computing(trained, "read")
     workers = psutil.Process(supervisor.pid).children()

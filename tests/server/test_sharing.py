@@ -151,6 +151,7 @@ def test_cancelling_the_last_reading_lets_the_others_go_on(trained, visit_video)
 
 
 @on_server
+@pytest.mark.afresh
 @pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux can choose a core")
 def test_single_workers_share_a_batch_and_agree_with_one_process(
     installation, calibration_videos, trained_data, tmp_path_factory

@@ -14,10 +14,11 @@ from pathlib import Path
 from sqlalchemy import NullPool, create_engine, text
 
 FEMAP = str(Path(sys.executable).with_name("femap"))
+GUNICORN = str(Path(FEMAP).with_name("gunicorn"))
 PASSWORD = "correct horse"
 
 
-def wait_for(condition, seconds=180, pause=0.1):
+def wait_for(condition, seconds=180, pause=0.05):
     """The first true value of `condition`. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -46,6 +47,8 @@ class Installation:
     """With nothing configured: waitress, and SQLite as database and broker."""
 
     command = FEMAP
+    fork_server = None
+    """The tests set it. With None, as in benchmarks, each command starts a new interpreter."""
 
     def __init__(self, folder, **variables):
         self.folder = folder
@@ -73,16 +76,27 @@ class Installation:
             result = connection.execute(text(statement), values)
             return result.all() if result.returns_rows else None
 
+    def can_fork(self, program):
+        """Whether the program can be forked from the fork server."""
+        # Python reads its own variables only as it starts.
+        changed = {name for name, _ in self.environment.items() ^ os.environ.items()}
+        is_usual = not any(name.startswith("PYTHON") for name in changed)
+        return is_usual and program in (FEMAP, GUNICORN) and self.fork_server is not None
+
     def run(self, *arguments, ok=True, stdin="", under=()):
-        result = subprocess.run(
-            [*under, self.command, *map(str, arguments)],
-            env=self.environment,
-            cwd=self.folder,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
+        command = [*under, self.command, *map(str, arguments)]
+        if self.can_fork(command[0]):
+            result = self.fork_server.run(command, self.environment, self.folder, stdin)
+        else:
+            result = subprocess.run(
+                command,
+                env=self.environment,
+                cwd=self.folder,
+                input=stdin,
+                capture_output=True,
+                text=True,
+                check=False,
+            )
         assert "Traceback" not in result.stderr, result.stderr
         assert (result.returncode == 0) == ok, result.stdout + result.stderr
         return result
@@ -94,15 +108,19 @@ class Installation:
         self.run("user", "add", name, "--password-stdin", stdin=PASSWORD + "\n")
 
     def start(self, *command):
-        with self.log.open("a") as log:
-            process = subprocess.Popen(
-                command,
-                env=self.environment,
-                cwd=self.folder,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+        with self.log.open("a") as log, Path(os.devnull).open() as nothing:
+            if self.can_fork(command[0]):
+                streams = nothing, log, log
+                process = self.fork_server.start(command, self.environment, self.folder, streams)
+            else:
+                process = subprocess.Popen(
+                    command,
+                    env=self.environment,
+                    cwd=self.folder,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                )
         self.processes.append(process)
         return process
 
@@ -112,7 +130,7 @@ class Installation:
 
     def serve_pages(self, port=0):
         return self.listen(
-            str(Path(FEMAP).with_name("gunicorn")),
+            GUNICORN,
             *("--preload", "--workers", "2", "--threads", "8", "--no-control-socket"),
             *("--bind", f"127.0.0.1:{port}", "--pythonpath", Path(__file__).parents[2]),
             "wsgi:app",

@@ -34,6 +34,7 @@ def table(client, recording, name):
     )
 
 
+@pytest.mark.afresh
 def test_analyze_writes_the_frame_table_and_repeats_itself(trained, tmp_path):
     frames = list(draw_frames([("neutral", 1), ("happiness", 3)], seed=2))
     frames[20:25] = [np.full_like(frames[0], 128)] * 5

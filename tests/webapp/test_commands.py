@@ -13,6 +13,7 @@ def test_show_gives_the_categories_and_the_map(trained):
     assert "happiness" in trained.run("show", "p01").stdout
 
 
+@pytest.mark.afresh
 def test_the_same_seed_gives_the_same_tree_and_map(trained):
     first = trained.json("show", "p01")
     trained.run("train", "p01", "--accept-suggestions", "--seed", "1")
