@@ -13,7 +13,7 @@ run: .venv/.app
 
 # Each process starts on its own stretch of the tests, so few fixtures are built twice, and takes
 # over half of another's when it runs out. ARGS="-n 0" runs them in one process.
-PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist worksteal
+PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist worksteal --durations 15
 
 test: .venv/.dev
 	$(PYTEST) $(ARGS)

@@ -1,5 +1,6 @@
 """How tests are set up, marked and reported. The shared fixtures are in tests/fixtures."""
 
+import gc
 import os
 
 import pytest
@@ -41,6 +42,19 @@ def pytest_configure():
     # Work done in a test's own process must be rounded as a command rounds it.
     limit_thread_pools()
     threadpool_limits(1)  # NumPy is imported already
+    # Processes started from here keep freed memory, since glibc's default costs page faults.
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 * 2**20))
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(128 * 2**20))
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Run one process more than there are cores, since tests also wait."""
+    return (yield) + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()  # each PNG figure ends with a collection, which would search every module
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects

@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 OUR_SERVERS = ("http://127.0.0.1:", "http://lab.test:")  # the second is mapped to the first
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+NO_GPU = "--disable-gpu"  # or it emulates one, which is slower than drawing without
 
 expect.set_options(timeout=240_000)  # only to keep a broken test from hanging
 
@@ -19,7 +20,7 @@ def launch():
         pytest.skip("Chromium is neither on the PATH nor named by FEMAP_TEST_CHROMIUM")
     with sync_playwright() as playwright:
         yield lambda *flags: playwright.chromium.launch(
-            executable_path=chromium, args=[*QUIET, *flags]
+            executable_path=chromium, args=[*QUIET, NO_GPU, *flags]
         )
 
 

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from functools import cache
 from pathlib import Path
 
 from sqlalchemy import NullPool, create_engine, text
@@ -18,7 +19,7 @@ GUNICORN = str(Path(FEMAP).with_name("gunicorn"))
 PASSWORD = "correct horse"
 
 
-def wait_for(condition, seconds=180, pause=0.05):
+def wait_for(condition, seconds=180, pause=0.1):
     """The first true value of `condition`. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -41,6 +42,12 @@ def kill(*pids):
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
+
+
+@cache
+def _engine(url):
+    """Kept because tests poll, but with no connection, which would hold the database open."""
+    return create_engine(url, poolclass=NullPool)
 
 
 class Installation:
@@ -69,7 +76,7 @@ class Installation:
         return f"sqlite:///{self.data / 'femap.sqlite'}?timeout=30"
 
     def transaction(self):
-        return create_engine(self.database_url, poolclass=NullPool).begin()
+        return _engine(self.database_url).begin()
 
     def sql(self, statement, **values):
         with self.transaction() as connection:

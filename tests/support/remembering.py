@@ -9,7 +9,7 @@ import os
 import pickle
 import sys
 import threading
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ AFRESH = "TESTS_COMPUTE_AFRESH"
 
 
 def install():
-    """Wrap the steps in this process. Compiled templates are shared too."""
+    """Wrap the steps in this process. Compiled templates and password hashes are kept too."""
     from jinja2 import FileSystemBytecodeCache
 
     from engine.drawing.videos import write_video
@@ -34,6 +34,7 @@ def install():
     FaceReader.batches_in_frame = _remembered_reading(FaceReader.batches_in_frame)
     _replace(write_video, _remembered_drawing(write_video))
     _replace(fit_pca, _remembered_pca(fit_pca))
+    hashlib.scrypt = cache(hashlib.scrypt)
     App.jinja_options = App.jinja_options | {
         "bytecode_cache": FileSystemBytecodeCache(os.environ[FOLDER])
     }
@@ -71,7 +72,7 @@ def _remembered_reading(read):
             yield from read(reader, progress)
             return
         options = vars(reader) | {"_path": Path(reader._path).suffix}
-        place = _place(read, checksum, *options.values())
+        place = _place(read, type(reader), checksum, *options.values())
         if place.exists():
             batches, found = pickle.loads(place.read_bytes())
             vars(reader).update(found)

@@ -118,10 +118,6 @@ def test_erasure_during_a_job_leaves_no_trace(studied, long_video):
 
     # The worker lets go of the job, and lives to do the next one.
     studied.run("demo", "--queue")
-    wait_for(
-        lambda: any(
-            job["kind"] == "read" and job["state"] == "done" for job in studied.json("jobs")
-        )
-    )
+    wait_for(lambda: studied.sql("SELECT 1 FROM job WHERE kind = 'read' AND state = 'done'"))
     assert not subject_folder.exists()
     assert "Traceback" not in studied.log.read_text()

@@ -1,7 +1,7 @@
 import pytest
 
 from engine.labels import BASIC_LABELS
-from tests.support.installation import wait_for
+from tests.support.visitor import wait_until_idle
 
 
 def test_show_gives_the_categories_and_the_map(trained):
@@ -81,7 +81,7 @@ def test_queued_work_is_done_by_the_workers_in_order(installation):
     installation.run("train", "demo", "--accept-suggestions", "--queue")
     assert {job["state"] for job in installation.json("jobs")} == {"queued"}
     installation.work()
-    wait_for(lambda: {job["state"] for job in installation.json("jobs")} <= {"done", "failed"})
+    wait_until_idle(installation)
     assert {label for row in installation.json("show", "demo")["map"] for label in row} == set(
         BASIC_LABELS
     )

@@ -13,6 +13,7 @@ from tests.conftest import on_both
 from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.database import db, migrate
+from webapp.exports.contents import export_of
 from webapp.imports.storing import add_recording
 from webapp.markers.models import Marker, MarkerTable
 from webapp.markers.reports import tables_of
@@ -65,8 +66,12 @@ def exported(client, study, name):
     return pd.read_csv(archive.open(name)) if name.endswith("csv") else archive.read(name).decode()
 
 
-def placed(client, study):
-    rows = exported(client, study, "markers.csv")[["recording", "name", "start_s", "end_s"]]
+def placed(study):
+    """The rows of the export's `markers.csv`, without waiting for its figures."""
+    db.session.commit()
+    with export_of(study.id, with_faces=False) as export:
+        table = io.BytesIO(b"".join(dict(export.files)["markers.csv"]))
+    rows = pd.read_csv(table)[["recording", "name", "start_s", "end_s"]]
     return list(rows.itertuples(index=False, name=None))
 
 
@@ -100,10 +105,10 @@ def test_rows_that_do_not_fit(ada, p01, add, visit_video, short_video):
         error = send(ada, url, f"good,0,1\n{row}").json["error"]
         assert error.startswith("Row 3: ") and cause in error
     assert "2 markers on 2 recordings" in send(ada, f"{url}/preview", "a,0,1").json["html"]
-    assert placed(ada, study) == []
+    assert placed(study) == []
 
     send(ada, url, "early,0,1\nlong,1,5\nlate,4,5\n")
-    assert placed(ada, study) == [
+    assert placed(study) == [
         ("visit.mp4", "early", 0, 1),
         ("visit.mp4", "long", 1, 5),
         ("visit.mp4", "late", 4, 5),
@@ -128,13 +133,13 @@ def test_files_of_one_name_are_told_apart(trained, ada, p01, visit_video, short_
         return list(pd.read_csv(io.StringIO(frames)).recording.unique())
 
     assert analyze("day1/video.mp4") == ["video.mp4"]
-    assert [row[:2] for row in placed(ada, p01.study)] == [
+    assert [row[:2] for row in placed(p01.study)] == [
         ("video.mp4", "one"),
         ("video.mp4", "both"),
     ]
     names = ["day1/video.mp4", "day2/video.mp4"]
     assert analyze(*names) == names
-    assert [row[:2] for row in placed(ada, p01.study)] == [
+    assert [row[:2] for row in placed(p01.study)] == [
         (names[0], "one"),
         (names[0], "both"),
         (names[1], "two"),
@@ -158,13 +163,13 @@ def test_the_browser_replaces_only_what_it_is_told_to(lab, ada, p01, add, short_
     send(eddy, url, "other,0,1", replaces="/add")
     send(eddy, url, "film,0.5,1\nunseen,1,2", "fixed.csv", replaces=first)
     assert "just been replaced" in send(ada, url, "film,0,2", replaces=first).json["error"]
-    assert placed(ada, study) == [("a.mp4", "other", 0, 1), ("a.mp4", "film", 0.5, 1)]
+    assert placed(study) == [("a.mp4", "other", 0, 1), ("a.mp4", "film", 0.5, 1)]
     assert [table.name for table in tables_of(study)] == ["markers.csv (2)", "fixed.csv"]
 
     unseen = db.session.scalar(select(Marker.id).filter_by(name="unseen"))
     ada.post(f"/recordings/{recording.id}/markers/{unseen}")
     ada.post(f"/marker-tables/{tables_of(study)[0].id}/remove")
-    assert placed(ada, study) == [("a.mp4", "film", 0.5, 1), ("a.mp4", "unseen", 1, 2)]
+    assert placed(study) == [("a.mp4", "film", 0.5, 1), ("a.mp4", "unseen", 1, 2)]
 
 
 @pytest.mark.parametrize("kind", ["marker", "reference"])
@@ -177,7 +182,7 @@ def test_a_recordings_own_table_is_replaced_only_when_asked(ada, p01, add, short
     assert "Row 2: " in ada.get("/jobs").text  # was cut short
     first = tables_of(p01.study)[0].id if kind == "marker" else "markers.csv"
     send(ada, url, "fear,0.5,1", "fixed.csv", replaces=first)
-    assert placed(ada, p01.study) == [("a.mp4", "fear", 0.5, 1), ("a.mp4", "anger", 1, 2)]
+    assert placed(p01.study) == [("a.mp4", "fear", 0.5, 1), ("a.mp4", "anger", 1, 2)]
 
 
 def test_the_command_says_what_went(trained, ada, p01, add, short_video, visit_video):
@@ -197,7 +202,7 @@ def test_the_command_says_what_went(trained, ada, p01, add, short_video, visit_v
         "Removed “m.csv” (film)" in trained.run("markers", "My study", "--remove", "m.csv").stdout
     )
     assert "“o.csv”" in trained.run("markers", "My study", "--remove", "m.csv", ok=False).stderr
-    assert placed(ada, p01.study) == [("a.mp4", "film", 1, 2), ("b.mp4", "song", 0, 2)]
+    assert placed(p01.study) == [("a.mp4", "film", 1, 2), ("b.mp4", "song", 0, 2)]
 
 
 @on_both
@@ -266,11 +271,11 @@ def test_markers_that_the_first_release_stored_stay_put(trained, ada, p01, add, 
 
     add(short_video, "later.mp4")
     before = [(recording.name, name, 0.3, 1.1) for name in ("fear", "film", "own")]
-    assert placed(ada, study) == before
+    assert placed(study) == before
     assert "1 marker on 1 recording" in results(ada, study)
     (table,) = tables_of(study)
     send(ada, f"/studies/{study.id}/markers", "film,1,2", replaces=table.id)
-    assert placed(ada, study) == [before[0], before[2], ("later.mp4", "film", 1, 2)]
+    assert placed(study) == [before[0], before[2], ("later.mp4", "film", 1, 2)]
 
 
 @on_both
@@ -282,7 +287,7 @@ def test_events_come_back_as_the_library_reads_them(ada, p01, add, visit_video, 
     send_text(ada, p01.study, {path.name: path.read_text()})
     pd.testing.assert_frame_equal(events_of([recording])[recording.id], read_events(path))
     marks = [("early", 0, 0.5), ("flash", 1.2, 3.2), ("event", 4, 4.1)]
-    assert [row[1:] for row in placed(ada, p01.study)] == marks
+    assert [row[1:] for row in placed(p01.study)] == marks
 
 
 def test_a_files_name_or_an_option_narrows_it(trained, ada, p01, add, short_video, visit_video):
@@ -355,7 +360,7 @@ def test_an_offset_moves_the_tables_markers_everywhere(trained, ada, p01, add, v
     send(
         ada, f"/studies/{study.id}/markers", "film,1000.25,1002.25", replaces=tables_of(study)[0].id
     )
-    assert placed(ada, study) == [("visit.mp4", "own", 0, 1), ("visit.mp4", "film", 3, 5)]
+    assert placed(study) == [("visit.mp4", "own", 0, 1), ("visit.mp4", "film", 3, 5)]
     frames = exported(ada, study, "frames.csv")
     assert frames[frames.stimulus == "film"].time_s.agg(["min", "max"]).tolist() == [3, 4.9]
     ada.post(url, offset="")
