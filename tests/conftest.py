@@ -23,7 +23,7 @@ MARKED_BY_FIXTURE = {
     "slow": {"installation", "trained_data", "release", "postgresql", "test_data", "open_page"},
     "browser": {"open_page"},
     # A patch is no part of a checksum, and tests step in while these videos are being read.
-    "afresh": {"monkeypatch", "clips", "long_video"},
+    "afresh": {"monkeypatch", "clip", "long_video"},
 }
 """A test gets the mark if it uses one of the fixtures, directly or through another."""
 

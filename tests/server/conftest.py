@@ -6,13 +6,14 @@ from tests.support.visitor import Visitor
 
 
 @pytest.fixture(scope="session")
-def clips(tmp_path_factory):
-    """Different videos of the calibrated person, each long enough to be caught while it is read."""
-    folder = tmp_path_factory.mktemp("clips")
-    frames = list(draw_frames([("neutral", 1), ("happiness", 1)], seed=4)) * 20
-    for number in range(3):
-        write_mp4(folder / f"clip-{number}.mp4", enumerate(frames[number:]), (320, 240), 10, 26)
-    return sorted(folder.iterdir())
+def clip(made_once):
+    """A video of the calibrated person, long enough to be caught while it is read."""
+
+    def make(folder):
+        frames = list(draw_frames([("neutral", 1), ("happiness", 1)], seed=4)) * 20
+        write_mp4(folder / "clip.mp4", enumerate(frames), (320, 240), 10, 26)
+
+    return made_once("clip", make) / "clip.mp4"
 
 
 @pytest.fixture

@@ -19,8 +19,6 @@ from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
 from webapp.workers.runner import run_job
 
-pytestmark = pytest.mark.afresh
-
 
 @pytest.fixture(scope="module")
 def films(tmp_path_factory):

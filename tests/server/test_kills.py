@@ -46,7 +46,7 @@ def labels(installation):
 
 
 @on_both
-def test_every_step_survives_a_killed_worker_and_a_killed_server(trained, ada, p01, clips):
+def test_every_step_survives_a_killed_worker_and_a_killed_server(trained, ada, p01, clip):
     before, trees = labels(trained), count(trained, "tree")
     with faces_withheld(trained, "fear.mp4"):  # or it may end before the kill does
         ada.do(f"/subjects/{p01}/categories", preset="default", seed=0)
@@ -55,7 +55,7 @@ def test_every_step_survives_a_killed_worker_and_a_killed_server(trained, ada, p
     assert reaches(trained, "categories", "done").attempts == 3
     assert (labels(trained), count(trained, "tree")) == (before, trees + 1)
 
-    recording = ada.upload(p01, clips[0])
+    recording = ada.upload(p01, clip)
     kill_twice(trained, "read")
     trained.serve()
     reaches(trained, "analyse", "done")
@@ -63,7 +63,7 @@ def test_every_step_survives_a_killed_worker_and_a_killed_server(trained, ada, p
     assert trained.sql("SELECT faces FROM recording WHERE id = :id", id=recording) == [(400,)]
 
     # These two are over in a moment, unless they have to wait.
-    with faces_withheld(trained, clips[0].name):
+    with faces_withheld(trained, clip.name):
         with faces_withheld(trained, "fear.mp4"):
             ada.do(f"/subjects/{p01}/femap")
             kill_twice(trained, "train", when=running)
@@ -78,8 +78,8 @@ def test_every_step_survives_a_killed_worker_and_a_killed_server(trained, ada, p
 
 
 @on_both
-def test_a_job_that_always_kills_its_worker_fails_after_three_tries(trained, ada, p01, clips):
-    ada.upload(p01, clips[0])
+def test_a_job_that_always_kills_its_worker_fails_after_three_tries(trained, ada, p01, clip):
+    ada.upload(p01, clip)
     for attempt in (1, 2, 3):
         computing(trained, "read", attempt)
         kill_workers(trained)
@@ -93,8 +93,8 @@ def test_a_job_that_always_kills_its_worker_fails_after_three_tries(trained, ada
     assert_sound(trained, ada)
 
 
-def test_a_job_resumes_within_a_minute_of_the_restart(trained, ada, p01, clips):
-    ada.upload(p01, clips[0])
+def test_a_job_resumes_within_a_minute_of_the_restart(trained, ada, p01, clip):
+    ada.upload(p01, clip)
     computing(trained, "read")
     trained.stop()
     trained.serve()

@@ -82,8 +82,8 @@ def test_a_task_delivered_again_and_again_runs_once(trained, visit_video):
 
 
 @on_server
-def test_a_job_outlives_a_restart_of_postgresql(trained, postgresql, ada, p01, clips):
-    recording = ada.upload(p01, clips[0])
+def test_a_job_outlives_a_restart_of_postgresql(trained, postgresql, ada, p01, clip):
+    recording = ada.upload(p01, clip)
     computing(trained, "read")
     wait_for(lambda: latest(trained, "read").progress)
     age_heartbeats(trained)  # as after a long absence
@@ -104,8 +104,8 @@ def test_a_job_outlives_a_restart_of_postgresql(trained, postgresql, ada, p01, c
 
 
 @on_server
-def test_a_job_that_is_cut_off_while_it_stores_is_done_again(trained, ada, p01, clips):
-    ada.upload(p01, clips[0])
+def test_a_job_that_is_cut_off_while_it_stores_is_done_again(trained, ada, p01, clip):
+    ada.upload(p01, clip)
     computing(trained, "read")
     with trained.transaction() as other:
         other.exec_driver_sql("UPDATE subject SET revision = revision")

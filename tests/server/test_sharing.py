@@ -89,8 +89,8 @@ def test_a_recording_is_deleted_during_training(trained, ada, p01):
 
 
 @on_server
-def test_a_recording_is_deleted_just_as_its_reading_is_stored(trained, ada, p01, clips):
-    recording = ada.upload(p01, clips[0])
+def test_a_recording_is_deleted_just_as_its_reading_is_stored(trained, ada, p01, clip):
+    recording = ada.upload(p01, clip)
     computing(trained, "read")
     with trained.transaction() as remover:
         remover.exec_driver_sql("UPDATE subject SET revision = revision")
@@ -159,6 +159,7 @@ def test_single_workers_share_a_batch_and_agree_with_one_process(
     rows = [f"p01,{path},{shows},{pattern}" for path, shows, pattern in calibration_videos]
     manifest = installation.folder / "manifest.csv"
     manifest.write_text("\n".join(["subject,file,expression,pattern", *rows]))
+    installation.fork_server = None  # an import may start threads, which must keep to the core too
     workers = [installation.work("--single") for _ in range(2)]  # they also race to migrate
     installation.run("import", manifest, "--queue")
     installation.run("train", "p01", "--accept-suggestions", "--queue")

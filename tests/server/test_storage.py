@@ -47,16 +47,16 @@ def small_disk(installation):
 
 
 @on_both
-def test_the_disk_fills(small_disk, trained, ada, p01, clips):
-    plenty, data = 10**9, clips[0].read_bytes()
-    url = ada.begin(p01, clips[0].name, len(data)).json["url"]
+def test_the_disk_fills(small_disk, trained, ada, p01, clip):
+    plenty, data = 10**9, clip.read_bytes()
+    url = ada.begin(p01, clip.name, len(data)).json["url"]
     ada.request("PUT", f"{url}?offset=0", data[:1000])
     small_disk(10**7)
     assert "too full" in ada.request("PUT", f"{url}?offset=1000", data[1000:]).json["error"]
     assert "too full" in ada.begin(p01, "other.mp4", 1000).json["error"]
 
     small_disk(plenty)
-    ada.upload(p01, clips[0])
+    ada.upload(p01, clip)
     computing(trained, "read")
     small_disk(7 * 10**5)  # less than its faces need
     job = reaches(trained, "read", "failed")
