@@ -1,13 +1,20 @@
 import os
+import re
 import shutil
 from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 OUR_SERVERS = ("http://127.0.0.1:", "http://lab.test:")  # the second is mapped to the first
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-NO_GPU = "--disable-gpu"  # or it emulates one, which is slower than drawing without
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # or it emulates one, slowly
+# The address bar is made of web pages, which cost each window more than most of ours do.
+UNUSED_FEATURES = (
+    "InitialWebUI,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,WebUIOmniboxAimPopup,"
+    "WebUIOmniboxFullPopup,WebUIOmniboxPopup,WebUIReloadButton"
+)
 
 expect.set_options(timeout=240_000)  # only to keep a broken test from hanging
 
@@ -19,9 +26,17 @@ def launch():
     if not chromium:
         pytest.skip("Chromium is neither on the PATH nor named by FEMAP_TEST_CHROMIUM")
     with sync_playwright() as playwright:
-        yield lambda *flags: playwright.chromium.launch(
-            executable_path=chromium, args=[*QUIET, NO_GPU, *flags]
-        )
+
+        def launch(*flags):
+            return playwright.chromium.launch(
+                executable_path=chromium, args=[*QUIET, *NO_GPU, *flags]
+            )
+
+        # Only the last such flag counts, so ours must repeat Playwright's.
+        with closing(launch()) as plain:
+            command = plain.new_browser_cdp_session().send("SystemInfo.getInfo")["commandLine"]
+        disabled = [*re.findall(r"--disable-features=(\S+)", command), UNUSED_FEATURES]
+        yield partial(launch, f"--disable-features={','.join(disabled)}")
 
 
 @pytest.fixture(scope="session")
