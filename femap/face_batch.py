@@ -9,10 +9,10 @@ import numpy as np
 
 from engine import archive
 from engine.face import compression
-from engine.face.faces import Faces
-from engine.types import Arrays, IntArray
+from engine.face.faces import READABLE, USABLE, Faces
+from engine.types import Arrays, BoolArray, IntArray
 
-_PLAIN = ("ticks", "frame_points", "pose", "widths", "usable")
+_PLAIN = ("ticks", "frame_points", "pose", "widths", "usable", "readable")
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,11 @@ class FaceBatch:
 
     def faces(self, places: IntArray) -> Faces:
         """Unpack faces, without their portraits."""
+        arrays = self.arrays
+        if "readable" not in arrays:
+            arrays = arrays | {"readable": _readable_in_old_batch(arrays)}
         return Faces(
-            **{name: self.arrays[name][places] for name in _PLAIN},
+            **{name: arrays[name][places] for name in _PLAIN},
             images=compression.unpack_images(self.jpegs(places)),
             points=compression.unpack_points(self.arrays["point_steps"], len(self.ticks))[places],
             portraits=np.zeros(len(places), "S1"),
@@ -55,6 +58,13 @@ class FaceBatch:
     def portraits(self, places: IntArray) -> list[bytes]:
         """The portraits, as JPEGs."""
         return compression.unpack_portraits(_split(archive.part("portraits", self.arrays)), places)
+
+
+def _readable_in_old_batch(arrays: Arrays) -> BoolArray:
+    """Infer `readable`, which release 0.2.0 did not store, as that release did."""
+    angles = np.abs(arrays["pose"][:, :2])
+    covered = ~arrays["usable"] & (angles <= USABLE).all(axis=1)
+    return ~covered & (angles <= READABLE).all(axis=1)
 
 
 def _joined(pieces: Sequence[bytes]) -> Arrays:

@@ -55,7 +55,8 @@ def random_faces(count):
     points = random.uniform(0, WIDTH, (count, 468, 3)).astype(np.float32)
     unused, ones = np.zeros(count), np.ones(count)
     pose = random.uniform(-20, 20, (count, 3))
-    return Faces(np.arange(count), images, points, unused, unused, pose, 100 * ones, ones > 0)
+    seen = ones > 0
+    return Faces(np.arange(count), images, points, unused, unused, pose, 100 * ones, seen, seen)
 
 
 def features():
@@ -126,6 +127,7 @@ def measures():
         centres=np.zeros((3, 2)),
         frame_sizes=np.ones((3, 2), int),
         mouth_seen=faces.usable,
+        confidence=np.ones(3),
     )
     found = Measurements.of(read, faces.ticks / 10, faces.ticks)
     measured = {name: x for name, x in found.to_arrays().items() if x.dtype == np.float16}

@@ -14,6 +14,8 @@ from engine.types import BoolArray, FloatArray, ImageArray, IntArray
 MESH_POINTS = 468
 SWARM_POINTS = (105, 107, 336, 334, 159, 145, 386, 374, 61, 291, 0, 17, 13, 14)
 """The mesh points that stand in for the guided swarms' painted markers: brows, lids and lips."""
+USABLE, READABLE = (35, 30), (55, 40)
+"""The largest yaw and pitch, in degrees, at which a face is trained on, and at which it is read."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Faces(ByTick):
         pose: (n, 3) yaw, pitch and roll in degrees.
         widths: (n,) the face's width in the source's pixels.
         usable: (n,) False where the face is turned away or covered, and so unfit for training.
+        readable: (n,) False where it is covered or turned beyond `READABLE`: an `obscured` row.
     """
 
     images: ImageArray
@@ -38,6 +41,7 @@ class Faces(ByTick):
     pose: FloatArray
     widths: FloatArray
     usable: BoolArray
+    readable: BoolArray
 
     def portrait(self, i: int) -> bytes:
         # NumPy strips trailing zero bytes, which is safe because a JPEG ends in a marker.
@@ -54,6 +58,7 @@ class FacesInFrame(Faces):
         centres: (n, 2) the middle of the mesh, in the upright frame's pixels.
         frame_sizes: (n, 2) that frame's width and height.
         mouth_seen: (n,) False where the mouth is covered or outside the frame.
+        confidence: (n,) 0 to 1: how far the face can be trusted, by size, angle, sharpness and fit.
     """
 
     irises: FloatArray
@@ -61,6 +66,7 @@ class FacesInFrame(Faces):
     centres: FloatArray
     frame_sizes: IntArray
     mouth_seen: BoolArray
+    confidence: FloatArray
 
     @classmethod
     def none(cls) -> "FacesInFrame":
@@ -76,11 +82,13 @@ class FacesInFrame(Faces):
             pose=empty(3),
             widths=empty(),
             usable=empty(dtype=bool),
+            readable=empty(dtype=bool),
             irises=empty(2, 2),
             to_frame=empty(2, 3),
             centres=empty(2),
             frame_sizes=empty(2, dtype=np.int32),
             mouth_seen=empty(dtype=bool),
+            confidence=empty(),
         )
 
     @property

@@ -8,9 +8,10 @@ import numpy as np
 
 from engine.face.alignment import EXPRESSION_WINDOW, Alignment
 from engine.face.appearance import signature
+from engine.face.confidence import confidence
 from engine.face.detector import Detector, tiles
 from engine.face.eyelids import EyeCache, Eyelids
-from engine.face.faces import SWARM_POINTS, FacesInFrame
+from engine.face.faces import READABLE, SWARM_POINTS, USABLE, FacesInFrame
 from engine.face.mesh import Mesh, MeshFitter
 from engine.face.mouth import Mouth
 from engine.face.picture import Picture, Region
@@ -21,8 +22,7 @@ from engine.types import FloatArray, ImageArray
 MAX_FACES = 12
 """In a crowd, only this many of the most confident detections are fitted."""
 _BACKGROUND = 0.25  # of the widest first face: smaller ones are not looked for
-MAX_YAW = 35
-MAX_PITCH = 30
+MAX_YAW, MAX_PITCH = USABLE
 _MIN_CLEAR_LOGIT = 11
 """The mesh's face logit exceeds this even for dim or blurred faces, but rarely for covered ones."""
 
@@ -57,11 +57,15 @@ class Detection:
         return self.mesh.logit >= _MIN_CLEAR_LOGIT
 
     @property
+    def readable(self) -> bool:
+        """Whether the face is uncovered, and turned no further than its expression can be read."""
+        in_view = self.in_frame and self.clear and not self.covered
+        return in_view and bool((np.abs(self.facing) <= READABLE).all())
+
+    @property
     def usable(self) -> bool:
         """Whether the face shows its expression well enough to be trained on."""
-        yaw, pitch = np.abs(self.facing).tolist()
-        in_view = self.in_frame and self.clear and not self.covered
-        return in_view and yaw <= MAX_YAW and pitch <= MAX_PITCH
+        return self.readable and bool((np.abs(self.facing) <= USABLE).all())
 
 
 class FaceFinder:
@@ -135,11 +139,13 @@ class FaceFinder:
             pose=np.array([alignment.pose], np.float32),
             widths=np.array([alignment.width], np.float32),
             usable=np.array([face.usable]),
+            readable=np.array([face.readable]),
             irises=np.array([alignment.place(irises, EXPRESSION_WINDOW)[:, :2]], np.float32),
             to_frame=np.array([to_frame], np.float32),
             centres=np.array([face.region[:2]], np.float32),
             frame_sizes=np.array([(width, height)], np.int32),
             mouth_seen=np.array([mouth_in_frame and not face.covered]),
+            confidence=np.array([confidence(grey, alignment, face.mesh.logit)], np.float32),
         )
 
 

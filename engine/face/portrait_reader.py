@@ -34,6 +34,7 @@ def read_portraits(
         picture = Picture(decode(jpeg))
         if face := finder.look_at(picture, face.region if face else _FACE, detected=not face):
             measured = finder.measure(picture, face, tick, eyes)
-            found.append(replace(measured, portraits=np.array([jpeg]), usable=np.array([True])))
+            yes = np.array([True])
+            found.append(replace(measured, portraits=np.array([jpeg]), usable=yes, readable=yes))
             signatures.append(face.appearance)
     return FacesInFrame.concatenate(found), signatures

@@ -8,7 +8,6 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.face.faces import Faces
-from engine.face.finder import MAX_PITCH, MAX_YAW
 from engine.features.geometry import eye_opening
 from engine.features.space import CHUNK
 from engine.model.features import BESIDE_VECTORS, Features, smooth
@@ -16,12 +15,10 @@ from engine.model.recognisers import Recognisers
 from engine.predictions import METHODS, Predictions
 from engine.runs import runs_of
 from engine.swarm import Flight
-from engine.types import BoolArray, FloatArray, IntArray
+from engine.types import FloatArray, IntArray
 
 State = dict[str, int | str]
 
-READABLE = (55, 40)
-"""The largest yaw and pitch, in degrees, at which a face gets a label."""
 MAX_VALUE = 1e6
 MAX_COUNT = 2**31
 
@@ -136,11 +133,5 @@ class Analyser:
             unfamiliar=unfamiliar,
             eyes_shut=eye_opening(faces.points) < model.shut_below,
             intensities=intensities,
-            obscured=_obscured(faces),
+            obscured=~faces.readable,
         )
-
-
-def _obscured(faces: Faces) -> BoolArray:
-    angles = np.abs(faces.pose[:, :2])
-    covered = ~faces.usable & (angles <= (MAX_YAW, MAX_PITCH)).all(axis=1)
-    return covered | (angles > READABLE).any(axis=1)

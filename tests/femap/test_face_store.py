@@ -19,7 +19,7 @@ def faces_at(ticks, seed=0):
     points = np.random.default_rng(seed).normal(50, 30, (len(ticks), 468, 3)).astype(np.float32)
     images = np.broadcast_to(5 * ticks[:, None, None], (len(ticks), 104, 96)).astype(np.uint8)
     portraits = np.array([encode(np.full((208, 176, 3), 5 * tick, np.uint8)) for tick in ticks])
-    return Faces(ticks, images, points, ticks, portraits, ticks, ticks, ticks % 4 != 0)
+    return Faces(ticks, images, points, ticks, portraits, ticks, ticks, ticks % 4 != 0, ticks >= 0)
 
 
 def shown(image):

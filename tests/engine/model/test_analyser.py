@@ -90,11 +90,10 @@ def test_lids_that_meet_are_shut(learnt, drawn_visit):
     assert Analyser(learnt[1]).feed(faces).eyes_shut.tolist() == [False, True]
 
 
-def test_a_face_that_is_turned_too_far_or_covered_is_obscured(learnt, drawn_visit):
-    faces = drawn_visit["neutral"].take([0] * 5)
-    faces.pose[:, :2] = [(0, 0), (0, 0), (50, 0), (-60, 0), (0, 45)]
-    faces.usable[1:] = False
-    assert Analyser(learnt[1]).feed(faces).obscured.tolist() == [False, True, False, True, True]
+def test_a_face_is_obscured_if_it_is_not_readable(learnt, drawn_visit):
+    faces = drawn_visit["neutral"].take([0] * 3)
+    faces.usable[1:] = faces.readable[2:] = False
+    assert Analyser(learnt[1]).feed(faces).obscured.tolist() == [False, False, True]
 
 
 def test_a_model_needs_no_neutral(learnt, drawn, drawn_visit):
