@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from engine.face import compression
 from engine.face.faces import Faces
 from engine.face.portraits import decode, encode
 from engine.face.reader import FaceReader
+from femap.face_batch import FaceBatch
 from femap.face_store import DamagedFaces, FaceStore
 
 TICKS = np.array([3, 4, 5, 9, 10, 11, 12, 30, 31, 40], np.int32)
@@ -95,3 +98,12 @@ def test_a_missing_batch_is_no_stretch_without_a_face(store, number):
     finally:
         away.rename(path)
     assert len(stored.take(np.arange(len(stored)))) == len(stored)
+
+
+def test_a_batch_from_before_readable_was_stored_infers_it():
+    pose = np.array([(0, 0, 0), (0, 0, 0), (50, 0, 0), (60, 0, 0)])
+    faces = replace(faces_at(TICKS[:4]), pose=pose, usable=np.arange(4) == 0)
+    arrays = FaceBatch.of(faces).arrays
+    assert FaceBatch(arrays).faces(np.arange(4)).readable.all()
+    del arrays["readable"]
+    assert FaceBatch(arrays).faces(np.arange(4)).readable.tolist() == [True, False, True, False]
