@@ -56,13 +56,13 @@ class Detector:
     def __init__(self, path: Path) -> None:
         self._network = load_network(path, ("regressors", "classificators"))
 
-    def detect(self, picture: Picture, windows: Iterable[Region]) -> list[Region]:
-        """One region for each likely face in the windows, eyes level, the most confident first."""
+    def detect(self, picture: Picture, windows: Iterable[Region]) -> dict[Region, float]:
+        """Each likely face's region, eyes level, with its logit. The most confident comes first."""
         found = [hit for window in windows for hit in self._detect_in(picture, window)]
-        regions: list[Region] = []
-        for _, region in sorted(found, reverse=True):
+        regions: dict[Region, float] = {}
+        for logit, region in sorted(found, reverse=True):
             if not any(region.is_near(kept) for kept in regions):
-                regions.append(region)
+                regions[region] = logit
         return regions
 
     def _detect_in(self, picture: Picture, window: Region) -> list[tuple[float, Region]]:

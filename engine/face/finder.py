@@ -1,7 +1,9 @@
 """Detecting and measuring the faces in one frame, and finding which way is up."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -23,13 +25,20 @@ MAX_FACES = 12
 """In a crowd, only this many of the most confident detections are fitted."""
 _BACKGROUND = 0.25  # of the widest first face: smaller ones are not looked for
 MAX_YAW, MAX_PITCH = USABLE
-_MIN_CLEAR_LOGIT = 11
-"""The mesh's face logit exceeds this even for dim or blurred faces, but rarely for covered ones."""
+_MIN_EVIDENCE, _DETECTOR_WEIGHT = 11, 6
+"""A face is clear if the mesh's logit and the detector's, times this weight, add up to the first.
+
+The mesh alone doubts dark, small and blurred faces, but a thing that is no face seldom fools both.
+"""
+_FOLLOWED_LOGIT = 1.5  # stands in for the detector's, where the face was a frame ago
+_MIN_READABLE_LOGIT = 3  # of the mesh: below it the points are a guess
 
 _MOUTH = [61, 291, 0, 17]
 
 _MAX_TILT = 65  # degrees; a smaller roll is taken for a leaning head, not a turned camera
 _ORIENTATION_SWEEP_EVERY = 20  # frames between searches for small faces
+_MIN_LOGIT_TO_TURN, _SURELY_UPRIGHT = 11, 16
+"""The mesh can fit a face on its head too, but seldom with a logit above the first of these."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Detection:
     mouth: Mouth
     in_frame: bool  # brows, eyes and lips are all inside the frame
     covered: bool  # the mouth is hidden
+    detector_logit: float = _FOLLOWED_LOGIT
 
     @property
     def region(self) -> Region:
@@ -54,12 +64,14 @@ class Detection:
 
     @property
     def clear(self) -> bool:
-        return self.mesh.logit >= _MIN_CLEAR_LOGIT
+        """Whether this is surely a face, though it may be covered or turned."""
+        return self.mesh.logit + _DETECTOR_WEIGHT * self.detector_logit >= _MIN_EVIDENCE
 
     @property
     def readable(self) -> bool:
         """Whether the face is uncovered, and turned no further than its expression can be read."""
-        in_view = self.in_frame and self.clear and not self.covered
+        fits = self.clear and self.mesh.logit >= _MIN_READABLE_LOGIT
+        in_view = fits and self.in_frame and not self.covered
         return in_view and bool((np.abs(self.facing) <= READABLE).all())
 
     @property
@@ -75,6 +87,8 @@ class FaceFinder:
         self._detector = Detector(weights.detector)
         self._mesh_fitter = MeshFitter(weights.mesh)
         self._eyelids = Eyelids(weights.iris)
+        # Finding which way is up and then the subject would search each picture twice.
+        self._first: WeakKeyDictionary[Picture, tuple[bool, list[Detection]]] = WeakKeyDictionary()
 
     def look_at(
         self, picture: Picture, region: Region, *, detected: bool = False
@@ -86,7 +100,7 @@ class FaceFinder:
         alignment = Alignment.fit(mesh.points)
         moving = mesh.points[SWARM_POINTS, :2]
         in_frame = bool(((moving >= 0) & (moving <= (picture.width, picture.height))).all())
-        mouth = Mouth.measure(picture, mesh.points)
+        mouth = Mouth.measure(mesh.lip_features)
         return Detection(
             mesh, alignment, signature(picture, alignment), mouth, in_frame, mouth.hidden
         )
@@ -97,24 +111,33 @@ class FaceFinder:
         """Every face in the windows but those at `besides`, from left to right."""
         taken = list(besides)
         found = []
-        for region in self._detector.detect(picture, windows)[:MAX_FACES]:
+        for region, logit in islice(self._detector.detect(picture, windows).items(), MAX_FACES):
             if any(region.is_near(other) for other in taken):
                 continue
             face = self.look_at(picture, region, detected=True)
             if face and not any(face.region.is_near(other) for other in taken):
                 taken.append(face.region)
-                found.append(face)
+                found.append(replace(face, detector_logit=logit))
         return sorted(found, key=lambda face: face.region.x)
 
     def first_faces(self, picture: Picture, *, sweep: bool) -> list[Detection]:
-        """Every face, or none if none is clear. Unless `sweep`, small ones need a large one too."""
+        """Every clear face, from left to right. Unless `sweep`, small ones need a large one too."""
+        swept, faces = self._first.get(picture, (None, []))
+        if swept != sweep:
+            faces = self._clear_faces(picture, sweep)
+            self._first[picture] = sweep, faces
+        return list(faces)
+
+    def _clear_faces(self, picture: Picture, sweep: bool) -> list[Detection]:
         large = self.search(picture, [picture.whole])
         if not (sweep or large):
             return []
-        widest = max((face.alignment.width for face in large if face.clear), default=0)
-        faces = self.search(picture, [picture.whole, *tiles(picture, _BACKGROUND * widest)])
-        # Require a clear face, or a false detection could be followed in place of the subject.
-        return faces if any(face.clear for face in faces) else []
+        # Keep only clear faces, or a false detection could be followed in place of the subject.
+        faces = [face for face in large if face.clear]
+        widest = max((face.alignment.width for face in faces), default=0)
+        windows, taken = tiles(picture, _BACKGROUND * widest), [face.region for face in faces]
+        faces += [face for face in self.search(picture, windows, taken) if face.clear]
+        return sorted(faces[:MAX_FACES], key=lambda face: face.region.x)
 
     def measure(
         self, picture: Picture, face: Detection, tick: int, eyes: EyeCache, portrait: bool = False
@@ -162,18 +185,28 @@ class Orientation:
 
     def upright(self, images: Iterable[tuple[int, ImageArray]]) -> Iterator[tuple[int, Picture]]:
         for count, (tick, image) in enumerate(images):
+            picture = _turned(image, self.turns or 0)
             if self.turns is None:
-                self.turns = self._find_turns(image, sweep=count % _ORIENTATION_SWEEP_EVERY == 0)
-            yield tick, _turned(image, self.turns or 0)
+                self.turns = self._find_turns(picture, sweep=count % _ORIENTATION_SWEEP_EVERY == 0)
+                picture = _turned(image, self.turns) if self.turns else picture
+            yield tick, picture
 
-    def _find_turns(self, image: ImageArray, sweep: bool) -> int | None:
-        # The detector finds a face that lies on its side, but not one that stands on its head.
-        faces = [
-            (face.mesh.logit, (turns + _quarter_turns(face.alignment.pose[2])) % 4)
-            for turns in (0, 2)
-            for face in self._finder.first_faces(_turned(image, turns), sweep=sweep)
+    def _find_turns(self, picture: Picture, sweep: bool) -> int | None:
+        votes = self._votes(picture, 0, sweep)
+        if not any(logit >= _SURELY_UPRIGHT and turns == 0 for logit, turns in votes):
+            # The detector finds a face that lies on its side, but not one that stands on its head.
+            votes += self._votes(_turned(picture.pixels, 2), 2, sweep)
+        votes = [
+            (logit, turns) for logit, turns in votes if logit >= _MIN_LOGIT_TO_TURN or not turns
         ]
-        return max(faces)[1] if faces else None
+        return max(votes)[1] if votes else None
+
+    def _votes(self, picture: Picture, turns: int, sweep: bool) -> list[tuple[float, int]]:
+        """Each face's logit and the turns that set it upright, counting the `turns` so far."""
+        return [
+            (face.mesh.logit, (turns + _quarter_turns(face.alignment.pose[2])) % 4)
+            for face in self._finder.first_faces(picture, sweep=sweep)
+        ]
 
 
 def _quarter_turns(roll: float) -> int:

@@ -17,20 +17,28 @@ _MAX_PASSES = 5
 _PASSES_AFTER_DETECTION = 4
 _SETTLED = 0.03
 """The fit has converged when it would move or resize the crop by less than this share."""
+_INNER_LAYERS = {"p_re_lu_9": 24, "p_re_lu_12": 12}
+"""The layers that best tell lips from other things, and the cells along their sides."""
+_LIP_PLACES = np.array([(61, 61), (291, 291), (0, 0), (17, 17), (13, 14)])
+"""Each lies midway between two points: the corners, the top, the bottom and the opening."""
 
 
 @dataclass(frozen=True)
 class Mesh:
-    """(468, 3) points in the frame's pixels, the square around them, and the face logit."""
+    """(468, 3) points in the frame's pixels, the square around them, and the face logit.
+
+    `lip_features` (960,) are the network's inner activations at five places on the lips.
+    """
 
     points: FloatArray
     region: Region
     logit: float
+    lip_features: FloatArray
 
 
 class MeshFitter:
     def __init__(self, path: Path) -> None:
-        self._network = load_network(path, ("conv2d_21", "conv2d_31"))
+        self._network = load_network(path, ("conv2d_21", "conv2d_31", *_INNER_LAYERS))
 
     def fit(self, picture: Picture, region: Region, *, detected: bool) -> Mesh | None:
         """The face in or near `region`, if there is one.
@@ -50,11 +58,22 @@ class MeshFitter:
 
     def _fit_once(self, picture: Picture, region: Region) -> Mesh:
         matrix = region.matrix(_MESH_SIZE)
-        raw, logit = self._network(network_input(picture.crop(matrix, _MESH_SIZE, _MESH_SIZE)))
+        crop = picture.crop(matrix, _MESH_SIZE, _MESH_SIZE)
+        raw, logit, *layers = self._network(network_input(crop))
         raw = raw.reshape(-1, 3)
         depth = raw[:, 2] * (region.side / _MESH_SIZE)
         points = np.column_stack([transform(matrix, raw[:, :2]), depth])
-        return Mesh(points, _region_around(points[:, :2]), float(logit[0]))
+        lips = raw[_LIP_PLACES, :2].sum(axis=1) / (2 * _MESH_SIZE)
+        features = np.concatenate(list(map(_sample, layers, _INNER_LAYERS.values(), [lips] * 2)))
+        return Mesh(points, _region_around(points[:, :2]), float(logit[0]), features)
+
+
+def _sample(layer: FloatArray, cells: int, places: FloatArray) -> FloatArray:
+    """Interpolate a flattened square layer at (n, 2) shares of its side, and flatten the result."""
+    places = (places * cells - 0.5).clip(0, cells - 1)
+    across, down = np.maximum(1 - np.abs(places.T[..., None] - np.arange(cells, dtype="f")), 0)
+    shares = (down[:, :, None] * across[:, None, :]).reshape(len(places), -1)
+    return (shares @ layer.reshape(cells * cells, -1)).ravel()
 
 
 def _region_around(points: FloatArray) -> Region:

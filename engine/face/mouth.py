@@ -1,65 +1,50 @@
-"""Detecting a covered mouth by colour, since the mesh also puts lips on masks, cups and hands."""
+"""Detecting a covered mouth, since the mesh also puts lips on masks, cups and hands.
 
-import math
+A logistic model reads what the mesh's network saw at the lips. `learning/covers.py` learns it.
+"""
+
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine.face.appearance import BLACK_LEVEL, colour_distance, log_colours, median_colour
-from engine.face.picture import Picture
 from engine.types import FloatArray
 
-_OPENING = [13, 14, 82, 87, 312, 317, 81, 178, 311, 402]
-_LIPS = [72, 11, 302, 73, 303, 85, 16, 315, 180, 404]
-_CHIN = [201, 200, 421, 194, 418, 199, 208, 428, 32, 262]
-_AROUND = [167, 164, 393, 165, 391, 201, 200, 421, 194, 418]
-_CHEEKS = [117, 118, 101, 346, 347, 330, 197, 195, 6, 5]
-_PARTS = np.array([_OPENING, _LIPS, _CHIN, _AROUND, _CHEEKS])
+MODEL_FILE = Path(__file__).with_name("covers.npz")
 
-_BLANK = 0.03  # less contrast than the lips of a dim, blurred face have
-_BLUISH, _FOREIGN = -0.15, 0.4
-_FAINT = 0.15  # open and pressed lips have more
-_CHIN_CHANGE = 0.3
-_CLEARLY_RED, _PALED, _FADED = 0.1, 0.15, 0.5
+_DOUBTFUL = -1.5  # log odds that mean a cover only if this person's are usually far lower
+_RISE = 5.0
+
+
+@cache
+def _model() -> tuple[FloatArray, float]:
+    with np.load(MODEL_FILE) as arrays:
+        return arrays["weights"], float(arrays["bias"])
 
 
 class Mouth(NamedTuple):
-    """Differences of log colours, so the strength of the light hardly matters."""
+    """The log odds that a mouth is covered."""
 
-    contrast: float  # of the lips and their opening with the skin around them
-    redness: float  # of the lips, over that skin's
-    tint: float  # the same over the cheeks', which a mask does not share
-    chin: float  # how far its colour is from the cheeks'
+    cover: float
 
     @classmethod
-    def measure(cls, picture: Picture, points: FloatArray) -> Self:
-        """From a BGR frame and a (468, 3) mesh in its pixels."""
-        pixels = picture.colours_at(points[_PARTS, :2])
-        lips, chin, around, cheeks = map(median_colour, pixels[1:])
-        contrast = np.abs((log_colours(pixels[:2]) - around).sum(axis=2)).sum() / pixels[:2].size
-        # The black level flattens the differences of a dim face.
-        gain = 1 / max(1 - BLACK_LEVEL / math.exp(around.mean()), 0.25)
-        redness, tint = gain * _red(lips - around), _red(lips - cheeks)
-        return cls(gain * float(contrast), redness, tint, colour_distance(chin - cheeks))
+    def measure(cls, lip_features: FloatArray) -> Self:
+        """Score the `lip_features` of a mesh."""
+        weights, bias = _model()
+        return cls(float(lip_features @ weights) + bias)
 
     @property
     def hidden(self) -> bool:
-        """Whether the colours fit no bare mouth. A beard changes the chin, but not the lips."""
-        return self.contrast < _BLANK or (self.tint < _BLUISH and self.chin > _FOREIGN)
+        """Whether the mouth is covered, judged by this picture alone."""
+        return self.cover > 0
 
     def hides(self, usual: "Mouth") -> bool:
         """Whether the mouth is covered, judged against this person's `usual` one.
 
-        Only a loss counts, so a recording that starts covered does not reject the bare face.
-        Lips that are pressed together lose their red too, but keep their dark line.
+        Only a rise counts, so a recording that starts covered does not reject the bare face.
         """
-        paled = usual.redness > _CLEARLY_RED and self.redness < _PALED * usual.redness
-        faded = self.contrast < min(_FAINT, _FADED * usual.contrast)
-        return (paled and faded) or self.chin > usual.chin + _CHIN_CHANGE
+        return self.cover > max(_DOUBTFUL, usual.cover + _RISE)
 
     def towards(self, other: "Mouth", share: float) -> "Mouth":
-        return Mouth(*(a + share * (b - a) for a, b in zip(self, other, strict=True)))
-
-
-def _red(shift: FloatArray) -> float:
-    return float(shift[2] - shift[1])
+        return Mouth(self.cover + share * (other.cover - self.cover))

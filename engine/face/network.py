@@ -11,6 +11,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from engine.face.tflite import with_outputs
 from engine.types import FloatArray, ImageArray
 
 _STANDARD_ERROR = 2
@@ -20,7 +21,8 @@ _banner_muted = threading.Lock()  # taken by the first network and never release
 class Network(Protocol):
     """Takes one (side, side, 3) float32 RGB image, and gives the named outputs, flattened.
 
-    A network belongs to one thread at a time.
+    An output may be an inner layer, whose channels then come last. A network belongs to one
+    thread at a time.
     """
 
     def __call__(self, image: FloatArray) -> list[FloatArray]: ...
@@ -41,7 +43,8 @@ class LiteRTNetwork:
     def __init__(self, path: Path, outputs: Sequence[str]) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
-        self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=1)
+        model = with_outputs(path.read_bytes(), outputs)
+        self._interpreter = Interpreter(model_content=model, num_threads=1)
         with _mute_first_banner():
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
@@ -56,12 +59,15 @@ class LiteRTNetwork:
 
 class OpenCVNetwork:
     def __init__(self, path: Path, outputs: Sequence[str]) -> None:
-        self._net = cv2.dnn.readNetFromTFLite(np.fromfile(path, np.uint8))
+        model = with_outputs(path.read_bytes(), outputs)
+        self._net = cv2.dnn.readNetFromTFLite(np.frombuffer(model, np.uint8))
         self._outputs = list(outputs)
 
     def __call__(self, image: FloatArray) -> list[FloatArray]:
         self._net.setInput(np.ascontiguousarray(image.transpose(2, 0, 1)[np.newaxis]))
-        return [np.array(out, np.float32).ravel() for out in self._net.forward(self._outputs)]
+        outputs = self._net.forward(self._outputs)
+        outputs = [out.transpose(0, 2, 3, 1) if out.ndim == 4 else out for out in outputs]
+        return [np.array(out, np.float32).ravel() for out in outputs]
 
 
 @contextmanager

@@ -1,21 +1,56 @@
+import cv2
+import numpy as np
 import pytest
 
 from engine.face.mouth import Mouth
+from engine.face.picture import Picture
+from engine.face.tracker import Tracker
 
-USUAL = Mouth(contrast=0.3, redness=0.2, tint=0.2, chin=0.1)
+LOWER_FACE = [132, 172, 150, 152, 379, 397, 361, 280, 4, 50]
+CHIN = [18, 406, 424, 378, 152, 149, 204, 182]
+LIPS = [57, 37, 267, 287, 314, 84]
 
 
 @pytest.mark.parametrize(
-    ("change", "covered"),
+    ("usual", "now", "covered"),
     [
-        pytest.param({"contrast": 0.1, "redness": 0.0}, True, id="fingers"),
-        pytest.param({"chin": 0.6}, True, id="a red cup"),
-        pytest.param({"redness": 0.0}, False, id="pressed lips"),
-        pytest.param({"contrast": 0.1}, False, id="blur"),
+        pytest.param(-8, -0.5, True, id="doubtful, and unlike this person"),
+        pytest.param(-2, -0.5, False, id="doubtful, as this person always is"),
+        pytest.param(-14, -6, False, id="changed, but plainly bare"),
+        pytest.param(6, -0.5, False, id="uncovered after a covered start"),
     ],
 )
-def test_a_mouth_is_judged_by_the_persons_own(change, covered):
-    mouth = USUAL._replace(**change)
-    assert mouth.hides(USUAL) == covered
-    assert not mouth.hidden
-    assert not USUAL.hides(mouth)
+def test_a_mouth_is_judged_by_the_persons_own(usual, now, covered):
+    assert not Mouth(now).hidden
+    assert Mouth(now).hides(Mouth(usual)) == covered
+
+
+@pytest.fixture(params=["t01-1-yaw+0", "t03-1-yaw+45", "t05-2-yaw-45"])
+def photo(request, test_data, finder):
+    """A real face that the model has not learnt from, and its mesh."""
+    image = cv2.imread(str(test_data / "tilted" / f"{request.param}-pitch+0.jpg"))
+    return image, Tracker(finder).locate(Picture(image)).mesh.points[:, :2].astype(np.int32)
+
+
+@pytest.mark.parametrize("colour", [(20, 20, 20), (240, 240, 240), (225, 200, 160), "skin"])
+@pytest.mark.parametrize("outline", [LOWER_FACE, LIPS], ids=["mask", "tape"])
+def test_a_cover_on_a_real_face_hides_the_mouth(finder, photo, colour, outline):
+    image, points = photo
+    colour = image[points[195, 1], points[195, 0]].tolist() if colour == "skin" else colour
+    hull = cv2.convexHull(points[outline])
+    cv2.polylines(cv2.fillPoly(image, [hull], colour), [hull], True, colour, 10)
+    face = Tracker(finder).step(image)
+    assert face is None or not (face.mouth_seen[0] or face.readable[0])
+
+
+@pytest.mark.parametrize("change", ["dark chin", "grey", "dim"])
+def test_a_bare_mouth_is_seen(finder, photo, change):
+    image, points = photo
+    changed = {
+        "dark chin": cv2.fillPoly(image.copy(), [points[CHIN]], (25, 25, 25)),
+        "grey": cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR),
+        "dim": image // 4,
+    }[change]
+    for frames in ([changed], [image, changed]):
+        tracker = Tracker(finder)
+        assert all(tracker.step(frame).mouth_seen[0] for frame in frames)

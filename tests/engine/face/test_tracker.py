@@ -159,7 +159,7 @@ def test_the_state_can_travel_as_json_between_frames(finder):
         {"region": [0, 0, 0, 0]},
         {"region": [1, 1, float("nan"), 0]},
         {"usual": [1]},
-        {"mouth": [1]},
+        {"mouth": [1, 2]},
         {"latest": "x"},
     ],
 )
