@@ -1,0 +1,111 @@
+"""Who gets measured: real people of all looks, turned or small, and no cover or other thing.
+
+The model of covered mouths was learnt from `everyone/` and `turned/`, so covers are scored on
+`tilted/`. `python -m learning.covers` prints its errors on the former two by folds of people.
+"""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_sample_images
+
+from benchmarks.accuracy.figures import Measure
+from engine.face.faces import FacesInFrame
+from engine.face.finder import FaceFinder, Orientation
+from engine.face.picture import Picture, Region
+from engine.face.reader import FaceReader
+from engine.face.tracker import Tracker
+from engine.types import ImageArray
+from engine.video.frames import Frames
+from engine.video.ticks import DEFAULT_LIMITS
+from femap.reading import face_weights
+from learning.drawn_covers import COVERS, NO_COVERS, Canvas
+
+SMALL_WIDTH = 55  # pixels
+OVER_60 = ("60-69", "more than 70")
+FACELESS_VIDEOS = ("awkward/no-face.mp4", "wild/browser-no-face.webm")
+
+
+def coverage(data: Path, preset: str, seed: int) -> Iterator[Measure]:
+    """Score the share of rows that are `ok`. Nothing here depends on the preset."""
+    finder, rng = FaceFinder(face_weights()), np.random.default_rng(seed)
+    yield from _everyone(data / "everyone")
+    for file in sorted(data.glob("turned/*/*.jpg")):
+        view = "front" if file.stem.endswith("front") else "three-quarter view"
+        yield f"turned, {view}: ok", _read(file).readable.any()
+    for clip in sorted(data.glob("spoken/*.mp4"))[::6]:
+        yield "small faces in video: ok", _ok_when_small(clip, finder)
+    for file in sorted(data.glob("tilted/*-pitch+0.jpg")):
+        yield from _covers(Picture(cv2.imread(str(file))), finder, rng)
+    for name in FACELESS_VIDEOS:
+        yield "no face, videos: faces found", len(_read(data / name))
+    for image in _faceless_pictures(rng):
+        ((_, picture),) = Orientation(finder).upright([(0, image)])
+        yield "no face, pictures: a face found", Tracker(finder).locate(picture) is not None
+
+
+def _read(file: Path) -> FacesInFrame:
+    batches = FaceReader(file, face_weights(), portraits=False).batches_in_frame()
+    return FacesInFrame.concatenate([FacesInFrame.none(), *batches])
+
+
+def _everyone(folder: Path) -> Iterator[Measure]:
+    table = pd.read_csv(folder / "faces.csv")
+    table = table[(table.found == 1) & (table.yaw.abs() <= 30) & (table.pitch.abs() <= 25)]
+    faces = [_read(folder / file) for file in table.file]
+    table = table.assign(
+        ok=[each.readable.any() for each in faces],
+        confidence=[each.confidence[0] if len(each) else np.nan for each in faces],
+    )
+    by_race = table.groupby("race")[["ok", "confidence"]].mean()
+    yield "everyone: ok", table.ok.mean()
+    yield "everyone, lowest race group: ok", by_race.ok.min()
+    yield "everyone, over 60: ok", table.ok[table.age.isin(OVER_60)].mean()
+    yield "everyone, confidence: range of the race groups", np.ptp(by_race.confidence)
+
+
+def _ok_when_small(clip: Path, finder: FaceFinder) -> float:
+    """Return the share of `ok` frames, once the clip is shrunk, framed and compressed."""
+    zoom, tracker, ok = SMALL_WIDTH / float(np.median(_read(clip).widths)), Tracker(finder), []
+    with Frames(clip, DEFAULT_LIMITS) as frames:
+        for _, image in frames.sample():
+            small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+            framed = cv2.copyMakeBorder(small, 80, 80, 160, 160, cv2.BORDER_REPLICATE)
+            _, jpeg = cv2.imencode(".jpg", framed, (cv2.IMWRITE_JPEG_QUALITY, 60))
+            face = tracker.locate(Picture(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)))
+            ok.append(face is not None and face.readable)
+    return float(np.mean(ok))
+
+
+def _covers(picture: Picture, finder: FaceFinder, rng: np.random.Generator) -> Iterator[Measure]:
+    if (face := Tracker(finder).locate(picture)) is None:
+        return
+    plain = Canvas.of(picture, face)
+    for draw in (*COVERS, *NO_COVERS):
+        canvas = deepcopy(plain)
+        draw(canvas, rng)
+        found = Tracker(finder).step(canvas.image)
+        seen = found is not None and found.mouth_seen[0]
+        yield f"tilted, drawn {'cover' if draw in COVERS else 'look-alike'}: mouth seen", seen
+
+
+def _faceless_pictures(rng: np.random.Generator, count: int = 50) -> Iterator[ImageArray]:
+    """Yield parts of two photographs, blotches in the colour of skin, and heaps of ovals."""
+    photos = [Picture(photo[..., ::-1].copy()) for photo in load_sample_images().images]
+    for _ in range(count):
+        for photo in photos:
+            part = Region(*rng.uniform((150, 100, 100, 0), (490, 330, 400, 2 * np.pi)))
+            yield photo.crop(part.matrix(320), 320, 320)
+        blotches = rng.normal(1, 0.3, (rng.integers(5, 40),) * 2)
+        blotches = cv2.resize(blotches, (320, 320), interpolation=cv2.INTER_CUBIC)
+        yield (blotches[..., None] * (120, 145, 195)).clip(0, 255).astype(np.uint8)
+        ovals = np.full((240, 320, 3), rng.integers(0, 255, 3), np.uint8)
+        for _ in range(rng.integers(1, 14)):
+            centre, radii = rng.integers(40, 240, 2).tolist(), rng.integers(4, 90, 2).tolist()
+            colour = rng.integers(0, 255, 3).tolist()
+            cv2.ellipse(ovals, centre, radii, rng.uniform(0, 180), 0, 360, colour, cv2.FILLED)
+        yield ovals
