@@ -24,7 +24,6 @@ from engine.types import FloatArray, ImageArray
 MAX_FACES = 12
 """In a crowd, only this many of the most confident detections are fitted."""
 _BACKGROUND = 0.25  # of the widest first face: smaller ones are not looked for
-MAX_YAW, MAX_PITCH = USABLE
 _MIN_EVIDENCE, _DETECTOR_WEIGHT = 11, 6
 """A face is clear if the mesh's logit and the detector's, times this weight, add up to the first.
 
@@ -70,14 +69,18 @@ class Detection:
     @property
     def readable(self) -> bool:
         """Whether the face is uncovered, and turned no further than its expression can be read."""
-        fits = self.clear and self.mesh.logit >= _MIN_READABLE_LOGIT
-        in_view = fits and self.in_frame and not self.covered
-        return in_view and bool((np.abs(self.facing) <= READABLE).all())
+        return self._in_view_within(*READABLE)
 
     @property
     def usable(self) -> bool:
         """Whether the face shows its expression well enough to be trained on."""
-        return self.readable and bool((np.abs(self.facing) <= USABLE).all())
+        return self._in_view_within(*USABLE)
+
+    def _in_view_within(self, max_yaw: float, max_pitch: float) -> bool:
+        yaw, pitch, _ = self.alignment.pose
+        fits = self.clear and self.mesh.logit >= _MIN_READABLE_LOGIT
+        in_view = fits and self.in_frame and not self.covered
+        return in_view and abs(yaw) <= max_yaw and abs(pitch) <= max_pitch
 
 
 class FaceFinder:

@@ -6,8 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine.face.faces import Faces
-from engine.face.finder import MAX_PITCH, MAX_YAW
+from engine.face.faces import USABLE, Faces
 from engine.quality.movement import Movement, measure_movement, movement_features
 from engine.runs import runs_of
 from engine.types import Arrays, FloatArray, ImageArray, IntArray
@@ -81,7 +80,7 @@ class QualityMeter:
     def add(self, faces: Faces) -> None:
         self._sample(faces)
         self._ticks.append(faces.ticks)
-        turned = (np.abs(faces.pose[:, :2]) > (MAX_YAW, MAX_PITCH)).any(axis=1)
+        turned = (np.abs(faces.pose[:, :2]) > USABLE).any(axis=1)
         self._faces += len(faces)
         self._turned += int(turned.sum())
         self._covered += int((~turned & ~faces.usable).sum())

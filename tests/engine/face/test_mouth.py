@@ -8,7 +8,7 @@ from engine.face.tracker import Tracker
 
 LOWER_FACE = [132, 172, 150, 152, 379, 397, 361, 280, 4, 50]
 CHIN = [18, 406, 424, 378, 152, 149, 204, 182]
-LIPS = [57, 37, 267, 287, 314, 84]
+AROUND_THE_LIPS = [216, 167, 393, 436, 422, 200, 202]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def photo(request, test_data, finder):
 
 
 @pytest.mark.parametrize("colour", [(20, 20, 20), (240, 240, 240), (225, 200, 160), "skin"])
-@pytest.mark.parametrize("outline", [LOWER_FACE, LIPS], ids=["mask", "tape"])
+@pytest.mark.parametrize("outline", [LOWER_FACE, AROUND_THE_LIPS], ids=["mask", "patch"])
 def test_a_cover_on_a_real_face_hides_the_mouth(finder, photo, colour, outline):
     image, points = photo
     colour = image[points[195, 1], points[195, 0]].tolist() if colour == "skin" else colour
