@@ -4,7 +4,7 @@ The model of covered mouths was learnt from `everyone/` and `turned/`, so covers
 `tilted/`. `python -m learning.covers` prints its errors on the former two by folds of people.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from pathlib import Path
 
@@ -33,12 +33,15 @@ FACELESS_VIDEOS = ("awkward/no-face.mp4", "wild/browser-no-face.webm")
 def coverage(data: Path, preset: str, seed: int) -> Iterator[Measure]:
     """Score the share of rows that are `ok`. Nothing here depends on the preset."""
     finder, rng = FaceFinder(face_weights()), np.random.default_rng(seed)
-    yield from _everyone(data / "everyone")
+    yield from _everyone(data / "everyone", finder)
     for file in sorted(data.glob("turned/*/*.jpg")):
         view = "front" if file.stem.endswith("front") else "three-quarter view"
         yield f"turned, {view}: ok", _read(file).readable.any()
     for clip in sorted(data.glob("spoken/*.mp4"))[::6]:
-        yield "small faces in video: ok", _ok_when_small(clip, finder)
+        with Frames(clip, DEFAULT_LIMITS) as frames:
+            zoom = SMALL_WIDTH / float(np.median(_read(clip).widths))
+            images = (image for _, image in frames.sample())
+            yield "spoken, small faces: ok", _ok_when_shrunk(images, zoom, finder)
     for file in sorted(data.glob("tilted/*-pitch+0.jpg")):
         yield from _covers(Picture(cv2.imread(str(file))), finder, rng)
     for name in FACELESS_VIDEOS:
@@ -53,7 +56,7 @@ def _read(file: Path) -> FacesInFrame:
     return FacesInFrame.concatenate([FacesInFrame.none(), *batches])
 
 
-def _everyone(folder: Path) -> Iterator[Measure]:
+def _everyone(folder: Path, finder: FaceFinder) -> Iterator[Measure]:
     table = pd.read_csv(folder / "faces.csv")
     table = table[(table.found == 1) & (table.yaw.abs() <= 30) & (table.pitch.abs() <= 25)]
     faces = [_read(folder / file) for file in table.file]
@@ -66,18 +69,21 @@ def _everyone(folder: Path) -> Iterator[Measure]:
     yield "everyone, lowest race group: ok", by_race.ok.min()
     yield "everyone, over 60: ok", table.ok[table.age.isin(OVER_60)].mean()
     yield "everyone, confidence: range of the race groups", np.ptp(by_race.confidence)
+    zoom = SMALL_WIDTH / float(np.median(FacesInFrame.concatenate(faces).widths))
+    for file in table.file[::10]:
+        images = [cv2.imread(str(folder / file))] * 3
+        yield "everyone, small faces: ok", _ok_when_shrunk(images, zoom, finder)
 
 
-def _ok_when_small(clip: Path, finder: FaceFinder) -> float:
-    """Return the share of `ok` frames, once the clip is shrunk, framed and compressed."""
-    zoom, tracker, ok = SMALL_WIDTH / float(np.median(_read(clip).widths)), Tracker(finder), []
-    with Frames(clip, DEFAULT_LIMITS) as frames:
-        for _, image in frames.sample():
-            small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-            framed = cv2.copyMakeBorder(small, 80, 80, 160, 160, cv2.BORDER_REPLICATE)
-            _, jpeg = cv2.imencode(".jpg", framed, (cv2.IMWRITE_JPEG_QUALITY, 60))
-            face = tracker.locate(Picture(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)))
-            ok.append(face is not None and face.readable)
+def _ok_when_shrunk(images: Iterable[ImageArray], zoom: float, finder: FaceFinder) -> float:
+    """Return the share of a video's frames that are `ok` once shrunk, framed and compressed."""
+    tracker, ok = Tracker(finder), []
+    for image in images:
+        small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        framed = cv2.copyMakeBorder(small, 80, 80, 160, 160, cv2.BORDER_REPLICATE)
+        _, jpeg = cv2.imencode(".jpg", framed, (cv2.IMWRITE_JPEG_QUALITY, 60))
+        face = tracker.locate(Picture(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)))
+        ok.append(face is not None and face.readable)
     return float(np.mean(ok))
 
 
