@@ -151,7 +151,8 @@ class FaceFinder:
         """
         points, irises = self._eyelids.refine(picture, face.mesh.points, eyes)
         alignment = face.alignment
-        grey = cv2.cvtColor(alignment.view(picture, EXPRESSION_WINDOW), cv2.COLOR_BGR2GRAY)
+        view = alignment.view(picture, EXPRESSION_WINDOW)
+        grey = np.asarray(cv2.cvtColor(view, cv2.COLOR_BGR2GRAY), np.uint8)
         height, width = picture.height, picture.width
         to_frame = alignment.matrix(EXPRESSION_WINDOW) / [[width], [height]]
         mouth = points[_MOUTH, :2]
