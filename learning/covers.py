@@ -59,12 +59,16 @@ def photos(data: Path) -> Iterator[Photo]:
         number = int(Path(row.file).stem)
         covered = number in REALLY_COVERED
         if covered or (abs(row.yaw) <= _MAX_YAW and number not in _PARTLY_COVERED):
-            yield Photo(row.file, row.race, cv2.imread(str(data / "everyone" / row.file)), covered)
+            yield Photo(row.file, row.race, _read(data / "everyone" / row.file), covered)
     for file in sorted(data.glob("turned/*/*.jpg")):
-        yield Photo(file.parent.name, "turned", cv2.imread(str(file)))
+        yield Photo(file.parent.name, "turned", _read(file))
     for person in range(len(PEOPLE)):
         for expression in EXPRESSIONS:
             yield from [Photo(f"drawn {person}", "drawn", draw_face(expression, person))] * 3
+
+
+def _read(file: Path) -> ImageArray:
+    return np.asarray(cv2.imread(str(file)), np.uint8)
 
 
 def examples(photos: Iterable[Photo], finder: FaceFinder, seed: int = 0) -> Iterator[Example]:
@@ -77,7 +81,8 @@ def examples(photos: Iterable[Photo], finder: FaceFinder, seed: int = 0) -> Iter
         face = max(faces, key=lambda face: face.region.side)
         yield Example(person, group, "real cover" if covered else "bare", face.mesh.lip_features)
         # Masks and hands come more often, since the mesh gives up on about half of them.
-        drawings = [None, *rng.choice(NO_COVERS, 2), *rng.choice(COVERS, 2), mask, hand]
+        chosen = [rng.choice(np.array(kinds), 2) for kinds in (NO_COVERS, COVERS)]
+        drawings = [None, *np.concatenate(chosen), mask, hand]
         plain = Canvas.of(picture, face)
         for draw in [None] * _COPIES_OF_REAL_COVERS if covered else drawings:
             canvas = deepcopy(plain)
