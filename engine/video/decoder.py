@@ -56,6 +56,7 @@ class Decoder:
     Attributes:
         claimed_seconds: the length that the file states, if it states one.
         lead_in: after the first frame, the seconds by which the picture starts after the sound.
+        start: after the first frame, its time on the file's own clock.
         seconds: where the frames decoded so far end.
         restarts: the seconds at which the file's clock began anew.
         last_gap: once exhausted, the damage that lasts to the end.
@@ -75,10 +76,11 @@ class Decoder:
         self._passed = 0
         self._origin: float | None = None
         self._tick_rate: float | None = None
+        self._steps = 1
         self._spare_stamps: list[int] = []
         self.packets = Packets(container, stream)
         self.claimed_seconds = self._picture_seconds or file_seconds(container, path)
-        self.lead_in = self.seconds = 0.0
+        self.lead_in = self.start = self.seconds = 0.0
         self.restarts: list[float] = []
         self.last_gap: Gap | None = None
 
@@ -90,12 +92,12 @@ class Decoder:
         later.seconds = self._to_seconds(cut.stamp) - (self._origin or 0)
         return later
 
-    def skip_between_ticks(self, rate: float) -> None:
-        """From now on, skip frames that no tick samples and that no other frame refers to."""
+    def skip_between_ticks(self, rate: float, steps: int = 1) -> None:
+        """From now on, skip frames that `is_spare` finds and that no other frame refers to."""
         # In HEVC, a frame that is marked as no reference may still be one for a higher layer.
         steady_h264 = self._is_h264 and self._container.format.name.startswith(STEADY_FORMATS)
         if steady_h264 or (self._codec.codec.intra_only and not self._broadcast):
-            self._tick_rate = rate
+            self._tick_rate, self._steps = rate, steps
 
     def __iter__(self) -> Generator[TimedFrame, None, None]:
         previous, lost_frames = self.seconds, 0
@@ -129,7 +131,7 @@ class Decoder:
         if self._origin is None:
             # A broadcast stream may start mid-GOP, so frames lost before the first are no damage.
             lost = [] if self._broadcast else self._lost_stamps()
-            self._origin = min([stamp - self.seconds, *lost])
+            self._origin = self.start = min([stamp - self.seconds, *lost])
             self.lead_in = max(0.0, self._origin - start_seconds(self._container))
         step = stamp - self._origin - previous
         if step < -_MAX_STEP_BACK or (self._broadcast and step > _MAX_BROADCAST_STEP):
@@ -236,7 +238,7 @@ class Decoder:
             return False
         unit, origin = self._to_seconds(1), self._origin
         others = (stamp * unit - origin for stamp in neighbours)
-        return is_spare(packet.pts * unit - origin, others, self._tick_rate)
+        return is_spare(packet.pts * unit - origin, others, self._tick_rate, self._steps)
 
     def _count(self, frame: VideoFrame) -> None:
         """Count the frame, and those that were skipped before it."""

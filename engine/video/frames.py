@@ -3,11 +3,11 @@
 import itertools
 import math
 from array import array
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -29,6 +29,7 @@ from engine.video.upright import Upright
 
 _STAMP_SLACK = 0.005  # some formats round their time stamps to a millisecond
 _LENGTH_SLACK = 0.5  # whole files misstate their length by a few frames
+_GLIMPSE_RATE = 25  # frames a second, at least; a blink shuts the eyes for a few hundredths
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,20 @@ class VideoInfo:
     lead_in: float = 0.0
 
 
+class Glimpse(NamedTuple):
+    """A frame between two ticks, which costs nothing more until it is looked at."""
+
+    seconds: float
+    frame: VideoFrame
+    upright: Upright
+
+    def brightness(self) -> np.ndarray:
+        return self.upright.brightness(self.frame)
+
+    def picture(self) -> ImageArray:
+        return self.upright.picture(self.frame)
+
+
 def probe(path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> VideoInfo:
     """Decode one frame, or raise an `InputError` that names the cause. File names are ignored."""
     with Frames(path, limits) as frames:
@@ -56,6 +71,7 @@ class Frames:
 
     Attributes:
         info: known from the start.
+        start: the first frame's time on the file's own clock, which its sound shares.
         clock: the ticks that have been sampled.
         missing_seconds: once sampled, how much of a cut-off file could not be read.
         faults: once sampled, what else was wrong with it. At the native rate, its times are in
@@ -68,7 +84,7 @@ class Frames:
 
     def __init__(self, path: Path, limits: VideoLimits = DEFAULT_LIMITS) -> None:
         self.clock = Clock()
-        self.missing_seconds = 0.0
+        self.start = self.missing_seconds = 0.0
         self.faults = Faults()
         self._limits = limits
         self._still = read_still(path, limits.max_side)
@@ -102,17 +118,22 @@ class Frames:
         return first is not None
 
     def sample(
-        self, rate: Rate = RATE, max_side: int | None = None
+        self,
+        rate: Rate = RATE,
+        max_side: int | None = None,
+        between: Callable[[Glimpse], object] | None = None,
     ) -> Generator[tuple[int, ImageArray], None, None]:
         """Each tick that has a whole picture, with that (height, width, 3) BGR picture.
 
         A frame that serves several ticks comes as the same array. Other frames are not converted.
+        Enough of those to make `_GLIMPSE_RATE` are handed to `between`, as they are passed.
         """
         if self._still is not None:
             self.clock.add(0.0, 0)
             yield 0, _shrink(self._still, max_side)
             return
-        for frame, ticks in self._each_frame() if rate == "native" else self._at_rate(rate):
+        sampled = self._each_frame() if rate == "native" else self._at_rate(rate, between)
+        for frame, ticks in sampled:
             check_size(*self._upright.size(frame), self._limits.max_side)
             yield from zip(ticks, itertools.repeat(self._upright.picture(frame, max_side)))
         self._finish()
@@ -137,14 +158,20 @@ class Frames:
         self._later = resources.enter_context(closing(iter(self._decoder)))
         if (first := next(self._later, None)) is None:
             raise InputError(CUT_OFF)
-        self._first = first
+        self._first, self.start = first, self._decoder.start
         self._upright = Upright(first.frame, stream.sample_aspect_ratio)
+        # Glimpses are converted in another thread, so they need a converter of their own.
+        self._glimpse_upright = Upright(first.frame, stream.sample_aspect_ratio)
         width, height = self._upright.size(first.frame)
         check_size(width, height, self._limits.max_side)
         return VideoInfo(width, height, claimed, False, self._decoder.lead_in)
 
-    def _at_rate(self, rate: float) -> Iterator[tuple[VideoFrame, range]]:
-        for (_, frame, gap, number), until in self._spans(rate):
+    def _at_rate(
+        self, rate: float, between: Callable[[Glimpse], object] | None
+    ) -> Iterator[tuple[VideoFrame, range]]:
+        steps, passed = math.ceil(_GLIMPSE_RATE / rate) if between else 1, 0
+        self._decoder.skip_between_ticks(rate, steps)
+        for (seconds, frame, gap, number), until in self._spans(rate):
             if gap:
                 self._pass_over(gap, rate)
             self._check_length(until)
@@ -152,6 +179,10 @@ class Frames:
                 for tick in ticks:
                     self.clock.add(tick / rate, number)
                 yield frame, ticks
+            elif between and math.ceil(until * rate * steps) > passed:
+                check_size(*self._upright.size(frame), self._limits.max_side)
+                between(Glimpse(seconds, frame, self._glimpse_upright))
+            passed = math.ceil(until * rate * steps)
         if self._decoder.last_gap:
             self._pass_over(self._decoder.last_gap, rate)
         self.faults.restarts = [round(seconds * rate) for seconds in self._decoder.restarts]
@@ -180,7 +211,6 @@ class Frames:
 
     def _spans(self, rate: float) -> Iterator[tuple[TimedFrame, float]]:
         """Each frame, with the time until which ticks sample it."""
-        self._decoder.skip_between_ticks(rate)
         current = self._first
         for following in self._later:
             gap = following.gap

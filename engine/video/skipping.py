@@ -25,8 +25,11 @@ def handover(seconds: float, following: float, rate: float) -> float:
     return max((seconds + following) / 2, following - 0.5 / rate)
 
 
-def is_spare(seconds: float, others: Iterable[float], rate: float) -> bool:
-    """Whether no tick samples the frame at `seconds`, given the times of its neighbours."""
+def is_spare(seconds: float, others: Iterable[float], rate: float, steps: int = 1) -> bool:
+    """Whether no tick samples the frame at `seconds`, given the times of its neighbours.
+
+    Each tick samples `steps` evenly spaced moments, from its own on.
+    """
     before, after = -math.inf, math.inf
     for time in others:
         if before < time < seconds:
@@ -35,8 +38,8 @@ def is_spare(seconds: float, others: Iterable[float], rate: float) -> bool:
             after = time
     if math.isinf(after - before):
         return False
-    start, end = handover(before, seconds, rate) * rate, handover(seconds, after, rate) * rate
-    return math.ceil(start - _SLACK) > end + _SLACK
+    start, end = handover(before, seconds, rate), handover(seconds, after, rate)
+    return math.ceil(start * rate * steps - _SLACK) > end * rate * steps + _SLACK
 
 
 def with_neighbours(packets: Iterator[Packet], reach: int) -> Iterator[tuple[Packet, list[int]]]:

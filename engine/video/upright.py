@@ -14,6 +14,15 @@ from engine.types import ImageArray
 _IDENTITY = (1, 0, 0, 0, 1)
 _UNSPECIFIED = 2  # FFmpeg's number for a matrix, a transfer curve or primaries
 _SENSOR_BITS = (8, 10, 12, 14, 16)
+_LUMA_TYPES = {
+    name: dtype
+    for chroma in (420, 422, 444)
+    for name, dtype in (
+        (f"yuv{chroma}p", "u1"),
+        (f"yuvj{chroma}p", "u1"),
+        (f"yuv{chroma}p10le", "<u2"),
+    )
+}
 
 
 class Upright:
@@ -59,6 +68,16 @@ class Upright:
         if self._flip_y:
             image = cv2.flip(image, 0)
         return np.ascontiguousarray(image)
+
+    def brightness(self, frame: VideoFrame) -> np.ndarray:
+        """(height, width) grey levels on any scale. For most cameras, no pixel is copied."""
+        form = frame.format.name
+        if form not in _LUMA_TYPES or frame.interlaced_frame or self._aspect != 1:
+            return cv2.cvtColor(self.picture(frame), cv2.COLOR_BGR2GRAY)
+        plane = frame.planes[0]
+        levels = np.frombuffer(plane, _LUMA_TYPES[form]).reshape(frame.height, -1)[:, : frame.width]
+        levels = levels.T if self._transposed else levels
+        return levels[:: -1 if self._flip_y else 1, :: -1 if self._flip_x else 1]
 
     def _convert(self, frame: VideoFrame, width: int, height: int) -> np.ndarray:
         if frame.format.name.startswith("gray16"):
