@@ -9,7 +9,7 @@ from engine.errors import InputError
 from engine.face.finder import FaceFinder
 from engine.face.state import TrackerState
 from engine.face.tracker import Tracker
-from engine.measures import movement
+from engine.measures import blinks, speech
 from engine.model import Analyser
 from engine.predictions import METHODS
 from engine.types import FloatArray, ImageArray
@@ -43,13 +43,13 @@ def answer(
     if face:
         now = Measurements.of(face, face.ticks / RATE, face.ticks)
         values = measure_values(now, model.rest if model and rest is None else rest, mirrored)
-        recent = np.vstack([recent, (tick, now.eye_opening.mean(), now.lip_gap[0])])
-        ticks, opening, lip_gap = recent.T
-        values["blink"] = movement.blinking(ticks / RATE, opening)[-1:]
+        recent = np.vstack([recent, (tick, *now.eye_opening[0], now.lip_parting[0])])
+        ticks, opening, parting = recent[:, 0], recent[:, 1:3], recent[:, 3]
+        values["blink"] = blinks.blinking(ticks / RATE, opening, ongoing=True)[-1:]
         if face.mouth_seen[0]:
             # Judged as of a moment ago, for which the frames on both sides are known.
-            middle = np.searchsorted(ticks, tick - movement.REACH * RATE)
-            values["speaking"] = movement.speaking(ticks / RATE, lip_gap)[middle:]
+            middle = np.searchsorted(ticks, tick - speech.LAG * RATE)
+            values["speaking"] = speech.speaking(ticks / RATE, parting)[middle:]
         numbers = {column.name: float(values[column.name][0]) for column in MEASURE_TRACKS}
         found = {
             "status": values["status"][0],
@@ -70,11 +70,11 @@ def answer(
 
 
 def _recent(plain: Any, tick: int) -> FloatArray:
-    """The tick, eye opening and lip gap of the latest faces. They come from a client."""
+    """The tick, eye openings and lip parting of the latest faces. They come from a client."""
     try:
-        rows = np.array(plain, float).reshape(-1, 3)
+        rows = np.array(plain, float).reshape(-1, 4)
         if not (np.abs(rows) < 2**31).all() or (np.diff(rows[:, 0]) <= 0).any():
             raise ValueError("not finite, or not in order")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError("The measures so far are not valid. Start again.") from error
-    return rows[(rows[:, 0] < tick) & (rows[:, 0] >= tick - 2 * movement.REACH * RATE)]
+    return rows[(rows[:, 0] < tick) & (rows[:, 0] >= tick - speech.MEMORY * RATE)]

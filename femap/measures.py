@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.face.faces import Faces
-from engine.measures import movement
 from engine.measures.action_units import SIDED, UNITS, UPPER_FACE, default_read_out
 from engine.measures.measurements import Measurements, Rest, rest_of, split_rest
 from engine.measures.outlines import drawing
@@ -43,6 +42,7 @@ __all__ = [
 ]
 
 FACING = 20  # degrees of yaw and of pitch within which a head faces the camera
+MIN_BLINK_SECONDS = 20  # people blink every few seconds, so less gives no rate
 _ACTIVE = 0.3  # a weaker action unit says little about symmetry
 _SIDES = {"left": 1, "right": 0}  # the person's left is on the picture's right
 _UNIT_SPAN = (-0.25, 1.25)
@@ -86,9 +86,19 @@ FACE_MEASURES = [
         )
         for side in _SIDES
     ),
-    Column("blink", "integer", "Whether the eyes are shut in a blink.", "0 or 1", title="Blink"),
     Column(
-        "speaking", "integer", "Whether the lips move as in speech.", "0 or 1", title="Speaking"
+        "blink",
+        "integer",
+        "Whether both eyes blink between this row's time and the next row's.",
+        "0 or 1",
+        title="Blink",
+    ),
+    Column(
+        "speaking",
+        "integer",
+        "Whether the person speaks, by their lips and any sound.",
+        "0 or 1",
+        title="Speaking",
     ),
     *map(_unit, UNITS),
     *(_unit(name, side) for name in SIDED for side in _SIDES),
@@ -122,10 +132,7 @@ MEASURE_TRACKS = [column for column in MEASURES if column.title]
 def measure_values(
     measurements: Measurements, rest: Rest | None = None, mirrored: bool = False
 ) -> dict[str, NDArray[Any]]:
-    """`status` and `FACE_MEASURES` for each face, with NaN for what a covered mouth hides.
-
-    Blinks and speech need the neighbouring faces, so pass a whole recording.
-    """
+    """`status` and `FACE_MEASURES` for each face, with NaN for what a covered mouth hides."""
     found = measurements.unmirrored() if mirrored else measurements
     rest_units, rest_asymmetry, rest_shape = split_rest(rest)
     opening = found.eye_opening.astype(float)
@@ -135,8 +142,8 @@ def measure_values(
         **dict(zip(("yaw", "pitch", "roll"), found.pose.T, strict=True)),
         **dict(zip(("gaze_yaw", "gaze_pitch"), found.gaze.T, strict=True)),
         **{f"eye_opening_{side}": opening[:, i] for side, i in _SIDES.items()},
-        "blink": movement.blinking(found.seconds, opening.mean(axis=1)),
-        "speaking": movement.speaking(found.seconds, found.seen_lip_gap),
+        "blink": found.blink,
+        "speaking": found.speaking,
         **dict(zip(UNITS, (found.units - rest_units).T, strict=True)),
         "amplitude": np.sqrt(np.square(found.shape - rest_shape).sum(axis=3).mean(axis=(1, 2))),
     }
@@ -194,7 +201,7 @@ class Overview(NamedTuple):
     """A recording in a few figures.
 
     Attributes:
-        blinks_per_minute: of the time with a face; None if that is under a second.
+        blinks_per_minute: of the time with a face; None if that is under `MIN_BLINK_SECONDS`.
         facing_seconds: with yaw and pitch within `FACING`.
         symmetry: the weaker side's share of the stronger, 0 to 1, over the frames in which a head
             that faces the camera raises a brow or a lip corner; None if it never does.
@@ -218,7 +225,7 @@ def overview(
     weaker, stronger = sides.min(axis=0), sides.max(axis=0)
     active = (stronger > _ACTIVE) & facing & measurements.usable
     return Overview(
-        blinks_per_minute=60 * blinks / seen if seen >= 1 else None,
+        blinks_per_minute=60 * blinks / seen if seen >= MIN_BLINK_SECONDS else None,
         speaking_seconds=float(np.nansum(values["speaking"])) / RATE,
         facing_seconds=int(facing.sum()) / RATE,
         seen_seconds=seen,

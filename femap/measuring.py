@@ -28,7 +28,7 @@ from femap.files import as_path, naming
 from femap.interactive import one_thread, progress_bar, warn
 from femap.measures import MEASURES, Measurements, Rest, measure_values, rest_of, rows
 from femap.names import shown_name
-from femap.reading import face_weights, read_faces
+from femap.reading import face_weights, read_faces, with_movement
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -175,7 +175,7 @@ class MeasuredFile(ExitStack):
                     self._meshes[number] = self.enter_context(TemporaryFile())  # noqa: SIM115
                 self._meshes[number].write(faces.landmarks.transpose(0, 2, 1).tobytes())
         people = [Measurements.concatenate(parts[number]) for number in sorted(parts)]
-        self._people = people or [Measurements.none()]
+        self._people = with_movement(people or [Measurements.none()], reader, progress)
 
     @property
     def shortfall(self) -> str | None:
@@ -210,6 +210,9 @@ class MeasuredFile(ExitStack):
         options, clock, people = self._options, self._reader.clock, self._people
         rests = {self._at_rest: self._person.rest} if self._person else {}
         values = [measure_values(p, rests.get(i), options.mirrored) for i, p in enumerate(people)]
+        for person, own in zip(people, values, strict=True):
+            row = person.ticks // options.ticks_a_row  # which stands for the ticks until the next
+            own["blink"] = np.isin(row, row[person.blink]).astype(float)
         wanted = np.arange(0, len(clock.seconds), options.ticks_a_row)
         size = (_LANDMARK_ROWS_A_PART if options.landmarks else TICKS_A_PART) // len(people) + 1
         for ticks in np.split(wanted, range(size, len(wanted), size)):

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights, default_folder, ensure_weights
 from engine.identity import FaceSample, FaceSampler
 from engine.measures.measurements import Measurements
+from engine.measures.voice import Voice
 from engine.quality import Quality, QualityMeter, findings
 from engine.types import FloatArray, IntArray, Progress
 from engine.video.faults import Stretch
@@ -116,8 +117,19 @@ def read_faces(
         followed=reader.chosen,
         appearance=reader.appearance,
         sample=sampler.finish(reader.appearance),
-        measurements=Measurements.concatenate(parts),
+        measurements=with_movement([Measurements.concatenate(parts)], reader, progress)[0],
     )
+
+
+def with_movement(
+    people: Sequence[Measurements], reader: FaceReader, progress: Progress
+) -> list[Measurements]:
+    """Add blinks and speech to the measurements of the people whom `reader` has read."""
+    voice = Voice(reader.sound(progress), max(reader.clock.seconds, default=0.0))
+    return [
+        person.with_movement(reader.between[number].openings, voice)
+        for number, person in enumerate(people)
+    ]
 
 
 def known_appearance(readings: Iterable[Reading]) -> FloatArray | None:

@@ -12,6 +12,8 @@ from engine.face.detector import tiles
 from engine.face.eyelids import EyeCache
 from engine.face.faces import FacesInFrame
 from engine.face.finder import MAX_FACES, Detection, FaceFinder, Orientation
+from engine.face.following import Samples
+from engine.face.glimpses import LidWatcher
 from engine.face.picture import Picture, Region
 from engine.face.reader import BATCH_SIZE, FaceReader
 from engine.face.state import Track
@@ -98,6 +100,7 @@ class EveryoneReader(FaceReader):
         """Each person's faces in order, with their number."""
         finder = FaceFinder(self._weights)
         orientation, tracker = Orientation(finder), MultiTracker(finder)
+        lids = LidWatcher(self._weights, orientation)
         eyes: dict[int, EyeCache] = defaultdict(dict)
         waiting: dict[int, list[FacesInFrame]] = defaultdict(list)
 
@@ -107,7 +110,7 @@ class EveryoneReader(FaceReader):
 
         with (
             Frames(self._path, self._limits) as frames,
-            closing(read_ahead(frames.sample(self._rate))) as images,
+            closing(read_ahead((samples := Samples(frames, self._rate)).until(None))) as images,
             closing(
                 read_ahead((t, p, tracker.locate(p)) for t, p in orientation.upright(images))
             ) as seen,
@@ -115,8 +118,11 @@ class EveryoneReader(FaceReader):
             self.clock = frames.clock
             for tick, picture, faces in seen:
                 progress(frames.share(self.clock.seconds[tick]))
+                glimpses = samples.glimpses.pop(tick)
                 for number, face in faces.items():
-                    waiting[number].append(finder.measure(picture, face, tick, eyes[number]))
+                    measured = finder.measure(picture, face, tick, eyes[number])
+                    waiting[number].append(measured)
+                    self.between[number].add(tick, lids.openings(picture, face, measured, glimpses))
                 if sum(map(len, waiting.values())) >= BATCH_SIZE:
                     yield from batches()
         yield from batches()

@@ -19,6 +19,7 @@ from typing import NamedTuple
 from engine.face.eyelids import EyeCache
 from engine.face.faces import FacesInFrame
 from engine.face.finder import Detection, FaceFinder, Orientation
+from engine.face.glimpses import LidWatcher, Openings
 from engine.face.picture import Picture
 from engine.face.state import TrackerState
 from engine.face.tracker import Tracker
@@ -28,7 +29,7 @@ from engine.types import FloatArray, ImageArray, Progress, ignore_progress
 from engine.video.ahead import read_ahead
 from engine.video.clock import Clock
 from engine.video.cuts import Cut, find_cuts
-from engine.video.frames import Frames
+from engine.video.frames import Frames, Glimpse
 from engine.video.ticks import RATE, Rate, VideoLimits
 
 Sample = tuple[int, ImageArray]
@@ -38,6 +39,7 @@ class FollowedFace(NamedTuple):
     face: FacesInFrame  # of length 1
     appearance: FloatArray
     saw_newcomer: bool  # the tracker's, up to this face
+    between: Openings  # of the eyes, until the next tick
 
 
 @dataclass(frozen=True)
@@ -89,15 +91,23 @@ class PartResult:
 
 
 class Samples:
-    """A video's pictures, a part at a time."""
+    """A video's pictures, a part at a time.
+
+    Attributes:
+        glimpses: by tick, the frames that follow a picture. Whoever takes the picture pops them.
+    """
 
     def __init__(self, frames: Frames, rate: Rate) -> None:
-        self._frames, self._later = frames, frames.sample(rate)
+        self.glimpses: dict[int, list[Glimpse]] = {}
+        self._passed: list[Glimpse] = []
+        self._frames, self._later = frames, frames.sample(rate, between=self._passed.append)
         self.next = next(self._later, None)
 
     def until(self, end: int | None) -> Iterator[Sample]:
         while (sample := self.next) and (end is None or sample[0] < end):
+            self._passed.clear()
             self.next = next(self._later, None)
+            self.glimpses[sample[0]] = self._passed.copy()
             yield sample
 
     def fingerprint(self) -> object:
@@ -162,6 +172,7 @@ class Follower:
         self, frames: Frames, samples: Samples, part: Part, progress: Progress
     ) -> Generator[FollowedFace, None, None]:
         eyes: EyeCache = {}
+        lids = LidWatcher(self._task.weights, self._orientation)
         # Decoding, following and measuring each have a thread.
         with (
             closing(read_ahead(samples.until(part.end))) as images,
@@ -169,9 +180,11 @@ class Follower:
         ):
             for tick, picture, face, saw_newcomer in located:
                 progress(frames.share(frames.clock.seconds[tick]))
+                glimpses = samples.glimpses.pop(tick)
                 if face:
                     measured = self._finder.measure(picture, face, tick, eyes, self._task.portraits)
-                    yield FollowedFace(measured, face.appearance, saw_newcomer)
+                    between = lids.openings(picture, face, measured, glimpses)
+                    yield FollowedFace(measured, face.appearance, saw_newcomer, between)
 
     def _located(
         self, images: Iterable[Sample], clock: Clock
@@ -217,6 +230,7 @@ class Follower:
         if done < len(parts):
             # Only a decoder that has seen all the earlier frames can place a fault in time.
             for _ in samples.until(parts[done].start):
+                samples.glimpses.clear()
                 progress(frames.share(self.clock.seconds[-1]))
             self.clock = frames.clock
         return parts[done:]

@@ -1,5 +1,6 @@
 """From a file to the faces of one person."""
 
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +18,7 @@ from engine.face.candidates import (
 from engine.face.faces import Faces, FacesInFrame
 from engine.face.finder import FaceFinder, Orientation
 from engine.face.following import FollowedFace, Follower, Task
+from engine.face.glimpses import BetweenTicks
 from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from engine.face.weights import FaceWeights
@@ -24,6 +26,7 @@ from engine.types import FloatArray, Progress, ignore_progress
 from engine.video.clock import Clock
 from engine.video.faults import Faults
 from engine.video.frames import Frames
+from engine.video.sound import sound_pieces
 from engine.video.ticks import DEFAULT_LIMITS, RATE, Rate, VideoLimits
 
 BATCH_SIZE = 600
@@ -48,6 +51,7 @@ class FaceReader:
             numbers do not depend on who is followed.
         chosen: which of them was followed.
         appearance: that person's signature, to pass as `known` for their other recordings.
+        between: by the person's number, their eyes' openings between the ticks.
     """
 
     def __init__(
@@ -77,6 +81,8 @@ class FaceReader:
         self.candidates: list[bytes] = []
         self.chosen = 0
         self.appearance: FloatArray | None = None
+        self.between: dict[int, BetweenTicks] = defaultdict(BetweenTicks)
+        self._sound_start: float | None = None
 
     def batches(self, progress: Progress = ignore_progress) -> Iterator[Faces]:
         """The faces in order, 1 to `BATCH_SIZE` at a time. Nothing comes if there is no face."""
@@ -89,6 +95,7 @@ class FaceReader:
         with closing(self._subject(finder, progress)) as faces:
             for face in faces:
                 batch.append(face.face)
+                self.between[0].add(int(face.face.ticks[0]), face.between)
                 if len(batch) == BATCH_SIZE:
                     yield FacesInFrame.concatenate(batch)
                     batch = []
@@ -104,6 +111,13 @@ class FaceReader:
         lay = "upside down" if self.turns == 2 else "on its side"
         turned = f"The picture is {lay}, and was turned upright."
         return self.faults.notes(rate) + ([turned] if self.turns else [])
+
+    def sound(self, progress: Progress = ignore_progress) -> Iterator[tuple[float, FloatArray]]:
+        """Once the faces are read, yield the file's `sound_pieces` on their clock."""
+        if self._sound_start is not None:
+            for piece in sound_pieces(self._path, self._sound_start):
+                progress(1.0)  # lets the caller stop
+                yield piece
 
     def _subject(
         self, finder: FaceFinder, progress: Progress
@@ -163,6 +177,8 @@ class FaceReader:
     def _describe(self, frames: Frames) -> None:
         self.ticks, self.missing_seconds = len(self.clock.frames), frames.missing_seconds
         self.faults, self.size = frames.faults, (frames.info.width, frames.info.height)
+        # After a restart of the file's clock, its stamps no longer place the sound.
+        self._sound_start = None if frames.info.still or frames.faults.restarts else frames.start
 
     def _find_candidates(
         self, finder: FaceFinder, until_found: bool, allow_stop: Callable[[], None]

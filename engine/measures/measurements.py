@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from engine.face.faces import Faces, FacesInFrame
-from engine.measures import geometry
+from engine.measures import blinks, geometry, speech
 from engine.measures.action_units import SIDED, UNITS, ReadOut, default_read_out
 from engine.records import ByTick
 from engine.types import BoolArray, FloatArray, IntArray
@@ -30,7 +30,8 @@ class Measurements(ByTick):
         pose: (n, 3) yaw, pitch and roll in degrees.
         gaze: (n, 2) the eyes' yaw and pitch within the head, in degrees.
         eye_opening: (n, sides) the gap between the lids, as a share of the eye's width.
-        lip_gap: (n,) between the lips' outer edges, in face widths.
+        lip_parting: (n,) the gap between the lips, in face widths.
+        blink, speaking: (n,) False until `with_movement` has judged the whole recording.
         units: (n, `UNITS`) the action units, from an average face.
         asymmetry: (n, `SIDED`) their second side minus their first.
         shape: (n, sides, points, 2) brows, lids and lips in face widths, outwards and down.
@@ -47,7 +48,9 @@ class Measurements(ByTick):
     pose: FloatArray
     gaze: FloatArray
     eye_opening: FloatArray
-    lip_gap: FloatArray
+    lip_parting: FloatArray
+    blink: BoolArray
+    speaking: BoolArray
     units: FloatArray
     asymmetry: FloatArray
     shape: FloatArray
@@ -78,7 +81,9 @@ class Measurements(ByTick):
             pose=geometry.head_pose(faces.pose).astype(np.float16),
             gaze=np.column_stack([geometry.gaze_yaw(faces), gaze_pitch]).astype(np.float16),
             eye_opening=geometry.eye_opening(faces.points).astype(np.float16),
-            lip_gap=geometry.lip_gap(frontal).astype(np.float16),
+            lip_parting=speech.lip_parting(frontal).astype(np.float16),
+            blink=np.zeros(len(faces), bool),
+            speaking=np.zeros(len(faces), bool),
             units=units.astype(np.float16),
             asymmetry=asymmetry.astype(np.float16),
             shape=geometry.by_side(frontal, geometry.KEY_POINTS).astype(np.float16),
@@ -88,9 +93,19 @@ class Measurements(ByTick):
     def none(cls) -> Self:
         return cls.of(FacesInFrame.none(), np.empty(0), np.empty(0, int))
 
-    @property
-    def seen_lip_gap(self) -> FloatArray:
-        return np.where(self.mouth_seen, self.lip_gap.astype(float), np.nan)
+    def with_movement(
+        self, between: FloatArray | None = None, heard: speech.Heard | None = None
+    ) -> Self:
+        """Return a whole recording's measurements with their blinks and speech.
+
+        Only these verdicts are kept, and nothing of the frames `between` ticks or of the sound.
+        """
+        parting = np.where(self.mouth_seen, self.lip_parting.astype(float), np.nan)
+        return replace(
+            self,
+            blink=blinks.blinking(self.seconds, self.eye_opening, between),
+            speaking=speech.speaking(self.seconds, parting, heard),
+        )
 
     def at(self, ticks: IntArray) -> tuple[BoolArray, IntArray]:
         """Which of these ticks have a face, and where those faces are."""
