@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engine.face.faces import FacesInFrame
@@ -12,7 +12,9 @@ from engine.face.finder import FaceFinder
 from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights, default_folder, ensure_weights
 from engine.identity import FaceSample, FaceSampler
+from engine.measures.blinks import blinking
 from engine.measures.measurements import Measurements
+from engine.measures.speech import speaking
 from engine.measures.voice import Voice
 from engine.quality import Quality, QualityMeter, findings
 from engine.types import FloatArray, IntArray, Progress
@@ -124,11 +126,18 @@ def read_faces(
 def with_movement(
     people: Sequence[Measurements], reader: FaceReader, progress: Progress
 ) -> list[Measurements]:
-    """Add blinks and speech to the measurements of the people whom `reader` has read."""
+    """Add blinks and speech to the measurements of the people whom `reader` has read.
+
+    Only these verdicts are kept, and nothing of the frames between ticks or of the sound.
+    """
     voice = Voice(reader.sound(progress), max(reader.clock.seconds, default=0.0))
     return [
-        person.with_movement(reader.between[number].openings, voice)
-        for number, person in enumerate(people)
+        replace(
+            each,
+            blink=blinking(each.seconds, each.eye_opening, reader.between[number].openings),
+            speaking=speaking(each.seconds, each.seen_lip_parting, voice),
+        )
+        for number, each in enumerate(people)
     ]
 
 

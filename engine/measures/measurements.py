@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from engine.face.faces import Faces, FacesInFrame
-from engine.measures import blinks, geometry, speech
+from engine.measures import geometry
 from engine.measures.action_units import SIDED, UNITS, ReadOut, default_read_out
 from engine.records import ByTick
 from engine.types import BoolArray, FloatArray, IntArray
@@ -15,6 +15,8 @@ from engine.types import BoolArray, FloatArray, IntArray
 Rest = FloatArray
 """A person's `units`, `asymmetry` and `shape` at rest, flattened, with their own sides."""
 REST_SIZE = len(UNITS) + len(SIDED) + 4 * len(geometry.KEY_POINTS)
+
+_UPPER_LIP, _LOWER_LIP = [82, 13, 312], [87, 14, 317]  # inner edges, which meet in chewing
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Measurements(ByTick):
         gaze: (n, 2) the eyes' yaw and pitch within the head, in degrees.
         eye_opening: (n, sides) the gap between the lids, as a share of the eye's width.
         lip_parting: (n,) the gap between the lips, in face widths.
-        blink, speaking: (n,) False until `with_movement` has judged the whole recording.
+        blink, speaking: (n,) verdicts on the whole recording, which `of` leaves False.
         units: (n, `UNITS`) the action units, from an average face.
         asymmetry: (n, `SIDED`) their second side minus their first.
         shape: (n, sides, points, 2) brows, lids and lips in face widths, outwards and down.
@@ -68,6 +70,7 @@ class Measurements(ByTick):
         units, asymmetry, lids = read_out.read(faces)
         *gains, constant = read_out.gaze_weights
         gaze_pitch = lids + geometry.gaze_pitch_cues(faces) @ gains + constant
+        parting = frontal[:, _LOWER_LIP, 1] - frontal[:, _UPPER_LIP, 1]
         return cls(
             ticks=faces.ticks,
             seconds=seconds,
@@ -81,7 +84,7 @@ class Measurements(ByTick):
             pose=geometry.head_pose(faces.pose).astype(np.float16),
             gaze=np.column_stack([geometry.gaze_yaw(faces), gaze_pitch]).astype(np.float16),
             eye_opening=geometry.eye_opening(faces.points).astype(np.float16),
-            lip_parting=speech.lip_parting(frontal).astype(np.float16),
+            lip_parting=parting.mean(axis=1).astype(np.float16),
             blink=np.zeros(len(faces), bool),
             speaking=np.zeros(len(faces), bool),
             units=units.astype(np.float16),
@@ -93,19 +96,9 @@ class Measurements(ByTick):
     def none(cls) -> Self:
         return cls.of(FacesInFrame.none(), np.empty(0), np.empty(0, int))
 
-    def with_movement(
-        self, between: FloatArray | None = None, heard: speech.Heard | None = None
-    ) -> Self:
-        """Return a whole recording's measurements with their blinks and speech.
-
-        Only these verdicts are kept, and nothing of the frames `between` ticks or of the sound.
-        """
-        parting = np.where(self.mouth_seen, self.lip_parting.astype(float), np.nan)
-        return replace(
-            self,
-            blink=blinks.blinking(self.seconds, self.eye_opening, between),
-            speaking=speech.speaking(self.seconds, parting, heard),
-        )
+    @property
+    def seen_lip_parting(self) -> FloatArray:
+        return np.where(self.mouth_seen, self.lip_parting.astype(float), np.nan)
 
     def at(self, ticks: IntArray) -> tuple[BoolArray, IntArray]:
         """Which of these ticks have a face, and where those faces are."""

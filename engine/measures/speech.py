@@ -20,23 +20,18 @@ LAG, MEMORY = 0.6, 3.0
 
 _RATE = 10  # steps a second, in which the spans below count
 _MAX_STEP = 0.35  # seconds; over a longer time without a mouth, nothing is interpolated
-_UPPER_LIP, _LOWER_LIP = [82, 13, 312], [87, 14, 317]  # inner edges, which meet in chewing
 
 _JITTER = 0.003  # face widths, as is the next
-_ARTICULATED = 0.016  # speech typically has 0.1, and silent expressions under 0.01
+_ARTICULATED = 0.016  # speech typically has 0.07 to 0.2
 _WINDOW, _PAUSE = 13, 5
 _CHEWS_A_SECOND, _CHEWING_WINDOW, _STEADY = np.arange(0.8, 2.3, 0.1), 25, 0.85
 _TRUST_WINDOW, _MIN_VOICED = 301, 0.5
 
 
-def lip_parting(frontal: FloatArray) -> FloatArray:
-    """Return the gap between the lips in face widths, from `frontal_points`."""
-    return (frontal[:, _LOWER_LIP, 1] - frontal[:, _UPPER_LIP, 1]).mean(axis=1)
-
-
 def speaking(seconds: FloatArray, parting: FloatArray, heard: Heard | None = None) -> BoolArray:
-    """Return whether the person speaks at each of `seconds`. NaN marks a hidden mouth.
+    """Return whether the person speaks at each of `seconds`.
 
+    `parting` is the gap between the lips in face widths, or NaN where they are hidden.
     The sound is asked for only if the lips might speak.
     """
     seen = np.isfinite(parting)

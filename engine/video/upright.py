@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import partial
+from typing import cast
 
 import av
 import cv2
@@ -71,11 +72,11 @@ class Upright:
 
     def brightness(self, frame: VideoFrame) -> np.ndarray:
         """(height, width) grey levels on any scale. For most cameras, no pixel is copied."""
-        form = frame.format.name
-        if form not in _LUMA_TYPES or frame.interlaced_frame or self._aspect != 1:
+        dtype, plane = _LUMA_TYPES.get(frame.format.name), frame.planes[0]
+        if not dtype or plane.line_size < 0 or frame.interlaced_frame or self._aspect != 1:
             return cv2.cvtColor(self.picture(frame), cv2.COLOR_BGR2GRAY)
-        plane = frame.planes[0]
-        levels = np.frombuffer(plane, _LUMA_TYPES[form]).reshape(frame.height, -1)[:, : frame.width]
+        rows = np.frombuffer(cast(bytes, plane), dtype).reshape(frame.height, -1)
+        levels = rows[:, : frame.width]
         levels = levels.T if self._transposed else levels
         return levels[:: -1 if self._flip_y else 1, :: -1 if self._flip_x else 1]
 
