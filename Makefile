@@ -6,7 +6,7 @@ BIN := .venv/bin
 # Without cached bytecode, each of the many commands that the tests run would compile the app anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test quick lint bench
+.PHONY: run test quick lint bench learn
 
 run: .venv/.app
 	$(BIN)/femap serve $(ARGS)
@@ -29,6 +29,11 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	@missed=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
+
+# Learns the arrays that ship with the engine, from FEMAP_TEST_DATA. ARRAYS picks some.
+ARRAYS ?= covers read_out prior
+learn: .venv/.dev
+	for name in $(ARRAYS); do $(BIN)/python -m learning.$$name || exit 1; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.accuracy.tables import lessons_by_subject
-from benchmarks.known_answers import data_folder
 from engine.face.candidates import find_candidates, likeliest
 from engine.face.finder import Detection, FaceFinder
 from engine.face.picture import Picture, Region
@@ -21,6 +20,7 @@ from engine.types import FloatArray
 from engine.video.frames import Frames
 from engine.video.ticks import RATE
 from femap.reading import face_weights
+from learning.data import data_folder
 
 CLIP_TICKS = 5 * RATE
 GAP = [None] * RATE

@@ -23,10 +23,10 @@ from av.video.frame import VideoFrame
 import femap
 from benchmarks.figures import Figure, Report
 from benchmarks.in_process import finish_jobs, installation
-from benchmarks.known_answers import data_folder
 from benchmarks.peers import run_peer
 from benchmarks.rig import installed
 from engine.video.ticks import RATE
+from learning.data import data_folder
 from tests.support.installation import Installation
 from tests.support.loops import loop_video
 from webapp.analyses.service import analysis_of

@@ -20,6 +20,7 @@ class Column:
         decimals: of a number in CSV. A DataFrame holds it unrounded.
         title: if given, timelines and the live view show the column as a track under this title.
         span: the range of values that such a track draws.
+        group: the heading that pickers list the track under.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Column:
     decimals: int = 4
     title: str = ""
     span: tuple[float, float] = (0, 1)
+    group: str = ""
 
     def cells(self, values: "pd.Series") -> list[str]:
         """The values as CSV cells. A missing one is empty."""

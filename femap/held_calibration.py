@@ -17,7 +17,7 @@ from engine.face.portrait_reader import read_portraits
 from engine.features.sampling import balanced_sample
 from engine.identity import FaceSample, FaceSampler, KnownFace
 from engine.labels import NEUTRAL
-from engine.measures.measurements import Rest, rest_of
+from engine.measures.rest import Rest, rest_of
 from engine.types import Arrays, FloatArray, IntArray, Pattern, Progress, part_of
 from femap.calibration import CategoryWithImages, StoredSegment
 from femap.face_batch import FaceBatch
@@ -141,6 +141,11 @@ class HeldCalibration:
         """Take the face at rest from the neutral segments."""
         neutral = [(info, batch) for info, batch in self.segments if info["expression"] == NEUTRAL]
         return rest_of([_faces(b) for _, b in neutral], [info["mirrored"] for info, _ in neutral])
+
+    @property
+    def rest_was_unmirrored(self) -> bool:
+        """Whether someone said that the camera mirrored the neutral recording."""
+        return any(info["mirrored"] and info["expression"] == NEUTRAL for info, _ in self.segments)
 
     def to_stored(self) -> tuple[dict[str, Any], Arrays]:
         """Its description as plain values, and its arrays."""

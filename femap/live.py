@@ -42,7 +42,9 @@ def answer(
     found: dict[str, Any] = {"status": "no_face"}
     if face:
         now = Measurements.of(face, face.ticks / RATE, face.ticks)
-        values = measure_values(now, model.rest if model and rest is None else rest, mirrored)
+        values = measure_values(
+            now, model.rest_for(mirrored) if model and rest is None else rest, mirrored
+        )
         recent = np.vstack([recent, (tick, *now.eye_opening[0], now.lip_parting[0])])
         ticks, opening, parting = recent[:, 0], recent[:, 1:3], recent[:, 3]
         values["blink"] = blinks.blinking(ticks / RATE, opening, ongoing=True)[-1:]
@@ -53,6 +55,7 @@ def answer(
         numbers = {column.name: float(values[column.name][0]) for column in MEASURE_TRACKS}
         found = {
             "status": values["status"][0],
+            "expression": values["expression"][0] if face.mouth_seen[0] else None,
             "measures": {name: None if np.isnan(x) else x for name, x in numbers.items()},
         }
     if face and model and analyser:

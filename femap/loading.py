@@ -9,7 +9,7 @@ import numpy as np
 
 from engine import archive
 from engine.identity import FaceSample, KnownFace
-from engine.measures.measurements import REST_SIZE
+from engine.measures.rest import REST_SIZE
 from engine.model import Recognisers
 from engine.types import Arrays
 from engine.versions import MEASUREMENTS, RECOGNISERS, is_current

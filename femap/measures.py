@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.face.faces import Faces
-from engine.measures.action_units import SIDED, UNITS, UPPER_FACE, default_read_out
-from engine.measures.measurements import Measurements, Rest, rest_of, split_rest
+from engine.measures.action_units import SIDED, UNITS, UPPER_FACE, ReadOut, default_read_out
+from engine.measures.expressions import name_categories, name_expressions
+from engine.measures.measurements import Measurements
 from engine.measures.outlines import drawing
-from engine.measures.prototypes import name_categories
+from engine.measures.rest import Rest, estimate_rest, rest_of, split_rest
 from engine.runs import runs_of
 from engine.video.clock import Clock
 from engine.video.faults import Stretch
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "FACE_MEASURES",
+    "GROUPS",
     "MEASURES",
     "MEASURE_TRACKS",
     "Measurements",
@@ -46,23 +48,42 @@ MIN_BLINK_SECONDS = 20  # people blink every few seconds, so less gives no rate
 _ACTIVE = 0.3  # a weaker action unit says little about symmetry
 _SIDES = {"left": 1, "right": 0}  # the person's left is on the picture's right
 _UNIT_SPAN = (-0.25, 1.25)
+SYMMETRY_UNITS = ("au02", "au12")
+"""The brow and the lip corner, whose sides give `symmetry` and `asymmetry`."""
+GROUPS = WHOLE, UPPER, LOWER, SIDES, HEAD = (
+    *("Whole face", "Brows, eyes and nose", "Mouth", "Each side", "Head and gaze"),
+)
 
 
 def _pixels(name: str, meaning: str) -> Column:
     return Column(name, "number", f"{meaning}, in the upright frame.", "pixels", 1)
 
 
+def _track(
+    group: str,
+    title: str,
+    name: str,
+    meaning: str,
+    unit: str,
+    decimals: int,
+    span: tuple[float, float] = (0, 1),
+) -> Column:
+    return Column(
+        name, "number" if decimals else "integer", meaning, unit, decimals, title, span, group
+    )
+
+
 def _angle(name: str, meaning: str, title: str, limit: float) -> Column:
-    return Column(name, "number", meaning, "degrees", 1, title, (-limit, limit))
+    return _track(HEAD, title, name, meaning, "degrees", 1, (-limit, limit))
 
 
 def _unit(name: str, side: str = "") -> Column:
     number, action = int(name[2:]), UNITS[name]
     where = f", on the person's {side}" if side else ""
     meaning = f"An estimate of action unit {number} ({action}){where}. It is not clipped."
-    title = f"AU{number} {side or action}"
-    name = f"{name}_{side}" if side else name
-    return Column(name, "number", meaning, "about 0 at rest, 1 when strong", 3, title, _UNIT_SPAN)
+    group = SIDES if side else UPPER if number <= 9 or name in UPPER_FACE else LOWER
+    title, name = f"AU{number} {side or action}", f"{name}_{side}" if side else name
+    return _track(group, title, name, meaning, "about 0 at rest, 1 when strong", 3, _UNIT_SPAN)
 
 
 FACE_MEASURES = [
@@ -72,43 +93,53 @@ FACE_MEASURES = [
     _angle("yaw", "The head's turn to the person's left.", "Head yaw", 45),
     _angle("pitch", "The head's turn upwards.", "Head pitch", 30),
     _angle("roll", "The head's tilt towards the left shoulder.", "Head roll", 30),
-    _angle("gaze_yaw", "The eyes' turn in the head, to the person's left.", "Gaze yaw", 30),
-    _angle("gaze_pitch", "The eyes' turn in the head, upwards.", "Gaze pitch", 30),
+    _angle("gaze_yaw", "Open eyes' turn in the head, to the person's left.", "Gaze yaw", 30),
+    _angle("gaze_pitch", "Open eyes' turn in the head, upwards.", "Gaze pitch", 30),
     *(
-        Column(
-            f"eye_opening_{side}",
-            "number",
-            f"The gap between the lids of the person's {side} eye.",
-            "eye widths",
-            3,
+        _track(
+            HEAD,
             f"Eye opening, {side}",
-            (0, 0.6),
+            f"eye_opening_{side}",
+            f"The gap between the lids of the person's {side} eye.",
+            *("eye widths", 3, (0, 0.6)),
         )
         for side in _SIDES
     ),
-    Column(
+    _track(
+        WHOLE,
+        "Blink",
         "blink",
-        "integer",
         "Whether both eyes blink between this row's time and the next row's.",
-        "0 or 1",
-        title="Blink",
+        *("0 or 1", 0),
     ),
-    Column(
+    _track(
+        WHOLE,
+        "Speaking",
         "speaking",
-        "integer",
         "Whether the person speaks, by their lips and any sound.",
-        "0 or 1",
-        title="Speaking",
+        *("0 or 1", 0),
     ),
     *map(_unit, UNITS),
     *(_unit(name, side) for name in SIDED for side in _SIDES),
-    Column(
+    _track(
+        WHOLE,
+        "Amplitude",
         "amplitude",
-        "number",
         "How far brows, lids and lips are from rest, as a root mean square.",
-        "face widths",
-        title="Amplitude",
-        span=(0, 0.06),
+        *("face widths", 4, (0, 0.06)),
+    ),
+    Column(
+        "expression",
+        "text",
+        "neutral, anger, disgust, fear, happiness, sadness or surprise, where its usual action "
+        "units clearly match. It says nothing of what was felt.",
+    ),
+    _track(
+        WHOLE,
+        "Confidence",
+        "confidence",
+        "How far this row's face can be trusted, by its size, angle, sharpness and fit.",
+        *("0 to 1", 2),
     ),
 ]
 """The columns that only a row with a face has."""
@@ -121,42 +152,60 @@ MEASURES = [
     Column(
         "status",
         "text",
-        "ok; obscured, where the face is turned far or covered and keeps the measures that can "
-        "be read; no_face; or damaged.",
+        "ok; obscured, where the face is turned too far or covered, and keeps the measures that "
+        "can be read; no_face; or damaged.",
     ),
     *FACE_MEASURES,
 ]
 MEASURE_TRACKS = [column for column in MEASURES if column.title]
+_NEED_THE_MOUTH = [
+    *("speaking", "amplitude", "expression"),
+    *(c.name for c in FACE_MEASURES if c.name[:4] in UNITS.keys() - UPPER_FACE),
+]
 
 
 def measure_values(
-    measurements: Measurements, rest: Rest | None = None, mirrored: bool = False
+    measurements: Measurements,
+    rest: Rest | None = None,
+    mirrored: bool = False,
+    read_out: ReadOut | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """`status` and `FACE_MEASURES` for each face, with NaN for what a covered mouth hides."""
+    """Return `status` and `FACE_MEASURES` for each face. What a covered mouth hides is missing.
+
+    Without a `rest`, units are measured from an average face. Faces differ too much in shape for
+    the amplitude to be, so that takes an estimate of the rest: pass a whole recording.
+    """
     found = measurements.unmirrored() if mirrored else measurements
-    rest_units, rest_asymmetry, rest_shape = split_rest(rest)
-    opening = found.eye_opening.astype(float)
-    values: dict[str, NDArray[Any]] = {
+    read_out = read_out or default_read_out()
+    scores, asymmetry = found.units.astype(float), found.asymmetry.astype(float)
+    if rest is None:
+        *_, rest_shape = split_rest(estimate_rest(found, read_out))
+    else:
+        rest_scores, rest_asymmetry, rest_shape = split_rest(rest)
+        scores, asymmetry = scores - rest_scores, asymmetry - rest_asymmetry
+    sides = read_out.side_strengths(scores, asymmetry)
+    numbers: dict[str, NDArray[Any]] = {
         **dict(zip(("face_x", "face_y"), found.centres.T, strict=True)),
         "face_width": found.widths,
         **dict(zip(("yaw", "pitch", "roll"), found.pose.T, strict=True)),
         **dict(zip(("gaze_yaw", "gaze_pitch"), found.gaze.T, strict=True)),
-        **{f"eye_opening_{side}": opening[:, i] for side, i in _SIDES.items()},
+        **{f"eye_opening_{side}": found.eye_opening[:, i] for side, i in _SIDES.items()},
         "blink": found.blink,
         "speaking": found.speaking,
-        **dict(zip(UNITS, (found.units - rest_units).T, strict=True)),
+        **dict(zip(UNITS, read_out.strengths(scores).T, strict=True)),
+        **{
+            f"{unit}_{side}": sides[i, :, number]
+            for number, unit in enumerate(SIDED)
+            for side, i in _SIDES.items()
+        },
         "amplitude": np.sqrt(np.square(found.shape - rest_shape).sum(axis=3).mean(axis=(1, 2))),
+        "confidence": found.confidence,
     }
-    for name, lead in zip(SIDED, (found.asymmetry - rest_asymmetry).T, strict=True):
-        values |= {
-            f"{name}_left": values[name] + lead / 2,
-            f"{name}_right": values[name] - lead / 2,
-        }
-    values = {column.name: values[column.name].astype(float) for column in FACE_MEASURES}
-    for name in values:
-        if name in ("speaking", "amplitude") or (name[:4] in UNITS and name[:4] not in UPPER_FACE):
-            values[name][~found.mouth_seen] = np.nan
-    return {"status": np.where(found.usable, "ok", "obscured").astype(object), **values}
+    values = {name: each.astype(float) for name, each in numbers.items()}
+    values["expression"] = name_expressions(scores, rest is not None, read_out, found.speaking)
+    for name in _NEED_THE_MOUTH:
+        values[name][~found.mouth_seen] = np.nan
+    return {"status": np.where(found.readable, "ok", "obscured").astype(object), **values}
 
 
 def measure_parts(
@@ -188,6 +237,7 @@ def rows(
     """One person's `measure_values` at some ticks, with or without a face."""
     seen, faces = measurements.at(ticks)
     data = {column.name: np.full(len(ticks), np.nan) for column in FACE_MEASURES}
+    data["expression"] = np.full(len(ticks), None, object)
     data["time_s"] = np.asarray(clock.seconds)[ticks]
     frames = np.asarray(clock.frames)[ticks]
     data["frame"] = np.where(frames < 0, np.nan, frames)
@@ -221,7 +271,9 @@ def overview(
     values, seen = measure_values(measurements, rest, mirrored), len(measurements) / RATE
     blinks = len(runs_of(measurements.ticks[values["blink"] == 1]))
     facing = np.maximum(np.abs(values["yaw"]), np.abs(values["pitch"])) <= FACING
-    sides = np.array([[values[f"{name}_{side}"] for name in SIDED] for side in _SIDES]).clip(0)
+    sides = np.array(
+        [[values[f"{name}_{side}"] for name in SYMMETRY_UNITS] for side in _SIDES]
+    ).clip(0)
     weaker, stronger = sides.min(axis=0), sides.max(axis=0)
     active = (stronger > _ACTIVE) & facing & measurements.usable
     return Overview(
@@ -254,7 +306,7 @@ def suggest_labels(
     units = [
         each.units.astype(float)
         if isinstance(each, Measurements)
-        else default_read_out().read(each)[0]
+        else default_read_out().read(each).units
         for each in categories
     ]
     return name_categories(units, None if rest is None else split_rest(rest)[0])

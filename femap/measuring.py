@@ -19,6 +19,7 @@ from engine.face.everyone import EveryoneReader
 from engine.face.faces import MESH_POINTS
 from engine.face.weights import FaceWeights
 from engine.identity import FaceSample, FaceSampler, KnownFace
+from engine.measures.rest import estimate_rest
 from engine.types import FloatArray, IntArray, Progress, ignore_progress
 from engine.video.ticks import DEFAULT_LIMITS, RATE, Rate, VideoLimits
 from femap import notes
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
     from femap.model import Model
 
+AUTO = "auto"
 MIN_RATE, MAX_RATE = 0.01, 240
 _LANDMARK_ROWS_A_PART = 300
 
@@ -61,6 +63,7 @@ class MeasureOptions:
     all_faces: bool = False
     landmarks: bool = False
     mirrored: bool = False
+    auto_rest: bool = False  # estimate each person's rest from the recording itself
 
     def __post_init__(self) -> None:
         is_number = isinstance(self.rate, Real) and not isinstance(self.rate, bool)
@@ -94,16 +97,18 @@ def measure(
         rate: rows a second, or "native" for a row at each source frame's own time.
         all_faces: follow everyone in view, not only the most prominent person.
         rest: a video or a still of the person's neutral face, or their model or its file.
-            Without it, action units and amplitude are measured from an average face.
+            "auto" estimates each person's from the recording. Without it, action units are
+            measured from an average face.
         landmarks: add the mesh's points, as `x_0` to `z_467`.
         mirrored: the camera mirrors, in `rest` too. Left and right stay the person's own.
     """
     import pandas as pd
 
-    options, path = MeasureOptions(rate, all_faces, landmarks, mirrored), as_path(video)
+    is_auto = isinstance(rest, str) and rest == AUTO
+    options, path = MeasureOptions(rate, all_faces, landmarks, mirrored, is_auto), as_path(video)
     weights = face_weights()
     with one_thread():
-        person = None if rest is None else person_at_rest(rest, weights, mirrored)
+        person = None if rest is None or is_auto else person_at_rest(rest, weights, mirrored)
         with naming(path), MeasuredFile(path, weights, options, person) as measured:
             with progress_bar(f"Reading {path.name}") as progress:
                 measured.read(progress)
@@ -131,9 +136,9 @@ def person_at_rest(
     from femap.model import Model
 
     model = source if isinstance(source, Model) else load(source)
-    if model.rest is None:
+    if (rest := model.rest_for(mirrored)) is None:
         raise InputError("The model holds no face at rest. Give a neutral recording instead.")
-    return RestingFace(model.rest, model.appearance, model.samples)
+    return RestingFace(rest, model.appearance, model.samples)
 
 
 class MeasuredFile(ExitStack):
@@ -209,6 +214,9 @@ class MeasuredFile(ExitStack):
         """The table in order of time and then of face, a few thousand rows at a time."""
         options, clock, people = self._options, self._reader.clock, self._people
         rests = {self._at_rest: self._person.rest} if self._person else {}
+        if options.auto_rest:
+            own = (person.unmirrored() if options.mirrored else person for person in people)
+            rests = dict(enumerate(map(estimate_rest, own)))
         values = [measure_values(p, rests.get(i), options.mirrored) for i, p in enumerate(people)]
         for person, own in zip(people, values, strict=True):
             row = person.ticks // options.ticks_a_row  # which stands for the ticks until the next

@@ -15,6 +15,7 @@ from engine.face.faces import Faces
 from engine.face.weights import FaceWeights
 from engine.identity import FaceSample, KnownFace
 from engine.labels import NEUTRAL
+from engine.measures.rest import flipped
 from engine.model import Analyser, Recognisers, with_faint_episodes
 from engine.predictions import Predictions
 from engine.types import Arrays, FloatArray, Progress, ignore_progress
@@ -104,7 +105,9 @@ class Model:
             analysis, reading = self.read(path, face_weights(), progress, confirmed=confirmed)
         for concern in self.concerns(path, analysis, reading):
             warn(f"{path}: {concern}")
-        parts = measure_parts(reading.measurements, reading.ticks, (), self.rest, mirrored)
+        parts = measure_parts(
+            reading.measurements, reading.ticks, (), self.rest_for(mirrored), mirrored
+        )
         measures = pd.concat(parts, ignore_index=True)[[c.name for c in FACE_MEASURES]]
         return analysis.frames([method]).join(measures)
 
@@ -165,6 +168,11 @@ class Model:
         doubted = not confirmed and KnownFace(self.samples).doubts(reading.sample)
         name = shown_name(path.name)
         return replace(analysis, damaged=reading.damaged, recording=name, doubted=doubted), reading
+
+    def rest_for(self, mirrored: bool) -> Rest | None:
+        """The rest with the person's own sides. A camera that mirrors did so in calibration too."""
+        is_right = not mirrored or (self.held and self.held.rest_was_unmirrored)
+        return self.rest if self.rest is None or is_right else flipped(self.rest)
 
     def concerns(self, path: Path, analysis: Analysis, reading: Reading) -> list[str]:
         trained_on = files.checksum_of(path) in self.checksums

@@ -6,9 +6,9 @@ import sys
 from benchmarks.accuracy.figures import average, figure_of
 from benchmarks.accuracy.sets import SETS
 from benchmarks.figures import Report
-from benchmarks.known_answers import data_folder
 from engine.presets import PRESETS
 from femap.interactive import one_thread
+from learning.data import data_folder
 
 
 def main() -> int:

@@ -16,7 +16,7 @@ from engine.ellipses import CORNERS, EllipsePSO
 from engine.face.faces import Faces
 from engine.types import FloatArray, ignore_progress
 from femap.reading import face_weights, read_faces
-from tests.support.truth import PosedTruth, balanced_accuracy
+from learning.truth import PosedTruth, balanced_accuracy
 
 PARTS = ("eye", "upper lip", "lower lip")
 

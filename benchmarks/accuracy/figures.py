@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from benchmarks.figures import Figure
-from engine.measures.action_units import UNITS
 
 Measure = tuple[str, float]
 """One observation of a named figure. The figure is the mean of its observations."""
@@ -18,7 +17,29 @@ NAMES = {
     "gpso": "swarms",
     "nearest_target": "nearest target",
 }
+BLENDSHAPES = {
+    "au01": "browInnerUp",
+    "au02": "browOuterUp",
+    "au04": "browDown",
+    "au05": "eyeWide",
+    "au12": "mouthSmile",
+    "au26": "jawOpen",
+}
 AT_LEAST = {
+    "everyone: ok": 0.97,
+    "everyone, lowest race group: ok": 0.94,
+    "everyone, over 60: ok": 0.94,
+    **{f"everyone, AUC: {unit}": 0.92 for unit in BLENDSHAPES},
+    "turned, three-quarter view: ok": 0.95,
+    "turned, front: AUC of au12": 0.95,
+    "turned, side: AUC of au12": 0.95,
+    "acting, front: mean r of the units": 0.85,
+    "acting, front: mean r of left minus right": 0.7,
+    "takes, amplitude rises": 1.0,
+    "takes, the usual units rise": 1.0,
+    **{f"{name}, expression: given": 0.7 for name in ("turned", "takes", "posed")},
+    **{f"{name}, expression: right": 0.9 for name in ("turned", "takes", "posed")},
+    "movements, eyes: exactly one blink": 1.0,
     "posed, visit 2: FEMap": 0.97,
     "posed, visit 2: SVM": 0.97,
     "posed, visit 2: swarms": 0.92,
@@ -39,18 +60,15 @@ AT_LEAST = {
     "takes, trained on all: found": 1.0,
     "identity, own rows: ok": 0.9,
     "actions, r: mean of the units": 0.7,
-    **{f"actions, r: {unit}": 0.5 for unit in UNITS},
     "actions, r: au02 left minus right": 0.7,
     "actions, r: au12 left minus right": 0.7,
     "actions, r: gaze_yaw": 0.85,
     "actions, r: gaze_pitch": 0.85,
-    "actions, blinks: F1": 0.85,
+    "actions, blinks at the default rate: F1": 0.95,
     "talking, by frame: speaking": 0.9,
     "pair, rows with both in place": 1.0,
-    "turned, front: AUC of au12": 0.92,
     "turned, side: au12 higher in the smile": 0.92,
     "turned, side: sign of yaw": 0.92,
-    "takes, lead from his rest": 1.0,
     "takes, first smirk leans the other way": 1.0,
     "spoken, clips with speaking": 0.9,
     "unnamed, suggestions: right": 0.7,
@@ -66,6 +84,18 @@ AT_LEAST = {
     },
 }
 AT_MOST = {
+    "everyone, resting: the largest median": 0.2,
+    "tilted, a nod's leak": 0.15,
+    "speech, rows with wrong speaking": 0.06,
+    "movements, silent: frames with speaking": 0,
+    "no face, videos: faces found": 0,
+    "nods: largest change of a unit": 0.2,
+    "looks down: gaze's error in degrees": 8,
+    "looks down: largest change of a brow": 0.2,
+    "eyes: largest change of a brow": 0.2,
+    "eyes: winks missed": 0,
+    "eyes: gaze given while shut": 0,
+    "eyes: gaze's largest jump in degrees": 8,
     "identity, another actor's rows: ok": 0.05,
     **{
         f"identity, own {kind}: doubted": 0.02

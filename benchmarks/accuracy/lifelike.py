@@ -8,12 +8,12 @@ import pandas as pd
 
 from benchmarks.accuracy.figures import Measure
 from benchmarks.accuracy.product import Attempt, Lesson, Result
-from benchmarks.accuracy.read_out import people_in
 from benchmarks.accuracy.tables import lessons_by_subject
 from engine.labels import BASIC_LABELS, NEUTRAL
 from engine.runs import runs_of
 from engine.video.ticks import RATE
-from tests.support.truth import PosedTruth, balanced_accuracy
+from learning.data import people_in
+from learning.truth import PosedTruth, balanced_accuracy
 
 REACTION = 2.2
 """Seconds after a stimulus within which its episode must peak."""

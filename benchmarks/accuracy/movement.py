@@ -13,8 +13,8 @@ from engine.runs import runs_of
 from engine.types import FloatArray
 from engine.video.sound import sound_pieces
 from engine.video.ticks import Rate
+from learning.truth import balanced_accuracy
 from tests.support.sounds import dub
-from tests.support.truth import balanced_accuracy
 
 BLINK_SLACK = 0.1 + 1e-3  # seconds: three source frames
 

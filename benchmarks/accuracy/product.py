@@ -12,7 +12,6 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.accuracy.prior import unseen_by
 from engine.episodes import Episode
 from engine.face.faces import Faces
 from engine.model import baseline_labels
@@ -26,6 +25,7 @@ from femap.files import checksum_of
 from femap.labels import Shows
 from femap.reading import Reading, face_weights, known_appearance, read_faces
 from femap.training import FoundCategories
+from learning.prior import unseen_by
 
 NO_FACE = "no face"
 """All that is said of a recording in which none was found, so that it scores as wrong."""

@@ -11,19 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
+from benchmarks.accuracy.coverage import coverage
 from benchmarks.accuracy.ellipses import ellipses
 from benchmarks.accuracy.figures import NAMES, Measure
 from benchmarks.accuracy.identity import identity
 from benchmarks.accuracy.lifelike import lifelike, teaching, turned, visits
 from benchmarks.accuracy.measures import measures
+from benchmarks.accuracy.movement import movement
 from benchmarks.accuracy.product import Attempt, Lesson
 from benchmarks.accuracy.tables import lessons_by_subject
 from benchmarks.accuracy.trials import trials
+from benchmarks.accuracy.units import units
 from engine.episodes import Episode
 from engine.labels import NEUTRAL
 from engine.predictions import METHODS
 from engine.video.ticks import RATE
-from tests.support.truth import PosedTruth, balanced_accuracy, read_table
+from learning.truth import PosedTruth, balanced_accuracy, read_table
 
 TAKE_MARGIN = 3
 """Ticks on either side of a take that are not scored, since its times are no more exact."""
@@ -156,4 +159,7 @@ SETS = {
     "identity": identity,
     "ellipses": ellipses,
     "measures": measures,
+    "units": units,
+    "coverage": coverage,
+    "movement": movement,
 }

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.accuracy.product import Lesson
-from tests.support.truth import read_table
+from learning.truth import read_table
 
 
 def lessons_by_subject(folder: Path) -> dict[str, list[Lesson]]:

@@ -1,6 +1,6 @@
 """What other people's faces show of how descriptors vary, for every subject's space to start from.
 
-`python -m benchmarks.accuracy.prior` learns it.
+`python -m learning.prior` learns it.
 """
 
 from dataclasses import dataclass

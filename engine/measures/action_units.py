@@ -1,17 +1,18 @@
-"""Action units, as a linear read-out of the mesh and of the picture's edges and creases.
+"""Action units, as a linear read-out of the face's features. `learning.read_out` learns it.
 
-Being linear, it lets a person's rest be subtracted afterwards.
-`python -m benchmarks.accuracy.read_out` learns the weights.
+The read-out gives scores. Being linear, they let a person's rest be subtracted afterwards, and only
+then does a curve turn them into strengths.
 """
 
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from engine.face.faces import Faces
-from engine.measures.geometry import Pairs, by_side, frontal_points
+from engine.measures.features import antisymmetric_terms, side_features, symmetric_terms
 from engine.records import Record
 from engine.types import FloatArray
 
@@ -20,91 +21,96 @@ UNITS = {
     "au02": "outer brows up",
     "au04": "brows down",
     "au05": "upper lids up",
+    "au06": "cheeks up",
+    "au07": "lids tight",
     "au09": "nose wrinkled",
     "au10": "upper lip up",
     "au12": "lip corners up",
+    "au14": "lip corners dimpled",
     "au15": "lip corners down",
+    "au17": "chin up",
+    "au18": "lips puckered",
     "au20": "lips stretched",
+    "au23": "lips tight",
+    "au25": "lips apart",
     "au26": "jaw dropped",
+    "au28": "lips sucked in",
+    "au43": "eyes shut",
 }
-SIDED = ("au02", "au12")
-UPPER_FACE = ("au01", "au02", "au04", "au05")
-"""The units that are read without the mouth."""
+INDEX = {unit: number for number, unit in enumerate(UNITS)}
+SIDED = ("au01", "au02", "au04", "au06", "au12", "au14", "au15", "au20", "au43")
+UPPER_FACE = ("au01", "au02", "au04", "au05", "au07", "au43")
+"""The units that are read from the brows and eyes alone, and so also over a mask."""
 
 WEIGHTS = Path(__file__).with_name("read_out.npz")
-
-UPPER_POINTS: Pairs = (
-    *((70, 300), (63, 293), (105, 334), (66, 296), (107, 336)),  # brows
-    *((46, 276), (53, 283), (52, 282), (65, 295), (55, 285)),
-    *((160, 387), (159, 386), (158, 385), (144, 373), (145, 374), (153, 380)),  # lids
-)
-LOWER_POINTS: Pairs = (
-    *((61, 291), (40, 270), (37, 267), (0, 0), (91, 321), (84, 314), (17, 17)),  # lips
-    *((78, 308), (81, 311), (13, 13), (178, 402), (14, 14), (57, 287)),
-    *((98, 327), (129, 358), (2, 2), (205, 425), (50, 280), (152, 152), (172, 397)),  # nose, jaw
-)
-CELLS = np.nonzero(np.arange(6) >= np.array([0, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3])[:, None])
-"""The rows and columns of the cells in the picture's left half that hold no background."""
 _CHUNK = 200  # faces whose features are in memory at once
 
 
-def side_features(faces: Faces) -> tuple[FloatArray, FloatArray]:
-    """The mesh (n, sides, points, 2) and the cells (n, sides, cells, values).
+class Scores(NamedTuple):
+    """What the read-out gives, measured from an average face at rest.
 
-    The second side is mirrored, so that both read alike.
+    Attributes:
+        units: (n, `UNITS`) for the mean of both sides.
+        asymmetry: (n, `SIDED`) the picture's right minus its left.
+        lids: (n, sides) what each eye's lids and looks say of its pitch, in degrees.
     """
-    # Here, because numba is slow to import and most users of this module read no faces.
-    from engine.features.descriptors import crease_strengths
-    from engine.features.gradients import gradient_histograms
 
-    def halves(cells: FloatArray) -> FloatArray:
-        rows, columns = CELLS
-        mirrored = cells[:, rows, -1 - columns][..., -np.arange(cells.shape[-1])]
-        both = np.stack([cells[:, rows, columns], mirrored], axis=1)
-        return both.reshape(len(cells), 2, len(rows), -1)
-
-    cells = halves(gradient_histograms(faces.images)), halves(crease_strengths(faces.images))
-    mesh = by_side(frontal_points(faces.points), [*UPPER_POINTS, *LOWER_POINTS])
-    return mesh, np.concatenate(cells, axis=3)
-
-
-def features(faces: Faces) -> tuple[FloatArray, FloatArray]:
-    """(n, features) twice: the mean of both sides, and the picture's right minus its left."""
-    sides = np.concatenate([x.reshape(len(faces), 2, -1) for x in side_features(faces)], axis=2)
-    return sides.mean(axis=1), sides[:, 1] - sides[:, 0]
+    units: FloatArray
+    asymmetry: FloatArray
+    lids: FloatArray
 
 
 @dataclass(frozen=True)
 class ReadOut(Record):
-    """Weights, and the average face at rest.
+    """The learnt weights, and what is known of the scores that they give.
 
     Attributes:
-        weights: (features, `UNITS` and the gaze's pitch) for the mean of both sides.
-        side_weights: (features, `SIDED`) for their difference.
-        gaze_weights: (3,) for `gaze_pitch_cues`, and a constant.
-        average: (features,) the mean of both sides.
-        average_shape: (`KEY_POINTS`, 2) one side of it.
+        weights, offsets: (symmetric terms, `UNITS`) and (`UNITS`,).
+        side_weights: (antisymmetric terms, `SIDED`).
+        lid_weights: (side features,) for the pitch of one eye.
+        gaze_weights: (3,) for that eye's `gaze_pitch_cues`, and a constant.
+        curves: (3, `UNITS`) each one's knee, and its gains below and above it.
+        responses: (`UNITS`, `UNITS`) the scores that each unit gives at a strength of 1.
+        between_people: (`UNITS`, `UNITS`) the covariance of the scores of resting faces.
+        within_person: the same for what light, pose and style do to one person's scores.
+        movements: (`UNITS`, `KEY_POINTS`, 2) how far each unit moves one side of the face.
     """
 
     weights: FloatArray
+    offsets: FloatArray
     side_weights: FloatArray
+    lid_weights: FloatArray
     gaze_weights: FloatArray
-    average: FloatArray
-    average_shape: FloatArray
+    curves: FloatArray
+    responses: FloatArray
+    between_people: FloatArray
+    within_person: FloatArray
+    movements: FloatArray
 
-    def read(self, faces: Faces) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """(n, `UNITS`); (n, `SIDED`) the picture's right minus left; the lids' part of gaze."""
-        units, asymmetry = (
-            np.empty((len(faces), len(UNITS) + 1)),
-            np.empty((len(faces), len(SIDED))),
-        )
+    def read(self, faces: Faces) -> Scores:
+        found = Scores(*(np.empty((len(faces), size)) for size in (len(UNITS), len(SIDED), 2)))
         for start in range(0, len(faces), _CHUNK):
             some = slice(start, start + _CHUNK)
-            mean, difference = features(faces.take(some))
             # In double precision, so that the result does not depend on the batch.
-            units[some] = (mean - self.average) @ self.weights.astype(float)
-            asymmetry[some] = difference @ self.side_weights.astype(float)
-        return units[:, :-1], asymmetry, units[:, -1]
+            sides, pose = side_features(faces.take(some)).astype(float), faces.pose[some]
+            found.units[some] = symmetric_terms(sides, pose) @ self.weights + self.offsets
+            found.asymmetry[some] = antisymmetric_terms(sides, pose) @ self.side_weights
+            found.lids[some] = sides @ self.lid_weights
+        return found
+
+    def strengths(self, scores: FloatArray, units: tuple[str, ...] = tuple(UNITS)) -> FloatArray:
+        """Turn scores from rest, (n, units), into strengths: about 0 at rest and 1 when strong.
+
+        A small score is as often noise as action, and counts for less than a large one. The curve
+        always rises, so no order or contrast changes its sign.
+        """
+        knee, below, above = self.curves[:, [INDEX[unit] for unit in units]]
+        return below * scores + (above - below) * np.maximum(scores - knee, 0)
+
+    def side_strengths(self, scores: FloatArray, asymmetry: FloatArray) -> FloatArray:
+        """Return (sides, n, `SIDED`) from all units' scores and their asymmetry."""
+        mean = scores[:, [INDEX[unit] for unit in SIDED]]
+        return np.array([self.strengths(mean + side * asymmetry, SIDED) for side in (-0.5, 0.5)])
 
 
 @cache

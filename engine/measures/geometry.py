@@ -26,7 +26,6 @@ _TOP, _BOTTOM = [10, 151, 168], [2, 98, 327]
 _SPAN = 0.72  # from `_LEFT` to `_RIGHT`, in face widths
 _OUTER_CORNERS, _INNER_CORNERS = [33, 263], [133, 362]
 _UPPER_LIDS, _LOWER_LIDS = [159, 386], [145, 374]
-_UPPER_LIP, _LOWER_LIP = [37, 0, 267], [84, 17, 314]  # outer edges, which teeth do not disturb
 
 _LEVEL_PITCH, _PITCH_GAIN = 6.0, 1.35  # the mesh's depth understates a nod
 _DEGREES_AN_EYE, _PARALLAX = 177.0, 0.2
@@ -57,30 +56,27 @@ def head_pose(pose: FloatArray) -> FloatArray:
 
 
 def _iris_offsets(faces: FacesInFrame) -> FloatArray:
-    """(n, 2) how far the irises lie to the picture's right and up, in eye widths."""
+    """(n, sides, 2) how far each iris lies to the picture's right and up, in mean eye widths."""
     outer, inner = faces.points[:, _OUTER_CORNERS, :2], faces.points[:, _INNER_CORNERS, :2]
-    offsets = (faces.irises - (outer + inner) / 2).sum(axis=1)
-    return offsets / _length(outer - inner).sum(axis=1, keepdims=True) * (1, -1)
+    width = _length(outer - inner).mean(axis=1)[:, None, None]
+    return (faces.irises - (outer + inner) / 2) / width * (1, -1)
 
 
 def gaze_yaw(faces: FacesInFrame) -> FloatArray:
     """Degrees within the head. An iris stands out from its eye's corners, so a turn shifts it."""
-    return _DEGREES_AN_EYE * _iris_offsets(faces)[:, 0] - _PARALLAX * faces.pose[:, 0]
+    offsets = _iris_offsets(faces)[..., 0].mean(axis=1)
+    return _DEGREES_AN_EYE * offsets - _PARALLAX * faces.pose[:, 0]
 
 
 def gaze_pitch_cues(faces: FacesInFrame) -> FloatArray:
-    """(n, 2) the irises' height and the head's pitch, to which the read-out adds the lids."""
-    return np.column_stack([_iris_offsets(faces)[:, 1], faces.pose[:, 1]])
+    """(n, sides, 2) each iris's height and the head's pitch. The read-out adds the lids."""
+    return np.dstack(np.broadcast_arrays(_iris_offsets(faces)[..., 1], faces.pose[:, 1:2]))
 
 
 def eye_opening(points: FloatArray) -> FloatArray:
     """(n, sides) the gap between the lids as a share of the eye's width."""
     gap = _length(points[:, _UPPER_LIDS, :2] - points[:, _LOWER_LIDS, :2])
     return gap / _length(points[:, _OUTER_CORNERS] - points[:, _INNER_CORNERS])
-
-
-def lip_gap(frontal: FloatArray) -> FloatArray:
-    return (frontal[:, _LOWER_LIP, 1] - frontal[:, _UPPER_LIP, 1]).mean(axis=1)
 
 
 def _length(vectors: FloatArray) -> FloatArray:

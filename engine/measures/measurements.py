@@ -1,40 +1,37 @@
 """What is measured on each face by itself, before rest, mirroring and time are considered."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from engine.face.faces import Faces, FacesInFrame
+from engine.face.faces import FacesInFrame
 from engine.measures import geometry
-from engine.measures.action_units import SIDED, UNITS, ReadOut, default_read_out
+from engine.measures.action_units import ReadOut, default_read_out
+from engine.measures.gaze import gaze_of
 from engine.records import ByTick
 from engine.types import BoolArray, FloatArray, IntArray
-
-Rest = FloatArray
-"""A person's `units`, `asymmetry` and `shape` at rest, flattened, with their own sides."""
-REST_SIZE = len(UNITS) + len(SIDED) + 4 * len(geometry.KEY_POINTS)
 
 _UPPER_LIP, _LOWER_LIP = [82, 13, 312], [87, 14, 317]  # inner edges, which meet in chewing
 
 
 @dataclass(frozen=True)
 class Measurements(ByTick):
-    """The ticks that have one person's face, at about 160 bytes each.
+    """The ticks that have one person's face, at about 200 bytes each.
 
     An axis of sides has the picture's left first, which is the person's right unless the camera
     mirrors.
 
     Attributes:
         seconds, frames: (n,) the time, and the number of the source frame.
-        usable, mouth_seen, centres, widths, irises, to_frame: as in `FacesInFrame`.
+        usable, readable, mouth_seen, confidence, centres, widths, irises, to_frame: as in
+            `FacesInFrame`.
         pose: (n, 3) yaw, pitch and roll in degrees.
-        gaze: (n, 2) the eyes' yaw and pitch within the head, in degrees.
+        gaze: (n, 2) the eyes' yaw and pitch within the head, in degrees. NaN if they are shut.
         eye_opening: (n, sides) the gap between the lids, as a share of the eye's width.
         lip_parting: (n,) the gap between the lips, in face widths.
         blink, speaking: (n,) verdicts on the whole recording, which `of` leaves False.
-        units: (n, `UNITS`) the action units, from an average face.
+        units: (n, `UNITS`) the read-out's scores, from an average face.
         asymmetry: (n, `SIDED`) their second side minus their first.
         shape: (n, sides, points, 2) brows, lids and lips in face widths, outwards and down.
     """
@@ -42,7 +39,9 @@ class Measurements(ByTick):
     seconds: FloatArray
     frames: IntArray
     usable: BoolArray
+    readable: BoolArray
     mouth_seen: BoolArray
+    confidence: FloatArray
     centres: FloatArray
     widths: FloatArray
     irises: FloatArray
@@ -67,28 +66,28 @@ class Measurements(ByTick):
     ) -> Self:
         frontal = geometry.frontal_points(faces.points)
         read_out = read_out or default_read_out()
-        units, asymmetry, lids = read_out.read(faces)
-        *gains, constant = read_out.gaze_weights
-        gaze_pitch = lids + geometry.gaze_pitch_cues(faces) @ gains + constant
+        scores = read_out.read(faces)
         parting = frontal[:, _LOWER_LIP, 1] - frontal[:, _UPPER_LIP, 1]
         return cls(
             ticks=faces.ticks,
             seconds=seconds,
             frames=frames.astype(np.int32),
             usable=faces.usable,
+            readable=faces.readable,
             mouth_seen=faces.mouth_seen,
+            confidence=faces.confidence.astype(np.float16),
             centres=faces.centres,
             widths=faces.widths,
             irises=faces.irises.astype(np.float16),
             to_frame=faces.to_frame,
             pose=geometry.head_pose(faces.pose).astype(np.float16),
-            gaze=np.column_stack([geometry.gaze_yaw(faces), gaze_pitch]).astype(np.float16),
+            gaze=gaze_of(faces, scores, read_out).astype(np.float16),
             eye_opening=geometry.eye_opening(faces.points).astype(np.float16),
             lip_parting=parting.mean(axis=1).astype(np.float16),
             blink=np.zeros(len(faces), bool),
             speaking=np.zeros(len(faces), bool),
-            units=units.astype(np.float16),
-            asymmetry=asymmetry.astype(np.float16),
+            units=scores.units.astype(np.float16),
+            asymmetry=scores.asymmetry.astype(np.float16),
             shape=geometry.by_side(frontal, geometry.KEY_POINTS).astype(np.float16),
         )
 
@@ -121,31 +120,3 @@ class Measurements(ByTick):
             asymmetry=-self.asymmetry,
             shape=self.shape[:, ::-1],
         )
-
-
-def rest_of(parts: Sequence[Measurements | Faces], mirrored: Sequence[bool] = ()) -> Rest | None:
-    """The median usable face of one person's neutral recordings, or None if they have none.
-
-    `mirrored` says for each whether its camera mirrors. By default none does.
-    """
-    rows = [np.empty((0, REST_SIZE), np.float32)]
-    for part, is_mirrored in zip(parts, mirrored or [False] * len(parts), strict=True):
-        if not len(usable := part.take(part.usable)):
-            continue
-        if isinstance(usable, Measurements):
-            units, asymmetry, shape = usable.units, usable.asymmetry, usable.shape
-        else:
-            units, asymmetry, _ = default_read_out().read(usable)
-            shape = geometry.by_side(geometry.frontal_points(usable.points), geometry.KEY_POINTS)
-        if is_mirrored:
-            asymmetry, shape = -asymmetry, shape[:, ::-1]
-        rows.append(np.hstack([units, asymmetry, shape.reshape(len(shape), -1)], dtype=np.float32))
-    return np.median(np.vstack(rows), axis=0) if rows[1:] else None
-
-
-def split_rest(rest: Rest | None) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Its units, asymmetry and shape. None stands for an average face."""
-    if rest is None:
-        return np.zeros(len(UNITS)), np.zeros(len(SIDED)), default_read_out().average_shape
-    units, asymmetry, shape = np.split(rest, [len(UNITS), len(UNITS) + len(SIDED)])
-    return units, asymmetry, shape.reshape(2, len(geometry.KEY_POINTS), 2)

@@ -7,7 +7,7 @@ from typing import Any
 
 from engine.errors import InputError
 from femap.columns import Column
-from femap.measures import MEASURE_TRACKS
+from femap.measures import GROUPS, MEASURE_TRACKS, SIDES
 
 MAX_BASELINE, MAX_WINDOW = 30, 86_400  # seconds
 INTENSITY_OF = "intensity_"
@@ -18,8 +18,14 @@ ASYMMETRY = Column(
     "The mean absolute difference between the sides of au02 and of au12.",
     "action units",
     title="Asymmetry",
+    group=SIDES,
 )
-_MEASURES = {column.name: column for column in (*MEASURE_TRACKS, ASYMMETRY)}
+_MEASURES = {
+    column.name: column
+    for column in (*MEASURE_TRACKS, ASYMMETRY)
+    if column.name != "confidence"  # it says how well the face was seen, not what it did
+}
+_MODEL = "From the model"
 _FIRST = ("valence", INTENSITY_OF, "intensity", "amplitude", "au", "asymmetry")
 _UNITS = {"0 or 1": "share of time", "about 0 at rest, 1 when strong": "action units"}
 
@@ -85,6 +91,14 @@ def measures_among(columns: Iterable[Any]) -> list[str]:
     """The names that are measures, those most often asked for first."""
     names = [c for c in dict.fromkeys(map(str, columns)) if c in _MEASURES or is_relative(c)]
     return sorted(names, key=lambda name: [*map(name.startswith, _FIRST), True].index(True))
+
+
+def in_groups(measures: Iterable[str]) -> dict[str, list[str]]:
+    """Sort measures under the headings of a picker, keeping their order within each."""
+    groups: dict[str, list[str]] = {heading: [] for heading in (_MODEL, *GROUPS)}
+    for name in measures:
+        groups[_MEASURES[name].group if name in _MEASURES else _MODEL].append(name)
+    return {heading: names for heading, names in groups.items() if names}
 
 
 def title_of(measure: str) -> str:

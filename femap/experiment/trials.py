@@ -12,7 +12,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from engine.errors import InputError
-from engine.measures.action_units import SIDED
 from engine.trials import Signals
 from engine.types import BoolArray, FloatArray
 from femap.analysis import RECORDING, SUBJECT
@@ -26,6 +25,7 @@ from femap.experiment.settings import (
     measures_among,
 )
 from femap.interactive import warn
+from femap.measures import SYMMETRY_UNITS
 from femap.names import name_key
 from femap.summaries import GROUP, VISIT
 
@@ -302,7 +302,9 @@ def _check(frames: pd.DataFrame, settings: TrialSettings) -> None:
 
 
 def _offered(frames: pd.DataFrame) -> list[str]:
-    has_sides = all(f"{unit}_{side}" in frames for unit in SIDED for side in ("left", "right"))
+    has_sides = all(
+        f"{unit}_{side}" in frames for unit in SYMMETRY_UNITS for side in ("left", "right")
+    )
     return measures_among([*frames, *[ASYMMETRY.name] * has_sides])
 
 
@@ -357,7 +359,7 @@ def _values_that_count(
     offered = _offered(frames)
     measures = [m for m in settings.measures or offered if m in frames or m in offered]
     if ASYMMETRY.name in measures and ASYMMETRY.name not in frames:
-        gaps = [(frames[f"{unit}_left"] - frames[f"{unit}_right"]).abs() for unit in SIDED]
+        gaps = [(frames[f"{unit}_left"] - frames[f"{unit}_right"]).abs() for unit in SYMMETRY_UNITS]
         frames = frames.assign(asymmetry=sum(gaps) / len(gaps))
     values = frames[measures].to_numpy(float, na_value=np.nan)
     is_ok, is_unfamiliar = (frames.status.isin([s]).to_numpy() for s in ("ok", "unfamiliar"))

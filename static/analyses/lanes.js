@@ -4,6 +4,7 @@ import { fixed } from "../dom.js";
 
 const MAX_SPAN_LANES = 6;
 const MARKER_COLOUR = "#c9cbee";
+const LEAST_SPAN = 0.3;
 const HEADROOM = 1.2; // a label's intensity is not clipped at the apex
 const MISSING = {
   obscured: "Obscured: turned too far, or covered",
@@ -67,12 +68,18 @@ export class Analysis {
   }
 }
 
+/** From zero to a measure's extremes, but no less than part of its usual span, or noise would look large. */
+function fittedSpan(values, low, high) {
+  const known = values.filter((value) => value !== null);
+  return [known.reduce((a, b) => Math.min(a, b), LEAST_SPAN * low), known.reduce((a, b) => Math.max(a, b), LEAST_SPAN * high)];
+}
+
 /** From the data of the measure's tick box. */
 export function measureLane({ title, low, high, decimals }, values = []) {
   return {
     name: title,
     height: 26,
-    span: [Number(low), Number(high)],
+    span: fittedSpan(values, low, high),
     series: [{ valueAt: (tick) => values[tick] ?? undefined }],
     textAt: (tick) => fixed(values[tick], decimals),
   };

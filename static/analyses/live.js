@@ -84,12 +84,12 @@ class LiveView extends Component {
     return snapshot.toDataURL("image/jpeg", 0.9).split(",")[1];
   }
 
-  #show({ status, labels, tracks, measures, cell }) {
+  #show({ status, labels, tracks, measures, expression, cell }) {
     if (status === "no_face") return this.#showNothing("No face");
     if (!labels) {
       this.#trail = [];
       if (status === "obscured") return this.#display("Obscured", "The face is turned too far, or covered.", measures);
-      return this.#display("Measuring", BLANK, measures);
+      return this.#display("Measuring", expression ? `The action units match ${expression}.` : BLANK, measures);
     }
     this.#trail = [...this.#trail, cell].slice(-TRAIL_LENGTH);
     this.#display(status === "ok" ? labels.femap : `${labels.femap}? (${status})`, BLANK, { ...tracks, ...measures }, labels);

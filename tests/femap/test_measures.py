@@ -70,7 +70,8 @@ def test_any_video_gets_a_row_for_each_tick(table):
     assert set(zip(table.recording, table.face, table.status, strict=True)) == {
         ("smile.mp4", 0, "ok")
     }
-    assert table.notna().all(axis=None)
+    assert table.drop(columns=["expression", "gaze_yaw", "gaze_pitch"]).notna().all(axis=None)
+    assert table.gaze_yaw[table.blink == 0].notna().all()
     assert table.face_x.mean() == pytest.approx(160, abs=6)
     assert (
         table.loc[15:25, list(UNITS)].mean() - table.loc[:8, list(UNITS)].mean()
@@ -90,7 +91,7 @@ def test_a_stored_reading_gives_the_same_table(smile, table, face_weights):
     stored = Measurements.from_arrays(reading.measurements.to_arrays())
     parts = measure_parts(stored, reading.ticks, reading.damaged, recording="smile.mp4")
     pd.testing.assert_frame_equal(pd.concat(parts), table)
-    assert sum(array.nbytes for array in stored.to_arrays().values()) < 200 * len(stored)
+    assert sum(array.nbytes for array in stored.to_arrays().values()) < 220 * len(stored)
 
     drawn = overlay(faces, stored)[20]
     corner = faces.frame_points[20, 8]
@@ -163,11 +164,11 @@ def test_a_file_without_a_face_has_rows_and_a_note(faceless_video, smile):
 def test_a_covered_mouth_hides_only_the_lower_face(smile, face_weights):
     found = read(smile, face_weights)[1].measurements
     hidden = np.zeros(len(found), bool)
-    values = measure_values(replace(found, usable=hidden, mouth_seen=hidden))
+    values = measure_values(replace(found, usable=hidden, readable=hidden, mouth_seen=hidden))
     assert set(values.pop("status")) == {"obscured"}
-    kept = {name for name, each in values.items() if np.isfinite(each).all()}
-    assert {"yaw", "blink", "au04", "au02_left"} <= kept
-    assert kept.isdisjoint({"speaking", "au12", "au12_left", "au26", "amplitude"})
+    kept = {name for name, each in values.items() if pd.notna(each).any()}
+    assert {"yaw", "blink", "au04", "au02_left", "au43", "confidence"} <= kept
+    assert kept.isdisjoint({"speaking", "au12", "au12_left", "au26", "amplitude", "expression"})
 
 
 def test_a_model_keeps_its_rest_and_analyses_with_it(model, smile, tmp_path):

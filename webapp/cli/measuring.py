@@ -46,28 +46,26 @@ class MeasuredRows(NamedTuple):
 @click.option("--all-faces", is_flag=True, help="Follow everyone in view.")
 @click.option(
     "--rest",
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="The person's neutral face: a video, a still or their .femap model.",
+    metavar="FILE|auto",
+    help="The person's neutral face: a video, a still or their .femap model. auto estimates it.",
 )
 @click.option("--landmarks", is_flag=True, help="Add the mesh's 468 points.")
 @click.option("--mirrored", is_flag=True, help="The camera mirrors, as selfie cameras may.")
-def measure(
-    files: tuple[Path, ...], out: Path, rate: Any, rest: Path | None, **flags: bool
-) -> None:
+def measure(files: tuple[Path, ...], out: Path, rate: Any, rest: str | None, **flags: bool) -> None:
     """Write the pose, gaze, blinks, speech and action units in each FILE. Nothing is stored."""
     from femap.batches import better_divided, is_long, read_each
     from femap.columns import csv_pieces
-    from femap.measuring import MeasuredFile, MeasureOptions, person_at_rest
+    from femap.measuring import AUTO, MeasuredFile, MeasureOptions, person_at_rest
     from femap.reading import face_weights
     from webapp.settings import Settings
 
     with suppress(ValueError):
         rate = float(rate)
-    options, settings = MeasureOptions(rate, **flags), Settings.from_environment()
-    check_output(out, *files, rest)
+    options = MeasureOptions(rate, auto_rest=rest == AUTO, **flags)
+    settings, neutral = Settings.from_environment(), Path(rest) if rest and rest != AUTO else None
+    check_output(out, *files, neutral)
     weights, limits = face_weights(settings.models_dir), settings.video_limits
-    person = person_at_rest(rest, weights, options.mirrored, limits) if rest else None
+    person = person_at_rest(neutral, weights, options.mirrored, limits) if neutral else None
 
     names = named(files)
     opened = partial(MeasuredFile, weights=weights, options=options, person=person, limits=limits)

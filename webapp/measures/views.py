@@ -1,5 +1,6 @@
 import math
 import threading
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from engine.errors import InputError
 from engine.video.ticks import RATE
 from femap.columns import Column, csv_pieces
 from femap.measures import (
+    GROUPS,
     MEASURE_TRACKS,
     MEASURES,
     Measurements,
@@ -59,6 +61,11 @@ def shown_decimals(column: Column) -> int:
     """About a hundredth of its span."""
     low, high = column.span
     return 0 if column.type == "integer" else max(0, 2 - round(math.log10(high - low)))
+
+
+@blueprint.app_template_filter()
+def by_group(tracks: Sequence[Column]) -> dict[str, list[Column]]:
+    return {group: [track for track in tracks if track.group == group] for group in GROUPS}
 
 
 @blueprint.app_template_global()

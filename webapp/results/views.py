@@ -8,7 +8,7 @@ import pandas as pd
 from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
-from femap.experiment.settings import title_of
+from femap.experiment.settings import in_groups, title_of
 from femap.experiment.trials import CAUSES, OUTCOMES
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_STIMULI
 from femap.summaries import compare
@@ -28,6 +28,7 @@ from webapp.subjects.service import subjects_of
 
 blueprint = Blueprint("results", __name__)
 blueprint.add_app_template_filter(title_of, "measure_title")
+blueprint.add_app_template_filter(in_groups)
 
 TRIALS_A_PAGE, SHARES_A_PAGE, CONTRASTS_LISTED = 40, 60, 300
 

@@ -12,7 +12,7 @@ from engine.face.reader import FaceReader
 from engine.model import Analyser, with_faint_episodes
 from engine.runs import runs_of
 from femap.analysis import Analysis
-from tests.support.truth import PosedTruth, balanced_accuracy
+from learning.truth import PosedTruth, balanced_accuracy
 
 SAME = (
     *("variable-rate.mp4", "rotated.mp4", "no-duration.webm", "hevc-10bit.mov", "late-start.mp4"),

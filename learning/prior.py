@@ -13,9 +13,6 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
-from benchmarks.accuracy.disguises import in_side_light, with_glasses
-from benchmarks.accuracy.read_out import faces_of, people_in
-from benchmarks.known_answers import data_folder
 from engine.face.faces import Faces
 from engine.features.descriptors import edges_and_shape
 from engine.features.geometry import frontal_shape
@@ -23,7 +20,9 @@ from engine.features.prior import ARRAYS, Prior, default_prior
 from engine.labels import BASIC_LABELS, NEUTRAL
 from engine.types import FloatArray
 from femap.interactive import one_thread
-from tests.support.truth import PosedTruth
+from learning.data import data_folder, faces_of, people_in
+from learning.disguises import in_side_light, with_glasses
+from learning.truth import PosedTruth
 
 CIRCUMSTANCES, EXPRESSIONS = 160, 40
 FOLDS = 3

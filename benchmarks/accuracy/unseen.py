@@ -1,0 +1,49 @@
+"""Read-outs that were learnt without the person whom they read."""
+
+import zlib
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from engine.face.faces import FacesInFrame
+from engine.measures.action_units import ReadOut
+from engine.video.ticks import RATE
+from femap.measures import Measurements, measure_values
+from learning.data import data_folder, faces_of, people_in
+from learning.read_out import learn
+
+FOLDS = 3
+
+
+def fold_of(person: str) -> int:
+    synthetic = [each.name for each in people_in(data_folder() / "lifelike")]
+    return (synthetic.index(person) if person in synthetic else zlib.crc32(person.encode())) % FOLDS
+
+
+@cache
+def without_fold(number: int) -> ReadOut:
+    return learn(data_folder(), lambda person: fold_of(person) != number)
+
+
+def unseen_by(file: Path) -> ReadOut:
+    folder = file.parent.name
+    person = {"everyone": file.name, "tilted": file.name[:3]}.get(folder, folder)
+    return without_fold(fold_of(person))
+
+
+def measurements_of(faces: FacesInFrame, read_out: ReadOut) -> Measurements:
+    return Measurements.of(faces, faces.ticks / RATE, faces.ticks, read_out)
+
+
+@cache
+def table_of(file: Path, fold: int | None = None) -> pd.DataFrame:
+    """The measures of a file's faces by tick, with no rest given, and without blinks or speech."""
+    read_out = unseen_by(file) if fold is None else without_fold(fold)
+    found = measurements_of(faces_of(file), read_out)
+    return pd.DataFrame(measure_values(found, read_out=read_out), index=found.ticks)
+
+
+def stills(files: list[Path]) -> pd.DataFrame:
+    """A row for each still, which is empty where no face was found."""
+    return pd.concat([table_of(file).reindex([0]) for file in files], ignore_index=True)

@@ -1,0 +1,131 @@
+"""Naming an expression by the action units that usually make it, where they clearly match.
+
+Each usual form predicts the read-out's scores, so Bayes' rule weighs the forms against each other,
+against rest, and against movements that are none of them.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp, softmax
+
+from engine.labels import NEUTRAL
+from engine.measures.action_units import INDEX, UNITS, ReadOut, default_read_out
+from engine.types import BoolArray, FloatArray
+
+# By the units' numbers, as in FACS. One in brackets acts at half strength.
+FORMS: dict[str | None, tuple[str, ...]] = {
+    NEUTRAL: ("",),
+    "anger": ("4 7 23 (17)", "4 7 17 23", "4 5 (7) 23", "4 7", "4 (7) 17 (23)", "4 (5) 7 (10) 25"),
+    "disgust": (
+        "9 (4) 7 17",
+        "9 (4) 7 (6) (10) 25",
+        "9 (4) (7) (15) (17)",
+        "9 (10)",
+        "10 (4) (17)",
+    ),
+    "fear": ("1 (2) (4) 5 20 25", "1 4 (5) 20 25", "1 4 5 (20) 25 (26)", "4 (5) 20 25 (10)"),
+    "happiness": ("12", "12 (6)", "12 6 25 (10)", "12 (6) 25", "12 6 (7) 25 (10) (26)"),
+    "sadness": ("1 4 15 17", "1 15 (17)", "4 15 17", "15 17", "1 4 (15)"),
+    "surprise": ("1 2 5 25 26", "1 2 5 25 (26)", "1 2 (5) 25 26", "1 2 5", "(1) (2) 5 25 26"),
+    None: ("25", "25 26", "25 (26) 18", "14", "18", "28", "17", "23", "20", "2", "7", "6 7"),
+}
+LABELS = list(FORMS)
+
+_STRENGTHS = (0.35, 0.7, 1.1)
+_REST_ODDS = 3  # a face is this much more often at rest than showing any one expression
+_STYLE = 0.35  # how much people's forms differ, as a share of each score
+_TAILS = 10  # degrees of freedom: real faces stray further than a normal distribution allows
+_SURE = 0.58
+_SPEECH = ("au18", "au25", "au26")
+_WEIGHED = [INDEX[unit] for unit in UNITS if unit != "au43"]  # a blink changes no expression
+
+
+def _units(form: str) -> FloatArray:
+    strengths = {f"au{n.strip('()'):0>2}": 0.5 if "(" in n else 1 for n in form.split()}
+    return np.array([strengths.get(unit, 0) for unit in UNITS])
+
+
+_CASES = [(label, form, x) for label in FORMS for form, x in product(FORMS[label], _STRENGTHS)]
+_ACTIONS = np.array([strength * _units(form) for _, form, strength in _CASES])
+_PRIOR = np.array([[label == own for label in LABELS] for own, *_ in _CASES], float)
+_PRIOR *= [_REST_ODDS if label == NEUTRAL else 1 for label in LABELS] / _PRIOR.sum(axis=0)
+"""(cases, `LABELS`) each case's weight within its label, times that label's odds."""
+
+
+def log_likelihoods(
+    scores: FloatArray, own_rest: bool, read_out: ReadOut, speaking: bool = False
+) -> FloatArray:
+    """Return (n, `LABELS`) for scores from a person's `own_rest`, or else from an average face."""
+    noise = read_out.within_person + (0 if own_rest else read_out.between_people)
+    if speaking:  # an open mouth then says nothing
+        moves = read_out.responses[[INDEX[unit] for unit in _SPEECH]]
+        noise = noise + moves.T @ moves / 2
+    means = (_ACTIONS @ read_out.responses)[:, _WEIGHED]
+    styles = np.square(_STYLE * means)[:, :, None] * np.eye(len(_WEIGHED))
+    whitenings = np.linalg.inv(np.linalg.cholesky(noise[np.ix_(_WEIGHED, _WEIGHED)] + styles))
+    weighed, each = scores[:, _WEIGHED], np.empty((len(scores), len(means)))
+    for number, (mean, whitening) in enumerate(zip(means, whitenings, strict=True)):
+        each[:, number] = np.square((weighed - mean) @ whitening.T).sum(axis=1)
+    each = -(_TAILS + len(_WEIGHED)) / 2 * np.log1p(each / _TAILS)
+    each += np.log(whitenings.diagonal(axis1=1, axis2=2)).sum(axis=1)
+    best = each.max(axis=1, keepdims=True)
+    return best + np.log(np.exp(each - best) @ _PRIOR + 1e-300)
+
+
+def name_expressions(
+    scores: FloatArray,
+    own_rest: bool,
+    read_out: ReadOut | None = None,
+    speaking: BoolArray | None = None,
+) -> NDArray[np.object_]:
+    """Return a basic label for each of (n, `UNITS`) scores, or None where none is clear."""
+    read_out, named = read_out or default_read_out(), np.full(len(scores), None, object)
+    speaking = np.zeros(len(scores), bool) if speaking is None else speaking
+    for speaks in np.unique(speaking).tolist():
+        rows = np.flatnonzero(speaking == speaks)
+        chances = softmax(log_likelihoods(scores[rows], own_rest, read_out, speaks), axis=1)
+        sure = chances.max(axis=1) >= _SURE
+        named[rows[sure]] = np.array(LABELS, object)[chances[sure].argmax(axis=1)]
+    return named
+
+
+def name_categories(
+    categories: Sequence[FloatArray], rest: FloatArray | None
+) -> list[tuple[str, str] | None]:
+    """Suggest a label and its reason for each of one person's categories, given as (n, `UNITS`)."""
+    known = [number for number, scores in enumerate(categories) if len(scores)]
+    typical = np.array([np.median(categories[number], axis=0) for number in known])
+    named: list[tuple[str, str] | None] = [None] * len(categories)
+    if known and (rest := _find_rest(typical) if rest is None else rest) is not None:
+        labels = name_expressions(typical - rest, own_rest=True)
+        for number, label, scores in zip(known, labels, typical - rest, strict=True):
+            named[number] = label and (label, _reason(label, scores))
+    return named
+
+
+def _reason(label: str, scores: FloatArray) -> str:
+    if label == NEUTRAL:
+        return "face at rest"
+    evidence = default_read_out().strengths(scores) * np.mean(list(map(_units, FORMS[label])), 0)
+    shown = [i for i in np.argsort(-evidence)[:3] if evidence[i] > 0.3 * evidence.max()]
+    return ", ".join(list(UNITS.values())[i] for i in shown)
+
+
+def _find_rest(categories: FloatArray) -> FloatArray | None:
+    """The category from which the others are best explained, if it could be a face at rest.
+
+    The one nearest the average face would not do, since faces differ at rest.
+    """
+    read_out = default_read_out()
+    alone = log_likelihoods(categories, False, read_out)
+    explained = [
+        logsumexp(log_likelihoods(categories - rest, True, read_out), axis=1).sum()
+        for rest in categories
+    ]
+    best = np.argmax(alone[:, LABELS.index(NEUTRAL)] + explained)
+    has_others = (name_expressions(categories - categories[best], True) != NEUTRAL).any()
+    shows = name_expressions(categories[[best]], own_rest=False).item()
+    return categories[best] if has_others and shows in (NEUTRAL, None) else None

@@ -1,0 +1,27 @@
+"""The recordings with known answers, and the faces in them. They are not part of the project."""
+
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+from engine.face.faces import FacesInFrame
+from engine.face.reader import FaceReader
+from engine.video.ticks import RATE, Rate
+from femap.reading import face_weights
+
+
+def data_folder() -> Path:
+    if not (folder := os.environ.get("FEMAP_TEST_DATA")):
+        sys.exit("FEMAP_TEST_DATA must name the folder of recordings with known answers.")
+    return Path(folder)
+
+
+def people_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir())
+
+
+@cache
+def faces_of(file: Path, rate: Rate = RATE) -> FacesInFrame:
+    batches = FaceReader(file, face_weights(), rate=rate, portraits=False).batches_in_frame()
+    return FacesInFrame.concatenate([FacesInFrame.none(), *batches])
