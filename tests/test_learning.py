@@ -19,7 +19,9 @@ def test_a_photo_acts_the_same_each_time_and_as_its_truth_says(test_data, face_w
     photo = Photo(test_data / "turned" / "l001" / "neutral-front.jpg", "someone", 30)
     head = Head(test_data / "head" / "head.npz")
     acted = act(photo, head)
-    assert np.array_equal(act(photo._replace(pictures=2), head).faces.images, acted.faces.images[:2])
+    assert np.array_equal(
+        act(photo._replace(pictures=2), head).faces.images, acted.faces.images[:2]
+    )
     scores = default_read_out().read(acted.faces).units
     for unit in ("au02", "au12", "au25"):
         truth = acted.units[:, ACTED.index(unit)].mean(axis=1)

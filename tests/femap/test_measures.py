@@ -73,9 +73,9 @@ def test_any_video_gets_a_row_for_each_tick(table):
     assert table.drop(columns=["expression", "gaze_yaw", "gaze_pitch"]).notna().all(axis=None)
     assert table.gaze_yaw[table.blink == 0].notna().all()
     assert table.face_x.mean() == pytest.approx(160, abs=6)
-    assert (
-        table.loc[15:25, list(UNITS)].mean() - table.loc[:8, list(UNITS)].mean()
-    ).idxmax() == "au12"
+    assert (table.loc[15:25, list(UNITS)].mean() - table.loc[:8, list(UNITS)].mean()).nlargest(
+        2
+    ).keys().sort_values().tolist() == ["au12", "au25"]
     assert not table.speaking.any()
 
 

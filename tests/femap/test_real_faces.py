@@ -60,7 +60,9 @@ def test_a_mirrored_camera_flips_a_models_rest_too(model, by_expression):
         with pytest.warns(femap.RecordingWarning, match="trained on it"):
             analysed = model.analyze(by_expression["neutral"], mirrored=mirrored)
         for table in (found, analysed):
-            leads = table.filter(regex=r"au\d+_left") - table.filter(regex=r"au\d+_right").to_numpy()
+            leads = (
+                table.filter(regex=r"au\d+_left") - table.filter(regex=r"au\d+_right").to_numpy()
+            )
             assert leads.median().abs().max() < 0.005
 
 

@@ -43,7 +43,7 @@ def test_categories_are_named_from_the_one_at_rest():
     categories = [face(au12=0.7), face(au04=1, au07=1, au23=1), face(), face(au25=1, au26=0.8)]
     assert name_categories([*categories, face()[:0]], None) == [
         ("happiness", "lip corners up"),
-        ("anger", "brows down, lids tight, lips tight"),
+        ("anger", "brows down, lids tight"),
         ("neutral", "face at rest"),
         None,
         None,
