@@ -215,8 +215,8 @@ class MeasuredFile(ExitStack):
         options, clock, people = self._options, self._reader.clock, self._people
         rests = {self._at_rest: self._person.rest} if self._person else {}
         if options.auto_rest:
-            own = (person.unmirrored() if options.mirrored else person for person in people)
-            rests = dict(enumerate(map(estimate_rest, own)))
+            seen = (person.unmirrored() if options.mirrored else person for person in people)
+            rests = dict(enumerate(map(estimate_rest, seen)))
         values = [measure_values(p, rests.get(i), options.mirrored) for i, p in enumerate(people)]
         for person, own in zip(people, values, strict=True):
             row = person.ticks // options.ticks_a_row  # which stands for the ticks until the next

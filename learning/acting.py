@@ -107,7 +107,7 @@ def _read(file: Path) -> tuple[FacesInFrame, Region] | None:
     picture = _picture(file)
     faces = _finder().search(picture, [picture.whole])
     face = min(faces, key=lambda f: math.dist(f.region[:2], picture.whole[:2]), default=None)
-    return face and (_finder().measure(picture, face, 0, {}), face.region)
+    return (_finder().measure(picture, face, 0, {}), face.region) if face else None
 
 
 def _picture(file: Path) -> Picture:
@@ -122,12 +122,12 @@ def act(photo: Photo, head: Head) -> Acted | None:
     puppet = Puppet(head, _picture(photo.file), resting.landmarks[0], region)
     rng = np.random.default_rng(zlib.crc32(f"{photo.person} {photo.file.name}".encode()))
     faces, units, gaze = [], [], []
-    for _ in range(photo.pictures):
+    for tick in range(photo.pictures):
         action = random_action(rng)
         turn = rng.normal(0, (9, 12)).clip(-25, 25) * (rng.random() < 0.5)
         pixels, lips_part = puppet.act(action, turn, rng)
         if seen := finder.look_at(drawn := Picture(pixels), puppet.region):
-            faces.append(finder.measure(drawn, seen, len(faces), {}))
+            faces.append(finder.measure(drawn, seen, tick, {}))
             shown = {**action.units, "au25": (lips_part, lips_part)}
             units.append([shown.get(unit, (0, 0)) for unit in ACTED])
             gaze.append(action.gaze)

@@ -150,5 +150,7 @@ def _without_fold(number: int) -> Prior:
 if __name__ == "__main__":
     with one_thread():
         arrays = learn(data_folder()).to_arrays()
-    np.savez_compressed(ARRAYS, **{name: a.astype(np.float16) for name, a in arrays.items()})
+    np.savez_compressed(
+        ARRAYS, allow_pickle=False, **{n: a.astype("f2") for n, a in arrays.items()}
+    )
     print(f"Wrote {ARRAYS}. If it changed, raise the version of the features.")

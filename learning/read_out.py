@@ -191,7 +191,7 @@ def _unit_weights(
     # The eyes do move in a nod, so their units are held less firmly.
     loosely = [(inputs, 0, weight / 5) for inputs, _, weight in nods]
     held = {("au05", "au07"): loosely, ("au43",): []}
-    weights = {}
+    weights: dict[str, FloatArray] = {}
     for region, units in REGIONS:
         found = fit(region, units, *held.get(units, [*nods, lids]))
         weights |= dict(zip(units, found.T, strict=True))
@@ -258,7 +258,7 @@ def _curves(scores: FloatArray, truth: FloatArray, knees: FloatArray) -> FloatAr
 def _ridge(scales: FloatArray, ridge: float, *examples: Set) -> FloatArray:
     """Solve a ridge regression. Inputs with a scale of 0 get no weight."""
     used = np.flatnonzero(scales)
-    gram, moments = ridge * np.eye(len(used)), 0
+    gram, moments = ridge * np.eye(len(used)), np.zeros(1)
     for inputs, outputs, weight in examples:
         scaled = (inputs[:, used] * scales[used]).astype(np.float32)
         gram = gram + weight / len(scaled) * (scaled.T @ scaled)
@@ -279,7 +279,7 @@ def _centred(values: FloatArray, groups: IntArray) -> FloatArray:
 
 def main() -> None:
     with one_thread():
-        np.savez_compressed(WEIGHTS, **learn(data_folder()).to_arrays())
+        np.savez_compressed(WEIGHTS, allow_pickle=False, **learn(data_folder()).to_arrays())
     print(f"Wrote {WEIGHTS}. If it changed, raise the version of the measures.")
 
 

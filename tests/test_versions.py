@@ -25,7 +25,9 @@ from engine.features.descriptors import DESCRIPTORS
 from engine.features.prior import default_prior
 from engine.features.space import OTHER_AXES, FeatureSpace
 from engine.identity import FaceSampler
-from engine.measures.measurements import Measurements, rest_of
+from engine.measures.action_units import default_read_out
+from engine.measures.measurements import Measurements
+from engine.measures.rest import rest_of
 from engine.model import Analyser, LabelledCategory, train_model, with_faint_episodes
 from engine.predictions import Predictions
 from engine.presets import PRESETS
@@ -43,7 +45,7 @@ FINGERPRINTS = Path(__file__).with_name("fingerprints.json")  # by stage, then b
 
 def fingerprint(values):
     """A few sums that change with any value, and with their order."""
-    flat = np.ravel(values).astype(float)
+    flat = np.nan_to_num(np.ravel(values).astype(float), nan=-1)
     waves = np.cos(np.outer([0, 1, 2.3, 7.9], np.arange(flat.size)))
     return [flat.size, *(waves @ flat / np.sqrt(flat.size))]
 
@@ -131,7 +133,8 @@ def measures():
     )
     found = Measurements.of(read, faces.ticks / 10, faces.ticks)
     measured = {name: x for name, x in found.to_arrays().items() if x.dtype == np.float16}
-    arrays = measured | {"rest": rest_of([found])}
+    arrays = measured | {"rest": rest_of([found]), "lids": default_read_out().read(read).lids}
+    arrays |= {"strengths": default_read_out().strengths(found.units)}
     names = " ".join(sorted(found.to_arrays()))
     return {name: fingerprint(x) for name, x in arrays.items()} | {"arrays": names}
 
@@ -153,7 +156,7 @@ def results():
     arrays = dict(cut.trials().values) | {"courses": CourseSums.of(cut, cut.about.stimulus).sums}
     shares = Shares.of(analysis, [(12, 32, "a"), (35, 50, "b")]).to_arrays()
     arrays |= {f"shares' {name}": x for name, x in shares.items() if x.dtype.kind in "fiu"}
-    return {name: fingerprint(np.nan_to_num(x, nan=-1)) for name, x in arrays.items()}
+    return {name: fingerprint(x) for name, x in arrays.items()}
 
 
 STAGES = {

@@ -101,7 +101,7 @@ def on_standard_face(faces: Faces) -> ImageArray:
     warped = np.empty_like(faces.images)
     for image, shift, target in zip(faces.images, shifts, warped, strict=True):
         sources = pixels + cv2.resize(shift.reshape(grid.shape), image.shape[::-1])
-        cv2.remap(image, sources, None, cv2.INTER_LINEAR, target, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        cv2.remap(image, sources, None, cv2.INTER_LINEAR, target, cv2.BORDER_REPLICATE)
     return warped
 
 

@@ -6,7 +6,6 @@ import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from alembic.migration import MigrationContext
@@ -108,8 +107,7 @@ def raise_versions(monkeypatch):
             monkeypatch.setattr(descriptors, "SHAPE_WEIGHT", -descriptors.SHAPE_WEIGHT)
         if "measures" in stages:
             old = action_units.default_read_out()
-            shifted = old.average + np.linalg.pinv(old.weights).sum(axis=0)  # each unit falls by 1
-            monkeypatch.setitem(vars(old), "average", shifted)
+            monkeypatch.setitem(vars(old), "offsets", old.offsets - 0.5)
 
     return raise_versions
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import femap
+from engine.measures.action_units import UNITS
 from engine.versions import VERSIONS
 from tests.releases.outputs import (
     assert_nearly_same_frames,
@@ -122,16 +123,19 @@ def test_categories_can_be_split_scored_and_found_again_on_other_frames(
     assert smile.ratings.keys() in [c.ratings.keys() for c in again.kept if c.label == "happiness"]
 
 
-def test_a_model_file_gives_the_same_rows(release, capsys):
-    model = femap.load(release.stored / "p01.femap")
-    assert capsys.readouterr().err == ""
-    expected = release.table("new.csv").query("method == 'femap'").reset_index(drop=True)
-    found = model.analyze(release.stored / "new.mp4")
-    assert found.label.tolist() == expected.label.tolist()
-    assert found.intensity.tolist() == pytest.approx(expected.intensity.tolist(), abs=0.01)
-    assert found.au12.tolist() == pytest.approx(release.table("new-measures.csv").au12, abs=0.01)
+def test_a_model_file_opens_whole_and_can_be_relabelled(release, capsys):
+    model, video = femap.load(release.stored / "p01.femap"), release.stored / "new.mp4"
+    assert "trained again" in capsys.readouterr().err
+    shown = [c for c in release.json("show")["categories"] if c["label"]]
+    assert model.categories.to_dict("records") == [
+        {name: category[name] for name in ("name", "label", "frames")} for category in shown
+    ]
+    found = model.analyze(video)
+    assert_nearly_same_frames(found, release.table("new.csv"))
+    assert found.au12.corr(release.table("new-measures.csv").au12) > 0.9
+    assert found[list(UNITS)][:4].mean().abs().max() < 0.15  # it is measured from the model's rest
 
-    merged = model.relabel({"startled": "happiness"}).analyze(release.stored / "new.mp4")
+    merged = model.relabel({"startled": "happiness"}).analyze(video)
     assert femap.episodes(merged).label.tolist() == ["happiness"] * 2
 
 
@@ -148,8 +152,10 @@ def test_a_model_file_gives_the_same_rows(release, capsys):
 def test_a_model_file_opens_whole_and_reads_video(
     release, raise_versions, capsys, tmp_path, stages, said
 ):
-    path, video = release.stored / "p01.femap", release.stored / "new.mp4"
-    before = femap.load(path)
+    path, video = tmp_path / "p01.femap", release.stored / "new.mp4"
+    (before := femap.load(release.stored / "p01.femap")).save(path)
+    au12 = before.analyze(video).au12
+    capsys.readouterr()
     raise_versions(*stages)
 
     model, message = femap.load(path), capsys.readouterr().err
@@ -159,7 +165,7 @@ def test_a_model_file_opens_whole_and_reads_video(
     pd.testing.assert_frame_equal(model.categories, before.categories)
     found = model.analyze(video)
     assert_nearly_same_frames(found, release.table("new.csv"))
-    assert (found.au12 - release.table("new-measures.csv").au12).abs().mean() < 0.1
+    assert (found.au12 - au12).abs().mean() < 0.1
 
     model.save(tmp_path / "new.femap")
     capsys.readouterr()

@@ -5,6 +5,7 @@ import shutil
 import pandas as pd
 import pytest
 
+from femap.experiment.settings import is_relative
 from tests.releases.conftest import WAYS
 from tests.releases.outputs import (
     assert_nearly_same_frames,
@@ -16,6 +17,8 @@ from tests.releases.outputs import (
     work,
 )
 from webapp.maintenance.backup import find_problems
+
+MEASURED_ANEW = "^(au|amplitude|gaze_|blink|speaking)"
 
 
 def assert_same_answers(release, installation, ada):
@@ -38,7 +41,14 @@ def assert_same_answers(release, installation, ada):
 def assert_same_tables(release, tables):
     for path in sorted((release.expected / "export").iterdir()):
         found, expected = tables[path.name], pd.read_csv(path)
-        # The changes since 0.1.0 that the changelog announces.
+        # The changes that the changelog announces.
+        if path.name == "measures.csv":
+            expected = expected.drop(columns=expected.filter(regex=MEASURED_ANEW))
+        if "measure" in expected:
+            found, expected = (
+                t[t.measure.map(is_relative)].reset_index(drop=True) for t in (found, expected)
+            )
+            expected = expected.drop(columns="p_holm", errors="ignore")  # there are more tests
         if release.version == "0.1.0" and path.name == "labels.csv":
             in_bulk = (expected.given == "open") & (expected.label == "neutral")
             expected.loc[in_bulk, "given"] = "accepted"
