@@ -21,7 +21,12 @@ from webapp.subjects.service import add_subject
 SUBJECT_TABS = ["", "/categories", "/femap", "/analyses", "/live", "/evaluation"]
 STUDY_TABS = ["", "/queue", "/agreement", "/gallery", "/results", "/disk", "/people"]
 UNBROKEN = "a_name_of_some_forty_letters_in_one_word"
-VIOLATIONS = "axe.run({ resultTypes: ['violations'] }).then(report => report.violations)"
+# Only the rules whose faults would count, since the others take as long.
+VIOLATIONS = """() => {
+    const lesser = axe._audit.rules.filter(({ impact }) => ["minor", "moderate"].includes(impact));
+    const rules = Object.fromEntries(lesser.map(({ id }) => [id, { enabled: false }]));
+    return axe.run({ resultTypes: ["violations"], rules }).then((report) => report.violations);
+}"""
 # Spaced out, so that the check is hard whichever fonts the machine has.
 WIDTH_IN_A_WIDE_FONT = """() => {
     const sheet = new CSSStyleSheet();

@@ -20,6 +20,8 @@ def analysis(seconds, known="nh"):
         intensity=(guesses > 0).astype(float),
         unfamiliar=shown[ticks] == "?",
         eyes_shut=np.zeros(len(ticks), bool),
+        intensities=np.zeros((len(ticks), len(known))),
+        obscured=np.zeros(len(ticks), bool),
     )
     labels = [LABELS[letter] for letter in known]
     return Analysis(predictions, labels, np.array([["C1"]], object), range(len(shown)))

@@ -20,7 +20,8 @@ def predictions(script):
     letters = np.array(list(script), "U1")[ticks]
     guesses = np.array([{".": 0, "h": 1, "H": 1, "s": 2, "b": 2}[x] for x in letters], int)
     scores = np.repeat(np.eye(3)[guesses][:, None], 3, axis=1)
-    return Predictions(ticks, scores, ticks * 0, (ticks % 4) / 4, letters == "H", letters == "b")
+    flags, ungraded = (letters == "H", letters == "b"), np.empty((len(ticks), 0))
+    return Predictions(ticks, scores, ticks * 0, (ticks % 4) / 4, *flags, ungraded, ticks < 0)
 
 
 def analysed(found, ticks=60, labels=LABELS, **named):

@@ -70,6 +70,10 @@ def test_it_opens_whole(release, installation, lab, way):
     work(lab)
     assert_same_tables(release, export(ids["study"]))
 
+    assert list(find_problems(lambda share: None)) == []
+    if way not in (WAYS[0], WAYS[-1]):  # these have each database, and each way in
+        return
+
     pages = crawl(ada, figures=way == WAYS[0])
     assert "door slams" in pages[f"/recordings/{ids['visit']}"]
     assert "stimuli.csv" in pages[f"/studies/{ids['study']}/results"]
@@ -78,7 +82,6 @@ def test_it_opens_whole(release, installation, lab, way):
     assert ben.get(f"/recordings/{ids['visit']}").status_code in (403, 404)
     work(lab)
     assert ada.get(f"/recordings/{ids['visit']}/preview.mp4").status_code == 200
-    assert list(find_problems(lambda share: None)) == []
 
 
 @pytest.mark.parametrize("way", ["sqlite-upgraded"])

@@ -44,9 +44,9 @@ def split(subject: Subject, run: Run) -> None:
 
 def _halves(category: Category, run: Run) -> list[Category]:
     tree = category.tree
-    whole, preset = with_images(category), PRESETS[tree.preset]
     db.session.refresh(tree, ["is_withdrawn", "space"])
     check_splittable(category)
+    whole, preset = with_images(category), PRESETS[tree.preset]
     space, segments = space_of(tree), segments_of(tree)
     run.stage(f"Splitting {category.name}")
     calibration, numbers = load_calibration(segments), frame_numbers(segments)
