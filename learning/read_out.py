@@ -31,12 +31,12 @@ from femap.interactive import one_thread
 from learning.acting import ACTED, Acted, acted_photos, photo_faces
 from learning.data import data_folder, faces_of, people_in
 
-RIDGE = 0.04
+RIDGE = 0.05
 """Less fits the acting pictures better and real faces worse: it learns the drawing's flaws."""
 SIDE_RIDGE = 0.004  # a face's two sides share most flaws
 MESH_SCALE, CELL_SCALE, POSE_SCALE = 60, 0.5, 3
 _CELL_VALUES = np.repeat([1, 1.7], [9, 8])  # gradients, creases
-REAL_SMILES, REAL_NODS, SYNTHETIC_NODS, LIDS = 3, 0.3, 4, 1
+REAL_SMILES, REAL_NODS, SYNTHETIC_NODS, LIDS = 3, 0.3, 8, 1
 """The weights of other examples, beside 1 for all acting pictures."""
 SMILE_SCORES = (0.35, 0.5)  # the least and the most that one of them should get
 NOISE_GAIN, MAX_GAIN, KNEE = 0.6, 2, 1.5
@@ -151,7 +151,7 @@ def _terms(faces: FacesInFrame) -> FloatArray:
 
 
 def _head_movements(data: Path, kept: Callable[[str], bool]) -> list[Set]:
-    """What nods and glances change in resting faces, real and synthetic. No unit should follow."""
+    """What nods, glances and blinks change in resting faces, real and synthetic. No unit should follow."""
     poses = pd.read_csv(data / "tilted" / "poses.csv")
     real = [
         _terms(photo_faces(data / "tilted" / file for file in stills.file))
@@ -160,8 +160,10 @@ def _head_movements(data: Path, kept: Callable[[str], bool]) -> list[Set]:
     ]
     synthetic = []
     for person in filter(lambda person: kept(person.name), people_in(data / "lifelike")):
-        faces, truth = _with_truth(person / "turning.mp4")
-        synthetic.append(_terms(faces.take(truth.intensity.to_numpy() == 0)))
+        for video in ("turning.mp4", "actions.mp4"):
+            faces, truth = _with_truth(person / video)
+            at_rest = truth.filter(regex="^au|intensity").sum(axis=1).to_numpy() == 0
+            synthetic.append(_terms(faces.take(at_rest)))
     return [
         (np.vstack([each - each.mean(axis=0) for each in group]), 0, weight)
         for group, weight in ((real, REAL_NODS), (synthetic, SYNTHETIC_NODS))

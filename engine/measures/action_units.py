@@ -38,7 +38,8 @@ UNITS = {
     "au43": "eyes shut",
 }
 INDEX = {unit: number for number, unit in enumerate(UNITS)}
-SIDED = ("au01", "au02", "au04", "au06", "au12", "au14", "au15", "au20", "au43")
+SIDED = ("au01", "au02", "au12", "au14", "au43")
+"""The units whose two sides can be told apart to r = 0.7. AU4, 6, 15 and 20 fall just short."""
 UPPER_FACE = ("au01", "au02", "au04", "au05", "au07", "au43")
 """The units that are read from the brows and eyes alone, and so also over a mask."""
 
