@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = [
+    "EXPRESSION",
     "FACE_MEASURES",
     "GROUPS",
     "MEASURES",
@@ -86,6 +87,14 @@ def _unit(name: str, side: str = "") -> Column:
     return _track(group, title, name, meaning, "about 0 at rest, 1 when strong", 3, _UNIT_SPAN)
 
 
+EXPRESSION = Column(
+    "expression",
+    "text",
+    "neutral, anger, disgust, fear, happiness, sadness or surprise, where its usual action units "
+    "clearly match. It says nothing of what was felt.",
+    title="Expression",
+    group=WHOLE,
+)
 FACE_MEASURES = [
     _pixels("face_x", "The face's centre from the left"),
     _pixels("face_y", "The face's centre from the top"),
@@ -128,12 +137,7 @@ FACE_MEASURES = [
         "How far brows, lids and lips are from rest, as a root mean square.",
         *("face widths", 4, (0, 0.06)),
     ),
-    Column(
-        "expression",
-        "text",
-        "neutral, anger, disgust, fear, happiness, sadness or surprise, where its usual action "
-        "units clearly match. It says nothing of what was felt.",
-    ),
+    EXPRESSION,
     _track(
         WHOLE,
         "Confidence",
@@ -157,7 +161,8 @@ MEASURES = [
     ),
     *FACE_MEASURES,
 ]
-MEASURE_TRACKS = [column for column in MEASURES if column.title]
+MEASURE_TRACKS = [column for column in MEASURES if column.title and column is not EXPRESSION]
+"""The numbers that are drawn against time."""
 _NEED_THE_MOUTH = [
     *("speaking", "amplitude", "expression"),
     *(c.name for c in FACE_MEASURES if c.name[:4] in UNITS.keys() - UPPER_FACE),

@@ -151,7 +151,7 @@ def _terms(faces: FacesInFrame) -> FloatArray:
 
 
 def _head_movements(data: Path, kept: Callable[[str], bool]) -> list[Set]:
-    """What nods, glances and blinks change in resting faces, real and synthetic. No unit should follow."""
+    """What nods, glances and blinks change in resting faces. No unit should follow."""
     poses = pd.read_csv(data / "tilted" / "poses.csv")
     real = [
         _terms(photo_faces(data / "tilted" / file for file in stills.file))

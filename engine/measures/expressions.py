@@ -39,6 +39,7 @@ _REST_ODDS = 3  # a face is this much more often at rest than showing any one ex
 _STYLE = 0.35  # how much people's forms differ, as a share of each score
 _TAILS = 10  # degrees of freedom: real faces stray further than a normal distribution allows
 _SURE = 0.63
+_CHUNK = 64  # rows, whose distances from all forms fit in the cache
 _SPEECH = ("au18", "au25", "au26")
 _WEIGHED = [INDEX[unit] for unit in UNITS if unit != "au43"]  # a blink changes no expression
 
@@ -66,9 +67,12 @@ def log_likelihoods(
     means = (_ACTIONS @ read_out.responses)[:, _WEIGHED]
     styles = np.square(_STYLE * means)[:, :, None] * np.eye(len(_WEIGHED))
     whitenings = np.linalg.inv(np.linalg.cholesky(noise[np.ix_(_WEIGHED, _WEIGHED)] + styles))
-    weighed, each = scores[:, _WEIGHED], np.empty((len(scores), len(means)))
-    for number, (mean, whitening) in enumerate(zip(means, whitenings, strict=True)):
-        each[:, number] = np.square((weighed - mean) @ whitening.T).sum(axis=1)
+    centres = np.einsum("kij,kj->ki", whitenings, means).ravel()
+    stacked, each = whitenings.reshape(-1, len(_WEIGHED)).T, np.empty((len(scores), len(means)))
+    for start in range(0, len(scores), _CHUNK):
+        white = scores[start : start + _CHUNK, _WEIGHED] @ stacked - centres
+        white = white.reshape(len(white), *means.shape)
+        each[start : start + _CHUNK] = np.einsum("nki,nki->nk", white, white)
     each = -(_TAILS + len(_WEIGHED)) / 2 * np.log1p(each / _TAILS)
     each += np.log(whitenings.diagonal(axis1=1, axis2=2)).sum(axis=1)
     best = each.max(axis=1, keepdims=True)

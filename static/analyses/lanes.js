@@ -68,14 +68,25 @@ export class Analysis {
   }
 }
 
+/** Each run of one label, under its name. */
+function labelSpans(labels, colours) {
+  const spans = [];
+  labels.forEach((name, tick) => {
+    if (name && name === labels[tick - 1]) spans.at(-1).end++;
+    else if (name) spans.push({ start: tick, end: tick + 1, name, colour: colours[name] });
+  });
+  return spans;
+}
+
 /** From zero to a measure's extremes, but no less than part of its usual span, or noise would look large. */
 function fittedSpan(values, low, high) {
   const known = values.filter((value) => value !== null);
   return [known.reduce((a, b) => Math.min(a, b), LEAST_SPAN * low), known.reduce((a, b) => Math.max(a, b), LEAST_SPAN * high)];
 }
 
-/** From the data of the measure's tick box. */
-export function measureLane({ title, low, high, decimals }, values = []) {
+/** From the data of the measure's tick box, and its `track.json`. */
+export function measureLane({ title, low, high, decimals }, { values = [], colours } = {}) {
+  if (colours) return { name: title, height: 22, spans: labelSpans(values, colours) };
   return {
     name: title,
     height: 26,

@@ -105,7 +105,7 @@ class RecordingPlayer extends Component {
   }
 
   #layOut() {
-    const measures = this.#chosen.map((box) => measureLane(box.dataset, this.#fetched.get(this.#address(box))?.values));
+    const measures = this.#chosen.map((box) => measureLane(box.dataset, this.#fetched.get(this.#address(box))));
     const lanes = [...(this.#analysis?.lanes(this.dataset.methods, this.#picked) ?? []), ...measures];
     if (!lanes.length) lanes.push({ name: "Time", height: 22, spans: [] });
     this.timeline.lanes = [...lanes, ...(this.#fetched.get(this.dataset.lanes)?.lanes.flatMap(spanLanes) ?? [])];

@@ -60,6 +60,9 @@ def test_a_subject_without_a_model_gets_the_library_s_measures(
     assert rows.au12[15:22].min() > rows.au12[:8].max() + 0.3
     track = ada.get(f"{url}/track.json?name=au12").json["values"]
     assert track == pytest.approx(rows.au12.tolist(), abs=0.001)
+    named = ada.get(f"{url}/track.json?name=expression").json
+    assert [label or "" for label in named["values"]] == rows.expression.fillna("").tolist()
+    assert "happiness" in named["colours"].keys() & named["values"]
     assert "an average face" in ada.get(url).text
     assert "See the measures" in ada.get(f"/studies/{stranger.study_id}").text
 

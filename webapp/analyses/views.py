@@ -10,7 +10,7 @@ from engine.runs import runs_of
 from femap.analysis import frame_columns, intensity_column
 from femap.columns import csv_pieces
 from femap.labels import STATUS_COLOURS
-from femap.measures import MEASURE_TRACKS
+from femap.measures import EXPRESSION, MEASURE_TRACKS
 from femap.names import shown_name
 from femap.summaries import EPISODES, episode_rows
 from webapp.accounts.guard import current_account
@@ -97,7 +97,7 @@ def show(recording_id: str) -> ResponseReturnValue:
         job=job,
         preview_job=preview_job,
         measuring_job=measuring_job,
-        measures=MEASURE_TRACKS if recording.reading and not measuring_job else [],
+        measures=[EXPRESSION, *MEASURE_TRACKS] if recording.reading and not measuring_job else [],
         analysis=analysis,
         results=results,
         method=method,

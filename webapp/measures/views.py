@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from engine.errors import InputError
 from engine.video.ticks import RATE
 from femap.columns import Column, csv_pieces
+from femap.labels import BASIC_COLOURS
 from femap.measures import (
+    EXPRESSION,
     GROUPS,
     MEASURE_TRACKS,
     MEASURES,
@@ -95,16 +97,17 @@ def table(recording_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/recordings/<recording_id>/track.json")
 def track(recording_id: str) -> ResponseReturnValue:
-    """One measure for each tick, with null where there is none."""
+    """One measure for each tick, with null where there is none. Labels come with their colours."""
     recording = _load_measured(recording_id)
-    column = (
-        next((c for c in MEASURE_TRACKS if c.name == request.args.get("name")), None) or not_found()
-    )
+    tracks = {column.name: column for column in (*MEASURE_TRACKS, EXPRESSION)}
+    column = tracks.get(request.args.get("name", "")) or not_found()
     found, measures, _ = _measured(recording)
-    values = np.full(max(recording.ticks, found.ticks.max(initial=0) + 1), np.nan)
-    values[found.ticks] = measures[column.name]
-    rounded = values.round(column.decimals).tolist()
-    return {"values": [None if math.isnan(x) else x for x in rounded]}
+    shown = measures[column.name]
+    values = np.full(max(recording.ticks, found.ticks.max(initial=0) + 1), None, object)
+    values[found.ticks] = shown if column is EXPRESSION else shown.round(column.decimals)
+    listed = [x if x == x else None for x in values.tolist()]  # only NaN differs from itself
+    colours = {"colours": BASIC_COLOURS} if column is EXPRESSION else {}
+    return {"values": listed, **colours}
 
 
 @blueprint.get("/recordings/<recording_id>/overlay.json")
