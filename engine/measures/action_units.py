@@ -26,7 +26,7 @@ UNITS = {
     "au09": "nose wrinkled",
     "au10": "upper lip up",
     "au12": "lip corners up",
-    "au14": "lip corners dimpled",
+    "au14": "dimples",
     "au15": "lip corners down",
     "au17": "chin up",
     "au18": "lips puckered",

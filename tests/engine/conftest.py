@@ -6,24 +6,24 @@ from functools import cache
 import pytest
 
 from engine.calibration import Calibration, CalibrationSegment
-from engine.drawing import write_calibration, write_video
+from engine.drawing import write_video
 from engine.face.faces import Faces
 from engine.face.reader import FaceReader
 from engine.labels import BASIC_LABELS
 from engine.presets import PRESETS
+from femap.files import checksum_of
 from femap.training import FoundCategories
 
 
 @pytest.fixture(scope="session")
-def read_faces(face_weights):
+def read_faces(face_weights, computed_once):
     """The usable faces of the video at a path."""
 
-    @cache
     def read(path):
         faces = Faces.concatenate(list(FaceReader(path, face_weights).batches()))
         return faces.take(faces.usable)
 
-    return read
+    return cache(lambda path: computed_once(f"faces-{checksum_of(path)}", lambda: read(path)))
 
 
 @pytest.fixture(scope="session")
@@ -49,13 +49,12 @@ def known_calibration(test_data, read_faces):
 
 
 @pytest.fixture(scope="session")
-def drawn(tmp_path_factory, read_faces):
+def drawn(calibration_videos, read_faces):
     """The drawn face's calibration: neutral and six expressions, three times each."""
-    recordings = write_calibration(tmp_path_factory.mktemp("drawn"), repetitions=3)
     return Calibration(
         [
             CalibrationSegment(read_faces(path), name, pattern, path.stem)
-            for path, name, pattern in recordings
+            for path, name, pattern in calibration_videos
         ]
     )
 

@@ -9,8 +9,7 @@ def by_expression(calibration_videos):
 
 
 @pytest.fixture(scope="session")
-def model(by_expression, face_weights):
+def model(by_expression, face_weights, computed_once):
     """Of the drawn person's three first recordings."""
-    return femap.calibrate(
-        {name: by_expression[name] for name in ("neutral", "happiness", "surprise")}, subject="p01"
-    )
+    recordings = {name: by_expression[name] for name in ("neutral", "happiness", "surprise")}
+    return computed_once("model", lambda: femap.calibrate(recordings, subject="p01"))
