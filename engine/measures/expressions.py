@@ -38,7 +38,7 @@ _STRENGTHS = (0.35, 0.7, 1.1)
 _REST_ODDS = 3  # a face is this much more often at rest than showing any one expression
 _STYLE = 0.35  # how much people's forms differ, as a share of each score
 _TAILS = 10  # degrees of freedom: real faces stray further than a normal distribution allows
-_SURE = 0.63
+_SURE = 0.58
 _CHUNK = 64  # rows, whose distances from all forms fit in the cache
 _SPEECH = ("au18", "au25", "au26")
 _WEIGHED = [INDEX[unit] for unit in UNITS if unit != "au43"]  # a blink changes no expression

@@ -86,7 +86,8 @@ def test_neutral_calibration_makes_them_personal_until_it_is_removed(
     neutral = upload(stranger, rest, expression="neutral")
     personal = table(ada, visit)
     assert personal.filter(regex="^au")[:8].abs().mean().max() < 0.15
-    assert personal.amplitude[:8].mean() < average.amplitude[:8].mean() / 2
+    for rows in (personal, average):  # the second is from an estimate of the rest
+        assert rows.amplitude[:8].mean() < rows.amplitude[15:22].mean() / 3
     assert personal.au12.tolist() == pytest.approx(
         femap.measure(visit_video, rest=rest).au12.tolist(), abs=0.001
     )
