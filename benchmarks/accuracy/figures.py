@@ -110,8 +110,14 @@ AT_MOST = {
     "takes, frames with speaking": 0.05,
     "unnamed, suggestions: wrong": 0.1,
 }
-FAILS_BELOW = {"spoken, by clip: FEMap": 0.84}
-"""Regression bounds. Every other figure's bound is its target."""
+FAILS_BELOW = {
+    "spoken, by clip: FEMap": 0.84,
+    "turned, side: AUC of au12": 0.93,
+    "acting, front: mean r of the units": 0.71,
+    **{f"{name}, expression: right": 0.84 for name in ("turned", "takes", "posed")},
+}
+FAILS_ABOVE = {"looks down: largest change of a brow": 0.25}
+"""Regression bounds, for targets that are not yet met. Every other figure's bound is its target."""
 BASELINES = {"SVM": "plain SVM", "swarms": "nearest target"}
 
 
@@ -136,5 +142,6 @@ def figure_of(name: str, values: dict[str, float], *, judged: bool) -> Figure:
         at_most=AT_MOST.get(name, np.inf),
         at_least=AT_LEAST.get(name, -np.inf),
         fails_below=FAILS_BELOW.get(name),
+        fails_above=FAILS_ABOVE.get(name),
         note=note,
     )

@@ -47,7 +47,7 @@ WEIGHTS = Path(__file__).with_name("read_out.npz")
 _CHUNK = 200  # faces whose features are in memory at once
 
 
-class Scores(NamedTuple):
+class UnitScores(NamedTuple):
     """What the read-out gives, measured from an average face at rest.
 
     Attributes:
@@ -88,8 +88,8 @@ class ReadOut(Record):
     within_person: FloatArray
     movements: FloatArray
 
-    def read(self, faces: Faces) -> Scores:
-        found = Scores(*(np.empty((len(faces), size)) for size in (len(UNITS), len(SIDED), 2)))
+    def read(self, faces: Faces) -> UnitScores:
+        found = UnitScores(*(np.empty((len(faces), size)) for size in (len(UNITS), len(SIDED), 2)))
         for start in range(0, len(faces), _CHUNK):
             some = slice(start, start + _CHUNK)
             # In double precision, so that the result does not depend on the batch.

@@ -4,13 +4,13 @@ import numpy as np
 
 from engine.face.faces import FacesInFrame
 from engine.measures import geometry
-from engine.measures.action_units import SIDED, ReadOut, Scores
+from engine.measures.action_units import SIDED, ReadOut, UnitScores
 from engine.types import FloatArray
 
 _SHUT = 0.6  # the strength of AU43 from which the lid hides the iris
 
 
-def gaze_of(faces: FacesInFrame, scores: Scores, read_out: ReadOut) -> FloatArray:
+def gaze_of(faces: FacesInFrame, scores: UnitScores, read_out: ReadOut) -> FloatArray:
     """Return (n, 2) degrees of yaw and pitch. They are NaN where the eyes are shut or winking."""
     *gains, constant = read_out.gaze_weights
     pitch = scores.lids + geometry.gaze_pitch_cues(faces) @ gains + constant
