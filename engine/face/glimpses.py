@@ -45,7 +45,7 @@ class LidWatcher:
         if not later:
             return []
         mesh, turns = face.mesh.points, self._orientation.turns or 0
-        eyes = [_Eye(picture, mesh[outer, :2], mesh[inner, :2]) for outer, inner in _CORNERS]
+        eyes = [_EyePatch(picture, mesh[outer, :2], mesh[inner, :2]) for outer, inner in _CORNERS]
         at_tick, found = eye_opening(measured.points)[0], []
         for glimpse in later:
             opening = at_tick
@@ -81,7 +81,7 @@ class BetweenTicks:
         return np.array(self._values).reshape(-1, 3)
 
 
-class _Eye:
+class _EyePatch:
     """An eye's place and look at a tick."""
 
     def __init__(self, picture: Picture, corner: FloatArray, other: FloatArray) -> None:
@@ -115,7 +115,7 @@ class _Eye:
         return cv2.resize(part.astype(np.float32), _SEARCH, interpolation=cv2.INTER_AREA)
 
 
-def _shift_if_changed(eyes: Sequence[_Eye], brightness: np.ndarray) -> FloatArray | None:
+def _shift_if_changed(eyes: Sequence[_EyePatch], brightness: np.ndarray) -> FloatArray | None:
     """Return how far the eyes have moved, or None if either still looks as it did."""
     shifts = []
     for eye in eyes:
