@@ -93,7 +93,8 @@ def test_a_recording_without_a_model_shows_the_tracks_that_were_picked(
     assert downloaded(page, link(page, "Measures table")).count(b",ok,") == 60
 
     def lanes():
-        return (page.locator(".timeline").bounding_box()["height"] - 18) / 29
+        """Those of numbers, between the expression's and the axis."""
+        return (page.locator(".timeline").bounding_box()["height"] - 25 - 18) / 29
 
     wait_for(lambda: lanes() == 7)
     page.get_by_text("Choose the tracks").click()
