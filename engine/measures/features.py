@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.face.alignment import EXPRESSION_WINDOW
 from engine.face.faces import Faces
-from engine.measures.geometry import Pairs, by_side, frontal_points
+from engine.measures.geometry import LEVEL_PITCH, Pairs, by_side, frontal_points
 from engine.types import FloatArray, ImageArray, IntArray
 
 POINTS: dict[str, Pairs] = {
@@ -50,7 +50,6 @@ _STANDARD_FACE = {  # mesh points, their pixels from the midline, and their row
     (199, 199): (0, 101.9),
 }
 _WARP_STEP, _STIFFNESS = 4, 10
-_LEVEL_PITCH = 6
 
 
 def side_features(faces: Faces) -> FloatArray:
@@ -124,4 +123,4 @@ def _spline() -> tuple[list[int], FloatArray, IntArray, FloatArray]:
 
 def _sines(pose: FloatArray) -> FloatArray:
     """(2, n, 1) of the yaw and the pitch."""
-    return np.sin(np.radians(pose[:, :2] - (0, _LEVEL_PITCH))).T[:, :, None].astype(np.float32)
+    return np.sin(np.radians(pose[:, :2] - (0, LEVEL_PITCH))).T[:, :, None].astype(np.float32)

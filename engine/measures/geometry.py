@@ -27,7 +27,7 @@ _SPAN = 0.72  # from `_LEFT` to `_RIGHT`, in face widths
 _OUTER_CORNERS, _INNER_CORNERS = [33, 263], [133, 362]
 _UPPER_LIDS, _LOWER_LIDS = [159, 386], [145, 374]
 
-_LEVEL_PITCH, _PITCH_GAIN = 6.0, 1.35  # the mesh's depth understates a nod
+LEVEL_PITCH, _PITCH_GAIN = 6.0, 1.35  # the mesh's depth understates a nod
 _DEGREES_AN_EYE, _PARALLAX = 177.0, 0.2
 
 
@@ -52,7 +52,7 @@ def by_side(frontal: FloatArray, pairs: Pairs) -> FloatArray:
 
 def head_pose(pose: FloatArray) -> FloatArray:
     """The alignment's angles (n, 3), with its pitch corrected."""
-    return (pose - (0, _LEVEL_PITCH, 0)) * (1, _PITCH_GAIN, 1)
+    return (pose - (0, LEVEL_PITCH, 0)) * (1, _PITCH_GAIN, 1)
 
 
 def _iris_offsets(faces: FacesInFrame) -> FloatArray:
