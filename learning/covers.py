@@ -4,8 +4,6 @@ The examples are real faces, and the project's drawn ones, with and without cove
 It prints how often each kind is called covered, by folds of people, and then saves the model.
 """
 
-import os
-import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
@@ -24,6 +22,7 @@ from engine.face.mouth import MODEL_FILE
 from engine.face.picture import Picture
 from engine.types import BoolArray, FloatArray, ImageArray
 from femap.reading import face_weights
+from learning.data import data_folder
 from learning.drawn_covers import COVERS, FACE, NO_COVERS, Canvas, hand, mask, poor_camera
 
 REALLY_COVERED = {91, 316, 424, 425, 492, 588, 667, 772, 916, 970, 982, 1112, 1116, 1136, 1200}
@@ -116,9 +115,7 @@ def held_out_scores(features: FloatArray, covered: BoolArray, people: Iterable[s
 
 
 def main() -> None:
-    if not (data := os.environ.get("FEMAP_TEST_DATA")):
-        sys.exit("FEMAP_TEST_DATA must name the folder of recordings with known answers.")
-    table = pd.DataFrame(examples(photos(Path(data)), FaceFinder(face_weights())))
+    table = pd.DataFrame(examples(photos(data_folder()), FaceFinder(face_weights())))
     features, covered = np.stack(table.features), table.kind.isin(_COVERED_KINDS).to_numpy()
     table["called covered"] = held_out_scores(features, covered, table.person) > 0
     for rows, by in ((table, "kind"), (table[table.kind == "bare"], "group")):
