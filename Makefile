@@ -1,6 +1,6 @@
 # `make run` and `make test` set everything up in .venv. Pass options in ARGS.
 PYTHON ?= python3
-BENCHMARKS ?= maps calibration live server hour results footprint $(if $(FEMAP_TEST_DATA),video following accuracy)
+BENCHMARKS ?= maps calibration live server hour results footprint $(if $(FEMAP_TEST_DATA),video accuracy)
 BIN := .venv/bin
 
 # Without cached bytecode, each of the many commands that the tests run would compile the app anew.
@@ -31,7 +31,7 @@ bench: .venv/.dev
 	@missed=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 # Learns the arrays that ship with the engine, from FEMAP_TEST_DATA. ARRAYS picks some.
-ARRAYS ?= covers read_out prior
+ARRAYS ?= covers likeness read_out prior
 learn: .venv/.dev
 	for name in $(ARRAYS); do $(BIN)/python -m learning.$$name || exit 1; done
 

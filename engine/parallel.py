@@ -1,6 +1,7 @@
 """One pool of helper processes, for the parts of a long recording and for batches of files."""
 
 import atexit
+import multiprocessing
 import os
 import signal
 import threading
@@ -34,6 +35,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def process_count() -> int:
     """How many processes may read video at once. With 1, no helper is started."""
+    if multiprocessing.current_process().daemon:  # as in the user's own pool: it may have no child
+        return 1
     if not (given := os.environ.get(_SETTING, "").strip()):
         from loky import cpu_count  # it heeds a container's limit and the process's affinity
 

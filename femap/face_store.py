@@ -36,9 +36,8 @@ class FaceStore:
         """Pass the faces as they were read. They come back as their `aligned` gives them."""
         self._write(f"{faces.ticks[0]:08d}.npz", archive.pack(FaceBatch.of(faces).arrays))
 
-    def add_candidates(self, portraits: list[bytes]) -> None:
-        """Only several people need telling apart."""
-        for number, portrait in enumerate(portraits if portraits[1:] else []):
+    def add_people(self, portraits: list[bytes]) -> None:
+        for number, portrait in enumerate(portraits):
             self._write(f"candidate-{number}.jpg", portrait)
 
     def batch_names(self) -> list[str]:
@@ -90,7 +89,7 @@ class FaceStore:
         jpegs = [jpeg for batch, places in found for jpeg in batch.jpegs(places)]
         return FaceBatch.of(replace(faces, portraits=np.array(portraits)), jpegs)
 
-    def candidate(self, number: int) -> bytes | None:
+    def person(self, number: int) -> bytes | None:
         """The JPEG of one of several people in the recording."""
         if (name := f"candidate-{number}.jpg") not in self.checksums:
             return None

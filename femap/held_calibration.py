@@ -3,22 +3,22 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import Any, NamedTuple, Self, TypedDict
+from typing import Any, Self, TypedDict
 
 import numpy as np
 
 from engine import archive
 from engine.calibration import Calibration, CalibrationSegment
 from engine.errors import InputError
+from engine.face.doubts import own_likeness
 from engine.face.faces import Faces
 from engine.face.finder import FaceFinder
+from engine.face.likeness import Likeness
 from engine.face.portrait_reader import read_portraits
 from engine.features.sampling import balanced_sample
-from engine.identity import FaceSample, FaceSampler, KnownFace
 from engine.labels import NEUTRAL
 from engine.measures.rest import Rest, rest_of
-from engine.types import Arrays, FloatArray, IntArray, Pattern, Progress, part_of
+from engine.types import Arrays, IntArray, Pattern, Progress, part_of
 from femap.calibration import CategoryWithImages, StoredSegment
 from femap.face_batch import FaceBatch
 
@@ -34,13 +34,6 @@ class SegmentInfo(TypedDict):
     pattern: Pattern
     takes: Sequence[tuple[int, int]] | None
     mirrored: bool
-
-
-class Likeness(NamedTuple):
-    """What tells a person from bystanders, and from someone else's video."""
-
-    appearance: FloatArray | None
-    samples: Sequence[FaceSample]
 
 
 @dataclass(frozen=True)
@@ -79,7 +72,7 @@ class HeldCalibration:
         labelled: Sequence[tuple[CategoryWithImages, str]],
         finder: FaceFinder,
         progress: Progress,
-    ) -> tuple[Self, Likeness]:
+    ) -> tuple[Self, Likeness | None]:
         """Take each category's representative images for stills that show its label."""
         stills: list[tuple[SegmentInfo, dict[int, bytes]]] = []
         categories = []
@@ -92,7 +85,7 @@ class HeldCalibration:
             stills += [(info, {0: bytes(image)}) for image in category.images]
         return cls._read(stills, categories, finder, progress)
 
-    def read_again(self, finder: FaceFinder, progress: Progress) -> tuple[Self, Likeness]:
+    def read_again(self, finder: FaceFinder, progress: Progress) -> tuple[Self, Likeness | None]:
         """Align the faces anew, from their portraits."""
         portraits = [
             (info, dict(zip(batch.ticks.tolist(), batch.portraits(_all(batch)), strict=True)))
@@ -107,24 +100,19 @@ class HeldCalibration:
         categories: Sequence[CategoryWithImages],
         finder: FaceFinder,
         progress: Progress,
-    ) -> tuple[Self, Likeness]:
+    ) -> tuple[Self, Likeness | None]:
         segments, found = [], []
-        samplers: dict[str, FaceSampler] = defaultdict(FaceSampler)
-        signatures: dict[str, list[FloatArray]] = defaultdict(list)
+        likenesses: dict[str, list[Likeness]] = defaultdict(list)
         for number, (info, jpegs) in enumerate(portraits):
             faces, seen = read_portraits(jpegs, finder, part_of(progress, number, len(portraits)))
             found.append(np.isin(list(jpegs), faces.ticks))
             if len(faces):
                 segments.append((info, FaceBatch.of(faces)))
-                samplers[info["checksum"]].add(faces)
-                signatures[info["checksum"]] += seen
+                likenesses[info["checksum"]] += seen
         kept = np.flatnonzero(np.concatenate(found))
         if not len(kept):
             raise InputError("No face was found in its pictures. Calibrate from the videos again.")
-        usual = [np.mean(signatures[checksum], axis=0) for checksum in samplers]
-        samples = list(filter(None, map(FaceSampler.finish, samplers.values(), usual)))
-        is_own = ~np.isin(range(len(samples)), KnownFace(samples).strangers())
-        likeness = Likeness(np.mean(usual, axis=0), list(compress(samples, is_own)))
+        likeness = own_likeness([np.sum(each, axis=0) for each in likenesses.values()])
         return cls(segments, [category.among(kept) for category in categories]), likeness
 
     def calibration(self) -> Calibration:

@@ -7,7 +7,9 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.face.finder import FaceFinder
-from engine.face.state import TrackerState
+from engine.face.following import Follower
+from engine.face.likeness import Likeness
+from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from engine.measures import blinks, speech
 from engine.model import Analyser
@@ -25,7 +27,7 @@ def answer(
     image: ImageArray,
     tick: int,
     state: dict[str, Any],
-    known: Callable[[], FloatArray | None],
+    known: Callable[[], Likeness | None],
     rest: Rest | None = None,
     mirrored: bool = False,
 ) -> dict[str, Any]:
@@ -33,10 +35,12 @@ def answer(
 
     A face also has `measures`, with None for what cannot be read. Without a model it has only
     those and their status. `rest` defaults to the model's.
-    `state` is empty at the start. `known` is asked for the person's appearance until one is seen.
+    `state` is empty at the start. `known` is asked for the person's likeness until one is seen.
     """
-    followed = TrackerState.from_dict(state["tracker"]) if state.get("tracker") else TrackerState()
-    face = Tracker(finder, followed, known=None if followed.subject else known()).step(image, tick)
+    carried = state.get("tracker")
+    follower = Follower.restored(finder, carried) if carried else Follower(Tracker(finder))
+    seen = follower.step(Picture(image), tick, known)
+    face = finder.measure(seen, tick, eyes={}) if seen else None
     analyser = Analyser(model.recognisers, state.get("analyser")) if model else None
     recent = _recent(state.get("recent", []), tick)
     found: dict[str, Any] = {"status": "no_face"}
@@ -68,7 +72,7 @@ def answer(
                 "cell": int(predictions.cells[0]),
                 "tracks": {c.name: values.item() for c, values in analysis.tracks().items()},
             }
-    kept = {"tracker": followed.to_dict(), "recent": recent.tolist()}
+    kept = {"tracker": follower.state(), "recent": recent.tolist()}
     return found | {"state": kept | ({"analyser": analyser.state} if analyser else {})}
 
 

@@ -1,21 +1,20 @@
 """Opening a `.femap` file of this or any earlier version."""
 
 from dataclasses import replace
-from itertools import count, takewhile
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from engine import archive
-from engine.identity import FaceSample, KnownFace
+from engine.face.likeness import SIZE
 from engine.measures.rest import REST_SIZE
 from engine.model import Recognisers
 from engine.types import Arrays
 from engine.versions import MEASUREMENTS, RECOGNISERS, is_current
 from femap import model_file
 from femap.files import as_path, naming
-from femap.held_calibration import HeldCalibration, Likeness
+from femap.held_calibration import HeldCalibration
 from femap.interactive import one_thread, progress_bar, tell, warn
 from femap.model import Model, categories_by_images
 from femap.reading import face_finder
@@ -31,7 +30,6 @@ def load(path: str | PathLike[str]) -> Model:
     with naming(source), one_thread(), model_file.unpacked(source) as (contents, arrays):
         model, redone = _open(contents, arrays)
         model.map_picture()  # fails if the description does not fit the arrays
-        KnownFace(model.samples).strangers()  # or if the samples are not whole
     if redone:
         tell(
             f"{source} comes from {contents['made_by']}, and was brought up to date from the faces "
@@ -72,11 +70,10 @@ def _open(contents: dict[str, Any], arrays: Arrays) -> tuple[Model, list[str]]:
         model = Model(Recognisers.from_arrays(arrays), images=arrays["images"], **described)
         model = replace(model, held=held if contents["calibration"] else None)
 
-    if likeness and stale_faces:
+    if stale_faces:
         redone.append("the person's likeness was taken again")
-    else:
-        samples = takewhile(len, (archive.part(f"sample{n}", arrays) for n in count()))
-        likeness = Likeness(arrays.get("appearance"), list(map(FaceSample.from_arrays, samples)))
+    elif "likeness" in arrays:
+        likeness = arrays["likeness"].astype(np.float32).reshape(SIZE)
 
     rest = None
     if held and stale_rest:
@@ -84,4 +81,4 @@ def _open(contents: dict[str, Any], arrays: Arrays) -> tuple[Model, list[str]]:
         redone += ["the face at rest was measured again"] * (rest is not None)
     elif "rest" in arrays:
         rest = arrays["rest"].astype(np.float32).reshape(REST_SIZE)
-    return replace(model, **likeness._asdict(), rest=rest), redone
+    return replace(model, likeness=likeness, rest=rest), redone

@@ -1,10 +1,10 @@
 """From any video or still to its measures table, with no model and nothing stored."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -14,13 +14,14 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from engine.errors import InputError
-from engine.face.appearance import UNLIKE_KNOWN, difference
-from engine.face.everyone import EveryoneReader
-from engine.face.faces import MESH_POINTS
+from engine.face.doubts import is_stranger
+from engine.face.faces import MESH_POINTS, FacesInFrame
+from engine.face.likeness import Likeness
+from engine.face.people import SubjectChoice, Person, choose_subject
+from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights
-from engine.identity import FaceSample, FaceSampler, KnownFace
 from engine.measures.rest import estimate_rest
-from engine.types import FloatArray, IntArray, Progress, ignore_progress
+from engine.types import IntArray, Progress, ignore_progress
 from engine.video.ticks import DEFAULT_LIMITS, RATE, Rate, VideoLimits
 from femap import notes
 from femap.analysis import TICKS_A_PART
@@ -29,7 +30,7 @@ from femap.files import as_path, naming
 from femap.interactive import one_thread, progress_bar, warn
 from femap.measures import MEASURES, Measurements, Rest, measure_values, rest_of, rows
 from femap.names import shown_name
-from femap.reading import face_weights, read_faces, with_movement
+from femap.reading import face_weights, measure_people, read_faces
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,8 +52,7 @@ class RestingFace(NamedTuple):
     """Someone's face at rest, and what tells them from others."""
 
     rest: Rest
-    appearance: FloatArray | None
-    samples: Sequence[FaceSample]
+    likeness: Likeness | None
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def person_at_rest(
             reading = read_faces(path, weights, lambda _: None, ignore_progress, limits=limits)
             if (rest := rest_of([reading.measurements], [mirrored])) is None:
                 raise InputError("It shows no uncovered face from the front to take as rest.")
-        return RestingFace(rest, reading.appearance, [reading.sample] if reading.sample else [])
+        return RestingFace(rest, reading.likeness)
 
     from femap.loading import load  # slow to import
     from femap.model import Model
@@ -138,7 +138,7 @@ def person_at_rest(
     model = source if isinstance(source, Model) else load(source)
     if (rest := model.rest_for(mirrored)) is None:
         raise InputError("The model holds no face at rest. Give a neutral recording instead.")
-    return RestingFace(rest, model.appearance, model.samples)
+    return RestingFace(rest, model.likeness)
 
 
 class MeasuredFile(ExitStack):
@@ -155,32 +155,32 @@ class MeasuredFile(ExitStack):
         super().__init__()
         self._options, self._person = options, person
         rate = options.rate if options.rate == "native" else options.rate * options.ticks_a_row
-        known = person.appearance if person else None
-        self._reader = EveryoneReader(
-            path, weights, limits=limits, known=known, rate=rate, portraits=False
-        )
+        self._reader = FaceReader(path, weights, limits=limits, rate=rate)
+        self._choice = SubjectChoice([], is_close=False)
         self._people: list[Measurements] = []
         self._meshes: dict[int, IO[bytes]] = {}
-        self._sampler = FaceSampler()
+        self._at_rest: int | None = 0  # the number of the person whose rest was given
+        self._is_unlike_rest = False
 
     def read(self, progress: Progress = ignore_progress) -> None:
-        reader = self._reader
-        batches = (
-            reader.batches_by_person(progress)
-            if self._options.all_faces
-            else ((0, faces) for faces in reader.batches_in_frame(progress))
-        )
-        parts: dict[int, list[Measurements]] = defaultdict(list)
-        for number, faces in batches:
-            parts[number].append(Measurements.of(faces, *reader.clock.at(faces.ticks)))
-            if self._person and not self._options.all_faces:
-                self._sampler.add(faces)
-            if self._options.landmarks:
-                if number not in self._meshes:
-                    self._meshes[number] = self.enter_context(TemporaryFile())  # noqa: SIM115
-                self._meshes[number].write(faces.landmarks.transpose(0, 2, 1).tobytes())
-        people = [Measurements.concatenate(parts[number]) for number in sorted(parts)]
-        self._people = with_movement(people or [Measurements.none()], reader, progress)
+        known = self._person.likeness if self._person else None
+        with self._reader as reader:
+            reader.read(progress)
+            self._choice = choose_subject(reader.people, known)
+            subject = self._choice.person_among(reader.people)
+            people = [subject]
+            self._is_unlike_rest = bool(reader.people) and is_stranger(known, subject.likeness)
+            if self._options.all_faces and len(reader.people) > 1:
+                people = _with_subject(reader.people, self._choice, subject)
+                self._at_rest = None if self._is_unlike_rest else people.index(subject)
+            takers = [partial(self._keep_meshes, number) for number in range(len(people))]
+            self._people = measure_people(reader, people, takers, progress)
+
+    def _keep_meshes(self, number: int, faces: FacesInFrame) -> None:
+        if self._options.landmarks:
+            if number not in self._meshes:
+                self._meshes[number] = self.enter_context(TemporaryFile())  # noqa: SIM115
+            self._meshes[number].write(faces.landmarks.transpose(0, 2, 1).tobytes())
 
     @property
     def shortfall(self) -> str | None:
@@ -193,19 +193,13 @@ class MeasuredFile(ExitStack):
         reader, said = self._reader, self._reader.notes
         if not len(self._people[0]):
             return [*said, "No face was found in it."]
-        if len(reader.candidates) > 1:
-            followed = notes.several_people(len(reader.candidates), reader.chosen)
+        seconds = list(map(reader.seconds_of, reader.people))
+        followed = notes.several_people(seconds, self._choice.numbers)
+        if followed and not self._options.all_faces:
             said.append(f"{followed} Ask for all faces to measure everyone.")
-        if self._person and (
-            self._at_rest is None
-            or KnownFace(self._person.samples).doubts(self._sampler.finish(reader.appearance))
-        ):
+        if self._is_unlike_rest:
             said.append("No face in it is like the one at rest. Is it the right person?")
-        if (
-            self._person
-            and self._options.all_faces
-            and (len(self._people) > 1 or self._at_rest != 0)
-        ):
+        if self._person and len(self._people) > 1:
             whose = "nobody" if self._at_rest is None else f"face {self._at_rest} only"
             said.append(f"The rest was used for {whose}, and an average face for the others.")
         return said
@@ -232,17 +226,6 @@ class MeasuredFile(ExitStack):
             numbers = np.tile(np.arange(len(people)), len(ticks))
             yield table(options.columns, data | {"recording": recording, "face": numbers})
 
-    @property
-    def _at_rest(self) -> int | None:
-        """The number of the person whose rest was given."""
-        known = self._person.appearance if self._person else None
-        if known is None or not self._options.all_faces or len(self._people) == 1:
-            return 0
-        least, number = min(
-            (difference(t.usual, known), i) for i, t in enumerate(self._reader.tracks)
-        )
-        return number if least < UNLIKE_KNOWN else None
-
     def _landmarks(self, number: int, ticks: IntArray) -> dict[str, Any]:
         if number not in self._meshes:
             return {}
@@ -252,3 +235,9 @@ class MeasuredFile(ExitStack):
             self._meshes[number].seek(face * points[row].nbytes)
             points[row] = np.frombuffer(self._meshes[number].read(points[row].nbytes), np.float32)
         return {column.name: each for column, each in zip(LANDMARKS, points.T, strict=True)}
+
+
+def _with_subject(people: list[Person], choice: SubjectChoice, subject: Person) -> list[Person]:
+    """Return everyone in order, with the chosen people as one."""
+    first, *later = choice.numbers
+    return [subject if i == first else each for i, each in enumerate(people) if i not in later]

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from engine import archive
 from engine.errors import InputError
+from engine.face.doubts import is_stranger
 from engine.face.faces import Faces
+from engine.face.likeness import Likeness
 from engine.face.weights import FaceWeights
-from engine.identity import FaceSample, KnownFace
 from engine.labels import NEUTRAL
 from engine.measures.rest import flipped
 from engine.model import Analyser, Recognisers, with_faint_episodes
@@ -63,8 +64,7 @@ class Model:
     seed: int
     checksums: list[str]  # of the calibration's files
     subject: str | None = None
-    appearance: FloatArray | None = None  # tells the person from bystanders
-    samples: Sequence[FaceSample] = ()  # of the calibration, to notice video of someone else
+    likeness: Likeness | None = None  # tells the person from bystanders and strangers
     rest: Rest | None = None  # from the neutral calibration, for the measures
     held: HeldCalibration | None = None  # without it, only the images are left to learn from
 
@@ -161,11 +161,11 @@ class Model:
             weights,
             lambda faces: parts.append(analyser.feed(faces.aligned)),
             progress,
-            known=self.appearance,
+            known=self.likeness,
             limits=limits,
         )
         analysis = self.analysis(self._joined(parts), range(reading.ticks))
-        doubted = not confirmed and KnownFace(self.samples).doubts(reading.sample)
+        doubted = not confirmed and is_stranger(self.likeness, reading.likeness)
         name = shown_name(path.name)
         return replace(analysis, damaged=reading.damaged, recording=name, doubted=doubted), reading
 
@@ -196,10 +196,8 @@ class Model:
 
     def to_bytes(self) -> bytes:
         arrays = self.recognisers.to_arrays() | {"images": self.images}
-        if self.appearance is not None:
-            arrays["appearance"] = self.appearance
-        for number, sample in enumerate(self.samples):
-            arrays |= archive.nest(f"sample{number}", sample.to_arrays())
+        if self.likeness is not None:
+            arrays["likeness"] = self.likeness
         if self.rest is not None:
             arrays["rest"] = self.rest
         calibration, held = self.held.to_stored() if self.held else (None, {})

@@ -1,8 +1,10 @@
 """What a researcher should be told about a recording that has been read."""
 
+from collections.abc import Sequence
+
 from engine.video.ticks import RATE
 
-UNLIKE_SUBJECT = "The face is unlike the subject's calibration. Is it the right person?"
+UNLIKE_SUBJECT = "The face is unlike the subject's other recordings. Is it the right person?"
 DOUBTED = f"{UNLIKE_SUBJECT} Its rows are doubted, and count in no summary until it is confirmed."
 TRAINED_ON = "The model was trained on it, so these rows do not test it."
 ONE_CATEGORY = (
@@ -24,10 +26,14 @@ def refusal(faces: int, usable_faces: int) -> str | None:
     return "No face was found in it. Record the face from the front, in even light."
 
 
-def several_people(count: int, followed: int) -> str:
+def several_people(seconds_in_view: Sequence[float], followed: Sequence[int]) -> str | None:
+    if len(followed) == len(seconds_in_view):
+        return None
+    numbers = " and ".join(str(number + 1) for number in followed)
+    seconds = sum(seconds_in_view[number] for number in followed)
     return (
-        f"It shows {count} people, and number {followed + 1} from the left "
-        "or by arrival was followed."
+        f"It shows {len(seconds_in_view)} people, and number {numbers} from the left or by arrival "
+        f"was followed, who is in view for {seconds:.1f} s."
     )
 
 

@@ -7,17 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from engine.face.doubts import own_likeness
 from engine.face.faces import FacesInFrame
 from engine.face.finder import FaceFinder
+from engine.face.glimpses import BetweenTicks
+from engine.face.likeness import Likeness
+from engine.face.people import SubjectChoice, Person, choose_subject
 from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights, default_folder, ensure_weights
-from engine.identity import FaceSample, FaceSampler
 from engine.measures.blinks import blinking
 from engine.measures.measurements import Measurements
 from engine.measures.speech import speaking
 from engine.measures.voice import Voice
 from engine.quality import Quality, QualityMeter, findings
-from engine.types import FloatArray, IntArray, Progress
+from engine.types import Progress
 from engine.video.faults import Stretch
 from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
 from femap import notes
@@ -34,20 +37,18 @@ class Reading:
     damaged: list[Stretch]
     file_notes: list[str]
     turns: int
-    candidates: list[bytes]
-    followed: int
-    appearance: FloatArray | None
-    sample: FaceSample | None
+    seconds_in_view: list[float]  # of each person
+    choice: SubjectChoice
+    likeness: Likeness | None  # of the person who was followed, if they were ever seen well
     measurements: Measurements
 
     def concerns(self, shows: Shows | None = None, neutral: Quality | None = None) -> list[str]:
         """`neutral` is the quality of the same person's neutral recording."""
-        several = notes.several_people(len(self.candidates), self.followed)
         expression, pattern = (shows.expression, shows.pattern) if shows else (None, None)
         possible = [
             notes.shortfall(self.ticks, self.missing_seconds),
             *self.file_notes,
-            several if len(self.candidates) > 1 else None,
+            notes.several_people(self.seconds_in_view, self.choice.numbers),
             *(
                 each.text
                 for each in findings(self.quality, expression, pattern, neutral)
@@ -85,29 +86,30 @@ def read_faces(
     progress: Progress,
     *,
     limits: VideoLimits = DEFAULT_LIMITS,
-    known: FloatArray | None = None,
-    choice: int | None = None,
+    known: Likeness | None = None,
     portraits: bool = False,
 ) -> Reading:
-    """Hand each batch to `take` and keep none, so that memory does not grow with the video."""
-    reader = FaceReader(
-        path, weights, limits=limits, known=known, choice=choice, portraits=portraits
-    )
-    meter, sampler, parts = QualityMeter(), FaceSampler(), [Measurements.none()]
+    """Read a file, and follow the person who is like the `known` one, or else most in view."""
+    with FaceReader(path, weights, limits=limits, portraits=portraits) as reader:
+        reader.read(progress)
+        return follow(reader, choose_subject(reader.people, known), take, progress)
 
-    def digest(faces: FacesInFrame, seconds: FloatArray, frames: IntArray) -> None:
+
+def follow(
+    reader: FaceReader,
+    choice: SubjectChoice,
+    take: Callable[[FacesInFrame], object],
+    progress: Progress,
+) -> Reading:
+    """Hand the chosen person's faces to `take`, a batch at a time, and keep none of them."""
+    subject = choice.person_among(reader.people)
+    meter = QualityMeter()
+
+    def digest(faces: FacesInFrame) -> None:
         take(faces)
         meter.add(faces)
-        sampler.add(faces)
-        parts.append(Measurements.of(faces, seconds, frames))
 
-    # In a thread of its own, so that the next batch is read meanwhile.
-    with ThreadPoolExecutor(max_workers=1) as thread:
-        pending = thread.submit(lambda: None)
-        for faces in reader.batches_in_frame(progress):
-            pending.result()
-            pending = thread.submit(digest, faces, *reader.clock.at(faces.ticks))
-        pending.result()
+    (measurements,) = measure_people(reader, [subject], [digest], progress)
     return Reading(
         ticks=reader.ticks,
         quality=meter.finish(reader.ticks, *reader.size, reader.faults.unseen),
@@ -115,34 +117,41 @@ def read_faces(
         damaged=reader.faults.damaged,
         file_notes=reader.notes,
         turns=reader.turns,
-        candidates=reader.candidates,
-        followed=reader.chosen,
-        appearance=reader.appearance,
-        sample=sampler.finish(reader.appearance),
-        measurements=with_movement([Measurements.concatenate(parts)], reader, progress)[0],
+        seconds_in_view=list(map(reader.seconds_of, reader.people)),
+        choice=choice,
+        likeness=subject.likeness if measurements.readable.any() else None,
+        measurements=measurements,
     )
 
 
-def with_movement(
-    people: Sequence[Measurements], reader: FaceReader, progress: Progress
+def measure_people(
+    reader: FaceReader,
+    people: Sequence[Person],
+    takers: Sequence[Callable[[FacesInFrame], object]],
+    progress: Progress,
 ) -> list[Measurements]:
-    """Add blinks and speech to the measurements of the people whom `reader` has read.
+    """Measure each person, and hand their faces to their taker on the way.
 
-    Only these verdicts are kept, and nothing of the frames between ticks or of the sound.
+    Of the frames between ticks and of the sound, only the verdicts on blinks and speech are kept.
     """
     voice = Voice(reader.sound(progress), max(reader.clock.seconds, default=0.0))
-    return [
-        replace(
-            each,
-            blink=blinking(each.seconds, each.eye_opening, reader.between[number].openings),
-            speaking=speaking(each.seconds, each.seen_lip_parting, voice),
-        )
-        for number, each in enumerate(people)
-    ]
+    found = []
+    for person, take in zip(people, takers, strict=True):
+        eyes, parts = BetweenTicks(), [Measurements.none()]
+        with ThreadPoolExecutor(max_workers=1) as thread:
+            for faces in reader.batches(person, eyes):
+                progress(1.0)  # lets the caller stop
+                measured = thread.submit(Measurements.of, faces, *reader.clock.at(faces.ticks))
+                take(faces)
+                parts.append(measured.result())
+        own = Measurements.concatenate(parts)
+        blink = blinking(own.seconds, own.eye_opening, eyes.openings)
+        speaks = speaking(own.seconds, own.seen_lip_parting, voice)
+        found.append(replace(own, blink=blink, speaking=speaks))
+    return found
 
 
-def known_appearance(readings: Iterable[Reading]) -> FloatArray | None:
-    """How the subject looks: as in the first recording that shows them alone, or else the first."""
-    seen = [reading for reading in readings if reading.appearance is not None]
-    best = min(seen, key=lambda reading: len(reading.candidates) > 1, default=None)
-    return best.appearance if best else None
+def known_from(readings: Iterable[Reading]) -> Likeness | None:
+    """Return the subject's likeness in earlier readings, but for those whose choice was close."""
+    clear = (reading.likeness for reading in readings if not reading.choice.is_close)
+    return own_likeness([likeness for likeness in clear if likeness is not None])

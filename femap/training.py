@@ -11,9 +11,9 @@ from engine.apex import apex_amplitudes
 from engine.calibration import Calibration
 from engine.categories import find_categories, grow_tree
 from engine.errors import InputError
+from engine.face.doubts import own_likeness, strangers
 from engine.features.sampling import spread
 from engine.features.space import FeatureSpace
-from engine.identity import KnownFace
 from engine.labels import NEUTRAL
 from engine.model import LabelledCategory, train_model
 from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, MAX_SEED, PRESETS, Preset
@@ -39,7 +39,7 @@ from femap.labels import Shows
 from femap.manifest import Recordings, calibration_files
 from femap.measures import Rest, rest_of, suggest_labels
 from femap.model import Model, TrainedCategory
-from femap.reading import Reading, face_weights, known_appearance, read_faces
+from femap.reading import Reading, face_weights, known_from, read_faces
 
 _SUGGESTION_SAMPLE = 100  # frames of a category
 
@@ -80,13 +80,15 @@ def calibrate(
             found = FoundCategories(
                 calibration, portraits, PRESETS[preset], int(seed), progress, rest
             )
-        own = _without_strangers([(by_checksum[c][0], reading) for c, (_, reading) in read.items()])
+        seen = {by_checksum[checksum][0]: reading for checksum, (_, reading) in read.items()}
+        likenesses = [reading.likeness for reading in seen.values() if reading.likeness is not None]
+        for number in strangers(likenesses):  # all have a usable face, and so a likeness
+            warn(f"{list(seen)[number]}: {notes.UNLIKE_SUBJECT}")
         with progress_bar("Training") as progress:
             model = replace(
                 found.train(found.suggestions, progress),
                 subject=subject,
-                appearance=known_appearance(own),
-                samples=[reading.sample for reading in own if reading.sample],
+                likeness=own_likeness(likenesses),
                 rest=rest,
                 held=HeldCalibration.of(segments, found.categories),
             )
@@ -226,14 +228,6 @@ def _distinct(listed: Sequence[tuple[Path, Shows]]) -> dict[str, tuple[Path, Sho
     return found
 
 
-def _without_strangers(readings: Sequence[tuple[Path, Reading]]) -> list[Reading]:
-    """Warns of each recording that is unlike the others. All have a usable face, so a sample."""
-    strangers = KnownFace([r.sample for _, r in readings if r.sample]).strangers()
-    for number in strangers:
-        warn(f"{readings[number][0]}: {notes.UNLIKE_SUBJECT}")
-    return [reading for number, (_, reading) in enumerate(readings) if number not in strangers]
-
-
 def _read_all(
     by_checksum: dict[str, tuple[Path, Shows]], folder: Path
 ) -> dict[str, tuple[StoredSegment, Reading]]:
@@ -243,7 +237,7 @@ def _read_all(
         for number, (checksum, (path, shows)) in enumerate(by_checksum.items()):
             store = FaceStore(folder / checksum)
             store.folder.mkdir()
-            known = known_appearance(reading for _, reading in read.values())
+            known = known_from(reading for _, reading in read.values())
             with naming(path):
                 share = part_of(progress, number, len(by_checksum))
                 reading = read_faces(path, weights, store.add, share, known=known, portraits=True)

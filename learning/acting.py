@@ -107,7 +107,7 @@ def _read(file: Path) -> tuple[FacesInFrame, Region] | None:
     picture = _picture(file)
     faces = _finder().search(picture, [picture.whole])
     face = min(faces, key=lambda f: math.dist(f.region[:2], picture.whole[:2]), default=None)
-    return (_finder().measure(picture, face, 0, {}), face.region) if face else None
+    return (_finder().measure(face, 0, {}), face.region) if face else None
 
 
 def _picture(file: Path) -> Picture:
@@ -126,8 +126,8 @@ def act(photo: Photo, head: Head) -> Acted | None:
         action = random_action(rng)
         turn = rng.normal(0, (9, 12)).clip(-25, 25) * (rng.random() < 0.5)
         pixels, lips_part = puppet.act(action, turn, rng)
-        if seen := finder.look_at(drawn := Picture(pixels), puppet.region):
-            faces.append(finder.measure(drawn, seen, tick, {}))
+        if seen := finder.look_at(Picture(pixels), puppet.region):
+            faces.append(finder.measure(seen, tick, {}))
             shown = {**action.units, "au25": (lips_part, lips_part)}
             units.append([shown.get(unit, (0, 0)) for unit in ACTED])
             gaze.append(action.gaze)

@@ -82,7 +82,7 @@ def examples(photos: Iterable[Photo], finder: FaceFinder, seed: int = 0) -> Iter
         # Masks and hands come more often, since the mesh gives up on about half of them.
         chosen = [rng.choice(np.array(kinds), 2) for kinds in (NO_COVERS, COVERS)]
         drawings = [None, *np.concatenate(chosen), mask, hand]
-        plain = Canvas.of(picture, face)
+        plain = Canvas.of(face)
         for draw in [None] * _COPIES_OF_REAL_COVERS if covered else drawings:
             canvas = deepcopy(plain)
             if draw:

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from engine.face.faces import FacesInFrame
+from engine.face.people import choose_subject
 from engine.face.reader import FaceReader
 from engine.video.ticks import RATE, Rate
 from femap.reading import face_weights
@@ -23,5 +24,8 @@ def people_in(folder: Path) -> list[Path]:
 
 @cache
 def faces_of(file: Path, rate: Rate = RATE) -> FacesInFrame:
-    batches = FaceReader(file, face_weights(), rate=rate, portraits=False).batches_in_frame()
-    return FacesInFrame.concatenate([FacesInFrame.none(), *batches])
+    """Return the faces of the person who is most in view."""
+    with FaceReader(file, face_weights(), rate=rate) as reader:
+        reader.read()
+        batches = reader.batches(choose_subject(reader.people).person_among(reader.people))
+        return FacesInFrame.concatenate([FacesInFrame.none(), *batches])

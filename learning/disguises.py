@@ -1,4 +1,4 @@
-"""Side light and glasses, drawn onto aligned faces, since no recording here shows them change."""
+"""Side light and glasses, drawn onto aligned faces, since few recordings here show them change."""
 
 from dataclasses import replace
 
@@ -8,39 +8,47 @@ import numpy as np
 from engine.face.alignment import EXPRESSION_WINDOW
 from engine.face.faces import Faces
 from engine.features.augmentation import depth_map
+from engine.types import FloatArray
 
 
 def in_side_light(faces: Faces, rng: np.random.Generator) -> Faces:
-    """Each face shaded, through its mesh, by a lamp in a random place."""
+    """Each face in a random side light and exposure."""
     images = []
     for image, points in zip(faces.images, faces.points, strict=True):
-        down, across = np.gradient(cv2.GaussianBlur(depth_map(points, *image.T.shape), (0, 0), 3))
-        normals = np.dstack([across, down, np.ones_like(down)])
-        normals /= np.linalg.norm(normals, axis=2, keepdims=True)
-        lamp, ambient = rng.normal((0, -0.2, 1), (1.2, 0.6, 0)), rng.uniform(0.1, 0.6)
-        lit = ambient + np.maximum(normals @ lamp / np.linalg.norm(lamp), 0)
-        shading = lit / (ambient + np.maximum(normals[..., 2], 0.3))
-        exposed = (image / 255 * shading * rng.uniform(0.6, 1.3)).clip(0, 1)
+        exposed = (image / 255 * side_light_shade(points, rng) * rng.uniform(0.6, 1.3)).clip(0, 1)
         images.append(255 * exposed ** rng.uniform(0.7, 1.4))
     return replace(faces, images=np.array(images, np.uint8))
 
 
 def with_glasses(faces: Faces, rng: np.random.Generator) -> Faces:
-    """Each face behind dark frames of a random size, from round to nearly square."""
+    images = [image * glasses_shade(rng) for image in faces.images]
+    return replace(faces, images=np.array(images, np.uint8))
+
+
+def side_light_shade(points: FloatArray, rng: np.random.Generator) -> FloatArray:
+    """Return the factor by which a lamp in a random place lights each pixel of an aligned mesh."""
+    depth = cv2.GaussianBlur(depth_map(points, *EXPRESSION_WINDOW[:2]), (0, 0), 3)
+    down, across = np.gradient(depth)
+    normals = np.dstack([across, down, np.ones_like(down)])
+    normals /= np.linalg.norm(normals, axis=2, keepdims=True)
+    lamp, ambient = rng.normal((0, -0.2, 1), (1.2, 0.6, 0)), rng.uniform(0.1, 0.6)
+    lit = ambient + np.maximum(normals @ lamp / np.linalg.norm(lamp), 0)
+    return np.asarray(lit / (ambient + np.maximum(normals[..., 2], 0.3)))
+
+
+def glasses_shade(rng: np.random.Generator) -> FloatArray:
+    """Return the same for dark frames of a random size, from round to nearly square."""
     width, height, eye_distance, eye_row = EXPRESSION_WINDOW
     angles = np.linspace(0, 2 * np.pi, 40)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
-    images = []
-    for image in faces.images:
-        radii = rng.uniform((17, 10), (21, 17))
-        middle = np.array([rng.normal(width / 2, 1.5), eye_row + rng.uniform(-1, 6)])
-        lens = radii * np.sign(circle) * np.abs(circle) ** rng.uniform(0.4, 1)
-        sides = np.array([[-1, 0], [1, 0]])
-        bridge = middle + sides * (eye_distance / 2 + 1 - radii[0]) - (0, radii[1] / 3)
-        lines = [bridge, *(middle + side * (eye_distance / 2 + 1) + lens for side in sides)]
-        double = np.zeros((2 * height, 2 * width), np.float32)
-        outlines = [(2 * line).astype(np.int32) for line in lines]
-        cv2.polylines(double, outlines, True, 1, int(rng.integers(2, 9)))
-        frames = cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA)
-        images.append(image * (1 - frames * rng.uniform(0.4, 0.9)))
-    return replace(faces, images=np.array(images, np.uint8))
+    radii = rng.uniform((17, 10), (21, 17))
+    middle = np.array([rng.normal(width / 2, 1.5), eye_row + rng.uniform(-1, 6)])
+    lens = radii * np.sign(circle) * np.abs(circle) ** rng.uniform(0.4, 1)
+    sides = np.array([[-1, 0], [1, 0]])
+    bridge = middle + sides * (eye_distance / 2 + 1 - radii[0]) - (0, radii[1] / 3)
+    lines = [bridge, *(middle + side * (eye_distance / 2 + 1) + lens for side in sides)]
+    double = np.zeros((2 * height, 2 * width), np.float32)
+    outlines = [(2 * line).astype(np.int32) for line in lines]
+    cv2.polylines(double, outlines, True, 1, int(rng.integers(2, 9)))
+    frames = cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA)
+    return np.asarray(1 - frames * rng.uniform(0.4, 0.9))

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from engine.face.finder import Detection
-from engine.face.picture import Picture, Region, transform
+from engine.face.picture import Region, transform
 from engine.types import FloatArray, ImageArray
 
 SIDE = 224
@@ -41,11 +41,11 @@ class Canvas:
     unit: float
 
     @classmethod
-    def of(cls, picture: Picture, face: Detection) -> Self:
+    def of(cls, face: Detection) -> Self:
         zoom = FACE.side / face.region.side
         matrix = face.region._replace(side=SIDE / zoom).matrix(SIDE)
         points = transform(cv2.invertAffineTransform(matrix), face.mesh.points[:, :2])
-        pixels = picture.crop(matrix, SIDE, SIDE).astype(np.float32)
+        pixels = face.picture.crop(matrix, SIDE, SIDE).astype(np.float32)
         return cls(pixels, points, zoom * face.alignment.scale)
 
     @property

@@ -53,7 +53,9 @@ def _centred(rows: FloatArray) -> FloatArray:
 def _from_level(level: Path) -> FloatArray:
     """What each turn and nod in a series of `tilted/` changes, against its level still."""
     series = sorted(level.parent.glob(level.name.replace(LEVEL, "*")))
-    turned = [_described(file) for file in series if file != level and faces_of(file).readable.any()]
+    turned = [
+        _described(file) for file in series if file != level and faces_of(file).readable.any()
+    ]
     return np.vstack(turned) - _described(level)
 
 
@@ -89,7 +91,7 @@ def learn(data: Path, kept: Callable[[str], bool] = lambda _: True) -> Prior:
         for shows in ("neutral", "smiling"):
             for side in ("left", "right"):
                 yield stills(f"{shows}-{side}") - stills(f"{shows}-front"), 0.25
-        yield np.vstack([_from_level(file) for file in levels]), 0.5
+        yield np.vstack([_from_level(file) for file in levels]), 0.25
         yield np.vstack(from_first_visit(lifelike, "turning.mp4")), 1
         yield np.vstack(from_first_visit(lifelike, "talking.mp4")), 3
         yield np.vstack([_centred(_described(file)) for file in clips.file]), 1

@@ -20,11 +20,9 @@ from scipy.ndimage import gaussian_filter
 from engine.calibration import Calibration, CalibrationSegment
 from engine.drawing import draw_face
 from engine.face.faces import SWARM_POINTS, Faces, FacesInFrame
-from engine.face.reader import FaceReader
 from engine.features.descriptors import DESCRIPTORS
 from engine.features.prior import default_prior
 from engine.features.space import OTHER_AXES, FeatureSpace
-from engine.identity import FaceSampler
 from engine.measures.action_units import default_read_out
 from engine.measures.measurements import Measurements
 from engine.measures.rest import rest_of
@@ -38,6 +36,7 @@ from femap.experiment.time_courses import CourseSums
 from femap.experiment.trials import RecordingTrials
 from femap.reading import face_weights
 from femap.summaries import Shares
+from tests.support.following import read_subject
 
 HEIGHT, WIDTH = 104, 96
 FINGERPRINTS = Path(__file__).with_name("fingerprints.json")  # by stage, then by version
@@ -71,16 +70,15 @@ def features():
 def reading():
     with tempfile.TemporaryDirectory() as folder:
         Image.fromarray(draw_face("happiness")[..., ::-1]).save(still := Path(folder, "face.png"))
-        (face,) = (reader := FaceReader(still, face_weights())).batches()
-    (sampler := FaceSampler()).add(face)
-    rows, sample = np.array_split(face.images[0], 4), sampler.finish(reader.appearance)
+        reader, faces = read_subject(still, face_weights())
+    face = faces.aligned
+    rows = np.array_split(face.images[0], 4)
     return {
         "arrays": " ".join(sorted(face.to_arrays())),
         "size": list(face.images.shape[1:]),
         "points": face.points[0, [10, 33, 61, 152, 263, 291], :2].ravel().tolist(),
         "brightness": [float(part.mean()) for part in rows],
-        "appearance": fingerprint(20 * reader.appearance),
-        "sample": fingerprint(20 * sample.edges.astype(float)),
+        "likeness": fingerprint(20 * reader.subject.likeness),
     }
 
 

@@ -61,9 +61,7 @@ def status_of(subject: Subject) -> Status:
         recordings=len(recordings),
         has_calibration=has_calibration,
         with_concerns=sum(
-            bool(r.shortfall or r.file_notes or r.doubt)
-            # With no calibration to match, whom to follow may have been a guess.
-            or (r.candidates > 1 and r.choice is None and not has_calibration)
+            bool(r.shortfall or r.file_notes or r.doubt or r.is_close)
             or not all(finding.ok for finding in reports.get(r.id, ()))
             for r in recordings
         ),

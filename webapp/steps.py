@@ -16,8 +16,8 @@ from webapp.jobs.models import Job, State
 from webapp.jobs.service import active_jobs, add_job, announce
 from webapp.labelling.service import needs_finding
 from webapp.messages import counted
-from webapp.recordings.models import Recording
-from webapp.recordings.reading import best_known, clear_leftovers
+from webapp.recordings.models import Recording, own_recordings
+from webapp.recordings.reading import clear_leftovers
 from webapp.recordings.service import recordings_of
 from webapp.retraining.service import adopt_if_little_changes
 from webapp.status import Status, open_jobs, status_of
@@ -50,21 +50,17 @@ def held_back(jobs: Sequence[Job]) -> set[str]:
 
 
 def _later_readings(subject_id: str, unread: set[str | None]) -> set[str]:
-    """The recordings that wait for one whose reading may change the subject's known appearance.
+    """Return the recordings that wait for one whose reading may change the subject's likeness.
 
-    Otherwise which face is followed would depend on how many workers there are. Calibration goes
-    first and in turn, since each recording of it may cast doubt on the others.
+    Otherwise which face is followed would depend on how many workers there are. Calibration and
+    what was confirmed go first and in turn, since each of those may cast doubt on the others.
     """
-    order = ~Recording.segments.any(), Recording.choice.is_(None), Recording.created_at
-    query = select(*order, Recording.id).where(Recording.subject_id == subject_id)
-    line = [row for row in db.session.execute(query.order_by(*order)) if row.id in unread]
-    if not line:
+    is_other = ~Recording.segments.any() & ~Recording.confirmed
+    query = select(Recording.id, is_other.label("is_other")).filter_by(subject_id=subject_id)
+    rows = db.session.execute(query.order_by(is_other, Recording.created_at))
+    line = [row for row in rows if row.id in unread]
+    if line and line[0].is_other and own_recordings(db.session.get_one(Subject, subject_id)):
         return set()
-    is_film, is_unchosen, created_at, _ = line[0]
-    if is_film and (best := best_known(subject_id)):
-        rank = (best.choice is None, best.candidates > 1, best.created_at)
-        if rank < (is_unchosen, False, created_at):
-            return set()
     return {row.id for row in line[1:]}
 
 

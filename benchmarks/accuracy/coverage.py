@@ -16,13 +16,14 @@ from sklearn.datasets import load_sample_images
 from benchmarks.accuracy.figures import Measure
 from engine.face.faces import FacesInFrame
 from engine.face.finder import FaceFinder, Orientation
+from engine.face.following import Follower
 from engine.face.picture import Picture, Region
-from engine.face.reader import FaceReader
 from engine.face.tracker import Tracker
 from engine.types import ImageArray
 from engine.video.frames import Frames
 from engine.video.ticks import DEFAULT_LIMITS
 from femap.reading import face_weights
+from learning.data import faces_of
 from learning.drawn_covers import COVERS, NO_COVERS, Canvas
 
 SMALL_WIDTH = 55  # pixels
@@ -36,30 +37,25 @@ def coverage(data: Path, preset: str, seed: int) -> Iterator[Measure]:
     yield from _everyone(data / "everyone", finder)
     for file in sorted(data.glob("turned/*/*.jpg")):
         view = "front" if file.stem.endswith("front") else "three-quarter view"
-        yield f"turned, {view}: ok", _read(file).readable.any()
+        yield f"turned, {view}: ok", faces_of(file).readable.any()
     for clip in sorted(data.glob("spoken/*.mp4"))[::6]:
         with Frames(clip, DEFAULT_LIMITS) as frames:
-            zoom = SMALL_WIDTH / float(np.median(_read(clip).widths))
+            zoom = SMALL_WIDTH / float(np.median(faces_of(clip).widths))
             images = (image for _, image in frames.sample())
             yield "spoken, small faces: ok", _ok_when_shrunk(images, zoom, finder)
     for file in sorted(data.glob("tilted/*-pitch+0.jpg")):
         yield from _covers(Picture(cv2.imread(str(file))), finder, rng)
     for name in FACELESS_VIDEOS:
-        yield "no face, videos: faces found", len(_read(data / name))
+        yield "no face, videos: faces found", len(faces_of(data / name))
     for image in _faceless_pictures(rng):
-        ((_, picture),) = Orientation(finder).upright([(0, image)])
-        yield "no face, pictures: a face found", Tracker(finder).locate(picture) is not None
-
-
-def _read(file: Path) -> FacesInFrame:
-    batches = FaceReader(file, face_weights(), portraits=False).batches_in_frame()
-    return FacesInFrame.concatenate([FacesInFrame.none(), *batches])
+        ((_, picture, _),) = Orientation(finder).upright([(0, image)])
+        yield "no face, pictures: a face found", bool(finder.clear_faces(picture))
 
 
 def _everyone(folder: Path, finder: FaceFinder) -> Iterator[Measure]:
     table = pd.read_csv(folder / "faces.csv")
     table = table[(table.found == 1) & (table.yaw.abs() <= 30) & (table.pitch.abs() <= 25)]
-    faces = [_read(folder / file) for file in table.file]
+    faces = [faces_of(folder / file) for file in table.file]
     table = table.assign(
         ok=[each.readable.any() for each in faces],
         confidence=[each.confidence[0] if len(each) else np.nan for each in faces],
@@ -77,25 +73,25 @@ def _everyone(folder: Path, finder: FaceFinder) -> Iterator[Measure]:
 
 def _ok_when_shrunk(images: Iterable[ImageArray], zoom: float, finder: FaceFinder) -> float:
     """Return the share of a video's frames that are `ok` once shrunk, framed and compressed."""
-    tracker, ok = Tracker(finder), []
-    for image in images:
+    follower, ok = Follower(Tracker(finder)), []
+    for tick, image in enumerate(images):
         small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         framed = cv2.copyMakeBorder(small, 80, 80, 160, 160, cv2.BORDER_REPLICATE)
         _, jpeg = cv2.imencode(".jpg", framed, (cv2.IMWRITE_JPEG_QUALITY, 60))
-        face = tracker.locate(Picture(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)))
+        face = follower.step(Picture(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)), tick)
         ok.append(face is not None and face.readable)
     return float(np.mean(ok))
 
 
 def _covers(picture: Picture, finder: FaceFinder, rng: np.random.Generator) -> Iterator[Measure]:
-    if (face := Tracker(finder).locate(picture)) is None:
+    if (face := Follower(Tracker(finder)).step(picture, 0)) is None:
         return
-    plain = Canvas.of(picture, face)
+    plain = Canvas.of(face)
     for draw in (*COVERS, *NO_COVERS):
         canvas = deepcopy(plain)
         draw(canvas, rng)
-        found = Tracker(finder).step(canvas.image)
-        seen = found is not None and found.mouth_seen[0]
+        found = Follower(Tracker(finder)).step(Picture(canvas.image), 0)
+        seen = found is not None and finder.measure(found, 0, {}).mouth_seen[0]
         yield f"tilted, drawn {'cover' if draw in COVERS else 'look-alike'}: mouth seen", seen
 
 

@@ -58,7 +58,13 @@ AT_LEAST = {
     "taught from visit 2, with its ramps": 0.9,
     "after 3 visits: gain on 1": 0.0,
     "takes, trained on all: found": 1.0,
-    "identity, own rows: ok": 0.9,
+    "footage: right": 1.0,
+    **{f"edits, {kind}: right": 1.0 for kind in ("opens on another", "cuts", "two people")},
+    "speaker view, pairs: right": 0.95,
+    "tilted as one video: kept": 7 / 8,
+    "joined clips: resumed": 0.97,
+    **{f"spoken, {kind}: own rows ok": 0.97 for kind in ("against a calibration", "with none")},
+    **{f"{name}: strangers doubted": 0.85 for name in ("turned", "tilted", "posed")},
     "actions, r: mean of the units": 0.7,
     "actions, r: au02 left minus right": 0.7,
     "actions, r: au12 left minus right": 0.7,
@@ -96,10 +102,14 @@ AT_MOST = {
     "eyes: winks missed": 0,
     "eyes: gaze given while shut": 0,
     "eyes: gaze's largest jump in degrees": 8,
-    "identity, another actor's rows: ok": 0.05,
+    "joined clips: a stranger followed": 0.01,
     **{
-        f"identity, own {kind}: doubted": 0.02
-        for kind in ("clips", "clip, changed", "later visit", "side view")
+        f"spoken, {kind}: another actor's rows ok": 0.02
+        for kind in ("against a calibration", "with none")
+    },
+    **{
+        f"{name}: false doubts": 0.02
+        for name in ("turned", "tilted", "posed", "another day", "spoken, changed")
     },
     "faint, false episodes a video": 4,
     "turned, wrong and ok": 0.08,

@@ -23,7 +23,7 @@ from femap.calibration import StoredSegment, load_calibration, stored_portraits
 from femap.face_store import FaceStore
 from femap.files import checksum_of
 from femap.labels import Shows
-from femap.reading import Reading, face_weights, known_appearance, read_faces
+from femap.reading import Reading, face_weights, known_from, read_faces
 from femap.training import FoundCategories
 from learning.prior import unseen_by
 
@@ -97,7 +97,7 @@ class Attempt:
     def _faces(self, file: Path) -> FaceStore:
         if file not in self._read:
             store = FaceStore(Path(tempfile.mkdtemp(dir=_folder.name)))
-            known = known_appearance(reading for _, reading in self._read.values())
+            known = known_from(reading for _, reading in self._read.values())
             reading = read_faces(
                 file, face_weights(), store.add, ignore_progress, known=known, portraits=True
             )

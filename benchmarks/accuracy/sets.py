@@ -14,6 +14,7 @@ from scipy.stats import spearmanr
 from benchmarks.accuracy.coverage import coverage
 from benchmarks.accuracy.ellipses import ellipses
 from benchmarks.accuracy.figures import NAMES, Measure
+from benchmarks.accuracy.following import following
 from benchmarks.accuracy.identity import identity
 from benchmarks.accuracy.lifelike import lifelike, teaching, turned, visits
 from benchmarks.accuracy.measures import measures
@@ -156,6 +157,7 @@ SETS = {
     "turned": turned,
     "teaching": teaching,
     "visits": visits,
+    "following": following,
     "identity": identity,
     "ellipses": ellipses,
     "measures": measures,

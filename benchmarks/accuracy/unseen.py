@@ -1,8 +1,10 @@
 """Read-outs that were learnt without the person whom they read."""
 
 import zlib
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -10,6 +12,7 @@ from engine.face.faces import FacesInFrame
 from engine.measures.action_units import ReadOut
 from engine.video.ticks import RATE
 from femap.measures import Measurements, measure_values
+from learning import likeness
 from learning.data import data_folder, faces_of, people_in
 from learning.read_out import learn
 
@@ -47,3 +50,13 @@ def table_of(file: Path, fold: int | None = None) -> pd.DataFrame:
 def stills(files: list[Path]) -> pd.DataFrame:
     """A row for each still, which is empty where no face was found."""
     return pd.concat([table_of(file).reindex([0]) for file in files], ignore_index=True)
+
+
+def likeness_without(*names: str) -> AbstractContextManager[object]:
+    """Within this context, faces are compared by a likeness learnt without some people."""
+    model = likeness.learn(data_folder(), frozenset(names))
+    return patch("engine.face.likeness.default_model", lambda: model)
+
+
+def halves(people: list[str]) -> list[list[str]]:
+    return [people[::2], people[1::2]]

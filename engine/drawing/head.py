@@ -15,7 +15,7 @@ from engine.drawing.canvas import (
     stroke,
     symmetric,
 )
-from engine.drawing.people import Person
+from engine.drawing.people import DrawnPerson
 from engine.types import FloatArray
 
 BACKDROP: Colour = (208, 221, 230)
@@ -41,7 +41,7 @@ _HAIRLINES = {
 }  # fmt: skip
 
 
-def paint_head(canvas: Canvas, person: Person) -> None:
+def paint_head(canvas: Canvas, person: DrawnPerson) -> None:
     """Everything but the brows, eyes, nose and mouth, lit from the upper left."""
     jaw = person.jaw
     face = symmetric(
@@ -56,7 +56,7 @@ def paint_head(canvas: Canvas, person: Person) -> None:
     _paint_front_hair(canvas, person, face)
 
 
-def _paint_back_hair(canvas: Canvas, person: Person) -> None:
+def _paint_back_hair(canvas: Canvas, person: DrawnPerson) -> None:
     if person.hairstyle == "bob":
         hair = symmetric(_BOB)
         canvas.fill(hair, person.hair)
@@ -74,7 +74,7 @@ def _paint_back_hair(canvas: Canvas, person: Person) -> None:
         _paint_curls(canvas, person, 1.16, 1.3, 0.27)
 
 
-def _paint_body(canvas: Canvas, person: Person, face: FloatArray) -> None:
+def _paint_body(canvas: Canvas, person: DrawnPerson, face: FloatArray) -> None:
     shoulders, neck = symmetric(_SHOULDERS), symmetric(_NECK)
     canvas.fill(shoulders, person.shirt)
     canvas.fill(ellipse(2.2, 3.3, 0.9, 1.2), BLACK, 0.2, 0.2, within=shoulders)
@@ -83,13 +83,13 @@ def _paint_body(canvas: Canvas, person: Person, face: FloatArray) -> None:
     canvas.fill(np.add(face, (0.05, 0.22)), person.shade, 0.6, 0.09, within=neck)
 
 
-def _paint_ears(canvas: Canvas, person: Person) -> None:
+def _paint_ears(canvas: Canvas, person: DrawnPerson) -> None:
     for side in (-1, 1):
         canvas.fill(ellipse(side * 1.09, 0.32, 0.16, 0.32), mix(person.skin, person.shade, 0.2))
         canvas.fill(ellipse(side * 1.11, 0.31, 0.07, 0.19), person.shade, 0.6, 0.025)
 
 
-def _paint_skin(canvas: Canvas, person: Person, face: FloatArray) -> None:
+def _paint_skin(canvas: Canvas, person: DrawnPerson, face: FloatArray) -> None:
     light = mix(person.skin, WHITE, 0.3)
     canvas.fill(face, mix(person.skin, person.shade, 0.5))
     canvas.fill(face * (0.92, 0.97) - (0.04, 0.02), person.skin, 1, 0.12, within=face)
@@ -100,7 +100,7 @@ def _paint_skin(canvas: Canvas, person: Person, face: FloatArray) -> None:
         canvas.fill(ellipse(side * 0.62, 0.6, 0.24, 0.17), _BLUSH, 0.22, 0.12, within=face)
 
 
-def _paint_front_hair(canvas: Canvas, person: Person, face: FloatArray) -> None:
+def _paint_front_hair(canvas: Canvas, person: DrawnPerson, face: FloatArray) -> None:
     hair = curve(_HAIRLINES[person.hairstyle] + _CROWN, closed=True)
     canvas.fill(np.add(hair, (0, 0.07)), person.shade, 0.5, 0.05, within=face)
     canvas.fill(hair, person.hair)
@@ -119,7 +119,7 @@ def _paint_front_hair(canvas: Canvas, person: Person, face: FloatArray) -> None:
 
 
 def _paint_curls(
-    canvas: Canvas, person: Person, radius_x: float, radius_y: float, size: float
+    canvas: Canvas, person: DrawnPerson, radius_x: float, radius_y: float, size: float
 ) -> None:
     for turn in np.linspace(-0.05, math.pi + 0.05, round(3.4 / size)):
         x, y = radius_x * math.cos(turn), -0.2 - radius_y * math.sin(turn)
@@ -128,5 +128,5 @@ def _paint_curls(
         canvas.fill(glint, _sheen(person), 0.3, size / 5)
 
 
-def _sheen(person: Person) -> Colour:
+def _sheen(person: DrawnPerson) -> Colour:
     return mix(person.hair, mix(person.skin, WHITE, 0.3), 0.35)

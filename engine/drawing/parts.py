@@ -14,7 +14,7 @@ from engine.drawing.canvas import (
     stroke,
 )
 from engine.drawing.expressions import Deformation
-from engine.drawing.people import Person
+from engine.drawing.people import DrawnPerson
 from engine.types import FloatArray
 
 _EYE_WHITE: Colour = (248, 245, 241)
@@ -27,7 +27,7 @@ _ARCH = 1 - _ACROSS**2
 _MOUTH_ROW = 1.17
 
 
-def paint_parts(canvas: Canvas, person: Person, move: Deformation) -> None:
+def paint_parts(canvas: Canvas, person: DrawnPerson, move: Deformation) -> None:
     for side in (-1, 1):
         _paint_creases(canvas, person, move, side)
         _paint_eye(canvas, person, move, side)
@@ -36,7 +36,7 @@ def paint_parts(canvas: Canvas, person: Person, move: Deformation) -> None:
     _paint_mouth(canvas, person, move)
 
 
-def _paint_creases(canvas: Canvas, person: Person, move: Deformation, side: int) -> None:
+def _paint_creases(canvas: Canvas, person: DrawnPerson, move: Deformation, side: int) -> None:
     def crease(points: list[tuple[float, float]], depth: float, width: float = 0.03) -> None:
         if depth > 0:
             line = curve(points) * (side, 1)
@@ -55,7 +55,7 @@ def _paint_creases(canvas: Canvas, person: Person, move: Deformation, side: int)
         crease(line, 2.2 * (move.inner_brow - 0.04), 0.016)
 
 
-def _paint_eye(canvas: Canvas, person: Person, move: Deformation, side: int) -> None:
+def _paint_eye(canvas: Canvas, person: DrawnPerson, move: Deformation, side: int) -> None:
     x = side * (0.5 + 0.225 * person.eyes * _ACROSS)
     corners = 0.01 - 0.018 * _ACROSS
     lower = corners + (0.075 * person.eyes - move.lower_lid) * _ARCH**0.9
@@ -75,7 +75,7 @@ def _paint_eye(canvas: Canvas, person: Person, move: Deformation, side: int) -> 
     canvas.fill(stroke(lid, 0.026), person.lashes)
 
 
-def _paint_brow(canvas: Canvas, person: Person, move: Deformation, side: int) -> None:
+def _paint_brow(canvas: Canvas, person: DrawnPerson, move: Deformation, side: int) -> None:
     inner, outer = move.inner_brow, move.outer_brow
     line = curve(
         [
@@ -91,7 +91,7 @@ def _paint_brow(canvas: Canvas, person: Person, move: Deformation, side: int) ->
     canvas.fill(outline, mix(person.hair, BLACK, 0.2), 0.95, 0.007)
 
 
-def _paint_nose(canvas: Canvas, person: Person, move: Deformation) -> None:
+def _paint_nose(canvas: Canvas, person: DrawnPerson, move: Deformation) -> None:
     width, tip = person.nose * (1 + 0.1 * move.wrinkle), 0.66 - 0.04 * move.wrinkle
     wing = tip + 0.04 - 0.04 * move.wrinkle
     light = mix(person.skin, WHITE, 0.4)
@@ -108,7 +108,7 @@ def _paint_nose(canvas: Canvas, person: Person, move: Deformation) -> None:
         canvas.fill(nostril, mix(person.shade, BLACK, 0.45), 0.85, 0.01)
 
 
-def _paint_mouth(canvas: Canvas, person: Person, move: Deformation) -> None:
+def _paint_mouth(canvas: Canvas, person: DrawnPerson, move: Deformation) -> None:
     x = (0.39 * person.mouth + move.stretch) * _ACROSS
     corners = _MOUTH_ROW - 0.035 - move.corners
     # Parted lips are rounder than closed ones.

@@ -7,7 +7,7 @@ from engine.drawing.canvas import BLACK, Colour, mix
 
 
 @dataclass(frozen=True)
-class Person:
+class DrawnPerson:
     """Colours, a hairstyle, and proportions as multiples of the usual."""
 
     skin: Colour
@@ -34,7 +34,7 @@ class Person:
 
 
 PEOPLE = (
-    Person(
+    DrawnPerson(
         skin=(238, 190, 158),
         lips=(203, 106, 102),
         hair=(92, 54, 38),
@@ -44,7 +44,7 @@ PEOPLE = (
         jaw=0.98,
         eyes=1.06,
     ),
-    Person(
+    DrawnPerson(
         skin=(158, 104, 70),
         lips=(134, 66, 60),
         hair=(36, 27, 27),
@@ -56,7 +56,7 @@ PEOPLE = (
         nose=1.18,
         mouth=1.07,
     ),
-    Person(
+    DrawnPerson(
         skin=(247, 208, 190),
         lips=(208, 128, 122),
         hair=(168, 92, 46),
@@ -68,7 +68,7 @@ PEOPLE = (
         brows=1.25,
         nose=1.05,
     ),
-    Person(
+    DrawnPerson(
         skin=(214, 166, 118),
         lips=(182, 92, 88),
         hair=(34, 32, 42),

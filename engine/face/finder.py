@@ -1,29 +1,29 @@
 """Detecting and measuring the faces in one frame, and finding which way is up."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from weakref import WeakKeyDictionary
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from engine.face.alignment import EXPRESSION_WINDOW, Alignment
-from engine.face.appearance import signature
 from engine.face.confidence import confidence
 from engine.face.detector import Detector, tiles
 from engine.face.eyelids import EyeCache, Eyelids
 from engine.face.faces import READABLE, SWARM_POINTS, USABLE, FacesInFrame
+from engine.face.likeness import Likeness, likeness_of
 from engine.face.mesh import Mesh, MeshFitter
-from engine.face.mouth import Mouth
+from engine.face.mouth import cover_odds, is_covered
 from engine.face.picture import Picture, Region
 from engine.face.portraits import take_portrait
 from engine.face.weights import FaceWeights
 from engine.types import FloatArray, ImageArray
 
 MAX_FACES = 12
-"""In a crowd, only this many of the most confident detections are fitted."""
-_BACKGROUND = 0.25  # of the widest first face: smaller ones are not looked for
+"""So many are followed at once. A search ends at one more, which shows that there is a crowd."""
+_BACKGROUND = 0.25  # of the widest face in view: smaller ones are not looked for
+_POOR_VIEW = 0.1  # the weight in a likeness of a face that is turned away or covered
 _MIN_EVIDENCE, _DETECTOR_WEIGHT = 11, 6
 """A face is clear if the mesh's logit and the detector's, times this weight, add up to the first.
 
@@ -32,7 +32,9 @@ The mesh alone doubts dark, small and blurred faces, but a thing that is no face
 _FOLLOWED_LOGIT = 1.5  # stands in for the detector's, where the face was a frame ago
 _MIN_READABLE_LOGIT = 3  # of the mesh: below it the points are a guess
 
-_MOUTH = [61, 291, 0, 17]
+# A close shot often cuts the chin, and with it the edge of the lower lip. Its middle must show.
+_MOUTH = [61, 291, 0, 15]
+_IN_FRAME = [*_MOUTH, *SWARM_POINTS[:8]]  # with the brows and lids
 
 _MAX_TILT = 65  # degrees; a smaller roll is taken for a leaning head, not a turned camera
 _ORIENTATION_SWEEP_EVERY = 20  # frames between searches for small faces
@@ -44,10 +46,10 @@ _MIN_LOGIT_TO_TURN, _SURELY_UPRIGHT = 11, 16
 class Detection:
     """One face in one frame."""
 
+    picture: Picture
     mesh: Mesh
     alignment: Alignment
-    appearance: FloatArray
-    mouth: Mouth
+    cover: float  # the log odds that the mouth is hidden
     in_frame: bool  # brows, eyes and lips are all inside the frame
     covered: bool  # the mouth is hidden
     detector_logit: float = _FOLLOWED_LOGIT
@@ -56,10 +58,23 @@ class Detection:
     def region(self) -> Region:
         return self.mesh.region
 
-    @property
-    def facing(self) -> FloatArray:
-        """Yaw and pitch in degrees."""
-        return np.array(self.alignment.pose[:2])
+    @cached_property
+    def view(self) -> ImageArray:
+        """The aligned face in BGR."""
+        return self.alignment.view(self.picture, EXPRESSION_WINDOW)
+
+    @cached_property
+    def thumbnail(self) -> FloatArray:
+        """The view in few pixels, scaled so that the product of two is their correlation."""
+        small = cv2.resize(self.view, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+        levels = np.ravel(small[..., 1]).astype(np.float32)
+        levels -= levels.mean()
+        return levels / np.float32(np.linalg.norm(levels) + 1e-6)
+
+    @cached_property
+    def likeness(self) -> Likeness:
+        weight = np.float32(1 if self.usable else _POOR_VIEW)
+        return weight * likeness_of(self.picture, self.alignment, self.view, self.mesh.points)
 
     @property
     def clear(self) -> bool:
@@ -90,8 +105,6 @@ class FaceFinder:
         self._detector = Detector(weights.detector)
         self._mesh_fitter = MeshFitter(weights.mesh)
         self._eyelids = Eyelids(weights.iris)
-        # Finding which way is up and then the subject would search each picture twice.
-        self._first: WeakKeyDictionary[Picture, tuple[bool, list[Detection]]] = WeakKeyDictionary()
 
     def look_at(
         self, picture: Picture, region: Region, *, detected: bool = False
@@ -101,12 +114,10 @@ class FaceFinder:
         if mesh is None:
             return None
         alignment = Alignment.fit(mesh.points)
-        moving = mesh.points[SWARM_POINTS, :2]
+        moving = mesh.points[_IN_FRAME, :2]
         in_frame = bool(((moving >= 0) & (moving <= (picture.width, picture.height))).all())
-        mouth = Mouth.measure(mesh.lip_features)
-        return Detection(
-            mesh, alignment, signature(picture, alignment), mouth, in_frame, mouth.hidden
-        )
+        cover = cover_odds(mesh.lip_features)
+        return Detection(picture, mesh, alignment, cover, in_frame, bool(is_covered(cover)))
 
     def search(
         self, picture: Picture, windows: Iterable[Region], besides: Iterable[Region] = ()
@@ -114,7 +125,9 @@ class FaceFinder:
         """Every face in the windows but those at `besides`, from left to right."""
         taken = list(besides)
         found = []
-        for region, logit in islice(self._detector.detect(picture, windows).items(), MAX_FACES):
+        for region, logit in self._detector.detect(picture, windows).items():
+            if len(taken) > MAX_FACES:
+                break
             if any(region.is_near(other) for other in taken):
                 continue
             face = self.look_at(picture, region, detected=True)
@@ -123,36 +136,39 @@ class FaceFinder:
                 found.append(replace(face, detector_logit=logit))
         return sorted(found, key=lambda face: face.region.x)
 
-    def first_faces(self, picture: Picture, *, sweep: bool) -> list[Detection]:
-        """Every clear face, from left to right. Unless `sweep`, small ones need a large one too."""
-        swept, faces = self._first.get(picture, (None, []))
-        if swept != sweep:
-            faces = self._clear_faces(picture, sweep)
-            self._first[picture] = sweep, faces
-        return list(faces)
+    def clear_faces(
+        self,
+        picture: Picture,
+        known: Sequence[Detection] = (),
+        near: Sequence[Region] = (),
+        *,
+        sweep: bool = True,
+    ) -> list[Detection]:
+        """The clear faces besides the `known`, from left to right.
 
-    def _clear_faces(self, picture: Picture, sweep: bool) -> list[Detection]:
-        large = self.search(picture, [picture.whole])
-        if not (sweep or large):
-            return []
-        # Keep only clear faces, or a false detection could be followed in place of the subject.
-        faces = [face for face in large if face.clear]
-        widest = max((face.alignment.width for face in faces), default=0)
-        windows, taken = tiles(picture, _BACKGROUND * widest), [face.region for face in faces]
-        faces += [face for face in self.search(picture, windows, taken) if face.clear]
-        return sorted(faces[:MAX_FACES], key=lambda face: face.region.x)
+        Small ones are looked for `near` some places, and everywhere if `sweep` or on any find.
+        """
+        windows = [picture.whole, *(region.surroundings() for region in near)]
+        faces = self.search(picture, windows, [face.region for face in known])
+        is_sweep = sweep or any(face.clear or not known for face in faces)
+        faces = [face for face in faces if face.clear]
+        if is_sweep:
+            widest = max((face.alignment.width for face in (*known, *faces)), default=0)
+            taken = [face.region for face in (*known, *faces)]
+            small = self.search(picture, tiles(picture, _BACKGROUND * widest), taken)
+            faces += [face for face in small if face.clear]
+        return sorted(faces, key=lambda face: face.region.x)
 
     def measure(
-        self, picture: Picture, face: Detection, tick: int, eyes: EyeCache, portrait: bool = False
+        self, face: Detection, tick: int, eyes: EyeCache, portrait: bool = False
     ) -> FacesInFrame:
         """A detection's aligned image, landmarks and pose, as a record of length 1.
 
         It shares no network with the other methods, so one other thread may call it meanwhile.
         """
+        picture, alignment = face.picture, face.alignment
         points, irises = self._eyelids.refine(picture, face.mesh.points, eyes)
-        alignment = face.alignment
-        view = alignment.view(picture, EXPRESSION_WINDOW)
-        grey = np.asarray(cv2.cvtColor(view, cv2.COLOR_BGR2GRAY), np.uint8)
+        grey = np.asarray(cv2.cvtColor(face.view, cv2.COLOR_BGR2GRAY), np.uint8)
         height, width = picture.height, picture.width
         to_frame = alignment.matrix(EXPRESSION_WINDOW) / [[width], [height]]
         mouth = points[_MOUTH, :2]
@@ -187,30 +203,34 @@ class Orientation:
         self._finder = finder
         self.turns = turns
 
-    def upright(self, images: Iterable[tuple[int, ImageArray]]) -> Iterator[tuple[int, Picture]]:
+    def upright(
+        self, images: Iterable[tuple[int, ImageArray]]
+    ) -> Iterator[tuple[int, Picture, list[Detection]]]:
+        """Yield each tick's picture, with any faces that were found in it on the way."""
         for count, (tick, image) in enumerate(images):
-            picture = _turned(image, self.turns or 0)
+            picture, faces = _turned(image, self.turns or 0), []
             if self.turns is None:
-                self.turns = self._find_turns(picture, sweep=count % _ORIENTATION_SWEEP_EVERY == 0)
-                picture = _turned(image, self.turns) if self.turns else picture
-            yield tick, picture
+                sweep = count % _ORIENTATION_SWEEP_EVERY == 0
+                faces = self._finder.clear_faces(picture, sweep=sweep)
+                self.turns = self._find_turns(image, faces, sweep)
+                if self.turns:
+                    picture, faces = _turned(image, self.turns), []
+            yield tick, picture, faces
 
-    def _find_turns(self, picture: Picture, sweep: bool) -> int | None:
-        votes = self._votes(picture, 0, sweep)
+    def _find_turns(self, image: ImageArray, faces: list[Detection], sweep: bool) -> int | None:
+        votes = _votes(faces, 0)
         if not any(logit >= _SURELY_UPRIGHT and turns == 0 for logit, turns in votes):
             # The detector finds a face that lies on its side, but not one that stands on its head.
-            votes += self._votes(_turned(picture.pixels, 2), 2, sweep)
+            votes += _votes(self._finder.clear_faces(_turned(image, 2), sweep=sweep), 2)
         votes = [
             (logit, turns) for logit, turns in votes if logit >= _MIN_LOGIT_TO_TURN or not turns
         ]
         return max(votes)[1] if votes else None
 
-    def _votes(self, picture: Picture, turns: int, sweep: bool) -> list[tuple[float, int]]:
-        """Each face's logit and the turns that set it upright, counting the `turns` so far."""
-        return [
-            (face.mesh.logit, (turns + _quarter_turns(face.alignment.pose[2])) % 4)
-            for face in self._finder.first_faces(picture, sweep=sweep)
-        ]
+
+def _votes(faces: list[Detection], turns: int) -> list[tuple[float, int]]:
+    """Each face's logit and the turns that set it upright, counting the `turns` so far."""
+    return [(f.mesh.logit, (turns + _quarter_turns(f.alignment.pose[2])) % 4) for f in faces]
 
 
 def _quarter_turns(roll: float) -> int:

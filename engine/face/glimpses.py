@@ -39,12 +39,12 @@ class LidWatcher:
         self._weights, self._orientation = weights, orientation
 
     def openings(
-        self, picture: Picture, face: Detection, measured: FacesInFrame, later: Sequence[Glimpse]
+        self, face: Detection, measured: FacesInFrame, later: Sequence[Glimpse]
     ) -> Openings:
         """Return the openings in the `later` frames, given the face at the tick before them."""
         if not later:
             return []
-        mesh, turns = face.mesh.points, self._orientation.turns or 0
+        picture, mesh, turns = face.picture, face.mesh.points, self._orientation.turns or 0
         eyes = [_EyePatch(picture, mesh[outer, :2], mesh[inner, :2]) for outer, inner in _CORNERS]
         at_tick, found = eye_opening(measured.points)[0], []
         for glimpse in later:

@@ -5,11 +5,10 @@ A logistic model reads what the mesh's network saw at the lips. `learning/covers
 
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine.types import FloatArray
+from engine.types import BoolArray, FloatArray
 
 MODEL_FILE = Path(__file__).with_name("covers.npz")
 
@@ -23,28 +22,12 @@ def _model() -> tuple[FloatArray, float]:
         return arrays["weights"], float(arrays["bias"])
 
 
-class Mouth(NamedTuple):
-    """The log odds that a mouth is covered."""
+def cover_odds(lip_features: FloatArray) -> float:
+    """Return the log odds that a mouth is covered, from the `lip_features` of its mesh."""
+    weights, bias = _model()
+    return float(lip_features @ weights) + bias
 
-    cover: float
 
-    @classmethod
-    def measure(cls, lip_features: FloatArray) -> Self:
-        """Score the `lip_features` of a mesh."""
-        weights, bias = _model()
-        return cls(float(lip_features @ weights) + bias)
-
-    @property
-    def hidden(self) -> bool:
-        """Whether the mouth is covered, judged by this picture alone."""
-        return self.cover > 0
-
-    def hides(self, usual: "Mouth") -> bool:
-        """Whether the mouth is covered, judged against this person's `usual` one.
-
-        Only a rise counts, so a recording that starts covered does not reject the bare face.
-        """
-        return self.cover > max(_DOUBTFUL, usual.cover + _RISE)
-
-    def towards(self, other: "Mouth", share: float) -> "Mouth":
-        return Mouth(self.cover + share * (other.cover - self.cover))
+def is_covered(odds: FloatArray | float, usual: float = 0.0) -> BoolArray:
+    """Whether a mouth is covered, judged also against the odds that are `usual` for the person."""
+    return np.asarray(odds) > np.clip(usual + _RISE, _DOUBTFUL, 0)

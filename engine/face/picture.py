@@ -36,6 +36,10 @@ class Region(NamedTuple):
         """A window in which a face near this one is large enough to be detected."""
         return self._replace(side=2.5 * self.side)
 
+    def shift_to(self, other: "Region") -> float:
+        """How far it has moved or grown, as a share of the smaller side."""
+        return math.dist(self[:3], other[:3]) / min(self.side, other.side)
+
     def is_near(self, other: "Region") -> bool:
         """Whether both could frame the same face, which fills about two thirds of a side."""
         return math.hypot(self.x - other.x, self.y - other.y) < 0.3 * max(self.side, other.side)

@@ -8,9 +8,10 @@ import numpy as np
 from engine.face.eyelids import EyeCache
 from engine.face.faces import FacesInFrame
 from engine.face.finder import FaceFinder
+from engine.face.likeness import Likeness
 from engine.face.picture import Picture, Region
 from engine.face.portraits import PORTRAIT_WINDOW, decode
-from engine.types import FloatArray, Progress
+from engine.types import Progress
 
 _FACE = Region(
     PORTRAIT_WINDOW.width / 2,
@@ -22,19 +23,19 @@ _FACE = Region(
 
 def read_portraits(
     portraits: Mapping[int, bytes], finder: FaceFinder, progress: Progress
-) -> tuple[FacesInFrame, list[FloatArray]]:
-    """Read one person's JPEGs, by ascending tick. Returns the faces found, and their signatures.
+) -> tuple[FacesInFrame, list[Likeness]]:
+    """Read one person's JPEGs, by ascending tick. Returns the faces found, and their likenesses.
 
     Only usable faces are held for training, so all count as usable, however blurred they now are.
     """
-    found, signatures, face = [FacesInFrame.none()], [], None
+    found, likenesses, face = [FacesInFrame.none()], [], None
     eyes: EyeCache = {}
     for done, (tick, jpeg) in enumerate(portraits.items()):
         progress(done / len(portraits))
         picture = Picture(decode(jpeg))
         if face := finder.look_at(picture, face.region if face else _FACE, detected=not face):
-            measured = finder.measure(picture, face, tick, eyes)
+            measured = finder.measure(face, tick, eyes)
             yes = np.array([True])
             found.append(replace(measured, portraits=np.array([jpeg]), usable=yes, readable=yes))
-            signatures.append(face.appearance)
-    return FacesInFrame.concatenate(found), signatures
+            likenesses.append(face.likeness)
+    return FacesInFrame.concatenate(found), likenesses

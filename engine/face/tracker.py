@@ -1,180 +1,169 @@
-"""Following one person from frame to frame, by position and appearance."""
+"""Following every face from frame to frame, for as long as it is plainly the same one.
+
+A track ends at the least doubt, since `engine.face.people` joins tracks with far more to go on.
+"""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
-from engine.errors import InputError
-from engine.face.appearance import LIKE_KNOWN, difference
-from engine.face.detector import tiles
-from engine.face.faces import FacesInFrame
-from engine.face.finder import Detection, FaceFinder
+import numpy as np
+
+from engine.face.finder import MAX_FACES, Detection, FaceFinder
+from engine.face.likeness import Likeness, change_of_circumstances, similarity
 from engine.face.picture import Picture, Region
-from engine.face.portraits import take_portrait
-from engine.face.state import MAX_BYSTANDERS, Track, TrackerState
-from engine.types import FloatArray, ImageArray
+from engine.types import FloatArray
+from engine.video.ticks import RATE
 
-SWEEP_EVERY = 5  # frames between searches for small faces, while the subject is missing
-_SCAN_EVERY = 10  # frames between scans for other faces, while the subject is followed
-_FULL_SCAN_EVERY = 50  # the same for faces that only tiles show
-_RIVAL_WIDTH = 0.75  # of the subject's width: a full scan ignores smaller faces
+_PLAINLY_SAME = 0.6
+"""The similarity from which a face continues a track. Two people's faces stay under it."""
+_UNMOVED, _STEADY = 0.05, 0.12
+"""So does a face whose place and circumstances change by less, which no cut leaves so alike."""
+_SWEEP_SECONDS, _URGENT_SWEEP_SECONDS = 10, 0.5
+"""Between searches for small faces; the second while there is no face, or one was just lost."""
+_GRID, _CHANGED_LEVELS, _CHANGED_CELLS = 48, 24, 12
+"""Large faces are looked for when so many cells of a grid over the frame change by so much."""
 
 
-class Tracker:
-    """Takes frames in order. It is cheap to construct, and `state` is its only memory.
+class Sighting(NamedTuple):
+    """A face in one frame, without its picture."""
 
-    Of several first faces it follows number `choice`, else the one most like the `known`
-    appearance, else the largest and most central. A lone first face is always followed.
+    region: Region
+    likeness: Likeness
+
+    def leads_to(self, later: "Sighting") -> bool:
+        """Whether the face in the next frame is plainly the same."""
+        if similarity(self.likeness, later.likeness) >= _PLAINLY_SAME:
+            return self.region.is_near(later.region)
+        is_steady = change_of_circumstances(self.likeness, later.likeness) < _STEADY
+        return is_steady and self.region.shift_to(later.region) < _UNMOVED
+
+
+@dataclass
+class Track:
+    """One face through frames in a row.
 
     Attributes:
-        candidates: portraits of the faces present when the first was found, left to right.
-        chosen: which of them is followed.
-        saw_newcomer: whether a face turned up later that was not taken for any of them.
+        number: no other track of the recording has it, whichever process finds them.
+        start, end: its first tick, and the one after its last.
+        likeness: pooled over its faces.
+        prominence: summed over them. It is greatest for a large face in the middle of the frame.
+        thumbnail, change: its first face's, and how far any later one differs from that.
     """
 
-    def __init__(
-        self,
-        finder: FaceFinder,
-        state: TrackerState | None = None,
-        *,
-        known: FloatArray | None = None,
-        choice: int | None = None,
-    ) -> None:
-        self.state = state or TrackerState()
-        self.candidates: list[bytes] = []
-        self.chosen = 0
-        self.saw_newcomer = False
-        self._finder = finder
-        self.known = known
-        self._choice = choice
-        self._counts = True
+    number: int
+    start: int
+    end: int
+    first: Sighting
+    last: Sighting
+    likeness: Likeness
+    faces: int = 0
+    prominence: float = 0.0
+    thumbnail: FloatArray | None = None
+    change: float = 0.0
 
-    def step(self, image: ImageArray, tick: int = 0) -> FacesInFrame | None:
-        """The subject's face in a (height, width, 3) BGR frame as a record of length 1, or None."""
-        picture = Picture(image)
-        face = self.locate(picture)
-        return self._finder.measure(picture, face, tick, eyes={}) if face else None
+    @classmethod
+    def begin(cls, number: int, tick: int, face: Detection) -> Self:
+        """Return a track that has yet to be extended by its first face."""
+        seen = Sighting(face.region, face.likeness)
+        return cls(number, tick, tick, seen, seen, np.zeros_like(face.likeness))
 
-    def locate(self, picture: Picture, *, counts: bool = True) -> Detection | None:
-        """The subject's detection in the next frame: `step` without the measuring.
+    def extend(self, tick: int, face: Detection) -> None:
+        region, frame = face.region, face.picture.whole
+        self.end, self.last = tick + 1, Sighting(region, face.likeness)
+        self.likeness = self.likeness + face.likeness
+        self.faces += 1
+        self.prominence += region.side * (1 - math.dist(region[:2], frame[:2]) / frame.side)
+        self.thumbnail = face.thumbnail if self.thumbnail is None else self.thumbnail
+        self.change = max(self.change, 1 - float(self.thumbnail @ face.thumbnail))
 
-        Only a frame that `counts` is scanned for others, so that high rates need no more scans.
-        """
-        subject, self._counts = self.state.subject, counts
-        if subject is None:
-            face = self._begin(picture)
+
+@dataclass
+class Tracker:
+    """Takes frames in order.
+
+    Attributes:
+        tracks: those that had a face in the latest frame.
+        swept: when the whole frame was last searched for small faces, in seconds.
+        lost: when and where faces went missing lately.
+        is_crowded: whether more than `MAX_FACES` were ever in view.
+    """
+
+    finder: FaceFinder
+    tracks: list[Track] = field(default_factory=list)
+    swept: float = -_SWEEP_SECONDS
+    lost: list[tuple[float, Region]] = field(default_factory=list)
+    is_crowded: bool = False
+    _searched: tuple[int, np.ndarray] | None = None  # the tenth of a second, and the grid
+
+    def step(
+        self, picture: Picture, tick: int, seconds: float, found: list[Detection] | None = None
+    ) -> list[tuple[Track, Detection]]:
+        """Return the frame's faces with their tracks. `found` spares the search for first faces."""
+        faces: list[Detection] = []
+        self.lost = [each for each in self.lost if seconds - each[0] < _SWEEP_SECONDS]
+        for track in self.tracks:
+            face = self.finder.look_at(picture, track.last.region)
+            if face and not self._track_of(face):
+                face = self._detected_anew(face)
+            is_free = face and not any(face.region.is_near(other.region) for other in faces)
+            if face and is_free and (face.clear or self._track_of(face)):
+                faces.append(face)
+            else:
+                self.lost.append((seconds, track.last.region))
+        if found and not self.tracks:
+            faces, self.swept = found, seconds
         else:
-            face = self._follow(picture, subject) or self._recover(picture, subject)
-        self.state.frames += counts
-        if face and subject:
-            if face.mouth.hides(subject.mouth):
-                face = replace(face, covered=True)
-            subject.update(face)
-        elif face:
-            self.state.subject = Track.start(face)
+            faces += self._search(picture, seconds, faces)
+        self.is_crowded |= len(faces) > MAX_FACES
+
+        seen = []
+        for place, face in enumerate(faces[:MAX_FACES]):
+            if own := self._track_of(face):
+                self.tracks = [track for track in self.tracks if track is not own]
+            seen.append((own or Track.begin(tick * MAX_FACES + place, tick, face), face))
+            seen[-1][0].extend(tick, face)
+        self.tracks = [track for track, _ in seen]
+        return seen
+
+    def _track_of(self, face: Detection) -> Track | None:
+        now = Sighting(face.region, face.likeness)
+        return next((track for track in self.tracks if track.last.leads_to(now)), None)
+
+    def _detected_anew(self, face: Detection) -> Detection:
+        """After a cut, a mesh that starts from the face before may settle askew on the new one."""
+        for found in self.finder.search(face.picture, [face.region.surroundings()]):
+            is_better = found.clear and found.region.shift_to(face.region) > _UNMOVED
+            if is_better and found.region.is_near(face.region):
+                return found
         return face
 
-    def likeliest_first(self, picture: Picture, usual: FloatArray) -> list[Detection]:
-        """The frame's faces, by their likeness to a signature. It changes no state."""
-        faces = self._finder.first_faces(picture, sweep=True)
-        return sorted(faces, key=lambda face: difference(face.appearance, usual))
+    def _search(self, picture: Picture, seconds: float, faces: list[Detection]) -> list[Detection]:
+        """Return the faces that are not followed yet, if there is cause to look for any."""
+        is_urgent, was_left = bool(self.lost or not faces), len(faces) < len(self.tracks)
+        wait = _URGENT_SWEEP_SECONDS if is_urgent else _SWEEP_SECONDS
+        # In whole ticks of the default rate, so that a high rate searches no more often.
+        now, sweep = round(seconds * RATE), round((seconds - self.swept - wait) * RATE) >= 0
+        sweep |= was_left
+        if faces and not sweep and self._searched and self._searched[0] == now:
+            return []
+        stride = max(1, int(picture.whole.side) // _GRID)
+        grid = picture.pixels[::stride, ::stride, 1].astype(np.int16)
+        if not (sweep or is_urgent or self._has_changed(grid, stride, faces)):
+            return []
+        self._searched, self.swept = (now, grid), seconds if sweep else self.swept
+        near = [region for _, region in self.lost[-MAX_FACES:]]
+        new = self.finder.clear_faces(picture, faces, near, sweep=sweep)
+        for face in new[: len(self.lost)]:
+            self.lost.remove(min(self.lost, key=lambda e: math.dist(e[1][:2], face.region[:2])))
+        return new
 
-    def restart(self, faces: list[Detection]) -> bool:
-        """In place of `locate`: forget all but these faces, if the first is clearly the subject."""
-        if not (faces and faces[0].usable):
-            return False
-        face, *others = faces
-        if subject := self.state.subject:
-            continues = subject.continues_as(face) and self._is_subject(face, subject)
-            if not continues or face.mouth.hides(subject.mouth):
-                return False
-            self._note_bystanders(others)
-        bystanders = list(map(Track.start, others[:MAX_BYSTANDERS]))
-        self.state = TrackerState(Track.start(face), bystanders, frames=1)
-        return True
-
-    def _begin(self, picture: Picture) -> Detection | None:
-        faces = self._finder.first_faces(picture, sweep=self._due(SWEEP_EVERY))
-        if not faces:
-            return None
-        self.candidates = [take_portrait(picture, face.alignment) for face in faces]
-        self.chosen = self._choose(picture, faces)
-        subject = faces.pop(self.chosen)
-        self._note_bystanders(faces)
-        return subject
-
-    def _choose(self, picture: Picture, faces: list[Detection]) -> int:
-        if self._choice is not None:
-            if not 0 <= self._choice < len(faces):
-                raise InputError(f"The chosen face is not among the {len(faces)} that were found.")
-            return self._choice
-        if self.known is not None:
-            costs = [difference(face.appearance, self.known) for face in faces]
-        else:
-            costs = [-prominence(face.region, picture.whole) for face in faces]
-        return costs.index(min(costs))
-
-    def _follow(self, picture: Picture, subject: Track) -> Detection | None:
-        face = self._finder.look_at(picture, subject.region) if subject.present else None
-        if face is None or not self._is_subject(face, subject):
-            return None
-        if self._due(_SCAN_EVERY):
-            windows = [picture.whole, *self._surroundings(self.state.bystanders)]
-            if self._due(_FULL_SCAN_EVERY):
-                # If this may be someone else, the subject may be a small face behind them.
-                is_like = self.known is None or difference(subject.usual, self.known) < LIKE_KNOWN
-                windows += tiles(picture, _RIVAL_WIDTH * face.alignment.width if is_like else 0)
-            self._note_bystanders(self._finder.search(picture, windows, besides=[face.region]))
-        return face
-
-    def _recover(self, picture: Picture, subject: Track) -> Detection | None:
-        windows = [picture.whole, subject.region.surroundings()]
-        windows += self._surroundings(self.state.bystanders)
-        if subject.present or self._due(SWEEP_EVERY):
-            windows += tiles(picture)
-        faces = self._finder.search(picture, windows)
-        face = min(
-            (face for face in faces if self._is_subject(face, subject)),
-            key=subject.difference_from,
-            default=None,
-        )
-        unknown = [f for f in faces if not any(t.continues_as(f) for t in self.state.bystanders)]
-        is_cut = subject.present and any(other.usable for other in unknown)
-        subject.replaced = face is None and bool(unknown) and (subject.replaced or is_cut)
-        subject.present = face is not None
-        # Add bystanders only while the subject is visible, or the subject could become one.
-        self._note_bystanders([other for other in faces if other is not face], add=subject.present)
-        return face
-
-    def _is_subject(self, face: Detection, subject: Track) -> bool:
-        rivals = [track for track in self.state.bystanders if track.continues_as(face)]
-        if not subject.continues_as(face):
-            if rivals or not subject.looks_like(face):
-                return False
-            rivals = self.state.bystanders
-        return all(subject.difference_from(face) <= track.difference_from(face) for track in rivals)
-
-    def _note_bystanders(self, faces: list[Detection], *, add: bool = True) -> None:
-        unseen, seen = list(self.state.bystanders), []
-        for face in faces:
-            same = [i for i, track in enumerate(unseen) if track.continues_as(face)]
-            if same:
-                seen.append(unseen.pop(same[0]))
-                seen[-1].update(face)
-                continue
-            self.saw_newcomer |= self.state.subject is not None and face.usable
-            if add:
-                seen.append(Track.start(face))
-        for track in unseen:
-            track.present = False
-        self.state.bystanders = (seen + unseen)[:MAX_BYSTANDERS]
-
-    def _due(self, every: int) -> bool:
-        return self._counts and self.state.frames % every == 0
-
-    @staticmethod
-    def _surroundings(tracks: list[Track]) -> list[Region]:
-        return [track.region.surroundings() for track in tracks if track.present]
-
-
-def prominence(face: Region, frame: Region) -> float:
-    return face.side * (1 - math.dist(face[:2], frame[:2]) / frame.side)
+    def _has_changed(self, grid: np.ndarray, stride: int, faces: list[Detection]) -> bool:
+        """Whether the picture around the faces differs from the one that was last searched."""
+        if self._searched is None or self._searched[1].shape != grid.shape:
+            return True
+        rows, columns = np.nonzero(np.abs(grid - self._searched[1]) > _CHANGED_LEVELS)
+        places = np.column_stack([columns, rows]) * stride
+        for region in (face.region for face in faces):
+            places = places[np.abs(places - region[:2]).max(axis=1) > region.side / 2]
+        return len(places) >= _CHANGED_CELLS

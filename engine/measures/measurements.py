@@ -104,12 +104,6 @@ class Measurements(ByTick):
         seen = np.isin(ticks, self.ticks)
         return seen, np.searchsorted(self.ticks, ticks[seen])
 
-    def lie_apart_from(self, ticks: IntArray, centres: FloatArray, widths: FloatArray) -> bool:
-        """Whether another reading of the same video, with these places, followed someone else."""
-        seen, own = self.at(ticks)
-        distances = np.linalg.norm(self.centres[own] - centres[seen], axis=1)
-        return bool(len(ticks) and np.sum(distances < widths[seen] / 2) <= len(distances) / 2)
-
     def unmirrored(self) -> Self:
         """With the person's own sides and angles, if the camera mirrors. Places stay."""
         return replace(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.video.container import open_video
-from engine.video.packets import STEADY_FORMATS, Packets
+from engine.video.packets import Packets
 
 PART_SECONDS = 20.0
 _MIN_PARTS = 3  # fewer would not repay the start of a process
@@ -31,8 +31,7 @@ def find_cuts(path: Path, seconds: float | None) -> list[Cut]:
     container, stream = open_video(path)
     with container:
         # How 16-bit grey is scaled depends on all earlier frames.
-        is_deep_grey = (stream.codec_context.pix_fmt or "").startswith("gray16")
-        if is_deep_grey or not container.format.name.startswith(STEADY_FORMATS):
+        if (stream.codec_context.pix_fmt or "").startswith("gray16"):
             return []
         unit = float(stream.time_base or 0)
         shown = (p for p in Packets(container, stream) if not p.is_discard)

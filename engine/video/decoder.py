@@ -33,6 +33,7 @@ _MAX_STEP_BACK = 0.5
 _MAX_BROADCAST_STEP = 3600.0
 """In broadcast formats, whose clock may restart anywhere, a larger step forward is one too."""
 _MAX_HELD_FRAMES = 4
+_BROADCAST_SEEK_SECONDS = 2
 
 
 class Gap(NamedTuple):
@@ -86,7 +87,9 @@ class Decoder:
 
     def from_cut(self, cut: Cut) -> "Decoder":
         """After the first frame: a decoder to use instead, with the same times and numbers."""
-        self._container.seek(cut.stamp, stream=self._stream)
+        # A broadcast format has no index, and a seek in it may land after the key frame.
+        early = round(_BROADCAST_SEEK_SECONDS / self._to_seconds(1)) if self._broadcast else 0
+        self._container.seek(max(cut.stamp - early, 0), stream=self._stream)
         later = Decoder(self._container, self._stream, self._path)
         later._origin, later._first_stamp, later._passed = self._origin, cut.stamp, cut.frame
         later.seconds = self._to_seconds(cut.stamp) - (self._origin or 0)

@@ -7,12 +7,11 @@ import pytest
 
 from engine.calibration import Calibration, CalibrationSegment
 from engine.drawing import write_video
-from engine.face.faces import Faces
-from engine.face.reader import FaceReader
 from engine.labels import BASIC_LABELS
 from engine.presets import PRESETS
 from femap.files import checksum_of
 from femap.training import FoundCategories
+from tests.support.following import read_subject
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +19,7 @@ def read_faces(face_weights, computed_once):
     """The usable faces of the video at a path."""
 
     def read(path):
-        faces = Faces.concatenate(list(FaceReader(path, face_weights).batches()))
+        faces = read_subject(path, face_weights)[1].aligned
         return faces.take(faces.usable)
 
     return cache(lambda path: computed_once(f"faces-{checksum_of(path)}", lambda: read(path)))

@@ -10,9 +10,9 @@ from engine.drawing import write_video
 from engine.face import compression
 from engine.face.faces import Faces
 from engine.face.portraits import decode, encode
-from engine.face.reader import FaceReader
 from femap.face_batch import FaceBatch
 from femap.face_store import DamagedFaces, FaceStore
+from tests.support.following import read_subject
 
 TICKS = np.array([3, 4, 5, 9, 10, 11, 12, 30, 31, 40], np.int32)
 
@@ -74,7 +74,7 @@ def test_points_come_back_within_a_fiftieth_of_a_pixel(points):
 
 def test_stored_faces_are_small_and_the_same_as_fresh_ones(tmp_path, face_weights):
     write_video(video := tmp_path / "video", [("neutral", 2), ("happiness", 2)])
-    (read,) = FaceReader(video, face_weights).batches_in_frame()
+    _, read = read_subject(video, face_weights)
     store = FaceStore(tmp_path / "faces")
     store.folder.mkdir()
     store.add(read)

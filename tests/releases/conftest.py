@@ -102,7 +102,7 @@ def raise_versions(monkeypatch):
         for stage in stages:
             monkeypatch.setitem(VERSIONS, stage, VERSIONS[stage] + 1)
         if "reading" in stages:
-            monkeypatch.setattr(FaceReader, "_subject", without_some_frames(FaceReader._subject))
+            monkeypatch.setattr(FaceReader, "batches", without_some_frames(FaceReader.batches))
         if "features" in stages:
             monkeypatch.setattr(descriptors, "SHAPE_WEIGHT", -descriptors.SHAPE_WEIGHT)
         if "measures" in stages:
@@ -112,5 +112,5 @@ def raise_versions(monkeypatch):
     return raise_versions
 
 
-def without_some_frames(follow):
-    return lambda *arguments: (f for f in follow(*arguments) if f.face.ticks[0] % 12 != 5)
+def without_some_frames(batches):
+    return lambda *arguments: (each.take(each.ticks % 12 != 5) for each in batches(*arguments))

@@ -161,7 +161,7 @@ def test_a_reading_waits_only_until_the_subjects_face_is_known(trained, first_is
         alone, second, third = (job.id for job in active_jobs(subject.id))
         ran = [run_job(job_id) for job_id in (third, second, alone, third, second)]
         assert ran == [False, False, True, True, True]
-        assert [r.candidates for r in recordings_of(subject)] == [1, 2, 2]
+        assert [len(r.people) for r in recordings_of(subject)] == [1, 2, 2]
         assert all(r.measurements().centres[:, 0].mean() < 320 for r in recordings_of(subject))
 
 

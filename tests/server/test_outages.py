@@ -5,6 +5,7 @@ import sqlite3
 import time
 from contextlib import closing
 
+import psutil
 import pytest
 from redis import Redis
 
@@ -81,6 +82,11 @@ def test_a_task_delivered_again_and_again_runs_once(trained, visit_video):
     assert trained.log.read_text() == ""
 
 
+def is_open(path):
+    opened = (process.info["open_files"] or [] for process in psutil.process_iter(["open_files"]))
+    return any(file.path == str(path) for files in opened for file in files)
+
+
 @on_server
 def test_a_job_outlives_a_restart_of_postgresql(trained, postgresql, ada, p01, clip):
     recording = ada.upload(p01, clip)
@@ -93,7 +99,7 @@ def test_a_job_outlives_a_restart_of_postgresql(trained, postgresql, ada, p01, c
             assert answer.status == 503
             assert "database cannot be reached" in answer.text
         assert "database cannot be opened" in trained.run("jobs", ok=False).stderr
-        wait_for(lambda: list((trained.data / "subjects" / p01 / recording).rglob("*.npz")))
+        wait_for(lambda: not is_open(trained.data / "subjects" / p01 / recording / "original"))
         time.sleep(1)  # the reading is over, and finds nowhere to put its result
     finally:
         postgresql.start()

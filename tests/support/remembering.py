@@ -9,6 +9,8 @@ import os
 import pickle
 import sys
 import threading
+from contextlib import closing
+from dataclasses import replace
 from functools import cache, wraps
 from pathlib import Path
 
@@ -31,7 +33,7 @@ def install():
     from engine.features.pca import fit_pca
     from webapp.app import App
 
-    FaceReader.batches_in_frame = _remembered_reading(FaceReader.batches_in_frame)
+    FaceReader.read = _remembered_reading(FaceReader.read)
     _replace(write_video, _remembered_drawing(write_video))
     _replace(fit_pca, _remembered_pca(fit_pca))
     hashlib.scrypt = cache(hashlib.scrypt)
@@ -66,27 +68,28 @@ def _store(place, data):
 
 
 def _remembered_reading(read):
+    from engine.face.spool import Spool
+
     @wraps(read)
-    def batches_in_frame(reader, progress=ignore_progress):
-        if _is_afresh() or not (checksum := _checksum_of(Path(reader._path))):
-            yield from read(reader, progress)
-            return
-        options = vars(reader) | {"_path": Path(reader._path).suffix}
-        place = _place(read, type(reader), checksum, *options.values())
-        if place.exists():
-            batches, found = pickle.loads(place.read_bytes())
+    def remembered(reader, progress=ignore_progress):
+        task = reader._task
+        if _is_afresh() or not (checksum := _checksum_of(task.path)):
+            read(reader, progress)
+        elif (place := _place(read, checksum, replace(task, path=task.path.suffix))).exists():
+            chunks, found = pickle.loads(place.read_bytes())
             vars(reader).update(found)
-            yield from batches
+            reader._spool = reader.enter_context(closing(Spool(reader._folder)))
+            for chunk in chunks:
+                reader._spool.add(chunk)
             progress(1.0)
         else:
-            batches = []
-            for batch in read(reader, progress):
-                batches.append(batch)
-                yield batch
+            read(reader, progress)
+            index = reader._spool.index()
+            chunks = list(reader._spool.chunks(index.tracks)) if index else []
             found = {name: value for name, value in vars(reader).items() if name[0] != "_"}
-            _store(place, pickle.dumps((batches, found)))
+            _store(place, pickle.dumps((chunks, found)))
 
-    return batches_in_frame
+    return remembered
 
 
 def _checksum_of(path):

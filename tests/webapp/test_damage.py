@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import pytest
 
-from engine import archive
 from engine.drawing import draw_frames
 from engine.video.encoder import write_mp4
 from tests.support.installation import FEMAP, Installation, wait_for
@@ -62,7 +61,7 @@ def test_a_page_has_the_face_that_was_followed_read_again(lab, ada, p01, tmp_pat
     points, analysis = ada.get(url).json, analysis_of(recording)
     # Nothing is left that would tell this subject from the other person.
     for other in recordings_of(p01)[:-1]:
-        other.appearance = None
+        other.likeness = None
     for _ in range(2):
         shutil.rmtree(recording.faces_folder)
         assert "“two.mp4” are missing or damaged" in ada.get(url, headers=JSON).json["error"]
@@ -70,7 +69,7 @@ def test_a_page_has_the_face_that_was_followed_read_again(lab, ada, p01, tmp_pat
         assert [(job.kind, job.state) for job in lab.work()] == [("mend", "done")]
         assert ada.get(url).json == points
     assert analysis_of(recording) is analysis
-    assert ada.get(f"/recordings/{recording.id}/candidates/1.jpg").mimetype == "image/jpeg"
+    assert ada.get(f"/recordings/{recording.id}/people/1.jpg").mimetype == "image/jpeg"
     assert problems() == []
 
 
@@ -108,8 +107,7 @@ def test_uploading_restores_a_subjects_whole_folder(lab, ada, p01, calibration_v
 
 def test_a_reading_that_follows_someone_else_never_replaces_a_labelled_one(lab, ada, p01):
     recording = recordings_of(p01)[1]
-    places = archive.unpack(recording.measures)
-    recording.measures = archive.pack(places | {"centres": places["centres"] + 200})
+    recording.people = [recording.people[0] | {"places": [[0, 0.1, 0.1]]}]
     files, measures = recording.face_files, recording.measures
     batch_of(recording).unlink()
     ada.get(f"/recordings/{recording.id}/faces/0.jpg")

@@ -70,6 +70,20 @@ def test_doubts_follow_the_calibration(lab, ada, p01, stranger, visit_video):
     assert [r for r in recordings_of(p01) if r.doubt] == [wrong]
 
 
+def test_without_a_calibration_recordings_are_judged_against_each_other(
+    lab, ada, p01, stranger, visit_video, calibration_videos
+):
+    subject = add_subject(p01.study, "p02")
+    db.session.commit()
+    first = upload(lab, ada, subject, stranger, purpose="analysis")
+    assert "Not checked: p02 has no other recording" in ada.get(f"/recordings/{first.id}").text
+    upload(lab, ada, subject, visit_video, purpose="analysis")
+    assert [r.is_doubted for r in recordings_of(subject)] == [False, True]
+    upload(lab, ada, subject, calibration_videos[0][0], purpose="analysis")
+    assert [r.is_doubted for r in recordings_of(subject)] == [True, False, False]
+    assert "Not checked" not in ada.get(f"/recordings/{first.id}").text
+
+
 def test_commands_confirm_a_recording(trained, stranger):
     def analyze(*options, model="p01"):
         result = trained.run("analyze", model, stranger, "--csv", "-", *options)

@@ -1,81 +1,132 @@
-"""Studies, their members, and forms that two people have open."""
+"""Recordings that show several people, from the upload to the choice among them."""
 
-import re
-from datetime import date
-
+import numpy as np
 import pytest
-from sqlalchemy import select
 
-from tests.support.installation import PASSWORD
-from tests.webapp.lab import open_lab
-from webapp.accounts.service import add_account
+from engine.drawing import draw_frames
+from engine.face.reader import FaceReader
+from engine.video.encoder import write_mp4
+from webapp.analyses.service import analysis_of
 from webapp.database import db
-from webapp.studies.models import Member, Role
-from webapp.studies.service import all_studies, own_study
+from webapp.jobs.kinds import Kind
+from webapp.jobs.service import add_job
+from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
+from webapp.workers.inline import JobBatch
+
+
+def film(path, frames):
+    frames = list(frames)
+    write_mp4(path, enumerate(frames), frames[0].shape[1::-1], 10, 18)
+    return path.name, path.read_bytes()
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    """A stranger on the left, and p01 on the right."""
+    people = draw_frames([("surprise", 2)], person=1), draw_frames([("happiness", 2)])
+    frames = map(np.hstack, zip(*people, strict=True))
+    return film(tmp_path_factory.mktemp("pair") / "two.mp4", frames)
 
 
 @pytest.fixture
-def lab(installation):
-    with open_lab(installation) as lab:
-        add_subject(own_study(add_account("ada", PASSWORD)), "p01")
-        yield lab
+def p02(p01):
+    subject = add_subject(p01.study, "p02")
+    db.session.commit()
+    return subject
 
 
-def opened(client, url):
-    """What the page's fields would send."""
-    return dict(re.findall(r'<input [^>]*name="(\w+)" value="(.*?)"', client.get(url).text))
+def side(recording):
+    return "left" if recording.measurements().centres[:, 0].max() < 320 else "right"
 
 
-def test_a_stale_consent_form_merges_or_stops(ada, p01):
-    url = f"/subjects/{p01.id}/details"
-    stale = opened(ada, url)
-    ada.post(url, **stale | {"consent_date": "2027-03-01", "consent_scope": "no pictures"})
-    ada.post(url, **stale | {"group": "control"})
-    saved = (date(2027, 3, 1), "no pictures", "control", None)
-    assert (p01.consent_date, p01.consent_scope, p01.group, p01.keep_until) == saved
-    assert "“no pictures”" in ada.post(url, **stale | {"consent_scope": "all"}).json["error"]
-    assert "lies before" in ada.post(url, **stale | {"keep_until": "2026-01-01"}).json["error"]
-    assert (p01.consent_date, p01.consent_scope, p01.group, p01.keep_until) == saved
-    ada.post(url, **opened(ada, url) | {"consent_scope": ""})
-    assert p01.consent_scope is None
+def pick(ada, recording, *faces, listing=None):
+    fields = {"face": list(map(str, faces)), "listing": listing or recording.listing}
+    return ada.post(f"/recordings/{recording.id}/follow", **fields)
 
 
-def test_a_stale_form_undoes_no_new_name_or_role(ada, p01):
-    member = Member(study=p01.study, account=add_account("rita", PASSWORD), role=Role.RATER)
-    db.session.add(member)
-    stale = opened(ada, f"/studies/{p01.study_id}/people")
-    name, role = f"/studies/{p01.study_id}/name", f"/members/{member.id}/role"
-    ada.post(name, **stale | {"name": "Spring"})
-    assert "“Spring”" in ada.post(name, **stale | {"name": "Autumn"}).json["error"]
-    ada.post(name, **stale)
-    ada.post(role, **stale | {"role": Role.EDITOR.value})
-    ada.post(role, **stale | {"role": Role.RATER.value})
-    assert (p01.study.name, member.role) == ("Spring", Role.EDITOR)
+def test_a_close_choice_is_put_to_the_user_until_it_is_answered(lab, ada, p02, pair):
+    ada.upload(p02, *pair, purpose="analysis")
+    lab.work()
+    (recording,) = recordings_of(p02)
+    page = ada.get(f"/recordings/{recording.id}").text
+    assert ("Which of these 2 faces is p02?" in page, page.count("2.0 s in view")) == (True, 2)
+    assert "check 1 of 1" in ada.get(f"/studies/{p02.study_id}").text
+
+    pick(ada, recording, recording.people.index(*recording.followed))
+    assert Kind.READ not in [job.kind for job in lab.work()]
+    assert "check 1 of 1" not in ada.get(f"/studies/{p02.study_id}").text
 
 
-def test_an_invitation_raises_a_role_and_never_lowers_it(lab, ada, p01):
-    add_account("rita", PASSWORD)
-    rita, roles = lab.client("rita"), []
-    for role in (Role.RATER, Role.EDITOR, Role.RATER):
-        ada.post(f"/studies/{p01.study_id}/invitations", role=role.value)
-        (link,) = re.findall(r"/join/\w+", ada.get(f"/studies/{p01.study_id}/people").text)
-        rita.post(link)
-        roles += db.session.scalars(select(Member.role))
-    assert roles == [Role.RATER, Role.EDITOR, Role.EDITOR]
+def test_the_subject_is_followed_and_another_can_be_picked_for_good(lab, ada, p01, pair):
+    ada.upload(p01, *pair, purpose="analysis")
+    lab.work()
+    recording = recordings_of(p01)[-1]
+    assert (side(recording), recording.is_close) == ("right", False)
+    first = analysis_of(recording).id
+
+    pick(ada, recording, 0)
+    lab.work()
+    assert side(recording) == "left"
+    assert analysis_of(recording).id != first
+    assert ada.get(f"/analyses/{first}/frames.csv").status_code == 404
+    (folder,) = recording.folder.glob("faces-*")
+    assert sorted(path.suffix for path in folder.iterdir()) == [".jpg", ".jpg", ".npz"]
+
+    add_job(Kind.READ, p01.id, recording.id)
+    db.session.commit()
+    lab.work()
+    assert (side(recording), recording.is_doubted) == ("left", False)
 
 
-def test_a_new_study_needs_a_name_of_its_own(lab, ada):
-    assert "already" in ada.post("/studies", name="my STUDY").json["error"]
-    add_account("olga", PASSWORD)
-    assert lab.client("olga").post("/studies", name="My study").status_code == 303
-    assert len(all_studies()) == 2
+@pytest.mark.parametrize(
+    ("faces", "listing", "cause"),
+    [
+        ((), None, "Tick the face of p02"),
+        ((2,), None, "no such face"),
+        ((0, 1), None, "in view at the same time"),
+        ((0,), "1", "read again in the meantime"),
+    ],
+)
+def test_a_pick_that_cannot_be_right_is_refused(lab, ada, p02, pair, faces, listing, cause):
+    ada.upload(p02, *pair, purpose="analysis")
+    lab.work()
+    (recording,) = recordings_of(p02)
+    assert cause in pick(ada, recording, *faces, listing=listing).json["error"]
+    assert (recording.choice, recording.confirmed) == ([], False)
 
 
-def test_logging_out_ends_that_session_and_no_other(lab, ada):
-    phone, copy = lab.client("ada"), lab.client()
-    copy.http.set_cookie("femap_session", ada.http.get_cookie("femap_session").value)
-    assert copy.get("/studies").status_code == 200
-    ada.post("/logout")
-    assert copy.get("/studies").location == "/login"
-    assert phone.get("/studies").status_code == 200
+def test_two_faces_can_be_joined_and_that_withdraws_nothing(lab, ada, p02, tmp_path):
+    script = [("neutral", 1), ("happiness", 1)]
+    frames = [*draw_frames(script), *draw_frames(script[1:], person=2)]
+    ada.upload(p02, *film(tmp_path / "cut.mp4", frames), purpose="analysis")
+    lab.work()
+    (recording,) = recordings_of(p02)
+    assert ([person["seconds"] for person in recording.people], recording.faces) == ([2, 1], 20)
+    pick(ada, recording, 0, 1)
+    lab.work()
+    assert (recording.faces, recording.face) == (30, 0)
+    pick(ada, recording, 1)
+    lab.work()
+    assert (recording.faces, recording.face) == (10, 1)
+
+
+@pytest.mark.parametrize("is_second_known", [False, True])
+def test_one_video_serves_two_subjects_and_is_read_once(
+    ada, p02, pair, tmp_path, monkeypatch, is_second_known
+):
+    p03 = add_subject(p02.study, "p03")
+    db.session.commit()
+    for subject in (p02, p03):
+        ada.upload(subject, *pair, purpose="analysis")
+    if is_second_known:
+        rest = film(tmp_path / "rest.mp4", draw_frames([("neutral", 2)], person=1))
+        ada.upload(p03, *rest, expression="neutral")
+    read, sizes = FaceReader.read, []
+    monkeypatch.setattr(FaceReader, "read", lambda r, *a: (read(r, *a), sizes.append(r.size)))
+    batch = JobBatch([p02.id, p03.id])
+    assert {job.state for each in (p02, p03) for job in batch.finish(each.id)} == {"done"}
+    assert sizes.count((640, 240)) == 1
+    sides = [side(recordings_of(subject)[0]) for subject in (p02, p03)]
+    assert sorted(sides) == ["left", "right"]
+    assert sides[1] == "left" or not is_second_known

@@ -1,16 +1,13 @@
 import csv
 
 import cv2
-import numpy as np
 import pytest
 
 from engine.drawing import draw_face, draw_frames
 from engine.labels import BASIC_LABELS
-from engine.video.encoder import write_mp4
 from femap.labels import Shows
 from tests.conftest import on_both
 from tests.support.installation import wait_for
-from webapp.analyses.service import analysis_of
 from webapp.imports.uploads import guess
 from webapp.recordings.calibration import current_sources
 from webapp.recordings.service import recordings_of
@@ -84,52 +81,6 @@ def test_removing_a_recording_removes_its_files(ada, p01):
     assert not folder.exists()
     assert ada.get(face).status_code == 404
     assert ada.get(f"/subjects/{p01.id}/categories").status_code == 200
-
-
-def test_of_several_faces_without_calibration_the_study_asks_for_a_check(
-    lab, ada, newcomer, tmp_path
-):
-    people = (draw_frames([("neutral", 1)], person=person) for person in (0, 1))
-    scene = (np.hstack(pair) for pair in zip(*people, strict=True))
-    write_mp4(tmp_path / "two.mp4", enumerate(scene), (640, 240), 10, 18)
-    ada.upload(newcomer, "two.mp4", (tmp_path / "two.mp4").read_bytes(), purpose="analysis")
-    lab.work()
-    (recording,) = recordings_of(newcomer)
-    assert "check 1 of 1" in ada.get(f"/studies/{newcomer.study_id}").text
-
-    ada.post(f"/recordings/{recording.id}/follow", face=str(recording.followed))
-    assert "check 1 of 1" not in ada.get(f"/studies/{newcomer.study_id}").text
-
-
-def test_of_several_faces_the_subjects_is_followed_and_another_can_be_chosen(
-    lab, ada, p01, tmp_path
-):
-    stranger = draw_frames([("surprise", 2)], person=1)
-    subject = draw_frames([("happiness", 2)])
-    scene = (np.hstack(pair) for pair in zip(stranger, subject, strict=True))
-    write_mp4(tmp_path / "two.mp4", enumerate(scene), (640, 240), 10, 18)
-    ada.upload(p01, "two.mp4", (tmp_path / "two.mp4").read_bytes(), purpose="analysis")
-    lab.work()
-    recording = recordings_of(p01)[-1]
-
-    def side():
-        points = ada.get(f"/recordings/{recording.id}/overlay.json").json
-        return (
-            "left"
-            if max(x for each in points.values() for x, _ in each["mesh"][0]) < 0.5
-            else "right"
-        )
-
-    assert (recording.candidates, recording.followed, side()) == (2, 1, "right")
-    assert "There are several faces" in ada.get(f"/recordings/{recording.id}").text
-    first = analysis_of(recording).id
-
-    ada.post(f"/recordings/{recording.id}/follow", face="0")
-    lab.work()
-    assert (recording.followed, side()) == (0, "left")
-    assert analysis_of(recording).id != first
-    assert ada.get(f"/analyses/{first}/frames.csv").status_code == 404
-    assert len(list(recording.folder.glob("faces-*"))) == 1
 
 
 def test_the_quality_report_follows_what_a_recording_is_said_to_show(ada, p01):

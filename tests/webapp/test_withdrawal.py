@@ -78,7 +78,7 @@ def test_what_was_taught_from_a_face_goes_when_another_is_followed(lab, ada, p01
     lab.work()
     assert ada.get(url).text.count("model 2 with its map") == 1
 
-    ada.post(f"{url}/follow", face="0")
+    ada.post(f"{url}/follow", face="0", listing=recordings_of(p01)[-1].listing)
     lab.work()
     assert [model.number for model in models_of(p01)] == [1]
     assert [holds_faces(tree) for tree in trees_of(p01)] == [True, False, True]

@@ -20,7 +20,7 @@ from femap.model import Model
 from femap.reading import face_weights
 from webapp.database import db
 from webapp.measures.service import cached_rest_for
-from webapp.recordings.reading import known_appearance
+from webapp.recordings.people import subject_likeness
 from webapp.settings import settings
 from webapp.subjects.models import Subject
 from webapp.training.fitting import open_model
@@ -37,7 +37,7 @@ def answer_frame(sent: object, subject: Subject, stored: StoredModel | None) -> 
     model = _opened(stored.id, tuple(stored.labels)) if stored else None
     match sent:
         case {"frame": str(jpeg), "tick": int(tick), "state": dict(state)} if 0 <= tick < LAST_TICK:
-            image, known = _decode(jpeg), partial(known_appearance, subject.id)
+            image, known = _decode(jpeg), partial(subject_likeness, subject)
             rest = cached_rest_for(subject)
             with _finder() as finder:
                 return live.answer(model, finder, image, tick, state, known, rest)

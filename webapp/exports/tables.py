@@ -163,7 +163,7 @@ def _recordings(subject: Subject) -> Iterator[Row]:
     for r, row in _each_recording(subject):
         if r.reading:
             row |= {"length_s": r.seconds, "missing_s": r.missing_seconds}
-            row |= {"face_share": r.faces / max(r.ticks, 1), "people": r.candidates}
+            row |= {"face_share": r.faces / max(r.ticks, 1), "people": len(r.people)}
             faults = [finding.text for finding in reports.get(r.id, ()) if not finding.ok]
             notes = filter(None, [r.doubt, r.shortfall, *r.file_notes, *faults])
             row |= {"quality_ok": not faults, "notes": " ".join(notes) or None}

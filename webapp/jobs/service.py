@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from flask import current_app
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
 from engine.errors import InputError
 from webapp.database import after_commit, db, lock_row, now
@@ -53,6 +53,13 @@ def latest_jobs(subject_id: str, *kinds: Kind) -> dict[str | None, Job]:
     """The latest job of these kinds for each of a subject's recordings, by the recording's id."""
     query = select(Job).where(Job.subject_id == subject_id, Job.kind.in_(kinds))
     return {job.recording_id: job for job in db.session.scalars(query.order_by(Job.created_at))}
+
+
+def finish_waiting(job_id: str) -> Job | None:
+    """End a job whose work another has done. None if it no longer waits."""
+    done = update(Job).filter_by(id=job_id, state=State.QUEUED)
+    done = done.values(state=State.DONE, progress=1.0, finished_at=now())
+    return db.session.scalar(done.returning(Job).execution_options(populate_existing=True))
 
 
 def cancel(job: Job) -> None:

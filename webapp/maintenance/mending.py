@@ -11,25 +11,22 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import select
 
-from engine import archive
 from engine.errors import InputError
+from engine.face.people import SubjectChoice
 from femap import files
-from femap.face_store import FaceStore
 from webapp import storage
 from webapp.database import after_commit, db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.run import Run
 from webapp.jobs.service import add_job, latest_job
-from webapp.labelling.models import Tree
 from webapp.labelling.service import trees_of
+from webapp.recordings import people
 from webapp.recordings.models import Recording
-from webapp.recordings.reading import keep_reading, read_into
+from webapp.recordings.reading import keep_reading, reading_original, store_faces
 from webapp.subjects.service import begin_change
-from webapp.training.models import StoredModel
-from webapp.training.service import models_of
 
 if TYPE_CHECKING:
-    from femap.reading import Reading
+    from engine.face.reader import FaceReader
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +64,10 @@ def mend_faces(recording: Recording, run: Run) -> None:
         return
     staging = recording.folder / f"faces-{run.job.id}{files.PARTIAL}"
     try:
-        found, staged = _read_same_person(recording, staging, run)
+        storage.remove(staging)  # what a killed attempt has left
+        with reading_original(recording, run) as reader:
+            reading = store_faces(reader, _same_choice(reader, recording), staging, run)
+        staged = reading.store
         begin_change(run.subject_id)
         if _state(recording) == before:  # or another job was quicker
             storage.make_folder(stored.folder)
@@ -75,8 +75,8 @@ def mend_faces(recording: Recording, run: Run) -> None:
                 (staging / name).replace(stored.folder / name)
             for name in stored.checksums.keys() - staged.checksums.keys():
                 after_commit(partial(storage.remove, stored.folder / name))
-            keep_reading(recording, found, staged)
-            _update_references(recording, found)
+            keep_reading(recording, reading)
+            _drop_lost_examples(recording, set(reading.found.measurements.ticks.tolist()))
         db.session.commit()
     finally:
         storage.remove(staging)
@@ -90,46 +90,23 @@ def _state(recording: Recording) -> object:
     return recording.reading, recording.is_measured, recording.face_files
 
 
-def _read_same_person(recording: Recording, folder: Path, run: Run) -> tuple["Reading", FaceStore]:
-    """Follow the same face as before, whatever its number among the candidates now is."""
-    is_decided = recording.confirmed or recording.choice is not None or bool(recording.segments)
-    turns, measures = recording.turns, recording.measures
-    followed, candidates = recording.followed, recording.candidates
-
-    def is_same(found: "Reading") -> bool:
-        if measures and found.turns == turns:
-            places = archive.unpack(measures, "ticks", "centres", "widths")
-            return not found.measurements.lie_apart_from(**places)
-        return found.followed == followed or len(found.candidates) != candidates
-
-    def read(choice: int | None) -> tuple["Reading", FaceStore]:
-        storage.remove(folder)  # what an earlier try or a killed attempt has left
-        return read_into(folder, recording, choice, run)
-
-    found, store = read(None)
-    others = [number for number in range(len(found.candidates)) if number != found.followed]
-    while others and not is_same(found):
-        found, store = read(others.pop(0))
-    if is_same(found):
-        return found, store
-    if is_decided:
+def _same_choice(reader: "FaceReader", recording: Recording) -> SubjectChoice:
+    """Return the people who were followed before, whatever their numbers now are."""
+    before = recording.followed
+    fresh, numbers = people.choose(reader, recording), people.find(reader, before)
+    if numbers:
+        is_close = fresh.is_close or not set(numbers) & set(fresh.numbers)
+        return SubjectChoice(numbers, is_close and not recording.confirmed)
+    is_placed = reader.turns == recording.turns and any(person["places"] for person in before)
+    is_decided = recording.confirmed or recording.segments
+    if is_decided and before and (is_placed or (recording.confirmed and len(reader.people) > 1)):
         raise InputError(
             f"This version does not find the face that was followed in “{recording.name}”, so it "
             "was not read again. Its results stay. To go on with it, remove it and import it anew."
         )
-    return read(None)
+    return fresh
 
 
-def _update_references(recording: Recording, found: "Reading") -> None:
-    """Give the face its new number wherever it is named, and drop examples that have no face."""
-    if recording.choice is not None:
-        recording.choice = found.followed
-    trees, ticks = trees_of(recording.subject), set(found.measurements.ticks.tolist())
-    made: list[Tree | StoredModel] = [*trees, *models_of(recording.subject)]
-    for each in made:
-        each.sources = [
-            source | {"face": found.followed} if source["reading"] == recording.reading else source
-            for source in each.sources
-        ]
-    for category in (node for tree in trees for node in tree.nodes):
+def _drop_lost_examples(recording: Recording, ticks: set[int]) -> None:
+    for category in (node for tree in trees_of(recording.subject) for node in tree.nodes):
         category.examples = [e for e in category.examples if e[0] != recording.id or e[1] in ticks]

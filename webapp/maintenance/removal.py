@@ -38,7 +38,7 @@ def withdraw_other_faces(recording: Recording) -> None:
     """After a new reading, delete what was made from a face that is no longer followed."""
     _withdraw(
         recording.subject,
-        lambda s: s["recording"] == recording.id and s["face"] != recording.followed,
+        lambda s: s["recording"] == recording.id and s["face"] != recording.face,
     )
 
 

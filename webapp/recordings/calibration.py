@@ -23,7 +23,7 @@ class Source(TypedDict):
 
     recording: str
     reading: str
-    face: int  # the number of the candidate who was followed
+    face: int  # the recording's, which says whether that person is still followed
     start: int
     end: int | None
     expression: str | None
@@ -42,7 +42,7 @@ def current_sources(subject: Subject) -> list[Source]:
         Source(
             recording=recording.id,
             reading=recording.reading,
-            face=recording.followed,
+            face=recording.face,
             start=segment.start,
             end=segment.end,
             expression=segment.expression,

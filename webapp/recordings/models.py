@@ -1,13 +1,14 @@
+import zlib
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import numpy as np
 from sqlalchemy import JSON, BigInteger, Double, String, UniqueConstraint, false, select
 from sqlalchemy.orm import Mapped, mapped_column, relationship, selectinload, undefer
 
 from engine import archive
-from engine.identity import FaceSample, KnownFace
-from engine.types import FloatArray
+from engine.face.doubts import strangers
+from engine.face.likeness import Likeness
 from engine.versions import VERSIONS
 from engine.video.faults import Stretch
 from engine.video.ticks import RATE
@@ -23,6 +24,13 @@ if TYPE_CHECKING:
     from femap.reading import Reading
 
 NEAR_TICKS = 3
+
+
+class PersonInView(TypedDict):
+    seconds: float | None  # None until it is read by this version
+    places: list[list[float]]  # as `FaceReader.person_at` takes them
+    beside: list[int]  # the numbers of those who are ever in view at the same time
+    followed: bool
 
 
 class Recording(Row):
@@ -58,17 +66,19 @@ class Recording(Row):
         JSON, default=dict, deferred=True
     )  # checksums
     quality: Mapped[bytes | None]
-    appearance: Mapped[bytes | None] = mapped_column(deferred=True)
     # The `Measurements`, with the `length` and `damaged` stretches of the reading that made them.
     measures: Mapped[bytes | None] = mapped_column(deferred=True)
     measures_version: Mapped[int] = mapped_column(default=0, server_default="0")
     mirrored: Mapped[bool] = mapped_column(default=False, server_default=false())  # by the camera
-    # With several faces: how many, which was followed, and which was asked for.
-    candidates: Mapped[int] = mapped_column(default=0)
-    followed: Mapped[int] = mapped_column(default=0)
-    choice: Mapped[int | None]
+    # Who is in it, whether the choice among them was close, and whom a person has picked.
+    people: Mapped[list[PersonInView]] = mapped_column(JSON, default=list, server_default="[]")
+    is_close: Mapped[bool] = mapped_column(default=False, server_default=false())
+    choice: Mapped[list[PersonInView]] = mapped_column(JSON, default=list, server_default="[]")
+    face: Mapped[int] = mapped_column(default=0)  # rises when someone is no longer followed
     # Whose face it is.
-    face_sample: Mapped[bytes | None] = mapped_column(deferred=True)
+    likeness: Mapped[bytes | None] = mapped_column(deferred=True)
+    # The verdict of an earlier version, whose likeness this one cannot judge. A migration sets it.
+    was_doubted: Mapped[bool] = mapped_column(default=False, server_default=false())
     confirmed: Mapped[bool] = mapped_column(default=False, server_default=false())  # by a person
 
     was_restored = False  # not stored: adding its file has just replaced a lost original
@@ -120,9 +130,13 @@ class Recording(Row):
         return self.stored_faces
 
     @property
-    def same_face(self) -> int | None:
-        """The choice with which another reading follows the person that this one did."""
-        return self.followed if self.candidates > 1 else None
+    def followed(self) -> list[PersonInView]:
+        return [person for person in self.people if person["followed"]]
+
+    @property
+    def listing(self) -> str:
+        """A token that changes when the numbers of `people` may mean others."""
+        return str(zlib.crc32(repr([person["places"] for person in self.people]).encode()))
 
     @property
     def is_measured(self) -> bool:
@@ -158,17 +172,14 @@ class Recording(Row):
         return notes.refusal(self.faces, self.usable_faces) if self.reading else None
 
     @property
-    def signature(self) -> FloatArray | None:
-        return archive.unpack(self.appearance)["appearance"] if self.appearance else None
-
-    def sample(self) -> FaceSample | None:
-        stored = self.face_sample
-        return FaceSample.from_arrays(archive.unpack(stored)) if stored else None
-
-    @property
     def is_doubted(self) -> bool:
         """Whether it seems to show someone else, and nobody has confirmed it."""
-        return self.id in doubts_about(self.subject)
+        return (self.was_doubted and not self.confirmed) or self.id in doubts_about(self.subject)
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether nothing says that it shows the subject, since there is no other recording."""
+        return not self.confirmed and [each.id for each in _judged(self.subject)] == [self.id]
 
     @property
     def doubt(self) -> str | None:
@@ -221,25 +232,39 @@ class Upload(Row):
         return self.subject.folder / f"upload-{self.id}"
 
 
-def _read_recordings(subject: Subject) -> list[Recording]:
-    query = select(Recording).filter_by(subject_id=subject.id).where(Recording.usable_faces > 0)
-    options = undefer(Recording.face_sample), selectinload(Recording.segments)
-    return list(db.session.scalars(query.options(*options).order_by(Recording.created_at)))
+class JudgedRecording(NamedTuple):
+    id: str
+    likeness: Likeness
+    is_vouched: bool  # as calibration, or by a confirmation
+    is_close: bool
+    is_doubted: bool
 
 
 @until_changed
-def own_samples(subject: Subject) -> dict[str, FaceSample]:
-    """By recording: of the calibration, without any that seems to show someone else."""
-    found = [(r, s) for r in _read_recordings(subject) if r.segments and (s := r.sample())]
-    confirmed = {number for number, (recording, _) in enumerate(found) if recording.confirmed}
-    strangers = KnownFace([sample for _, sample in found]).strangers(confirmed)
-    return {r.id: sample for number, (r, sample) in enumerate(found) if number not in strangers}
+def _judged(subject: Subject) -> list[JudgedRecording]:
+    """Judge each recording that has a likeness against the others, in the order they came."""
+    query = select(Recording).filter_by(subject_id=subject.id, reading_version=VERSIONS["reading"])
+    query = query.where(Recording.likeness.is_not(None)).order_by(Recording.created_at)
+    options = undefer(Recording.likeness), selectinload(Recording.segments)
+    rows = db.session.scalars(query.options(*options)).all()
+    likenesses = [np.frombuffer(r.likeness or b"", "<f4") for r in rows]
+    calibration = [number for number, r in enumerate(rows) if r.segments]
+    confirmed = [number for number, r in enumerate(rows) if r.confirmed]
+    doubted = strangers(likenesses, calibration, confirmed)
+    return [
+        JudgedRecording(
+            r.id, likenesses[i], bool(r.segments or r.confirmed), r.is_close, i in doubted
+        )
+        for i, r in enumerate(rows)
+    ]
+
+
+def own_recordings(subject: Subject) -> list[JudgedRecording]:
+    """Return those that leave no question about whom they show."""
+    return [each for each in _judged(subject) if not (each.is_doubted or each.is_close)]
 
 
 @until_changed
 def doubts_about(subject: Subject) -> frozenset[str]:
-    """The unconfirmed recordings that are unlike the calibration as it is now."""
-    judged = [r for r in _read_recordings(subject) if r.face_sample and not r.confirmed]
-    own = own_samples(subject) if judged else {}
-    known = KnownFace(list(own.values()))
-    return frozenset(r.id for r in judged if r.id not in own and known.doubts(r.sample()))
+    """Return the ids of the unconfirmed recordings that are unlike the subject's others."""
+    return frozenset(each.id for each in _judged(subject) if each.is_doubted)

@@ -23,8 +23,10 @@ def quality_reports(recordings: Iterable[Recording]) -> dict[str, list[Finding]]
 
 def concerns_about(recording: Recording, reports: dict[str, list[Finding]]) -> list[str]:
     """For the command line, which has no page to show the whole report on."""
-    several = f"It shows {recording.candidates} people; its page says who was followed."
-    found = [*recording.file_notes, recording.doubt, several if recording.candidates > 1 else None]
+    found = [*recording.file_notes, recording.doubt]
+    if (count := len(recording.people)) > len(recording.followed):
+        close = ", and it is not clear which is the subject" if recording.is_close else ""
+        found.append(f"It shows {count} people{close}; its page says who was followed.")
     if others := others_with(recording.checksum, recording.subject_id):
         found.append(
             f"The same video is also stored for {some_of(other.code for other in others)}, and "

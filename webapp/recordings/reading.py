@@ -3,16 +3,18 @@
 Pages ask for these jobs, so the decoder is imported only when one runs.
 """
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from sqlalchemy import select
 
 from engine import archive
 from engine.errors import InputError
-from engine.types import FloatArray, IntArray
+from engine.face.people import SubjectChoice
+from engine.types import IntArray
 from engine.versions import VERSIONS
 from femap import files
 from femap.face_store import FaceStore
@@ -21,13 +23,14 @@ from webapp.database import after_commit, db, new_id
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job, State
 from webapp.jobs.run import Run
-from webapp.jobs.service import active_jobs, add_job, latest_job
-from webapp.recordings.models import Recording, doubts_about
+from webapp.jobs.service import add_job, finish_waiting, latest_job
+from webapp.recordings import people
+from webapp.recordings.models import PersonInView, Recording
 from webapp.settings import settings
-from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 
 if TYPE_CHECKING:
+    from engine.face.reader import FaceReader
     from femap.reading import Reading
 
 STRIP_LENGTH = 12
@@ -45,46 +48,88 @@ def check_original(recording: Recording, run: Run) -> None:
         )
 
 
-def read_into(
-    folder: Path, recording: Recording, choice: int | None, run: Run
-) -> tuple["Reading", FaceStore]:
-    """Read the recording's original, and store its faces in a new folder."""
-    from femap.reading import face_weights, read_faces
+class NewReading(NamedTuple):
+    """A reading whose faces are stored, but which no row names yet."""
 
-    known = known_appearance(recording.subject_id, besides=recording)
+    found: "Reading"
+    store: FaceStore
+    people: list[PersonInView]
+
+
+@contextmanager
+def reading_original(recording: Recording, run: Run) -> Iterator["FaceReader"]:
+    """Find everyone in the recording. Their faces are held beside it until the block ends."""
+    from engine.face.reader import FaceReader
+    from femap.reading import face_weights
+
     check_original(recording, run)
+    original, limits = recording.original, settings().video_limits
     weights = face_weights(settings().models_dir, lambda: run.stage(DOWNLOADING, 0, 0))
-    progress, store = run.stage("Following the face"), FaceStore(storage.make_folder(folder))
-    reading = read_faces(
-        recording.original,
-        weights,
-        store.add,
-        progress,
-        limits=settings().video_limits,
-        known=known,
-        choice=choice,
-        portraits=True,
-    )
-    store.add_candidates(reading.candidates)
-    return reading, store
+    with FaceReader(original, weights, limits=limits, portraits=True, folder=original.parent) as it:
+        it.read(run.stage("Following the faces", 0, 0.9))
+        yield it
 
 
-def read_recording(recording: Recording, run: Run) -> None:
-    folder = recording.folder / f"faces-{(reading_id := new_id())}"
-    run.undo.callback(storage.remove, folder)
-    # A confirmation is of the face that was followed, so a new reading keeps to that one.
-    choice = recording.choice
-    if choice is None and recording.confirmed:
-        choice = recording.same_face
-    found, store = read_into(folder, recording, choice, run)
+def store_faces(reader: "FaceReader", choice: SubjectChoice, folder: Path, run: Run) -> NewReading:
+    """Store the chosen people's faces in a new folder, and one portrait of each of the others."""
+    from femap.reading import follow
 
-    begin_change(run.subject_id)
-    recording.reading = reading_id
-    keep_reading(recording, found, store)
+    store, listed = FaceStore(storage.make_folder(folder)), people.list_people(reader, choice)
+    found = follow(reader, choice, store.add, run.stage("Storing the faces", 0.9, 1))
+    if len(listed) > 1:
+        store.add_people([reader.portrait_of(reader.people[number]) for number in listed])
+    return NewReading(found, store, list(listed.values()))
 
 
-def keep_reading(recording: Recording, found: "Reading", store: FaceStore) -> None:
+def read_recording(recording: Recording, sharing: Sequence[Job], run: Run) -> list[Job]:
+    """Read a recording, and with it those of the waiting jobs that are `sharing` its video.
+
+    Returns those of the jobs that it has done.
+    """
+    jobs = {job.recording_id: job.id for job in sharing}
+    others = (db.session.get_one(Recording, id_) for id_ in jobs)
+    # One whose own copy is damaged is left to its own job, which says so.
+    recordings = [recording, *(r for r in others if files.is_intact(r.original, r.checksum))]
+    # Those whose subject is known choose first.
+    recordings.sort(key=lambda each: people.likeness_for_reading(each.subject, each.id) is None)
+    new, taken = [], set[int]()
+    with reading_original(recording, run) as reader:
+        for each in recordings:
+            choice = _decided(reader, each) or people.choose(reader, each, taken)
+            taken |= set(choice.numbers)
+            before = people.find(reader, each.followed)
+            is_same = not each.followed or bool(before and set(before) <= set(choice.numbers))
+            folder = each.folder / f"faces-{(reading_id := new_id())}"
+            run.undo.callback(storage.remove, folder)
+            new.append((each, reading_id, is_same, store_faces(reader, choice, folder, run)))
+
+    for subject_id in sorted({each.subject_id for each in recordings}):
+        begin_change(subject_id)
+    done = []
+    for each, reading_id, is_same, reading in new:
+        if each is not recording:
+            if not (job := finish_waiting(jobs[each.id])):  # another worker has taken it meanwhile
+                after_commit(partial(storage.remove, reading.store.folder))
+                continue
+            done.append(job)
+        each.reading, each.face = reading_id, each.face + (not is_same)
+        keep_reading(each, reading)
+    return done
+
+
+def _decided(reader: "FaceReader", recording: Recording) -> SubjectChoice | None:
+    """Return whom a person has picked or, since they confirmed that face, who was followed."""
+    decided = recording.choice or (recording.followed if recording.confirmed else [])
+    if numbers := people.find(reader, decided):
+        return SubjectChoice(numbers, is_close=False)
+    if decided:
+        raise InputError(f"The face that was chosen in “{recording.name}” is not found again.")
+    return None
+
+
+def keep_reading(recording: Recording, reading: NewReading) -> None:
     """Put all that a reading found on the recording's row."""
+    found, store, recording.people = reading
     recording.reading_version = VERSIONS["reading"]
     recording.face_files, recording.ticks = store.checksums, found.ticks
     recording.faces, recording.usable_faces = found.quality.faces, found.quality.usable
@@ -96,10 +141,8 @@ def keep_reading(recording: Recording, found: "Reading", store: FaceStore) -> No
     recording.keep_measurements(found)
     recording.strip = spread(found.measurements.ticks)
     recording.quality = archive.pack(found.quality.to_arrays())
-    recording.candidates, recording.followed = len(found.candidates), found.followed
-    recording.face_sample = archive.pack(found.sample.to_arrays()) if found.sample else None
-    if found.appearance is not None:
-        recording.appearance = archive.pack({"appearance": found.appearance})
+    recording.is_close, recording.was_doubted = found.choice.is_close, False
+    recording.likeness = None if found.likeness is None else found.likeness.astype("<f4").tobytes()
 
 
 def clear_leftovers(recording: Recording, kind: Kind) -> None:
@@ -107,35 +150,6 @@ def clear_leftovers(recording: Recording, kind: Kind) -> None:
     for path in recording.folder.glob("faces-*" if kind == Kind.READ else f"tmp*{files.PARTIAL}"):
         if path != recording.faces_folder:
             after_commit(partial(storage.remove, path))
-
-
-def follow_another_face(recording: Recording, number: int) -> None:
-    begin_change(recording.subject_id)
-    if not 0 <= number < recording.candidates:
-        raise InputError("There is no such face in this recording.")
-    if active_jobs(recording.subject_id, Kind.READ, recording_id=recording.id):
-        raise InputError("It is being read. Choose again when that has finished.")
-    recording.choice, recording.confirmed = number, True
-    if number != recording.followed:
-        add_job(Kind.READ, recording.subject_id, recording.id)
-
-
-def known_appearance(subject_id: str, besides: Recording | None = None) -> FloatArray | None:
-    """How the subject looks, which tells them from bystanders."""
-    best = best_known(subject_id, besides)
-    return best.signature if best else None
-
-
-def best_known(subject_id: str, besides: Recording | None = None) -> Recording | None:
-    """Where there is least doubt: a face that a person chose, else one that was alone."""
-    unfit = [*doubts_about(db.session.get_one(Subject, subject_id)), besides.id if besides else ""]
-    return db.session.scalar(
-        select(Recording)
-        .filter_by(subject_id=subject_id)
-        .where(Recording.id.not_in(unfit), Recording.appearance.is_not(None))
-        .order_by(Recording.choice.is_(None), Recording.candidates > 1, Recording.created_at)
-        .limit(1)
-    )
 
 
 def spread(ticks: IntArray) -> list[int]:

@@ -42,6 +42,10 @@ def set_confirmed(recording: Recording, confirmed: bool) -> None:
     """A person's word that the recording shows its subject."""
     begin_change(recording.subject_id)
     recording.confirmed = confirmed
+    if confirmed:
+        recording.is_close = False
+    elif recording.choice:
+        recording.choice, recording.is_close = [], True
 
 
 def spelt_as_in_study(visit: str | None, recording: Recording) -> str | None:

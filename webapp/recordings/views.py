@@ -10,8 +10,8 @@ from webapp.jobs.service import latest_jobs
 from webapp.pages import back, jpeg, merged
 from webapp.recordings import service
 from webapp.recordings.models import Recording
+from webapp.recordings.people import pick_people
 from webapp.recordings.quality import quality_reports
-from webapp.recordings.reading import follow_another_face
 from webapp.recordings.times import clock
 from webapp.steps import advance
 from webapp.studies.access import load, not_found
@@ -81,16 +81,17 @@ def preview(recording_id: str) -> ResponseReturnValue:
     return send_file(path, mimetype="video/mp4") if path.exists() else not_found()
 
 
-@blueprint.get("/recordings/<recording_id>/candidates/<int:number>.jpg")
-def candidate(recording_id: str, number: int) -> ResponseReturnValue:
+@blueprint.get("/recordings/<recording_id>/people/<int:number>.jpg")
+def person(recording_id: str, number: int) -> ResponseReturnValue:
     recording = load(Recording, recording_id)
-    portrait = recording.stored_faces.candidate(number)
+    portrait = recording.stored_faces.person(number)
     return jpeg(portrait) if portrait else not_found()
 
 
 @blueprint.post("/recordings/<recording_id>/follow")
 def follow(recording_id: str) -> ResponseReturnValue:
-    follow_another_face(load(Recording, recording_id), request.form.get("face", -1, type=int))
+    numbers = request.form.getlist("face", type=int)
+    pick_people(load(Recording, recording_id), numbers, request.form.get("listing"))
     return back()
 
 

@@ -24,8 +24,7 @@ from webapp.labelling.models import Category, Tree
 from webapp.labelling.nodes import frame_numbers, segments_of, space_of, with_images
 from webapp.measures.service import cached_rest_for
 from webapp.recordings.calibration import recordings_in
-from webapp.recordings.models import own_samples
-from webapp.recordings.reading import known_appearance
+from webapp.recordings.people import subject_likeness
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 from webapp.training.models import Standing, StoredCategory, StoredModel
@@ -48,8 +47,7 @@ def open_model(stored: StoredModel) -> Model:
         seed=stored.seed,
         checksums=sorted(stored.checksums.values()),
         subject=stored.subject.code,
-        appearance=known_appearance(stored.subject_id),
-        samples=list(own_samples(stored.subject).values()),
+        likeness=subject_likeness(stored.subject),
         rest=cached_rest_for(stored.subject),
     )
 

@@ -12,6 +12,7 @@ from webapp.jobs.models import ACTIVE, Job, State
 from webapp.jobs.run import Watcher
 from webapp.jobs.service import active_jobs
 from webapp.recordings.models import Recording
+from webapp.recordings.people import shared_readings
 from webapp.subjects.models import Subject
 from webapp.workers.runner import Sweeper, run_job
 from webapp.workers.sharing import JobSharer, ready_jobs
@@ -63,7 +64,13 @@ class JobBatch:
         return jobs
 
     def _ready(self) -> Iterator[Job]:
-        return (job for subject_id in self._unfinished for job in ready_jobs(subject_id))
+        shared, last = shared_readings(), []  # they go last, so that one reading can serve all
+        for job in (job for subject_id in self._unfinished for job in ready_jobs(subject_id)):
+            if job.id in shared:
+                last.append(job)
+            else:
+                yield job
+        yield from last
 
     def _wait_for(self, job: Job) -> None:
         """Until it ends or another is ready. It is queued again if its worker has died."""

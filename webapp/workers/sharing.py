@@ -20,6 +20,7 @@ from webapp.jobs.models import Job, State
 from webapp.jobs.run import Run
 from webapp.jobs.service import active_jobs
 from webapp.recordings.models import Recording
+from webapp.recordings.people import shared_readings
 from webapp.settings import Settings, settings
 from webapp.steps import held_back
 from webapp.workers.runner import KEEPS_DYING, hand_back, is_at_work, run_job, try_again
@@ -132,10 +133,11 @@ class JobSharer:
             future.add_done_callback(lambda _: self._wake.set())
 
     def _candidates(self) -> Iterator[Job]:
+        kept = {*self._offers, *self._faulty, *shared_readings()}
         for subject_id in self._subject_ids():
             for job in ready_jobs(subject_id, self._kinds):
                 # One helper's death ends them all, so a job that may cause it is not offered again.
-                if not (job.attempts or job.id in self._offers or job.id in self._faulty):
+                if not (job.attempts or job.id in kept):
                     yield job
 
 

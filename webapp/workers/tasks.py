@@ -6,11 +6,14 @@ Modules that need scikit-learn are imported when a job runs, which saves other c
 from webapp.database import db
 from webapp.imports.demo import draw_videos
 from webapp.jobs.kinds import Kind
+from webapp.jobs.models import Job, State
 from webapp.jobs.run import Run
 from webapp.maintenance.mending import mend_faces
 from webapp.maintenance.removal import withdraw_other_faces
 from webapp.recordings.models import Recording
+from webapp.recordings.people import shared_readings
 from webapp.recordings.reading import make_preview, read_recording
+from webapp.steps import follow_up, must_wait
 from webapp.subjects.models import Subject
 
 
@@ -24,7 +27,10 @@ def perform(run: Run) -> None:
 def _on_recording(recording: Recording, run: Run) -> None:
     match run.job.kind:
         case Kind.READ:
-            read_recording(recording, run)
+            others = (db.session.get(Job, id_) for id_ in shared_readings().get(run.job.id, ()))
+            ready = [j for j in others if j and j.state == State.QUEUED and not must_wait(j)]
+            for done in read_recording(recording, ready, run):
+                follow_up(done)
             withdraw_other_faces(recording)
         case Kind.MEND | Kind.MEASURE:
             mend_faces(recording, run)

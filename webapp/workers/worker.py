@@ -21,6 +21,7 @@ from webapp.jobs.models import Job, State
 from webapp.jobs.service import active_jobs
 from webapp.maintenance.leftovers import tidy_up
 from webapp.measures.service import measure_when_idle
+from webapp.recordings.people import shared_readings
 from webapp.steps import held_back
 from webapp.workers.runner import SWEEP_SECONDS, Sweeper, hand_back_jobs, run_job
 from webapp.workers.sharing import JobSharer, ready_jobs
@@ -146,6 +147,8 @@ class Worker:
         query = select(Job.id, Job.subject_id).where(*self._is_waiting)
         startable = cache(self._startable)
         rows = db.session.execute(query.order_by(Job.kind.not_in(short), Job.created_at)).all()
+        shared = shared_readings()  # they go last, so that one reading can serve all
+        rows = sorted(rows, key=lambda row: row.id in shared)
         return (job_id for job_id, subject_id in rows if job_id in startable(subject_id))
 
     def _startable(self, subject_id: str) -> set[str]:

@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 
 from engine.drawing import EXPRESSIONS, draw_face, draw_frames, write_calibration
-from engine.face.reader import FaceReader
 from engine.labels import BASIC_LABELS
+from tests.support.following import read_subject
 
 
 def test_the_seed_decides_the_frames():
@@ -30,6 +30,5 @@ def test_a_calibration_holds_each_expression_and_is_tracked_throughout(tmp_path,
         for label in BASIC_LABELS
     ]
     for path, _, _ in recordings:
-        reader = FaceReader(path, face_weights)
-        (faces,) = reader.batches()
+        reader, faces = read_subject(path, face_weights)
         assert faces.usable.sum() == reader.ticks >= 20

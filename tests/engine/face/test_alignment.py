@@ -7,8 +7,8 @@ from scipy.spatial.transform import Rotation
 
 from engine.drawing import EXPRESSIONS
 from engine.face.alignment import EXPRESSION_WINDOW, HEAD, Alignment
-from engine.face.tracker import Tracker
 from tests.engine.face.scenes import still
+from tests.support.following import LiveView
 
 NOSE_TIP, LIP = 4, 13
 angles = st.floats(-40, 40)
@@ -43,7 +43,7 @@ def test_distance_and_tilt_leave_the_aligned_face_alone(finder, zoom, turn):
     matrix = cv2.getRotationMatrix2D((160, 120), -turn, 1) * zoom
     size = (int(320 * zoom), int(240 * zoom))
     moved = cv2.warpAffine(picture, matrix, size, borderMode=cv2.BORDER_REPLICATE)
-    before, after = (Tracker(finder).step(image) for image in (picture, moved))
+    before, after = (LiveView(finder).step(image) for image in (picture, moved))
     assert np.corrcoef(before.images.ravel(), after.images.ravel())[0, 1] > 0.93
     assert np.abs(before.points - after.points).mean() < 1
     assert after.pose[0, 2] - before.pose[0, 2] == pytest.approx(turn, abs=2)
@@ -53,7 +53,7 @@ def test_distance_and_tilt_leave_the_aligned_face_alone(finder, zoom, turn):
 def test_a_first_frame_is_aligned_like_a_tracked_one(finder):
     errors = []
     for expression in EXPRESSIONS:
-        tracker = Tracker(finder)
+        tracker = LiveView(finder)
         first, *_, tracked = (tracker.step(still(expression, 1)) for _ in range(5))
         errors.append(np.abs(first.points - tracked.points).mean())
     assert np.mean(errors) < 0.2

@@ -9,14 +9,14 @@ from sklearn.datasets import load_sample_images
 
 from engine.face.confidence import confidence
 from engine.face.finder import FaceFinder, Orientation
-from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from tests.engine.face.scenes import scene, still
+from tests.support.following import LiveView
 
 
 @pytest.fixture
 def face(finder):
-    return Tracker(finder).locate(Picture(still("neutral", 0)))
+    return LiveView(finder).locate(still("neutral", 0))
 
 
 def turned(face, yaw, pitch=0):
@@ -52,7 +52,7 @@ def test_the_detector_can_vouch_for_a_face_that_the_mesh_doubts(
 
 
 def test_confidence_falls_with_size_angle_blur_and_fit_but_not_with_light(finder, face):
-    image, alignment = Tracker(finder).step(still("neutral", 0)).images[0], face.alignment
+    image, alignment = LiveView(finder).step(still("neutral", 0)).images[0], face.alignment
     best = confidence(image, alignment, 20)
     assert 0.9 < best <= 1
     assert confidence(image // 3, alignment, 20) == pytest.approx(best, abs=0.02)
@@ -69,23 +69,20 @@ def test_confidence_falls_with_size_angle_blur_and_fit_but_not_with_light(finder
 def test_pictures_of_other_things_have_no_face(finder):
     for photo in load_sample_images().images:
         for turns in range(4):
-            assert Tracker(finder).step(np.rot90(photo[..., ::-1], turns).copy()) is None
+            assert LiveView(finder).step(np.rot90(photo[..., ::-1], turns).copy()) is None
 
 
 def test_a_picture_is_searched_once_for_its_orientation_and_its_subject(face_weights, monkeypatch):
     finder = FaceFinder(face_weights)
-    ((_, picture),) = Orientation(finder).upright([(0, scene((0, 160, 1), (1, 460, 1)))])
+    ((_, picture, found),) = Orientation(finder).upright([(0, scene((0, 160, 1), (1, 460, 1)))])
     monkeypatch.setattr(finder, "search", None)
-    for _ in range(2):
-        tracker = Tracker(finder)
-        assert tracker.locate(picture)
-        assert len(tracker.candidates) == 2
+    assert len(Tracker(finder).step(picture, 0, 0.0, found)) == 2
 
 
 def test_real_people_with_dark_skin_or_of_old_age_are_read(finder, test_data):
     table = pd.read_csv(test_data / "everyone" / "faces.csv")
     table = table[(table.found == 1) & (table.yaw.abs() <= 30) & (table.pitch.abs() <= 25)]
     files = table.file[(table.race == "Black") | table.age.isin(["60-69", "more than 70"])][::5]
-    pictures = (Picture(cv2.imread(str(test_data / "everyone" / file))) for file in files)
-    faces = [Tracker(finder).locate(picture) for picture in pictures]
+    pictures = (cv2.imread(str(test_data / "everyone" / file)) for file in files)
+    faces = [LiveView(finder).locate(picture) for picture in pictures]
     assert np.mean([bool(face and face.readable) for face in faces]) >= 0.94

@@ -1,99 +1,168 @@
-"""A long recording gives the same faces, whether one process reads it or several."""
+import json
 
-from itertools import cycle, islice
-
+import cv2
 import numpy as np
 import pytest
 
-from engine.face import following
-from engine.face.faces import FacesInFrame
-from engine.face.reader import FaceReader
-from engine.video import cuts
-from tests.engine.face.scenes import scene, where
-from tests.engine.video.cameras import CAMERAS, cut, overwrite, record
-
-KEYS = {"g": "15", "sc_threshold": "0"}
-OPEN_GOP = {"x265-params": "log-level=none:keyint=15:open-gop=1", "preset": "ultrafast"}
-KINDS = {
-    "phone": CAMERAS["phone"] | {"options": KEYS},
-    "open H.264": {"rate": 30, "options": KEYS | {"x264-params": "open-gop=1"}},
-    "open HEVC": CAMERAS["ten bits"] | {"options": OPEN_GOP},
-    "vp9": CAMERAS["vp9"] | {"options": KEYS | {"deadline": "realtime", "cpu-used": "8"}},
-    "mjpeg": CAMERAS["lab"] | {"container": "mov", "rate": 15},
-}
+from engine.drawing import EXPRESSIONS, PEOPLE
+from engine.errors import InputError
+from engine.face.following import Follower
+from tests.engine.face.scenes import scene, still, where
+from tests.support.following import LiveView
 
 
-@pytest.fixture(autouse=True)
-def short_parts(monkeypatch):
-    monkeypatch.setattr(cuts, "PART_SECONDS", 0.9)
+def follow(finder, frames, **options):
+    tracker = LiveView(finder, **options)
+    return [where(tracker.step(frame), frame.shape[1]) for frame in frames]
 
 
-def swaying(frames, *others):
-    places = islice(cycle([*range(150, 170, 2), *range(170, 150, -2)]), frames)
-    return [scene((0, x, 1), *others) for x in places]
+@pytest.mark.parametrize("person", range(len(PEOPLE)))
+def test_no_expression_loses_the_subject(finder, person):
+    tracker = LiveView(finder)
+    faces = [tracker.step(still(expression, person)) for expression in EXPRESSIONS]
+    assert all(face and face.usable[0] for face in faces)
 
 
-@pytest.fixture
-def read_twice(face_weights, monkeypatch):
-    """Checks that both readings agree. Gives one, and the ticks that this process followed."""
+@pytest.mark.parametrize("person", range(len(PEOPLE)))
+def test_no_change_of_light_loses_the_subject(finder, person):
+    from_the_side = np.linspace(0.3, 1.1, 320)[:, np.newaxis]
+    picture = still("neutral", person)
+    for light in (0.25, 1.4, (0.6, 0.8, 1.1), from_the_side):
+        relit = (picture * light).clip(0, 255).astype(np.uint8)
+        assert follow(finder, [picture, relit, relit, picture]) == [160] * 4
 
-    def read(path, **options):
-        readings, own = [], []
-        follow = following.Follower._follow
 
-        def noting(self, frames, samples, part, progress):
-            own.append(part.start)
-            return follow(self, frames, samples, part, progress)
+@pytest.mark.parametrize("gap", [[], [scene()]])
+def test_a_screen_that_colours_the_face_alone_does_not_lose_it(finder, gap):
+    plain, empty = scene((0, 160, 1)), scene()
+    glowing = np.where(plain == empty, plain, plain * (1, 0.8, 0.6)).astype(np.uint8)
+    assert follow(finder, [plain, *gap, glowing, glowing, plain])[-3:] == [160] * 3
 
-        monkeypatch.setattr(following.Follower, "_follow", noting)
-        for processes in "12":
-            own.clear()
-            monkeypatch.setenv("FEMAP_PROCESSES", processes)
-            reader = FaceReader(path, face_weights, **options)
-            readings.append((reader, FacesInFrame.concatenate(list(reader.batches_in_frame()))))
-        (alone, expected), (shared, faces) = readings
-        for name, values in expected.to_arrays().items():
-            assert np.array_equal(getattr(faces, name), values), name
-        for name in ("ticks", "clock", "missing_seconds", "faults", "candidates", "turns"):
-            assert getattr(shared, name) == getattr(alone, name), name
-        assert np.array_equal(shared.appearance, alone.appearance)
-        return shared, faces, own
 
-    return read
+def test_a_larger_bystander_is_never_followed(finder):
+    alone, both, other = (
+        scene((0, 160, 0.9)),
+        scene((0, 160, 0.9), (1, 460, 1.2)),
+        scene((1, 460, 1.2)),
+    )
+    frames = [alone] + [both] * 6 + [other] * 6 + [both]
+    assert follow(finder, frames) == [160] * 7 + [None] * 6 + [160]
+
+
+def test_a_bystander_who_looks_the_same_is_told_apart_by_position(finder):
+    both, twin = scene((0, 160, 1.1), (0, 460, 1)), scene((0, 460, 1))
+    assert follow(finder, [both, twin, twin, both]) == [160, None, None, 160]
+
+
+@pytest.mark.parametrize("stranger", [1, 2, 3])
+def test_a_stranger_in_the_subjects_seat_is_not_followed(finder, stranger):
+    subject, other = scene((0, 160, 1)), scene((stranger, 160, 1))
+    elsewhere = scene((stranger, 160, 1), (0, 480, 0.8, "happiness"))
+    frames = [subject, other, scene(), other, elsewhere]
+    assert follow(finder, frames) == [160, None, None, None, 480]
+
+
+def test_someone_who_passes_in_front_does_not_take_the_track_along(finder):
+    frames = [scene((0, 320, 1), (3, x, 1.1)) for x in range(100, 541, 20)]
+    places = follow(finder, [scene((0, 320, 1)), *frames])
+    assert set(places) - {300, 340} == {320, None}
+    assert places[-3:] == [320] * 3
+
+
+def test_a_quick_move_is_followed_without_a_gap(finder):
+    places = [100, 140, 220, 500]
+    assert follow(finder, [scene((2, x, 1)) for x in places]) == places
+
+
+def test_which_of_several_faces_is_followed(finder):
+    group = scene((2, 100, 0.8), (0, 300, 1.1), (1, 520, 0.9))
+    known = LiveView(finder).locate((still("happiness", 1) * 0.7).astype(np.uint8)).likeness
+    assert follow(finder, [group]) == [300]
+    assert follow(finder, [group], known=known) == [520]
+    assert follow(finder, [scene((2, 100, 1))], known=known) == [100]
+
+
+def test_a_small_face_in_a_large_frame_is_found(finder):
+    assert follow(finder, [scene((1, 1500, 0.5), size=(1920, 1080))]) == [1500]
+
+
+def test_a_small_twin_who_joins_later_is_known_for_a_bystander(finder):
+    placings = [[(0, 200, 0.6)], [(0, 200, 0.6), (0, 1000, 0.6)], [(0, 1000, 0.6)]]
+    alone, both, twin = (scene(*placed, size=(1280, 720)) for placed in placings)
+    assert follow(finder, [alone] + [both] * 100 + [twin] * 2) == [200] * 101 + [None] * 2
+
+
+def test_a_covered_or_cropped_face_is_not_usable(finder):
+    picture = still("neutral", 0)
+    covered = cv2.rectangle(picture.copy(), (100, 135), (220, 215), (225, 200, 160), cv2.FILLED)
+    for hidden in (covered, picture[:160]):
+        tracker = LiveView(finder)
+        assert tracker.step(picture).usable[0]
+        face = tracker.step(hidden)
+        assert face is not None
+        assert not face.usable[0]
+
+
+def covered_by(picture, thing):
+    """`picture` is a drawn still, whose mouth lies around (160, 164)."""
+    picture, skin = picture.copy(), picture[135, 135].tolist()
+    if thing == "cup":
+        return cv2.rectangle(picture, (140, 155), (180, 215), (235, 235, 235), cv2.FILLED)
+    colour = {"mask": (225, 200, 160), "dark mask": (35, 32, 30), "palm": skin}[thing]
+    return cv2.ellipse(picture, (160, 170), (42, 26), 0, 0, 360, colour, cv2.FILLED)
+
+
+@pytest.mark.parametrize("thing", ["cup", "mask", "dark mask", "palm"])
+@pytest.mark.parametrize("person", [0, 1])
+def test_a_covered_mouth_is_not_usable_and_the_bare_one_is(finder, person, thing):
+    bare = still("neutral", person)
+    covered = covered_by(bare, thing)
+    for frames in ([bare, covered, covered, bare], [covered, covered, bare, bare]):
+        tracker = LiveView(finder)
+        usable = [bool((face := tracker.step(frame)) and face.usable[0]) for frame in frames]
+        assert usable == [frame is bare for frame in frames]
+
+
+def test_a_beard_is_no_cover(finder):
+    bearded = cv2.ellipse(
+        still("neutral", 0).copy(), (160, 178), (36, 24), 0, 0, 180, (25,) * 3, -1
+    )
+    tracker = LiveView(finder)
+    assert all(tracker.step(bearded).usable[0] for _ in range(2))
+
+
+def test_the_subject_is_resumed_in_other_clothes(finder):
+    before, after = scene((0, 160, 1)), scene((0, 460, 1, "happiness"))
+    after[-25:, 380:540] = (30, 30, 220)
+    assert follow(finder, [before, scene(), after]) == [160, None, 460]
+
+
+def test_the_state_can_travel_as_json_between_frames(finder):
+    both, other = scene((0, 160, 1.1), (1, 460, 1)), scene((1, 460, 1))
+    live, places = LiveView(finder), []
+    for frame in (scene(), both, both, other, both):
+        places.append(where(live.step(frame)))
+        carried = json.dumps(live.follower.state())
+        live.follower = Follower.restored(finder, json.loads(carried))
+    assert places == [None, 160, 160, None, 160]
+    assert len(carried) < 14_000
 
 
 @pytest.mark.parametrize(
-    ("kind", "rate"), [*((kind, 10) for kind in KINDS), ("phone", "native"), ("open HEVC", 12.5)]
+    "change",
+    [
+        {"regions": [[0, 0, 0, 0]] * 2},
+        {"regions": [[1, 1, float("nan"), 0]] * 2},
+        {"likenesses": [[1]] * 3},
+        {"counts": [0, 0, 1, 0]},
+        {"counts": "x"},
+    ],
 )
-def test_helpers_read_all_parts_but_the_first(tmp_path, read_twice, kind, rate):
-    pictures = swaying(round(4 * KINDS[kind]["rate"]))
-    reader, faces, own = read_twice(record(tmp_path / "file", pictures, **KINDS[kind]), rate=rate)
-    assert own == [0]
-    assert len(faces) == reader.ticks >= 40
-
-
-def test_a_bystander_does_not_take_over_at_a_cut(tmp_path, read_twice):
-    bystander = (1, 460, 1.2)
-    pictures = swaying(25, bystander) + [scene(bystander)] * 20 + swaying(35, bystander)
-    path = record(tmp_path / "file", pictures, options=KEYS | {"g": "10"})
-    _, faces, own = read_twice(path, choice=0)
-    assert faces.ticks.tolist() == [*range(25), *range(45, 80)]
-    assert {where(faces.take([i])) for i in range(len(faces))} <= {140, 160, 180}
-    assert own == [0, 30, 40]  # the parts that began without the subject were read again
-
-
-def test_a_turned_recording_whose_subject_comes_late(tmp_path, read_twice):
-    pictures = [np.rot90(picture) for picture in [scene()] * 14 + swaying(36)]
-    reader, faces, own = read_twice(record(tmp_path / "file", pictures, options={"g": "10"}))
-    assert (reader.turns, faces.ticks[0], len(faces), len(own)) == (3, 14, 36, 2)
-
-
-def test_faults_keep_their_places(tmp_path, read_twice):
-    options = {"options": KEYS | {"g": "10", "qp": "20"}, "muxing": {"movflags": "faststart"}}
-    path = record(tmp_path / "file", swaying(70), **options)
-    reader, _, own = read_twice(overwrite(path, 3.3, 3.6))
-    assert (reader.ticks, len(reader.faults.damaged), own[:2]) == (70, 1, [0, 30])
-
-    reader, _, own = read_twice(cut(record(tmp_path / "short", swaying(70), **options), 0.7))
-    assert reader.missing_seconds > 1
-    assert own == [0]
+def test_a_broken_state_is_refused(finder, change):
+    live = LiveView(finder)
+    live.step(still("neutral", 0))
+    plain = live.follower.state()
+    plain["subject"] |= change
+    for broken in (plain, None, [], {}):
+        with pytest.raises(InputError, match="not valid"):
+            Follower.restored(finder, broken)

@@ -4,18 +4,15 @@ import numpy as np
 import pytest
 
 from engine.errors import InputError
-from engine.face.faces import Faces
-from engine.face.reader import FaceReader
-from engine.face.tracker import Tracker
 from engine.video.frames import Frames
+from tests.support.following import LiveView, read_subject
 
 
 @pytest.fixture(scope="module")
 def read(test_data, face_weights):
-    def read(name):
-        reader = FaceReader(test_data / name, face_weights)
-        batches = list(reader.batches())
-        return reader, Faces.concatenate(batches) if batches else None
+    def read(name, known=None):
+        reader, faces = read_subject(test_data / name, face_weights, known)
+        return reader, faces or None
 
     return read
 
@@ -59,9 +56,10 @@ def test_someone_who_takes_the_subjects_place_is_not_followed(read):
     assert faces.ticks.tolist() == [*range(80), *range(140, 200)]
 
 
-def test_the_subjects_photo_is_not_followed(read, clean, test_data, face_weights):
-    known = read("posed/p01/happiness.mp4")[0].appearance
-    (faces,) = FaceReader(test_data / "awkward/own-photo.mp4", face_weights, known=known).batches()
+@pytest.mark.parametrize("is_known", [False, True])
+def test_the_subjects_photo_is_not_followed(read, clean, is_known):
+    known = read("posed/p01/happiness.mp4")[0].subject.likeness if is_known else None
+    _, faces = read("awkward/own-photo.mp4", known)
     assert np.corrcoef(lips_apart(faces), lips_apart(clean))[0, 1] > 0.97
 
 
@@ -116,9 +114,29 @@ def test_a_toss_of_the_head_does_not_lose_a_real_person(read):
 
 def test_one_of_several_real_people_is_kept_to(read):
     reader, faces = read("wild/several-faces.mp4")
-    assert len(reader.candidates) > 1
+    assert len(reader.people) > 1
     assert len(faces) == reader.ticks
     assert np.ptp(faces.frame_points[:, 0, 0]) < 0.1
+
+
+def test_a_lone_speaker_has_a_face_in_every_row(read):
+    reader, faces = read("footage/lone-speaker.mp4")
+    assert len(faces) == reader.ticks
+
+
+def test_a_clip_that_opens_on_another_follows_its_speaker(read):
+    reader, faces = read("footage/opens-on-another.mp4")
+    assert faces.ticks.tolist() == list(range(8, reader.ticks))
+
+
+def test_one_person_is_kept_across_a_gap_a_closer_shot_and_other_light(read):
+    reader, faces = read("footage/cuts.mp4")
+    assert faces.readable[faces.ticks >= 10].sum() >= 0.85 * (reader.ticks - 10)
+
+
+def test_two_people_get_two_numbers_across_cuts(read):
+    reader, _ = read("footage/two-people.mp4")
+    assert [person.faces >= 0.9 * reader.ticks for person in reader.people] == [True, True]
 
 
 def test_nobody_else_is_taken_for_the_subject_after_a_cut(test_data, finder):
@@ -128,6 +146,6 @@ def test_nobody_else_is_taken_for_the_subject_after_a_cut(test_data, finder):
 
     people = {f"p0{number}": opening(f"p0{number}") for number in range(1, 7)}
     for subject, stranger in permutations(people, 2):
-        tracker = Tracker(finder)
+        tracker = LiveView(finder)
         followed = [bool(tracker.step(image)) for image in people[subject] + people[stranger]]
         assert followed == [True] * 3 + [False] * 3, (subject, stranger)

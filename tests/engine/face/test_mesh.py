@@ -2,9 +2,8 @@ import numpy as np
 
 from engine.drawing import draw_frames
 from engine.face.eyelids import LEFT_EYE, RIGHT_EYE
-from engine.face.picture import Picture
-from engine.face.tracker import Tracker
 from tests.engine.face.scenes import still
+from tests.support.following import LiveView
 
 
 def gap(faces, upper, lower):
@@ -13,7 +12,7 @@ def gap(faces, upper, lower):
 
 def test_the_points_follow_lips_and_lids(finder):
     neutral, surprise, disgust = (
-        Tracker(finder).step(still(name, 0)) for name in ("neutral", "surprise", "disgust")
+        LiveView(finder).step(still(name, 0)) for name in ("neutral", "surprise", "disgust")
     )
     assert gap(neutral, 13, 14) < 2
     assert gap(surprise, 13, 14) > 8
@@ -21,7 +20,7 @@ def test_the_points_follow_lips_and_lids(finder):
 
 
 def test_a_blink_closes_both_eyes(finder):
-    tracker = Tracker(finder)
+    tracker = LiveView(finder)
     faces = [tracker.step(frame) for frame in draw_frames([("neutral", 7.1)])]
     for lids in ((159, 145), (386, 374)):
         gaps = sorted(gap(face, *lids) for face in faces)
@@ -29,11 +28,11 @@ def test_a_blink_closes_both_eyes(finder):
 
 
 def test_an_unchanged_eye_keeps_an_outline_close_to_a_new_one(finder):
-    tracker, eyes, errors = Tracker(finder), {}, []
+    tracker, eyes, errors = LiveView(finder), {}, []
     script = [("neutral", 3), ("surprise", 1), ("disgust", 1), ("neutral", 2)]
-    for picture in map(Picture, draw_frames(script)):
-        face = tracker.locate(picture)
-        kept, new = (finder.measure(picture, face, 0, seen).points for seen in (eyes, {}))
+    for image in draw_frames(script):
+        face = tracker.locate(image)
+        kept, new = (finder.measure(face, 0, seen).points for seen in (eyes, {}))
         errors.append(np.abs(kept - new)[0, LEFT_EYE + RIGHT_EYE, :2].mean())
     assert np.count_nonzero(errors) > len(errors) / 2
     assert max(errors) < 0.4

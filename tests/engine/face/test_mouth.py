@@ -2,9 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from engine.face.mouth import Mouth
-from engine.face.picture import Picture
-from engine.face.tracker import Tracker
+from engine.face.mouth import is_covered
+from tests.support.following import LiveView
 
 LOWER_FACE = [132, 172, 150, 152, 379, 397, 361, 280, 4, 50]
 CHIN = [18, 406, 424, 378, 152, 149, 204, 182]
@@ -21,15 +20,15 @@ AROUND_THE_LIPS = [216, 167, 393, 436, 422, 200, 202]
     ],
 )
 def test_a_mouth_is_judged_by_the_persons_own(usual, now, covered):
-    assert not Mouth(now).hidden
-    assert Mouth(now).hides(Mouth(usual)) == covered
+    assert not is_covered(now)
+    assert is_covered(now, usual) == covered
 
 
 @pytest.fixture(params=["t01-1-yaw+0", "t03-1-yaw+45", "t05-2-yaw-45"])
 def photo(request, test_data, finder):
     """A real face that the model has not learnt from, and its mesh."""
     image = cv2.imread(str(test_data / "tilted" / f"{request.param}-pitch+0.jpg"))
-    return image, Tracker(finder).locate(Picture(image)).mesh.points[:, :2].astype(np.int32)
+    return image, LiveView(finder).locate(image).mesh.points[:, :2].astype(np.int32)
 
 
 @pytest.mark.parametrize("colour", [(20, 20, 20), (240, 240, 240), (225, 200, 160), "skin"])
@@ -39,7 +38,7 @@ def test_a_cover_on_a_real_face_hides_the_mouth(finder, photo, colour, outline):
     colour = image[points[195, 1], points[195, 0]].tolist() if colour == "skin" else colour
     hull = cv2.convexHull(points[outline])
     cv2.polylines(cv2.fillPoly(image, [hull], colour), [hull], True, colour, 10)
-    face = Tracker(finder).step(image)
+    face = LiveView(finder).step(image)
     assert face is None or not (face.mouth_seen[0] or face.readable[0])
 
 
@@ -52,5 +51,5 @@ def test_a_bare_mouth_is_seen(finder, photo, change):
         "dim": image // 4,
     }[change]
     for frames in ([changed], [image, changed]):
-        tracker = Tracker(finder)
+        tracker = LiveView(finder)
         assert all(tracker.step(frame).mouth_seen[0] for frame in frames)

@@ -6,8 +6,8 @@ import pytest
 
 from engine.face import network
 from engine.face.finder import FaceFinder
-from engine.face.tracker import Tracker
 from tests.engine.face.scenes import still
+from tests.support.following import LiveView
 
 
 def test_both_runtimes_see_the_same_face(face_weights, finder, monkeypatch):
@@ -15,7 +15,7 @@ def test_both_runtimes_see_the_same_face(face_weights, finder, monkeypatch):
     monkeypatch.setattr(network, "find_spec", lambda name: None)
     assert isinstance(network.load_network(face_weights.mesh, []), network.OpenCVNetwork)
     fast, portable = (
-        Tracker(each).step(still("happiness", 0)) for each in (finder, FaceFinder(face_weights))
+        LiveView(each).step(still("happiness", 0)) for each in (finder, FaceFinder(face_weights))
     )
     np.testing.assert_allclose(fast.points, portable.points, atol=0.2)
 

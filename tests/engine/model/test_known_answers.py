@@ -7,12 +7,11 @@ import pandas as pd
 import pytest
 
 from engine.calibration import Calibration, CalibrationSegment
-from engine.face.faces import Faces
-from engine.face.reader import FaceReader
 from engine.model import Analyser, with_faint_episodes
 from engine.runs import runs_of
 from femap.analysis import Analysis
 from learning.truth import PosedTruth, balanced_accuracy
+from tests.support.following import read_subject
 
 SAME = (
     *("variable-rate.mp4", "rotated.mp4", "no-duration.webm", "hevc-10bit.mov", "late-start.mp4"),
@@ -73,9 +72,8 @@ def test_a_few_stills_name_those_of_another_day(
 @pytest.fixture(scope="module")
 def analyse(face_weights):
     def run(model, path):
-        reader = FaceReader(path, face_weights, portraits=False)
-        faces = Faces.concatenate(list(reader.batches()))
-        found = with_faint_episodes(Analyser(model).feed(faces), model)
+        reader, faces = read_subject(path, face_weights, portraits=False)
+        found = with_faint_episodes(Analyser(model).feed(faces.aligned), model)
         return Analysis(found, model.labels, np.empty((0, 0), object), range(reader.ticks))
 
     return run

@@ -6,9 +6,8 @@ import pytest
 from engine.archive import pack, unpack
 from engine.drawing import write_video
 from engine.face.faces import Faces
-from engine.face.reader import FaceReader
 from engine.quality import Quality, QualityMeter, findings
-from engine.video.frames import probe
+from tests.support.following import read_subject
 
 
 def measure(*batches, ticks=None, size=(320, 240)):
@@ -33,7 +32,7 @@ def film(tmp_path_factory, face_weights):
     def film(script):
         path = tmp_path_factory.mktemp("quality") / "file"
         write_video(path, script, person=1)
-        return Faces.concatenate(list(FaceReader(path, face_weights).batches()))
+        return read_subject(path, face_weights)[1].aligned
 
     return film
 
@@ -151,8 +150,9 @@ def test_a_long_recording_is_counted_whole_however_it_is_batched(anger):
     ],
 )
 def test_recordings_with_known_answers(test_data, face_weights, name, topics):
-    reader, info = FaceReader(test_data / name, face_weights), probe(test_data / name)
-    quality = measure(*reader.batches(), ticks=reader.ticks, size=(info.width, info.height))
+    reader, faces = read_subject(test_data / name, face_weights)
+    batches = [faces.aligned] if faces else []
+    quality = measure(*batches, ticks=reader.ticks, size=reader.size)
     assert list(faults(quality, "sadness")) == topics
 
 
