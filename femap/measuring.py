@@ -17,7 +17,7 @@ from engine.errors import InputError
 from engine.face.doubts import is_stranger
 from engine.face.faces import MESH_POINTS, FacesInFrame
 from engine.face.likeness import Likeness
-from engine.face.people import SubjectChoice, Person, choose_subject
+from engine.face.people import Person, SubjectChoice, choose_subject
 from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights
 from engine.measures.rest import estimate_rest
@@ -95,7 +95,7 @@ def measure(
 
     Args:
         rate: rows a second, or "native" for a row at each source frame's own time.
-        all_faces: follow everyone in view, not only the most prominent person.
+        all_faces: follow everyone in view, not only the person who is longest there.
         rest: a video or a still of the person's neutral face, or their model or its file.
             "auto" estimates each person's from the recording. Without it, action units are
             measured from an average face.

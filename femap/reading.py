@@ -12,7 +12,7 @@ from engine.face.faces import FacesInFrame
 from engine.face.finder import FaceFinder
 from engine.face.glimpses import BetweenTicks
 from engine.face.likeness import Likeness
-from engine.face.people import SubjectChoice, Person, choose_subject
+from engine.face.people import Person, SubjectChoice, choose_subject
 from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights, default_folder, ensure_weights
 from engine.measures.blinks import blinking
