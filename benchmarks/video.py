@@ -178,6 +178,16 @@ def scaling(report: Report, video: Path) -> None:
     )
 
 
+def short_clips(report: Report, manifest: Path) -> None:
+    """Short clips have no parts, so only sharing their jobs puts further cores to use."""
+    seconds = []
+    for processes in "12":
+        with patch.dict(os.environ, FEMAP_PROCESSES=processes), installed() as lab:
+            seconds.append(timed(partial(lab.run, "import", manifest)).wall)
+    name = f"importing short clips: two processes against one ({seconds[0]:.0f} s)"
+    report.add(Figure(name, seconds[0] / seconds[1], "×"))
+
+
 def main() -> int:
     report = Report(f"720p H.264 at {FRAME_RATE} frames a second, wall time, best of {RUNS}")
     spoken, sizes = data_folder() / "spoken", list[float]()
@@ -208,6 +218,7 @@ def main() -> int:
             ours, peer = partial(time_command, lab, actor, video), partial(time_ffmpeg, video)
             compare(report, f"three minutes, {name} ÷ FFmpeg", ours, peer, limits)
         scaling(report, video)
+    short_clips(report, spoken / "manifest.csv")
     return report.exit_code
 
 

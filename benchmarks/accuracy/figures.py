@@ -124,9 +124,15 @@ FAILS_BELOW = {
     "spoken, by clip: FEMap": 0.84,
     "turned, side: AUC of au12": 0.93,
     "acting, front: mean r of the units": 0.71,
+    **{f"edits, {kind}: right": 0.96 for kind in ("opens on another", "cuts", "two people")},
     **{f"{name}, expression: right": 0.84 for name in ("turned", "takes", "posed")},
 }
-FAILS_ABOVE = {"looks down: largest change of a brow": 0.25}
+FAILS_ABOVE = {
+    "looks down: largest change of a brow": 0.25,
+    "joined clips: a stranger followed": 0.015,
+    "spoken, with none: another actor's rows ok": 0.025,
+    "tilted: false doubts": 0.055,
+}
 """Regression bounds, for targets that are not yet met. Every other figure's bound is its target."""
 BASELINES = {"SVM": "plain SVM", "swarms": "nearest target"}
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.face.likeness import Likeness, odds_between, odds_within
-from engine.face.tracker import Track
+from engine.face.likeness import Likeness, odds_between, odds_within, similarity
+from engine.face.tracker import PLAINLY_SAME, Track
 from engine.types import FloatArray
 
 # In log odds, like the likeness.
@@ -88,9 +88,10 @@ def join_tracks(tracks: Sequence[Track]) -> list[Person]:
 
 def _odds(a: Likeness, b: Likeness, link: ArrayLike, faces: ArrayLike) -> FloatArray:
     """Return the log odds beyond those that joining takes. `faces` is the lesser count."""
-    return np.asarray(
-        odds_within(a, b) + np.multiply(link, _BRIEF) / np.add(faces, _BRIEF) - _JOINING
-    )
+    odds = odds_within(a, b) + np.multiply(link, _BRIEF) / np.add(faces, _BRIEF) - _JOINING
+    # What would continue a track also joins two, whatever the light has done to their colours.
+    margin = similarity(a, b) - PLAINLY_SAME
+    return np.asarray(np.where(margin > 0, np.maximum(odds, margin), odds))
 
 
 def _link(earlier: Track, later: Track) -> float:

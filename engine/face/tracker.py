@@ -15,7 +15,7 @@ from engine.face.picture import Picture, Region
 from engine.types import FloatArray
 from engine.video.ticks import RATE
 
-_PLAINLY_SAME = 0.6
+PLAINLY_SAME = 0.6
 """The similarity from which a face continues a track. Two people's faces stay under it."""
 _UNMOVED, _STEADY = 0.05, 0.12
 """So does a face whose place and circumstances change by less, which no cut leaves so alike."""
@@ -33,7 +33,7 @@ class Sighting(NamedTuple):
 
     def leads_to(self, later: "Sighting") -> bool:
         """Whether the face in the next frame is plainly the same."""
-        if similarity(self.likeness, later.likeness) >= _PLAINLY_SAME:
+        if similarity(self.likeness, later.likeness) >= PLAINLY_SAME:
             return self.region.is_near(later.region)
         is_steady = change_of_circumstances(self.likeness, later.likeness) < _STEADY
         return is_steady and self.region.shift_to(later.region) < _UNMOVED
