@@ -24,6 +24,7 @@ _SHIFT = 0.3  # of its side, by which a face in the same place may have moved or
 _UNBROKEN = 1e9  # for tracks that only the border between two parts of a file divides
 
 _PHOTO = 0.025  # more than noise changes a thumbnail, and less than a blink or a word does
+_TIME_TO_MOVE = 30  # faces
 _TIME_WEIGHT = 4  # a face that is a fifth longer in view beats one of twice the size
 _RIVAL = 0.5  # of the subject's time in view, from which someone else makes the choice close
 _TRACKS_AT_ONCE = 400
@@ -50,10 +51,10 @@ class Person:
 
     @property
     def is_photo(self) -> bool:
-        """Whether it was seen in several frames, and never changed."""
+        """Whether it was seen for long enough to move, and never did."""
         firsts = np.array([t.thumbnail for t in self.tracks if t.thumbnail is not None])
         changes = [track.change for track in self.tracks]
-        return self.faces > 1 and max(*changes, *(1 - firsts @ firsts[0])) < _PHOTO
+        return self.faces >= _TIME_TO_MOVE and max(*changes, *(1 - firsts @ firsts[0])) < _PHOTO
 
     @property
     def presence(self) -> float:
@@ -163,6 +164,7 @@ def choose_subject(
 
     A face that moves goes before a photo, and one that is free before one that is `taken` by
     another subject. Whoever else is surely like the subject, and never beside them, is joined.
+    It is close if there is a rival, or someone who was not quite alike enough to be joined.
     """
     if len(people) < 2:
         return SubjectChoice(list(range(len(people))), is_close=False)
@@ -179,6 +181,10 @@ def choose_subject(
         is_subject = i != best and odds[i] > SURE and not people[i].is_photo
         if is_subject and not any(people[i].meets(people[each]) for each in chosen):
             chosen.append(i)
-    time = sum(people[i].faces for i in chosen)
-    has_rival = any(people[i].faces >= _RIVAL * time for i in rivals if i not in chosen)
-    return SubjectChoice(sorted(chosen), has_rival or not is_recognised)
+    subject = Person.joined([people[i] for i in chosen])
+    has_rival = any(people[i].faces >= _RIVAL * subject.faces for i in rivals if i not in chosen)
+    may_be_split = any(
+        odds_within(subject.likeness, other.likeness) > 0 and not other.meets(subject)
+        for other in people
+    )
+    return SubjectChoice(sorted(chosen), has_rival or may_be_split or not is_recognised)

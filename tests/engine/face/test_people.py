@@ -119,7 +119,9 @@ def track(number, start, length, person):
     likeness = np.zeros(SIZE, np.float32)
     likeness[[person, -1]], likeness[AXES + 2 : -1] = 1, person / 3
     seen = Sighting(Region(100 + 300 * (number % MAX_FACES), 100, 100), likeness)
-    return Track(number, start, start + length, seen, seen, length * likeness, length)
+    return Track(
+        number, start, start + length, seen, seen, length * likeness, length, length, np.ones(1), 1
+    )
 
 
 @given(st.lists(st.tuples(st.integers(1, 30), st.permutations(range(4)), st.integers(0, 4))))
@@ -145,3 +147,14 @@ def test_twins_who_are_in_view_at_once_are_never_joined(spans):
     assert sum(len(person.tracks) for person in people) == len(tracks)
     for person in people:
         assert all(a.end <= b.start or b.end <= a.start for a, b in combinations(person.tracks, 2))
+
+
+def test_the_choice_is_close_if_a_brief_face_was_nearly_joined():
+    subject = track(0, 0, 20, 0)
+    verdicts = set()
+    for cosine in np.linspace(0, 0.59, 60):
+        later = track(20 * MAX_FACES + 1, 20, 5, 0)
+        later.likeness[:2] = 5 * cosine, 5 * np.sqrt(1 - cosine**2)
+        people = join_tracks([subject, later])
+        verdicts.add((len(people), choose_subject(people).is_close))
+    assert verdicts == {(2, False), (2, True), (1, False)}
