@@ -56,7 +56,8 @@ def _later_readings(subject_id: str, unread: set[str | None]) -> set[str]:
     what was confirmed go first and in turn, since each of those may cast doubt on the others.
     """
     is_other = ~Recording.segments.any() & ~Recording.confirmed
-    query = select(Recording.id, is_other.label("is_other")).filter_by(subject_id=subject_id)
+    query = select(Recording.id, is_other.label("is_other"))
+    query = query.where(Recording.subject_id == subject_id)
     rows = db.session.execute(query.order_by(is_other, Recording.created_at))
     line = [row for row in rows if row.id in unread]
     if line and line[0].is_other and own_recordings(db.session.get_one(Subject, subject_id)):
