@@ -1,8 +1,8 @@
 """Learn the prior of the feature spaces, and write it to `engine/features/prior.npz`.
 
 Each kind of example is a set of changes in one person's descriptors. Turns come from real stills
-(`turned/`, `tilted/`) and synthetic video (`lifelike/`), speech from `spoken/` and `lifelike/`, and
-another day's light from `posed/`. Side light and glasses are drawn onto those faces.
+(`turned/`) and synthetic video (`lifelike/`), speech from `spoken/` and `lifelike/`, and another
+day's light from `posed/`. Side light and glasses are drawn onto those faces.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -26,7 +26,6 @@ from learning.truth import PosedTruth
 
 CIRCUMSTANCES, EXPRESSIONS = 160, 40
 FOLDS = 3
-LEVEL = "yaw+0-pitch+0.jpg"
 MESH_ALONE = 9.0
 """The weight of expressions' changes of the mesh alone, which carry over best between people."""
 
@@ -50,22 +49,12 @@ def _centred(rows: FloatArray) -> FloatArray:
     return rows - rows.mean(axis=0)
 
 
-def _from_level(level: Path) -> FloatArray:
-    """What each turn and nod in a series of `tilted/` changes, against its level still."""
-    series = sorted(level.parent.glob(level.name.replace(LEVEL, "*")))
-    turned = [
-        _described(file) for file in series if file != level and faces_of(file).readable.any()
-    ]
-    return np.vstack(turned) - _described(level)
-
-
 def learn(data: Path, kept: Callable[[str], bool] = lambda _: True) -> Prior:
     """From the people whose codes are `kept`."""
     posed, lifelike, real = (
         [person for person in people_in(data / name) if kept(person.name)]
         for name in ("posed", "lifelike", "turned")
     )
-    levels = sorted(data.glob(f"tilted/*{LEVEL}"))
     clips = pd.read_csv(data / "spoken" / "manifest.csv")
     clips = clips[clips.subject.map(kept)].assign(file=lambda c: data / "spoken" / c.file)
     clip_means = {
@@ -91,7 +80,6 @@ def learn(data: Path, kept: Callable[[str], bool] = lambda _: True) -> Prior:
         for shows in ("neutral", "smiling"):
             for side in ("left", "right"):
                 yield stills(f"{shows}-{side}") - stills(f"{shows}-front"), 0.25
-        yield np.vstack([_from_level(file) for file in levels]), 0.25
         yield np.vstack(from_first_visit(lifelike, "turning.mp4")), 1
         yield np.vstack(from_first_visit(lifelike, "talking.mp4")), 3
         yield np.vstack([_centred(_described(file)) for file in clips.file]), 1
