@@ -11,7 +11,7 @@ from engine.apex import apex_amplitudes
 from engine.calibration import Calibration
 from engine.categories import find_categories, grow_tree
 from engine.errors import InputError
-from engine.face.doubts import own_likeness, strangers
+from engine.face.doubts import pooled, strangers
 from engine.features.sampling import spread
 from engine.features.space import FeatureSpace
 from engine.labels import NEUTRAL
@@ -82,13 +82,14 @@ def calibrate(
             )
         seen = {by_checksum[checksum][0]: reading for checksum, (_, reading) in read.items()}
         likenesses = [reading.likeness for reading in seen.values() if reading.likeness is not None]
-        for number in strangers(likenesses):  # all have a usable face, and so a likeness
+        others = strangers(likenesses)  # all have a usable face, and so a likeness
+        for number in others:
             warn(f"{list(seen)[number]}: {notes.UNLIKE_SUBJECT}")
         with progress_bar("Training") as progress:
             model = replace(
                 found.train(found.suggestions, progress),
                 subject=subject,
-                likeness=own_likeness(likenesses),
+                likeness=pooled([each for n, each in enumerate(likenesses) if n not in others]),
                 rest=rest,
                 held=HeldCalibration.of(segments, found.categories),
             )

@@ -2,13 +2,18 @@
 
 import os
 import sys
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+
+import numpy as np
 
 from engine.face.faces import FacesInFrame
 from engine.face.people import choose_subject
 from engine.face.reader import FaceReader
+from engine.records import Record
 from engine.video.ticks import RATE, Rate
+from femap.interactive import one_thread
 from femap.reading import face_weights
 
 
@@ -16,6 +21,14 @@ def data_folder() -> Path:
     if not (folder := os.environ.get("FEMAP_TEST_DATA")):
         sys.exit("FEMAP_TEST_DATA must name the folder of recordings with known answers.")
     return Path(folder)
+
+
+def learn_into(file: Path, learn: Callable[[Path], Record], version: str) -> None:
+    """Learn arrays from the data folder, and save them at half precision."""
+    with one_thread():  # so that sums are added in one order on every machine
+        arrays = learn(data_folder()).to_arrays()
+    np.savez_compressed(file, allow_pickle=False, **{n: a.astype("f2") for n, a in arrays.items()})
+    print(f"Wrote {file}. If it changed, raise the version of the {version}.")
 
 
 def people_in(folder: Path) -> list[Path]:

@@ -26,8 +26,7 @@ from engine.face.likeness import (
     evidence,
 )
 from engine.types import FloatArray
-from femap.interactive import one_thread
-from learning.data import data_folder
+from learning.data import learn_into
 from learning.sightings import Sightings, sightings
 
 _ON_AXES = {"spoken": 1.5, "turned": 1, "tilted": 0.7, "speech": 0.3, "posed": 0.3, "drawn": 0.3}
@@ -140,8 +139,10 @@ def learn(data: Path, without: frozenset[str] = frozenset()) -> LikenessModel:
             np.vstack([pairs.evidence(name, n, mix, same=kind) for name, n in _ON_ODDS.items()])
             for kind in (True, False)
         )
-        model = LogisticRegression(C=30, fit_intercept=False, max_iter=3000)
-        model.fit(np.vstack([same, other])[:, terms], np.repeat([1, 0], [len(same), len(other)]))
+        # The terms are nearly collinear, and L-BFGS stops wherever rounding has led it.
+        model = LogisticRegression(C=30, fit_intercept=False, solver="newton-cholesky", tol=1e-9)
+        examples = np.vstack([same, other], dtype=np.float64)[:, terms]
+        model.fit(examples, np.repeat([1, 0], [len(same), len(other)]))
         return np.asarray(model.coef_[0])
 
     within, between = fit_odds(_WITHIN, slice(None)), fit_odds(_BETWEEN, FACE_TERMS)
@@ -155,9 +156,4 @@ def _folds(table: pd.DataFrame) -> pd.Series:
 
 
 if __name__ == "__main__":
-    with one_thread():
-        arrays = learn(data_folder()).to_arrays()
-    np.savez_compressed(
-        MODEL_FILE, allow_pickle=False, **{n: a.astype("f2") for n, a in arrays.items()}
-    )
-    print(f"Wrote {MODEL_FILE}. If it changed, raise the version of the reading.")
+    learn_into(MODEL_FILE, learn, version="reading")

@@ -19,8 +19,7 @@ from engine.features.geometry import frontal_shape
 from engine.features.prior import ARRAYS, Prior, default_prior
 from engine.labels import BASIC_LABELS, NEUTRAL
 from engine.types import FloatArray
-from femap.interactive import one_thread
-from learning.data import data_folder, faces_of, people_in
+from learning.data import data_folder, faces_of, learn_into, people_in
 from learning.disguises import in_side_light, with_glasses
 from learning.truth import PosedTruth
 
@@ -148,9 +147,4 @@ def _without_fold(number: int) -> Prior:
 
 
 if __name__ == "__main__":
-    with one_thread():
-        arrays = learn(data_folder()).to_arrays()
-    np.savez_compressed(
-        ARRAYS, allow_pickle=False, **{n: a.astype("f2") for n, a in arrays.items()}
-    )
-    print(f"Wrote {ARRAYS}. If it changed, raise the version of the features.")
+    learn_into(ARRAYS, learn, version="features")

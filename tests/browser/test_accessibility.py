@@ -7,6 +7,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from engine.video.encoder import write_mp4
+from tests.engine.face.scenes import scene
 from tests.support.installation import PASSWORD
 from tests.support.steps import button, create_account, link, log_in
 from tests.webapp.lab import open_lab
@@ -137,7 +139,7 @@ def test_a_newcomers_pages(installation, page, inspect, tmp_path):
     inspect_with("This invitation has been used")
 
 
-def fill(lab, visit_video, faceless_video):
+def fill(lab, visit_video, faceless_video, folder):
     """Make a full, an empty and a waiting subject, and return the addresses of their pages."""
     ada, full = lab.client("ada"), lab.subject()
     empty_study = own_study(None, "Nothing yet")
@@ -152,6 +154,9 @@ def fill(lab, visit_video, faceless_video):
     video = visit_video.read_bytes()
     visit = ada.upload(full, f"{UNBROKEN}.mp4", video, purpose="analysis", visit=UNBROKEN).json
     ada.get(visit["page"])
+    both = [scene((1, 160, 1), (2, 460, 1))] * 3
+    write_mp4(pair := folder / "pair.mp4", enumerate(both), (640, 300), 10, 20)
+    ada.upload(full, "pair.mp4", pair.read_bytes(), purpose="analysis")
     lab.work()
     for kind in ("marker", "reference"):
         ada.post(f"{visit['page']}/{kind}", name="happiness", start="1.3", end="2.4")
@@ -172,7 +177,7 @@ def fill(lab, visit_video, faceless_video):
 
 def test_a_studys_pages(trained, page, inspect, visit_video, faceless_video):
     with open_lab(trained) as lab:
-        paths = fill(lab, visit_video, faceless_video)
+        paths = fill(lab, visit_video, faceless_video, trained.folder)
     trained.serve_pages()
     log_in(page, trained, "ada")
     for path in paths:
