@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from engine.types import FloatArray
 
@@ -19,17 +19,29 @@ class Estimate:
     ci_high: float | None
 
 
-def estimate(values: Sequence[float], limits: tuple[float, float] = (0, 1)) -> Estimate:
-    """The mean with its 95% t interval, cut at the `limits` that no true mean can pass.
+def estimate(shares: Sequence[float]) -> Estimate:
+    """Return the mean of values from 0 to 1, with a 95% interval that allows for any skew.
 
-    Equal values, such as shares that are all 0, get none: no width would claim certainty.
+    A t interval fails where most people are near 0 and a few far from it, since a small sample
+    often has none of the few. Gaffke's (2005) bound allows for one unseen person at the extreme.
     """
-    mean, count = float(np.mean(values)), len(values)
-    if count < MIN_SUBJECTS or np.ptp(values) < 1e-9:
-        return Estimate(mean, None, None)
-    margin = margins(np.asarray(np.std(values, ddof=1)), np.array(count))
-    ci_low, ci_high = np.clip([mean - margin, mean + margin], *limits).tolist()
-    return Estimate(mean, ci_low, ci_high)
+    values = np.clip(shares, 0, 1)
+    if len(values) < MIN_SUBJECTS:
+        return Estimate(float(values.mean()), None, None)
+    return Estimate(float(values.mean()), 1 - _upper_bound(1 - values), _upper_bound(values))
+
+
+def _upper_bound(values: FloatArray) -> float:
+    """Return the 97.5% point of the Bayesian bootstrap's mean, with a 1 among the values.
+
+    A beta distribution with its two moments stands in for it, which is exact for zeros and ones.
+    """
+    padded = np.append(values, 1)
+    mean, variance = padded.mean(), padded.var() / (len(padded) + 1)
+    if variance < 1e-18:
+        return 1.0
+    size = mean * (1 - mean) / variance - 1
+    return float(betaincinv(size * mean, size * (1 - mean), 0.975))
 
 
 def margins(deviations: FloatArray, counts: FloatArray) -> FloatArray:

@@ -12,7 +12,7 @@ VERSIONS = {
     "features": 2,  # from aligned faces to the vectors that categories and models are learnt on
     "model": 2,  # from features to a model's arrays, and from those to predictions
     "measures": 2,  # from aligned faces to action units, gaze and the like, and a person's rest
-    "results": 1,  # from frames and events to trials, time courses and shares of time
+    "results": 2,  # from frames and events to trials, time courses and shares of time
 }
 
 # The stages that each stored thing depends on.

@@ -16,11 +16,12 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import InputError
 
 if TYPE_CHECKING:
+    from femap.evaluation import evaluate
     from femap.events import read_events
     from femap.experiment.apex import apex_sizes
     from femap.experiment.contrasts import contrasts
-    from femap.experiment.time_courses import time_courses
-    from femap.experiment.trials import trials
+    from femap.experiment.effects import effects
+    from femap.experiment.from_frames import time_contrasts, time_courses, trials
     from femap.loading import load
     from femap.measuring import measure
     from femap.model import Model
@@ -37,13 +38,16 @@ __all__ = [
     "apex_sizes",
     "calibrate",
     "contrasts",
+    "effects",
     "episodes",
+    "evaluate",
     "load",
     "measure",
     "plot_contrasts",
     "plot_timeline",
     "plot_trials",
     "read_events",
+    "time_contrasts",
     "time_courses",
     "trials",
 ]
@@ -54,15 +58,18 @@ _MODULES = {
     "apex_sizes": "experiment.apex",
     "calibrate": "training",
     "contrasts": "experiment.contrasts",
+    "effects": "experiment.effects",
     "episodes": "summaries",
+    "evaluate": "evaluation",
     "load": "loading",
     "measure": "measuring",
     "plot_contrasts": "plotting.trials",
     "plot_timeline": "plotting.timeline",
     "plot_trials": "plotting.trials",
     "read_events": "events",
-    "time_courses": "experiment.time_courses",
-    "trials": "experiment.trials",
+    "time_contrasts": "experiment.from_frames",
+    "time_courses": "experiment.from_frames",
+    "trials": "experiment.from_frames",
 }
 
 

@@ -60,6 +60,12 @@ VALENCE = Column(
 _ON_THE_MAP = "on this subject's FEMap, from 0. It does not compare between subjects."
 MAP_ROW = Column("map_row", "integer", f"The row {_ON_THE_MAP}")
 MAP_COL = Column("map_col", "integer", f"The column {_ON_THE_MAP}")
+LEAD_IN = Column(
+    "lead_in_s",
+    "number",
+    "How long the file's sound plays before its first frame. A player's clock is time_s plus this.",
+    "s",
+)
 EYES_SHUT = Column("eyes_shut", "logical", "Whether the eyes are shut.")
 
 PER_FACE: dict[Column, Callable[["Analysis", str], Any]] = {
@@ -96,7 +102,16 @@ def frame_columns(labels: Sequence[str]) -> list[Column]:
     """The frame table as a CSV file has it."""
     meaning = "The score of {}; a row's scores sum to 1. Empty if the model lacks it."
     scores = [share(f"score_{label}", meaning.format(label), decimals=7) for label in labels]
-    return [SUBJECT, RECORDING, TIME, STATUS, METHOD, *PER_FACE, *scores, *graded_columns(labels)]
+    named = [SUBJECT, RECORDING, TIME, STATUS, METHOD]
+    return [*named, *PER_FACE, *scores, *graded_columns(labels), LEAD_IN]
+
+
+def face_status(
+    readable: BoolArray, doubted: bool = False, unfamiliar: BoolArray | bool = False
+) -> NDArray[np.object_]:
+    """Return the status of each row that has a face, in any table."""
+    tests = np.broadcast_arrays(~readable, doubted, unfamiliar)
+    return np.select(tests, ["obscured", "doubted", "unfamiliar"], "ok").astype(object)
 
 
 def check_method(method: str) -> None:
@@ -123,6 +138,7 @@ class Analysis:
     subject: str | None = None
     recording: str | None = None
     doubted: bool = False
+    lead_in: float = 0
 
     @cached_property
     def status(self) -> NDArray[np.object_]:
@@ -131,11 +147,7 @@ class Analysis:
         for stretch in self.damaged:
             status[slice(*np.subtract(stretch, self.ticks.start).clip(0))] = "damaged"
         found = self.predictions
-        status[self._faces] = np.select(
-            [~found.readable, np.full(len(found), self.doubted), found.unfamiliar],
-            ["obscured", "doubted", "unfamiliar"],
-            "ok",
-        )
+        status[self._faces] = face_status(found.readable, self.doubted, found.unfamiliar)
         return status
 
     @property
@@ -166,7 +178,7 @@ class Analysis:
         """The frame table, with a row for each tick and method, and `eyes_shut` for episodes."""
         each = [self._columns(method) for method in methods]
         data = {name: np.stack([one[name] for one in each], axis=1).ravel() for name in each[0]}
-        names = {"subject": self.subject, "recording": self.recording}
+        names = {"subject": self.subject, "recording": self.recording, "lead_in_s": self.lead_in}
         return table([*frame_columns(self.labels), EYES_SHUT], data | names)
 
     def _columns(self, method: str) -> dict[str, NDArray[Any]]:

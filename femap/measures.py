@@ -4,7 +4,7 @@
 can change without reading the video again.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,7 +21,7 @@ from engine.runs import runs_of
 from engine.video.clock import Clock
 from engine.video.faults import Stretch
 from engine.video.ticks import RATE
-from femap.analysis import RECORDING, TICKS_A_PART
+from femap.analysis import LEAD_IN, RECORDING, TICKS_A_PART, Analysis, face_status
 from femap.columns import Column, table
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ __all__ = [
     "Measurements",
     "Overview",
     "Rest",
+    "frame_table",
     "measure_parts",
     "measure_values",
     "overlay",
@@ -157,9 +158,11 @@ MEASURES = [
         "status",
         "text",
         "ok; obscured, where the face is turned too far or covered, and keeps the measures that "
-        "can be read; no_face; or damaged.",
+        "can be read; doubted, where the recording seems to show someone else; no_face; or "
+        "damaged.",
     ),
     *FACE_MEASURES,
+    LEAD_IN,
 ]
 MEASURE_TRACKS = [column for column in MEASURES if column.title and column is not EXPRESSION]
 """The numbers that are drawn against time."""
@@ -210,7 +213,7 @@ def measure_values(
     values["expression"] = name_expressions(scores, rest is not None, read_out, found.speaking)
     for name in _NEED_THE_MOUTH:
         values[name][~found.mouth_seen] = np.nan
-    return {"status": np.where(found.readable, "ok", "obscured").astype(object), **values}
+    return {"status": face_status(found.readable), **values}
 
 
 def measure_parts(
@@ -220,6 +223,9 @@ def measure_parts(
     rest: Rest | None = None,
     mirrored: bool = False,
     recording: str | None = None,
+    *,
+    doubted: bool = False,
+    lead_in: float = 0,
 ) -> Iterator["pd.DataFrame"]:
     """The table of a reading, with a row for every tick, a few minutes at a time.
 
@@ -231,9 +237,22 @@ def measure_parts(
     for start, end in damaged:
         clock.damaged[start:end] = b"\1" * len(clock.damaged[start:end])
     values = measure_values(measurements, rest, mirrored)
+    values["status"] = face_status(measurements.readable, doubted)
     for start, end in pairwise([*range(0, ticks, TICKS_A_PART), ticks]):
         part = rows(measurements, values, clock, np.arange(start, end))
-        yield table(MEASURES, part | {"recording": recording, "face": 0})
+        yield table(MEASURES, part | {"recording": recording, "face": 0, "lead_in_s": lead_in})
+
+
+def frame_table(
+    analysis: Analysis | None, measures: Iterable["pd.DataFrame"] | None, method: str = "femap"
+) -> "pd.DataFrame":
+    """Join a recording's labels with its `measure_parts`. Either may be missing."""
+    import pandas as pd
+
+    measured = pd.concat(measures, ignore_index=True) if measures else pd.DataFrame()
+    if analysis is None:
+        return measured
+    return analysis.frames([method]).join(measured.filter([c.name for c in FACE_MEASURES]))
 
 
 def rows(

@@ -224,7 +224,8 @@ class MeasuredFile(ExitStack):
             ]
             data = {name: np.stack([one[name] for one in each], 1).ravel() for name in each[0]}
             numbers = np.tile(np.arange(len(people)), len(ticks))
-            yield table(options.columns, data | {"recording": recording, "face": numbers})
+            named = {"recording": recording, "face": numbers, "lead_in_s": self._reader.lead_in}
+            yield table(options.columns, data | named)
 
     def _landmarks(self, number: int, ticks: IntArray) -> dict[str, Any]:
         if number not in self._meshes:

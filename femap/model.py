@@ -28,7 +28,7 @@ from femap.files import as_path, naming
 from femap.held_calibration import HeldCalibration
 from femap.interactive import one_thread, progress_bar, tell, warn
 from femap.labels import label_colours, spell
-from femap.measures import FACE_MEASURES, Rest, measure_parts
+from femap.measures import Rest, frame_table, measure_parts
 from femap.names import shown_name, speller
 from femap.notes import DOUBTED, TRAINED_ON
 from femap.plotting.map_picture import MapPicture
@@ -97,8 +97,6 @@ class Model:
         `mirrored` says for them that the camera mirrors. Nothing is stored.
         If the video seems to show someone else, its rows are `doubted`, unless it is `confirmed`.
         """
-        import pandas as pd
-
         check_method(method)
         path = as_path(video)
         with naming(path), one_thread(), progress_bar(f"Reading {path.name}") as progress:
@@ -108,8 +106,7 @@ class Model:
         parts = measure_parts(
             reading.measurements, reading.ticks, (), self.rest_for(mirrored), mirrored
         )
-        measures = pd.concat(parts, ignore_index=True)[[c.name for c in FACE_MEASURES]]
-        return analysis.frames([method]).join(measures)
+        return frame_table(analysis, parts, method)
 
     def relabel(self, labels: Mapping[str, str | None]) -> "Model":
         """A new model with other labels, by category name or by old label. None excludes.
@@ -166,8 +163,8 @@ class Model:
         )
         analysis = self.analysis(self._joined(parts), range(reading.ticks))
         doubted = not confirmed and is_stranger(self.likeness, reading.likeness)
-        name = shown_name(path.name)
-        return replace(analysis, damaged=reading.damaged, recording=name, doubted=doubted), reading
+        analysis = replace(analysis, recording=shown_name(path.name), lead_in=reading.lead_in)
+        return replace(analysis, damaged=reading.damaged, doubted=doubted), reading
 
     def rest_for(self, mirrored: bool) -> Rest | None:
         """The rest with the person's own sides. A camera that mirrors did so in calibration too."""

@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from engine.errors import InputError
 
+NAMED = 3
+"""How many of a list a message names."""
+
 
 def tidy_name(text: str, what: str, longest: int) -> str:
     """`text` as typed or pasted, without stray spaces and invisible characters."""
@@ -33,8 +36,23 @@ def speller(known: Iterable[str | None]) -> Callable[[str], str]:
     return lambda name: spellings.setdefault(name_key(name), name)
 
 
+def first_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - NAMED:,} more" if names[NAMED:] else ""
+    return ", ".join(names[:NAMED]) + more
+
+
+def numbered(name: str, taken: Iterable[str]) -> str:
+    """Return a name with a number after it, if it is taken."""
+    keys, free, number = set(map(name_key, taken)), name, 1
+    while name_key(free) in keys:
+        free = f"{name} ({(number := number + 1)})"
+    return free
+
+
 def _tidy(text: str) -> str:
     spaced = " ".join(unicodedata.normalize("NFC", text).split())
+    if spaced.isprintable():
+        return spaced
     return "".join(c for c in spaced if c.isprintable() or c in "\u200c\u200d").strip()
 
 

@@ -7,6 +7,10 @@ from engine.video.ticks import RATE
 UNLIKE_SUBJECT = "The face is unlike the subject's other recordings. Is it the right person?"
 DOUBTED = f"{UNLIKE_SUBJECT} Its rows are doubted, and count in no summary until it is confirmed."
 TRAINED_ON = "The model was trained on it, so these rows do not test it."
+TOO_LITTLE = (
+    "There is too little to hold any out, so there is no held-out score. Record at least two "
+    "labels twice or more: as separate recordings, or as repetitions with neutral between them."
+)
 ONE_CATEGORY = (
     "Only one category was found: the face hardly changes in these recordings. "
     "Add recordings of other expressions."

@@ -37,6 +37,7 @@ class Reading:
     damaged: list[Stretch]
     file_notes: list[str]
     turns: int
+    lead_in: float
     seconds_in_view: list[float]  # of each person
     choice: SubjectChoice
     likeness: Likeness | None  # of the person who was followed, if they were ever seen well
@@ -117,6 +118,7 @@ def follow(
         damaged=reader.faults.damaged,
         file_notes=reader.notes,
         turns=reader.turns,
+        lead_in=reader.lead_in,
         seconds_in_view=list(map(reader.seconds_of, reader.people)),
         choice=choice,
         likeness=subject.likeness if measurements.readable.any() else None,

@@ -1,6 +1,6 @@
 """The tables that follow from the frame table: episodes, time per label, and group means."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -29,6 +29,10 @@ START = seconds("start_s", "Time from the first frame to the start.")
 END = seconds("end_s", "Time from the first frame to the end, which is not included.")
 DURATION = seconds("duration_s", "How long it lasted.")
 
+CONTEXT = [
+    *(GROUP, VISIT),
+    Column("checksum", "text", "The file's SHA-256, which tells apart recordings of one name."),
+]
 EPISODES = [
     *(SUBJECT, RECORDING, METHOD, STATUS, LABEL, START, END, DURATION),
     seconds("peak_s", "When the intensity was highest, blinks aside."),
@@ -45,7 +49,7 @@ COMPARISON = [
     LABEL,
     Column("subjects", "integer", "How many the mean is over; those without the label are not."),
     share("mean", "The mean over subjects, each pooled over their recordings."),
-    share("ci_low", "The lower end of the 95% t interval; empty for under three or equal values."),
+    share("ci_low", "The lower end of the 95% interval; empty for under three subjects."),
     share("ci_high", "The upper end of that interval."),
 ]
 
@@ -164,9 +168,12 @@ class Shares(Record):
         return cls(np.array(list(shown)), np.array(labels), sums[0].astype(np.int32), sums[1])
 
     def rows(
-        self, methods: Sequence[str] = METHODS, stimuli: Sequence[str] | None = None
+        self,
+        names: Mapping[str, Any],
+        methods: Sequence[str] = METHODS,
+        stimuli: Sequence[str] | None = None,
     ) -> dict[str, NDArray[Any]]:
-        """The summary table's columns from `stimulus` on, for some or all of the stimuli."""
+        """Return the summary table's columns, with the recording's `names` in every row."""
         kept = np.isin(self.stimuli, self.stimuli if stimuli is None else stimuli)
         chosen = np.ix_(np.flatnonzero(kept), np.array([METHODS.index(m) for m in methods]))
         ticks, count = self.ticks[chosen], len(self.labels)
@@ -176,6 +183,7 @@ class Shares(Record):
             shares = labelled / ticks[..., :count].sum(axis=2, keepdims=True)
             intensities = self.intensities[chosen] / labelled
         return {
+            **{name: np.full(ticks.size, value, object) for name, value in names.items()},
             "stimulus": self.stimuli[kept].astype(object)[stimulus],
             "method": np.array(methods, object)[method],
             "status": np.array(["ok"] * count + [*UNLABELLED], object)[kind],
@@ -184,6 +192,15 @@ class Shares(Record):
             "share": shares.ravel(),
             "mean_intensity": intensities.ravel(),
         }
+
+
+def summary_table(parts: Iterable[Mapping[str, NDArray[Any]]]) -> pd.DataFrame:
+    """Join recordings' `Shares.rows`, and keep those with a label, which groups are compared on."""
+    kept = [{name: x[part["status"] == "ok"] for name, x in part.items()} for part in parts]
+    columns = [*SUMMARY, *CONTEXT]
+    return table(
+        columns, {c.name: np.concatenate([k[c.name] for k in kept]) for c in columns if kept}
+    )
 
 
 def _apart(stretches: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:

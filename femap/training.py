@@ -1,9 +1,11 @@
 """From a person's recordings to their model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from engine.calibration import Calibration
 from engine.categories import find_categories, grow_tree
 from engine.errors import InputError
 from engine.face.doubts import pooled, strangers
+from engine.face.likeness import Likeness
 from engine.features.sampling import spread
 from engine.features.space import FeatureSpace
 from engine.labels import NEUTRAL
@@ -62,6 +65,37 @@ def calibrate(
         preset: "default", or "paper" for the published settings.
         seed: the same recordings, preset and seed give the same model.
     """
+    with calibrating(recordings, subject, preset, seed) as read:
+        found = read.found
+        with progress_bar("Training") as progress:
+            model = replace(
+                found.train(found.suggestions, progress),
+                subject=read.subject,
+                likeness=read.likeness,
+                rest=read.rest,
+                held=HeldCalibration.of(read.segments, found.categories),
+            )
+    for name, reason in found.reasons.items():
+        tell(f"{name} has no name, and was labelled {found.suggestions[name]}: {reason}.")
+    if unlabelled := [name for name, label in found.suggestions.items() if label is None]:
+        warn(f"No label was suggested for {', '.join(unlabelled)}. Give one with `relabel`.")
+    return model
+
+
+class ReadCalibration(NamedTuple):
+    subject: str | None
+    segments: list[StoredSegment]
+    found: "FoundCategories"
+    rest: Rest | None
+    likeness: Likeness | None
+    doubted: list[str]  # the checksums of the recordings that seem to show someone else
+
+
+@contextmanager
+def calibrating(
+    recordings: Recordings, subject: str | None, preset: str, seed: int
+) -> Iterator[ReadCalibration]:
+    """Read what `calibrate` takes, and find its categories. The faces go when the block ends."""
     if preset not in PRESETS:
         raise InputError(f"The preset is “{preset}”, but must be {' or '.join(PRESETS)}.")
     if not (isinstance(seed, int | np.integer) and 0 <= seed <= MAX_SEED):
@@ -80,24 +114,12 @@ def calibrate(
             found = FoundCategories(
                 calibration, portraits, PRESETS[preset], int(seed), progress, rest
             )
-        seen = {by_checksum[checksum][0]: reading for checksum, (_, reading) in read.items()}
-        likenesses = [reading.likeness for reading in seen.values() if reading.likeness is not None]
-        others = strangers(likenesses)  # all have a usable face, and so a likeness
-        for number in others:
-            warn(f"{list(seen)[number]}: {notes.UNLIKE_SUBJECT}")
-        with progress_bar("Training") as progress:
-            model = replace(
-                found.train(found.suggestions, progress),
-                subject=subject,
-                likeness=pooled([each for n, each in enumerate(likenesses) if n not in others]),
-                rest=rest,
-                held=HeldCalibration.of(segments, found.categories),
-            )
-    for name, reason in found.reasons.items():
-        tell(f"{name} has no name, and was labelled {found.suggestions[name]}: {reason}.")
-    if unlabelled := [name for name, label in found.suggestions.items() if label is None]:
-        warn(f"No label was suggested for {', '.join(unlabelled)}. Give one with `relabel`.")
-    return model
+        seen = {key: r.likeness for key, (_, r) in read.items() if r.likeness is not None}
+        doubted = [list(seen)[number] for number in strangers(list(seen.values()))]
+        for checksum in doubted:
+            warn(f"{by_checksum[checksum][0]}: {notes.UNLIKE_SUBJECT}")
+        likeness = pooled([seen[checksum] for checksum in seen if checksum not in doubted])
+        yield ReadCalibration(subject, segments, found, rest, likeness, doubted)
 
 
 class FoundCategories:

@@ -31,9 +31,7 @@ from engine.predictions import Predictions
 from engine.presets import PRESETS
 from engine.versions import VERSIONS
 from femap.analysis import Analysis
-from femap.experiment.settings import TrialSettings
-from femap.experiment.time_courses import CourseSums
-from femap.experiment.trials import RecordingTrials
+from femap.experiment import StudyPlan
 from femap.reading import face_weights
 from femap.summaries import Shares
 from tests.support.following import read_subject
@@ -150,8 +148,9 @@ def results():
         {"stimulus": ["a", "b", "a"], "onset_s": [1.25, 3.5, 8], "duration_s": [2, 1.5, np.nan]}
     )
     frames = analysis.frames(["femap"])
-    cut = RecordingTrials(frames, events, TrialSettings(), {"subject": "p01"})
-    arrays = dict(cut.trials().values) | {"courses": CourseSums.of(cut, cut.about.stimulus).sums}
+    options = {"left_out": None, "peak_until": None, "is_single": False}
+    trials, courses = StudyPlan().cut(frames, events, {"subject": "p01"}, **options)
+    arrays = dict(trials.values) | {"courses": courses.sums}
     shares = Shares.of(analysis, [(12, 32, "a"), (35, 50, "b")]).to_arrays()
     arrays |= {f"shares' {name}": x for name, x in shares.items() if x.dtype.kind in "fiu"}
     return {name: fingerprint(x) for name, x in arrays.items()}

@@ -68,13 +68,14 @@ class FaceReader(ExitStack):
         self.clock, self.faults, self.missing_seconds = Clock(), Faults(), 0.0
         self.size, self.turns, self.is_crowded = (0, 0), 0, False
         self.sound_start: float | None = None
+        self.lead_in = 0.0
 
     def read(self, progress: Progress = ignore_progress) -> None:
         self._spool = self.enter_context(closing(Spool(self._folder)))
         with Frames(self._task.path, self._task.limits) as frames:
             found = TrackReader(self._task, frames, self._spool.add, progress)
             found.read_all()
-        self.clock, self.faults = found.clock, frames.faults
+        self.clock, self.faults, self.lead_in = found.clock, frames.faults, frames.info.lead_in
         self.missing_seconds, self.is_crowded = frames.missing_seconds, found.is_crowded
         self.size, self.turns = (
             (frames.info.width, frames.info.height),

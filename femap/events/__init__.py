@@ -1,73 +1,93 @@
-"""Tables of events, as BIDS, BORIS, ELAN, PsychoPy, E-Prime and people write them."""
+"""Events, as stimulus programs, coding tools and people write them, and where they fall."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from typing import TYPE_CHECKING, TypeAlias
 
-import pandas as pd
-
-from femap.events.formats import SCOPE, Choice, Sheet, open_sheet, sheet_of
-from femap.events.table import EventTable, event_table
+from femap.events.formats import ROLES, TIMES, Choice
+from femap.events.placement import (
+    Event,
+    Fate,
+    Placement,
+    PlacementReport,
+    Tally,
+    rows_named,
+    tallies,
+)
+from femap.events.rows import RowReader, about_row, tidy_stimulus
+from femap.events.scopes import Matcher, RecordingInfo, Scope, TimeBase
+from femap.events.sheets import frame_sheet, open_sheet
+from femap.events.table import Events, check_known, trial_events
 from femap.files import as_path, naming
 from femap.spreadsheets import read_bytes
 
-DEFAULT_SECONDS = 2.0
-"""How long an event lasts that has no duration."""
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = [
+    "ROLES",
+    "TIMES",
+    "Choice",
+    "Event",
+    "Events",
+    "Fate",
+    "Matcher",
+    "Placement",
+    "PlacementReport",
+    "RecordingInfo",
+    "RowReader",
+    "Scope",
+    "Tally",
+    "TimeBase",
+    "about_row",
+    "check_known",
+    "open_sheet",
+    "read_events",
+    "rows_named",
+    "tallies",
+    "tidy_stimulus",
+    "trial_events",
+]
+
+EventSource: TypeAlias = "str | PathLike[str] | pd.DataFrame"
 
 
 def read_events(
-    events: str | PathLike[str] | pd.DataFrame,
+    events: EventSource,
     *,
-    onset: str | None = None,
-    duration: str | None = None,
-    end: str | None = None,
-    stimulus: str | None = None,
-    unit: str | None = None,
-) -> pd.DataFrame:
-    """A table's events: `onset_s`, `duration_s` (NaN for none), `stimulus`, and its other columns.
+    unit: str | Mapping[str, str] | None = None,
+    tiers: str | Sequence[str] = (),
+    clock: str | None = None,
+    **columns: str | Sequence[str] | None,
+) -> "pd.DataFrame":
+    """Read a table's events: `onset_s`, `duration_s` (NaN for none), `stimulus`, and the rest.
 
-    The keywords name columns whose headers are not the usual ones, and `unit` is "s" or "ms".
-    `subject`, `group`, `visit` and `recording` are there if the table says whom its rows are
-    for, and are missing in a row that is for all.
+    `subject`, `group`, `visit`, `recording` and `bids_entities` are there if the table or its
+    file's name says whom its rows are for, and `onset_clock` if it was coded on the video.
+
+    Args:
+        unit: "s", "ms", "0.1ms" or "us"; or a dictionary of those by column.
+        tiers: those of an ELAN or Praat file that hold the stimuli.
+        clock: "video" if the times are a player's, which no offset moves; or "log".
+        columns: a column's name for `onset`, `duration`, `end`, `stimulus`, `subject`, `group`,
+            `visit` or `recording`, where the headers are not the usual ones. Times may lie in
+            several. Those under `further` get no role, and those under `ignore` are dropped.
     """
-    choice = Choice(onset, duration, end, stimulus, unit)
-    if isinstance(events, pd.DataFrame):
-        table = event_table(_sheet(events), choice)
+    return open_events(events, Choice.of((), unit, tiers, clock, **columns)).to_data_frame()
+
+
+def open_events(source: EventSource, choice: Choice | None = None) -> Events:
+    """Read a file or a DataFrame, and warn of what it leaves out."""
+    import pandas as pd
+
+    from femap.interactive import warn
+
+    choice = choice or Choice()
+    if isinstance(source, pd.DataFrame):
+        events = Events.read(frame_sheet(source), choice)
     else:
-        with naming(path := as_path(events)):
-            table = event_table(open_sheet(read_bytes(path), choice), choice)
-    for note in table.notes:
-        warnings.warn(note, stacklevel=2)
-    times = [(event.onset, event.duration, event.stimulus) for event in table.events]
-    return event_frame(times, _scope(table) | table.further)
-
-
-def event_frame(
-    events: Sequence[tuple[float, float | None, str]], further: Mapping[str, Sequence[object]]
-) -> pd.DataFrame:
-    """From (onset, duration, stimulus) triples, and the columns that go with them."""
-    types = {"onset_s": float, "duration_s": float, "stimulus": str}
-    own = {
-        name: pd.Series([event[n] for event in events], dtype=kind)
-        for n, (name, kind) in enumerate(types.items())
-    }
-    return pd.DataFrame({**own, **further})
-
-
-def _scope(table: EventTable) -> dict[str, Sequence[object]]:
-    columns = {name: [getattr(event, name) or None for event in table.events] for name in SCOPE}
-    return {name: values for name, values in columns.items() if any(values)}
-
-
-def _sheet(frame: pd.DataFrame) -> Sheet:
-    """Its rows are numbered as in a file, where the header is row 1."""
-    rows = frame.astype(object).where(frame.notna(), "n/a").to_numpy()
-    cells = ([_text(value) for value in row] for row in rows)
-    return sheet_of(list(map(str, frame.columns)), enumerate(cells, 2))
-
-
-def _text(value: object) -> str:
-    if isinstance(value, pd.Timedelta):
-        return f"{value.total_seconds()} s"
-    # A column of whole numbers with a gap holds floats.
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+        with naming(path := as_path(source)):
+            events = Events.read(open_sheet(read_bytes(path), choice), choice, str(path.absolute()))
+    for note in events.notes:
+        warn(note)
+    return events

@@ -1,51 +1,101 @@
 """Which program wrote a table of events, and which of its columns holds what."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
-from itertools import chain, islice
+from typing import Self
 
 from engine.errors import InputError
 from femap.events import elan
-from femap.events.times import UNITS
-from femap.manifest import FILE_HEADERS, MAX_ROWS, SUBJECT_HEADERS
-from femap.spreadsheets import check_size, header_key, possible_headers, rows_under
+from femap.events.scopes import TimeBase
+from femap.manifest import FILE_HEADERS, SUBJECT_HEADERS
+from femap.spreadsheets import header_key
 from femap.spreadsheets.limits import Cells
+from femap.times import UNITS
 
-MAX_CELLS = 10**7
-LISTED_COLUMNS = 12
+TIMES = ("onset", "duration", "end")
 SCOPE = ("subject", "group", "visit", "recording")
 """The columns that say whom a row is for."""
-HOW_TO_CHOOSE = "Choose it on the preview under Results, with --{0}, or in Python with {0}=."
+ROLES = (*TIMES, "stimulus", *SCOPE, "further", "ignore")
+_LISTED_COLUMNS = 12
 
 
 class Format(StrEnum):
     EVENTS = "FEMap Lab"  # what `read_events` returns
     BORIS = "BORIS"
+    OBSERVER = "Observer"
     ELAN = "ELAN"
+    DATAVYU = "Datavyu"
     PSYCHOPY = "PsychoPy"
     EPRIME = "E-Prime"
+    PRESENTATION = "Presentation"
+    JSPSYCH = "jsPsych"
     BIDS = "BIDS"
+    SUBTITLES = "SRT"
+    AUDACITY = "Audacity"
+    TEXTGRID = "TextGrid"
     PLAIN = "plain"
+
+
+LOGS = {Format.PSYCHOPY, Format.EPRIME, Format.PRESENTATION, Format.JSPSYCH}
+CODED = set(Format) - LOGS - {Format.EVENTS, Format.BIDS, Format.PLAIN}
+"""Those that are made while the recording plays."""
+_USUAL_UNITS = {
+    **dict.fromkeys(CODED, "s"),
+    **dict.fromkeys((Format.EPRIME, Format.JSPSYCH, Format.DATAVYU), "ms"),
+    Format.PRESENTATION: "0.1ms",
+}
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The columns and the unit that a person chose. The others are found by their names."""
+    """What a person said of a table. The rest is found from its headers.
 
-    onset: str | None = None
-    duration: str | None = None
-    end: str | None = None
-    stimulus: str | None = None
-    unit: str | None = None
+    Attributes:
+        roles: one of `ROLES`, by column. Only the onset may have several columns.
+        units: by column, or under the empty name for all.
+    """
+
+    roles: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    tiers: Sequence[str] = ()
+    clock: str | None = None
 
     def __post_init__(self) -> None:
-        if self.unit not in (None, *UNITS):
-            raise InputError(f"The unit is “{self.unit}”, but must be {' or '.join(UNITS)}.")
-        if self.duration and self.end:
+        given = {"role": self.roles.values(), "unit": self.units.values(), "clock": [self.clock]}
+        for what, allowed in {"role": ROLES, "unit": UNITS, "clock": list(TimeBase)}.items():
+            if wrong := [each for each in given[what] if each and each not in allowed]:
+                raise InputError(f"The {what} is “{wrong[0]}”, but must be {', '.join(allowed)}.")
+        if {"duration", "end"} <= {*self.roles.values()}:
             raise InputError("Choose a column for the duration or for the end, not both.")
+
+    @classmethod
+    def of(
+        cls,
+        columns: Iterable[str] = (),
+        unit: str | Mapping[str, str] | None = None,
+        tiers: str | Sequence[str] = (),
+        clock: str | None = None,
+        **by_role: str | Sequence[str] | None,
+    ) -> Self:
+        """Gather `columns`, each as `NAME=ROLE` or `NAME=ROLE:UNIT`, and names by their role."""
+        roles = {name: role for role, names in by_role.items() for name in _listed(names)}
+        units = {"": unit} if isinstance(unit, str) else dict(unit or {})
+        for column in filter(None, columns):
+            name, _, said = column.rpartition("=")
+            if not (name and said):
+                raise InputError(f"Write a column and its role as ID=subject, not “{column}”.")
+            roles[name], _, units[name] = said.partition(":")
+        return cls(roles, {n: u for n, u in units.items() if u}, _listed(tiers), clock or None)
+
+    def columns_for(self, role: str) -> list[str]:
+        return [name for name, own in self.roles.items() if own == role]
+
+
+def _listed(names: str | Sequence[str] | None) -> list[str]:
+    return list(filter(None, [names] if isinstance(names, str) else names or ()))
 
 
 def _with_units(*names: str) -> tuple[str, ...]:
@@ -56,49 +106,85 @@ def _elan(time: str) -> list[tuple[str, ...]]:
     return [(f"{time} {form}",) for form in (*elan.TIME_FORMATS, "PAL", "NTSC")]
 
 
-_ONSET = _with_units("start", "start time", "onset", "onset time", "begin", "begin time")
-_END = _with_units("end", "end time", "offset", "stop", "stop time")
+def _each(*names: str) -> list[tuple[str, ...]]:
+    return [(name,) for name in names]
+
+
+_Headers = dict[str, Sequence[Sequence[str]]]
 _NAMES = [("trial_type",), ("stimulus",), ("name", "label", "marker", "expression")]
-_SCOPE: dict[str, Sequence[Sequence[str]]] = {
+_SCOPE: _Headers = {
     "subject": [("subject", *SUBJECT_HEADERS)],
     "group": [("group",)],
     "visit": [("visit",)],
-    "recording": [("recording", "file", *FILE_HEADERS)],
+    "recording": [("recording",), ("file", *FILE_HEADERS)],
 }
-HEADERS: dict[Format, dict[str, Sequence[Sequence[str]]]] = {
+_PLAIN: _Headers = {
+    "onset": [_with_units("start", "start time", "onset", "onset time", "begin", "begin time")],
+    "end": [_with_units("end", "end time", "offset", "stop", "stop time")],
+    "duration": [_with_units("duration")],
+    "stimulus": [("stimulus", *_NAMES[-1]), ("trial_type",)],
+    **_SCOPE,
+}
+HEADERS: dict[Format, _Headers] = {
     Format.EVENTS: {
-        "onset": [("onset_s",)],
-        "duration": [("duration_s",)],
-        "stimulus": [("stimulus",)],
+        "onset": _each("onset_s"),
+        "duration": _each("duration_s"),
+        "stimulus": _each("stimulus"),
+        "entities": _each("bids_entities"),
+        "clock": _each("onset_clock"),
         **_SCOPE,
+        "visit": _each("visit", "log_session"),
     },
     Format.BORIS: {
-        "onset": [("Start (s)",), ("Time",)],
-        "end": [("Stop (s)",)],
-        "stimulus": [("Behavior",)],
-        "status": [("Status",), ("Behavior type",)],
-        "observation": [("Observation id",)],
-        "media": [("Media file name",), ("Media file path",), ("Media file",), ("Source",)],
+        "onset": _each("Start (s)", "Time"),
+        "end": _each("Stop (s)"),
+        "stimulus": _each("Behavior"),
+        "status": _each("Status", "Behavior type"),
+        "observation": _each("Observation id"),
+        "media": _each("Media file name", "Media file path", "Media file"),
+        "source": _each("Source"),
+        "shift": _each("Time offset (s)"),
+        "kind": _each("Observation type"),
+    },
+    Format.OBSERVER: {
+        "onset": _each("Time_Relative_sf", "Time_Relative_hmsf"),
+        "duration": _each("Duration_sf"),
+        "stimulus": _each("Behavior"),
+        "status": _each("Event_Type"),
+        "observation": _each("Observation"),
     },
     Format.ELAN: {
         "onset": _elan("Begin Time"),
         "end": _elan("End Time"),
         "duration": _elan("Duration"),
         "stimulus": [("Annotation",), *_NAMES],
-        "tier": [("Tier",)],
-        "observation": [("File",)],
+        "tier": _each("Tier"),
+        "observation": _each("File"),
+        "media": _each("Media file"),
     },
+    Format.DATAVYU: {},
     # In a log, `file` or `group` is about the stimuli, and `Name` is the participant's.
-    Format.PSYCHOPY: {"stimulus": _NAMES[:2], "subject": [("participant",)]},
-    Format.EPRIME: {"stimulus": _NAMES[:2], "subject": [("Subject",)]},
-    Format.BIDS: {"onset": [("onset",)], "duration": [("duration",)], "stimulus": _NAMES, **_SCOPE},
-    Format.PLAIN: {
-        "onset": [_ONSET],
-        "end": [_END],
-        "duration": [_with_units("duration")],
-        "stimulus": [("stimulus", *_NAMES[-1]), ("trial_type",)],
-        **_SCOPE,
+    Format.PSYCHOPY: {"stimulus": _NAMES[:2], "subject": _each("participant")},
+    Format.EPRIME: {"stimulus": _NAMES[:2], "subject": _each("Subject"), "visit": _each("Session")},
+    Format.PRESENTATION: {
+        "onset": _each("Time"),
+        "duration": _each("Duration"),
+        "stimulus": _each("Code"),
+        "subject": _each("Subject"),
+        "status": _each("Event Type"),
     },
+    Format.JSPSYCH: {
+        "end": _each("time_elapsed"),
+        "stimulus": _each("stimulus", "trial_type"),
+        "subject": _SCOPE["subject"],
+        "index": _each("trial_index"),
+        "plugin": _each("trial_type"),
+    },
+    Format.BIDS: {"onset": [("onset",)], "duration": [("duration",)], "stimulus": _NAMES, **_SCOPE},
+    Format.SUBTITLES: _PLAIN,
+    Format.AUDACITY: _PLAIN,
+    Format.TEXTGRID: _PLAIN | {"tier": _each("tier")},
+    Format.PLAIN: _PLAIN,
 }
 """For each role, its headers in order of preference. Those in one tuple must not meet."""
 RESERVED = {
@@ -109,99 +195,117 @@ RESERVED = {
 
 @dataclass(frozen=True)
 class Sheet:
+    """A table's text.
+
+    Attributes:
+        given: by role, what holds for every row, as the lines above the header say.
+        tiers: those that count unless others are chosen. None for all.
+    """
+
     header: list[str]
     rows: list[Cells]
     format: Format
+    given: Mapping[str, str] = field(default_factory=dict)
+    tiers: Collection[str] | None = None
 
-    def places(self, choice: Choice) -> dict[str, int]:
-        """The column that has each role, for the roles that the table has."""
-        chosen = {role: name for role, name in vars(choice).items() if name and role != "unit"}
-        places = {role: self._place_of(name) for role, name in chosen.items()}
-        keys = list(map(header_key, self.header))
+    def places(self, choice: Choice) -> dict[str, list[int]]:
+        """Return the columns of each role that the table has."""
+        places: dict[str, list[int]] = {}
+        for name, role in choice.roles.items():
+            places.setdefault(role, []).append(self.place_of(name))
+        for role, found in places.items():
+            if found[1:] and role not in (*TIMES, "further", "ignore"):
+                raise InputError(f"Choose one column for the {role}, not {self._names(found)}.")
+        keys, taken = list(map(header_key, self.header)), {n for v in places.values() for n in v}
         for role, preferences in HEADERS[self.format].items():
             if role in places or (role in ("end", "duration") and {"end", "duration"} & {*places}):
                 continue
             for names in preferences:
                 wanted = set(map(header_key, names))
-                found = [n for n, k in enumerate(keys) if k in wanted and n not in places.values()]
+                found = [n for n, key in enumerate(keys) if key in wanted and n not in taken]
+                if len({keys[n] for n in found}) == 1:  # of two spellings, the usual one
+                    found = [n for n in found if self.header[n] in names] or found
                 if found[1:]:
-                    how = "Remove one." if role in SCOPE else HOW_TO_CHOOSE.format(role)
                     raise InputError(
-                        f"There are two columns for the {role}: {self._listed(found)}. {how}"
+                        f"There are two columns for the {role}: {self._names(found)}. "
+                        f"{_how_to_choose(role)}"
                     )
                 if found:
-                    places[role] = found[0]
+                    places[role], taken = found, taken | {*found}
                     break
-        if self.format == Format.ELAN and "stimulus" not in places:
-            tiers = [n for n, name in enumerate(self.header) if _is_tier(name)]
-            if len(tiers) == 1:
-                places["stimulus"] = tiers[0]
-        return places
+        guesses = self._guesses(places)
+        return {role: v for role, v in guesses.items() if v and taken.isdisjoint(v)} | places
+
+    def _guesses(self, places: Mapping[str, list[int]]) -> dict[str, list[int]]:
+        """Return the columns of formats whose headers are named by the experimenter."""
+
+        def matching(pattern: str) -> list[int]:
+            return [n for n, name in enumerate(self.header) if re.fullmatch(pattern, name, re.I)]
+
+        if self.format == Format.ELAN:
+            tiers = matching(rf"(?!{'|'.join(elan.TIMES)}|File( path)?$).+")
+            return {"stimulus": tiers * (len(tiers) == 1)}
+        if self.format not in (Format.DATAVYU, Format.EPRIME) or "onset" in places:
+            return {}
+        onsets = matching(r".+\.onset(time)?")
+        # E-Prime gives each procedure its own column. Two in one row are two things on screen.
+        if any(sum(_is_number(row, at) for at in onsets) > 1 for _, row in self.rows):
+            return {}
+        stems = "|".join(re.escape(self.header[at].rpartition(".")[0]) for at in onsets)
+        if self.format == Format.EPRIME:
+            guesses = {"duration": matching(rf"({stems})\.duration") * ("end" not in places)}
+            return guesses | {"onset": onsets, "stimulus": matching("condition")}
+        codes = matching(rf"({stems})\.(?!(ordinal|onset|offset)$).+")
+        ends = matching(rf"({stems})\.offset") * ("duration" not in places)
+        return {"onset": onsets, "end": ends, "stimulus": codes[:1]}
 
     def unit_of(self, place: int, choice: Choice) -> str | None:
-        """None if nothing says what the column's numbers count."""
+        """Return what a column's numbers count, or None if nothing says."""
         name = self.header[place].casefold()
+        if own := [unit for n, unit in choice.units.items() if n and self.place_of(n) == place]:
+            return own[0]
         if self.format == Format.ELAN and not name.endswith(" msec"):
             return "s"
-        in_ms = self.format == Format.EPRIME or re.search(r"[ _(\[](ms|msec)[)\]]?$", name)
-        return choice.unit or ("ms" if in_ms else "s" if self.format == Format.BORIS else None)
+        in_ms = re.search(r"[ _(\[](ms|msec)[)\]]?$", name)
+        return choice.units.get("") or ("ms" if in_ms else _USUAL_UNITS.get(self.format))
 
     def lacks(self, role: str, called: str) -> InputError:
-        likely = [n for n, h in enumerate(self.header) if re.search(r"\.(started|OnsetTime)$", h)]
-        listed = self._listed(likely if likely and role == "onset" else range(len(self.header)))
+        likely = [n for n, h in enumerate(self.header) if re.search(r"\.(started|onset)", h, re.I)]
+        listed = self._names(likely if likely and role == "onset" else range(len(self.header)))
         return InputError(
-            f"The table has no column {called}. {HOW_TO_CHOOSE.format(role)} It has: {listed}."
+            f"The table has no column {called}. {_how_to_choose(role)} It has: {listed}."
         )
 
-    def _place_of(self, name: str) -> int:
+    def place_of(self, name: str) -> int:
         found = [n for n, header in enumerate(self.header) if header == name] or [
             n for n, header in enumerate(self.header) if header_key(header) == header_key(name)
         ]
-        if found[1:]:
-            raise InputError(f"There are two columns “{name}”. Remove one.")
-        if not found:
-            listed = self._listed(range(len(self.header)))
-            raise InputError(f"The table has no column “{name}”. It has: {listed}.")
+        if len(found) != 1:
+            raise InputError(
+                f"The table has {'several columns' if found else 'no column'} “{name[:80]}”. "
+                f"It has: {self._names(range(len(self.header)))}."
+            )
         return found[0]
 
-    def _listed(self, places: Iterable[int]) -> str:
+    def _names(self, places: Iterable[int]) -> str:
         names = [self.header[place][:40] for place in places if self.header[place]]
-        return ", ".join(names[:LISTED_COLUMNS]) + (", …" if names[LISTED_COLUMNS:] else "")
+        return ", ".join(names[:_LISTED_COLUMNS]) + (", …" if names[_LISTED_COLUMNS:] else "")
 
 
-def open_sheet(data: bytes, choice: Choice) -> Sheet:
-    """The table under the first header that is known or chosen, or else under the wordiest row."""
-    if elan.is_eaf(data):
-        check_size(data)
-        return sheet_of(elan.EAF_HEADER, elan.eaf_rows(data))
-    words = []
-    for (_, cells), below in possible_headers(data):
-        keys = set(map(header_key, cells))
-        words.append(sum(key[:1].isalpha() for key in keys))
-        if _format_of(keys) or (choice.onset and header_key(choice.onset) in keys):
-            return sheet_of(cells, below)
-    begun = None
-    for (number, cells), below in possible_headers(data):
-        # ELAN starts with its first annotation, or with a comment on the media.
-        if below is not begun and any(cells) and not cells[0].startswith("#"):
-            begun = below
-            if header := elan.header_for(cells, choice.unit):
-                return sheet_of(header, chain([(number, cells)], below))
-    if not words:
-        raise InputError("The table has no rows.")
-    (_, cells), below = next(islice(possible_headers(data), words.index(max(words)), None))
-    return sheet_of(cells, below)
+def _is_number(row: Sequence[str], place: int) -> bool:
+    return place < len(row) and row[place][:1].isdigit()
 
 
-def sheet_of(header: Sequence[str], rows: Iterable[Cells]) -> Sheet:
-    names = [" ".join(name.split()) for name in header]
-    kept = rows_under(names, rows, range(len(names)), MAX_ROWS)
-    if len(kept) * len(names) > MAX_CELLS:
-        raise InputError(f"The table has more than {MAX_CELLS:,} cells, which is the limit.")
-    return Sheet(names, kept, _format_of(set(map(header_key, names))) or Format.PLAIN)
+def _how_to_choose(role: str) -> str:
+    option = f"--column NAME={role}" if role in SCOPE else f"--{role}"
+    return f"Choose it on the preview under Results, with {option}, or in Python with {role}=."
 
 
-def _format_of(keys: set[str]) -> Format | None:
+def format_of(header: Iterable[str]) -> Format | None:
+    """Return the format that has such a header, if there is one."""
+    names = [name.strip().casefold() for name in header]
+    keys = set(map(header_key, names))
+
     def has(kind: Format, role: str) -> bool:
         return not keys.isdisjoint(_keys_for(kind, role))
 
@@ -210,11 +314,15 @@ def _format_of(keys: set[str]) -> Format | None:
     is_coded = has(Format.BORIS, "status") or has(Format.BORIS, "observation") or not has_name
     signs = {
         Format.EVENTS: {"onsets", "durations", "stimulus"} <= keys,
+        Format.OBSERVER: has(Format.OBSERVER, "onset") and "behavior" in keys,
         Format.BORIS: "behavior" in keys and has(Format.BORIS, "onset") and is_coded,
         Format.ELAN: has(Format.ELAN, "onset"),
         Format.PSYCHOPY: "psychopyversion" in keys or {"expname", "participant"} <= keys,
         Format.EPRIME: {"experimentname", "subject"} <= keys,
+        Format.PRESENTATION: {"eventtype", "code", "time", "ttime"} <= keys,
         Format.BIDS: {"onset", "duration"} <= keys,
+        Format.JSPSYCH: {"trialtype", "trialindex", "timeelapsed"} <= keys and not has_onset,
+        Format.DATAVYU: any(re.fullmatch(r"\w+\.ordinal", name) for name in names),
         Format.PLAIN: has_onset and (has_name or has_end or has(Format.PLAIN, "duration")),
     }
     return next((kind for kind, is_so in signs.items() if is_so), None)
@@ -223,7 +331,3 @@ def _format_of(keys: set[str]) -> Format | None:
 @cache
 def _keys_for(kind: Format, role: str) -> set[str]:
     return {header_key(name) for names in HEADERS[kind][role] for name in names}
-
-
-def _is_tier(name: str) -> bool:
-    return bool(name) and not name.startswith(elan.TIMES) and name not in ("File", "File path")

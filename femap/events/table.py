@@ -1,239 +1,367 @@
-"""A table's rows as events."""
+"""`Events`: what a table says was shown when, and to whom."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Self
 
 from engine.errors import InputError
-from femap.events.formats import RESERVED, SCOPE, Choice, Format, Sheet
-from femap.events.times import DECIMALS, check_decimal_signs, parse_seconds
-from femap.names import (
-    MAX_CODE_LENGTH,
-    optional_name,
-    path_parts,
-    shortest_names,
-    tidy_name,
-    tidy_visit,
+from engine.video.ticks import RATE
+from femap.events.formats import LOGS, SCOPE, Choice, Sheet
+from femap.events.placement import Event, Placement, place, rows_named
+from femap.events.rows import RowReader, about_row, further_name
+from femap.events.scopes import (
+    ENTITIES,
+    Matcher,
+    RecordingInfo,
+    Scope,
+    TimeBase,
+    label_in,
+    spellings,
+    subject_of,
+    visit_of,
 )
-from femap.spreadsheets import NOTHING, cell, header_key
+from femap.names import first_few, name_key, path_parts
+from femap.spreadsheets import header_key
+from femap.times import check_end, is_far_past
 
-UNNAMED = "event"
-TIMES = {"onset", "end", "duration"}
-EMPTY = NOTHING | {"", "none"}
-NAMED = 3
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?")
+if TYPE_CHECKING:
+    import pandas as pd
 
-Value = str | float | None
-
-
-class Event(NamedTuple):
-    """An empty subject, group, visit or recording matches any."""
-
-    number: int  # of its row, as a spreadsheet shows it
-    stimulus: str
-    onset: float  # seconds
-    duration: float | None
-    subject: str
-    group: str
-    visit: str
-    recording: str
+_BIDS = {"subject": "sub", "visit": "ses"}
+_Names = dict[str, dict[str, str]]
+"""The known subjects and visits, each by its key."""
+_FOLDERS = 3  # above a table, as in p01/visit1/logs, that may name its subject
 
 
 @dataclass(frozen=True)
-class EventTable:
-    events: list[Event]
-    further: dict[str, list[Value]]  # the other columns, with a value for each event
-    notes: list[str]
-    media: str  # the name of the one video that was coded, if the table gives it
-    is_plain: bool  # made by hand, rather than by a program
-    has_unit: bool  # or else seconds were assumed
+class Events:
+    """The events of one table or of several. `narrowed` ties a table to a study's recordings.
 
+    Attributes:
+        path: of the table's file, as far as it is known.
+        whom: by scope's field, whom the file's name, its folder or the user narrowed it to.
+        unsure: by scope's field, the header of a column that may just as well be a further one.
+        is_plain: made by hand, rather than by a program.
+        has_unit: False if seconds were assumed.
+    """
 
-@contextmanager
-def about_row(number: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Row {number}: {error}") from error
+    rows: Sequence[Event]
+    notes: Sequence[str] = ()
+    path: tuple[str, ...] = ("",)
+    whom: Mapping[str, str] = field(default_factory=dict)
+    unsure: Mapping[str, str] = field(default_factory=dict)
+    is_plain: bool = False
+    has_unit: bool = True
 
+    @classmethod
+    def read(cls, sheet: Sheet, choice: Choice, path: str = "") -> Self:
+        reader = RowReader(sheet, choice)
+        rows = reader.events()
+        unsure: dict[str, str] = {
+            role: sheet.header[reader.places[role][0]]
+            for role in ("group", "visit", "recording")
+            if role in reader.places and not choice.columns_for(role)
+        }
+        unsure = {role: name for role, name in unsure.items() if _is_unsure(rows, role, name)}
+        if sheet.format in LOGS and len({row.scope.subject for row in rows}) == 1:
+            unsure["subject"] = ""  # a stimulus program has its own number for the participant
+        parts = path_parts(path) or ("",)
+        return cls(rows, reader.notes, parts, {}, unsure, reader.is_plain, reader.has_unit)
 
-def rows_named(numbers: Collection[int]) -> str:
-    return f"{'Row' if len(numbers) == 1 else 'Rows'} {first_few(list(map(str, sorted(numbers))))}"
+    @classmethod
+    def join(cls, tables: Iterable[Self]) -> Self:
+        return cls([row for table in tables for row in table.rows])
 
+    @cached_property
+    def by_scope(self) -> dict[Scope, list[Event]]:
+        found = defaultdict(list)
+        for row in self.rows:
+            found[row.scope].append(row)
+        return dict(found)
 
-def first_few(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMED:,} more" if names[NAMED:] else ""
-    return ", ".join(names[:NAMED]) + more
+    @property
+    def narrowed_to(self) -> str:
+        return ", ".join(f"{what} {self.whom[what]}" for what in SCOPE if self.whom.get(what))
 
+    def of(self, recording: RecordingInfo, matcher: Matcher) -> list[Placement]:
+        """Return a recording's events in order of time. The `matcher` knows their scopes."""
+        fits = matcher.fit(recording)
+        return place(chain(*(self.by_scope.get(scope, ()) for scope in fits)), fits, recording)
 
-def event_table(sheet: Sheet, choice: Choice) -> EventTable:
-    reader = _Reader(sheet, choice)
-    events, rows, skipped = [], [], []
-    for number, cells in sheet.rows:
-        texts = {role: cell(cells, place) for role, place in reader.places.items()}
-        if not any(texts.values()):
-            continue
-        if reader.has_no_onset(texts):
-            skipped.append(number)
-        elif reader.is_event(texts):
-            with about_row(number):
-                events.append(reader.event(number, texts))
-            rows.append(cells)
-    if not events:
-        raise InputError(f"No row has an onset in “{sheet.header[reader.places['onset']]}”.")
-    events, media = _by_observation(events, rows, reader.places)
-    used = {reader.places.get(role) for role in (*TIMES, "stimulus", *SCOPE)}
-    if sheet.format == Format.BORIS and "end" not in reader.places:
-        events, rows = _paired(events, rows, sheet.header, reader.places)
-        used.add(reader.places.get("status"))
-    return EventTable(
-        events,
-        _further(sheet.header, rows, used),
-        [f"{rows_named(skipped)}: left out for having no onset."] if skipped else [],
-        media,
-        reader.is_plain,
-        reader.units["onset"] is not None,
-    )
+    def named_in_file(self) -> dict[str, str]:
+        """Return, by scope's field, what the BIDS entities in the file's name say."""
+        name = self.path[-1]
+        for entity in _BIDS.values():
+            if len(set(re.findall(rf"(?<![^\W_]){entity}-([^\W_]+)", name_key(name)))) > 1:
+                raise InputError(f"The file's name has “{entity}-” twice. Rename it.")
+        named = {what: f"{e}-{label}" for what, e in _BIDS.items() if (label := label_in(name, e))}
+        parts = [f"{e}-{label_in(name, e)}" for e in ENTITIES if f"{e}-" in name_key(name)]
+        parts = [part for part in parts if not part.endswith("-")]
+        return named | ({"entities": "_".join(parts)} if parts else {})
 
+    def narrowed(self, known: Sequence[RecordingInfo], **whom: str) -> Self:
+        """Return the table as it applies among the `known` recordings.
 
-class _Reader:
-    """A gap in a table that was made by hand is a mistake. In a program's it is usual."""
-
-    def __init__(self, sheet: Sheet, choice: Choice) -> None:
-        self.format, self.places = sheet.format, sheet.places(choice)
-        self.is_chosen = bool(choice.onset)
-        self.is_plain = sheet.format == Format.PLAIN and not self.is_chosen
-        if "onset" not in self.places:
-            raise sheet.lacks("onset", "“onset” or “start”")
-        if "stimulus" not in self.places and (self.is_plain or self.format == Format.ELAN):
-            raise sheet.lacks("stimulus", "“name” or “trial_type”")
-        times = {r: at for r, at in self.places.items() if r in TIMES}
-        self.units = {role: sheet.unit_of(place, choice) for role, place in times.items()}
-        self._tidy_names = cache(_tidy_names)  # most rows repeat them
-        check_decimal_signs([(n, cell(row, at)) for n, row in sheet.rows for at in times.values()])
-
-    def has_no_onset(self, texts: dict[str, str]) -> bool:
-        if self.format == Format.BIDS and not self.is_chosen:
-            return texts["onset"] == "n/a"
-        return not self.is_plain and texts["onset"].lower() in EMPTY
-
-    def is_event(self, texts: dict[str, str]) -> bool:
-        """Where ELAN gives each tier a column, the other tiers' rows are empty in this one."""
-        return self.format != Format.ELAN or "tier" in texts or bool(texts["stimulus"])
-
-    def event(self, number: int, texts: dict[str, str]) -> Event:
-        name = texts.get("stimulus", "")
-        if not self.is_plain and name in ("", "n/a"):
-            name = texts.get("tier") or UNNAMED
-        onset = self._seconds(texts, "onset")
-        duration = self._duration(texts, onset) or None
-        name, *scope = self._tidy_names(name, *(texts.get(role, "") for role in SCOPE))
-        return Event(number, name, onset, duration, *scope)
-
-    def _seconds(self, texts: dict[str, str], role: str) -> float:
-        return parse_seconds(texts[role], role, self.units[role] or "s")
-
-    def _duration(self, texts: dict[str, str], onset: float) -> float:
-        if "end" in texts and (self.is_plain or texts["end"].lower() not in EMPTY):
-            duration = round(self._seconds(texts, "end") - onset, DECIMALS)
-            if duration < 0:
-                raise InputError(
-                    f"The end ({texts['end']}) must come after the start ({texts['onset']})."
+        It is narrowed to `whom`, by scope's field, or else by the names of its file and folders.
+        """
+        said = self.named_in_file() | {what: name for what, name in whom.items() if name}
+        table, names = self, _names_by_key(known)
+        whom = {k: _spelt(v, k, names) for k, v in (self._in_folders(known) | said).items()}
+        for role in self.unsure:
+            if self._names_nobody(role, known, whom):
+                table = table._without_filter(role)
+        table, notes = replace(table, whom=whom, unsure={}), list(self.notes)
+        scopes = {scope: table._within(scope, names) for scope in table.by_scope}
+        if not any(scopes.values()):
+            raise InputError(f"No row of that table is about {table.narrowed_to}.")
+        if others := [row.number for row in table.rows if not scopes[row.scope]]:
+            notes.append(f"{rows_named(others)}: left out for not being about {table.narrowed_to}.")
+        for old, new in scopes.items():
+            if not (new and new.clock == TimeBase.VIDEO and new.recording):
+                continue
+            owners = {subject_of(each) for each in _getting(new, known)}
+            if len(owners) == 1:  # so that it stays theirs when others bring the same name
+                scopes[old] = new._replace(subject=new.subject or owners.pop())
+            elif not owners and table._is_one_video and "subject" in said:
+                scopes[old] = new._replace(recording="")
+                notes.append(
+                    f"It was coded on “{path_parts(new.recording)[-1]}”, which is none of "
+                    f"{whom['subject']}'s recordings, so it is for all of them."
                 )
-        elif texts.get("duration", "").lower() in EMPTY:
-            return 0
-        elif (duration := self._seconds(texts, "duration")) < 0:
-            raise InputError(f"The duration ({texts['duration']}) is negative.")
-        return duration
+        return replace(table.rescoped(scopes.__getitem__), notes=notes)
 
+    def _within(self, scope: Scope, names: _Names) -> Scope | None:
+        """Return what both a scope and `whom` cover, or None if that is nothing."""
+        for what, name in self.whom.items():
+            if not (own := getattr(scope, what)):
+                continue
+            if what == "recording":
+                if not (self._is_one_video or _is_same_file(own, name)):
+                    return None
+            elif name_key(_spelt(own, what, names)) != name_key(name):
+                return None
+        scope = scope._replace(**self.whom)
+        return scope._replace(subject=name_key(_spelt(scope.subject, "subject", names)))
 
-def _tidy_names(name: str, subject: str, *others: str) -> tuple[str, ...]:
-    group, visit, recording = ("" if text.lower() in NOTHING else text for text in others)
-    subject = "" if subject == "n/a" else subject  # but their initials may be NA
-    return (
-        tidy_name(name, "marker's name", 80),
-        optional_name(subject, "subject's code", MAX_CODE_LENGTH) or "",
-        optional_name(group, "group", 60) or "",
-        tidy_visit(visit) or "",
-        optional_name(recording, "recording", 1000) or "",
-    )
-
-
-def _by_observation(
-    events: list[Event], rows: list[list[str]], places: dict[str, int]
-) -> tuple[list[Event], str]:
-    """Events that were coded on several videos, each for its own; or the one video's name."""
-    if not places.keys() & {"observation", "media"}:
-        return events, ""
-    paths: dict[str, tuple[str, ...]] = {}
-    observations = [cell(row, places.get("observation")) for row in rows]
-    for event, row, observation in zip(events, rows, observations, strict=True):
-        media = cell(row, places.get("media"))
-        path = path_parts(
-            re.sub(r"(?i)^player #\d+: ?", "", "" if media in ("NA", "n/a") else media)
+    def only_for(self, recording: RecordingInfo, siblings: Sequence[RecordingInfo]) -> Self:
+        """Return the rows about one of a subject's recordings, tied to it for good."""
+        own = recording._replace(is_for_trials=True)
+        known = [own, *(each for each in siblings if each.id != own.id)]
+        whom = {"subject": own.subject, "visit": visit_of(own)}
+        table = self.narrowed(known, **whom).rescoped(
+            lambda scope: scope._replace(entities="", **({} if whom["visit"] else {"visit": ""}))
         )
-        path = path or path_parts(observation.removesuffix(".eaf")) or ("",)
-        if paths.setdefault(observation, path) != path:
+        fits = Matcher(table.by_scope, known).fit(own)
+        if unclear := [row.number for row in table.rows if fits.get(row.scope) is False]:
             raise InputError(
-                f"Row {event.number}: the observation goes on in another video, {path[-1]}, so its "
-                "times are not that video's own. Code each video as an observation of its own."
+                f"Row {unclear[0]} may be about another recording of the same name. Import a "
+                "table with only this recording's rows, and no recording column."
             )
-    names = dict(zip(paths, shortest_names(list(paths.values())), strict=True))
-    if len(set(names.values())) == 1:
-        return events, names[observations[0]]
-    return [e._replace(recording=names[o]) for e, o in zip(events, observations, strict=True)], ""
+        if not fits:
+            raise InputError(f"No row of that table is about “{own.path[-1]}”.")
+        tied = {
+            scope: Scope(scope.subject, clock=scope.clock, recording_id=own.id) for scope in fits
+        }
+        whom = {"subject": own.subject, "recording": own.path[-1]}
+        return replace(table.rescoped(tied.get), whom=whom, notes=self.notes)
+
+    def rescoped(self, change: Callable[[Scope], Scope | None]) -> Self:
+        """Return it with other scopes, and without the rows whose scope becomes None."""
+        scopes = {scope: change(scope) for scope in self.by_scope}
+        rows = [row._replace(scope=new) for row in self.rows if (new := scopes[row.scope])]
+        return replace(self, rows=rows)
+
+    def with_unit_checked(self, known: Sequence[RecordingInfo]) -> Self:
+        """Raise if times that were taken for seconds cannot be.
+
+        A program's clock may start anywhere, so in its table only a duration can show that.
+        """
+        if self.has_unit:
+            return self
+        matcher, targets = Matcher(self.by_scope, known), defaultdict(list)
+        for recording in known:
+            for scope in matcher.fit(recording) if recording.ticks else ():
+                targets[scope].append((recording.ticks or 0, recording.offset))
+        longest = max((ticks for each in targets.values() for ticks, _ in each), default=0)
+        for scope, each in targets.items():
+            ticks, offset = max(each, key=lambda target: 2 * target[0] - RATE * target[1])
+            for row in (row for row in self.by_scope[scope] if row.duration):
+                with about_row(row.number):
+                    self._check_unit(row, row.ticks(offset), ticks, longest)
+        return replace(self, rows=[r._replace(is_checked=r.scope in targets) for r in self.rows])
+
+    def _check_unit(self, row: Event, span: tuple[int, int], ticks: int, longest: int) -> None:
+        start, end = span
+        try:
+            if self.is_plain:  # a row that its own recordings stop short of is only skipped
+                check_end(end, ticks if start < ticks else longest)
+        except InputError as error:
+            raise InputError(f"{error} With the unit chosen, a clock may start anywhere.") from None
+        if is_far_past(end - start, longest):
+            raise InputError(
+                f"It lasts {row.duration:g} s, more than twice the {longest / RATE:.1f} s of the "
+                "longest recording that the table is for. Choose the unit: seconds or milliseconds."
+            )
+
+    def to_data_frame(self) -> "pd.DataFrame":
+        """Return the table of `read_events`, which reads back as the same events."""
+        named = self.named_in_file()
+        scopes = {
+            s: s._replace(**{k: getattr(s, k) or v for k, v in named.items()})
+            for s in self.by_scope
+        }
+        headers = {what: self.unsure.get(what) or what for what in SCOPE}
+        headers |= {"entities": "bids_entities", "clock": "onset_clock"}
+        headers["visit"] = "log_session" if "visit" in self.unsure else "visit"
+        columns = {
+            header: [getattr(scopes[row.scope], what) or None for row in self.rows]
+            for what, header in headers.items()
+            if any(getattr(scope, what) != getattr(Scope(), what) for scope in scopes.values())
+        }
+        return event_frame([(row, row.onset) for row in self.rows], columns)
+
+    @property
+    def _is_one_video(self) -> bool:
+        """Whether it was all coded on the same one."""
+        return [scope.clock for scope in self.by_scope] == [TimeBase.VIDEO]
+
+    def _in_folders(self, known: Sequence[RecordingInfo]) -> dict[str, str]:
+        """Return the subject, and below it the visit, whose folder the table lies in."""
+        for role in {"subject", *["recording"] * (not self._is_one_video)} - self.unsure.keys():
+            if any(getattr(scope, role) for scope in self.by_scope):
+                return {}  # its rows say whom they are for
+        folders, whom = self.path[-1 - _FOLDERS : -1], {}
+        for what, entity in _BIDS.items():
+            keys = _names_by_key(known)[what]
+            named = [n for n, folder in enumerate(folders) if spellings(folder, keys, entity)]
+            if not named:
+                break
+            whom[what], folders = folders[named[0]], folders[named[0] + 1 :]
+        return whom
+
+    def _names_nobody(
+        self, role: str, known: Sequence[RecordingInfo], whom: Mapping[str, str]
+    ) -> bool:
+        """Whether an `unsure` column cannot be saying whom its rows are for."""
+        values = {getattr(scope, role) for scope in self.by_scope} - {""}
+        if role == "visit":
+            return role in whom or not any(visit_of(each).isdigit() for each in known)
+        if role == "subject" and role not in whom:
+            return False
+        if role == "recording" and not any(each.is_for_trials for each in known):
+            return False
+        scopes = [Scope()._replace(**{role: value}) for value in values]
+        matcher = Matcher(scopes, anyone := [r._replace(is_for_trials=True) for r in known])
+        return not any(map(matcher.fit, anyone))
+
+    def _without_filter(self, role: str) -> Self:
+        table = self
+        if header := "Session" if role == "visit" else self.unsure[role]:
+            columns = (*self.rows[0].columns, further_name(header, self.rows[0].columns))
+            rows = [
+                row._replace(
+                    columns=columns, further=[*row.further, getattr(row.scope, role) or None]
+                )
+                for row in self.rows
+            ]
+            table = replace(self, rows=rows)
+        return table.rescoped(lambda scope: scope._replace(**{role: ""}))
 
 
-def _paired(
-    events: list[Event], rows: list[list[str]], header: list[str], places: dict[str, int]
-) -> tuple[list[Event], list[list[str]]]:
-    """BORIS's START and STOP rows as one event each."""
-    telling = re.compile(r"observationid|subject|behavior|modifiers?\d*")
-    columns = [n for n, name in enumerate(header) if telling.fullmatch(header_key(name))]
-    kept: dict[int, tuple[Event, list[str]]] = {}
-    started: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for event, row in zip(events, rows, strict=True):
-        status = cell(row, places.get("status")).upper()
-        if "status" in places and status not in ("START", "STOP", "POINT"):
-            raise InputError(f"Row {event.number}: “{status[:40]}” is not START, STOP or POINT.")
-        waiting = started[tuple(cell(row, column) for column in columns)]
-        if status != "STOP":
-            kept[event.number] = event, row
-            waiting += [event.number] * (status == "START")
+def _is_unsure(rows: Sequence[Event], role: str, header: str) -> bool:
+    """Whether a column could describe the stimuli of one sitting, whatever its header suggests."""
+    values = {getattr(row.scope, role) for row in rows}
+    if values == {""}:
+        return False
+    if role == "visit":
+        return header_key(header).endswith("session") and len(values) == 1
+    if role == "recording" and (header_key(header) == "recording" or len(values) == 1):
+        return False
+    ends: dict[tuple[str, str], tuple[float, str]] = {}
+    for row in sorted(rows, key=lambda row: row.onset):  # nobody sees two stimuli at once
+        value, sitting = getattr(row.scope, role), (row.scope.subject, row.scope.visit)
+        end, other = ends.get(sitting, (row.onset, value))
+        if row.onset < end - 0.05 and other != value:
+            return False
+        ends[sitting] = max((end, other), (row.onset + max(row.duration or 0, 0.1), value))
+    return True
+
+
+def _getting(scope: Scope, known: Sequence[RecordingInfo]) -> list[RecordingInfo]:
+    matcher = Matcher([scope], known)
+    return [recording for recording in known if matcher.fit(recording)]
+
+
+def _is_same_file(*paths: str) -> bool:
+    a, b = (name_key("".join(path_parts(path)[-1:])) for path in paths)
+    return a in (b, b.rpartition(".")[0]) or b == a.rpartition(".")[0]
+
+
+def _spelt(name: str, what: str, names: _Names) -> str:
+    """Return a subject or a visit as the study spells it, and anything else as it is."""
+    found = spellings(name, names[what], _BIDS[what]) if name and what in names else []
+    return names[what][found[0]] if len(found) == 1 else name
+
+
+def _names_by_key(known: Sequence[RecordingInfo]) -> _Names:
+    return {
+        "subject": {key: r.subject or key for r in known if (key := subject_of(r))},
+        "visit": {key: r.visit or key for r in known if (key := visit_of(r))},
+    }
+
+
+def check_known(events: Events, known: Sequence[RecordingInfo], **whom: str) -> None:
+    """Raise unless `whom`, or else the file's name, names a known subject, visit and recording."""
+    for what, keys in _names_by_key(known).items():
+        given, label = name_key(whom.get(what)), events.named_in_file().get(what)
+        if given and given not in keys:
+            raise InputError(f"The study has no {what} “{whom[what]}”.")
+        if not label or (what == "visit" and not given and whom.get("recording")):
             continue
-        start, cells = kept[waiting.pop()] if waiting else (None, row)
-        if start is None or start.onset > event.onset:
-            raise InputError(f"Row {event.number}: “{event.stimulus}” has a STOP but no START.")
-        duration = round(event.onset - start.onset, DECIMALS) or None
-        kept[start.number] = start._replace(duration=duration), cells
-    if number := min((n for waiting in started.values() for n in waiting), default=0):
-        raise InputError(f"Row {number}: “{kept[number][0].stimulus}” has a START but no STOP.")
-    return [event for event, _ in kept.values()], [row for _, row in kept.values()]
+        found = spellings(label, keys, _BIDS[what])
+        says, listed = f"The file's name has “{label}”", [keys[key] for key in found]
+        if given and found and given not in found:
+            raise InputError(f"{says}, which is the {what} {listed[0]}, not {keys[given]}.")
+        if not given and len(found) != 1:
+            fault = f"could be {' or '.join(listed)}" if found else f"is no {what} here"
+            raise InputError(
+                f"{says}, which {fault}. Rename the file, or say which {what} it is for. There "
+                f"are: {first_few(list(keys.values())) or 'none yet'}."
+            )
+    subject, name = whom.get("subject", ""), whom.get("recording", "")
+    if name and not _getting(Scope(subject, recording=name), known):
+        raise InputError(f"{subject or 'The study'} has no recording for analysis called “{name}”.")
 
 
-def _further(
-    header: list[str], rows: list[list[str]], used: Collection[int | None]
-) -> dict[str, list[Value]]:
-    columns: dict[str, list[Value]] = {}
-    for place, name in enumerate(header):
-        if name and place not in used:
-            while header_key(name) in RESERVED or name in columns:
-                name = f"table_{name}"
-            columns[name] = _typed([cell(row, place) for row in rows])
-    return columns
+def trial_events(placements: Iterable[Placement]) -> "pd.DataFrame":
+    """Return a recording's trials on its own clock. Those that several tables give count once."""
+    once: dict[tuple[float, float | None, str], Event] = {}
+    for event, onset, *_ in (each for each in placements if each.is_trial):
+        if first := once.get(key := (onset, event.duration, event.stimulus)):
+            columns, further = [*first.columns, *event.columns], [*first.further, *event.further]
+            event = event._replace(columns=columns, further=further)
+        once[key] = event
+    in_order = sorted(once, key=lambda key: (key[0], key[2], key[1] or 0))
+    return event_frame([(once[key], key[0]) for key in in_order], {})
 
 
-def _typed(texts: list[str]) -> list[Value]:
-    """Numbers if all of them are. Codes such as 007 are not, and `none` may name a condition."""
-    distinct = set(texts)
-    filled = [text for text in distinct if text.lower() not in EMPTY]
-    values: dict[str, Value]
-    if filled and all(map(_NUMBER.fullmatch, filled)):
-        values = {t: int(t) if t.lstrip("-").isdigit() else float(t) for t in filled}
-    else:
-        values = {text: text for text in distinct - {"", "n/a", "NA"}}
-    return list(map(values.get, texts))
+def event_frame(
+    events: Sequence[tuple[Event, float]], columns: Mapping[str, Any]
+) -> "pd.DataFrame":
+    """Return events, each with its onset, as a table with `columns` and their further ones."""
+    import pandas as pd
+
+    further: dict[str, list[Any]] = defaultdict(lambda: [None] * len(events))
+    for index, (event, _) in enumerate(events):
+        for name, value in zip(event.columns, event.further, strict=True):
+            further[name][index] = value
+    own = {
+        "onset_s": pd.Series([onset for _, onset in events], dtype=float),
+        "duration_s": pd.Series([event.duration for event, _ in events], dtype=float),
+        "stimulus": pd.Series([event.stimulus for event, _ in events], dtype=str),
+    }
+    return pd.DataFrame({**own, **columns, **further})

@@ -19,18 +19,29 @@ APEX_SIZES = [
     *(SUBJECT, LABEL),
     Column("apex_size", "number", "The amplitude of the calibration's apex frames.", "face widths"),
 ]
-SCALED_UNIT = unit_of("amplitude")
 
 
 def apex_sizes(models: "Model | Iterable[Model]") -> pd.DataFrame:
     """A row for each model's subject and label, with the `amplitude` of its apex frames."""
     listed = models if isinstance(models, Iterable) else [models]
+    return apex_table((m.subject, sizes_by_label(m.trained_categories)) for m in listed)
+
+
+def apex_table(subjects: Iterable[tuple[str | None, Mapping[str, float]]]) -> pd.DataFrame:
+    """Return the table of `apex_sizes`, given each subject's code and `sizes_by_label`."""
     rows = [
-        {"subject": model.subject, "label": label, "apex_size": size}
-        for model in listed
-        for label, size in sizes_by_label(model.trained_categories).items()
+        {"subject": code, "label": label, "apex_size": size}
+        for code, sizes in subjects
+        for label, size in sizes.items()
     ]
     return table(APEX_SIZES, rows)
+
+
+def unit_when(measure: str, outcome: str, is_scaled: bool) -> str:
+    """Return the unit of a measure's outcome, with or without its `scales`."""
+    if outcome == "latency_s":
+        return "s"
+    return unit_of("amplitude" if is_scaled and is_relative(measure) else measure)
 
 
 def sizes_by_label(categories: Sequence[Mapping[str, Any]]) -> dict[str, float]:

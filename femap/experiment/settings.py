@@ -11,6 +11,7 @@ from femap.measures import GROUPS, MEASURE_TRACKS, SIDES
 
 MAX_BASELINE, MAX_WINDOW = 30, 86_400  # seconds
 INTENSITY_OF = "intensity_"
+OUTCOMES = {"change": "Mean change", "peak": "Peak", "latency_s": "Latency"}
 
 ASYMMETRY = Column(
     "asymmetry",
@@ -39,6 +40,8 @@ class TrialSettings:
             from the face at rest.
         window: the response's start and end, in seconds after the onset. An end of None is the
             marker's end, or 2 s if the marker has no duration.
+        peak_until: how long after the onset every peak is sought. By default, until the
+            shortest of the stimuli's windows ends.
         measures: names of columns. By default, every measure that the table has.
         skip_speech: leave out the frames with speech.
         max_turn: leave out the frames whose yaw or pitch is larger, in degrees.
@@ -51,6 +54,7 @@ class TrialSettings:
     skip_speech: bool = False
     max_turn: float | None = None
     min_usable: float = 0.5
+    peak_until: float | None = None
 
     def __post_init__(self) -> None:
         check_number(self.baseline, "The baseline", 0, MAX_BASELINE, " s")
@@ -62,6 +66,8 @@ class TrialSettings:
         check_number(start, "The window's start", 0, MAX_WINDOW, " s")
         if end is not None:
             check_number(end, "The window's end", round(start + 0.1, 6), MAX_WINDOW, " s")
+        if self.peak_until is not None:
+            check_number(self.peak_until, "`peak_until`", start, float("inf"), " s")
         if self.max_turn is not None:
             check_number(self.max_turn, "The largest turn of the head", 1, 90, " degrees")
         check_number(self.min_usable, "The usable share", 0.01, 1)
@@ -85,6 +91,11 @@ def as_names(names: str | Iterable[str]) -> list[str]:
 def is_relative(measure: str) -> bool:
     """Whether it comes from a model, and so is relative to one person's own apex."""
     return measure in ("intensity", "valence") or measure.startswith(INTENSITY_OF)
+
+
+def can_fall(measure: str) -> bool:
+    """Whether it moves either way from rest, so that its peak has a sign."""
+    return measure in ("valence", "yaw", "pitch", "roll") or measure.startswith(("gaze_", "eye_"))
 
 
 def measures_among(columns: Iterable[Any]) -> list[str]:

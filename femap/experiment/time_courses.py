@@ -1,44 +1,46 @@
-"""Each measure's mean change around the onset, by condition and by group or visit."""
+"""Each measure's mean change around the onset, and when two levels differ in it."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from engine.errors import InputError
+from engine import archive
+from engine.contrasts import clusters
 from engine.intervals import margins
 from engine.types import FloatArray
 from engine.video.ticks import RATE
 from femap.columns import Column, seconds, table
-from femap.experiment.apex import SCALED_UNIT, scales
-from femap.experiment.contrasts import UNIT, check_subjects, in_order, tell_of_dropped
-from femap.experiment.settings import TrialSettings, is_relative, unit_of
-from femap.experiment.trials import (
-    MEASURE,
-    Events,
-    Offset,
-    RecordingTrials,
-    as_text,
-    each_recording,
-)
+from femap.experiment.apex import scales, unit_when
+from femap.experiment.contrasts import COMPARED, LEVELS, UNIT, number
+from femap.experiment.levels import in_order, is_between
+from femap.experiment.trials import MEASURE
 from femap.summaries import GROUP, VISIT
 
-MAX_SECONDS = 30
-"""A longer trial is followed this far from its onset."""
 ALL_TRIALS = "(all trials)"
-SPLITS = ("group", "visit")
+SINGLE_BATCHES = 24
+"""A single subject's trials of a condition are kept apart for the test, in up to so many sums."""
 
 TIME_COURSES = [
     Column("condition", "text", "The stimulus, or the level of the column that is the condition."),
     *(GROUP, VISIT, MEASURE, UNIT),
     seconds("time_s", "Time from the onset."),
     Column("n", "integer", "The subjects in the mean, or a single subject's trials."),
-    Column("mean", "number", "The mean of the subjects' own changes from baseline.", decimals=6),
-    Column("ci_low", "number", "The lower end of its 95% t interval, from n = 3.", decimals=6),
-    Column("ci_high", "number", "The upper end of that interval.", decimals=6),
+    number("mean", "The mean of the subjects' own changes from baseline."),
+    number("ci_low", "The lower end of its 95% t interval, from n = 3."),
+    number("ci_high", "The upper end of that interval."),
+]
+TIME_CONTRASTS = [
+    *(MEASURE, *LEVELS),
+    seconds("start_s", "From the onset to the cluster's start."),
+    seconds("end_s", "From the onset to its end, which is not included."),
+    number("p", "The cluster's, corrected over time but not over measures or levels.", 4),
+    number("difference", "The level's mean in the cluster, less the reference's."),
+    *COMPARED[:2],
 ]
 
 
@@ -48,8 +50,9 @@ class CourseSums:
 
     Attributes:
         names: its subject, group and visit.
+        conditions: that of each sum.
         start: the first tick, counted from the onset.
-        sums: (measures, conditions, 3, ticks) the count, sum and sum of squares of the changes.
+        sums: (measures, sums, 3, ticks) the count, sum and sum of squares of the changes.
     """
 
     names: Mapping[str, Any]
@@ -58,131 +61,123 @@ class CourseSums:
     start: int
     sums: FloatArray
 
-    @classmethod
-    def of(cls, recording: RecordingTrials, conditions: pd.Series, pooled: bool = False) -> Self:
-        """`conditions` has each trial's. A trial without one is left out."""
-        if pooled:
-            conditions = conditions.mask(conditions.notna(), ALL_TRIALS)
-        codes, distinct = conditions.factorize()
-        start = -round(RATE * (recording.settings.baseline or TrialSettings.baseline))
-        lengths = (recording.ends - recording.onsets).clip(max=MAX_SECONDS)
-        ends = np.ceil(RATE * lengths - 1e-6).astype(int)
-        sums = np.zeros((len(distinct), 3, ends.max() - start, len(recording.measures)))
-        membership = np.flatnonzero(codes >= 0)
-        for tick in range(start, ends.max()):
-            trials = membership[ends[membership] > tick]
-            moments = recording.onsets[trials] + tick / RATE
-            change = recording.signals.means(moments, moments + 1 / RATE)
-            change -= recording.baselines[trials]
-            known, change = np.isfinite(change), np.nan_to_num(change)
-            powers = np.stack([known, change, change**2], axis=1)
-            np.add.at(sums[:, :, tick - start], codes[trials], powers)
-        names = recording.about.iloc[0][["subject", *SPLITS]].to_dict()
-        return cls(names, list(distinct), recording.measures, start, sums.transpose(3, 0, 1, 2))
-
     def pooled(self) -> Self:
-        conditions = [ALL_TRIALS] if self.conditions else []
-        return replace(self, conditions=conditions, sums=self.sums.sum(axis=1, keepdims=True))
+        return replace(self, conditions=[ALL_TRIALS] * len(self.conditions))
+
+    def to_bytes(self) -> bytes:
+        text = json.dumps([self.names, self.conditions, self.measures, self.start])
+        return archive.pack({"text": np.frombuffer(text.encode(), np.uint8), "sums": self.sums})
+
+    @classmethod
+    def from_bytes(cls, data: bytes, wanted: Collection[str]) -> Self:
+        """Read back those of the `wanted` measures that it has."""
+        arrays = archive.unpack(data)
+        names, conditions, measures, start = json.loads(arrays["text"].tobytes())
+        kept = [place for place, name in enumerate(measures) if name in wanted]
+        return cls(names, conditions, [measures[at] for at in kept], start, arrays["sums"][kept])
 
 
-def average(
-    recordings: Sequence[CourseSums],
-    split: str | None = None,
-    apex_sizes: pd.DataFrame | None = None,
-    relative: bool = False,
-) -> pd.DataFrame:
-    """The table of time courses. `split` is "group", "visit" or None."""
-    recordings = [r for r in recordings if r.conditions and (not split or r.names[split])]
-    if not recordings:
-        return table(TIME_COURSES, [])
-    measures = list(dict.fromkeys(name for each in recordings for name in each.measures))
-    codes = list(dict.fromkeys(each.names["subject"] for each in recordings))
-    factors = pd.DataFrame(1.0, codes, measures)
-    levels = in_order([each.names[split] for each in recordings]) if split else [None]
-    if is_scaled := split == "group" and len(levels) > 1 and not relative:
-        factors = scales(pd.Series(codes, codes), measures, apex_sizes)
-    units = {m: SCALED_UNIT if is_scaled and is_relative(m) else unit_of(m) for m in factors}
+class TimeCourses:
+    """The courses of a study. `split` is "group", "visit", or None to compare conditions."""
 
-    cells: dict[Any, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for each in recordings:
-        for number, condition in enumerate(each.conditions):
-            cell = cells[condition, split and each.names[split]]
-            cell[each.names["subject"]].append((each.measures, each.sums[:, number]))
-    ticks = recordings[0].start + np.arange(max(each.sums.shape[-1] for each in recordings))
-    scale = dict(zip(codes, factors.to_numpy(float)[:, :, None], strict=True))
-    parts = []
-    for condition in in_order([condition for condition, _ in cells]):
-        for level in (level for level in levels if (condition, level) in cells):
-            total = np.zeros((3, len(units), len(ticks)))
-            for code, own in cells[condition, level].items():
-                sums = _added(own, list(units), len(ticks))
-                if len(codes) > 1:  # each subject is one observation
-                    mean = scale[code] * sums[1] / np.where(sums[0] > 0, sums[0], np.nan)
-                    sums = np.nan_to_num([np.isfinite(mean), mean, mean**2])
-                total += sums
-            names = {"condition": condition, split or "group": level}
-            parts.append(_rows(total, units, ticks / RATE).assign(**names))
-    return table(TIME_COURSES, pd.concat(parts, ignore_index=True) if parts else [])
+    def __init__(
+        self,
+        recordings: Iterable[CourseSums],
+        split: str | None = None,
+        apex_sizes: pd.DataFrame | None = None,
+        relative: bool = False,
+    ) -> None:
+        parts = [r for r in recordings if r.sums.any() and (not split or r.names.get(split))]
+        keys = pd.DataFrame(
+            [
+                (r.names["subject"] or "", r.names[split] if split else c)
+                for r in parts
+                for c in r.conditions
+            ],
+            columns=["subject", "level"],
+        )
+        self.split, self.levels = split, in_order(keys.level)
+        codes = keys.subject.unique()
+        measures = list(dict.fromkeys(name for each in parts for name in each.measures))
+        factors = pd.DataFrame(1.0, codes, measures)
+        if is_scaled := is_between(keys.subject, keys.level) and not relative:
+            factors = scales(pd.Series(codes, codes), measures, apex_sizes)
+        self.units = {name: unit_when(name, "change", is_scaled) for name in map(str, factors)}
+        self.dropped = [name for name in measures if name not in self.units]
+        self._is_single, self._start = len(codes) == 1, parts[0].start if parts else 0
+        self._scale = dict(zip(codes, factors.to_numpy(float)[:, :, None], strict=True))
+        shape = len(self.units), 3, max((each.sums.shape[-1] for each in parts), default=0)
+        # By condition and level, the sums of each subject, or of a single subject's batches.
+        self._cells: dict[tuple[str, str], dict[Any, FloatArray]] = defaultdict(dict)
+        places = {name: place for place, name in enumerate(self.units)}
+        for index, each in enumerate(parts):
+            rows = [places[name] for name in each.measures if name in places]
+            sums = each.sums[[name in places for name in each.measures]]
+            for batch, condition in enumerate(each.conditions):
+                unit = (index, batch) if self._is_single else each.names["subject"] or ""
+                cell = self._cells[condition, each.names[split] if split else condition]
+                cell.setdefault(unit, np.zeros(shape))[rows, :, : sums.shape[-1]] += sums[:, batch]
 
+    def to_data_frame(self) -> pd.DataFrame:
+        """Return the means with their intervals."""
+        parts = []
+        for condition, level in self._keys():
+            if self._is_single:  # each trial is one observation
+                total = np.sum(list(self._cells[condition, level].values()), axis=0).swapaxes(0, 1)
+            else:
+                means = np.array(list(self._means(condition, level).values()))
+                total = np.nansum([np.isfinite(means), means, means**2], axis=1)
+            names = {"condition": condition, self.split or "group": self.split and level}
+            parts.append(self._rows(total).assign(**names))
+        return table(TIME_COURSES, pd.concat(parts, ignore_index=True) if parts else [])
 
-def _added(
-    parts: Iterable[tuple[list[str], FloatArray]], measures: list[str], ticks: int
-) -> FloatArray:
-    """(3, measures, ticks) of recordings that may differ in their measures and lengths."""
-    total = np.zeros((len(measures), 3, ticks))
-    for own, sums in parts:
-        kept = [name in measures for name in own]
-        total[[measures.index(n) for n in own if n in measures], :, : sums.shape[-1]] += sums[kept]
-    return total.swapaxes(0, 1)
+    def contrasts(self, by: str, reference: str | None = None, seed: int = 0) -> pd.DataFrame:
+        """Return the clusters, from the onset on, where a level differs from the reference."""
+        reference, rows = reference if reference in self.levels else next(iter(self.levels), ""), []
+        for condition, level in self._keys():
+            other = (condition if self.split else reference or "", reference or "")
+            if level == reference or len(self._cells.get(other, ())) < 2:
+                continue
+            both = self._means(condition, level), self._means(*other)
+            absent = np.full_like(next(iter(both[0].values())), np.nan)
+            units = sorted({*both[0], *both[1]})
+            a, b = (
+                np.array([side.get(u, absent) for u in units])[..., -self._start :] for side in both
+            )
+            named = {"by": by, "condition": self.split and condition}
+            named |= {"level": level, "reference": reference}
+            for place, measure in enumerate(self.units):
+                for start, end, p in clusters(a[:, place], b[:, place], seed):
+                    means = [
+                        np.nanmean(side[:, place, start:end], axis=0).mean() for side in (a, b)
+                    ]
+                    found = {"start_s": start / RATE, "end_s": end / RATE, "p": p}
+                    rows.append(
+                        named | found | {"measure": measure, "difference": np.subtract(*means)}
+                    )
+        return table(TIME_CONTRASTS, rows)
 
+    def _keys(self) -> Iterator[tuple[str, str]]:
+        for condition in in_order([condition for condition, _ in self._cells]):
+            yield from ((condition, x) for x in self.levels if (condition, x) in self._cells)
 
-def _rows(total: FloatArray, units: Mapping[str, str], times: FloatArray) -> pd.DataFrame:
-    measures, ticks = np.nonzero(total[0])
-    n, sums, squares = total[:, measures, ticks]
-    mean = sums / n
-    scatter = squares - n * mean**2
-    scatter[scatter <= 1e-12 * squares + 1e-18] = 0  # equal values, but for rounding
-    margin = margins(np.sqrt(scatter / np.maximum(n - 1, 1)), n)
-    names = {"measure": list(units), "unit": list(units.values())}
-    return pd.DataFrame(
-        {name: np.array(values, object)[measures] for name, values in names.items()}
-        | {"time_s": times[ticks], "n": n, "mean": mean}
-        | {"ci_low": mean - margin, "ci_high": mean + margin}
-    )
+    def _means(self, condition: str, level: str) -> dict[Any, FloatArray]:
+        """Return each observation's (measures, ticks)."""
+        return {
+            unit: self._scale.get(unit, 1) * sums[:, 1] / np.where(sums[:, 0], sums[:, 0], np.nan)
+            for unit, sums in self._cells[condition, level].items()
+        }
 
-
-def time_courses(
-    frames: pd.DataFrame,
-    events: Events,
-    by: str = "stimulus",
-    *,
-    condition: str | None = "stimulus",
-    offset: Offset = 0.0,
-    apex_sizes: pd.DataFrame | None = None,
-    relative: bool = False,
-    **settings: Any,
-) -> pd.DataFrame:
-    """Each measure's change from baseline at each tenth of a second around the onset.
-
-    Trials are averaged within each subject first, and the 95% intervals are over subjects. For a
-    single subject they are over trials. A trial counts up to its window's end, and 30 s at most.
-    The options are those of `trials` and `contrasts`.
-    """
-    split, column = (by, condition) if by in SPLITS else (None, by)
-    chosen, sums, abouts = TrialSettings(**settings), [], []
-    for recording in each_recording(frames, events, offset, chosen):
-        about = recording.about
-        if column is not None and column not in about:
-            raise InputError(f"The trials have no column {column}, only {', '.join(about)}.")
-        conditions = as_text(about[column]) if column else pd.Series(ALL_TRIALS, about.index)
-        sums.append(CourseSums.of(recording, conditions))
-        abouts.append(about.iloc[:1])
-    check_subjects(pd.concat(abouts))
-    if split and not any(each.names[split] for each in sums):
-        raise InputError(f"The frames have no {split}. Give them a column `{split}`.")
-    found = average(sums, split, apex_sizes, relative)
-    if split == "group":
-        had = dict.fromkeys(name for each in sums for name in each.measures)
-        dropped = [name for name in had if is_relative(name) and name not in set(found.measure)]
-        tell_of_dropped(dropped, chosen.measures is not None)
-    return found
+    def _rows(self, total: FloatArray) -> pd.DataFrame:
+        measures, ticks = np.nonzero(total[0])
+        n, sums, squares = total[:, measures, ticks]
+        mean = sums / n
+        scatter = squares - n * mean**2
+        scatter[scatter <= 1e-12 * squares + 1e-18] = 0  # equal values, but for rounding
+        margin = margins(np.sqrt(scatter / np.maximum(n - 1, 1)), n)
+        names = {"measure": list(self.units), "unit": list(self.units.values())}
+        return pd.DataFrame(
+            {name: np.array(values, object)[measures] for name, values in names.items()}
+            | {"time_s": (self._start + ticks) / RATE, "n": n, "mean": mean}
+            | {"ci_low": mean - margin, "ci_high": mean + margin}
+        )

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from engine.errors import InputError
-from femap.experiment.contrasts import PAIRED, Comparison, comparison_of, in_order
-from femap.experiment.settings import as_names, title_of
-from femap.experiment.time_courses import SPLITS, time_courses
-from femap.experiment.trials import OUTCOMES, Events
+from femap.experiment.contrasts import PAIRED, SPLITS, Comparison, comparison_of
+from femap.experiment.from_frames import Tables, courses_of
+from femap.experiment.levels import in_order
+from femap.experiment.settings import OUTCOMES, as_names, title_of
 from femap.plotting import style
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_VECTOR_POINTS
 from femap.plotting.style import Drawing
@@ -29,24 +29,28 @@ DASHES, SHAPES = ("-", "--", "-.", ":"), "os^DvP"
 
 def plot_trials(
     frames: pd.DataFrame,
-    events: Events,
+    events: Tables,
     by: str = "stimulus",
     *,
     measures: Sequence[str] | None = None,
+    reference: str | None = None,
+    seed: int = 0,
     **options: Any,
 ) -> Figure:
     """Time courses around the onset with their 95% intervals, in a panel for each measure.
 
-    By default it draws `valence`, or else `amplitude`, which it also draws between groups. The
-    options are those of `time_courses`.
+    By default it draws `valence`, or else `amplitude`, which it also draws between groups. A bar
+    marks each cluster of `time_contrasts` with p < 0.05, and the options are that function's.
     """
     if measures is None:
         usual = ["valence", "amplitude", "intensity"][by == "group" :]
         measures = [name for name in usual if name in getattr(frames, "columns", ())][:1] or None
-    courses = time_courses(frames, events, by, measures=measures, **options)
-    if courses.empty:
+    courses = courses_of(frames, events, by, measures=measures, **options)
+    if (means := courses.to_data_frame()).empty:
         raise InputError("Every trial is missing. `trials` says why, in the column left_out.")
-    return style.show(*course_drawing(courses, by if by in SPLITS else None))
+    _check_size(means.condition.nunique(), MAX_CONDITIONS, "conditions")
+    clusters = courses.contrasts(by, None if reference is None else str(reference), seed)
+    return style.show(*course_drawing(means, courses.split, clusters))
 
 
 def plot_contrasts(
@@ -63,10 +67,11 @@ def plot_contrasts(
     return style.show(*contrast_drawing(comparison, comparison.contrasts(), measure or ""))
 
 
-def course_drawing(courses: pd.DataFrame, split: str | None) -> Drawing:
+def course_drawing(
+    courses: pd.DataFrame, split: str | None, clusters: pd.DataFrame | None
+) -> Drawing:
     """A line for each condition, or with a `split`, a panel for each and a line for each level."""
     line = split or "condition"
-    _check_size(courses.condition.nunique(), MAX_CONDITIONS, "conditions")
     levels = in_order(courses[line])[:MAX_LEVELS]
     looks = dict(zip(levels, zip(cycle(COLOURS), cycle(DASHES)), strict=False))
     panels = list(courses.groupby(["measure", *["condition"] * bool(split)], sort=False))
@@ -80,6 +85,12 @@ def course_drawing(courses: pd.DataFrame, split: str | None) -> Drawing:
                 colour, dashes = looks[level]
                 axes.fill_between(own.time_s, own.ci_low, own.ci_high, fc=colour, alpha=0.15)
                 axes.plot(own.time_s, own["mean"], color=colour, ls=dashes, lw=1.6)
+            if clusters is not None:
+                own = clusters[(clusters.measure == measure) & (clusters.p < 0.05)]
+                own = own[own.condition == condition[0]] if split else own
+                _draw_clusters(
+                    axes, own[own.level.isin(levels)], looks, courses[courses.measure == measure]
+                )
             axes.axhline(0, color=FAINT, lw=0.6, zorder=0)
             axes.axvline(0, color=FAINT, lw=0.6, zorder=0)
             axes.set(ylabel=_axis_title("Change", rows.unit.iloc[0]), xmargin=0)
@@ -94,6 +105,19 @@ def course_drawing(courses: pd.DataFrame, split: str | None) -> Drawing:
 
     height = 2.9 if len(panels) == 1 else 0.5 + 1.8 * len(panels)
     return Drawing(draw, (WIDTH, height + _legend_height(levels)))
+
+
+def _draw_clusters(axes: Axes, clusters: pd.DataFrame, looks: Any, courses: pd.DataFrame) -> None:
+    """Draw a row of bars for each level, in its colour and dashes, under all the `courses`."""
+    values = courses[["mean", "ci_low", "ci_high"]].to_numpy()
+    low, step = np.nanmin(values), 0.06 * (np.nanmax(values) - np.nanmin(values))
+    for number, (level, own) in enumerate(clusters.groupby("level", sort=False), 1):
+        colour, dashes = looks[level]
+        heights = np.full(len(own), low - number * step)
+        # Each point of a course stands at the start of its tenth of a second.
+        edges = own.start_s - 0.05, (own.end_s - 0.05).clip(upper=courses.time_s.max())
+        axes.hlines(heights, *edges, color=colour, lw=5, alpha=0.35, gid="cluster")
+        axes.hlines(heights, *edges, color=colour, lw=1.6, ls=dashes)
 
 
 def contrast_drawing(comparison: Comparison, contrasts: pd.DataFrame, measure: str) -> Drawing:

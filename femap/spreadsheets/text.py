@@ -31,6 +31,19 @@ def splittings(data: bytes) -> Iterator[Iterator[Cells]]:
     return (_split(data, encoding, delimiter) for delimiter in DELIMITERS)
 
 
+def decoded(data: bytes) -> str:
+    return data.decode(_encoding(data))
+
+
+def unquoted_rows(text: str) -> Iterator[Cells]:
+    """Yield the rows of a program that separates by tabs, and leaves a stray quote as it is."""
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if number > SHEET_ROWS:
+            raise InputError(TOO_LONG)
+        cells = line[:MAX_ROW_LENGTH].rstrip("\n").split("\t")
+        yield number, [c[1:-1] if c[1:] and c[0] == c[-1] == '"' else c for c in cells]
+
+
 def _encoding(data: bytes) -> str:
     from bs4 import UnicodeDammit
 

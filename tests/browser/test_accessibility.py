@@ -21,7 +21,7 @@ from webapp.studies.service import own_study
 from webapp.subjects.service import add_subject
 
 SUBJECT_TABS = ["", "/categories", "/femap", "/analyses", "/live", "/evaluation"]
-STUDY_TABS = ["", "/queue", "/agreement", "/gallery", "/results", "/disk", "/people"]
+STUDY_TABS = ["", "/queue", "/agreement", "/gallery", "/results", "/offsets", "/disk", "/people"]
 UNBROKEN = "a_name_of_some_forty_letters_in_one_word"
 # Only the rules whose faults would count, since the others take as long.
 VIOLATIONS = """() => {

@@ -49,7 +49,7 @@ def test_a_marker_table_from_preview_to_removal(trained, page, visit_video):
     page.locator("[name=stimulus]").select_option("kind")
     expect(page.locator(".marker-rows td:nth-child(2)")).to_have_text(["film", "song"])
     button(page, "Import markers").click()
-    expect(tables).to_contain_text("skipped for starting past")
+    expect(tables).to_contain_text("waiting for an offset")
 
     page.goto(page.url.partition("/studies")[0] + f"/recordings/{recording_id}?t=1.5")
     page.wait_for_function("() => document.querySelector('video')?.currentTime > 1")

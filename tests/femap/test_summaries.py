@@ -70,7 +70,7 @@ def test_a_share_is_of_the_time_in_which_its_label_could_be_found():
     new = analysed(predictions(".sss"), 4, subject="p01")
     assert old.times("femap")[0].share == 0.5
     rows = [
-        pd.DataFrame(Shares.of(analysis, []).rows()).assign(
+        pd.DataFrame(Shares.of(analysis, []).rows({})).assign(
             checksum=name, group=None, subject="p01"
         )
         for name, analysis in {"old": old, "new": new}.items()
@@ -89,7 +89,7 @@ def test_a_share_is_of_the_time_in_which_its_label_could_be_found():
 def test_markers_that_overlap_count_their_time_once(script, markers):
     analysis = analysed(predictions(script), len(script))
     stretches = [(start, start + length) for start, length in markers]
-    found = Shares.of(analysis, [(*each, "a") for each in stretches]).rows(["svm"], ["a"])
+    found = Shares.of(analysis, [(*each, "a") for each in stretches]).rows({}, ["svm"], ["a"])
     expected = pd.DataFrame(analysis.times("svm", analysis.during(stretches)))
     assert found["duration_s"] * 10 == pytest.approx(expected.ticks)
     for name in ("share", "mean_intensity"):

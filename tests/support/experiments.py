@@ -26,3 +26,37 @@ def frames(
         | {"amplitude": 0.01 + 0.02 * (np.abs(reaction) + noise[2])}
         | {"speaking": 0, "yaw": 0.0, "pitch": 0.0}
     )
+
+
+def eaf(media: str, origin: int = 0) -> str:
+    """An ELAN file with a joke from 1 to 3 s."""
+    return (
+        "<ANNOTATION_DOCUMENT><HEADER>"
+        f'<MEDIA_DESCRIPTOR MEDIA_URL="{media}" TIME_ORIGIN="{origin}"/>'
+        '</HEADER><TIME_ORDER><TIME_SLOT TIME_SLOT_ID="a" TIME_VALUE="1000"/>'
+        '<TIME_SLOT TIME_SLOT_ID="b" TIME_VALUE="3000"/></TIME_ORDER><TIER TIER_ID="shown">'
+        '<ANNOTATION><ALIGNABLE_ANNOTATION TIME_SLOT_REF1="a" TIME_SLOT_REF2="b"><ANNOTATION_VALUE>'
+        "joke</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION></TIER></ANNOTATION_DOCUMENT>"
+    )
+
+
+def null_trials(random, subjects: int, levels: int = 2, dropouts: bool = True) -> pd.DataFrame:
+    """A trial table of two groups, in which people differ in level and slopes but nothing acts.
+
+    With `dropouts`, the groups differ in size, and trials and whole conditions are missing.
+    """
+    subject, level, _ = np.indices((subjects, levels, 6)).reshape(3, -1)
+    if dropouts:
+        kept = (random.random((subjects, levels)) > 0.07)[subject, level]
+        kept &= random.random(len(kept)) > 0.2
+        subject, level = subject[kept], level[kept]
+    rating = random.integers(1, 10, len(subject))
+    change = random.normal(size=subjects)[subject] + random.normal(size=len(subject))
+    change += random.normal(size=(subjects, levels))[subject, level] * (0.4 + 0.4 * level)
+    change += 0.15 * random.normal(size=subjects)[subject] * (rating - 5)
+    group = subject % 3 == 0 if dropouts and subjects > 9 else subject % 2 == 0
+    return pd.DataFrame(
+        {"subject": subject, "recording": "a", "trial": np.arange(len(subject)), "measure": "au12"}
+        | {"group": np.where(group, "patients", "controls"), "rating": rating, "change": change}
+        | {"stimulus": np.array(list(GAINS))[level]}
+    )

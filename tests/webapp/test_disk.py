@@ -6,6 +6,7 @@ import re
 import pytest
 from sqlalchemy import select
 
+from femap.summaries import summary_table
 from tests.conftest import on_both
 from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
@@ -17,9 +18,8 @@ from webapp.labelling.service import current_tree
 from webapp.maintenance.backup import back_up, find_problems
 from webapp.maintenance.freeing import DiskReport, free
 from webapp.recordings.models import Recording, Upload
-from webapp.results.findings import Findings
-from webapp.results.service import request_results
-from webapp.results.settings import StudySettings
+from webapp.results.service import ResultCache
+from webapp.results.study import StudyResults
 from webapp.retraining.service import comparison_of
 from webapp.studies.models import Member, Role
 from webapp.training.service import last_trained, latest_model, models_of
@@ -52,7 +52,8 @@ def numbers(subject):
 
 
 def summary_of(subject):
-    return Findings(request_results(subject.study), StudySettings()).summary()
+    cache = ResultCache(subject.study)
+    return summary_table(StudyResults(cache.request(), cache.plan).summaries())
 
 
 def add_evaluation(model):

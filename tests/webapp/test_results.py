@@ -67,7 +67,7 @@ def results(lab, ada, p01, experiment):
 
 def test_the_app_and_the_library_give_the_same_numbers(results, ada, p01, experiment, tmp_path):
     assert "Welch's t test over this subject's trials" in (page := results.page())
-    assert "miss a fall" not in page and "See the results" in ada.get(results.url).text
+    assert "Peaks are sought" not in page and "See the results" in ada.get(results.url).text
     results.save(baseline="0,5", start="0.1", outcome="peak", condition="event_peak")
     (tmp_path / "p01.femap").write_bytes(
         ada.get(f"/models/{latest_model(p01).id}/model.femap").data
@@ -90,7 +90,10 @@ def test_the_app_and_the_library_give_the_same_numbers(results, ada, p01, experi
                 column
             )
     assert f">{expected['contrasts.csv'].p[0]:.3f}<" in page
-    assert f"/recordings/{recordings_of(p01)[-1].id}?t=5.0" in page and "miss a fall" in page
+    assert (
+        f"/recordings/{recordings_of(p01)[-1].id}?t=5.0" in page
+        and "Peaks are sought for 1 s" in page
+    )
     methods = files["methods.txt"].decode()
     assert "0.5 s before the onset" in methods and 'compared with "a", on the peak of' in methods
     sizes = femap.apex_sizes(model).set_index("label").apex_size
@@ -105,7 +108,7 @@ def test_a_result_is_never_stale(results, lab, ada, p01, tmp_path):
     film, has_values = recordings_of(p01)[-1], "4 trials of 4 have a value"
     assert has_values in results.page()
     ada.post(f"/recordings/{film.id}/marker", name="control", start="0", end="1")
-    assert "too little usable face in the baseline: 1 trial." in results.page()
+    assert "begins before the recording: 1 trial." in results.page()
     results.save(baseline="0", skip_speech="yes")
     assert "5 trials of 5" in results.page()
     assert re.search(r"Left out for speech: \d+ frames? and 0 trials", results.page())

@@ -2,15 +2,15 @@
 
 import pytest
 
+from femap.summaries import summary_table
 from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.analyses.service import analyses_of
 from webapp.database import db
 from webapp.jobs.service import active_jobs
 from webapp.labelling.service import current_tree
-from webapp.results.findings import Findings
-from webapp.results.service import request_results
-from webapp.results.settings import StudySettings
+from webapp.results.service import ResultCache
+from webapp.results.study import StudyResults
 from webapp.studies.models import Member, Role
 from webapp.training.service import last_trained, latest_model
 from webapp.workers.runner import run_job
@@ -34,7 +34,8 @@ def in_use(subject):
 
 
 def summary_of(subject):
-    return Findings(request_results(subject.study), StudySettings()).summary()
+    cache = ResultCache(subject.study)
+    return summary_table(StudyResults(cache.request(), cache.plan).summaries())
 
 
 def test_results_stay_until_someone_chooses(lab, ada, p01, relabelled, calibration_videos):

@@ -44,6 +44,7 @@ class StoredAnalysis(Row):
             doubted=recording.is_doubted,
             subject=recording.subject.code,
             recording=name,
+            lead_in=recording.lead_in,
         )
 
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from sqlalchemy import delete, select
 
 from engine.errors import InputError
+from femap.events import tidy_stimulus
 from femap.labels import spell
-from femap.names import speller, tidy_name
+from femap.names import speller
 from webapp.analyses.models import Span, SpanKind
 from webapp.database import db
 from webapp.recordings.models import Recording
@@ -31,12 +32,9 @@ def spans_of(recording: Recording, kind: SpanKind) -> Sequence[Span]:
     return sorted(db.session.scalars(query), key=lambda span: (span.start, span.name, span.end))
 
 
-def tidy_span_name(name: str, kind: SpanKind) -> str:
-    return spell(name) if kind == SpanKind.REFERENCE else tidy_name(name, "marker's name", 80)
-
-
 def parse_mark(recording: Recording, kind: SpanKind, name: str, start: str, end: str) -> Mark:
-    return Mark(*parse_stretch(recording, start, end), tidy_span_name(name, kind))
+    tidy = spell if kind == SpanKind.REFERENCE else tidy_stimulus
+    return Mark(*parse_stretch(recording, start, end), tidy(name))
 
 
 def add_spans(

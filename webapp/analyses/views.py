@@ -13,11 +13,12 @@ from femap.labels import STATUS_COLOURS
 from femap.measures import EXPRESSION, MEASURE_TRACKS
 from femap.names import shown_name
 from femap.summaries import EPISODES, episode_rows
+from femap.times import parse_tick
 from webapp.accounts.guard import current_account
 from webapp.analyses import service, spans
 from webapp.analyses.methods import shown_methods
 from webapp.analyses.models import Span, SpanKind, StoredAnalysis
-from webapp.analyses.span_tables import import_references
+from webapp.analyses.references import import_references
 from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_jobs
@@ -28,7 +29,7 @@ from webapp.pages import back, download, flash_problems, valid
 from webapp.recordings.models import Recording, Segment
 from webapp.recordings.reading import request_preview
 from webapp.recordings.service import add_stretch, name_of, recordings_of, remove_segment
-from webapp.recordings.times import clipping, parse_stretch, parse_tick
+from webapp.recordings.times import clipping, parse_stretch
 from webapp.steps import advance
 from webapp.studies.access import load
 from webapp.studies.models import Study

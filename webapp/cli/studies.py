@@ -1,8 +1,11 @@
 """Commands on a whole study: importing its manifest and markers, and exporting it."""
 
+import posixpath
+import shlex
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,11 +23,26 @@ BOTH_PURPOSES = (
 @click.option("--subject", metavar="CODE", help="The one subject that the tables are for.")
 @click.option("--visit", metavar="NAME", help="The one visit that they are for.")
 @click.option("--recording", metavar="FILE", help="The name of the recording that they are for.")
-@click.option("--onset", metavar="COLUMN", help="Holds when each stimulus began.")
-@click.option("--duration", metavar="COLUMN", help="Holds how long it lasted.")
-@click.option("--end", metavar="COLUMN", help="Holds when it ended.")
+@click.option("--onset", metavar="COLUMN", multiple=True, help="Holds when each stimulus began.")
+@click.option("--duration", metavar="COLUMN", multiple=True, help="Holds how long it lasted.")
+@click.option("--end", metavar="COLUMN", multiple=True, help="Holds when it ended.")
 @click.option("--stimulus", metavar="COLUMN", help="Holds its name.")
-@click.option("--unit", type=click.Choice(["s", "ms"]), help="The unit of those times.")
+@click.option("--unit", metavar="UNIT", help="The unit of those times: s, ms, 0.1ms or us.")
+@click.option(
+    "--column",
+    "columns",
+    metavar="NAME=ROLE[:UNIT]",
+    multiple=True,
+    help="A column's role: onset, duration, end, stimulus, subject, group, visit, recording, "
+    "further (kept with each trial) or ignore.",
+)
+@click.option("--tier", "tiers", metavar="NAME", multiple=True, help="A tier that holds stimuli.")
+@click.option(
+    "--clock",
+    type=click.Choice(["log", "video"]),
+    help="Whether the times are a log's, which the offset moves, or the video's own.",
+)
+@click.option("--add", is_flag=True, help="Keep every earlier table, also one of the same name.")
 @click.option("--replace", metavar="NAME", help="The earlier table that TABLE corrects.")
 @click.option("--remove", metavar="NAME", help="Remove this table and its markers.")
 def markers(
@@ -33,38 +51,40 @@ def markers(
     subject: str | None,
     visit: str | None,
     recording: str | None,
+    add: bool,
     replace: str | None,
     remove: str | None,
-    **choice: str | None,
+    **choice: Any,
 ) -> None:
     """Add each TABLE of stimulus markers to a STUDY, or list the study's tables.
 
-    TABLE has the columns name, start and end, or comes from BIDS, BORIS or ELAN. For any other,
-    name the columns. It is for every recording, also later ones, unless its columns, the options,
-    or sub- and ses- in its name narrow it. It replaces a table of the same name and subject.
+    TABLE has the columns name, start and end, or comes from a stimulus program or a coding tool.
+    For any other, name the columns. It is for every recording, also later ones, unless its
+    columns, its name, its folder or the options narrow it. It replaces the table that came from
+    the same path.
     """
-    from femap.events.formats import Choice
+    from engine.errors import InputError
+    from femap.events import Choice
     from femap.files import naming
-    from femap.names import shown_name
     from femap.spreadsheets import MAX_BYTES, read_bytes
+    from webapp.analyses.references import ADD
     from webapp.markers import service
-    from webapp.markers.checking import read_tables
-    from webapp.markers.narrowing import Target
-    from webapp.markers.reports import study_reports
+    from webapp.markers.checking import reach_of, read_tables
+    from webapp.markers.placement import StudyMarkers
     from webapp.studies.service import study_named
-    from webapp.subjects.service import subjects_of
 
     def read(name: str) -> tuple[str, bytes]:
         if name == "-":
             return "<stdin>", sys.stdin.buffer.read(MAX_BYTES + 1)
         with naming(path := Path(name)):
-            return shown_name(path.name), read_bytes(path)
+            return posixpath.normpath(path.absolute().as_posix()), read_bytes(path)
 
-    options = [
-        each for each in (subject, visit, recording, replace, *choice.values()) if each is not None
-    ]
-    if (tables and remove is not None) or (options and not tables):
-        raise click.UsageError("Give TABLE, TABLE with its options, or --remove NAME alone.")
+    given = subject, visit, recording, replace, *choice.values()
+    options = [x for each in given for x in ([each] if isinstance(each, str) else each or ())]
+    if (tables and remove is not None) or ((options or add) and not tables) or (add and replace):
+        raise click.UsageError(
+            "Give TABLE with --add, --replace or neither; or --remove NAME alone."
+        )
     if not all(option.strip() for option in options):
         raise click.UsageError("An option's value is empty.")
     open_app()
@@ -74,18 +94,25 @@ def markers(
         commit()
         click.echo(done)
     elif tables:
-        new = read_tables(list(map(read, tables)), Choice(**choice))
-        replaces = service.table_named(study, replace).id if replace else service.NAMESAKES
-        target = Target(subject, visit, recording)
-        done, *notices = service.add_tables(study, new, target, None, replaces)
+        new = read_tables(list(map(read, dict.fromkeys(tables))), Choice.of(**choice))
+        replaces = service.table_named(study, replace).id if replace else ADD if add else ""
+        whom = {"subject": subject or "", "visit": visit or "", "recording": recording or ""}
+        try:
+            done, *notices = service.add_tables(study, new, whom, replaces, None)
+        except service.Namesake as other:
+            raise InputError(
+                f"There is a table “{other.name}” from another path, so nothing was imported. Give "
+                f"--replace {shlex.quote(other.name)} if this one corrects it, --add to keep both, "
+                "or --subject CODE if it is one person's."
+            ) from None
         commit()
         click.echo(done)
         for notice in notices:
             say(f"Note: {notice}")
     else:
-        reports = study_reports(study, subjects_of(study))
+        reports = StudyMarkers(study).reports()
         for stored, report in reports.items():
-            click.echo("\n  ".join([f"{stored.name}: {report.reach}", *report.notices]))
+            click.echo("\n  ".join([f"{stored.name}: {reach_of(report)}", *report.notices]))
         if not reports:
             say("The study has no marker tables.")
 

@@ -11,10 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from femap.labels import ink_on
+from femap.notes import TOO_LITTLE
 from webapp.cli.shell import complain, progress_bar, say
 from webapp.database import db
 from webapp.evaluations.accuracy import DECIDED_BY, held_out, on_references, percent_range
-from webapp.evaluations.findings import TOO_LITTLE, coverage, findings_of
+from webapp.evaluations.findings import coverage, findings_of
 from webapp.evaluations.models import Report
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from femap.notes import TOO_LITTLE
 from webapp.evaluations.accuracy import frames_by_label, held_out
 from webapp.evaluations.models import Evaluation, MarkedRecording, Report
 from webapp.evaluations.service import why_stale
@@ -17,10 +18,6 @@ if TYPE_CHECKING:  # these would bring scikit-learn along
 WEAK_RECALL = 0.8
 NOTABLE_CONFUSION = 0.1
 
-TOO_LITTLE = (
-    "There is too little to hold any out, so there is no held-out score. Record at least two "
-    "labels twice or more: as separate recordings, or as repetitions with neutral between them."
-)
 PIECES = {
     "recordings": ("whole recording", "whole recordings"),
     "repetitions": ("whole repetition", "whole repetitions"),

@@ -1,9 +1,10 @@
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
+from femap.notes import TOO_LITTLE
 from webapp.analyses.methods import shown_methods
 from webapp.evaluations import accuracy, service
-from webapp.evaluations.findings import TOO_LITTLE, as_json, coverage, findings_of
+from webapp.evaluations.findings import as_json, coverage, findings_of
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_job
 from webapp.messages import SCORED_NAMES

@@ -14,22 +14,20 @@ from engine.errors import InputError
 from femap.columns import CODEBOOK, codebook, csv_pieces
 from femap.plotting.comparison import comparison_drawing
 from femap.plotting.map_figure import map_figure
-from femap.summaries import compare
+from femap.summaries import compare, summary_table
 from webapp.analyses.models import StoredAnalysis
 from webapp.database import db, snapshot
 from webapp.evaluations.accuracy import accuracies_by_subject
 from webapp.exports.elan import elan_file
 from webapp.exports.packing import File
-from webapp.exports.results import Tested, figure_files, tests_of, trial_figures, trial_tables
+from webapp.exports.results import StudyTests, figure_files, trial_figures, trial_tables
 from webapp.exports.tables import analyses_in, tables_of
 from webapp.labelling.service import current_tree
-from webapp.markers.reports import study_reports
 from webapp.measures.service import unmeasured
 from webapp.messages import counted
 from webapp.raters.service import agreements
-from webapp.results.findings import Findings
-from webapp.results.service import consenting_subjects, left_out_notice, results_now
-from webapp.results.settings import StudySettings
+from webapp.results.service import ResultCache, consenting_subjects, left_out_notice
+from webapp.results.study import StudyResults
 from webapp.studies.models import Study
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
@@ -54,9 +52,13 @@ def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
         if study is None:
             raise InputError("The study has been deleted.")
         subjects = consenting_subjects(study)
-        notices = list(filter(None, [left_out_notice(study)])) + [
+        found = (cache := ResultCache(study)).now()
+        tests = StudyTests(results := StudyResults(found, cache.plan))
+        reports = cache.markers.reports({r.recording_id: r.facts["tallies"] for r in found})
+        notices = list(filter(None, [left_out_notice(study), results.due_notice, tests.problem]))
+        notices += [
             f"Marker table “{table.name}”: {notice}"
-            for table, report in study_reports(study, subjects).items()
+            for table, report in reports.items()
             for notice in report.notices
         ]
         if waiting := [s.code for s in subjects if unmeasured(s)]:
@@ -64,20 +66,18 @@ def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
                 f"measures.csv lacks recordings of {', '.join(waiting)} that an earlier version "
                 "read. They are measured while the app is idle, or by `femap export`."
             )
-        settings = StudySettings.of(study)
-        findings = Findings(results_now(subjects, settings), settings)
-        if findings.outdated:
+        if results.outdated:
             notices.append(
-                f"{findings.outdated_notice} Press “Analyse them again” under Results, or run "
+                f"{results.outdated_notice} Press “Analyse them again” under Results, or run "
                 "`femap reanalyze`."
             )
-        if doubted := [each.facts["names"] for each in findings.recordings_left_out("doubted")]:
+        if doubted := [each.facts["names"] for each in results.recordings_left_out("doubted")]:
             listed = "; ".join(f"{names['recording']} of {names['subject']}" for names in doubted)
             notices.append(
                 f"Every summary leaves out {counted(len(doubted), 'recording')} that may show "
                 f"someone else, until a person confirms who it is: {listed}."
             )
-        files = list(_files(study, subjects, findings, with_faces))
+        files = list(_files(study, subjects, results, tests, with_faces))
         if notices:
             files.append(("notices.txt", ["".join(f"{line}\n" for line in notices).encode()]))
         ids = [subject.id for subject in subjects]
@@ -97,20 +97,24 @@ def _unless_erased(pieces: Iterable[bytes], subject_ids: list[str]) -> Iterator[
 
 
 def _files(
-    study: Study, subjects: list[Subject], findings: Findings, with_faces: bool
+    study: Study,
+    subjects: list[Subject],
+    results: StudyResults,
+    tests: StudyTests,
+    with_faces: bool,
 ) -> Iterator[File]:
-    comparison, tests = compare(findings.summary(), list(palette(study))), tests_of(findings)
-    tables = tables_of(study, subjects, findings, comparison)
-    tables |= trial_tables(findings, tests)
+    comparison = compare(summary_table(results.summaries()), list(palette(study)))
+    tables = tables_of(study, subjects, results, comparison)
+    tables |= trial_tables(results, tests)
     for name, (columns, parts) in tables.items():
         yield f"{name}.csv", csv_pieces(columns, parts)
     described = codebook({name: table.columns for name, table in tables.items()})
     yield "codebook.csv", csv_pieces(CODEBOOK, [described])
 
     models = [model for subject in subjects if (model := latest_model(subject))]
-    yield "methods.txt", [methods_text(study, models, findings, tests).encode()]
+    yield "methods.txt", [methods_text(study, models, results, tests).encode()]
     unique = _namer()
-    for analysis, shown in analyses_in(subjects, findings):
+    for analysis, shown in analyses_in(subjects, results):
         recording = analysis.recording
         stem = shown.rpartition(".")[0] if "." in recording.name[1:] else shown
         name = unique("elan", recording.subject.code, recording.visit or "", stem)
@@ -118,7 +122,7 @@ def _files(
 
     if len(by_map := comparison[comparison.method == "femap"]):
         yield from figure_files("results", comparison_drawing(by_map, palette(study)))
-    yield from trial_figures(findings)
+    yield from trial_figures(results)
     for model in models:
         name = unique("figures", "femap", model.subject.code)
         yield f"{name}.svg", _map(model.id, "labels", "svg")
@@ -155,7 +159,7 @@ def _namer() -> Callable[..., str]:
 
 
 def methods_text(
-    study: Study, models: list[StoredModel], findings: Findings, tests: dict[str, Tested]
+    study: Study, models: list[StoredModel], results: StudyResults, tests: StudyTests
 ) -> str:
     trees = filter(None, map(current_tree, consenting_subjects(study)))
     categories = [category for tree in trees for category in tree.kept]
@@ -163,7 +167,7 @@ def methods_text(
         "exports/methods.txt",
         models=models,
         versions=[model.version for model in models] or [version("femap-lab")],
-        findings=findings,
+        results=results,
         tests=tests,
         settings={model.preset: model.settings for model in models},
         accepted=sum(c.label is not None and c.label == c.suggestion for c in categories),

@@ -1,55 +1,76 @@
-"""A study's trials, time courses and contrasts, as tables and figures."""
+"""A study's trials, time courses and tests, as tables and figures."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import pandas as pd
 
-from femap.columns import Column
-from femap.experiment.apex import APEX_SIZES
-from femap.experiment.contrasts import CONTRASTS, Comparison
-from femap.experiment.time_courses import TIME_COURSES
-from femap.experiment.trials import TRIALS
+from engine.errors import InputError
+from femap.columns import Column, table
+from femap.experiment import (
+    APEX_SIZES,
+    CONTRASTS,
+    EFFECTS,
+    TIME_CONTRASTS,
+    TIME_COURSES,
+    TRIALS,
+)
 from femap.plotting import style
 from webapp.exports.packing import File
 from webapp.exports.tables import ExportedTable
-from webapp.results.findings import Findings
+from webapp.results.study import StudyResults
 
 _SPLIT = Column("by", "text", "condition, or group or visit where conditions are split by that.")
 
 
-@dataclass(frozen=True)
-class Tested:
-    """A comparison that was run, which methods.txt describes."""
+class StudyTests:
+    """The tests of an export, which methods.txt describes. Without a plan, all measures count.
 
-    comparison: Comparison
-    contrasts: pd.DataFrame
+    Attributes:
+        contrasts, exploration, clusters: by what is compared.
+        problem: why the formula could not be fitted.
+    """
+
+    def __init__(self, results: StudyResults) -> None:
+        self.contrasts, self.exploration, self.clusters, self.comparisons = {}, {}, {}, {}
+        self.effects, self.problem = table(EFFECTS, []), ""
+        report, plan = results.report, results.plan
+        for by in report.comparable if results.with_trials else ():
+            planned, explored = report.contrasts(by)
+            self.contrasts[by] = planned if plan.tested else explored
+            self.exploration[by] = explored.assign(p_holm=None)[: None if plan.tested else 0]
+            measures = report.planned(by) or report.measures_for(by)[:1]
+            self.comparisons[by] = report.comparison(by, measures)
+            self.clusters[by] = report.time_contrasts(by, report.courses(by, measures))
+        if plan.formula and results.with_trials:
+            try:
+                tested = [name for name in report.measures if name in plan.tested]
+                self.effects = report.effects(tested if plan.tested else report.measures)
+            except InputError as error:
+                self.problem = f"effects.csv is empty. {error}"
 
 
-def tests_of(findings: Findings) -> dict[str, Tested]:
-    """By what is compared."""
-    comparisons = {by: findings.comparison(by) for by in findings.comparable}
-    return {by: Tested(each, each.contrasts()) for by, each in comparisons.items()}
-
-
-def trial_tables(findings: Findings, tests: dict[str, Tested]) -> dict[str, ExportedTable]:
-    further = [_further_column(findings.about[name]) for name in findings.further_columns]
+def trial_tables(results: StudyResults, tests: StudyTests) -> dict[str, ExportedTable]:
+    report = results.report
+    further = [_further_column(report.trials.about[name]) for name in report.trials.further_columns]
     courses = (
-        findings.time_courses(by, findings.measures).assign(by=by) for by in _splits(findings)
+        report.courses(by, report.measures).to_data_frame().assign(by=by) for by in _splits(results)
     )
     return {
-        "trials": ExportedTable([*TRIALS, *further], findings.trial_tables()),
+        "trials": ExportedTable([*TRIALS, *further], results.trial_tables()),
         "time_courses": ExportedTable([_SPLIT, *TIME_COURSES], courses),
-        "contrasts": ExportedTable(CONTRASTS, [test.contrasts for test in tests.values()]),
-        "apex_sizes": ExportedTable(APEX_SIZES, [findings.apex_sizes]),
+        "contrasts": ExportedTable(CONTRASTS, tests.contrasts.values()),
+        "exploration": ExportedTable(CONTRASTS, tests.exploration.values()),
+        "time_contrasts": ExportedTable(TIME_CONTRASTS, tests.clusters.values()),
+        "effects": ExportedTable(EFFECTS, [tests.effects]),
+        "apex_sizes": ExportedTable(APEX_SIZES, [report.apex_sizes]),
     }
 
 
-def trial_figures(findings: Findings) -> Iterator[File]:
+def trial_figures(results: StudyResults) -> Iterator[File]:
     """Of the measure that the page shows first."""
-    for by in _splits(findings):
+    for by in _splits(results):
         for kind in ("time-course", "contrast"):
-            if drawing := findings.drawing(kind, by, findings.measures_for(by)[0]):
+            if drawing := results.report.drawing(kind, by, results.report.measures_for(by)[0]):
                 yield from figure_files(f"{kind}-by-{by}", drawing)
 
 
@@ -60,8 +81,12 @@ def figure_files(name: str, drawing: style.Drawing) -> Iterator[File]:
     return ((f"figures/{name}.{extension}", later(extension)) for extension in ("svg", "png"))
 
 
-def _splits(findings: Findings) -> list[str]:
-    return list(dict.fromkeys(["condition", *findings.comparable])) if findings.with_trials else []
+def _splits(results: StudyResults) -> list[str]:
+    return (
+        list(dict.fromkeys(["condition", *results.report.comparable]))
+        if results.with_trials
+        else []
+    )
 
 
 def _further_column(values: pd.Series) -> Column:

@@ -11,19 +11,18 @@ from femap import summaries
 from femap.analysis import CATEGORY, LABEL, RECORDING, SUBJECT, frame_columns
 from femap.columns import Column, seconds, share
 from femap.measures import MEASURES
-from femap.summaries import END, GROUP, START, STIMULUS, Row
+from femap.summaries import CONTEXT, END, GROUP, START, STIMULUS, Row
 from webapp.accounts.service import account_names
 from webapp.analyses.models import StoredAnalysis
 from webapp.analyses.service import analyses_of, trained_on
 from webapp.evaluations.accuracy import ACCURACY_COLUMNS, accuracy_row
 from webapp.labelling.service import current_tree
 from webapp.markers.placement import markers_on, marks_on
-from webapp.measures.service import awaited_rest, rest_for
+from webapp.measures.service import awaited_rest, rest_for, table_parts
 from webapp.recordings.models import Recording
 from webapp.recordings.quality import quality_reports
 from webapp.recordings.service import recording_names, recordings_of
-from webapp.results.findings import Findings
-from webapp.results.service import CONTEXT, context_of, measures_of
+from webapp.results.study import StudyResults
 from webapp.studies.models import Study
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
@@ -82,10 +81,10 @@ class ExportedTable(NamedTuple):
 
 
 def analyses_in(
-    subjects: Iterable[Subject], findings: Findings
+    subjects: Iterable[Subject], results: StudyResults
 ) -> Iterator[tuple[StoredAnalysis, str]]:
     """The analyses that compare, each with its recording's name, one subject at a time."""
-    outdated = {result.recording_id for result in findings.outdated}
+    outdated = {result.recording_id for result in results.outdated}
     for subject in subjects:
         names = recording_names(subject)
         for recording_id, analysis in analyses_of(subject).items():
@@ -94,16 +93,16 @@ def analyses_in(
 
 
 def tables_of(
-    study: Study, subjects: list[Subject], findings: Findings, comparison: pd.DataFrame
+    study: Study, subjects: list[Subject], results: StudyResults, comparison: pd.DataFrame
 ) -> dict[str, ExportedTable]:
-    analyses = partial(analyses_in, subjects, findings)
+    analyses = partial(analyses_in, subjects, results)
     used = {label for analysis, _ in analyses() for label in analysis.model.labels}
     frames = frame_columns([label for label in palette(study) if label in used])
     return {
         "frames": ExportedTable([*frames, *CONTEXT, STIMULUS], _frames(analyses())),
         "measures": ExportedTable([SUBJECT, *MEASURES, *CONTEXT, STIMULUS], _measures(subjects)),
         "episodes": ExportedTable([*summaries.EPISODES, *CONTEXT], _episodes(analyses())),
-        "summary": ExportedTable([*summaries.SUMMARY, *CONTEXT], findings.summaries()),
+        "summary": ExportedTable([*summaries.SUMMARY, *CONTEXT], results.summaries()),
         "comparison": ExportedTable(summaries.COMPARISON, [comparison]),
         "markers": ExportedTable(MARKERS, map(_markers, subjects)),
         "labels": ExportedTable(LABELS, map(_labels, subjects)),
@@ -112,12 +111,17 @@ def tables_of(
     }
 
 
+def _context(recording: Recording) -> Row:
+    group = recording.subject.group
+    return {"group": group, "visit": recording.visit, "checksum": recording.checksum}
+
+
 def _frames(analyses: Iterable[tuple[StoredAnalysis, str]]) -> Iterator[pd.DataFrame]:
     for stored, name in analyses:
         recording = stored.recording
         markers = markers_on(recording)
         for part in stored.open(name).frame_parts():
-            yield part.assign(**context_of(recording), stimulus=summaries.stimuli(part, markers))
+            yield part.assign(**_context(recording), stimulus=summaries.stimuli(part, markers))
 
 
 def _measures(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
@@ -127,20 +131,20 @@ def _measures(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
             if is_waiting or not recording.is_measured:
                 continue
             markers = markers_on(recording)
-            for part in measures_of(recording, row["recording"], rest):
+            for part in table_parts(recording, row["recording"], rest):
                 yield part.assign(**row, stimulus=summaries.stimuli(part, markers))
 
 
 def _episodes(analyses: Iterable[tuple[StoredAnalysis, str]]) -> Iterator[list[Row]]:
     for stored, name in analyses:
-        context = context_of(stored.recording)
+        context = _context(stored.recording)
         yield [row | context for row in summaries.episode_rows(stored.open(name))]
 
 
 def _each_recording(subject: Subject) -> Iterator[tuple[Recording, Row]]:
     names = recording_names(subject)
     for r in recordings_of(subject):
-        yield r, {"subject": subject.code, "recording": names[r.id], **context_of(r)}
+        yield r, {"subject": subject.code, "recording": names[r.id], **_context(r)}
 
 
 def _markers(subject: Subject) -> Iterator[Row]:

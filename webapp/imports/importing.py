@@ -8,11 +8,11 @@ from sqlalchemy import delete, exists, or_, select
 
 from engine.errors import InputError
 from femap import manifest
-from femap.events.times import parse_seconds
 from femap.labels import Shows
 from femap.manifest import locate
 from femap.names import tidy_code, tidy_visit
 from femap.spreadsheets import TableRow, read_table
+from femap.times import parse_offset
 from webapp import storage
 from webapp.database import after_commit, db, lock_row
 from webapp.imports.storing import add_recording
@@ -67,7 +67,7 @@ def _entry(line: TableRow) -> Entry:
         study=tidy_study_name(given["study"]) if given["study"] else None,
         visit=tidy_visit(given["visit"]),
         details=Details.parse(given),
-        offset=parse_seconds(given["offset"], "offset") if given["offset"] else None,
+        offset=parse_offset(given["offset"]) if given["offset"] else None,
     )
 
 

@@ -8,9 +8,9 @@ from flask_wtf import FlaskForm
 from wtforms import IntegerField, StringField
 from wtforms.validators import InputRequired, Length, Regexp
 
-from femap.events.times import parse_seconds
 from femap.labels import Shows
 from femap.names import tidy_visit
+from femap.times import parse_offset
 from webapp.accounts.guard import current_account
 from webapp.imports import uploads
 from webapp.imports.storing import prioritise_reading
@@ -72,7 +72,7 @@ def finish(upload_id: str) -> ResponseReturnValue:
     upload = load(Upload, upload_id)
     shows = None if request.form.get("purpose") == "analysis" else valid(ShowsForm()).shows
     visit, folder = tidy_visit(request.form.get("visit")), request.form.get("folder", "")
-    offset = parse_seconds(request.form["offset"], "offset") if "offset" in request.form else None
+    offset = parse_offset(request.form["offset"]) if "offset" in request.form else None
     compare_with = studies_edited_by(current_account()) if request.form.get("ask_if_shared") else []
     try:
         recording, is_new = uploads.finish(upload, shows, visit, folder, compare_with)

@@ -9,15 +9,16 @@ import re
 
 from sqlalchemy import ColumnElement, String, cast, delete, select, update
 
+from femap.events import Matcher, Scope
+from femap.names import numbered
 from webapp import storage
-from webapp.analyses.span_tables import numbered
 from webapp.database import db, lock_row
 from webapp.maintenance.leftovers import finish_erasures
 from webapp.markers.models import Marker, MarkerTable
-from webapp.markers.placement import Scope, scopes_about
-from webapp.markers.reports import tables_of
-from webapp.markers.service import delete_empty_tables, mark_subjects_changed
-from webapp.recordings.service import recordings_of
+from webapp.markers.placement import StudyMarkers, tables_of
+from webapp.markers.service import delete_empty_tables
+from webapp.recordings.models import Recording
+from webapp.results.models import StoredResult
 from webapp.studies.models import Study
 from webapp.subjects.erased import ERASED, is_telling, remember_erased
 from webapp.subjects.models import Subject, UnfinishedErasure
@@ -62,23 +63,24 @@ def finish() -> None:
 
 def _forget_in_markers(subject: Subject) -> None:
     """Delete the rows that name the subject, or a file that only they have. No key links them."""
-    in_study = MarkerTable.study_id == subject.study_id
-    tables = select(MarkerTable.id).where(in_study)
-    db.session.execute(
-        delete(Marker).where(Marker.table_id.in_(tables), Marker.subject_key == subject.code_key)
-    )
-    for_anyone = select(Marker.file).distinct().filter_by(subject_key="")
-    files = set(db.session.scalars(for_anyone.where(Marker.table_id.in_(tables)))) - {""}
     telling = is_telling(subject.code)
     code = re.compile(rf"(?<![^\W_]){re.escape(subject.code)}(?![^\W_])", re.IGNORECASE)
-    own = _files_of(subject, files) | {file for file in files if telling and code.search(file)}
-    for other in subjects_of(subject.study) if own else ():
-        if other is not subject:
-            own -= _files_of(other, own)
-    for file in own:
-        db.session.execute(
-            delete(Marker).where(Marker.table_id.in_(tables)).filter_by(subject_key="", file=file)
+    markers = StudyMarkers(subject.study)
+    known = [each._replace(is_for_trials=True) for each in markers.recordings.values()]
+    named = {
+        Scope(s.subject, recording="" if s.subject else s.recording)
+        for s in markers.tables_by_scope
+    }
+    matcher, theirs, others = Matcher(named := named - {Scope()}, known), set[Scope](), set[Scope]()
+    for each in known if named else ():
+        (theirs if each.subject == subject.code else others).update(matcher.fit(each))
+    theirs |= {scope for scope in named if telling and code.search(scope.recording)}
+    tables = select(MarkerTable.id).filter_by(study_id=subject.study_id)
+    for scope in theirs - others:
+        which = {"subject_key": scope.subject} | (
+            {} if scope.subject else {"file": scope.recording}
         )
+        db.session.execute(delete(Marker).where(Marker.table_id.in_(tables)).filter_by(**which))
     delete_empty_tables(subject.study_id)
     remaining = tables_of(subject.study)
     for table in remaining:
@@ -90,26 +92,22 @@ def _forget_in_markers(subject: Subject) -> None:
 
 
 def _hide_in_further_columns(subject: Subject, code: re.Pattern[str]) -> None:
-    """Others' rows may mention the subject, as a partner for instance."""
-    query = select(Marker.id, Marker.subject_key, Marker.further).join(Marker.table)
+    """Others' rows may mention the subject, as a partner or in a coded video's path."""
+    query = select(Marker.id, Marker.file, Marker.further).join(Marker.table)
     query = query.where(MarkerTable.study_id == subject.study_id)
-    if (as_stored := json.dumps(subject.code)[1:-1]) == subject.code:
-        query = query.where(cast(Marker.further, String).icontains(as_stored, autoescape=True))
-    changed = set()
-    for marker_id, key, values in db.session.execute(query).all():
+    if json.dumps(subject.code)[1:-1] == subject.code:
+        text = cast(Marker.further, String) + Marker.file
+        query = query.where(text.icontains(subject.code, autoescape=True))
+    is_changed = False
+    for marker_id, file, values in db.session.execute(query).all():
+        folder, slash, name = file.replace("\\", "/").rpartition("/")
         hidden = [code.sub(ERASED, value) if isinstance(value, str) else value for value in values]
-        if hidden != values:
-            db.session.execute(update(Marker).filter_by(id=marker_id).values(further=hidden))
-            changed.add(key)
-    if changed:
-        mark_subjects_changed(subject.study_id, changed)
-
-
-def _files_of(subject: Subject, files: set[str]) -> set[str]:
-    scopes = [Scope(file=file) for file in files]
-    return {
-        scope.file
-        for recording in recordings_of(subject)
-        for found in scopes_about(recording, scopes, ())
-        for scope in found
-    }
+        path = code.sub(ERASED, folder) + slash + name if code.search(folder) else file
+        if (path, hidden) != (file, values):
+            db.session.execute(
+                update(Marker).filter_by(id=marker_id).values(further=hidden, file=path)
+            )
+            is_changed = True
+    if is_changed:  # stored trials hold copies
+        ours = select(Recording.id).join(Subject).where(Subject.study_id == subject.study_id)
+        db.session.execute(delete(StoredResult).where(StoredResult.recording_id.in_(ours)))

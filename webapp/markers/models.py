@@ -17,6 +17,7 @@ class MarkerTable(Row):
     author_id: Mapped[str | None] = refers_to("account")
     # In words, whom its file's name or the importer narrowed it to.
     narrowed_to: Mapped[str] = mapped_column(server_default="")
+    source: Mapped[str] = mapped_column(server_default="")  # a digest of the path it came from
     further_columns: Mapped[list[str]] = mapped_column(JSON, server_default="[]", deferred=True)
 
     study: Mapped[Study] = relationship()
@@ -38,6 +39,8 @@ class Marker(Row):
     group: Mapped[str]
     visit: Mapped[str]
     file: Mapped[str]
+    entities: Mapped[str] = mapped_column(server_default="")
+    clock: Mapped[str] = mapped_column(server_default="log")
     # Set if it is for one recording only, as when it was imported on that page.
     recording_id: Mapped[str | None] = belongs_to("recording")
     # False if its unit was assumed, with no recording to hold its end against.
@@ -48,6 +51,13 @@ class Marker(Row):
     @property
     def study(self) -> Study:
         return self.table.study
+
+
+SCOPE_COLUMNS = (
+    *(Marker.subject_key, Marker.group, Marker.visit, Marker.file),
+    *(Marker.entities, Marker.clock, Marker.recording_id),
+)
+"""In the order of the library's `Scope`."""
 
 
 class Omission(Row):
@@ -61,7 +71,7 @@ class Omission(Row):
 
 
 class Offset(Row):
-    """The time in a recording at which the marker tables' clock reads 0."""
+    """The time in a recording at which the clock of a log reads 0."""
 
     __tablename__ = "clock_offset"
     __table_args__ = (UniqueConstraint("recording_id"),)

@@ -1,10 +1,12 @@
-"""Each recording's offset, which is added to the onsets of the marker tables."""
+"""Each recording's offset, which is added to the onsets of logs."""
 
 from sqlalchemy import select
 
 from engine.errors import InputError
+from femap.times import parse_offset
 from webapp.database import db
 from webapp.markers.models import Offset
+from webapp.pages import merged
 from webapp.recordings.models import Recording
 from webapp.subjects.service import begin_change, lock_subject
 
@@ -20,6 +22,14 @@ def set_offset(recording: Recording, seconds: float, *, is_from_manifest: bool =
     offset = _stored(recording) or Offset(recording_id=recording.id)
     offset.seconds, offset.is_from_manifest = seconds, is_from_manifest
     db.session.add(offset)
+
+
+def take_typed_offset(recording: Recording, typed: str, shown: str | None) -> None:
+    """Store what a person typed in place of `shown`, unless someone else has changed that."""
+    begin_change(recording.subject_id)
+    form = {"offset": typed} | ({} if shown is None else {"was_offset": shown})
+    text = merged(form, {"offset": seconds_text(offset_of(recording))})["offset"]
+    set_offset(recording, parse_offset(text.strip() or "0"))
 
 
 def check_listed_offset(recording: Recording, seconds: float | None) -> str | None:

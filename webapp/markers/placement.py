@@ -1,228 +1,183 @@
-"""Which rows of a study's marker tables land on which recordings, and when."""
+"""A study's stored events, as the library places them on its recordings."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from enum import StrEnum
-from functools import cache
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property
+from typing import Any
 
-from sqlalchemy import ColumnElement, null, or_, select
-from sqlalchemy.orm import joinedload
+from sqlalchemy import ColumnElement, null, select
+from sqlalchemy.orm import defer, selectinload
 
 from engine.video.ticks import RATE
-from femap.events import DEFAULT_SECONDS
-from femap.events.table import Value
-from femap.events.times import DECIMALS
-from femap.names import name_key, path_parts
+from femap.events import (
+    Event,
+    Events,
+    Matcher,
+    Placement,
+    PlacementReport,
+    RecordingInfo,
+    Scope,
+    Tally,
+    TimeBase,
+    tallies,
+)
+from femap.names import shortest_names
 from webapp.analyses.models import SpanKind
-from webapp.analyses.span_tables import UNKNOWN_FOLDER, SpanRow, rows_about
 from webapp.analyses.spans import Mark, spans_of
 from webapp.database import db, once_per_snapshot
-from webapp.markers.models import Marker, MarkerTable, Offset, Omission
+from webapp.markers.models import SCOPE_COLUMNS, Marker, MarkerTable, Offset, Omission
 from webapp.recordings.models import Recording
-from webapp.recordings.times import is_far_past
+from webapp.recordings.service import info_of
+from webapp.studies.models import Study
 from webapp.subjects.models import Subject
+from webapp.subjects.service import subjects_of
 
 
-class Outcome(StrEnum):
-    """What became of a row on a recording. Each value is a phrase for a notice."""
-
-    PLACED = "placed"
-    EARLY = "begins before the recording does"
-    CLIPPED = "cut short at the recording's end"
-    BEFORE_START = "skipped for ending before the recording's start"
-    PAST_END = "skipped for starting past the recording's end"
-    FAR_PAST = "skipped for ending beyond twice the recording's length (are the times in seconds?)"
-    UNCLEAR = f"skipped because {UNKNOWN_FOLDER} (add a visit or subject column)"
-    OMITTED = "taken off by hand"
-    UNREAD = "waiting until the recording has been read"
+def tables_of(study: Study) -> Sequence[MarkerTable]:
+    """Return the oldest first, without those whose rows have all gone with their recordings."""
+    query = select(MarkerTable).filter_by(study_id=study.id).order_by(MarkerTable.created_at)
+    has_rows = select(Marker.id).where(Marker.table_id == MarkerTable.id).exists()
+    return db.session.scalars(query.where(has_rows)).all()
 
 
-class Scope(NamedTuple):
-    """Whom a row is for. What is empty matches any."""
-
-    subject_key: str = ""
-    group: str = ""
-    visit: str = ""
-    file: str = ""
-    recording_id: str | None = None
-
-
-class MarkerRow(NamedTuple):
-    """A `Marker` as plain values, which load much faster than objects."""
-
-    scope: Scope
-    number: int
-    name: str
-    onset: float
-    duration: float | None
-    further: Sequence[Value] | None = None
-    is_checked: bool = True
-    id: str = ""
-
-    def ticks(self, offset: float = 0) -> tuple[int, int]:
-        """(start, end), at least a tick apart."""
-        onset = self.onset + offset
-        start, end = (
-            round(RATE * round(seconds, DECIMALS))
-            for seconds in (onset, onset + (self.duration or DEFAULT_SECONDS))
-        )
-        return start, max(end, start + 1)
-
-
-class Placement(NamedTuple):
-    recording: Recording
-    table_id: str
-    row: MarkerRow
-    offset: float
-    outcome: Outcome
-    mark: Mark | None = None  # the part that lies within the recording, if it counts
-
-    @property
-    def onset(self) -> float:
-        """On the recording's clock."""
-        return round(self.row.onset + self.offset, DECIMALS)
-
-
-def stored_rows(
-    *conditions: ColumnElement[bool], with_further: bool = False
-) -> dict[str, list[MarkerRow]]:
-    """By the table's id, the oldest table first."""
+def stored_events(*conditions: ColumnElement[bool], with_further: bool = False) -> Events:
+    """Load rows as plain values, which is much faster than as objects."""
     query = select(
-        Marker.table_id,
-        *(getattr(Marker, name) for name in Scope._fields),
         *(Marker.number, Marker.name, Marker.onset, Marker.duration),
-        Marker.further if with_further else null(),
-        *(Marker.is_checked, Marker.id),
-    ).join(Marker.table)
-    query = query.where(*conditions).order_by(MarkerTable.created_at, Marker.number)
-    tables, scope, own = defaultdict(list), cache(Scope), 1 + len(Scope._fields)
-    rows: Iterable[Sequence[Any]] = db.session.execute(query)
-    for row in rows:
-        tables[row[0]].append(MarkerRow(scope(*row[1:own]), *row[own:]))
-    return tables
+        *(Marker.further if with_further else null(), Marker.is_checked, Marker.table_id),
+        *(Marker.id, *SCOPE_COLUMNS),
+    )
+    query = query.join(Marker.table).where(*conditions)
+    rows: Sequence[Any] = db.session.execute(
+        query.order_by(MarkerTable.created_at, Marker.number)
+    ).all()
+    headers = select(MarkerTable.id, MarkerTable.further_columns)
+    tables = {row.table_id for row in rows} if with_further else ()
+    columns = dict(db.session.execute(headers.where(MarkerTable.id.in_(tables))).all())
+    scope, events = cache(Scope), []
+    for number, name, onset, duration, further, is_checked, table, id_, *whom in rows:
+        rest = columns.get(table, ()), further or (), is_checked, table, id_
+        events.append(Event(scope(*whom), number, name, onset, duration, *rest))
+    return Events(events)
 
 
-class Placer:
-    """Places rows on the recordings of some subjects, in the same few queries for any number."""
+class StudyMarkers:
+    """A study's recordings and the scopes of its tables, as they are at one moment."""
 
-    def __init__(self, subject_ids: Collection[str]) -> None:
-        theirs = Recording.subject_id.in_(subject_ids)
-        query = select(Recording).where(theirs).order_by(Recording.created_at)
-        query = query.options(joinedload(Recording.subject), joinedload(Recording.segments))
-        self.recordings = db.session.scalars(query).unique().all()
-        self._by_subject: dict[str, list[Recording]] = defaultdict(list)
-        for recording in self.recordings:
-            self._by_subject[recording.subject.code_key].append(recording)
-        offsets = select(Offset.recording_id, Offset.seconds).join(Recording).where(theirs)
-        self._offsets = dict(db.session.execute(offsets).all())
-        omissions = select(Omission.marker_id, Omission.recording_id).join(Recording).where(theirs)
-        self._omitted = set(db.session.execute(omissions))
+    def __init__(self, study: Study) -> None:
+        self.study, self.tables_by_scope = study, defaultdict[Scope, list[str]](list)
+        scopes = select(Marker.table_id, *SCOPE_COLUMNS).distinct().join(Marker.table)
+        found: Iterable[Any] = db.session.execute(scopes.where(MarkerTable.study_id == study.id))
+        for table_id, *scope in found:
+            self.tables_by_scope[Scope(*scope)].append(table_id)
 
-    def stored(
-        self, only: Collection[str] | None = None, *, with_further: bool = False
-    ) -> Iterator[Placement]:
-        """The stored tables, on all the recordings or on `only` those with these ids."""
-        in_study = MarkerTable.study_id.in_({r.subject.study_id for r in self.recordings})
-        for_anyone = Marker.subject_key == ""
-        # A table may list every file of the study, and most of those rows need not be loaded.
-        files = select(Marker.file).distinct().join(Marker.table).where(in_study, for_anyone)
-        names = {key for recording in self.recordings for key in name_keys(recording)}
-        ours = [file for file in db.session.scalars(files) if file_key(file) in names]
-        are_theirs = or_(
-            Marker.subject_key.in_(self._by_subject), for_anyone & Marker.file.in_(["", *ours])
+    @cached_property
+    def recordings(self) -> dict[str, RecordingInfo]:
+        """By id. A subject who has none yet is there as one that takes no events."""
+        subjects, ours = subjects_of(self.study), Subject.study_id == self.study.id
+        offsets = select(Offset.recording_id, Offset.seconds).join(Recording).join(Subject)
+        omissions = select(Omission.recording_id, Omission.marker_id).join(Recording).join(Subject)
+        seconds, omitted = dict(db.session.execute(offsets.where(ours)).all()), defaultdict(list)
+        for recording_id, marker_id in sorted(db.session.execute(omissions.where(ours))):
+            omitted[recording_id].append(marker_id)
+        query = select(Recording).join(Subject).where(ours).order_by(Recording.created_at)
+        query = query.options(selectinload(Recording.segments), defer(Recording.quality))
+        by_subject = defaultdict(list)
+        for each in db.session.scalars(query):
+            offset, taken_off = seconds.get(each.id, 0.0), tuple(omitted[each.id])
+            by_subject[each.subject_id].append(
+                info_of(each)._replace(offset=offset, omitted=taken_off)
+            )
+        return {
+            info.id: info
+            for s in subjects
+            for info in by_subject[s.id]
+            or [RecordingInfo(s.id, s.code, s.group or "", "", ("",), is_for_trials=False)]
+        }
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """What notices call each recording, by its id."""
+        by_subject, names = defaultdict(list), {}
+        for info in self.recordings.values():
+            by_subject[info.subject].append(info)
+        for code, own in by_subject.items():
+            for info, name in zip(own, shortest_names([each.path for each in own]), strict=True):
+                names[info.id] = f"{name} of {code}"
+        return names
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.tables_by_scope, list(self.recordings.values()))
+
+    def scopes_of(self, recording_id: str) -> dict[Scope, bool]:
+        info = self.recordings.get(recording_id) if self.tables_by_scope else None
+        return self._matcher.fit(info) if info else {}
+
+    def inputs_of(self, recording_id: str) -> object:
+        """Return all that a recording's events from tables depend on, since no table is edited."""
+        fits = self.scopes_of(recording_id).items()
+        sources = [repr((s, sorted(self.tables_by_scope[s]), is_sure)) for s, is_sure in fits]
+        return sorted(sources), self.recordings.get(recording_id)
+
+    def on(self, recording_id: str, *, with_further: bool = False) -> list[Placement]:
+        """Return what the tables put on a recording, in order of time."""
+        if not (scopes := self.scopes_of(recording_id)):
+            return []
+        events = stored_events(
+            Marker.table_id.in_({table for s in scopes for table in self.tables_by_scope[s]}),
+            Marker.subject_key.in_({scope.subject for scope in scopes}),
+            Marker.file.in_({scope.recording for scope in scopes}),
+            with_further=with_further,
         )
-        return self.place(stored_rows(in_study, are_theirs, with_further=with_further), only)
+        return events.of(self.recordings[recording_id], self._matcher)
 
-    def place(
-        self, tables: Mapping[str, Iterable[MarkerRow]], only: Collection[str] | None = None
-    ) -> Iterator[Placement]:
-        for table_id, rows in tables.items():
-            by_subject: dict[str, dict[Scope, list[MarkerRow]]] = defaultdict(dict)
-            for row in rows:
-                by_subject[row.scope.subject_key].setdefault(row.scope, []).append(row)
-            for key, siblings in self._by_subject.items():
-                if not (scopes := by_subject[""] | by_subject.get(key, {})):
-                    continue
-                for recording in siblings:
-                    if only is None or recording.id in only:
-                        yield from self._on(recording, siblings, table_id, scopes)
-
-    def _on(
-        self,
-        recording: Recording,
-        siblings: Sequence[Recording],
-        table_id: str,
-        scopes: Mapping[Scope, Sequence[MarkerRow]],
-    ) -> Iterator[Placement]:
-        own = [scope for scope in scopes if scope.recording_id == recording.id]
-        unclear: list[Scope] = []
-        if recording.for_analysis and not recording.is_posed:
-            about, unclear = scopes_about(recording, scopes, siblings)
-            own += about
-        offset = self._offsets.get(recording.id, 0.0)
-        ticks = recording.ticks if recording.reading else None
-        for row in (row for scope in unclear for row in scopes[scope]):
-            yield Placement(recording, table_id, row, offset, Outcome.UNCLEAR)
-        for row in (row for scope in own for row in scopes[scope]):
-            if self._omitted and (row.id, recording.id) in self._omitted:
-                yield Placement(recording, table_id, row, offset, Outcome.OMITTED)
-            else:
-                yield Placement(recording, table_id, row, offset, *_fit(row, offset, ticks))
+    def reports(
+        self, known: Mapping[str, Mapping[str, Tally]] = {}
+    ) -> dict[MarkerTable, PlacementReport]:
+        """Report on each table. `known` has the `tallies` of some recordings, by their ids."""
+        tables, matched = tables_of(self.study), set[Scope]()
+        reports = defaultdict[str, PlacementReport](PlacementReport)
+        for id_ in self.recordings if tables else ():
+            matched.update(self.scopes_of(id_))
+            for table_id, tally in (known[id_] if id_ in known else tallies(self.on(id_))).items():
+                reports[table_id].add(self.names[id_], tally)
+        if idle := self.tables_by_scope.keys() - matched:
+            theirs = Marker.table_id.in_({t for scope in idle for t in self.tables_by_scope[scope]})
+            for row in stored_events(
+                theirs, Marker.subject_key.in_({s.subject for s in idle})
+            ).rows:
+                if row.scope in idle:
+                    reports[row.table].unmatched.append(row.number)
+        return {table: reports[table.id] for table in tables}
 
 
-def scopes_about(
-    recording: Recording, scopes: Iterable[Scope], siblings: Iterable[Recording]
-) -> tuple[list[Scope], list[Scope]]:
-    """Those of one table that cover a recording by their text, and those that are ambiguous."""
-    rows = {SpanRow(0, "", 0, 0, *scope[:4]): scope for scope in scopes if not scope.recording_id}
-    about, unclear = rows_about(recording, rows, siblings)
-    return [rows[row] for row in about], [rows[row] for row in unclear]
+markers_of = once_per_snapshot(StudyMarkers)
 
 
-def file_key(path: str) -> str:
-    return name_key("".join(path_parts(path)[-1:]))
+def placed_by_hand(recording: Recording) -> list[Placement]:
+    scope = Scope(clock=TimeBase.FRAMES, recording_id=recording.id)
+    spans = spans_of(recording, SpanKind.MARKER)
+    events = Events(
+        [Event(scope, 0, s.name, s.start / RATE, (s.end - s.start) / RATE) for s in spans]
+    )
+    return events.of(info := info_of(recording), Matcher([scope], [info]))
 
 
-def name_keys(recording: Recording) -> set[str]:
-    """The `file_key` of each path that may mean this recording."""
-    name = name_key(recording.name)
-    return {name, name.rpartition(".")[0]}
-
-
-def _fit(row: MarkerRow, offset: float, ticks: int | None) -> tuple[Outcome, Mark | None]:
-    start, end = row.ticks(offset)
-    if ticks is None:
-        return Outcome.UNREAD, None
-    if start >= ticks:
-        return Outcome.PAST_END, None
-    if end <= 0:
-        return Outcome.BEFORE_START, None
-    if row.duration and not row.is_checked and is_far_past(end, ticks):
-        return Outcome.FAR_PAST, None
-    outcome = Outcome.EARLY if start < 0 else Outcome.CLIPPED if end > ticks else Outcome.PLACED
-    return outcome, Mark(max(start, 0), min(end, ticks), row.name)
-
-
-def placer_for(study_id: str) -> Placer:
-    return Placer(db.session.scalars(select(Subject.id).filter_by(study_id=study_id)).all())
-
-
-def placements_on(recording: Recording) -> list[Placement]:
-    found = Placer([recording.subject_id]).stored({recording.id})
-    return sorted(found, key=lambda each: (each.row.onset, each.row.name))
+def marks_among(placements: Iterable[Placement]) -> list[Mark]:
+    """Return the stretches that lie within the recording, in order of time, and each once."""
+    marks = {Mark(*each.span, each.event.stimulus) for each in placements if each.span}
+    return sorted(marks, key=lambda mark: (mark.start, mark.name, mark.end))
 
 
 @once_per_snapshot
 def markers_on(recording: Recording) -> list[Mark]:
-    """From tables and placed by hand, in order of time, and each once."""
-    marks = {each.mark for each in placements_on(recording) if each.mark}
-    marks |= {Mark(s.start, s.end, s.name) for s in spans_of(recording, SpanKind.MARKER)}
-    return sorted(marks, key=lambda mark: (mark.start, mark.name, mark.end))
+    """Return those from tables and those that were placed by hand."""
+    return marks_among([*markers_of(recording.study).on(recording.id), *placed_by_hand(recording)])
 
 
 def marks_on(recording: Recording) -> list[tuple[SpanKind, Mark]]:
-    """Reference episodes, then markers."""
+    """Return the reference episodes, then the markers."""
     references = (Mark(s.start, s.end, s.name) for s in spans_of(recording, SpanKind.REFERENCE))
     return [
         *((SpanKind.REFERENCE, mark) for mark in references),

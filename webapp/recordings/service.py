@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from engine.errors import InputError
+from femap.events import RecordingInfo
 from femap.files import checksum_of
 from femap.labels import Shows
 from femap.names import name_key, path_parts, shortest_names, speller
@@ -79,6 +80,19 @@ def remove_segment(segment: Segment) -> None:
 
 def source_path(recording: Recording) -> tuple[str, ...]:
     return (*path_parts(recording.source_folder), recording.name)
+
+
+def info_of(recording: Recording) -> RecordingInfo:
+    """Describe it for the library's events, though without its offset and omissions."""
+    subject = recording.subject
+    return RecordingInfo(
+        *(recording.id, subject.code, subject.group or "", recording.visit or ""),
+        path=source_path(recording),
+        ticks=recording.ticks if recording.reading else None,
+        lead_in=recording.lead_in,
+        checksum=recording.checksum,
+        is_for_trials=recording.for_analysis and not recording.is_posed,
+    )
 
 
 @once_per_snapshot

@@ -18,6 +18,7 @@ from webapp.labelling.service import current_tree, trees_of
 from webapp.messages import counted
 from webapp.recordings.calibration import Source
 from webapp.recordings.models import Recording, Segment
+from webapp.results.settings import rename_in_plan
 from webapp.studies.models import OwnLabel, Study
 from webapp.studies.service import offered_label
 from webapp.subjects.models import Subject
@@ -109,6 +110,7 @@ def _references(study: Study) -> Select[Any]:
 
 
 def _replace(study: Study, old: str, new: str) -> None:
+    rename_in_plan(study, old, new)
     for segment in db.session.scalars(_segments(study).where(Segment.expression == old)):
         segment.expression = new
     for span in db.session.scalars(_references(study).where(Span.name == old)):

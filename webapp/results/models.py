@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from webapp.database import Row, belongs_to
 
 
-class Facts(TypedDict):
+class ResultFacts(TypedDict):
     """What pages and methods.txt say of a recording, beside its numbers."""
 
     names: dict[str, Any]  # its subject, group, visit and recording, as in the trial table
@@ -15,10 +15,11 @@ class Facts(TypedDict):
     generation: list[int] | None  # of the model that analysed it
     is_due: bool  # it waits to be read, measured, or analysed by an up-to-date model
     left_out: str | None  # one of `CAUSES`, if none of its trials count
-    frames_left_out: dict[str, int]  # by rule
     apex_sizes: dict[str, float]  # by label
-    measures: list[str]
-    conditions: list[str]  # those of its time courses
+    tallies: dict[str, dict[str, list[int]]]  # by marker table
+    trials: int
+    shortest_window: float | None  # its own, in seconds
+    peak_until: float | None  # the study's shortest, which its trials were cut with
 
 
 class StoredResult(Row):
@@ -29,10 +30,9 @@ class StoredResult(Row):
 
     recording_id: Mapped[str] = belongs_to("recording")
     analysis_id: Mapped[str | None] = belongs_to("analysis")  # it goes with a withdrawn model
-    stamp: Mapped[str] = mapped_column(String(80))
-    facts: Mapped[Facts] = mapped_column(JSON)
-    # By column, each trial's number, stimulus, onset and further values. Empty without trials.
-    about: Mapped[dict[str, list[Any]]] = mapped_column(JSON)
-    trials: Mapped[bytes | None] = mapped_column(deferred=True)  # `Trials.values`
-    courses: Mapped[bytes | None] = mapped_column(deferred=True)  # of `CourseSums`
+    stamp: Mapped[str] = mapped_column(String(80))  # a digest of its inputs
+    facts: Mapped[ResultFacts] = mapped_column(JSON)
+    # In this order, since SQLite reads through a row's earlier values to reach a later one.
     shares: Mapped[bytes | None] = mapped_column(deferred=True)  # `Shares`
+    courses: Mapped[bytes | None] = mapped_column(deferred=True)  # `CourseSums`
+    trials: Mapped[bytes | None] = mapped_column(deferred=True)  # `RecordingTrials`

@@ -1,41 +1,35 @@
 """Each recording's stored part in a study's results, and keeping those parts current.
 
-A part is stamped with the code's versions, its subject's revision and the settings, so none is
-used once it is stale.
+A part is stamped with a digest of its inputs, so none is used once it is stale.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import cached_property
 
-import numpy as np
-import pandas as pd
 from sqlalchemy import delete, select
 
 from engine import archive
 from engine.versions import VERSIONS
-from femap.analysis import Analysis
-from femap.columns import Column
-from femap.experiment.apex import sizes_by_label
-from femap.experiment.time_courses import CourseSums
-from femap.experiment.trials import RecordingTrials, as_text
-from femap.measures import FACE_MEASURES, Rest
-from femap.names import name_key
-from femap.plotting.limits import MAX_CONDITIONS
-from femap.summaries import GROUP, VISIT, Shares
+from femap.events import Placement, tallies, trial_events
+from femap.experiment import sizes_by_label
+from femap.measures import frame_table
+from femap.summaries import Shares
 from webapp.analyses.service import analyses_of
 from webapp.database import db, lock_row
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job
 from webapp.jobs.run import Run
 from webapp.jobs.service import add_job
-from webapp.markers.placement import markers_on
-from webapp.markers.service import events_of
+from webapp.markers.placement import markers_of, marks_among, placed_by_hand
 from webapp.measures.service import awaited_rest, rest_for, table_parts
 from webapp.messages import counted
 from webapp.recordings.models import Recording
 from webapp.recordings.quality import quality_reports
 from webapp.recordings.service import recording_names, recordings_of
-from webapp.results.models import Facts, StoredResult
-from webapp.results.settings import StudySettings, digest
+from webapp.results.models import ResultFacts, StoredResult
+from webapp.results.settings import digest, plan_of
 from webapp.status import status_of
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
@@ -43,16 +37,6 @@ from webapp.subjects.service import subjects_of
 
 QUICK_RECORDINGS, QUICK_TICKS = 12, 40_000
 """So little is computed while the page waits. More is a job."""
-
-CONTEXT = [
-    *(GROUP, VISIT),
-    Column("checksum", "text", "The file's SHA-256, which tells apart recordings of one name."),
-]
-
-
-def context_of(recording: Recording) -> dict[str, str | None]:
-    group = recording.subject.group
-    return {"group": group, "visit": recording.visit, "checksum": recording.checksum}
 
 
 def consenting_subjects(study: Study) -> list[Subject]:
@@ -70,164 +54,166 @@ def left_out_notice(study: Study) -> str | None:
     )
 
 
-def state_of(subjects: Sequence[Subject], settings: StudySettings) -> str:
-    """Changes whenever a result may have."""
-    return digest([settings.fingerprint, [(s.id, _stamp(s, settings)) for s in subjects]])
+class ResultCache:
+    """A study's stored results, and which subjects' must be cut again."""
 
-
-def stored_results(
-    subjects: Sequence[Subject], settings: StudySettings
-) -> tuple[dict[str, list[StoredResult]], dict[str, list[int]]]:
-    """By the subject's id: results that are current, and for the others each recording's ticks."""
-    stamps = {subject.id: _stamp(subject, settings) for subject in subjects}
-    query = select(Recording.subject_id, Recording.ticks, StoredResult).outerjoin(StoredResult)
-    query = query.where(Recording.subject_id.in_(stamps), Recording.for_analysis)
-    rows = db.session.execute(query.order_by(Recording.created_at)).all()
-    stale = {id_ for id_, _, result in rows if not result or result.stamp != stamps[id_]}
-    current: dict[str, list[StoredResult]] = {id_: [] for id_ in stamps if id_ not in stale}
-    due: dict[str, list[int]] = {id_: [] for id_ in stamps if id_ in stale}
-    for id_, ticks, result in rows:
-        if id_ in stale:
-            due[id_].append(ticks)
-        else:
-            current[id_].append(result)
-    return current, due
-
-
-def results_now(subjects: Sequence[Subject], settings: StudySettings) -> list[StoredResult]:
-    """In the subjects' order, however long it takes. What it computes is not stored."""
-    current, _ = stored_results(subjects, settings)
-    each = (current[s.id] if s.id in current else compute(s, settings) for s in subjects)
-    return [result for results in each for result in results]
-
-
-def request_results(study: Study) -> list[StoredResult] | Job:
-    """The study's results, or the job that they wait for."""
-    subjects, settings = consenting_subjects(study), StudySettings.of(study)
-    current, due = stored_results(subjects, settings)
-    lengths = [ticks for each in due.values() for ticks in each]
-    if len(lengths) <= QUICK_RECORDINGS and sum(lengths) <= QUICK_TICKS:
-        current |= _renew(due, settings) if due else {}
-        return [result for each in map(current.get, _ids(subjects)) for result in each or ()]
-
-    state = state_of(subjects, settings)
-    ours = select(Job).join(Subject).where(Job.kind == Kind.RESULTS, Subject.study_id == study.id)
-    job = db.session.scalar(ours.order_by(Job.created_at.desc()).limit(1))
-    if job and (job.is_active or (job.has_stopped and job.options["state"] == state)):
-        return job
-    return add_job(Kind.RESULTS, next(iter(due)), state=state)  # every job has a subject
-
-
-def compute_study(study: Study, run: Run) -> None:
-    """Each subject is stored by itself, so a job that stops loses little."""
-    settings = StudySettings.of(study)
-    _, due = stored_results(consenting_subjects(study), settings)
-    for done, subject_id in enumerate(due):
-        run.stage(f"Cutting the trials of subject {done + 1} of {len(due)}", done / len(due))
-        _renew([subject_id], settings)
-
-
-def _ids(subjects: Sequence[Subject]) -> list[str]:
-    return [subject.id for subject in subjects]
-
-
-def _stamp(subject: Subject, settings: StudySettings) -> str:
-    return f"{digest(VERSIONS)}-{subject.revision}-{settings.of_cutting}"
-
-
-def _renew(subject_ids: Iterable[str], settings: StudySettings) -> dict[str, list[StoredResult]]:
-    """Compute all the subjects' results, then store those of each who has not changed meanwhile."""
-    db.session.expire_all()  # so that no row is older than the revision
-    subjects = filter(None, (db.session.get(Subject, id_) for id_ in sorted(subject_ids)))
-    found = [(subject.id, subject.revision, compute(subject, settings)) for subject in subjects]
-    for subject_id, revision, results in found:
-        latest = select(Subject.revision).filter_by(id=subject_id)
-        if lock_row("subject", subject_id) and db.session.scalar(latest) == revision:
-            theirs = select(Recording.id).filter_by(subject_id=subject_id)
-            db.session.execute(delete(StoredResult).where(StoredResult.recording_id.in_(theirs)))
-            db.session.add_all(results)
-    return {subject_id: results for subject_id, _, results in found}
-
-
-def compute(subject: Subject, settings: StudySettings) -> list[StoredResult]:
-    """For each recording for analysis. One that was made to show an expression has no numbers."""
-    stamp, status = _stamp(subject, settings), status_of(subject)
-    recordings = [recording for recording in recordings_of(subject) if recording.for_analysis]
-    analyses, names, events = analyses_of(subject), recording_names(subject), events_of(recordings)
-    reports = quality_reports(recordings) if settings.skip_poor_quality else {}
-    rest, has_rest = rest_for(subject), not awaited_rest(subject)
-    results = []
-    for recording in recordings:
-        stored, is_measured = analyses.get(recording.id), has_rest and recording.is_measured
-        causes = {
-            "doubted": recording.is_doubted,
-            "quality": not all(finding.ok for finding in reports.get(recording.id, ())),
-            "unmeasured": settings.trials.has_frame_rules and not is_measured,
+    def __init__(self, study: Study) -> None:
+        self.study, self.plan, self.markers = study, plan_of(study), markers_of(study)
+        self._subjects = {subject.id: subject for subject in consenting_subjects(study)}
+        query = select(Recording.subject_id, Recording.id, Recording.ticks, StoredResult)
+        query = query.outerjoin(StoredResult).order_by(Recording.created_at)
+        query = query.where(Recording.subject_id.in_(self._subjects), Recording.for_analysis)
+        rows = db.session.execute(query).all()
+        self._ticks, self._results = defaultdict(list), defaultdict(list)
+        for subject_id, _, ticks, result in rows:
+            self._ticks[subject_id].append(ticks)
+            self._results[subject_id].append(result)
+        plan, self._is_single = self.plan, len(self._ticks) == 1
+        cutting = asdict(plan.trials), plan.skip_poor_quality, plan.condition, plan.conditions
+        self._shared_inputs = digest([VERSIONS, *cutting, self._is_single])
+        stamps = [self._stamp(self._subjects[row[0]], row[1]) for row in rows]
+        self.state = digest([asdict(plan), stamps])  # changes whenever a result may have
+        self._stale = {
+            subject_id: None
+            for (subject_id, *_, result), stamp in zip(rows, stamps, strict=True)
+            if not result or result.stamp != stamp
         }
-        facts = Facts(
-            names={"subject": subject.code, "group": subject.group, "visit": recording.visit}
-            | {"recording": names[recording.id]},
-            checksum=recording.checksum,
-            is_posed=recording.is_posed,
-            generation=stored.model.generation if stored else None,
-            is_due=not is_measured or bool(status.model_id and status.has_results_due),
-            left_out=next((cause for cause, holds in causes.items() if holds), None),
-            frames_left_out={},
-            apex_sizes=sizes_by_label(stored.model.categories) if stored else {},
-            measures=[],
-            conditions=[],
+
+    def request(self) -> list[StoredResult] | Job:
+        """Return the study's results, or the job that they wait for."""
+        if self._is_quick(self._stale) and self._is_quick(self._due):
+            self._renew(self._due)
+            return self._in_order()
+        ours = select(Job).join(Subject).where(Subject.study_id == self.study.id)
+        job = db.session.scalar(
+            ours.where(Job.kind == Kind.RESULTS).order_by(Job.created_at.desc())
         )
-        result = StoredResult(recording_id=recording.id, stamp=stamp, facts=facts, about={})
-        result.analysis_id = stored.id if stored else None
-        results.append(result)
-        if recording.is_posed:
-            continue
-        analysis = stored.open() if stored else None
-        if analysis and not recording.is_doubted:
-            result.shares = archive.pack(Shares.of(analysis, markers_on(recording)).to_arrays())
-        if len(events[recording.id]) and (analysis or is_measured) and recording.ticks:
-            frames = _frames(analysis, measures_of(recording, "", rest) if is_measured else None)
-            _cut(result, frames, events[recording.id], settings)
-    return results
+        if job and (job.is_active or (job.has_stopped and job.options["state"] == self.state)):
+            return job
+        return add_job(
+            Kind.RESULTS, next(iter(self._ticks)), state=self.state
+        )  # a job has a subject
 
+    def now(self) -> list[StoredResult]:
+        """Return the results however long it takes. What is computed is not stored."""
+        for subject_id in self._due:
+            self._results[subject_id] = self._compute(self._subjects[subject_id])
+        return self._in_order()
 
-def measures_of(recording: Recording, name: str, rest: Rest | None) -> Iterator[pd.DataFrame]:
-    """The measures table in parts, marked like the frame table if the recording is doubted."""
-    for part in table_parts(recording, name, rest):
-        if recording.is_doubted:
-            part = part.assign(status=part.status.mask(part.status == "ok", "doubted"))
-        yield part
-    db.session.expire(recording, ["measures"])  # or all the study's would be held at once
+    def fill(self, run: Run) -> None:
+        """Store each subject by itself, so that a job that stops loses little."""
+        for done, subject_id in enumerate(due := self._due):
+            run.stage(f"Cutting the trials of subject {done + 1} of {len(due)}", done / len(due))
+            self._renew([subject_id])
+            del self._results[subject_id]  # to spare memory
 
+    def _in_order(self) -> list[StoredResult]:
+        return [result for subject_id in self._subjects for result in self._results[subject_id]]
 
-def conditions_of(about: pd.DataFrame, settings: StudySettings) -> pd.Series:
-    """Each trial's condition, or None for one that is not compared."""
-    if settings.condition not in about:
-        return pd.Series(None, about.index, object)
-    found = as_text(about[settings.condition])
-    if wanted := set(map(name_key, settings.conditions)):
-        return found.where(found.isin([c for c in found.unique() if name_key(c) in wanted]), None)
-    return found
+    def _is_quick(self, subject_ids: Iterable[str]) -> bool:
+        lengths = [ticks for subject_id in subject_ids for ticks in self._ticks[subject_id]]
+        return len(lengths) <= QUICK_RECORDINGS and sum(lengths) <= QUICK_TICKS
 
+    def _stamp(self, subject: Subject, recording_id: str) -> str:
+        return digest([self._shared_inputs, subject.revision, self.markers.inputs_of(recording_id)])
 
-def _frames(analysis: Analysis | None, measures: Iterator[pd.DataFrame] | None) -> pd.DataFrame:
-    """The table that `Model.analyze` gives, or without a model the one that `measure` gives."""
-    measured = pd.concat(measures, ignore_index=True) if measures else pd.DataFrame()
-    if analysis is None:
-        return measured
-    return analysis.frames(["femap"]).join(measured.filter([c.name for c in FACE_MEASURES]))
+    @cached_property
+    def _peak_until(self) -> float | None:
+        """The shortest window of the whole study, so that everyone's peaks compare."""
+        windows = []
+        for subject_id, results in self._results.items():
+            if subject_id not in self._stale:
+                windows += [result.facts["shortest_window"] for result in results]
+                continue
+            for recording in recordings_of(self._subjects[subject_id]):
+                if recording.for_analysis and not recording.is_posed:
+                    events = trial_events(self._placements(recording))
+                    windows.append(self.plan.shortest_window(events))
+        return min(filter(None, windows), default=None)
 
+    @cached_property
+    def _due(self) -> list[str]:
+        until = self._peak_until
+        return [
+            subject_id
+            for subject_id, results in self._results.items()
+            if subject_id in self._stale
+            or any(r.facts["trials"] and r.facts["peak_until"] != until for r in results)
+        ]
 
-def _cut(
-    result: StoredResult, frames: pd.DataFrame, events: pd.DataFrame, settings: StudySettings
-) -> None:
-    facts = result.facts
-    cut = RecordingTrials(frames, events, settings.trials, facts["names"], facts["left_out"])
-    own = cut.about.drop(columns=list(facts["names"])).astype(object)
-    result.about = own.where(own.notna(), None).to_dict("list")
-    result.trials = archive.pack(dict(cut.trials().values))
-    conditions = conditions_of(cut.about, settings)
-    sums = CourseSums.of(cut, conditions, pooled=conditions.nunique() > MAX_CONDITIONS)
-    result.courses = archive.pack({"start": np.array(sums.start), "sums": sums.sums})
-    facts["measures"], facts["conditions"] = cut.measures, sums.conditions
-    facts["frames_left_out"] = dict(cut.frames_left_out)
+    def _placements(self, recording: Recording) -> list[Placement]:
+        return [*self.markers.on(recording.id, with_further=True), *placed_by_hand(recording)]
+
+    def _renew(self, subject_ids: list[str]) -> None:
+        """Compute the subjects' results, then store those of each who has not changed meanwhile."""
+        revisions = {}
+        for subject_id in sorted(subject_ids):
+            self._results[subject_id] = []
+            for row in list(db.session):  # so that none is older than the revision
+                if not isinstance(row, StoredResult):
+                    db.session.expire(row)
+            if subject := db.session.get(Subject, subject_id):
+                revisions[subject_id] = subject.revision
+                self._results[subject_id] = self._compute(subject)
+        for subject_id, revision in revisions.items():
+            latest = select(Subject.revision).filter_by(id=subject_id)
+            if lock_row("subject", subject_id) and db.session.scalar(latest) == revision:
+                theirs = select(Recording.id).filter_by(subject_id=subject_id)
+                db.session.execute(
+                    delete(StoredResult).where(StoredResult.recording_id.in_(theirs))
+                )
+                db.session.add_all(self._results[subject_id])
+
+    def _compute(self, subject: Subject) -> list[StoredResult]:
+        """Return one for each recording for analysis. A posed one has no numbers."""
+        plan, status = self.plan, status_of(subject)
+        recordings = [recording for recording in recordings_of(subject) if recording.for_analysis]
+        analyses, names = analyses_of(subject), recording_names(subject)
+        reports = quality_reports(recordings) if plan.skip_poor_quality else {}
+        rest, has_rest, results = rest_for(subject), not awaited_rest(subject), []
+        for recording in recordings:
+            stored, is_measured = analyses.get(recording.id), has_rest and recording.is_measured
+            events = trial_events(placements := self._placements(recording))
+            causes = {
+                "doubted": recording.is_doubted,
+                "quality": not all(finding.ok for finding in reports.get(recording.id, ())),
+                "unmeasured": plan.trials.has_frame_rules and not is_measured,
+            }
+            facts = ResultFacts(
+                names={"subject": subject.code, "group": subject.group, "visit": recording.visit}
+                | {"recording": names[recording.id]},
+                checksum=recording.checksum,
+                is_posed=recording.is_posed,
+                generation=stored.model.generation if stored else None,
+                is_due=not is_measured or bool(status.model_id and status.has_results_due),
+                left_out=next((cause for cause, holds in causes.items() if holds), None),
+                apex_sizes=sizes_by_label(stored.model.categories) if stored else {},
+                tallies=tallies(each for each in placements if each.event.table),
+                trials=0,
+                shortest_window=None if recording.is_posed else plan.shortest_window(events),
+                peak_until=self._peak_until,
+            )
+            result = StoredResult(recording_id=recording.id, facts=facts)
+            result.stamp = self._stamp(subject, recording.id)
+            result.analysis_id = stored.id if stored else None
+            results.append(result)
+            if recording.is_posed:
+                continue
+            analysis = stored.open() if stored else None
+            if analysis and not recording.is_doubted:
+                result.shares = archive.pack(
+                    Shares.of(analysis, marks_among(placements)).to_arrays()
+                )
+            if len(events) and (analysis or is_measured) and recording.ticks:
+                frames = frame_table(
+                    analysis, table_parts(recording, "", rest) if is_measured else None
+                )
+                trials, courses = plan.cut(
+                    *(frames, events, facts["names"]),
+                    left_out=facts["left_out"],
+                    peak_until=facts["peak_until"],
+                    is_single=self._is_single,
+                )
+                result.trials, result.courses = trials.to_bytes(), courses.to_bytes()
+                facts["trials"] = len(trials)
+        return results

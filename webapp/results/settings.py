@@ -1,15 +1,13 @@
-"""How a study's trials are cut, left out and compared. It is kept with the study."""
+"""A study's plan of analysis, which is kept with the study, and its forms."""
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
-from typing import Self
+from dataclasses import asdict, replace
 
 from werkzeug.datastructures import MultiDict
 
 from engine.errors import InputError
-from femap.experiment.settings import TrialSettings
-from femap.experiment.trials import OUTCOMES
+from femap.experiment import INTENSITY_OF, MAX_FORMULA, OUTCOMES, StudyPlan, TrialSettings
 from femap.names import optional_name
 from femap.plotting.limits import MAX_CONDITIONS
 from webapp.database import db, lock_row
@@ -19,84 +17,67 @@ COMPARED = {"condition": "Conditions", "visit": "Visits", "group": "Groups"}
 MAX_NAME, MAX_MEASURES = 1000, 500
 
 
-@dataclass(frozen=True)
-class StudySettings:
-    """The library's options, and the rule that needs the app's quality reports.
+def plan_of(study: Study) -> StudyPlan:
+    stored = dict(study.trial_settings or {})
+    return StudyPlan(TrialSettings(**stored.pop("trials", {})), **stored)
 
-    Attributes:
-        trials: without `measures`, since the app cuts every one.
-        condition: the column of the trial table that is compared.
-        conditions: the only values of it that are compared. Empty for all.
-        tested: the measures of the contrasts, which are corrected together. Empty for all.
-        references: by each of `COMPARED`, the level that was chosen.
-    """
 
-    trials: TrialSettings = field(default_factory=TrialSettings)
-    skip_poor_quality: bool = False
-    condition: str = "stimulus"
-    conditions: list[str] = field(default_factory=list)
-    outcome: str = "change"
-    tested: list[str] = field(default_factory=list)
-    references: dict[str, str] = field(default_factory=dict)
-    relative: bool = False
-
-    @classmethod
-    def of(cls, study: Study) -> Self:
-        stored = dict(study.trial_settings or {})
-        return cls(TrialSettings(**stored.pop("trials", {})), **stored)
-
-    @classmethod
-    def parse(cls, form: MultiDict[str, str]) -> Self:
-        usable = _number(form, "min_usable", "usable share")
-        if usable is not None and not 1 <= usable <= 100:
-            raise InputError("The usable share must be from 1 to 100%.")
-        baseline = _number(form, "baseline", "baseline")
-        trials = TrialSettings(
-            baseline=TrialSettings.baseline if baseline is None else baseline,
-            window=(_number(form, "start", "start") or 0.0, _number(form, "end", "end")),
-            skip_speech="skip_speech" in form,
-            max_turn=_number(form, "max_turn", "largest turn"),
-            min_usable=TrialSettings.min_usable if usable is None else usable / 100,
-        )
-        conditions = _names(form.get("conditions", "").splitlines(), "condition", MAX_CONDITIONS)
-        if (outcome := form.get("outcome", cls.outcome)) not in OUTCOMES:
-            raise InputError(f"The outcome must be one of {', '.join(OUTCOMES)}.")
-        references = {by: _name(form.get(f"reference_{by}"), "reference") for by in COMPARED}
-        return cls(
-            trials,
-            "skip_poor_quality" in form,
-            _name(form.get("condition"), "condition's column") or cls.condition,
-            conditions,
-            outcome,
-            _names(form.getlist("tested"), "measure", MAX_MEASURES),
-            {by: level for by, level in references.items() if level},
-            "relative" in form,
-        )
-
-    @property
-    def fingerprint(self) -> str:
-        return digest(asdict(self))
-
-    @property
-    def of_cutting(self) -> str:
-        """Changes with each setting that a recording's stored result depends on."""
-        return digest(
-            [asdict(self.trials), self.skip_poor_quality, self.condition, self.conditions]
-        )
+def fingerprint(plan: StudyPlan) -> str:
+    return digest(asdict(plan))
 
 
 def save_settings(study: Study, form: MultiDict[str, str]) -> None:
-    """The form's `was_settings` is the fingerprint of those that it showed."""
-    new = StudySettings.parse(form)
+    """Save one `part` of the plan, or all. `was_settings` is the fingerprint of the one shown."""
     lock_row("study", study.id)
     db.session.refresh(study)
-    stored = StudySettings.of(study).fingerprint
-    if stored not in (form.get("was_settings", stored), new.fingerprint):
+    new = stored = plan_of(study)
+    part = form.get("part")
+    if part in (None, "trials"):
+        new = _with_trial_settings(new, form)
+    if part in (None, "planned"):
+        new = replace(new, tested=_names(form.getlist("tested"), "measure", MAX_MEASURES))
+    if "formula" in form:
+        new = replace(new, formula=optional_name(form["formula"], "formula", MAX_FORMULA) or "")
+    if fingerprint(stored) not in (form.get("was_settings", fingerprint(stored)), fingerprint(new)):
         raise InputError(
             "Someone has changed the settings since you opened this page, so nothing was saved. "
             "Reload it, and make your change again if it still holds."
         )
     study.trial_settings = asdict(new)
+
+
+def rename_in_plan(study: Study, old: str, new: str) -> None:
+    """Keep a label's intensity among the planned measures under its new name."""
+    plan, before, after = plan_of(study), INTENSITY_OF + old, INTENSITY_OF + new
+    if before in plan.tested:
+        tested = dict.fromkeys(after if name == before else name for name in plan.tested)
+        study.trial_settings = asdict(replace(plan, tested=list(tested)))
+
+
+def _with_trial_settings(plan: StudyPlan, form: MultiDict[str, str]) -> StudyPlan:
+    usable = _number(form, "min_usable", "usable share")
+    if usable is not None and not 1 <= usable <= 100:
+        raise InputError("The usable share must be from 1 to 100%.")
+    baseline = _number(form, "baseline", "baseline")
+    if (outcome := form.get("outcome", StudyPlan.outcome)) not in OUTCOMES:
+        raise InputError(f"The outcome must be one of {', '.join(OUTCOMES)}.")
+    references = {by: _name(form.get(f"reference_{by}"), "reference") for by in COMPARED}
+    return replace(
+        plan,
+        trials=TrialSettings(
+            baseline=TrialSettings.baseline if baseline is None else baseline,
+            window=(_number(form, "start", "start") or 0.0, _number(form, "end", "end")),
+            skip_speech="skip_speech" in form,
+            max_turn=_number(form, "max_turn", "largest turn"),
+            min_usable=TrialSettings.min_usable if usable is None else usable / 100,
+        ),
+        skip_poor_quality="skip_poor_quality" in form,
+        condition=_name(form.get("condition"), "condition's column") or StudyPlan.condition,
+        conditions=_names(form.get("conditions", "").splitlines(), "condition", MAX_CONDITIONS),
+        outcome=outcome,
+        references={by: level for by, level in references.items() if level},
+        relative="relative" in form,
+    )
 
 
 def digest(value: object) -> str:

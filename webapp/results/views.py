@@ -8,27 +8,26 @@ import pandas as pd
 from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
-from femap.experiment.settings import in_groups, title_of
-from femap.experiment.trials import CAUSES, OUTCOMES
+from engine.errors import InputError
+from femap.experiment import CAUSES, OUTCOMES, in_groups, title_of
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_STIMULI
-from femap.summaries import compare
+from femap.summaries import compare, summary_table
 from webapp.database import db
 from webapp.jobs.models import Job
-from webapp.markers.reports import study_reports
+from webapp.markers.placement import tables_of
 from webapp.messages import METHOD_NAMES
 from webapp.pages import back, download
-from webapp.results import service
-from webapp.results.findings import Findings
-from webapp.results.models import StoredResult
-from webapp.results.settings import COMPARED, StudySettings, save_settings
+from webapp.results.service import ResultCache, left_out_notice
+from webapp.results.settings import COMPARED, fingerprint, save_settings
+from webapp.results.study import StudyResults
 from webapp.studies.access import load, not_found
 from webapp.studies.models import Study
 from webapp.studies.service import palette
-from webapp.subjects.service import subjects_of
 
 blueprint = Blueprint("results", __name__)
 blueprint.add_app_template_filter(title_of, "measure_title")
 blueprint.add_app_template_filter(in_groups)
+blueprint.add_app_template_filter(fingerprint)
 
 TRIALS_A_PAGE, SHARES_A_PAGE, CONTRASTS_LISTED = 40, 60, 300
 
@@ -45,27 +44,23 @@ def figures(value: Any) -> str:
 @blueprint.get("/studies/<study_id>/results")
 def page(study_id: str) -> ResponseReturnValue:
     study = load(Study, study_id)
-    chosen = StudySettings.of(study)
+    found = (cache := ResultCache(study)).request()
+    db.session.commit()  # or subjects would stay locked while the page is drawn
     # The state gives each figure a new address when it has changed.
-    shown: dict[str, Any] = {"state": service.state_of(service.consenting_subjects(study), chosen)}
-    found = _results(study)
+    shown: dict[str, Any] = {"state": cache.state, "settings": cache.plan}
     if isinstance(found, Job):
-        shown["job"] = found
+        shown |= {"job": found, "reports": dict.fromkeys(tables_of(study))}
     else:
-        findings = shown["findings"] = Findings(found, chosen)
-        if findings.with_trials and (
-            request.args.get("view") != "time" or not findings.with_shares
-        ):
-            shown["trials"] = _trials_view(findings)
-        elif findings.with_shares:
-            shown["time"] = _time_view(study, findings)
+        shown["reports"] = cache.markers.reports(
+            {r.recording_id: r.facts["tallies"] for r in found}
+        )
+        results = shown["results"] = StudyResults(found, cache.plan)
+        if results.with_trials and (request.args.get("view") != "time" or not results.with_shares):
+            shown["trials"] = _trials_view(results)
+        elif results.with_shares:
+            shown["time"] = _time_view(study, results)
     return render_template(
-        "results/index.html",
-        study=study,
-        settings=chosen,
-        left_out=service.left_out_notice(study),
-        reports=study_reports(study, subjects_of(study), cached=True),
-        **shown,
+        "results/index.html", study=study, left_out=left_out_notice(study), **shown
     )
 
 
@@ -83,11 +78,11 @@ def trial_figure(study_id: str, kind: str, extension: str) -> ResponseReturnValu
     from femap.plotting import style
 
     study = load(Study, study_id)
-    findings = _ready(study)
-    if not findings.with_trials:
+    results = _ready(study)
+    if not results.with_trials:
         not_found()
-    findings, by, measure = _asked_of_trials(findings)
-    drawing = findings.drawing(kind, by, measure) or not_found()
+    results, by, measure = _asked_of_trials(results)
+    drawing = results.report.drawing(kind, by, measure) or not_found()
     return download(
         [style.render(*drawing, extension)], f"{study.name}-{measure}-{kind}.{extension}"
     )
@@ -106,35 +101,33 @@ def figure(study_id: str, extension: str) -> ResponseReturnValue:
     return download([style.render(*drawing, extension)], f"{study.name}-results.{extension}")
 
 
-def _results(study: Study) -> list[StoredResult] | Job:
-    found = service.request_results(study)
-    db.session.commit()  # or subjects would stay locked while the page or figure is drawn
-    return found
+def _ready(study: Study) -> StudyResults:
+    found = (cache := ResultCache(study)).request()
+    db.session.commit()
+    return not_found() if isinstance(found, Job) else StudyResults(found, cache.plan)
 
 
-def _ready(study: Study) -> Findings:
-    chosen, found = StudySettings.of(study), _results(study)
-    return not_found() if isinstance(found, Job) else Findings(found, chosen)
-
-
-def _asked_of_trials(findings: Findings) -> tuple[Findings, str, str]:
+def _asked_of_trials(results: StudyResults) -> tuple[StudyResults, str, str]:
     """What is no longer there, as after a change of the settings, gives way to the default."""
-    if (subject := request.args.get("subject", "")) in findings.subjects:
-        findings = findings.only("subject", subject)
-    by = _one_of("by", findings.comparable or ["condition"])
-    return findings, by, _one_of("measure", findings.measures_for(by))
+    if (subject := request.args.get("subject", "")) in results.subjects:
+        results = results.only("subject", subject)
+    by = _one_of("by", results.report.comparable or ["condition"])
+    return results, by, _one_of("measure", results.report.measures_for(by))
 
 
-def _trials_view(everyone: Findings) -> dict[str, Any]:
-    findings, by, measure = _asked_of_trials(everyone)
-    number, pages = _page_among(len(findings.about), TRIALS_A_PAGE)
+def _trials_view(everyone: StudyResults) -> dict[str, Any]:
+    results, by, measure = _asked_of_trials(everyone)
+    report = results.report
+    number, pages = _page_among(len(report.conditions), TRIALS_A_PAGE)
+    comparison = report.comparison(by, [measure])
     view = {
-        "findings": findings,
-        "subject": "" if findings is everyone else findings.subjects[0],
+        "results": results,
+        "subject": "" if results is everyone else results.subjects[0],
         "by": by,
         "measure": measure,
-        "counts": findings.trials_left_out(measure),
-        "rows": findings.listed_trials(measure, (number - 1) * TRIALS_A_PAGE, TRIALS_A_PAGE),
+        "counts": report.left_out(measure),
+        "rows": results.listed_trials(measure, (number - 1) * TRIALS_A_PAGE, TRIALS_A_PAGE),
+        "has_values": bool(comparison.points.notna().any(axis=None)),
         "page": number,
         "pages": pages,
         "titles": COMPARED,
@@ -142,26 +135,35 @@ def _trials_view(everyone: Findings) -> dict[str, Any]:
         "outcomes": OUTCOMES,
         "limits": {"conditions": MAX_CONDITIONS, "levels": MAX_LEVELS, "rows": CONTRASTS_LISTED},
     }
-    comparison = findings.comparison(by)
-    view["has_values"] = measure in comparison.points and comparison.points[measure].notna().any()
-    if by in findings.comparable:
-        contrasts = comparison.contrasts()
-        view |= {"comparison": comparison, "tests": int(contrasts.p.notna().sum())}
-        view["contrasts"] = _records(contrasts[contrasts.measure == measure])
-        view["others"] = _records(contrasts[contrasts.measure != measure])
+    if by in report.comparable:
+        planned, explored = report.contrasts(by)
+        view |= {"comparison": comparison, "tests": int(planned.p.count())}
+        own = planned if measure in results.plan.tested else explored
+        view["contrasts"] = _records(own[own.measure == measure])
+        view["planned"] = _records(planned[planned.measure != measure])
+        view["explored"] = _records(explored[explored.measure != measure])
+        if results is everyone:  # of one subject among many, only the sums are stored
+            view["clusters"] = _records(report.time_contrasts(by, report.courses(by, [measure])))
+    if results.plan.formula:
+        try:
+            tested = [name for name in report.measures if name in results.plan.tested]
+            effects = report.effects(tested if measure in tested else [measure])
+            view["effects"] = _records(effects[effects.measure == measure])
+        except InputError as error:
+            view["problem"] = str(error)
     return view
 
 
-def _asked_of_time(study: Study, findings: Findings) -> dict[str, Any]:
+def _asked_of_time(study: Study, results: StudyResults) -> dict[str, Any]:
     method, visit = request.args.get("method", "femap"), request.args.get("visit") or None
     if method not in METHOD_NAMES:
         not_found()
-    chosen = findings.only("visit", visit) if visit else findings
+    chosen = results.only("visit", visit) if visit else results
     groups = {result.facts["names"]["group"] for result in chosen.with_shares}
     size = min(max(SHARES_A_PAGE // max(len(groups), 1), 1), MAX_STIMULI)
     number, pages = _page_among(len(chosen.stimuli), size)
-    summary = chosen.summary([method], chosen.stimuli[(number - 1) * size : number * size])
-    comparison = compare(summary, list(palette(study)))
+    stimuli = chosen.stimuli[(number - 1) * size : number * size]
+    comparison = compare(summary_table(chosen.summaries([method], stimuli)), list(palette(study)))
     return {
         "method": method,
         "visit": visit,
@@ -171,8 +173,8 @@ def _asked_of_time(study: Study, findings: Findings) -> dict[str, Any]:
     }
 
 
-def _time_view(study: Study, findings: Findings) -> dict[str, Any]:
-    view = _asked_of_time(study, findings)
+def _time_view(study: Study, results: StudyResults) -> dict[str, Any]:
+    view = _asked_of_time(study, results)
     comparisons = list(view["comparison"].itertuples())
     rows = groupby(comparisons, key=lambda c: (c.stimulus, c.group))
     shown = {c.label for c in comparisons}
@@ -192,5 +194,7 @@ def _page_among(count: int, size: int) -> tuple[int, int]:
     return min(max(request.args.get("page", 1, type=int), 1), pages), pages
 
 
-def _records(contrasts: pd.DataFrame) -> list[Any]:
-    return list(contrasts[:CONTRASTS_LISTED].fillna({"condition": ""}).itertuples())
+def _records(table: pd.DataFrame) -> list[Any]:
+    texts = table.columns.intersection(["condition", "contrast", "left_out"])
+    listed = table[:CONTRASTS_LISTED].astype(dict.fromkeys(texts, object))
+    return list(listed.fillna(dict.fromkeys(texts, "")).itertuples())

@@ -65,9 +65,9 @@ def _on_subject(subject: Subject, run: Run) -> None:
         case Kind.UPGRADE:
             fitting.runnable_model(subject, run)
         case Kind.RESULTS:
-            from webapp.results.service import compute_study
+            from webapp.results.service import ResultCache
 
-            compute_study(subject.study, run)
+            ResultCache(subject.study).fill(run)
         case Kind.EVALUATE:
             evaluate_subject(subject, run)
         case other:

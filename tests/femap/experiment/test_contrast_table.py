@@ -5,7 +5,8 @@ from matplotlib import pyplot
 from scipy import stats
 
 import femap
-from engine.contrasts import holm, t_tests
+from engine.contrasts import clusters, holm, t_tests
+from femap.experiment import in_order
 from tests.support.experiments import events, frames
 
 SIZES = {"p1": 0.4, "p2": 0.5, "p3": 0.7, "p4": 0.9, "p5": 1.0, "p6": 1.4, "p7": 1.1}
@@ -86,7 +87,7 @@ def test_holm():
 
 def test_missing_and_equal_values():
     values = np.array([[1, 1, np.nan], [2, 1, np.nan], [4, 1, 5], [np.nan, 1, np.nan]])
-    found = t_tests(values, np.zeros((4, 3)), paired=True)
+    found = t_tests(values, np.where(np.isnan(values), np.nan, 0))
     assert found["n"].tolist() == [3, 4, 1]
     assert found["difference"] == pytest.approx([7 / 3, 1, 5])
     assert np.isnan(found["p"]).tolist() == [False, True, True]
@@ -96,7 +97,8 @@ def test_missing_and_equal_values():
 @pytest.mark.parametrize("subjects", [3, 4, 8, 30])
 def test_intervals_cover_a_null_difference(subjects, paired):
     a, b = np.random.default_rng(0).normal(size=(2, subjects, 10_000))
-    found = t_tests(a, 2 * b, paired)
+    absent = np.full_like(a, np.nan)
+    found = t_tests(a, 2 * b) if paired else t_tests(np.r_[a, absent], np.r_[absent, 2 * b])
     assert 0.93 < np.mean((found["ci_low"] < 0) & (found["ci_high"] > 0)) < 0.97
 
 
@@ -127,3 +129,92 @@ def test_figures_name_what_they_show(trials):
     assert sum(len(points.get_offsets()) for points in above.collections) == 7 * 3
     assert [text.get_text() for text in below.get_xticklabels()] == ["controls", "patients"]
     pyplot.close("all")
+
+
+def test_everyone_counts_when_only_one_person_has_both_conditions(test_data):
+    table = pd.read_csv(test_data / "events" / "stats_one_shared_subject.csv")
+    row = femap.contrasts(table).iloc[0]
+    assert [row.n, row.n_reference, row.n_both, row.test] == [11, 10, 1, "partly paired t"]
+    a, b = (table.change[table.stimulus == name] for name in ("joke", "control"))
+    assert row.t == pytest.approx(stats.ttest_ind(a, b, equal_var=False).statistic)
+    assert femap.effects(table, "stimulus").iloc[0][["n", "estimate"]].tolist() == [
+        20,
+        pytest.approx(0.5, abs=0.03),
+    ]
+
+
+def test_the_figure_draws_who_is_tested_and_the_table_names_who_is_not(trials):
+    table = trials[(trials.measure == "valence") & (trials.stimulus != "unpleasant")].copy()
+    table.loc[
+        (table.subject == "p2") | ((table.subject == "p6") & (table.stimulus == "control")),
+        "change",
+    ] = np.nan
+    row = femap.contrasts(table).iloc[0]
+    assert [row.n, row.n_reference, row.left_out] == [6, 5, "p2"]
+    drawn = femap.plot_contrasts(table).axes[0].lines[-1].get_ydata()
+    assert np.diff(drawn) == pytest.approx(row.difference)
+    pyplot.close("all")
+
+
+def test_a_doubted_recording_leaves_a_single_subjects_test():
+    table = pd.concat([frames("p1", 1), frames("p2", 2).assign(status="doubted")])
+    row = femap.contrasts(femap.trials(table, events(), measures="valence")).iloc[0]
+    assert (row.test, row.n, row.left_out) == ("Welch's t over trials", 4, "p2") and row.p < 0.001
+
+
+def test_longer_markers_have_no_higher_peaks_on_noise():
+    listed = pd.DataFrame({"onset": 2 + 8 * np.arange(6), "duration": [1, 6] * 3})
+    listed["trial_type"] = ["control", "long"] * 3
+    people = [frames(f"p{n}", n, size=0) for n in range(1, 21)]
+    table = femap.trials(pd.concat(people), listed, measures="intensity_happiness")
+    assert femap.contrasts(table, outcome="peak").p[0] > 0.05
+    apart = pd.concat(femap.trials(own, listed[n % 2 :: 2]) for n, own in enumerate(people))
+    with pytest.raises(femap.InputError, match="peak_until=1"):
+        femap.contrasts(apart, outcome="peak")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["pretest", "posttest", "follow-up"],
+        ["Pre", "mid", "Post"],
+        ["visit_pre", "visit_post"],
+        ["prefilm", "postfilm"],
+        ["before", "after"],
+        ["control", "anger", "pregnant"],
+    ],
+)
+def test_the_usual_reference_comes_first(names):
+    assert in_order(sorted(names)) == names
+
+
+def test_clusters_say_when_conditions_and_groups_differ():
+    found = femap.time_contrasts(STUDY, events(), measures="valence").query("p < 0.05")
+    assert found[["level", "reference"]].values.tolist() == [
+        [x, "control"] for x in ("pleasant", "unpleasant")
+    ]
+    assert found[["start_s", "end_s"]].values.ravel() == pytest.approx([0.5, 1.5] * 2, abs=0.11)
+    assert found.p.tolist() == pytest.approx([2 / 2**7] * 2, abs=0.006)
+    again = femap.time_contrasts(STUDY, events(), measures="valence").query("p < 0.05")
+    pd.testing.assert_frame_equal(found, again)
+    bars = femap.plot_trials(STUDY, events()).axes[0].collections
+    assert sum(each.get_gid() == "cluster" for each in bars) == 2
+    pyplot.close("all")
+
+    groups = pd.concat(frames(f"p{n}", n, 1 + n % 2).assign(group=n % 2) for n in range(1, 13))
+    found = femap.time_contrasts(groups, events(), "group", measures="amplitude").query("p < 0.05")
+    assert found.condition.tolist() == ["pleasant", "unpleasant"]
+    assert found.difference.tolist() == pytest.approx([0.02, 0.01], rel=0.2)
+
+
+def test_a_single_subjects_clusters_are_over_trials():
+    found = femap.time_contrasts(frames("p1", 1, count=24), events(24), measures="valence")
+    assert found.query("p < 0.01").level.tolist() == ["pleasant", "unpleasant"]
+
+
+def test_a_clusters_p_is_scipys_exact_one():
+    a, b = np.random.default_rng(1).normal(size=(2, 10, 1)) + np.array([1.2, 0])[:, None, None]
+    exact = stats.permutation_test(
+        (a[:, 0], b[:, 0]), lambda x, y: np.mean(x - y), permutation_type="samples"
+    )
+    assert clusters(a, b) == [(0, 1, pytest.approx(exact.pvalue, abs=0.006))]

@@ -3,8 +3,11 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import femap
+from engine.trials import baseline_windows
 from tests.support.experiments import events, frames
 
 VALUES = ["baseline", "change", "peak", "latency_s", "usable_share"]
@@ -64,7 +67,7 @@ def test_a_doubted_recording_has_only_missing_trials():
 def test_trials_beyond_the_recording_are_missing():
     outside = pd.DataFrame({"onset": [-5, 0, 49.5, 99], "trial_type": "a"})
     found = femap.trials(frames("p1", 0), outside, measures="valence")
-    assert found.left_out.tolist() == ["face", "baseline", "face", "face"]
+    assert found.left_out.tolist() == ["before_start", "before_start", "after_end", "after_end"]
     assert found.usable_share.tolist() == [0, 1, 0.25, 0]
 
 
@@ -122,3 +125,57 @@ def test_bad_input_is_named(change, options, message):
     listed = events().assign(subject=["p1", "p2"] * 6)
     with pytest.raises(femap.InputError, match=message):
         femap.trials(change(frames("p1", 0)), listed, **options)
+
+
+def test_each_missing_trial_has_its_own_cause():
+    table, listed = frames("p1", 0), events(3)
+    table.loc[during(table, 6, 8), "status"] = "unfamiliar"
+
+    def causes(listed, **options):
+        return (
+            femap.trials(table, listed, measures="valence", **options).left_out.fillna("").tolist()
+        )
+
+    assert causes(listed) == ["", "unfamiliar", ""]
+    assert causes(listed, offset=500) == causes(listed, offset=-500) == ["offset"] * 3
+    assert causes(listed.assign(duration=[0.4, 0.4, 2]), window=(0.5, None)) == ["window"] * 2 + [
+        ""
+    ]
+    assert causes(listed.assign(onset=[0, 2, 10])) == ["before_start", "overlap", ""]
+
+
+@pytest.mark.parametrize(("onset", "is_moved"), [(7.5, True), (8.2, True), (9, False)])
+def test_a_baseline_keeps_clear_of_the_trial_before(onset, is_moved):
+    """The reaction ends at 7.5 s, with its marker. A block around both is no obstacle."""
+    listed = pd.DataFrame(
+        {"onset": [4, 6, onset, onset - 0.5], "duration": [9, 1.5, 1, 0.5]}
+        | {"trial_type": ["block", "pleasant", "control", "Fixation_1"]}
+    )
+    row = (
+        femap.trials(frames("p1", 0), listed, measures="valence")
+        .set_index("stimulus")
+        .loc["control"]
+    )
+    assert (row.change, row.baseline_moved) == (pytest.approx(0), is_moved)
+
+
+@given(st.lists(st.tuples(st.integers(0, 60), st.integers(1, 12)), min_size=1, max_size=12))
+def test_no_baseline_holds_an_earlier_stimulus(spans):
+    onsets, lengths = np.array(spans, float).T / 4
+    starts, stops = baseline_windows(onsets, ends := onsets + lengths, 1, onsets >= 0)
+    for start, stop, onset, end in zip(starts, stops, onsets, ends, strict=True):
+        assert 0.5 <= stop - start <= 1 and stop <= onset
+        assert not ((ends < end) & (onsets < stop) & (ends > start)).any()
+
+
+def test_a_fall_has_a_peak_with_its_sign_and_a_latency():
+    found = femap.trials(frames("p1", 0), events(3)).query("trial == 3").set_index("measure")
+    assert found.loc["valence", ["peak", "latency_s"]].tolist() == pytest.approx([-0.5, 0.5])
+    assert found.peak["amplitude"] == pytest.approx(0.01)
+
+
+def test_frames_weigh_as_much_as_they_last():
+    time = np.r_[np.arange(0, 3, 1 / 60), np.arange(3, 6, 0.2)]
+    table = pd.DataFrame({"time_s": time, "status": "ok", "au12": 1.0 * (time >= 3)})
+    row = femap.trials(table, events(1)).iloc[0]
+    assert [row.change, row.usable_share] == pytest.approx([0.5, 1], abs=0.01)

@@ -10,20 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from webapp.analyses.models import SpanKind
-from webapp.analyses.span_tables import marks_of, read_span_table, rows_about
-from webapp.recordings.models import Recording
-from webapp.recordings.times import clock, parse_tick
-from webapp.subjects.models import Subject
+from femap.events import Choice, Events, Fate, Matcher, RecordingInfo, open_sheet
+from femap.names import path_parts
+from femap.times import parse_tick
+from webapp.recordings.times import clock
 
 
-def marks(data, file_name="é.mp4"):
-    subject = Subject(code="Zoë", code_key="zoë", group="Müller lab")
-    recording = Recording(
-        name=file_name, source_folder="", ticks=36_000, visit="1", subject=subject
-    )
-    about, _ = rows_about(recording, read_span_table(data, SpanKind.MARKER), [])
-    return marks_of(recording, about)
+def placements(data, path="é.mp4", ticks=36_000):
+    known = [RecordingInfo("r", "Zoë", "Müller lab", "1", path_parts(path), ticks)]
+    events = Events.read(open_sheet(data, Choice()), Choice()).narrowed(known)
+    return events.with_unit_checked(known).of(known[0], Matcher(events.by_scope, known))
+
+
+def marks(*arguments):
+    return [(*each.span, each.event.stimulus) for each in placements(*arguments) if each.span]
 
 
 @pytest.mark.parametrize(
@@ -32,9 +32,9 @@ def marks(data, file_name="é.mp4"):
 )
 def test_a_folder_decides_between_files_of_one_name(folder, expected, unclear):
     text = b"name,start,end,file\na,0,1,./day1/v.mp4\nb,0,1,C:\\lab\\Day2\\v.mp4\nc,0,1,v.mp4"
-    recording = Recording(name="v.mp4", source_folder=folder, subject=Subject(code_key="p01"))
-    found = rows_about(recording, read_span_table(text, SpanKind.MARKER), [])
-    assert [[row.name for row in rows] for rows in found] == [expected, unclear]
+    found = placements(text, f"{folder}/v.mp4")
+    for fate, names in {Fate.PLACED: expected, Fate.UNCLEAR: unclear}.items():
+        assert [each.event.stimulus for each in found if each.fate == fate] == names
 
 
 def test_minutes_that_a_spreadsheet_made_hours_are_refused():
@@ -99,11 +99,10 @@ def test_a_shown_time_reads_back(tick):
 
 @given(st.lists(st.tuples(*[st.text("0123456789.,:-a ", max_size=6)] * 3), min_size=1, max_size=4))
 def test_a_marker_table_gives_stretches_inside_the_recording_or_a_message(rows):
-    recording = Recording(name="a.mp4", ticks=600, subject=Subject(code_key="p01"))
     text = "\n".join(";".join(row) for row in [("name", "start", "end"), *rows])
     try:
-        marks = marks_of(recording, read_span_table(text.encode(), SpanKind.MARKER))
+        found = marks(text.encode(), "a.mp4", 600)
     except InputError as error:
         assert "Row" in str(error) or "no rows" in str(error)
     else:
-        assert all(0 <= mark.start < mark.end <= 600 and mark.name for mark in marks)
+        assert all(0 <= start < end <= 600 and name for start, end, name in found)

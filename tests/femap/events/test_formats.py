@@ -2,6 +2,7 @@
 
 import io
 import math
+import tracemalloc
 
 import pandas as pd
 import pytest
@@ -9,10 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from femap.events import read_events
-from femap.events.bids import subject_in_name
-from femap.events.formats import Choice, open_sheet
-from femap.events.table import event_table
+from femap.events import Choice, Events, RecordingInfo, check_known, open_sheet, read_events
 
 BIDS = (
     "onset\tduration\ttrial_type\tlabel\tpeak\n-1.5\t0\tcue\tn/a\tn/a\n2.0371\t2\tfilm\tnone\t0.3\n"
@@ -95,7 +93,7 @@ def test_bids_needs_no_trial_type_and_says_which_onsets_are_unknown(read):
 
 
 def test_columns_that_say_whom_a_row_is_for_get_their_usual_names(read):
-    events = read("Participant,File,Visit,name,start,end\nNA,a.mp4,1.0,x,0,1\n,,NA,y,1:00,61")
+    events = read("Participant,Recording,Visit,name,start,end\nNA,a.mp4,1.0,x,0,1\n,,NA,y,1:00,61")
     assert events.iloc[0, 3:].to_dict() == {"subject": "NA", "visit": "1", "recording": "a.mp4"}
     assert events.iloc[1, 3:].isna().all() and triples(events)[1] == (60, 1, "y")
     pd.testing.assert_frame_equal(read_events(events), events)
@@ -106,13 +104,14 @@ def test_columns_that_say_whom_a_row_is_for_get_their_usual_names(read):
 def test_boris(read, text, separator):
     events = read(text.replace(",", separator))
     assert triples(events) == [FILM, BEEP]
-    assert set(events.table_Subject) == {"Mum"} and not {"subject", "recording"} & {*events}
+    assert set(events.table_Subject) == {"Mum"} and "subject" not in events
+    assert events.recording.str.endswith("/v.mp4").all() and set(events.onset_clock) == {"video"}
 
 
 def test_boris_observations_keep_to_their_own_videos(read):
     second = BORIS_TABULAR.partition("\n")[2].replace("v.mp4", "w.mp4")
     events = read(BORIS_TABULAR + second.replace("o1", "o2"))
-    assert events.recording.tolist() == ["v.mp4", "v.mp4", "w.mp4", "w.mp4"]
+    assert events.recording.tolist() == ["E:/v.mp4"] * 2 + ["E:/w.mp4"] * 2
     with pytest.raises(InputError, match="Row 5: the observation goes on in another video"):
         read(BORIS_TABULAR + second)
 
@@ -205,13 +204,19 @@ def test_a_bad_table_is_refused_with_its_row_and_cause(read, text, cause):
     ("label", "code"), [("01", "01"), ("02", "sub-02"), ("P03", "p_03"), ("04", None), ("1", None)]
 )
 def test_a_label_in_a_files_name_finds_one_subject_or_is_refused(label, code):
-    codes = {code: code for code in ("01", "sub-02", "p_03", "04", "sub-04")}
-    assert subject_in_name("clubsub-01.tsv", codes) == ""
+    known = [
+        RecordingInfo(c, c, "", "", ("a.mp4",)) for c in ("01", "sub-02", "p_03", "0_4", "04_")
+    ]
+
+    def named(name):
+        return Events.read(open_sheet(BIDS.encode(), Choice()), Choice(), name)
+
+    assert not named("clubsub-01.tsv").narrowed(known).whom
     if code:
-        assert subject_in_name(f"sub-{label}_task-a_events.tsv", codes) == code
+        assert named(f"sub-{label}_task-a_events.tsv").narrowed(known).whom["subject"] == code
     else:
         with pytest.raises(InputError, match=f"sub-{label}"):
-            subject_in_name(f"sub-{label}_events.tsv", codes)
+            check_known(named(f"sub-{label}_events.tsv"), known)
 
 
 CELLS = st.sampled_from(["", "n/a", "0", "1.5", "-2", "1,5", "1:2", "STOP", "START", "x", '"', "/"])
@@ -224,8 +229,177 @@ CELLS = st.sampled_from(["", "n/a", "0", "1.5", "-2", "1,5", "1:2", "STOP", "STA
 def test_any_table_gives_events_or_a_message(sample, rows):
     lines = [sample.partition("\n")[0].replace(",", "\t"), *map("\t".join, rows)]
     try:
-        table = event_table(open_sheet("\n".join(lines).encode(), Choice()), Choice())
+        table = Events.read(open_sheet("\n".join(lines).encode(), Choice()), Choice())
     except InputError as error:
         assert str(error).endswith(".")
     else:
-        assert all(e.stimulus and (e.duration is None or e.duration > 0) for e in table.events)
+        assert all(e.stimulus and (e.duration is None or e.duration > 0) for e in table.rows)
+
+
+JOKE, BANG = (5, 2, "joke"), (15, 2, "bang")
+GORILLA = {"onset": "UTC Timestamp", "duration": "Reaction Time", "unit": "ms"}
+
+
+@pytest.mark.filterwarnings("ignore:Row .* no onset", "ignore:The tiers")
+@pytest.mark.parametrize(
+    ("name", "choice", "expected"),
+    [
+        ("bids_two_spellings_events.tsv", {}, [(1, 2, "joke"), (5, 2, "bang")]),
+        ("elan_origin.eaf", {}, [JOKE]),
+        ("elan_child_tier.eaf", {}, [(1, 2, "joke"), (5, 2, "bang")]),
+        ("elan_child_tier.eaf", {"tiers": "condition"}, [(1, 2, "joke"), (5, 2, "bang")]),
+        ("elan_transcript.eaf", {"tiers": ["stimuli"]}, [(1, 2, "joke")]),
+        ("elan_quote.txt", {}, [(1, 1, '"look'), (3, 1, "joke"), (5, 1, 'here"'), (7, 1, "bang")]),
+        ("boris_offset.tsv", {}, [JOKE, (20, 2, "bang")]),
+        ("boris_offset_not_found.tsv", {}, [JOKE, (55, 2, "bang")]),
+        ("eprime_two_procedures.txt", {}, [(1, None, "joke"), (4, None, "bang")]),
+        (
+            "eprime_two_procedures.txt",
+            {"onset": ["A.OnsetTime", "B.OnsetTime"], "stimulus": "Condition"},
+            [(1, None, "joke"), (4, None, "bang")],
+        ),
+        ("eprime_dots.txt", {}, [(15, 2, "joke"), (25, 2, "bang")]),
+        ("eprime_null.txt", {}, [(15, 2, "joke"), (25, 2, "bang")]),
+        ("eprime_until_response.txt", {}, [(15, None, "joke"), (25, None, "bang")]),
+        (
+            "eprime_until_response.txt",
+            {"end": "Picture.OffsetTime"},
+            [(15, None, "joke"), (25, None, "bang")],
+        ),
+        ("decimal_commas.csv", {}, [(0.512, 1.988, "joke"), (12.345, 1.905, "bang")]),
+        ("presentation.log", {}, [JOKE, BANG]),
+        ("observer.txt", {}, [JOKE]),
+        ("datavyu.csv", {}, [JOKE, BANG]),
+        ("datavyu_clock.csv", {}, [JOKE]),
+        ("subtitles.srt", {}, [JOKE, BANG]),
+        ("audacity.txt", {}, [JOKE, BANG]),
+        ("praat.TextGrid", {}, [JOKE]),
+        (
+            "opensesame.csv",
+            {"onset": "time_picture", "stimulus": "condition", "unit": "ms"},
+            [(5.00025, None, "joke"), (15.0005, None, "bang")],
+        ),
+        (
+            "gorilla.csv",
+            GORILLA | {"stimulus": "condition"},
+            [(1767261605, 2, "joke"), (1767261615, 2, "bang")],
+        ),
+    ],
+)
+def test_each_programs_sample(test_data, name, choice, expected):
+    events = read_events(test_data / "events" / name, **choice)
+    assert triples(events) == expected
+    pd.testing.assert_frame_equal(read_events(events), events, check_like=True, check_dtype=False)
+
+
+def test_jspsych_logs_each_trials_end_and_starts_again_for_each_person(read):
+    rows = ["stimulus,trial_type,trial_index,time_elapsed", f"{'x' * 200},html,0,5000"]
+    events = read("\n".join([*rows, "joke.png,image,1,7000", ",preload,0,900"]))
+    assert triples(events) == [(0, 5, "x" * 200), (5, 2, "joke.png"), (0, 0.9, "preload")]
+
+
+def test_presentations_second_table_and_audacitys_frequencies_are_no_events(read):
+    log = (
+        "Scenario - a\n\nTrial\tEvent Type\tCode\tTime\tTTime\tDuration\n\n"
+        "1\tSound\tfilm\t12500\t0\t22500\n1\tPulse\t9\t13000\t0\n\n"
+        "Event Type\tCode\tType\tResponse\tRT\tRT Uncertainty\tTime\nSound\tfilm\thit\t1\t5\t1\t9"
+    )
+    assert triples(read(log)) == [FILM]
+    assert triples(read("1.250000\t3.500000\tfilm\n\\\t20.0\t900.0\n2.000000\t2.000000\tbeep")) == [
+        FILM,
+        BEEP,
+    ]
+
+
+def test_older_boris_gives_its_offset_above_the_header_and_live_coding_is_a_log(read):
+    shifted = read(BORIS_OLDER.replace("Time offset (s),0.0", "Time offset (s),1.0"))
+    assert shifted.onset_s.tolist() == [0.25, 1]
+    live = "Observation id,Observation type,Behavior,Start (s),Stop (s)\no,Live,film,1.25,3.5"
+    assert "onset_clock" not in read(live)
+
+
+@pytest.mark.parametrize("times", [("0.5", "0.501", "0.502"), ("0.9", "0.3", "1.4")])
+def test_a_time_from_the_routines_start_is_refused_as_an_onset(read, times):
+    rows = [f"{10 * n + 10},{time},7,2024" for n, time in enumerate(times)]
+    log = "\n".join(["pic.started,beep.started,participant,psychopyVersion", *rows])
+    with pytest.raises(InputError, match="counts from each routine's start"):
+        read(log, onset="beep.started")
+    assert read(log, onset="pic.started").onset_s.tolist() == [10, 20, 30]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d %H:%M:%S.%f",
+        "%Y-%m-%dT%H:%M:%S.%fZ",
+        "%d.%m.%Y %H:%M:%S.%f",
+        "%m/%d/%Y %I:%M:%S.%f %p",
+    ],
+)
+def test_dates_with_times_count_from_1970(read, form):
+    start = pd.Timestamp("2027-03-04 23:59:59.250")
+    cells = (f"{moment:{form}}" for moment in (start, start + pd.Timedelta(seconds=2.25)))
+    assert triples(read(f"start,end,name\n{','.join(cells)},film")) == [
+        (start.timestamp(), 2.25, "film")
+    ]
+
+
+def test_each_column_takes_the_role_and_unit_that_it_is_given(read):
+    text = "ID,File,t,len,what,junk,self\np1,f.png,1250,2.25,film,x,3"
+    roles = {"subject": "ID", "onset": "t", "duration": "len", "stimulus": "what"}
+    events = read(text, **roles, further="File", ignore="junk", unit={"t": "ms"})
+    assert triples(events) == [FILM]
+    assert events.iloc[0, 3:].to_dict() == {"subject": "p1", "table_File": "f.png", "self": 3}
+    with pytest.raises(InputError, match="The role is “colour”"):
+        read(text, colour="ID")
+
+
+def test_ratings_with_decimal_commas_are_numbers(read):
+    assert read("name;start;end;rating\na;12,345;14;3,5").iloc[0].tolist() == [
+        12.345,
+        1.655,
+        "a",
+        3.5,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("inside", "cause"),
+    [
+        (lambda: "<a>" * 10**6, "nested more than 20 deep"),
+        (lambda: "<a/>" * (6 * 10**6), "more than 1,500,000 tags"),
+        (lambda: f'<TIER TIER_ID="{"x" * (24 * 10**6)}"/>', "longer than 10,000 characters"),
+        (lambda: f'<TIER TIER_ID="{"x" * 5000}"/>', "tier's name is longer"),
+    ],
+)
+def test_an_outsize_elan_file_is_refused_in_little_memory(inside, cause):
+    data = EAF.replace("<TIME_ORDER>", inside() + "<TIME_ORDER>").encode()
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=cause):
+            open_sheet(data, Choice())
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+    finally:
+        tracemalloc.stop()
+
+
+@given(
+    st.sampled_from(
+        [
+            EAF,
+            "1\n00:00:05,000 --> 00:00:07,000\njoke\n",
+            "5.000000\t7.000000\tjoke\n",
+            'File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n9\n<exists>\n1\n'
+            '"IntervalTier"\n"a"\n0\n9\n1\n5\n7\n"joke"\n',
+        ]
+    ),
+    st.integers(0, 500),
+    st.integers(0, 20),
+    CELLS,
+)
+def test_a_damaged_annotation_file_gives_events_or_a_message(text, at, lost, added):
+    damaged = text[: at % len(text)] + added + text[at % len(text) + lost :]
+    try:
+        assert Events.read(open_sheet(damaged.encode(), Choice()), Choice()).rows
+    except InputError as error:
+        assert str(error).endswith(".")

@@ -1,0 +1,58 @@
+"""How well a calibration's labels are known again in frames that were held out."""
+
+import pandas as pd
+
+from engine import evaluation
+from engine.errors import InputError
+from engine.predictions import METHODS
+from engine.presets import DEFAULT_PRESET, DEFAULT_SEED
+from femap.analysis import LABEL, METHOD, SUBJECT
+from femap.columns import Column, share, table
+from femap.interactive import progress_bar
+from femap.manifest import Recordings
+from femap.notes import TOO_LITTLE
+from femap.training import calibrating
+
+RECALLS = [
+    *(SUBJECT, METHOD, LABEL),
+    share("recall", "The share of the label's held-out frames that got it, and were familiar."),
+    share("ci_low", "The lower end of its 95% interval, in which a take counts once."),
+    share("ci_high", "The upper end of that interval."),
+    Column("frames", "integer", "How many were scored."),
+    Column("takes", "integer", "The takes that they come from; for neutral, stretches of rest."),
+]
+
+
+def evaluate(
+    recordings: Recordings,
+    *,
+    subject: str | None = None,
+    preset: str = DEFAULT_PRESET,
+    seed: int = DEFAULT_SEED,
+) -> pd.DataFrame:
+    """Return the held-out recall of each method and label. The arguments are `calibrate`'s.
+
+    Whole recordings or repetitions are held out, and each fold makes its own features, categories
+    and recognisers from the rest. A method's mean recall is its balanced accuracy.
+    """
+    with calibrating(recordings, subject, preset, seed) as read:
+        found = read.found
+        labels = found.train(found.suggestions).labels
+        kept = [(c.frames, x, x) for c in found.categories if (x := found.suggestions[c.name])]
+        everything = [category.frames for category in found.categories]
+        labelling = evaluation.Labelling.of(labels, len(found.calibration), kept, everything)
+        inputs = evaluation.TrainingInputs(found.calibration, labelling, found.preset, found.seed)
+        with progress_bar("Testing on held-out frames") as progress:
+            held_out = evaluation.evaluate(inputs, {}, progress, read.doubted)
+    if held_out is None:
+        raise InputError(TOO_LITTLE)
+    rows = [
+        {"subject": read.subject, "method": method, "label": label, "recall": recall}
+        | dict(zip(("ci_low", "ci_high"), score["recall_interval"][label], strict=True))
+        | {"frames": held_out.design["frames_by_label"][label]}
+        | {"takes": score["takes_by_label"][label]}
+        for method, score in held_out.scores.items()
+        if method in METHODS
+        for label, recall in score["recall"].items()
+    ]
+    return table(RECALLS, rows)

@@ -1,0 +1,177 @@
+"""A study's stored results: which of them count, and what must be said beside them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import select
+
+from engine import archive
+from engine.errors import InputError
+from engine.predictions import METHODS
+from femap.experiment import (
+    CAUSES,
+    CourseSums,
+    RecordingTrials,
+    StudyPlan,
+    TrialReport,
+    Trials,
+    apex_table,
+    in_order,
+)
+from femap.summaries import Shares
+from webapp.database import db
+from webapp.messages import counted
+from webapp.results.models import StoredResult
+
+BATCH = 20
+"""Recordings whose stored arrays are in memory at once."""
+
+
+class StudyResults:
+    """Those of a whole study, or of some of its recordings."""
+
+    def __init__(self, results: Sequence[StoredResult], plan: StudyPlan) -> None:
+        self.plan = plan
+        unposed = [result for result in results if not result.facts["is_posed"]]
+        newest = max((result.facts["generation"] or [] for result in unposed), default=[])
+        # Analyses of different versions do not compare, so only the newest count.
+        self.outdated = [r for r in unposed if (r.facts["generation"] or newest) != newest]
+        self.results = [r for r in unposed if (r.facts["generation"] or newest) == newest]
+        self.with_trials = [result for result in self.results if result.facts["trials"]]
+        self.with_shares = [
+            r for r in self.results if r.analysis_id and r.facts["left_out"] != "doubted"
+        ]
+        # A study without any model lacks none.
+        has_models = any(result.analysis_id for result in self.results)
+        self._due = [r for r in results if r.facts["is_due"] or (has_models and not r.analysis_id)]
+
+    @property
+    def due_notice(self) -> str | None:
+        if not self._due:
+            return None
+        return (
+            "These results are not final. Analyses or measures are missing, or come from a model "
+            f"that is out of date, for {', '.join(_distinct('subject', self._due))}."
+        )
+
+    @property
+    def outdated_notice(self) -> str | None:
+        """Say whom every comparison lacks, because an earlier version analysed them."""
+        if not self.outdated:
+            return None
+        return (
+            f"These results lack {counted(len(self.outdated), 'recording')} of "
+            f"{', '.join(_distinct('subject', self.outdated))}, which an earlier version "
+            "analysed. Analyses of different versions do not compare."
+        )
+
+    def only(self, name: str, value: str) -> "StudyResults":
+        """Return the recordings of one subject or visit."""
+        return StudyResults([r for r in self.results if r.facts["names"][name] == value], self.plan)
+
+    @property
+    def subjects(self) -> list[str]:
+        """Those with trials."""
+        return _distinct("subject", self.with_trials)
+
+    @property
+    def visits(self) -> list[str]:
+        """Those with an analysis."""
+        return in_order(_distinct("visit", self.with_shares))
+
+    def recordings_left_out(self, cause: str) -> list[StoredResult]:
+        return [result for result in self.results if result.facts["left_out"] == cause]
+
+    @cached_property
+    def sizes_by_subject(self) -> dict[str, dict[str, float]]:
+        each = (result.facts for result in self.results)
+        return {f["names"]["subject"]: f["apex_sizes"] for f in each if f["apex_sizes"]}
+
+    @cached_property
+    def report(self) -> TrialReport:
+        def courses(measures: Sequence[str]) -> Iterator[CourseSums]:
+            return (CourseSums.from_bytes(x, measures) for x in _load("courses", self.with_trials))
+
+        values = self.plan.outcome, "left_out"
+        parts = (RecordingTrials.from_bytes(x, *values) for x in _load("trials", self.with_trials))
+        return TrialReport(
+            Trials(parts), courses, self.plan, apex_table(self.sizes_by_subject.items())
+        )
+
+    def exclusions(self, trials: Counter[str | None]) -> list[str]:
+        """Return a sentence for each rule that is on, and for each other cause among `trials`."""
+        rules = {
+            "speech": self.plan.trials.skip_speech,
+            "turn": self.plan.trials.max_turn is not None,
+            "quality": self.plan.skip_poor_quality,
+        }
+        lines = []
+        for cause in (cause for cause in CAUSES if trials[cause] or rules.get(cause)):
+            counts = [counted(trials[cause], "trial")]
+            if cause in ("speech", "turn"):
+                counts.insert(0, counted(self.report.frames_left_out(cause), "frame"))
+            elif cause in ("doubted", "quality", "unmeasured"):
+                counts.insert(0, counted(len(self.recordings_left_out(cause)), "recording"))
+            lines.append(f"Left out for {CAUSES[cause]}: {' and '.join(counts)}.")
+        if moved := int(self.report.trials.about.baseline_moved.sum()):
+            lines.append(
+                f"In {counted(moved, 'trial')} the baseline would have overlapped an earlier "
+                "stimulus, and was taken from the last pause before that."
+            )
+        return lines
+
+    def trial_tables(self) -> Iterator[pd.DataFrame]:
+        """Yield the trial table, a recording at a time."""
+        for data in _load("trials", self.with_trials):
+            yield Trials([RecordingTrials.from_bytes(data)]).to_data_frame()
+
+    def listed_trials(self, measure: str, start: int, count: int) -> list[dict[str, Any]]:
+        """Return a few rows of the trial table, each with its `recording_id` and `condition`."""
+        listed, first, conditions = list[dict[str, Any]](), 0, self.report.conditions.fillna("")
+        for result in self.with_trials:
+            rows = range(first, first := first + result.facts["trials"])
+            if shown := range(max(rows.start, start), min(rows.stop, start + count)):
+                own = RecordingTrials.from_bytes(next(_load("trials", [result])))
+                for row in shown:
+                    named = {
+                        "condition": conditions[row],
+                        "recording_id": result.recording_id,
+                    }
+                    listed.append(own.row(row - rows.start, measure) | named)
+        return listed
+
+    @cached_property
+    def stimuli(self) -> list[str]:
+        """Those that have shares of time, after the whole recording."""
+        each = (archive.unpack(data, "stimuli") for data in _load("shares", self.with_shares))
+        return list(dict.fromkeys(name for arrays in each for name in arrays["stimuli"].tolist()))
+
+    def summaries(
+        self, methods: Sequence[str] = METHODS, stimuli: Sequence[str] | None = None
+    ) -> Iterator[dict[str, Any]]:
+        """Yield the summary table's columns, a recording at a time."""
+        for result, data in zip(self.with_shares, _load("shares", self.with_shares), strict=True):
+            names = result.facts["names"] | {"checksum": result.facts["checksum"]}
+            yield Shares.from_arrays(archive.unpack(data)).rows(names, methods, stimuli)
+
+
+def _distinct(name: str, results: Sequence[StoredResult]) -> list[str]:
+    return list(dict.fromkeys(filter(None, (r.facts["names"][name] for r in results))))
+
+
+def _load(column: str, results: Sequence[StoredResult]) -> Iterator[bytes]:
+    """Yield a column's values, not through the rows, which would keep them all."""
+    for start in range(0, len(results), BATCH):
+        batch = results[start : start + BATCH]
+        ids = [result.id for result in batch if column not in vars(result)]  # some are not stored
+        query = select(StoredResult.id, getattr(StoredResult, column))
+        loaded = {
+            row[0]: row[1] for row in db.session.execute(query.where(StoredResult.id.in_(ids)))
+        }
+        for result in batch:
+            if (data := vars(result).get(column) or loaded.get(result.id)) is None:
+                raise InputError("The results have just changed. Reload the page.")
+            yield data
