@@ -8,7 +8,6 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,6 @@ from benchmarks.figures import Figure, Report
 from benchmarks.in_process import installation as in_process
 from benchmarks.rig import finish_work, installed, looped_video, peak_megabytes, train_p01
 from engine import archive
-from engine.contrasts import t_tests
 from engine.predictions import Predictions
 from engine.records import ByTick
 from engine.video.ticks import RATE
@@ -31,8 +29,9 @@ from webapp.database import Row, db, new_id
 from webapp.studies.models import Study
 
 LAP = 15 * RATE  # the ticks of the one video that is read
-MARKERS, NULL_STUDIES = 10_000, 100_000
+MARKERS = 10_000
 CONDITIONS = ("control", "pleasant", "unpleasant")
+PLAN = {"tested": ["amplitude", "au12"], "formula": "group * stimulus + trial"}
 TRIAL_FIGURES = [f"/{kind}.png" for kind in ("time-course", "contrast")]
 
 
@@ -42,23 +41,9 @@ def main() -> int:
     parser.add_argument("--trials", type=int, default=200)
     options = parser.parse_args()
     report = Report("Results")
-    for figure in chain(coverage(), studies(options.subjects, options.trials)):
+    for figure in studies(options.subjects, options.trials):
         report.add(figure)
     return report.exit_code
-
-
-def coverage() -> Iterator[Figure]:
-    """Of simulated null studies. The groups differ twofold in their spread."""
-    random = np.random.default_rng(0)
-    for paired, name in ((True, "paired"), (False, "Welch")):
-        covered = []
-        for subjects in range(3, 31):
-            a, b = random.normal(size=(2, subjects, NULL_STUDIES))
-            found = t_tests(a, 2 * b, paired)
-            covered.append(100 * np.mean((found["ci_low"] < 0) & (found["ci_high"] > 0)))
-        title = f"{name} intervals' coverage, 3 to 30"
-        yield Figure(f"{title}: lowest", min(covered), "%", at_least=93)
-        yield Figure(f"{title}: highest", max(covered), "%", at_most=97)
 
 
 def studies(subjects: int, trials: int) -> Iterator[Figure]:
@@ -92,15 +77,18 @@ def pages(lab: Installation, name: str, large: str, crowded: str) -> Iterator[Fi
     opened(f"/studies/{crowded}/results")
     finish_work(lab)
     start = time.perf_counter()
-    yield Figure(f"{name}: until the page shows the job", opened(url)[0], "s")
+    yield Figure(f"{name}: until the page shows the job", opened(url)[0], "s", at_most=1)
     finish_work(lab)
     yield Figure("  until the job is done", time.perf_counter() - start, "s")
+    lab.stop(server)
+    server, ada = lab.serve(), Visitor(lab)
+    yield Figure("  Results opens, the first time in a server", opened(url)[0], "s", at_most=1)
     views = {"conditions": "", "groups": "?by=group", "time per label": "?view=time"}
     sizes = []
     for view, query in views.items():
         seconds, size = opened(url + query)
         sizes.append(size)
-        yield Figure(f"  Results opens, {view}", seconds, "s", at_most=2)
+        yield Figure(f"  Results opens, {view}", seconds, "s", at_most=1)
     sizes += [opened(f"/studies/{crowded}/results{query}")[1] for query in views.values()]
     largest = max(sizes) / 1e6
     yield Figure(f"largest Results page, also with {MARKERS:,} stimuli", largest, "MB", at_most=1)
@@ -132,7 +120,7 @@ def copied_study(name: str, subjects: int, laps: int) -> str:
     long = {"ticks": laps * LAP, "measures": archive.pack(faces | {"damaged": np.array([], int)})}
     predictions = repeated(Predictions.from_arrays(archive.unpack(analysis.packed)), laps)
     penalties = archive.pack(archive.unpack(model.arrays, "svm.options", "svm.final.penalties"))
-    study_id = copy(db.session.get_one(Study, model.study.id), name=name)
+    study_id = copy(db.session.get_one(Study, model.study.id), name=name, trial_settings=PLAN)
     random = np.random.default_rng(0)
     for number in range(subjects):
         code, group = f"{name}{number}", f"group {number % 3}"

@@ -54,7 +54,7 @@ class Fate(StrEnum):
     )
     OMITTED = "taken off by hand"
     UNREAD = "waiting until the recording has been read"
-    NO_OFFSET = "waiting for an offset, as it lies past the recording's end or before its start"
+    NO_OFFSET = "waiting for the offset, without which it is outside the recording"
 
 
 class Placement(NamedTuple):
@@ -126,6 +126,7 @@ class PlacementReport:
 
     unmatched: list[int] = field(default_factory=list)  # the rows that are for no recording
     markers: Counter[str] = field(default_factory=Counter)  # by the recording's name
+    without_offset: Counter[str] = field(default_factory=Counter)  # likewise
     faults: dict[Fate, dict[tuple[int, ...], list[str]]] = field(
         default_factory=lambda: defaultdict(dict)
     )
@@ -134,7 +135,9 @@ class PlacementReport:
         for name, rows in tally.items():
             if (fate := Fate[name]) in (Fate.PLACED, Fate.EARLY, Fate.CLIPPED):
                 self.markers[recording] += len(rows)
-            if fate != Fate.PLACED:
+            if fate == Fate.NO_OFFSET:
+                self.without_offset[recording] += len(rows)
+            elif fate != Fate.PLACED:
                 self.faults[fate].setdefault(tuple(rows), []).append(recording)
 
     @property
@@ -142,14 +145,9 @@ class PlacementReport:
         return Fate.UNREAD in self.faults
 
     @property
-    def without_offset(self) -> list[str]:
-        """The recordings that wait for one."""
-        return [name for names in self.faults.get(Fate.NO_OFFSET, {}).values() for name in names]
-
-    @property
     def has_faults(self) -> bool:
         """Waiting for a reading or an offset is not one."""
-        return bool(self.faults.keys() - {Fate.UNREAD, Fate.NO_OFFSET} or self.unmatched)
+        return bool(self.faults.keys() - {Fate.UNREAD} or self.unmatched)
 
     @property
     def notices(self) -> list[str]:

@@ -209,6 +209,7 @@ def _fit(
             said = [
                 f"{level} − {other}" if other else f"each unit of {level}" for level, other in keys
             ]
+            said = [f"({each})" for each in said] if said[1:] else said
             found = model.test([column])._asdict()
             found |= {name: found[name] / sizes[column] for name in ("estimate", "low", "high")}
             yield count | {"term": ":".join(names), "contrast": " × ".join(said)} | found

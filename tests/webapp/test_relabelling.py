@@ -9,6 +9,7 @@ import pytest
 from webapp.evaluations.service import latest_evaluation
 from webapp.labelling.service import current_tree, is_outdated
 from webapp.recordings.service import recordings_of
+from webapp.results.settings import plan_of
 from webapp.training.service import is_stale, latest_model
 
 
@@ -102,3 +103,12 @@ def test_a_typo_is_removed_once_nothing_bears_it(ada, p01):
     assert "angre" not in buttons(ada, p01)
     relabel(ada, p01, "anger", "angre")
     assert "angre" in buttons(ada, p01)
+
+
+def test_a_planned_test_follows_its_label_through_a_rename_and_a_merge(ada, p01):
+    relabel(ada, p01, "anger", "Grni")
+    ada.post(f"/studies/{p01.study_id}/results/settings", tested=["intensity_Grni", "au12"])
+    ada.post(f"/labels/{own(p01, 'Grni').id}/name", name="grin")
+    assert plan_of(p01.study).tested == ["intensity_grin", "au12"]
+    ada.post(f"/labels/{own(p01, 'grin').id}/merge", into="happiness")
+    assert plan_of(p01.study).tested == ["intensity_happiness", "au12"]

@@ -51,7 +51,9 @@ class Results:
     def export(self):
         archive = zipfile.ZipFile(io.BytesIO(self.client.get(f"{self.url}/export.zip").data))
         return {
-            name: pd.read_csv(archive.open(name)) if name.endswith(".csv") else archive.read(name)
+            name: pd.read_csv(archive.open(name), low_memory=False)
+            if name.endswith(".csv")
+            else archive.read(name)
             for name in archive.namelist()
         }
 
@@ -124,6 +126,8 @@ def test_a_result_is_never_stale(results, lab, ada, p01, tmp_path):
         "measures": "status",
     }.items():
         assert set(files[f"{name}.csv"].query("recording == 'other.mp4'")[column]) == {"doubted"}
+    download = ada.get(f"/recordings/{other.json['id']}/measures.csv").data
+    assert set(pd.read_csv(io.BytesIO(download)).status) == {"doubted"}
     assert set(files["summary.csv"].recording) == {"film.mp4"}
     assert b"other.mp4 of p01" in files["notices.txt"]
     ada.post(f"/recordings/{other.json['id']}/confirm")
@@ -149,6 +153,8 @@ def test_markers_may_come_before_their_recordings_are_read(ada, experiment):
     results.import_markers(EVENTS)
     page = results.page()
     assert "The markers are in" in page and "Not every row" not in page
+    files = results.export()
+    assert b"not final" in files["notices.txt"] and b"not final" in files["methods.txt"]
     results.import_markers("name,start,end,subject\nsmile,1,2,nobody", replaces="/add")
     assert "Not every row" in results.page()
 

@@ -12,6 +12,7 @@ from sqlalchemy import func, select
 from engine import archive
 from engine.errors import InputError
 from femap.columns import CODEBOOK, codebook, csv_pieces
+from femap.names import first_few
 from femap.plotting.comparison import comparison_drawing
 from femap.plotting.map_figure import map_figure
 from femap.summaries import compare, summary_table
@@ -61,6 +62,11 @@ def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
             for table, report in reports.items()
             for notice in report.notices
         ]
+        if unset := [name for report in reports.values() for name in report.without_offset]:
+            notices.append(
+                f"The markers of {first_few(list(dict.fromkeys(unset)))} lie past the recording's "
+                "end or before its start. Set the offsets under Results, or check the unit."
+            )
         if waiting := [s.code for s in subjects if unmeasured(s)]:
             notices.append(
                 f"measures.csv lacks recordings of {', '.join(waiting)} that an earlier version "

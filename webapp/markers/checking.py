@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,6 +13,7 @@ from engine.errors import InputError
 from femap.events import (
     Choice,
     Events,
+    Fate,
     Matcher,
     Placement,
     PlacementReport,
@@ -76,15 +77,21 @@ class TableContents:
         """The names of the recordings that get a marker, by the row's number."""
         landings = defaultdict(list)
         for id_, own in self.placements.items():
-            for each in filter(lambda each: each.span, own):
+            for each in (each for each in own if each.span or each.fate == Fate.NO_OFFSET):
                 landings[each.event.number].append(self.markers.names[id_])
         return landings
 
 
 def reach_of(*reports: PlacementReport) -> str:
-    markers = sum(report.markers.total() for report in reports)
-    recordings = {name for report in reports for name in report.markers}
-    return f"{counted(markers, 'marker')} on {counted(len(recordings), 'recording')}"
+    """Say how many markers land, and how many wait for an offset."""
+
+    def said(counts: list[Counter[str]], link: str) -> str:
+        markers, recordings = sum(c.total() for c in counts), len(set[str]().union(*counts))
+        return f"{counted(markers, 'marker')} {link} {counted(recordings, 'recording')}"
+
+    landed, waiting = [r.markers for r in reports], [r.without_offset for r in reports]
+    parts = [said(landed, "on")] if any(landed) or not any(waiting) else []
+    return " and ".join(parts + [said(waiting, "waiting for the offset of")] * any(waiting))
 
 
 def place_tables(tables: Sequence[TableContents], beside: Iterable[Scope]) -> None:
