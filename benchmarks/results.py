@@ -80,7 +80,7 @@ def pages(lab: Installation, name: str, large: str, crowded: str) -> Iterator[Fi
     yield Figure(f"{name}: until the page shows the job", opened(url)[0], "s", at_most=1)
     finish_work(lab)
     yield Figure("  until the job is done", time.perf_counter() - start, "s")
-    lab.stop(server)
+    lab.stop()
     server, ada = lab.serve(), Visitor(lab)
     yield Figure("  Results opens, the first time in a server", opened(url)[0], "s", at_most=1)
     views = {"conditions": "", "groups": "?by=group", "time per label": "?view=time"}

@@ -63,7 +63,8 @@ MAP_COL = Column("map_col", "integer", f"The column {_ON_THE_MAP}")
 LEAD_IN = Column(
     "lead_in_s",
     "number",
-    "How long the file's sound plays before its first frame. A player's clock is time_s plus this.",
+    "How long the file's sound plays before its first frame, if it does. A player's clock is "
+    "time_s plus this.",
     "s",
 )
 EYES_SHUT = Column("eyes_shut", "logical", "Whether the eyes are shut.")
@@ -178,7 +179,11 @@ class Analysis:
         """The frame table, with a row for each tick and method, and `eyes_shut` for episodes."""
         each = [self._columns(method) for method in methods]
         data = {name: np.stack([one[name] for one in each], axis=1).ravel() for name in each[0]}
-        names = {"subject": self.subject, "recording": self.recording, "lead_in_s": self.lead_in}
+        names = {
+            "subject": self.subject,
+            "recording": self.recording,
+            "lead_in_s": self.lead_in or None,
+        }
         return table([*frame_columns(self.labels), EYES_SHUT], data | names)
 
     def _columns(self, method: str) -> dict[str, NDArray[Any]]:

@@ -240,7 +240,9 @@ def measure_parts(
     values["status"] = face_status(measurements.readable, doubted)
     for start, end in pairwise([*range(0, ticks, TICKS_A_PART), ticks]):
         part = rows(measurements, values, clock, np.arange(start, end))
-        yield table(MEASURES, part | {"recording": recording, "face": 0, "lead_in_s": lead_in})
+        yield table(
+            MEASURES, part | {"recording": recording, "face": 0, "lead_in_s": lead_in or None}
+        )
 
 
 def frame_table(

@@ -224,7 +224,11 @@ class MeasuredFile(ExitStack):
             ]
             data = {name: np.stack([one[name] for one in each], 1).ravel() for name in each[0]}
             numbers = np.tile(np.arange(len(people)), len(ticks))
-            named = {"recording": recording, "face": numbers, "lead_in_s": self._reader.lead_in}
+            named = {
+                "recording": recording,
+                "face": numbers,
+                "lead_in_s": self._reader.lead_in or None,
+            }
             yield table(options.columns, data | named)
 
     def _landmarks(self, number: int, ticks: IntArray) -> dict[str, Any]:

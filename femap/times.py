@@ -20,6 +20,7 @@ _NUMBER = re.compile(r"((?:\d{1,20}(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,3})?)(ms|s|sec
 _THOUSANDS = re.compile(r"(?<=\d)(?:,(?=\d{3}\.)|\.(?=\d{3},))")
 _DECIMAL_COMMA = re.compile(r"-?[\d.:]+,\d+")
 _THOUSANDS_POINT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.,]+(Z|[+-][\d:]+)?")
 THOUSANDS_COMMA = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 TIMECODE = re.compile(r"\d\d:\d\d:\d\d[:;]\d\d")
 DATE_AND_TIME = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}[T, ]+\d\d?:\d\d.{0,30}")
@@ -75,7 +76,7 @@ def parse_tick(text: str, what: str) -> int:
 
 def _since_1970(text: str, what: str) -> float:
     try:
-        if text[4] == "-":  # ten times as fast
+        if _ISO_DATE.fullmatch(text):  # ten times as fast
             moment = datetime.fromisoformat(text)
         else:
             moment = parser.parse(text, dayfirst="." in text[:3], ignoretz=True)

@@ -164,7 +164,11 @@ HEADERS: dict[Format, _Headers] = {
     },
     Format.DATAVYU: {},
     # In a log, `file` or `group` is about the stimuli, and `Name` is the participant's.
-    Format.PSYCHOPY: {"stimulus": _NAMES[:2], "subject": _each("participant")},
+    Format.PSYCHOPY: {
+        "stimulus": _NAMES[:2],
+        "subject": _each("participant"),
+        "visit": _each("session"),
+    },
     Format.EPRIME: {"stimulus": _NAMES[:2], "subject": _each("Subject"), "visit": _each("Session")},
     Format.PRESENTATION: {
         "onset": _each("Time"),
@@ -218,7 +222,8 @@ class Sheet:
                 raise InputError(f"Choose one column for the {role}, not {self._names(found)}.")
         keys, taken = list(map(header_key, self.header)), {n for v in places.values() for n in v}
         for role, preferences in HEADERS[self.format].items():
-            if role in places or (role in ("end", "duration") and {"end", "duration"} & {*places}):
+            has_length = {"end", "duration"} & {*places} and self.format != Format.JSPSYCH
+            if role in places or (role in ("end", "duration") and has_length):
                 continue
             for names in preferences:
                 wanted = set(map(header_key, names))

@@ -160,7 +160,8 @@ class PlacementReport:
         if self.unmatched:
             notices.append(
                 f"{rows_named(self.unmatched)}: no recording for analysis has that subject, group, "
-                "visit, folder and name yet."
+                "visit, folder and name yet. If such a column is about the stimuli, import the "
+                "table again with its role set to further."
             )
         return notices
 

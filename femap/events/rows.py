@@ -20,6 +20,7 @@ UNNAMED = "event"
 _EMPTY = NOTHING | {"", "none", "."}
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?")
 _COMMA_NUMBER = re.compile(r"-?\d+,\d+")
+_DAY_FIRST = re.compile(r"(1[3-9]|[23]\d)[/-]\d\d?[/-]")
 _PRESENTED = ("picture", "sound", "video", "nothing")  # Presentation's kinds of stimuli
 
 _Row = tuple[Event, list[str]]
@@ -69,7 +70,8 @@ class RowReader:
         )
         self.tiers = self._tiers()
         self._scope, self._name = cache(_tidy_scope), cache(tidy_stimulus)  # most rows repeat them
-        self._last_end = 0.0
+        self._last_end, self._last_index = 0.0, -1
+        self._is_day_first = any(_DAY_FIRST.match(text) for _, text in times)
 
     def events(self) -> list[Event]:
         rows, skipped = [], []
@@ -133,12 +135,9 @@ class RowReader:
         name = self._text(cells, "stimulus")
         if not self.is_plain and name in ("", "n/a"):
             name = self._text(cells, "tier") or self._text(cells, "plugin") or UNNAMED
-        if "onset" in self.places:
-            onset = self._seconds(cells, "onset")
-        else:  # jsPsych logs a trial's end, and the one before ends where it begins
-            end = self._seconds(cells, "end")
-            is_first = self._text(cells, "index") == "0" or end < self._last_end
-            onset, self._last_end = 0.0 if is_first else self._last_end, end
+        onset = (
+            self._seconds(cells, "onset") if "onset" in self.places else self._jspsych_onset(cells)
+        )
         duration = self._duration(cells, onset) or None
         is_live = self._text(cells, "kind").lower().startswith("live")
         clock = TimeBase.VIDEO if self.format in CODED and not is_live else TimeBase.LOG
@@ -148,10 +147,27 @@ class RowReader:
         scope = self._scope(*(self._text(cells, role) for role in (*SCOPE, "entities")), said)
         return Event(scope, number, self._name(name), onset, duration)
 
+    def _jspsych_onset(self, cells: Sequence[str]) -> float:
+        """Return a trial's start, of which jsPsych logs only that the one before it ended then."""
+        end, text = self._seconds(cells, "end"), self._text(cells, "index")
+        index = int(text) if text.isdecimal() and len(text) < 10 else self._last_index + 1
+        onset, is_next = self._last_end * (index > 0), index in (0, self._last_index + 1)
+        self._last_end, self._last_index = end, index
+        if self._text(cells, "duration").lower() not in _EMPTY:
+            return round(end - self._seconds(cells, "duration"), DECIMALS)
+        if not is_next:
+            raise InputError(
+                f"Trial {index - 1} is not in the row before, so nothing says when this one began. "
+                "Use the whole log, or choose a column for the duration."
+            )
+        return onset
+
     def _seconds(self, cells: Sequence[str], role: str) -> float:
         place, text = self._place(cells, role), self._text(cells, role)
         if self._has_commas and _COMMA_NUMBER.fullmatch(text):
             text = text.replace(",", ".")
+        if self._is_day_first:  # one date that shows it settles the others
+            text = re.sub(r"^(\d\d?)[/-](\d\d?)[/-]", r"\1.\2.", text)
         return parse_seconds(text, role, (place is not None and self._units[place]) or "s")
 
     def _duration(self, cells: Sequence[str], onset: float) -> float:

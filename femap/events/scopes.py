@@ -73,7 +73,8 @@ def spellings(name: str, known: Collection[str], entity: str) -> list[str]:
         forms.append(lambda text: text.removeprefix(prefix).lstrip("0"))
     for form in forms:
         found = found or [each for each in known if form(each) == form(key)]
-    return found
+    number = key.removeprefix(prefix).lstrip("0")  # as pandas reads the subject 01
+    return found or [number] * (number.isdigit() and number in known)
 
 
 def subject_of(recording: RecordingInfo) -> str:
@@ -148,15 +149,17 @@ class Matcher:
             return _entities_agree(scope, of).count(True) if self._covers(scope, of) else -1
 
         best = max((closeness(scope, recording) for scope in scopes), default=0)
-        fits, open_ = {}, []
+        siblings = [r for r in self._of_subject[subject_of(recording)] if r.id != recording.id]
+        fits, open_ = {}, {}
         for scope in scopes:
             if None not in _entities_agree(scope, recording) or scope.recording:
                 fits[scope] = True
-            elif closeness(scope, recording) == best and all(
-                closeness(scope, other) <= best for other in self._of_subject[subject_of(recording)]
-            ):
-                open_.append(scope)
-        return fits | dict.fromkeys(open_, len({scope.entities for scope in open_}) == 1)
+            elif closeness(scope, recording) == best:
+                rival = max((closeness(scope, other) for other in siblings), default=-1)
+                if rival <= best:  # a task may have several videos, but a run is one of them
+                    open_[scope] = rival < best or not label_in(scope.entities, "run")
+        is_alone = len({scope.entities for scope in open_}) == 1
+        return fits | {scope: is_sure and is_alone for scope, is_sure in open_.items()}
 
     def _by_folders(
         self, recording: RecordingInfo, scopes: Iterable[Scope]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAX_CELLS = 10**7
 _SPANS = ["start", "end", "label"]
 _SUBTITLE = re.compile(r"\s*\d+\s+\d+:\d\d:\d\d[,.]\d+ --> ")
+_PRAAT_TOKEN = re.compile(r'"[^"]*+(?:""[^"]*+)*+"|(?<!\S)-?\d[\d.eE+-]*+(?!\S)')
 _AUDACITY_LABEL = re.compile(r"-?\d+[.,]\d{6}\t-?\d+[.,]\d{6}(\t[^\t\n]*)?\r?(\n|$)")
 
 
@@ -101,25 +102,31 @@ def _annotations(data: bytes, choice: Choice) -> Sheet | None:
 def _subtitles(text: str) -> Iterator[list[str]]:
     from pysubs2 import SSAFile
 
-    _check_count(text.count("-->"))
+    if text.count("-->") > MAX_ROWS:
+        raise InputError(f"The table has more than {MAX_ROWS:,} rows, which is the limit.")
     for line in SSAFile.from_string(text, "srt"):
         yield [f"{line.start} ms", f"{line.end} ms", line.plaintext]
 
 
 def _textgrid(text: str) -> Iterator[list[str]]:
-    from praatio.utilities.errors import PraatioException
-    from praatio.utilities.textgrid_io import parseTextgridStr
+    """Yield the labelled intervals and points of Praat's long or short text form.
 
-    _check_count(text.count("\n") // 8)  # four lines an interval, and an empty one between two
+    Both are a stream of numbers and quoted texts, among words that mean nothing. praatio and pympi
+    read them by line, and lose a number's sign or exponent.
+    """
+    tokens = (found[0] for found in _PRAAT_TOKEN.finditer(text))
+
+    def take(count: int) -> list[str]:
+        if len(taken := list(islice(tokens, count))) < count:
+            raise ValueError("cut off")
+        return [t[1:-1].replace('""', '"') if t[0] == '"' else t for t in taken]
+
     try:
-        tiers = parseTextgridStr(text)["tiers"]
-    except (PraatioException, ValueError, LookupError):
+        for _ in range(int(take(5)[-1])):
+            kind, tier, _, _, count = take(5)
+            for _ in range(int(count)):
+                *times, label = take(3 if kind == "IntervalTier" else 2)
+                if label.strip() or kind != "IntervalTier":
+                    yield [tier, times[0], times[-1], label]
+    except ValueError:
         raise InputError("This TextGrid cannot be read. Save it from Praat as text.") from None
-    for tier in tiers:
-        for *times, label in tier["entries"]:
-            yield [tier["name"], str(times[0]), str(times[-1]), label]
-
-
-def _check_count(rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(f"The table has more than {MAX_ROWS:,} rows, which is the limit.")

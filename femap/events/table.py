@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
@@ -24,7 +24,7 @@ from femap.events.scopes import (
     subject_of,
     visit_of,
 )
-from femap.names import first_few, name_key, path_parts
+from femap.names import first_few, name_key, path_parts, speller
 from femap.spreadsheets import header_key
 from femap.times import check_end, is_far_past
 
@@ -74,7 +74,9 @@ class Events:
 
     @classmethod
     def join(cls, tables: Iterable[Self]) -> Self:
-        return cls([row for table in tables for row in table.rows])
+        """Put tables together. A stimulus takes the spelling that it first had."""
+        spell = cache(speller(()))
+        return cls([r._replace(stimulus=spell(r.stimulus)) for table in tables for r in table.rows])
 
     @cached_property
     def by_scope(self) -> dict[Scope, list[Event]]:
@@ -109,12 +111,19 @@ class Events:
         It is narrowed to `whom`, by scope's field, or else by the names of its file and folders.
         """
         said = self.named_in_file() | {what: name for what, name in whom.items() if name}
-        table, names = self, _names_by_key(known)
-        whom = {k: _spelt(v, k, names) for k, v in (self._in_folders(known) | said).items()}
-        for role in self.unsure:
-            if self._names_nobody(role, known, whom):
-                table = table._without_filter(role)
-        table, notes = replace(table, whom=whom, unsure={}), list(self.notes)
+        names, notes = _names_by_key(known), list(self.notes)
+        table = self._by_observation(names)
+        whom = {k: _spelt(v, k, names) for k, v in (table._in_path(names) | said).items()}
+        for role, header in self.unsure.items():
+            if not self._names_nobody(role, known, whom):
+                continue
+            table = table._without_filter(role)
+            if role not in whom and (role != "visit" or len(names["visit"]) > 1):
+                notes.append(
+                    f"“{header}” names no {role} here, so it is a further column, and does not "
+                    f"narrow the table. If it should, give it the role {role}."
+                )
+        table = replace(table, whom=whom, unsure={})
         scopes = {scope: table._within(scope, names) for scope in table.by_scope}
         if not any(scopes.values()):
             raise InputError(f"No row of that table is about {table.narrowed_to}.")
@@ -229,19 +238,41 @@ class Events:
         """Whether it was all coded on the same one."""
         return [scope.clock for scope in self.by_scope] == [TimeBase.VIDEO]
 
-    def _in_folders(self, known: Sequence[RecordingInfo]) -> dict[str, str]:
-        """Return the subject, and below it the visit, whose folder the table lies in."""
+    def _in_path(self, names: _Names) -> dict[str, str]:
+        """Return the subject and the visit that the names of the table's file and folders give."""
         for role in {"subject", *["recording"] * (not self._is_one_video)} - self.unsure.keys():
             if any(getattr(scope, role) for scope in self.by_scope):
                 return {}  # its rows say whom they are for
-        folders, whom = self.path[-1 - _FOLDERS : -1], {}
-        for what, entity in _BIDS.items():
-            keys = _names_by_key(known)[what]
-            named = [n for n, folder in enumerate(folders) if spellings(folder, keys, entity)]
-            if not named:
-                break
-            whom[what], folders = folders[named[0]], folders[named[0] + 1 :]
-        return whom
+        *folders, name = self.path[-1 - _FOLDERS :]
+        words = [word for word in re.findall(r"[^\W_]+", name.rpartition(".")[0]) if _is_code(word)]
+        subjects = [each for each in (*words, *folders) if spellings(each, names["subject"], "sub")]
+        # Someone who has yet to be imported, or has been left out, has a code like the others'.
+        shapes = set(map(_shape, names["subject"]))
+        subjects += [each for each in (*words, *folders[-2:]) if _shape(each) in shapes]
+        if not subjects or len({name_key(each) for each in subjects if each in words}) > 1:
+            return {}
+        others = [folder for folder in folders if folder != subjects[0]]
+        visits = [folder for folder in others if spellings(folder, names["visit"], "ses")]
+        return {"subject": subjects[0]} | ({"visit": visits[-1]} if visits else {})
+
+    def _by_observation(self, names: _Names) -> Self:
+        """Give an observation that is named after a subject, and has no video, to that subject."""
+        keys = list(map(header_key, self.rows[0].columns))
+        place = next(
+            (n for n, key in enumerate(keys) if key in ("observation", "observationid")), -1
+        )
+
+        def given(row: Event) -> Event:
+            name, scope = str(row.further[place]), row.scope
+            if (
+                scope.subject
+                or scope.recording not in ("", name)
+                or name_key(name) not in names["subject"]
+            ):
+                return row
+            return row._replace(scope=scope._replace(subject=name, recording=""))
+
+        return self if place < 0 else replace(self, rows=list(map(given, self.rows)))
 
     def _names_nobody(
         self, role: str, known: Sequence[RecordingInfo], whom: Mapping[str, str]
@@ -252,7 +283,10 @@ class Events:
             return role in whom or not any(visit_of(each).isdigit() for each in known)
         if role == "subject" and role not in whom:
             return False
-        if role == "recording" and not any(each.is_for_trials for each in known):
+        if role == "group" and len(values) == 1 and any(each.group for each in known):
+            return False
+        shapes = {_shape(each.path[-1]) for each in known if each.is_for_trials}
+        if role == "recording" and (not shapes or shapes & set(map(_shape, values))):
             return False
         scopes = [Scope()._replace(**{role: value}) for value in values]
         matcher = Matcher(scopes, anyone := [r._replace(is_for_trials=True) for r in known])
@@ -299,6 +333,16 @@ def _getting(scope: Scope, known: Sequence[RecordingInfo]) -> list[RecordingInfo
 def _is_same_file(*paths: str) -> bool:
     a, b = (name_key("".join(path_parts(path)[-1:])) for path in paths)
     return a in (b, b.rpartition(".")[0]) or b == a.rpartition(".")[0]
+
+
+def _is_code(word: str) -> bool:
+    """Whether a word is too particular to stand in a file's name by chance."""
+    return not word.isdigit() and (len(word) > 2 or not word.isalpha())
+
+
+def _shape(name: str) -> str:
+    """Return the same for p01 and p12, and for two numbers of one length."""
+    return "#" * len(name) if name.isdigit() else re.sub(r"\d+", "#", name_key(name))
 
 
 def _spelt(name: str, what: str, names: _Names) -> str:

@@ -30,7 +30,9 @@ def number(name: str, meaning: str, decimals: int = 6) -> Column:
 
 UNIT = Column("unit", "text", "The unit of the means and their intervals.")
 OUTCOME = Column("outcome", "text", "change, peak or latency_s.")
-LEFT_OUT = Column("left_out", "text", "The subjects who have trials, but no value to test.")
+LEFT_OUT = Column(
+    "left_out", "text", "The subjects who have trials, but no level or no value to test."
+)
 COMPARED = [
     Column("by", "text", "The column of the trial table whose levels are compared."),
     Column("condition", "text", "The condition in which visits or groups are compared."),
@@ -69,7 +71,7 @@ class Comparison:
             subject's mean, or for a single subject one trial, with its row in place of the subject.
         conditions: empty text if the comparison is not split by condition.
         levels: in their natural order, with the reference among them.
-        unseen: beside a single subject, the others, of whom no trial has a value.
+        unseen: the subjects who have no level, or beside a single subject no value.
     """
 
     by: str
@@ -108,7 +110,7 @@ class Comparison:
         is_paired = (found["n_both"] == found["n"]) & (found["n"] == found["n_reference"])
         tests = np.select([found["n_both"] == 0, is_paired], [WELCH, PAIRED], OVERLAPPING)
         missing = (own.isna() & other.isna()).to_numpy().T
-        left_out = [self.unseen if self.is_single else own.index[each] for each in missing]
+        left_out = [[*self.unseen, *own.index[each & (not self.is_single)]] for each in missing]
         named = {"measure": list(own), "unit": list(map(self.unit, own))}
         return pd.DataFrame(named | found).assign(
             test=OVER_TRIALS if self.is_single else tests,
@@ -137,12 +139,14 @@ def compare(
     check_equal_windows(about, keys.level, outcome)
     # Trials without any value, such as a doubted recording's, do not decide the design.
     seen = keys[values.notna().any(axis=1)[keys.index]]
-    levels = in_order((seen if seen.level.nunique() > 1 else keys).level)
-    reference = reference if reference in levels else next(iter(levels), None)
+    levels = in_order(keys.level)
+    reference = (
+        reference if reference in levels else next(iter(in_order(seen.level) or levels), None)
+    )
     is_single = (seen if len(seen) else keys).subject.nunique() == 1
     is_scaled = is_between(keys.subject, keys.level) and not (is_single or relative)
-    unseen = list(set(keys.subject.unique()) - set(seen.subject.unique()) - {""})
-    keys = keys[keys.level.isin(levels)]
+    everyone = set(as_text(about.subject).dropna().unique())
+    unseen = list(everyone - set((seen if is_single else keys).subject.unique()))
     if is_single:
         keys = keys.assign(subject=keys.index)
     own = values if len(keys) == len(values) else values.loc[keys.index]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.trials import Signals, baseline_windows
+from engine.trials import PEAK_SECONDS, Signals, baseline_windows
 from engine.types import BoolArray, FloatArray, IntArray
 from engine.video.ticks import RATE
 from femap.events.placement import DEFAULT_SECONDS
@@ -31,11 +31,15 @@ _TAKEN = {*(column.name for column in TRIALS), "checksum", "face"}
 def shortest_window(events: pd.DataFrame, settings: TrialSettings) -> float | None:
     """Return the median end of the briefest stimulus's window, in seconds after its onset.
 
-    A longer window has a higher peak by chance alone, so all peaks are sought for this long.
+    A longer window has a higher peak by chance alone, so all peaks are sought for this long. Since
+    a face needs time, triggers and primes are passed over, and a brief cue counts as a second.
     """
-    ends = pd.Series(_window_ends(events, settings), events.index)
-    ends = ends[(ends > settings.window[0]) & _is_stimulus(events)]
-    return float(ends.groupby(events.stimulus).median().min()) if len(ends) else None
+    ends, start = pd.Series(_window_ends(events, settings), events.index), settings.window[0]
+    ends = ends[(ends > start) & _is_stimulus(events)].groupby(events.stimulus).median()
+    if ends.empty:
+        return None
+    shortest = ends[(ends > start + PEAK_SECONDS) | (ends == ends.max())].min()
+    return float(max(shortest, min(start + 1, ends.max())))
 
 
 class TrialCutter:

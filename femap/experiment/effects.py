@@ -16,11 +16,18 @@ from engine.types import FloatArray
 from femap.columns import Column, table
 from femap.experiment.apex import scales, unit_when
 from femap.experiment.contrasts import LEFT_OUT, OUTCOME, UNIT, number
-from femap.experiment.levels import check_equal_windows, in_order, is_between, tell_of_dropped
+from femap.experiment.levels import (
+    check_equal_windows,
+    check_levels,
+    in_order,
+    is_between,
+    tell_of_dropped,
+)
 from femap.experiment.trials import MEASURE, NAMES, a_row_a_trial, as_text
 
 MAX_COLUMNS, MAX_COEFFICIENTS = 8, 100
 MAX_FORMULA = 500  # characters
+_UNTESTED = "A level rests on one subject alone, or the values do not differ."
 
 EFFECTS = [
     MEASURE,
@@ -46,6 +53,7 @@ EFFECTS = [
     *(OUTCOME, UNIT),
     Column("n", "integer", "The subjects in the model, or a single subject's trials."),
     LEFT_OUT,
+    Column("note", "text", "Why there is no test."),
 ]
 
 
@@ -71,6 +79,8 @@ def effects(
         references: by column, the level that the others are compared with.
     """
     about, values = a_row_a_trial(trials, outcome, measures)
+    for name, level in (references or {}).items():
+        check_levels(in_order(as_text(about[name]).dropna()) if name in about else [], name, level)
     found = fit_effects(about, values, formula, outcome, references or {}, apex_sizes, relative)
     dropped = [str(name) for name in values if name not in set(found.measure)]
     tell_of_dropped(dropped, measures is not None or found.empty)
@@ -90,22 +100,20 @@ def fit_effects(
     terms, as_factors = parse_formula(formula, list(map(str, about)))
     subjects, columns = as_text(about.subject).fillna(""), {}
     for name in dict.fromkeys(name for term in terms for name in term):
-        is_number = pd.api.types.is_any_real_numeric_dtype(own := about[name].infer_objects())
-        if is_number and name not in (*as_factors, *NAMES, "stimulus"):
-            columns[name] = own.astype(float)
-        else:
-            columns[name] = as_text(own)
+        is_factor = name in (*as_factors, *NAMES, "stimulus")
+        columns[name] = as_text(about[name]) if is_factor else _numbers_or_levels(about[name])
+        if columns[name].dtype != float:
             check_equal_windows(about, columns[name], outcome)
     is_scaled = not relative and outcome != "latency_s"
     if is_scaled := is_scaled and any(is_between(subjects, each) for each in columns.values()):
         factors = scales(subjects, list(values), apex_sizes)
         values = values[list(factors)] * factors
-    predictors, rows = pd.DataFrame(columns), []
+    predictors, rows, errors = pd.DataFrame(columns), [], []
     is_complete = predictors.notna().all(axis=1)
     if not is_complete.any():
         raise InputError(f"No trial has a value in each of {', '.join(columns)}.")
     for measure, y in values.items():
-        kept = is_complete & y.notna()
+        kept = is_complete & np.isfinite(y)
         own = subjects[kept]
         named = {"measure": measure, "outcome": outcome}
         named["unit"] = unit_when(str(measure), outcome, is_scaled)
@@ -114,19 +122,13 @@ def fit_effects(
         )
         try:
             rows += [named | row for row in _fit(predictors[kept], y[kept], own, terms, references)]
-        except InputError:
-            # One measure's missing values are no reason to lose the others' results.
-            next(
-                _fit(
-                    predictors[is_complete],
-                    y[is_complete].fillna(0),
-                    subjects[is_complete],
-                    terms,
-                    references,
-                )
-            )
-            rows += [named | {"term": ":".join(term), "n": own.nunique()} for term in terms]
+        except InputError as error:  # one measure's missing values must not cost the others' tests
+            errors.append(error)
+            rows += [named | {"term": ":".join(term), "note": str(error)} for term in terms]
+    if errors and len(errors) == values.shape[1]:
+        raise errors[0]
     found = table(EFFECTS, rows)
+    found["note"] = found.note.astype(object).mask(found.p.isna() & found.note.isna(), _UNTESTED)
     is_term = found.term.isin([":".join(term) for term in terms])
     return found.assign(p_holm=holm(found.p.where(is_term).to_numpy()))
 
@@ -165,6 +167,21 @@ def parse_formula(formula: str, columns: Sequence[str]) -> tuple[list[tuple[str,
     if not any(terms):
         raise InputError(f"The formula “{formula}” cannot be read. Join columns by +, * or :.")
     return sorted(filter(None, terms), key=len), as_factors
+
+
+def _numbers_or_levels(values: pd.Series) -> pd.Series:
+    """Return a column as numbers if it has only those, and as text if it has few or none."""
+    texts = as_text(values)
+    numbers = pd.to_numeric(texts, errors="coerce").astype(float)
+    others = texts[numbers.isna()].dropna()
+    if others.empty:
+        return numbers.where(np.isfinite(numbers))
+    if numbers.nunique() > max(2, others.nunique()):
+        raise InputError(
+            f"{values.name} holds numbers, but also “{others.iloc[0][:40]}”. Empty such cells, or "
+            f"write C({values.name}) to make each value a level."
+        )
+    return texts
 
 
 def _fit(

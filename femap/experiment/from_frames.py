@@ -134,7 +134,7 @@ def _with_events(
     recordings = list(_each_recording(frames))
     known = [_info(names, rows) for names, rows in recordings]
     sources = tables if isinstance(tables, list | tuple) else [tables]
-    events = Events.join(open_events(source).narrowed(known) for source in sources)
+    events = Events.join(_narrowed([open_events(source) for source in sources], known))
     known = [_completed(each, events) for each in known]
     matcher, found, without = Matcher(events.by_scope, known), [], []
     for (names, rows), info in zip(recordings, known, strict=True):
@@ -162,6 +162,18 @@ def _with_events(
     if without:
         warn(f"No event is for {first_few(without)}.")
     return found
+
+
+def _narrowed(tables: Sequence[Events], known: Sequence[RecordingInfo]) -> Iterator[Events]:
+    """Narrow each table. Beside subjects' folders, another folder is an absent subject's."""
+    narrowed = [table.narrowed(known) for table in tables]
+    theirs = {(t.path[:-2], t.path[-1]) for t in narrowed if t.whom.get("subject") in t.path[-2:-1]}
+    for table, own in zip(tables, narrowed, strict=True):
+        if (own.path[:-2], own.path[-1]) in theirs and not any(s.subject for s in own.by_scope):
+            own = table.narrowed(known, subject=own.path[-2])
+        for note in own.notes[len(table.notes) :]:
+            warn(note)
+        yield own
 
 
 def _each_recording(frames: pd.DataFrame) -> Iterator[tuple[dict[str, str | None], pd.DataFrame]]:

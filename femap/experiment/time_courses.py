@@ -12,12 +12,14 @@ import pandas as pd
 from engine import archive
 from engine.contrasts import clusters
 from engine.intervals import margins
+from engine.presets import MAX_SEED
 from engine.types import FloatArray
 from engine.video.ticks import RATE
 from femap.columns import Column, seconds, table
 from femap.experiment.apex import scales, unit_when
 from femap.experiment.contrasts import COMPARED, LEVELS, UNIT, number
 from femap.experiment.levels import in_order, is_between
+from femap.experiment.settings import check_number
 from femap.experiment.trials import MEASURE
 from femap.summaries import GROUP, VISIT
 
@@ -133,6 +135,7 @@ class TimeCourses:
 
     def contrasts(self, by: str, reference: str | None = None, seed: int = 0) -> pd.DataFrame:
         """Return the clusters, from the onset on, where a level differs from the reference."""
+        check_number(seed, "The seed", 0, MAX_SEED)
         reference, rows = reference if reference in self.levels else next(iter(self.levels), ""), []
         for condition, level in self._keys():
             other = (condition if self.split else reference or "", reference or "")
@@ -147,7 +150,7 @@ class TimeCourses:
             named = {"by": by, "condition": self.split and condition}
             named |= {"level": level, "reference": reference}
             for place, measure in enumerate(self.units):
-                for start, end, p in clusters(a[:, place], b[:, place], seed):
+                for start, end, p in clusters(a[:, place], b[:, place], int(seed)):
                     means = [
                         np.nanmean(side[:, place, start:end], axis=0).mean() for side in (a, b)
                     ]

@@ -38,6 +38,15 @@ def assert_same_answers(release, installation, ada):
         assert cut_to(expected, answer) == expected, name
 
 
+def unmoved(table):
+    """What comes from the first trial. The others' baselines overlap it, and have moved."""
+    if "level" in table:
+        return table[["by", "measure", "level", "reference", "outcome"]]
+    is_first = table.filter(["stimulus", "condition"]).iloc[:, 0] == "comedy"
+    kept = table.drop(columns=["peak", "latency_s"], errors="ignore")  # sought for equally long
+    return kept[is_first].reset_index(drop=True)
+
+
 def assert_same_tables(release, tables):
     for path in sorted((release.expected / "export").iterdir()):
         found, expected = tables[path.name], pd.read_csv(path)
@@ -49,6 +58,10 @@ def assert_same_tables(release, tables):
                 t[t.measure.map(is_relative)].reset_index(drop=True) for t in (found, expected)
             )
             expected = expected.drop(columns="p_holm", errors="ignore")  # there are more tests
+        if path.name == "comparison.csv":
+            expected = expected.drop(columns=["ci_low", "ci_high"])
+        if path.name in ("trials.csv", "time_courses.csv", "contrasts.csv"):
+            found, expected = (unmoved(t) for t in (found, expected))
         if release.version == "0.1.0" and path.name == "labels.csv":
             in_bulk = (expected.given == "open") & (expected.label == "neutral")
             expected.loc[in_bulk, "given"] = "accepted"

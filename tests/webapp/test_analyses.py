@@ -46,7 +46,7 @@ def test_analyze_writes_the_frame_table_and_repeats_itself(trained, tmp_path):
     rows = pd.read_csv(tmp_path / "out.csv")
     first = "subject recording time_s status method label category score intensity map_row map_col"
     graded = [name.replace("score", "intensity") for name in SCORES[1:]]
-    assert list(rows) == [*first.split(), *SCORES, *graded, "valence"]
+    assert list(rows) == [*first.split(), *SCORES, *graded, "valence", "lead_in_s"]
     assert list(rows.time_s) == [tick / 10 for tick in range(40) for _ in range(3)]
     assert list(rows.method[:3]) == ["femap", "svm", "gpso"]
     assert set(rows.recording) == {"'=gap.mp4"}

@@ -120,10 +120,11 @@ def test_users_text_stays_text_everywhere(lab, ada, p01, visit):
         if name.endswith((".svg", ".eaf")):
             assert MARKUP in "".join(ElementTree.fromstring(archive.read(name)).itertext()), name
         if name.endswith(".csv"):
+            tests = ("contrasts.csv", "exploration.csv", "time_contrasts.csv", "effects.csv")
             cells = [
                 cell for row in csv.reader(io.TextIOWrapper(archive.open(name))) for cell in row
             ]
-            assert any(MARKUP in cell for cell in cells) or name == "contrasts.csv", name
+            assert any(MARKUP in cell for cell in cells) or name in tests, name
             texts = [cell for cell in cells if not re.fullmatch(r"-\d+\.\d+", cell)]
             assert not any(cell.startswith(("=", "+", "-", "@")) for cell in texts), name
 

@@ -366,7 +366,7 @@ def test_an_offset_moves_the_tables_markers_everywhere(trained, ada, p01, add, v
     assert "is not a time" in ada.post(url, offset="soon").json["error"]
     assert "Someone has changed" in ada.post(url, offset="1", was_offset="0").json["error"]
     ada.post(url, offset="-16:37,25", was_offset="-998")
-    assert "set to -997.25 s on its page" in listed(-998, ok=False)
+    assert "set to -997.25 s in the browser" in listed(-998, ok=False)
     send(
         ada, f"/studies/{study.id}/markers", "film,1000.25,1002.25", replaces=tables_of(study)[0].id
     )

@@ -61,6 +61,7 @@ def folder(trained):
     return trained.folder
 
 
+@pytest.mark.filterwarnings("ignore:“group” names no group")
 def test_the_app_and_a_notebook_give_equal_tables(trained, ada, folder):
     trained.run("import", "m.csv")
     for name in TABLES:

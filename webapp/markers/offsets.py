@@ -39,7 +39,9 @@ def check_listed_offset(recording: Recording, seconds: float | None) -> str | No
         return None
     was = seconds_text(stored.seconds)
     if not stored.is_from_manifest:
-        raise InputError(f"Its offset was set to {was} s on its page, and stays. Change it there.")
+        raise InputError(
+            f"Its offset was set to {was} s in the browser, and stays. Change it there."
+        )
     return f"replaces the offset of {was} s"
 
 

@@ -195,6 +195,6 @@ def _page_among(count: int, size: int) -> tuple[int, int]:
 
 
 def _records(table: pd.DataFrame) -> list[Any]:
-    texts = table.columns.intersection(["condition", "contrast", "left_out"])
+    texts = table.columns.intersection(["condition", "contrast", "left_out", "note"])
     listed = table[:CONTRASTS_LISTED].astype(dict.fromkeys(texts, object))
     return list(listed.fillna(dict.fromkeys(texts, "")).itertuples())

@@ -403,3 +403,25 @@ def test_a_damaged_annotation_file_gives_events_or_a_message(text, at, lost, add
         assert Events.read(open_sheet(damaged.encode(), Choice()), Choice()).rows
     except InputError as error:
         assert str(error).endswith(".")
+
+
+def test_a_filtered_jspsych_log_needs_a_duration(read):
+    log = "stimulus,rt,trial_type,trial_index,time_elapsed\nfilm,2250,image,3,3500"
+    with pytest.raises(InputError, match="Row 2: Trial 2 is not in the row before"):
+        read(log)
+    assert triples(read(log, duration="rt")) == [FILM]
+
+
+def test_one_date_settles_whether_days_come_first(read):
+    events = read("onset,name\n12/03/2027 23:59:59,a\n13/03/2027 00:00:01,b")
+    assert events.onset_s.diff()[1] == 2
+
+
+def test_a_textgrids_signs_exponents_and_quotes(read):
+    grid = (
+        'File type = "ooTextFile"\nObject class = "TextGrid"\n\nxmin = -1\nxmax = 9\n'
+        'tiers? <exists>\nsize = 1\nitem []:\n item [1]:\n class = "IntervalTier"\n name = "a"\n'
+        "xmin = -1\nxmax = 9\nintervals: size = 2\nintervals [1]:\nxmin = -0.5\nxmax = 5e-01\n"
+        'text = "item [2]: ""3"""\nintervals [2]:\nxmin = 0.5\nxmax = 9\ntext = ""\n'
+    )
+    assert triples(read(grid, "utf-16")) == [(-0.5, 1, 'item [2]: "3"')]

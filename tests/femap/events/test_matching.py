@@ -30,7 +30,7 @@ def bids(name):
 
 
 RUNS = {f"sub-01_task-film_run-{n}_events.tsv": bids(f"run {n}") for n in (1, 2)}
-pytestmark = pytest.mark.filterwarnings("ignore:No event is for")
+pytestmark = pytest.mark.filterwarnings("ignore:No event is for", "ignore:It was coded on")
 
 
 @pytest.mark.parametrize("form", ["sub-01_task-film_run-0{}_video.mp4", "film run{}.mov"])
@@ -88,7 +88,8 @@ def test_a_picture_that_starts_after_its_sound_shifts_what_was_coded(test_data, 
 def test_a_column_that_names_nobody_describes_the_stimuli(header):
     events = pd.DataFrame({"name": "a", "start": [2, 6], "end": [4, 8], header: ["x.mp4", "y.mp4"]})
     for listed in (events, femap.read_events(events)):
-        found = femap.trials(study(("p01", "film.mp4")), listed, measures="valence")
+        with pytest.warns(femap.RecordingWarning, match="so it is a further column"):
+            found = femap.trials(study(("p01", "film.mp4")), listed, measures="valence")
         assert found[f"table_{header}"].tolist() == ["x.mp4", "y.mp4"]
     named = study(("p01", "x.mp4")).assign(group="x.mp4")
     assert femap.trials(named, events, measures="valence").onset_s.tolist() == [2]
@@ -107,3 +108,34 @@ def test_eprime_sessions_go_on_their_visits_if_those_are_numbered(landed, tmp_pa
 def test_a_log_of_dates_takes_the_videos_start_as_its_offset(landed):
     files = {"log.csv": "name,start,end\na,2027-03-31 14:05:11.5,2027-03-31 14:05:13"}
     assert landed(study(("p", "v")), files, offset="2027-03-31 14:05:09")[0][3] == 2.5
+
+
+@pytest.mark.parametrize(
+    ("codes", "form"),
+    [
+        (("p01", "p02", "p03"), "{}_events.tsv"),
+        (("p01", "p02", "p03"), "{}/events.tsv"),
+        (("anna", "ben", "carl"), "{}/events.tsv"),
+    ],
+)
+def test_an_absent_subjects_table_goes_to_nobody(landed, codes, form):
+    table = study(*((code, "v.mp4") for code in codes[:2]))
+    files = {form.format(code): bids(code) for code in codes}
+    assert landed(table, files) == [[code, "v.mp4", code, 2] for code in codes[:2]]
+
+
+@pytest.mark.parametrize("column", [{"video": ["p02.mp4", "p03.mp4"]}, {"group": "controls"}])
+def test_a_column_that_names_absent_people_still_narrows(column):
+    events = pd.DataFrame({"name": "a", "start": [2, 6], "end": [4, 8], **column})
+    with pytest.raises(femap.InputError, match="No event is for"):
+        femap.trials(study(("p01", "p01.mp4")).assign(group="patients"), events)
+
+
+def test_observations_runs_and_spellings_find_their_own(landed):
+    table = study(("p01", "a.mp4"), ("p02", "a.mp4"))
+    coded = "Time_Relative_sf,Duration_sf,Observation,Behavior\n2,1,p02,Joke"
+    found = landed(table, {"o.csv": coded, "p01/e.tsv": bids("joke")})
+    assert found == [[code, "a.mp4", "Joke", 2] for code in ("p01", "p02")]
+    with pytest.raises(femap.InputError, match="leave open"):
+        landed(study(("01", "a1.mp4"), ("01", "a2.mp4")), dict([RUNS.copy().popitem()]))
+    assert len(landed(study((1, "a.mp4")), dict([RUNS.copy().popitem()]))) == 1

@@ -151,6 +151,8 @@ def test_the_figure_draws_who_is_tested_and_the_table_names_who_is_not(trials):
     ] = np.nan
     row = femap.contrasts(table).iloc[0]
     assert [row.n, row.n_reference, row.left_out] == [6, 5, "p2"]
+    ungrouped = trials.assign(group=trials.group.mask(trials.subject == "p7"))
+    assert set(femap.contrasts(ungrouped, "group", measures="amplitude").left_out) == {"p7"}
     drawn = femap.plot_contrasts(table).axes[0].lines[-1].get_ydata()
     assert np.diff(drawn) == pytest.approx(row.difference)
     pyplot.close("all")

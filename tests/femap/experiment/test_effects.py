@@ -108,3 +108,11 @@ def test_a_measure_that_a_group_lacks_loses_only_its_own_tests():
     lacking = table.assign(measure="au06", change=table.change.where(table.group == "controls"))
     found = femap.effects(pd.concat([table, lacking]), "group")
     assert found.p.notna().tolist() == [True, False] and found.left_out[1].startswith("0, 2, 4")
+
+
+def test_a_word_among_ratings_and_an_unknown_reference_are_refused():
+    table = balanced()
+    with pytest.raises(femap.InputError, match="rating holds numbers, but also “timeout”"):
+        femap.effects(table.assign(rating=["timeout", *table.rating[1:]]), "rating")
+    with pytest.raises(femap.InputError, match="no stimulus “Pleasant”"):
+        femap.effects(table, "stimulus", references={"stimulus": "Pleasant"})

@@ -179,3 +179,10 @@ def test_frames_weigh_as_much_as_they_last():
     table = pd.DataFrame({"time_s": time, "status": "ok", "au12": 1.0 * (time >= 3)})
     row = femap.trials(table, events(1)).iloc[0]
     assert [row.change, row.usable_share] == pytest.approx([0.5, 1], abs=0.01)
+
+
+@pytest.mark.parametrize(("length", "until"), [(0.05, 2), (0.5, 1), (1.5, 1.5)])
+def test_a_trigger_or_a_cue_leaves_the_peaks_time_to_show(length, until):
+    brief = events(3).assign(duration=length, trial_type="cue")
+    found = femap.trials(frames("p1", 0), pd.concat([events(3), brief]), measures="valence")
+    assert set(found.peak_until_s) == {until} and found.peak.max() == pytest.approx(1)
