@@ -41,12 +41,13 @@ cached_rest_for = until_changed(rest_for)
 def table_parts(recording: Recording, name: str, rest: Rest | None) -> Iterator["pd.DataFrame"]:
     stored = archive.unpack(recording.measures or b"", "length", "damaged")
     ticks, damaged = int(stored["length"]), stored["damaged"].tolist()
-    yield from measure_parts(
-        *(recording.measurements(), ticks, damaged, rest, recording.mirrored, name),
+    measurements = recording.measurements()
+    db.session.expire(recording, ["measures"])  # or all the study's would be held at once
+    return measure_parts(
+        *(measurements, ticks, damaged, rest, recording.mirrored, name),
         doubted=recording.is_doubted,
         lead_in=recording.lead_in,
     )
-    db.session.expire(recording, ["measures"])  # or all the study's would be held at once
 
 
 def unmeasured(subject: Subject) -> list[Recording]:
