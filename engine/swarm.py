@@ -5,13 +5,13 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
+from engine.compiling import compiled
 from engine.types import Arrays, FloatArray
 
 FIRST_STEPS = 10
@@ -130,7 +130,7 @@ class GuidedPSO(ClassifierMixin, BaseEstimator):
         return swarms
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _fly(
     particles: FloatArray,
     targets: FloatArray,
@@ -160,7 +160,7 @@ def _fly(
             distances[s] += _distance(x, targets[s]) / size
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _distance(one: FloatArray, other: FloatArray) -> float:
     total = 0.0
     for k in range(len(one)):

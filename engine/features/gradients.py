@@ -1,8 +1,8 @@
 """Histograms of oriented gradients (HOG), normalised for local contrast."""
 
-import numba
 import numpy as np
 
+from engine.compiling import compiled
 from engine.types import FloatArray, ImageArray
 
 CELL = 8
@@ -30,7 +30,7 @@ def gradient_histograms(images: ImageArray) -> FloatArray:
     return cells
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True)
 def _fill(
     images: ImageArray, strength: FloatArray, direction: FloatArray, floor: float, cells: FloatArray
 ) -> None:
@@ -42,7 +42,7 @@ def _fill(
         _normalise(votes, floor * images[i].mean() / 128 + 1, cells[i])
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True)
 def _vote(
     image: ImageArray, strength: FloatArray, direction: FloatArray, votes: FloatArray
 ) -> None:
@@ -78,7 +78,7 @@ def _vote(
     votes[:, -1] = 0
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True)
 def _normalise(votes: FloatArray, floor: float, cells: FloatArray) -> None:
     """Divide each cell by the contrast around it. The square root damps the strongest edges."""
     energy = (votes * votes).sum(axis=2)

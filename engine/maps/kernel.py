@@ -7,8 +7,8 @@ step's rate, and every other unit within the step's radius moves at half of that
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from engine.compiling import compiled
 from engine.types import FloatArray, IntArray
 
 # Units that share a wide neighbourhood for long become equal but for rounding. Distances this
@@ -34,7 +34,7 @@ class Schedule(NamedTuple):
     radii: IntArray
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def run_steps(
     units: FloatArray, inputs: FloatArray, as_distances: bool, lattice: Lattice, schedule: Schedule
 ) -> IntArray:
@@ -67,7 +67,7 @@ def run_steps(
     return winners
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def trace_shares(
     winners: IntArray, n_inputs: int, lattice: Lattice, schedule: Schedule
 ) -> FloatArray:
@@ -97,7 +97,7 @@ def trace_shares(
     return shares
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+@compiled(fastmath={"contract", "reassoc"})
 def _distance(units: FloatArray, unit: int, inputs: FloatArray, draw: int) -> float:
     total = 0.0
     for column in range(units.shape[1]):
@@ -105,7 +105,7 @@ def _distance(units: FloatArray, unit: int, inputs: FloatArray, draw: int) -> fl
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _neighbourhood(lattice: Lattice, centre: int, radius: int, out: IntArray) -> int:
     """Write the units of the square around `centre` into `out`, and return how many there are."""
     rows, columns, wraps = lattice
@@ -120,7 +120,7 @@ def _neighbourhood(lattice: Lattice, centre: int, radius: int, out: IntArray) ->
     return count
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _span(centre: int, radius: int, size: int, wraps: bool) -> tuple[int, int]:
     """The range within `radius` along one axis. Where it wraps, it runs on past `size`."""
     if not wraps:
