@@ -71,7 +71,7 @@ class Packets:
                 hole = 0
                 if packet.pos is not None:
                     hole = 0 if end is None else packet.pos - end
-                    end = max(end or 0, packet.pos + packet.size)
+                    end = max(end or 0, packet.pos + _stored_size(packet))
                     largest = max(largest, packet.size)
                 if hole > _BROADCAST_HOLE * size:
                     holes.append(hole)
@@ -80,6 +80,14 @@ class Packets:
             least = max(_BROADCAST_HOLE * size, 2 * largest, 2**13)
             unread = sum(hole for hole in [*holes, size - (end or 0)] if hole > least)
             self.unread_share = unread / size
+
+
+def _stored_size(packet: av.Packet) -> int:
+    """The packet's bytes in the file. Matroska adds some, such as an alpha channel, after it."""
+    if packet.has_sidedata("matroska_block_additional"):
+        sides = (s for s in packet.iter_sidedata() if s.data_type == "matroska_block_additional")
+        return packet.size + sum(side.data_size for side in sides)
+    return packet.size
 
 
 def _skips_time(previous: av.Packet | None, packet: av.Packet) -> bool:

@@ -166,3 +166,25 @@ def test_the_default_track_is_read_even_if_it_is_smaller(tmp_path, default):
     frames, _ = sample(tmp_path / "file")
     assert frames.info.width == 64
     assert f"2 video tracks. Only track {default + 1} was read" in frames.faults.notes(10)[0]
+
+
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+def test_an_alpha_channel_is_no_damage_and_hides_none(tmp_path, codec):
+    path, random = tmp_path / "alpha.webm", np.random.default_rng(0)
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream(codec, 10, {"auto-alt-ref": "0", "deadline": "realtime"})
+        stream.width, stream.height, stream.pix_fmt = 320, 64, "yuva420p"
+        stream.codec_context.gop_size = 10
+        for picture in grainy_clock(steady(4, 10)):
+            alpha = random.integers(0, 256, (64, 320), np.uint8)
+            frame = av.VideoFrame.from_ndarray(np.dstack([picture, alpha]), format="bgra")
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+    frames, pictures = sample(path)
+    assert frames.faults.is_whole
+    assert list(pictures) == list(range(40))
+    assert_on_the_clock(pictures)
+
+    frames, pictures = sample(overwrite(path, 1.3, 1.6))
+    assert frames.faults.damaged
+    assert 15 not in pictures
