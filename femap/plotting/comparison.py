@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from femap.plotting.legends import FittedLegend
 from femap.plotting.limits import MAX_STIMULI, MAX_VECTOR_POINTS
 from femap.plotting.style import Drawing
 
@@ -28,7 +29,8 @@ def comparison_drawing(
     table = table[table.stimulus.isin(stimuli)]
     shapes = dict(zip(groups, cycle("os^DvPX*"), strict=False))
     panels = [label for label in (*palette, "") if label in set(table.label)]
-    rows = math.ceil(len(panels) / columns)
+    rows, width = math.ceil(len(panels) / columns), 2 + 2.25 * columns
+    legend = FittedLegend(groups, width, columns + 1)
 
     def draw(figure: Figure) -> None:
         figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
@@ -45,12 +47,10 @@ def comparison_drawing(
             keys = [
                 Line2D([], [], marker=s, ls="", mfc="white", color=INK) for s in shapes.values()
             ]
-            figure.legend(
-                keys, groups, loc="outside upper center", ncols=columns + 1, frameon=False
-            )
+            legend.draw(figure, keys, "upper")
 
     height = 0.9 + len(stimuli) * (0.12 + 0.15 * min(len(groups), 6))
-    return Drawing(draw, (2 + 2.25 * columns, 0.4 + rows * height))
+    return Drawing(draw, (width, 0.2 + legend.height + rows * height))
 
 
 def _draw_estimates(

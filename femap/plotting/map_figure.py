@@ -12,6 +12,7 @@ from engine.errors import InputError
 from engine.types import FloatArray, IntArray
 from femap.labels import ink_on
 from femap.plotting import style
+from femap.plotting.legends import text_width
 from femap.plotting.map_picture import MapPicture, named_regions
 
 VIEWS = ("labels", "faces", "distances")
@@ -37,7 +38,7 @@ def _drawing(picture: MapPicture, view: str, origin: tuple[int, int]) -> style.D
     rows, cols = ((np.arange(size) + start) % size for start in origin)
     flat = np.ix_(rows, cols)
     names = [f"{label} ({cells} cells)" for label, _, cells in picture.legend]
-    width = MARGIN + SIDE + 0.9 + 0.095 * max(map(cell_len, names))
+    width = MARGIN + SIDE + 0.9 + max(map(text_width, names))
     height = MARGIN + SIDE + 0.45
 
     def draw(figure: Figure) -> None:

@@ -17,6 +17,7 @@ from femap.experiment.from_frames import Tables, courses_of
 from femap.experiment.levels import in_order
 from femap.experiment.settings import OUTCOMES, as_names, title_of
 from femap.plotting import style
+from femap.plotting.legends import FittedLegend, shorten
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_VECTOR_POINTS
 from femap.plotting.style import Drawing
 
@@ -76,6 +77,7 @@ def course_drawing(
     looks = dict(zip(levels, zip(cycle(COLOURS), cycle(DASHES)), strict=False))
     panels = list(courses.groupby(["measure", *["condition"] * bool(split)], sort=False))
     _check_size(len(panels), 3 * MAX_CONDITIONS, "panels")
+    legend = FittedLegend(levels, WIDTH)
 
     def draw(figure: Figure) -> None:
         grid = figure.subplots(len(panels), sharex=True, squeeze=False).ravel()
@@ -101,10 +103,10 @@ def course_drawing(
             axes.autoscale(axis="y")
         grid[-1].set_xlabel("Time from onset (s)")
         keys = [Line2D([], [], color=colour, ls=dashes) for colour, dashes in looks.values()]
-        _legend(figure, keys, levels, split)
+        legend.draw(figure, keys, "lower", split and split.capitalize())
 
     height = 2.9 if len(panels) == 1 else 0.5 + 1.8 * len(panels)
-    return Drawing(draw, (WIDTH, height + _legend_height(levels)))
+    return Drawing(draw, (WIDTH, height + legend.height))
 
 
 def _draw_clusters(axes: Axes, clusters: pd.DataFrame, looks: Any, courses: pd.DataFrame) -> None:
@@ -126,7 +128,7 @@ def contrast_drawing(comparison: Comparison, contrasts: pd.DataFrame, measure: s
     _check_size(len(levels), MAX_LEVELS, f"levels of {comparison.by}")
     _check_size(len(conditions), MAX_CONDITIONS, "conditions")
     rows = contrasts[contrasts.measure == measure]
-    is_split = len(conditions) > 1
+    is_split, legend = len(conditions) > 1, FittedLegend(conditions, WIDTH)
 
     def draw(figure: Figure) -> None:
         above, below = figure.subplots(2, sharex=True, height_ratios=(3, 2))
@@ -147,12 +149,12 @@ def contrast_drawing(comparison: Comparison, contrasts: pd.DataFrame, measure: s
         above.set_ylabel(_axis_title(OUTCOMES[comparison.outcome], unit))
         _set_title(above, title_of(measure))
         below.axhline(0, color=INK, lw=0.6, zorder=0)
-        below.set_ylabel(f"Difference from\n{_short(comparison.reference or '', 16)}")
+        below.set_ylabel(f"Difference from\n{shorten(comparison.reference or '', 16)}")
         _name_levels(below, levels, comparison.by)
         if is_split:
-            _legend(figure, keys, conditions)
+            legend.draw(figure, keys, "lower")
 
-    return Drawing(draw, (WIDTH, 4.4 + is_split * _legend_height(conditions)))
+    return Drawing(draw, (WIDTH, 4.4 + is_split * legend.height))
 
 
 def _draw_levels(
@@ -197,9 +199,9 @@ def _scatter(axes: Axes, x: Any, y: pd.Series, colour: str) -> None:
 def _name_levels(axes: Axes, levels: list[str], by: str) -> None:
     room = 40 // len(levels)
     if max(len(word) for level in levels for word in level.split()) <= room:
-        axes.set_xticks(range(len(levels)), [textwrap.fill(_short(x), room) for x in levels])
+        axes.set_xticks(range(len(levels)), [textwrap.fill(shorten(x), room) for x in levels])
     else:
-        names = [_short(level, 18) for level in levels]
+        names = [shorten(level, 18) for level in levels]
         axes.set_xticks(range(len(levels)), names, rotation=45 if room > 3 else 90)
         axes.tick_params("x", labelsize=min(10, 200 / len(levels)))
         for label in axes.get_xticklabels():
@@ -208,41 +210,11 @@ def _name_levels(axes: Axes, levels: list[str], by: str) -> None:
 
 
 def _set_title(axes: Axes, title: str) -> None:
-    axes.set_title(textwrap.fill(_short(title, 76), 38), loc="left", fontsize=10, weight="bold")
+    axes.set_title(textwrap.fill(shorten(title, 76), 38), loc="left", fontsize=10, weight="bold")
 
 
 def _axis_title(what: str, unit: str) -> str:
     return f"{what}\n({unit})" if unit else what
-
-
-def _short(name: str, longest: int = 30) -> str:
-    """Without the middle, since names often differ at their end."""
-    half = longest // 2
-    return name if len(name) <= longest else f"{name[: half - 1]}…{name[-half:]}"
-
-
-def _legend_columns(names: Sequence[str]) -> int:
-    return max(1, min(4, 50 // (6 + max(len(_short(name)) for name in names))))
-
-
-def _legend_height(names: Sequence[str]) -> float:
-    return 0.22 * -(-len(names) // _legend_columns(names))
-
-
-def _legend(figure: Figure, keys: Any, names: Sequence[str], title: str | None = None) -> None:
-    legend = figure.legend(
-        keys,
-        ["-"] * len(names),  # Matplotlib would hide a name that starts with an underscore
-        title=title and title.capitalize(),
-        loc="outside lower center",
-        ncols=_legend_columns(names),
-        frameon=False,
-        columnspacing=1.2,
-        handlelength=1.8,
-        handletextpad=0.5,
-    )
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(_short(name))
 
 
 def _check_size(count: int, most: int, what: str) -> None:
