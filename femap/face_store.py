@@ -1,10 +1,14 @@
 """A reading's aligned faces on disk, in batches named after their first tick."""
 
+import hashlib
+import os
+import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryFile, gettempdir
 from zipfile import BadZipFile
 
 import numpy as np
@@ -93,8 +97,8 @@ class FaceStore:
         """The JPEG of one of several people in the recording."""
         if (name := f"candidate-{number}.jpg") not in self.checksums:
             return None
-        with self._checked(name) as path:
-            return path.read_bytes()
+        with self._checked(name) as source:
+            return source if isinstance(source, bytes) else source.read_bytes()
 
     def _write(self, name: str, data: bytes) -> None:
         files.write(self.folder / name, data)
@@ -114,7 +118,7 @@ class FaceStore:
             yield batch, batch.places_of(ticks)
 
     @contextmanager
-    def _checked(self, name: str) -> Iterator[Path]:
+    def _checked(self, name: str) -> Iterator[Path | bytes]:
         path = self.folder / name
         try:
             state = path.stat()
@@ -126,8 +130,52 @@ class FaceStore:
             raise DamagedFaces(self.folder) from error
 
     def _arrays(self, name: str, *wanted: str) -> Arrays:
-        with self._checked(name) as path:
-            return archive.unpack(path, *wanted)
+        with self._checked(name) as source:
+            return archive.unpack(source, *wanted)
+
+
+class ScratchFile:
+    """Bytes by their checksum, in a nameless temporary file that even a kill cannot leave."""
+
+    def __init__(self) -> None:
+        self._file = TemporaryFile()  # noqa: SIM115
+        self._spans: dict[str, tuple[int, int]] = {}
+        self._lock = threading.Lock()  # the file has one position for all threads
+
+    def add(self, data: bytes) -> str:
+        """Keep the data, and return their checksum."""
+        checksum = hashlib.sha256(data).hexdigest()
+        with self._lock:
+            self._spans[checksum] = self._file.seek(0, os.SEEK_END), len(data)
+            self._file.write(data)
+        return checksum
+
+    def read(self, checksum: str) -> bytes:
+        start, size = self._spans[checksum]
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(size)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TemporaryFaceStore(FaceStore):
+    """A store whose files lie within `scratch`. Stores share one, since there may be thousands."""
+
+    scratch: ScratchFile
+    folder: Path = field(default_factory=lambda: Path(gettempdir()))
+
+    def damaged_files(self) -> list[str]:
+        return []
+
+    def _write(self, name: str, data: bytes) -> None:
+        self.checksums[name] = self.scratch.add(data)
+
+    @contextmanager
+    def _checked(self, name: str) -> Iterator[Path | bytes]:
+        yield self.scratch.read(self.checksums[name])
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,123 @@
 """Users' paths, and writing a file whole or not at all."""
 
+import errno
 import hashlib
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import secrets
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 from engine.errors import InputError
 
 PARTIAL = ".partial"
+PRIVATE, USUAL = 0o600, 0o666  # a new file's permissions, before the umask
 
 
 @contextmanager
 def writing(target: Path) -> Iterator[Path]:
-    """A temporary path that becomes `target` if the block ends well."""
-    descriptor, name = tempfile.mkstemp(dir=target.parent, suffix=PARTIAL)
-    os.close(descriptor)
-    temporary = Path(name)
-    try:
+    """A temporary path that becomes `target`, for the owner alone, if the block ends well."""
+    with _replacing(target, PRIVATE) as temporary:
         yield temporary
         # By name, since the block may have moved another file here.
-        temporary.chmod(0o600)
+        temporary.chmod(PRIVATE)
+
+
+def write(target: Path, data: bytes) -> None:
+    with writing(target) as temporary:
+        temporary.write_bytes(data)
+
+
+def write_output(target: Path, pieces: Iterable[bytes], mode: int = USUAL) -> None:
+    """Write to a path that the user chose. An earlier file stays until the new one is whole.
+
+    A path that cannot be written is refused before the first piece is asked for, and with no
+    pieces nothing is replaced. Links are followed, and a replaced file's permissions are kept.
+    A stream gets each piece as it comes.
+    """
+    with ExitStack() as stack:
+        with _blaming(target):
+            opened = target.open("ab") if is_stream(target) else _gathering(target, mode)
+            file = stack.enter_context(opened)
+        for piece in pieces:
+            try:
+                file.write(piece)
+                file.flush()
+            except OSError:
+                with _blaming(target), stack:  # closing fails again, on what is still buffered
+                    raise
+        with _blaming(target):
+            stack.close()
+
+
+def is_stream(path: Path) -> bool:
+    """Whether the path is a pipe, a device or an open descriptor such as /dev/stdout."""
+    if not path.exists():
+        return False
+    # Behind a descriptor there may be a file, which the shell has opened and goes on writing to.
+    descriptors = Path("/dev/fd").resolve()
+    while path.parent.resolve() != descriptors:
+        if not path.is_symlink():
+            return not path.is_file()
+        path = path.parent / path.readlink()
+    return True
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    """The start of the file that `write_output` would replace; empty if there is none."""
+    with _blaming(path):
+        if is_stream(path) or not path.exists():
+            return b""
+        with path.open("rb") as file:
+            return file.read(count)
+
+
+@contextmanager
+def _gathering(target: Path, mode: int) -> Iterator[IO[bytes]]:
+    """A file that is copied to `target` at the end. It has no name, so a kill leaves nothing."""
+    target = Path(os.path.realpath(target))
+    if _status(target) and not os.access(target, os.W_OK):  # a rename would not ask
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    with TemporaryFile(dir=target.parent) as gathered:
+        yield gathered
+        if not gathered.tell():
+            return
+        gathered.seek(0)
+        earlier = _status(target)
+        with _replacing(target, PRIVATE if earlier else mode) as temporary:
+            with temporary.open("wb") as file:
+                shutil.copyfileobj(gathered, file)
+            if earlier:
+                _copy_access(earlier, temporary)
+
+
+def _status(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        return None
+
+
+def _copy_access(earlier: os.stat_result, path: Path) -> None:
+    """Give the file an earlier one's group, owner and permissions, as far as that is allowed."""
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(path, -1, earlier.st_gid)
+            os.chown(path, earlier.st_uid, -1)  # only root may
+    with suppress(OSError):  # not every file system has permissions
+        path.chmod(stat.S_IMODE(earlier.st_mode))
+
+
+@contextmanager
+def _replacing(target: Path, mode: int) -> Iterator[Path]:
+    temporary = target.parent / f"tmp{secrets.token_hex(6)}{PARTIAL}"
+    temporary.touch(mode, exist_ok=False)
+    try:
+        yield temporary
         with temporary.open("r+b") as file:
             os.fsync(file.fileno())
         temporary.replace(target)
@@ -29,9 +125,15 @@ def writing(target: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def write(target: Path, data: bytes) -> None:
-    with writing(target) as temporary:
-        temporary.write_bytes(data)
+@contextmanager
+def _blaming(target: Path) -> Iterator[None]:
+    """Turn an error of the system into a refusal that names `target`, not a temporary file."""
+    try:
+        yield
+    except BrokenPipeError:  # the reader has all that it wants
+        raise
+    except OSError as error:
+        raise InputError(f"{target} cannot be written: {error.strerror}.") from None
 
 
 def checksum_of(path: Path) -> str:

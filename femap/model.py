@@ -134,10 +134,8 @@ class Model:
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one `.femap` file, which holds pictures of the person's face."""
         target = as_path(path)
-        try:
-            files.write(target, self.to_bytes())
-        except OSError as error:
-            raise InputError(f"{target} cannot be written: {error.strerror}.") from None
+        model_file.check_replaceable(target)
+        files.write_output(target, [self.to_bytes()], files.PRIVATE)
         tell(f"Wrote {target}. {HOLDS_A_FACE}")
 
     # The rest is for the app, which adds its own storage and progress.

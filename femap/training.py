@@ -1,10 +1,9 @@
 """From a person's recordings to their model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +33,7 @@ from femap.calibration import (
     representative_images,
     stored_portraits,
 )
-from femap.face_store import FaceStore
+from femap.face_store import ScratchFile, TemporaryFaceStore
 from femap.files import naming
 from femap.held_calibration import HeldCalibration
 from femap.interactive import one_thread, progress_bar, tell, warn
@@ -102,8 +101,8 @@ def calibrating(
         raise InputError(f"The seed must be a whole number from 0 to {MAX_SEED}.")
     subject, listed = calibration_files(recordings, subject)
     by_checksum = _distinct(listed)
-    with TemporaryDirectory(prefix="femap-") as folder, one_thread():
-        read = _read_all(by_checksum, Path(folder))
+    with closing(ScratchFile()) as scratch, one_thread():
+        read = _read_all(by_checksum, scratch)
         # As in the app, so that a seed gives the same tree whatever the order of the files.
         order = sorted(read, key=lambda checksum: (by_checksum[checksum][0].name, checksum))
         segments = [read[checksum][0] for checksum in order]
@@ -252,14 +251,13 @@ def _distinct(listed: Sequence[tuple[Path, Shows]]) -> dict[str, tuple[Path, Sho
 
 
 def _read_all(
-    by_checksum: dict[str, tuple[Path, Shows]], folder: Path
+    by_checksum: dict[str, tuple[Path, Shows]], scratch: ScratchFile
 ) -> dict[str, tuple[StoredSegment, Reading]]:
     weights, frames = face_weights(), 0
     read: dict[str, tuple[StoredSegment, Reading]] = {}
     with progress_bar("Reading faces") as progress:
         for number, (checksum, (path, shows)) in enumerate(by_checksum.items()):
-            store = FaceStore(folder / checksum)
-            store.folder.mkdir()
+            store = TemporaryFaceStore(scratch=scratch)
             known = known_from(reading for _, reading in read.values())
             with naming(path):
                 share = part_of(progress, number, len(by_checksum))

@@ -3,8 +3,10 @@ import json
 import subprocess
 import sys
 import tempfile
+import tracemalloc
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
@@ -160,6 +162,12 @@ def with_features(number):
     return lambda data: repacked(data, lambda said, _: said["versions"].update(features=number))
 
 
+def with_shape(shape, dtype="<f8"):
+    header = {"descr": dtype, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(array := io.BytesIO(), header)
+    return lambda data: repacked(data, lambda _, all_: all_.update({"x.npy": array.getvalue()}))
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
@@ -171,9 +179,66 @@ def with_features(number):
         (lambda data: repacked(data, lambda said, _: said.clear()), "not a FEMap model"),
         (lambda data: repacked(data, lambda said, _: said.update(format=99)), "newer"),
         (with_features(VERSIONS["features"] + 1), "newer"),
+        (with_shape((10**30,)), "damaged"),
+        (with_shape((0, 10**30)), "damaged"),
+        (with_shape((10**12,), "|S0"), "damaged"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_refused(model, tmp_path, spoil, cause):
     (path := tmp_path / "p01.femap").write_bytes(spoil(model.to_bytes()))
     with pytest.raises(femap.InputError, match=f"p01.femap: .*{cause}"):
         femap.load(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "megabytes", "stated_size"),
+    [
+        ("model.json", 285, None),
+        ("model.json", 7, None),
+        ("model.json", 120, 100),
+        ("images.npy", 120, None),
+    ],
+)
+def test_a_small_file_that_unpacks_to_much_is_refused_in_little_memory(
+    tmp_path, name, megabytes, stated_size
+):
+    path, load = tmp_path / "p01.femap", femap.load
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        if name != "model.json":
+            archive.writestr("model.json", "{}")
+        with archive.open(name, "w") as member:
+            member.writelines([b"[", *[b"[], " * 250_000] * megabytes, b"0]"])
+        if stated_size:
+            archive.getinfo(name).file_size = stated_size
+    tracemalloc.start()
+    try:
+        with pytest.raises(femap.InputError, match="damaged" if stated_size else "far more"):
+            load(path)
+        assert tracemalloc.get_traced_memory()[1] < 30 * 10**6
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_model_replaces_only_a_model(model, tmp_path):
+    (video := tmp_path / "visit.mp4").write_text("precious")
+    with pytest.raises(femap.InputError, match="not a model"):
+        model.save(video)
+    assert video.read_text() == "precious"
+    for _ in range(2):
+        model.save(path := tmp_path / "p01")
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+KILLED_CALIBRATION = """
+import os, sys, femap, femap.training
+femap.training.load_calibration = lambda segments: os.kill(os.getpid(), 9)  # all faces are read
+femap.calibrate({"neutral": sys.argv[1]})
+"""
+
+
+def test_a_killed_calibration_leaves_no_faces(by_expression, face_weights, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    command = [sys.executable, "-c", KILLED_CALIBRATION, by_expression["neutral"]]
+    run = subprocess.run(command, capture_output=True)
+    assert run.returncode == -9, run.stderr
+    assert list(tmp_path.iterdir()) == []

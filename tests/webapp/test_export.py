@@ -155,7 +155,7 @@ def test_an_export_has_no_name_until_it_is_whole(tmp_path):
     left_by_a_kill.mkdir()
     (left_by_a_kill / "old.csv").touch()
     write_folder(tmp_path / "out", [("a.csv", [b"a"]), ("b.csv", look())], lambda share: None)
-    assert (tmp_path / "out/b.csv").read_text() == str([left_by_a_kill.name])
+    assert (tmp_path / "out/b.csv").read_text() == "[]"
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.csv", "b.csv", "out"]
 
 

@@ -1,16 +1,26 @@
 """Commands that read new video with a model, and write a model to a file."""
 
+import codecs
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import click
 
-from webapp.cli.shell import commit, complain, open_app, progress_bar, queue_option, reporting, say
+from webapp.cli.shell import (
+    commit,
+    complain,
+    has_met_full_disk,
+    open_app,
+    progress_bar,
+    queue_option,
+    reporting,
+    say,
+)
 
 if TYPE_CHECKING:
     from engine.face.weights import FaceWeights
@@ -20,6 +30,7 @@ if TYPE_CHECKING:
     from femap.model import Model
 
 SUFFIX = ".femap"
+TABLE_PATH = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path)
 
 
 @click.command()
@@ -27,13 +38,11 @@ SUFFIX = ".femap"
 @click.argument(
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
-@click.option(
-    "--csv", "out", type=click.File("wb"), help="Where to write the frame table; - prints it."
-)
+@click.option("--csv", "out", type=TABLE_PATH, help="Where to write the frame table; - prints it.")
 @click.option("--confirm", is_flag=True, help="Vouch that each FILE shows the model's person.")
 @queue_option
 def analyze(
-    model: str, files: tuple[Path, ...], out: BinaryIO | None, confirm: bool, queue: bool
+    model: str, files: tuple[Path, ...], out: Path | None, confirm: bool, queue: bool
 ) -> None:
     """Read each FILE with a model, and write the frame table.
 
@@ -46,22 +55,59 @@ def analyze(
     if bool(out) == queue:
         raise click.UsageError("Give either --csv OUT or --queue.")
     is_model_file = model.lower().endswith(SUFFIX)
-    if out:
-        check_output(Path(out.name), *files, Path(model) if is_model_file else None)
-    if not is_model_file:
-        analyses = list(_by_subject(model, list(dict.fromkeys(files)), confirm, queue))
-    elif queue:
+    if is_model_file and queue:
         raise click.UsageError("A model file stores nothing, so it needs --csv OUT.")
+    distinct = list(dict.fromkeys(files))
+
+    def pieces() -> Generator[bytes, None, None]:
+        if is_model_file:
+            analyses = list(_by_model_file(model, distinct, confirm))
+        else:
+            analyses = list(_by_subject(model, distinct, confirm, queue=False))
+        if analyses:
+            parts = (part for analysis in analyses for part in analysis.frame_parts())
+            yield from csv_pieces(frame_columns(analyses[0].labels), parts)
+
+    if out:
+        write_table(out, pieces(), [*files, Path(model) if is_model_file else None])
     else:
-        analyses = list(_by_model_file(model, list(dict.fromkeys(files)), confirm))
-    if out and analyses:
-        parts = (part for analysis in analyses for part in analysis.frame_parts())
-        out.writelines(csv_pieces(frame_columns(analyses[0].labels), parts))
+        list(_by_subject(model, distinct, confirm, queue=True))
 
 
-def check_output(out: Path, *inputs: Path | None) -> None:
-    if out.exists() and any(f and f.exists() and f.samefile(out) for f in inputs):
-        raise click.UsageError(f"{out} is one of the files to read. Give --csv another name.")
+def write_table(
+    out: Path, pieces: Generator[bytes, None, None], inputs: Iterable[Path | None]
+) -> None:
+    """Write a command's table. The work belongs in `pieces`, so that a refusal comes before it."""
+    from engine.errors import InputError
+    from femap.files import first_bytes, write_output
+
+    def whole() -> Iterator[bytes]:
+        yield from pieces
+        if earlier and has_met_full_disk():  # good files are missing from the new table
+            raise InputError(f"A disk is full, so {out} is left as it was.")
+
+    with closing(pieces):
+        if str(out) == "-":
+            with click.open_file("-", "wb") as stdout:
+                stdout.writelines(pieces)
+                stdout.flush()  # at the exit, a failure would go unreported
+            return
+        earlier = first_bytes(out, 4096)
+        if out.is_file() and any(f and f.exists() and f.samefile(out) for f in inputs):
+            raise click.UsageError(f"{out} is one of the files to read. Give --csv another name.")
+        if earlier and not _is_table(out, earlier):
+            raise click.UsageError(
+                f"{out} is not a table, so it is left as it is. Give --csv the name of the table "
+                "to write, as in --csv table.csv."
+            )
+        write_output(out, whole())
+
+
+def _is_table(path: Path, head: bytes) -> bool:
+    """Whether the file is text that is named as a table, or has the header of one of ours."""
+    if path.suffix.lower() in (".csv", ".tsv"):
+        return b"\0" not in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return {b"recording", b"time_s"} <= set(head.splitlines()[0].split(b","))
 
 
 def _by_model_file(path: str, files: list[Path], confirm: bool) -> Iterator["Analysis"]:

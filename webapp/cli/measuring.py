@@ -1,15 +1,15 @@
 """The command that measures any face, with no subject and no model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from webapp.cli.analysis import check_output, named, report
+from webapp.cli.analysis import TABLE_PATH, named, report, write_table
 from webapp.cli.shell import progress_bar, reporting
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from engine.types import Progress
     from femap.columns import Column
-    from femap.measuring import MeasuredFile
+    from femap.measuring import MeasuredFile, MeasureOptions
 
 
 class MeasuredRows(NamedTuple):
@@ -34,7 +34,7 @@ class MeasuredRows(NamedTuple):
     "--csv",
     "out",
     required=True,
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    type=TABLE_PATH,
     help="Where to write the measures table; - prints it.",
 )
 @click.option(
@@ -53,39 +53,43 @@ class MeasuredRows(NamedTuple):
 @click.option("--mirrored", is_flag=True, help="The camera mirrors, as selfie cameras may.")
 def measure(files: tuple[Path, ...], out: Path, rate: Any, rest: str | None, **flags: bool) -> None:
     """Write the pose, gaze, blinks, speech and action units in each FILE. Nothing is stored."""
-    from femap.batches import better_divided, is_long, read_each
-    from femap.columns import csv_pieces
-    from femap.measuring import AUTO, MeasuredFile, MeasureOptions, person_at_rest
-    from femap.reading import face_weights
-    from webapp.settings import Settings
+    from femap.measuring import AUTO, MeasureOptions
 
     with suppress(ValueError):
         rate = float(rate)
     options = MeasureOptions(rate, auto_rest=rest == AUTO, **flags)
-    settings, neutral = Settings.from_environment(), Path(rest) if rest and rest != AUTO else None
-    check_output(out, *files, neutral)
+    neutral = Path(rest) if rest and rest != AUTO else None
+    write_table(out, _table(named(files), options, neutral), [*files, neutral])
+
+
+def _table(
+    names: dict[Path, str], options: "MeasureOptions", neutral: Path | None
+) -> Generator[bytes, None, None]:
+    """Measure the files, and yield their table. Without rows it has no header either."""
+    from femap.batches import better_divided, is_long, read_each
+    from femap.columns import csv_pieces
+    from femap.measuring import MeasuredFile, person_at_rest
+    from femap.reading import face_weights
+    from webapp.settings import Settings
+
+    settings = Settings.from_environment()
     weights, limits = face_weights(settings.models_dir), settings.video_limits
     person = person_at_rest(neutral, weights, options.mirrored, limits) if neutral else None
-
-    names = named(files)
     opened = partial(MeasuredFile, weights=weights, options=options, person=person, limits=limits)
     read = partial(_read, opened, options.columns, names)
     # The landmarks of a long file are too many to hand over in memory.
     kept = partial(filter, is_long) if options.landmarks else better_divided
 
-    def pieces() -> Iterator[bytes]:
+    header = csv_pieces(options.columns, [])  # an iterator, so it is yielded once
+    with closing(read_each(partial(_read_whole, read), list(names), kept, read)) as results:
         for (file, name), result in zip(names.items(), results, strict=True):
             with reporting(str(file)):
                 with progress_bar(f"Reading {name}") as progress:
                     found = result(progress)
                 report(file, found.shortfall, found.notes)
-                yield from found.csv
-
-    with closing(read_each(partial(_read_whole, read), list(names), kept, read)) as results:
-        # An earlier table is replaced only once there is something to write.
-        if (first := next(later := pieces(), None)) is not None:
-            with click.open_file(out, "wb") as target:
-                target.writelines(chain(csv_pieces(options.columns, []), [first], later))
+                for piece in found.csv:
+                    yield from header
+                    yield piece
 
 
 def _read(

@@ -1,6 +1,7 @@
 """What all commands share: the app, messages on standard error, and the exit code."""
 
 import atexit
+import errno
 import gc
 import json
 import os
@@ -29,7 +30,7 @@ class Commands(click.Group):
         atexit.register(gc.freeze)  # spares the exit a search of every module for garbage
         with reporting():
             super().invoke(context)
-        if context.meta.get("failed"):
+        if context.meta.get("complaints"):
             context.exit(1)
 
 
@@ -40,7 +41,16 @@ def say(message: str) -> None:
 def complain(message: str) -> None:
     """Report one bad input and go on."""
     say(f"Error: {message}")
-    click.get_current_context().meta["failed"] = True
+    click.get_current_context().meta.setdefault("complaints", []).append(message)
+
+
+def has_met_full_disk() -> bool:
+    """Whether an input has failed for want of space, here or in a job."""
+    from webapp.messages import DISK_FULL
+
+    causes = DISK_FULL, os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)
+    complaints = click.get_current_context().meta.get("complaints", ())
+    return any(cause in complaint for complaint in complaints for cause in causes)
 
 
 def print_json(value: Any) -> None:
@@ -110,10 +120,12 @@ def _starting() -> Iterator[None]:
 
 
 def _enter(app: "Flask") -> None:
+    from webapp.exports.packing import tidy_up_export
     from webapp.maintenance.leftovers import tidy_up
 
     click.get_current_context().find_root().with_resource(app.app_context())
     tidy_up()
+    tidy_up_export()
 
 
 def commit() -> None:

@@ -123,10 +123,9 @@ def markers(
 @click.option("--with-faces", is_flag=True, help="Add each subject's representatives and mosaic.")
 def export(study: str, folder: Path, with_faces: bool) -> None:
     """Write a STUDY's tables, codebook, ELAN files, figures and methods into FOLDER."""
-    from webapp import storage
     from webapp.cli.terminal import finishing
     from webapp.exports.contents import export_of
-    from webapp.exports.packing import write_folder
+    from webapp.exports.packing import exporting_to, write_folder
     from webapp.measures.service import request_measures, unmeasured
     from webapp.results.service import consenting_subjects
     from webapp.studies.service import study_named
@@ -142,8 +141,7 @@ def export(study: str, folder: Path, with_faces: bool) -> None:
     with finishing(subjects) as finish:
         for subject in subjects:
             finish(subject)
-    # Two exports into one folder would mix their files.
-    with storage.lock("export"), export_of(study_id, with_faces) as contents:
+    with exporting_to(folder), export_of(study_id, with_faces) as contents:
         with progress_bar("Exporting") as progress:
             write_folder(folder, contents.files, progress)
         for notice in contents.notices:

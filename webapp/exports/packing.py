@@ -1,16 +1,24 @@
 """Files as a zip stream or in a folder."""
 
 import io
+import os
+import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, Any
+
+from filelock import Timeout
 
 from engine.errors import InputError
-from engine.types import Progress
-from femap.files import PARTIAL, writing
+from femap.files import PARTIAL, write, writing
 from webapp import storage
+from webapp.settings import settings
+
+if TYPE_CHECKING:  # it loads NumPy, and every command imports this module
+    from engine.types import Progress
 
 STAGING = f"femap-export{PARTIAL}"
 
@@ -43,26 +51,34 @@ def zipped(files: Iterable[File]) -> Iterator[bytes]:
     yield pipe.drain()
 
 
-def write_folder(folder: Path, files: Iterable[File], progress: Progress) -> None:
-    """Never over an earlier export, which may hold someone's edits, or a subject since erased.
+def write_folder(folder: Path, files: Iterable[File], progress: "Progress") -> None:
+    """Write the files into a folder, which must not hold an earlier export.
 
-    The files get their names only once all are written, since half an export could pass for a
-    whole one. What a killed attempt leaves is removed by the next.
+    That one may hold someone's edits, or a subject since erased. The files are made in one
+    nameless file, so that a kill meanwhile leaves nothing. They get their names only once all are
+    written, since half an export could pass for a whole one.
     """
     listed = list(files)
     tops = dict.fromkeys(Path(name).parts[0] for name, _ in listed)
     if any((folder / top).exists() for top in tops):
         raise InputError(f"{folder} holds an export already. Choose a new folder.")
-    is_new = not folder.exists()
-    staging = folder.parent / f"{folder.name}.{STAGING}" if is_new else folder / STAGING
+    is_new, staging = not folder.exists(), _staging_for(folder)
     storage.remove(staging)
-    with ExitStack() as undo:
-        undo.callback(storage.remove, staging)
+    nearest = next(parent for parent in staging.absolute().parents if parent.exists())
+    with TemporaryFile(dir=nearest) as gathered, ExitStack() as undo:
+        starts = []
         for done, (name, pieces) in enumerate(listed):
             progress(done / len(listed))
-            (staging / name).parent.mkdir(parents=True, exist_ok=True)
-            with writing(staging / name) as temporary, temporary.open("wb") as output:
-                output.writelines(pieces)
+            starts.append((staging / name, gathered.tell()))
+            gathered.writelines(pieces)
+        undo.callback(storage.remove, staging)
+        # From the end, so that each file's space is given back once it is copied.
+        for path, start in reversed(starts):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            gathered.seek(start)
+            with writing(path) as temporary, temporary.open("wb") as output:
+                shutil.copyfileobj(gathered, output)
+            gathered.truncate(start)
         if is_new:
             staging.rename(folder)
         else:
@@ -70,3 +86,36 @@ def write_folder(folder: Path, files: Iterable[File], progress: Progress) -> Non
                 undo.callback(storage.remove, (staging / top).rename(folder / top))
             staging.rmdir()
         undo.pop_all()
+
+
+@contextmanager
+def exporting_to(folder: Path) -> Iterator[None]:
+    """Hold off other exports, and note where a kill in the last moments would leave files."""
+    with storage.lock("export"):
+        _clear_noted()
+        write(_note(), os.fsencode(_staging_for(folder).absolute()))
+        try:
+            yield
+        finally:
+            _clear_noted()
+
+
+def tidy_up_export() -> None:
+    """Remove the partial folder of an export that was killed. One under way is left alone."""
+    if _note().exists():
+        with suppress(Timeout), storage.lock("export").acquire(blocking=False):
+            _clear_noted()
+
+
+def _clear_noted() -> None:
+    with suppress(OSError):  # there is no note, or it stays for another try
+        storage.remove(Path(os.fsdecode(_note().read_bytes())))
+        _note().unlink()
+
+
+def _note() -> Path:
+    return settings().data_dir / "export.unfinished"
+
+
+def _staging_for(folder: Path) -> Path:
+    return folder / STAGING if folder.exists() else folder.parent / f"{folder.name}.{STAGING}"
