@@ -5,10 +5,16 @@ import { Component, element } from "../dom.js";
 import { notify } from "../page.js";
 import { upload } from "../recordings/upload.js";
 import { draftManifests } from "./drafts.js";
+import { droppedFiles } from "./dropped.js";
 
 const TABLE = /(^|\/)[^/.~][^/]*\.(csv|tsv|txt|xlsx)$/i;
+const HIDDEN = /\/\./;
+const MANIFEST = /manifest[^/]*$/i;
 const MAX_TABLE = 7_000_000;
+const MAX_GUESSES = 8; // tables that are tried as the manifest; a folder may hold hundreds of logs
 const [SAMPLES, SAMPLE_BYTES] = [16, 4096]; // as in imports/plan.py
+
+const isText = (path) => /\.txt$/i.test(path);
 
 /** The CRC-32 of a few pieces of a file, which tells it from others of its size. */
 async function sampleOf(file) {
@@ -35,27 +41,67 @@ class FolderImport extends Component {
     this.manifests = this.querySelector("select");
     this.button = this.querySelector("button");
     this.status = this.querySelector("[role=status]");
-    this.picker.addEventListener("change", () => this.#open());
+    this.picker.addEventListener("change", () => {
+      this.#open([...this.picker.files].map((file) => [file.webkitRelativePath, file]));
+      this.picker.value = "";
+    });
     this.manifests.addEventListener("change", () => this.#preview());
     this.querySelector(".preview").addEventListener("change", ({ target }) => this.#preview(target.name));
     this.button.addEventListener("click", () => this.#import(this.#rows));
+
+    // The whole window takes drops, so that a near miss does not leave the page.
+    this.on(window, "dragover", (event) => {
+      event.preventDefault();
+      this.classList.toggle("dragging", !this.#busy);
+    });
+    this.on(window, "dragleave", () => this.classList.remove("dragging"));
+    this.on(window, "drop", (event) => {
+      event.preventDefault();
+      this.classList.remove("dragging");
+      this.#drop(event.dataTransfer).catch((error) => notify(error.message));
+    });
     this.guardLeaving(() => this.#busy);
   }
 
-  #open() {
-    this.#files = new Map([...this.picker.files].map((file) => [file.webkitRelativePath, file]));
-    this.picker.value = "";
-    const tables = [...this.#files.keys()].filter((path) => TABLE.test(path));
-    this.#drafts = draftManifests([...this.#files.keys()]);
-    if (!tables.length && !this.#drafts.size) return notify("That folder has neither videos nor a manifest.");
-    const depth = (path) => path.split("/").length;
-    tables.sort((a, b) => depth(a) - depth(b) || /manifest/i.test(b) - /manifest/i.test(a));
-    this.manifests.replaceChildren(...[...tables, ...this.#drafts.keys()].map((name) => new Option(name)));
-    this.querySelector("section").hidden = false;
-    this.#preview();
+  async #drop(transfer) {
+    const files = [...(await droppedFiles(transfer))];
+    if (this.#busy) return notify("Wait until this import has ended.");
+    // Several things that are dropped together count as the content of one folder.
+    const tops = new Set(files.map(([path]) => path.slice(0, path.indexOf("/") + 1)));
+    this.#open(tops.size === 1 && !tops.has("") ? files : files.map(([path, file]) => [`dropped/${path}`, file]));
   }
 
-  /** `changed` names a tick box of the preview; without one, it starts afresh. */
+  /** `files` are pairs of a path, which starts with the chosen folder, and a file. */
+  #open(files) {
+    const paths = files.map(([path]) => path).filter((path) => !HIDDEN.test(path));
+    const [tables, drafts] = [paths.filter((path) => TABLE.test(path)).sort(), draftManifests(paths)];
+    if (!tables.length && !drafts.size) return notify("That folder has no videos, no stills and no manifest.");
+    [this.#files, this.#drafts] = [new Map(files), drafts];
+    const depth = (path) => path.split("/").length;
+    tables.sort((a, b) => depth(a) - depth(b) || MANIFEST.test(b) - MANIFEST.test(a) || isText(a) - isText(b));
+    this.manifests.replaceChildren(...[...tables, ...drafts.keys()].map((name) => new Option(name)));
+    this.querySelector("section").hidden = false;
+    this.#previewLikeliest(tables.filter((path, index) => index < MAX_GUESSES || MANIFEST.test(path)));
+  }
+
+  /** Previews the first table that is a manifest or is named as one, or else the first draft. */
+  async #previewLikeliest(tables) {
+    let passedOver = "";
+    for (const path of [...tables, ...[...this.#drafts.keys()].slice(0, 1)]) {
+      this.manifests.value = path;
+      const turn = this.#previews + 1;
+      const error = await this.#preview();
+      if (turn !== this.#previews || error?.unreachable || MANIFEST.test(path)) return;
+      if (!error) {
+        // It may be a manifest with a mistyped header.
+        if (this.#drafts.has(path)) this.status.textContent = passedOver;
+        return;
+      }
+      if (!isText(path)) passedOver ||= `${path} is not used as a manifest. ${error.message}`;
+    }
+  }
+
+  /** `changed` names a tick box of the preview; without one, it starts afresh. Returns the error that it shows, if any. */
   async #preview(changed) {
     const [path, turn] = [this.manifests.value, ++this.#previews];
     this.#tally = { added: 0, restored: 0, here: 0, asked: 0 };
@@ -91,6 +137,7 @@ class FolderImport extends Component {
       if (turn !== this.#previews) return;
       const way = this.#drafts.size && !this.#drafts.has(path) ? " If this is no manifest, choose “None” above." : "";
       this.status.textContent = error.message + way;
+      return error;
     }
   }
 

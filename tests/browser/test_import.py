@@ -2,8 +2,10 @@
 
 import shutil
 
+import cv2
 from playwright.sync_api import expect
 
+from engine.drawing import draw_frames
 from tests.support.steps import button, link, log_in
 
 
@@ -98,3 +100,69 @@ def test_an_archive_is_imported_for_measures_with_or_without_a_manifest(
     button(page, "Import 1 file").click()
     expect(page.get_by_role("status")).to_contain_text("Added 1")
     assert installation.sql("SELECT name FROM recording WHERE for_analysis") == [("s2_talk.mp4",)]
+
+
+def drop(page, *paths):
+    """Drop files and folders as from a file manager, which a page's own script cannot imitate."""
+    session = page.context.new_cdp_session(page)
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 600, "y": 300, "data": data})
+
+
+def test_a_dropped_folder_gives_groups_subjects_and_stills(
+    installation, page, tmp_path, visit_video, faceless_video
+):
+    def make(*names):
+        for name in names:
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(f"Notes on {name}, by Ann.\nNothing else.")
+
+    make("trial/README.txt", "trial/poster.png", "trial/.trash/old/a.mp4")
+    videos = {"control/c1": visit_video, "control/c2": faceless_video, "treated/t1": None}
+    for name, source in videos.items():
+        make(path := f"trial/{name}/video.mp4")
+        if source:
+            shutil.copy(source, tmp_path / path)
+    installation.add_account("ada")
+    installation.serve_pages()
+    log_in(page, installation, "ada")
+    link(page, "Start a study").click()
+    page.get_by_label("Study's name").fill("Trial")
+    button(page, "Create the study").click()
+    link(page, "Import a folder").click()
+    page.wait_for_url("**/import")
+    codes, status = page.locator(".preview td:nth-child(2)"), page.get_by_role("status")
+
+    drop(page, tmp_path / "trial")
+    expect(codes).to_have_text(["c1", "c2", "t1"])
+    expect(status).to_be_empty()
+    button(page, "Import 3 files").click()
+    expect(status).to_have_text("Added 2; 0 already here; 1 failed.")
+    subjects = installation.sql('SELECT code, "group" FROM subject ORDER BY code')
+    assert subjects == [("c1", "control"), ("c2", "control")]
+
+    make("visits/p1/pre/a.mp4", "visits/p1/post/a.mp4", "visits/p2/pre/a.mp4", "visits/list.csv")
+    drop(page, tmp_path / "visits")
+    expect(codes).to_have_text(["p1", "p1", "p2"])
+    expect(status).to_contain_text("visits/list.csv is not used as a manifest")
+    page.locator("#import select").select_option(index=2)
+    expect(codes).to_have_text(["p1-post", "p1-pre", "p2-pre"])
+
+    (tmp_path / "visits" / "who.txt").write_text("subject\tfile\nq9\tp1/pre/a.mp4")
+    drop(page, tmp_path / "visits")
+    expect(codes).to_have_text(["q9"])
+
+    make(*(f"many/{number}.jpg" for number in range(120)))  # more than a browser lists at once
+    drop(page, tmp_path / "many")
+    expect(codes).to_have_count(120)
+
+    for person, code in enumerate(("s1", "s2")):
+        (tmp_path / code).mkdir()
+        picture = next(iter(draw_frames([("neutral", 1)], person)))
+        cv2.imwrite(str(tmp_path / code / "face.png"), picture)
+    drop(page, tmp_path / "s1", tmp_path / "s2")
+    expect(codes).to_have_text(["s1", "s2"])
+    button(page, "Import 2 files").click()
+    expect(status).to_have_text("Added 2; 0 already here; 0 failed.")
+    assert len(installation.sql("SELECT id FROM recording WHERE is_still AND for_analysis")) == 2
