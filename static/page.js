@@ -10,6 +10,7 @@
 import { UNREACHABLE, pause } from "./api.js";
 import { element } from "./dom.js";
 import { morph } from "./morph.js";
+import { isRepeat, noteLeaving, noteSent } from "./repeats.js";
 
 const notices = document.getElementById("notices");
 let queue = Promise.resolve();
@@ -56,13 +57,19 @@ function afterSaving(event, leave) {
 }
 
 document.addEventListener("submit", (event) => {
-  const form = event.target;
+  const { target: form, submitter } = event;
   if (event.defaultPrevented) return;
+  const url = submitter?.getAttribute("formaction") ?? form.action;
+  const body = new FormData(form, submitter);
+  if (isRepeat(url, body, submitter)) return event.preventDefault();
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return event.preventDefault();
-  if (!("inPlace" in form.dataset)) return afterSaving(event, () => form.requestSubmit());
+  if (!("inPlace" in form.dataset)) {
+    // A form that only asks, as for a download, may leave the page open and be sent again.
+    if (!unsent && form.method === "post") noteLeaving(url, body);
+    return afterSaving(event, () => form.requestSubmit());
+  }
   event.preventDefault();
-  const url = event.submitter?.getAttribute("formaction") ?? form.action;
-  const body = new FormData(form, event.submitter);
+  const noteAnswered = noteSent(url, body);
   const wasSaving = form.hasAttribute("aria-busy");
   form.setAttribute("aria-busy", "true");
   notices.replaceChildren();
@@ -75,6 +82,7 @@ document.addEventListener("submit", (event) => {
     if (!refused && "clear" in form.dataset) form.reset();
     return !refused;
   }).then((saved) => {
+    noteAnswered();
     form.removeAttribute("aria-busy");
     // With no button to press again, a refused value would look saved.
     if (!saved && "autosave" in form.dataset) form.reset();

@@ -14,10 +14,10 @@ from femap.labels import Shows
 from webapp.accounts.models import Account
 from webapp.analyses.models import SpanKind
 from webapp.analyses.spans import Mark, add_spans
-from webapp.database import db
+from webapp.database import db, lock_row
 from webapp.imports.storing import add_recording
 from webapp.jobs.kinds import Kind
-from webapp.jobs.models import Job
+from webapp.jobs.models import ACTIVE, Job
 from webapp.jobs.run import Run
 from webapp.jobs.service import add_job
 from webapp.studies.models import Study
@@ -55,7 +55,16 @@ def has_real_subjects(study: Study) -> bool:
 
 
 def start_demo(owner: Account | None) -> Subject:
-    """Add a drawn subject in a study of its own, so that it never counts among real people."""
+    """Add a drawn subject in a study of its own, so that it never counts among real people.
+
+    While one of the owner's is still being drawn, return that: a form may arrive twice.
+    """
+    if owner:
+        lock_row("account", owner.id)
+        drawing = select(Subject).join(Subject.study).join(Job, Job.subject_id == Subject.id)
+        is_new = Study.owner_id == owner.id, Job.kind == Kind.DEMO, Job.state.in_(ACTIVE)
+        if begun := db.session.scalar(drawing.where(*is_new).limit(1)):
+            return begun
     studies = (own_study(owner, f"Demo {n + 1}" if n else "Demo") for n in count())
     study = next(study for study in studies if not has_real_subjects(study))
     person, code = next(
