@@ -1,4 +1,5 @@
 // <live-view>: sends the newest webcam frame, one at a time, and shows its measures and labels.
+// A new model changes `data-frames` and the panel of readings. The camera and its recording go on.
 
 import { api, pause } from "../api.js";
 import { Component, element, fixed } from "../dom.js";
@@ -24,6 +25,7 @@ function fill(meter, value) {
 
 class LiveView extends Component {
   #watching = false;
+  #hasLostPicture = false;
   #trail = [];
   #timings = []; // [sent, answered] of the last few frames
   #stopRecording = null;
@@ -34,8 +36,8 @@ class LiveView extends Component {
     this.recordButton = this.querySelector(".record");
     this.camera = new Camera(this.querySelector(".camera"), (isOn) => this.#cameraChanged(isOn));
     this.camera.open();
-    // The second click of a double click would stop a recording that has no frame yet.
-    this.recordButton.addEventListener("click", ({ detail }) => detail < 2 && this.#toggleRecording());
+    this.recordButton.addEventListener("click", () => this.#toggleRecording());
+    this.on(document, "page-updated", () => this.#hasLostPicture && this.#showNothing("No picture"));
     this.guardLeaving(() => this.#stopRecording || this.#unsaved);
   }
 
@@ -45,6 +47,7 @@ class LiveView extends Component {
   }
 
   #cameraChanged(isOn) {
+    this.#hasLostPicture = !isOn;
     this.recordButton.disabled = !isOn;
     if (!isOn) this.#showNothing("No picture");
     if (!isOn && this.#stopRecording) this.#toggleRecording();
@@ -56,15 +59,17 @@ class LiveView extends Component {
     this.#watching = true;
     const began = performance.now();
     const elapsed = () => (performance.now() - began) / TICK_MILLISECONDS;
-    let state = {};
+    let [url, state] = [null, {}];
     for (let tick = 0; this.camera.isOn; tick = Math.max(tick + 1, Math.floor(elapsed()))) {
       await pause((tick - elapsed()) * TICK_MILLISECONDS);
       const sent = performance.now();
+      // One model's state and cells mean nothing to another.
+      if (url !== this.dataset.frames) [url, state, this.#trail] = [this.dataset.frames, {}, []];
       try {
         const body = JSON.stringify({ frame: this.#grab(), tick, state });
-        const answer = await api(this.dataset.frames, { method: "POST", body });
+        const answer = await api(url, { method: "POST", body });
         state = answer.state;
-        this.#show(answer);
+        if (url === this.dataset.frames) this.#show(answer);
         this.#notePace(sent);
       } catch (error) {
         this.#showNothing("No answer", error.message);

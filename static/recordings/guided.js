@@ -66,27 +66,49 @@ class GuidedRecording extends Component {
     this.#goTo("done");
   }
 
-  /** Whether a take was kept. An earlier one is removed only once its successor is stored. */
+  /** Whether a take was kept. An earlier one is removed only once its successor has been checked. */
   async #take(take) {
-    let kept = null;
+    let kept = null; // as stored, and whether it `isUsable`
     let choice = await this.#ask(take.about, ["record", "skip"]);
     while (choice === "record" || choice === "retake") {
       const file = await this.#record(take);
       const stored = file && (await this.#send(file, take));
       if (!stored) {
         const status = `That take was not stored.${kept ? " The one before it is still there." : ""}`;
-        choice = await this.#ask(status, ["retake", kept ? "keep" : "skip"]);
+        choice = await this.#ask(status, ["retake", kept ? "earlier" : "skip"]);
         continue;
       }
-      if (kept && kept.id !== stored.id) await post(kept.remove).catch((error) => notify(error.message));
-      kept = stored;
-      const findings = await this.#check(stored, take);
-      if (!findings) break;
-      const good = findings.every(({ ok }) => ok);
-      const verdict = good ? "A good take." : "A retake may be better.";
-      choice = await this.#ask(verdict, good ? ["keep", "retake"] : ["retake", "keep"], findings);
+      const earlier = kept?.id === stored.id ? null : kept;
+      const checked = await this.#check(stored, take);
+      if (!checked) {
+        if (earlier) notify(`Both takes of ${take.expression} are kept, since the second was not checked. Remove one on Recordings.`);
+        return true;
+      }
+      [kept, choice] = await this.#choose(earlier, { ...stored, ...checked });
     }
     return Boolean(kept);
+  }
+
+  /** Removes one of two takes, and returns the other with what the researcher wants next. */
+  async #choose(earlier, latest) {
+    const { findings } = latest;
+    const remove = (take) => post(take.remove).catch((error) => notify(error.message));
+    // `isUsable` is unknown if the check itself failed, and then the researcher decides.
+    const isGood = findings.every(({ ok }) => ok);
+    if (isGood || !earlier || earlier.isUsable === false) {
+      if (earlier) await remove(earlier);
+      const [verdict, choices] = isGood ? ["A good take.", ["keep", "retake"]] : ["A retake may be better.", ["retake", "keep"]];
+      return [latest, await this.#ask(verdict, choices, findings)];
+    }
+    if (latest.isUsable === false) {
+      await remove(latest);
+      return [earlier, await this.#ask("That take has no usable face. The one before it is still there.", ["retake", "earlier"], findings)];
+    }
+    const status = "This take may be no better. The one before it stays unless you keep this one.";
+    const choice = await this.#ask(status, ["retake", "keep", "earlier"], findings);
+    this.#tell("Removing the other take…");
+    await remove(choice === "keep" ? earlier : latest);
+    return [choice === "keep" ? latest : earlier, choice];
   }
 
   /** The file, or null if the camera was lost. */
@@ -125,17 +147,17 @@ class GuidedRecording extends Component {
     }
   }
 
-  /** The findings, or null if the researcher does not wait for them. */
+  /** The `findings` and whether the take `isUsable`, or null if the researcher does not wait. */
   async #check(stored, { prompts }) {
     const planned = prompts.reduce((sum, [, seconds]) => sum + Number(seconds), 0);
     let waiting = true;
     this.#ask("Checking the take…", ["onward"]).then(() => (waiting = false));
     while (waiting) {
       try {
-        const { findings } = await api(`${stored.check}?seconds=${planned}`);
-        if (findings) return findings;
+        const { findings, usable } = await api(`${stored.check}?seconds=${planned}`);
+        if (findings && waiting) return { findings, isUsable: usable };
       } catch (error) {
-        if (!error.unreachable) return [{ topic: "Check", text: error.message, ok: false }];
+        if (!error.unreachable) return { findings: [{ topic: "Check", text: error.message, ok: false }] };
       }
       await pause(250);
     }

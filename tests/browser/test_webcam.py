@@ -43,7 +43,8 @@ def test_guided_recording_checks_each_take(installation, open_page, camera):
     shown = [prompt for prompt in page.evaluate("prompts") if prompt.startswith("Show")]
     assert shown == ["Show happiness (1 of 2)", "Show happiness (2 of 2)"]
     button(page, "Keep it").click()
-    button(page, "Skip").click()
+    button(page, "Skip").dblclick(delay=50)
+    assert page.locator(".take-name").text_content() == "Take 3 of 3: neutral"
 
     # This camera keeps smiling, which a neutral take must not do.
     button(page, "Record").click()
@@ -90,6 +91,24 @@ def test_the_live_view_follows_the_face_and_stores_only_on_request(trained, open
     expect(page.locator("#episodes")).to_contain_text("happiness")
 
 
+def test_a_live_recording_goes_on_when_a_new_model_takes_over(trained, open_page, camera):
+    trained.serve()
+    page = open_page(*camera, permissions=["camera"])
+    open_live_view(page, trained)
+    button(page, "Record").click()
+    trained.run("train", "p01")
+    page.evaluate("import('/static/page.js').then(({ refresh }) => refresh())")
+    expect(page.get_by_role("region", name="What model 2 sees")).to_be_visible()
+    assert page.locator(".record").text_content() == "Stop and save"
+    ((model,),) = trained.sql("SELECT id FROM model WHERE number = 2")
+    with page.expect_response(
+        lambda answer: answer.ok and model in answer.url and "/live" in answer.url
+    ):
+        page.wait_for_function(MAP_WHILE_SHOWING, arg="happiness")
+    button(page, "Stop and save").click()
+    expect(page.locator(".saving")).to_contain_text("Saved as")
+
+
 def test_a_slow_server_gets_fewer_frames_and_no_queue(trained, open_page, camera):
     trained.serve()
     page = open_page(*camera, permissions=["camera"])
@@ -124,7 +143,9 @@ def test_each_camera_problem_says_what_to_do(trained, open_page, camera):
     expect(insecure.get_by_role("alert")).to_contain_text("secure address")
 
 
-def test_a_retake_replaces_a_take_only_once_it_is_stored(installation, open_page, camera):
+def test_a_retake_replaces_a_take_only_once_it_is_stored_and_checked(
+    installation, open_page, camera
+):
     installation.add_account("ada")
     installation.serve()
     page = open_page(*camera, permissions=["camera"])
@@ -149,6 +170,13 @@ def test_a_retake_replaces_a_take_only_once_it_is_stored(installation, open_page
     assert installation.sql("SELECT id, name FROM recording") == first
 
     page.unroute_all()
+    cover = "on => (document.querySelector('video').srcObject.getTracks()[0].enabled = !on)"
+    page.evaluate(cover, True)
+    button(page, "Retake").click()
+    expect(page.get_by_text("no usable face. The one before it is still there")).to_be_visible()
+    assert installation.sql("SELECT id, name FROM recording") == first
+
+    page.evaluate(cover, False)
     button(page, "Retake").click()
     button(page, "Keep it").click()
     ((second, name),) = installation.sql("SELECT id, name FROM recording")

@@ -41,11 +41,17 @@ def names(subject_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/recordings/<recording_id>/check.json")
 def check(recording_id: str) -> ResponseReturnValue:
-    """`findings` is null until the take has been read. `seconds` is how long it was meant to be."""
+    """Return a take's `findings`, null until it has been read, and whether its face is `usable`.
+
+    The argument `seconds` is how long the take was meant to be.
+    """
     recording = load(Recording, recording_id)
     job = latest_job(Kind.READ, recording.subject_id, recording.id)
     if job and job.has_stopped:
-        return {"findings": [{"topic": "Reading", "text": job.message, "ok": False}]}
+        return {
+            "findings": [{"topic": "Reading", "text": job.message, "ok": False}],
+            "usable": False,
+        }
     report = quality_reports([recording]).get(recording.id)
     notes = [recording.shortfall, recording.doubt, *recording.file_notes]
     planned = request.args.get("seconds", MIN_TAKE_SECONDS, type=float)
@@ -55,4 +61,7 @@ def check(recording_id: str) -> ResponseReturnValue:
             "programs, and keep this page in view."
         )
     concerns = [Finding("Recording", note, ok=False) for note in notes if note]
-    return {"findings": report and [asdict(finding) for finding in concerns + report]}
+    return {
+        "findings": report and [asdict(finding) for finding in concerns + report],
+        "usable": bool(recording.usable_faces),
+    }
