@@ -46,7 +46,12 @@ export class Analysis {
     }));
     const byLabel = this.graded.length ? { height: 76, span: [0, HEADROOM], series: this.graded.map(series) } : {};
     return [
-      ...this.methods.slice(0, methods).map(({ name, guesses }) => ({ name, height: 22, colourAt: (tick) => this.labels[guesses[tick]]?.colour })),
+      ...this.methods.slice(0, methods).map(({ name, guesses }) => ({
+        name,
+        height: 22,
+        colourAt: (tick) => this.labels[guesses[tick]]?.colour,
+        isStripedAt: (tick) => this.unfamiliar[tick] > 0 || Boolean(this.#missing[tick]),
+      })),
       { ...intensity, ...byLabel },
       ...others,
       flagLane("Unfamiliar", (tick) => this.#isUnfamiliar(tick)),

@@ -21,7 +21,7 @@ export class Overlay {
   }
 
   #fetch(part) {
-    const fetched = this.#parts.get(part) ?? api(`${this.url}?part=${part}`).catch((error) => notify(error.message));
+    const fetched = this.#parts.get(part) ?? api(`${this.url}&part=${part}`).catch((error) => notify(error.message));
     this.#parts.delete(part);
     this.#parts.set(part, fetched);
     if (this.#parts.size > PARTS_KEPT) this.#parts.delete(this.#parts.keys().next().value);

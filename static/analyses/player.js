@@ -18,15 +18,15 @@ class RecordingPlayer extends Component {
   #analysis = null; // stays null for a recording that has not been analysed
   #picked = null; // the map cell whose visits are shown
   #drag = null;
+  #picker = null; // the tracks' tick boxes, which arrive with the measures
+  #lastAction = null; // the button that the last stretch was sent with
   #asked = new Map(); // a request for each of `#addresses`, so that none is repeated
   #fetched = new Map(); // their answers
 
   async connectedCallback() {
     this.canvas = this.querySelector(".timeline");
-    this.femap = this.querySelector("fe-map");
     this.timeline = new Timeline(this.canvas, Number(this.dataset.ticks));
-    this.overlay = new Overlay(this.dataset.overlay);
-    this.#recallTracks();
+    this.#catchUp();
     this.#listen();
     this.#seek(tickOf(new URLSearchParams(location.search).get("t")));
     await this.#load();
@@ -35,6 +35,15 @@ class RecordingPlayer extends Component {
   /** Missing while the preview is being made. */
   get #video() {
     return this.querySelector("video");
+  }
+
+  /** Drops what a refresh of the page has outdated. The place, zoom and selection stay. */
+  #catchUp() {
+    if (!this.overlay || this.overlay.url !== this.dataset.overlay) this.overlay = new Overlay(this.dataset.overlay);
+    if (!this.#fetched.has(this.dataset.timeline)) this.#analysis = this.#picked = null;
+    const picker = this.querySelector(".track-picker");
+    if (picker !== this.#picker) this.#recallTracks();
+    this.#picker = picker;
   }
 
   #listen() {
@@ -49,9 +58,14 @@ class RecordingPlayer extends Component {
     on(this, "pause", () => this.#follow());
     on(this, "error", () => notify("The video could not be played. Reload the page."));
     on(this, "loadedmetadata", () => this.#seek(this.timeline.tick));
-    on(this.querySelector(".show-overlay"), "change", () => this.#show(this.timeline.tick));
+    on(this, "change", ({ target }) => target.matches(".show-overlay") && this.#show(this.timeline.tick));
     on(this, "change", ({ target }) => target.closest(".track-picker") && this.#chooseTracks());
-    on(document, "page-updated", () => this.#load());
+    on(this, "submit", ({ submitter }) => (this.#lastAction = submitter));
+    on(this, "keydown", (event) => event.key === "Enter" && event.target.matches(".selection input") && this.#offerActions(event));
+    on(document, "page-updated", () => {
+      this.#catchUp();
+      this.#load();
+    });
     on(document, "click", ({ target }) => {
       if (target.matches(".play, video")) this.#togglePlay();
       if (target.dataset.zoom) this.timeline.zoom(Number(target.dataset.zoom));
@@ -143,7 +157,7 @@ class RecordingPlayer extends Component {
     this.canvas.ariaValueText = `${clock(tick)} ${verdict}`;
     if (this.#analysis) {
       const recent = this.#analysis.cells.slice(Math.max(0, tick - TRAIL_TICKS), tick + 1);
-      this.femap.trail = recent.slice(recent.lastIndexOf(-1) + 1);
+      this.querySelector("fe-map").trail = recent.slice(recent.lastIndexOf(-1) + 1);
       this.querySelectorAll(".intensities data").forEach((figure, n) => {
         figure.textContent = figure.value = this.#analysis.valueAt(this.#analysis.graded[n], tick)?.toFixed(2) ?? "";
       });
@@ -171,6 +185,13 @@ class RecordingPlayer extends Component {
     this.timeline.draw();
     this.querySelector("[name=start]").value = clock(start);
     this.querySelector("[name=end]").value = clock(end);
+  }
+
+  /** Enter does not say what the stretch is for, so it only goes to the likeliest button. */
+  #offerActions(event) {
+    if (event.isComposing) return;
+    event.preventDefault();
+    (this.#lastAction?.isConnected ? this.#lastAction : this.querySelector(".selection button")).focus();
   }
 
   #grab(event) {

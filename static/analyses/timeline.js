@@ -11,12 +11,24 @@ const AT_REST = 0.02;
 const ACCENT = "#33398f";
 const INK = "#1b1e28";
 const QUIET = "#5c6170";
+const STRIPE_PIXELS = 6;
 const MIN_TICKS = 5 * RATE;
 const AXIS_STEPS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600].map((seconds) => seconds * RATE);
 
+/** A pattern of thin diagonal lines. */
+function stripes(context, colour) {
+  const tile = new OffscreenCanvas(STRIPE_PIXELS, STRIPE_PIXELS).getContext("2d");
+  tile.fillStyle = colour;
+  for (let y = 0; y < STRIPE_PIXELS; y++) {
+    for (const x of [y, y + 1]) tile.fillRect(STRIPE_PIXELS - 1 - (x % STRIPE_PIXELS), y, 1, 1);
+  }
+  return context.createPattern(tile.canvas, "repeat");
+}
+
 /**
  * A lane is { name, height } and one of:
- *   colourAt(tick)  a colour, or nothing; with `whole`, a single tick fills its column
+ *   colourAt(tick)  a colour, or nothing; with `whole`, a single tick fills its column,
+ *                   and where `isStripedAt(tick)`, the colour is only drawn in stripes
  *   series          [{ valueAt(tick), colour }], drawn from 0 within `span`, with `textAt(tick)` beside it
  *   spans           [{ start, end, name, colour }]
  */
@@ -40,9 +52,10 @@ export class Timeline {
     this.#repaint();
   }
 
+  /** Always a tick in view, or a drag past the edge would move the view at every twitch. */
   tickAt(x) {
-    const tick = this.view.start + ((x - this.#gutter) / this.#width) * this.view.length;
-    return Math.max(0, Math.min(Math.floor(tick), this.ticks - 1));
+    const { start, length } = this.view;
+    return start + Math.max(0, Math.min(Math.floor(((x - this.#gutter) / this.#width) * length), length - 1));
   }
 
   moveTo(tick) {
@@ -53,7 +66,7 @@ export class Timeline {
   }
 
   zoom(factor) {
-    const length = Math.min(this.ticks, Math.max(MIN_TICKS, this.view.length * factor));
+    const length = Math.min(this.ticks, Math.max(MIN_TICKS, Math.ceil(this.view.length * factor)));
     this.#show(this.tick - length / 2, length);
   }
 
@@ -101,7 +114,7 @@ export class Timeline {
   }
 
   #show(start, length) {
-    this.view = { start: Math.max(0, Math.min(start, this.ticks - length)), length };
+    this.view = { start: Math.max(0, Math.min(Math.round(start), this.ticks - length)), length };
     this.#repaint();
   }
 
@@ -145,11 +158,19 @@ export class Timeline {
 
   /** A column that covers many ticks is shared among their colours, so none is lost. */
   #paintColours(context, lane, top) {
-    for (const [x, colours] of this.#columns(lane.colourAt)) {
+    const fills = new Map();
+    const keyAt = (tick) => {
+      const colour = lane.colourAt(tick);
+      if (!colour || !lane.isStripedAt?.(tick)) return colour;
+      const key = `striped ${colour}`;
+      if (!fills.has(key)) fills.set(key, stripes(context, colour));
+      return key;
+    };
+    for (const [x, keys] of this.#columns(keyAt)) {
       let y = top;
-      for (const [colour, alike] of Map.groupBy(colours.filter(Boolean).sort(), (value) => value)) {
-        const height = lane.whole ? lane.height : (lane.height * alike.length) / colours.length;
-        context.fillStyle = colour;
+      for (const [key, alike] of Map.groupBy(keys.filter(Boolean).sort(), (value) => value)) {
+        const height = lane.whole ? lane.height : (lane.height * alike.length) / keys.length;
+        context.fillStyle = fills.get(key) ?? key;
         context.fillRect(x, y, 1, height);
         y += height;
       }

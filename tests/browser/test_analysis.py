@@ -6,6 +6,13 @@ from playwright.sync_api import expect
 from tests.support.installation import wait_for
 from tests.support.steps import button, create_subject, downloaded, link, log_in, wait_for_jobs
 
+COLOURS_DOWN_THE_FIRST_LANE = """(canvas, share) => {
+    const gutter = Number(canvas.dataset.gutter);
+    const x = gutter + share * (canvas.width - gutter);
+    const { data } = canvas.getContext("2d").getImageData(x, 1, 1, 20);
+    return new Set(new Uint32Array(data.buffer)).size;
+}"""
+
 
 def test_the_analysis_page(trained, page, visit_video):
     trained.serve()
@@ -67,14 +74,65 @@ def test_the_analysis_page(trained, page, visit_video):
     page.mouse.move(*at(4.95), steps=3)
     page.mouse.up()
     expect(page.get_by_label("From", exact=True)).to_have_value("0:03.8")
-    page.get_by_label("Label or marker's name").fill("gasp")
+    name = page.get_by_label("Label or marker's name")
+    name.fill("gasp")
     button(page, "Mark as reference").click()
     wait_for(lambda: timeline.bounding_box()["height"] > box["height"])  # by the new lane
     expect(page.locator("#spans-reference .span")).to_contain_text("0:03.8 – 0:05.0")
     button(page, "Add to calibration and retrain").click()
     expect(page.get_by_text("read by model 2")).to_be_visible()
     expect(page.locator(".times")).to_contain_text("gasp")
+    # The new model's answers are shown where the person was working.
+    assert page.locator(".clock").text_content() == "0:04.9 / 0:06.0"
+    assert page.get_by_label("From", exact=True).input_value() == "0:03.8"
+    assert name.input_value() == "gasp"
+    expect(now).to_contain_text("FEMap: gasp")
+    expect(page.locator(".intensities")).to_contain_text("gasp")
     assert b"happiness" in downloaded(page, link(page, "Episodes"))
+
+
+def test_a_stretch_is_selected_and_named_on_a_small_screen(trained, page, visit_video):
+    trained.run("analyze", "p01", visit_video, "--csv", "-")
+    trained.serve()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    log_in(page, trained, "ada")
+
+    # Say that the smile, from 1 s to 3 s, is unfamiliar.
+    def with_unfamiliar_smile(route):
+        unfamiliar = [int(10 <= tick < 30) for tick in range(60)]
+        route.fulfill(json=route.fetch().json() | {"unfamiliar": unfamiliar})
+
+    page.route("**/timeline.json*", with_unfamiliar_smile)
+    link(page, "p01").click()
+    link(page, "Analyses").click()
+    link(page, "Open").click()
+    expect(page.locator(".now")).to_contain_text("FEMap: neutral")
+    wait_for_jobs(page)
+    for control in ("Mark as reference", "Place a marker", "Add to calibration"):
+        expect(button(page, control)).to_be_in_viewport(ratio=1)
+
+    timeline = page.locator(".timeline")
+    assert timeline.evaluate(COLOURS_DOWN_THE_FIRST_LANE, 4.55 / 6) == 1
+    assert timeline.evaluate(COLOURS_DOWN_THE_FIRST_LANE, 2.05 / 6) > 1
+
+    button(page, "Zoom in").click()  # to the first 5 s
+    box = timeline.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 10)
+    page.mouse.down()
+    for beyond in range(2, 30, 4):
+        page.mouse.move(box["x"] + box["width"] + beyond, box["y"] + 10)
+    page.mouse.up()
+    assert page.get_by_label("to", exact=True).input_value() == "0:05.0"
+
+    name = page.get_by_label("Label or marker's name")
+    name.fill("film")
+    name.press("Enter")
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#spans-marker .span")).to_contain_text("film")
+    assert page.locator("#spans-reference .span").count() == 0
+    name.press("Enter")
+    expect(button(page, "Place a marker")).to_be_focused()
 
 
 def test_a_recording_without_a_model_shows_the_tracks_that_were_picked(

@@ -9,9 +9,9 @@ from wtforms.validators import InputRequired
 from engine.runs import runs_of
 from femap.analysis import frame_columns, intensity_column
 from femap.columns import csv_pieces
-from femap.labels import STATUS_COLOURS
+from femap.labels import STATUS_COLOURS, spell
 from femap.measures import EXPRESSION, MEASURE_TRACKS
-from femap.names import shown_name
+from femap.names import name_key, shown_name
 from femap.summaries import EPISODES, episode_rows
 from femap.times import parse_tick
 from webapp.accounts.guard import current_account
@@ -27,7 +27,7 @@ from webapp.measures.service import request_measures
 from webapp.messages import METHOD_NAMES, counted
 from webapp.pages import back, download, flash_problems, valid
 from webapp.recordings.models import Recording, Segment
-from webapp.recordings.reading import request_preview
+from webapp.recordings.reading import request_preview, retry_if_restored
 from webapp.recordings.service import add_stretch, name_of, recordings_of, remove_segment
 from webapp.recordings.times import clipping, parse_stretch
 from webapp.steps import advance
@@ -35,7 +35,7 @@ from webapp.studies.access import load
 from webapp.studies.models import Study
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
-from webapp.subjects.service import subjects_of
+from webapp.subjects.service import lock_subject, subjects_of
 from webapp.training.service import request_model
 
 blueprint = Blueprint("analyses", __name__)
@@ -74,6 +74,7 @@ def index(subject_id: str) -> ResponseReturnValue:
 def show(recording_id: str) -> ResponseReturnValue:
     recording = load(Recording, recording_id)
     methods, method = shown_methods(METHOD_NAMES)
+    retry_if_restored(recording)
     preview_job, measuring_job = request_preview(recording), request_measures(recording)
     db.session.commit()  # the rest may take a while
     job = latest_jobs(recording.subject_id, Kind.READ, Kind.ANALYSE).get(recording.id)
@@ -207,8 +208,14 @@ def remove_span(span_id: str) -> ResponseReturnValue:
 def teach(recording_id: str) -> ResponseReturnValue:
     recording, form = load(Recording, recording_id), valid(StretchForm())
     start, end = parse_stretch(recording, form.start.data, form.end.data)
-    add_stretch(recording, start, end, form.name.data)
     subject = recording.subject
+    lock_subject(subject.id)
+    db.session.expire(recording, ["segments"])
+    taught = {(each.start, each.end, name_key(each.expression)) for each in recording.segments}
+    if (start, end, name_key(spell(form.name.data))) in taught:  # the form has arrived twice
+        flash("That stretch has been added to calibration.", "success")
+        return back()
+    add_stretch(recording, start, end, form.name.data)
     if (tree := current_tree(subject)) and has_manual_work(tree):
         # Only a person can say whether their own labels and exclusions fit the new frames.
         request_categories(subject, tree.preset, tree.seed)

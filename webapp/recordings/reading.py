@@ -5,6 +5,7 @@ Pages ask for these jobs, so the decoder is imported only when one runs.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -19,7 +20,7 @@ from engine.versions import VERSIONS
 from femap import files
 from femap.face_store import FaceStore
 from webapp import storage
-from webapp.database import after_commit, db, new_id
+from webapp.database import after_commit, db, new_id, now
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job, State
 from webapp.jobs.run import Run
@@ -155,6 +156,25 @@ def clear_leftovers(recording: Recording, kind: Kind) -> None:
 def spread(ticks: IntArray) -> list[int]:
     places = np.linspace(0, len(ticks) - 1, min(len(ticks), STRIP_LENGTH)).round().astype(int)
     return ticks[places].tolist()
+
+
+def retry_if_restored(recording: Recording) -> None:
+    """Start again the jobs that failed before the recording's original was last put in place.
+
+    The file's own time tells, since it may also have been copied back by hand.
+    """
+    try:
+        stat = recording.original.stat()
+    except OSError:
+        return
+    placed = datetime.fromtimestamp(max(stat.st_mtime, stat.st_ctime), UTC).replace(tzinfo=None)
+    for kind in (Kind.PREVIEW, Kind.MEASURE, Kind.ANALYSE):
+        job = latest_job(kind, recording.subject_id, recording.id)
+        # One with options served a waiting model, which may have been decided on since.
+        has_failed = job and job.state == State.FAILED and not job.options
+        # A time in the future would start a job that fails for another reason again and again.
+        if job and has_failed and job.created_at < placed <= now():
+            add_job(kind, recording.subject_id, recording.id)
 
 
 def request_preview(recording: Recording) -> Job | None:
