@@ -50,7 +50,7 @@ def test_from_videos_to_a_map(installation, page, calibration_videos, faceless_v
     button(page, "Train").click()
     link(page, "Model 1").click()
     expect(page.locator("map-explorer")).to_have_id(first_model)
-    expect(page.get_by_text("This is model 1, which is not in use")).to_be_visible()
+    expect(page.get_by_text("the map of model 1, which is not in use")).to_be_visible()
     assert "Traceback" not in installation.log.read_text()
 
 

@@ -47,7 +47,13 @@ def test_a_whole_study(installation, open_page, folder):
     import_folder(page, folder, installation)
     expect(page.locator("#subjects tr", has_text="Label the categories")).to_have_count(3)
     expect(page.locator("#subjects tr", has_text="s3")).to_contain_text("ended 2020-01-31")
-    suggested = [suggestions(page, code) for code in ("s1", "s2", "s3")]
+    suggested = [suggestions(page, code) for code in ("s1", "s2")]
+    # Raters are not shown a subject whose consent has ended.
+    link(page.locator("#subjects tr", has_text="s3"), "Label the categories").click()
+    page.wait_for_load_state()
+    button(page, "Accept all suggestions").click()
+    expect(button(page, "Train")).to_be_enabled()
+    link(page, "Spring").click()
 
     rate(page, open_page(), "rita", suggested)
     rate(page, open_page(), "rolf", [["fear", *suggested[0][1:]], *suggested[1:]])
