@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.types import BoolArray
 from engine.video.ticks import RATE
-from femap.analysis import LABEL, PER_FACE, Analysis
+from femap.analysis import LABEL, PER_FACE, Analysis, intensity_column
 
 MAX_CHANGED_SHARE = 0.1
 """Of the time with a face."""
@@ -17,6 +18,8 @@ MIN_TICKS = RATE
 """Neither limit is passed by less time than this."""
 MAX_STRETCH_SHARE = 1 / 3
 """A taught stretch is expected to change, unless it is more of its recording than this."""
+MAX_INTENSITY_CHANGE = 0.2
+"""Of the peak of an episode that was not taught."""
 
 _READ = ("ok", "unfamiliar", "obscured")
 
@@ -31,6 +34,8 @@ class Changes:
         as_taught: that get a label which was just taught, having been unfamiliar or taught as it.
         times: for each label, and each status without one, its time (before, after).
         upset: the labels that lose or gain much of their time, other than as it was taught.
+        rescaled: by label, the peak intensity (before, after) of the untaught episode in which it
+            changes most, if that is much.
     """
 
     compared: int
@@ -38,6 +43,7 @@ class Changes:
     as_taught: int
     times: dict[str, tuple[int, int]]
     upset: list[str]
+    rescaled: dict[str, tuple[float, float]]
 
     @property
     def share(self) -> float:
@@ -45,6 +51,10 @@ class Changes:
 
     @property
     def is_large(self) -> bool:
+        return bool(self.rescaled) or self.has_other_labels
+
+    @property
+    def has_other_labels(self) -> bool:
         return bool(self.upset) or (self.share > MAX_CHANGED_SHARE and self.changed >= MIN_TICKS)
 
 
@@ -64,9 +74,11 @@ def compare_analyses(
     compared = np.isin(before.status, _READ) | np.isin(after.status, _READ)
     taught = {*taught, *(label for label in after.labels if label not in before.labels)}
     expected = (before.status == "unfamiliar") & np.isin(new, list(taught))
+    is_taught = np.zeros(len(new), bool)
     for start, end, label in stretches:
         if end - start <= MAX_STRETCH_SHARE * len(new):
             expected[start:end] |= new[start:end] == label
+            is_taught[start:end] = True
     differs = compared & (old != new)
     changed = differs & ~expected
 
@@ -83,7 +95,22 @@ def compare_analyses(
         as_taught=int((differs & expected).sum()),
         times={name: both for name, both in times.items() if any(both)},
         upset=upset,
+        rescaled=_rescaled(before, after, is_taught),
     )
+
+
+def _rescaled(
+    before: Analysis, after: Analysis, is_taught: BoolArray
+) -> dict[str, tuple[float, float]]:
+    tracks = [{c.name: a.by_tick(x) for c, x in a.tracks().items()} for a in (before, after)]
+    shifts = []
+    for episode in before.episodes("femap"):
+        name, span = intensity_column(episode.label).name, slice(episode.start, episode.end)
+        if episode.status == "ok" and all(name in t for t in tracks) and not is_taught[span].any():
+            old, new = (float(np.fmax.reduce(track[name][span])) for track in tracks)
+            if abs(new - old) > MAX_INTENSITY_CHANGE:
+                shifts.append((abs(new - old), episode.label, (old, new)))
+    return {label: peaks for _, label, peaks in sorted(shifts)}
 
 
 def _outcomes(analysis: Analysis) -> NDArray[np.object_]:

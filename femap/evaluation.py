@@ -29,13 +29,14 @@ def evaluate(
     subject: str | None = None,
     preset: str = DEFAULT_PRESET,
     seed: int = DEFAULT_SEED,
+    confirmed: bool = False,
 ) -> pd.DataFrame:
     """Return the held-out recall of each method and label. The arguments are `calibrate`'s.
 
     Whole recordings or repetitions are held out, and each fold makes its own features, categories
     and recognisers from the rest. A method's mean recall is its balanced accuracy.
     """
-    with calibrating(recordings, subject, preset, seed) as read:
+    with calibrating(recordings, subject, preset, seed, confirmed) as read:
         found = read.found
         labels = found.train(found.suggestions).labels
         kept = [(c.frames, x, x) for c in found.categories if (x := found.suggestions[c.name])]
@@ -43,7 +44,7 @@ def evaluate(
         labelling = evaluation.Labelling.of(labels, len(found.calibration), kept, everything)
         inputs = evaluation.TrainingInputs(found.calibration, labelling, found.preset, found.seed)
         with progress_bar("Testing on held-out frames") as progress:
-            held_out = evaluation.evaluate(inputs, {}, progress, read.doubted)
+            held_out = evaluation.evaluate(inputs, {}, progress)
     if held_out is None:
         raise InputError(TOO_LITTLE)
     rows = [

@@ -1,8 +1,9 @@
 """Labels: their spelling and colours, and what a recording is said to show."""
 
+import colorsys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import chain, count
 from typing import Self, get_args
 
 from engine.errors import InputError
@@ -48,13 +49,23 @@ def spell(text: str) -> str:
     """A basic label in its one spelling, so that `Happy` is `happiness`; any other as typed."""
     name = tidy_name(text, "label", MAX_LABEL_LENGTH)
     key = name_key(name)
+    if key.replace(" ", "_") in ("ok", *STATUS_COLOURS):
+        raise InputError(f"“{name}” is the name of a status, so it cannot be a label.")
     return key if key in BASIC_LABELS else SPELLINGS.get(key, name)
 
 
 def label_colours(labels: Iterable[str]) -> dict[str, str]:
     """The basic labels' colours, and one for each of the others in turn."""
     own = dict.fromkeys(label for label in labels if label not in BASIC_COLOURS)
-    return BASIC_COLOURS | dict(zip(own, cycle(OWN_COLOURS), strict=False))
+    colours = chain(OWN_COLOURS, map(_further_colour, count()))
+    return BASIC_COLOURS | dict(zip(own, colours, strict=False))
+
+
+def _further_colour(number: int) -> str:
+    """Step round the hues by the golden angle, in lightnesses that the fixed colours leave free."""
+    lightness = (0.8, 0.2, 0.68)[number % 3]
+    channels = colorsys.hls_to_rgb((0.03 + 0.381966 * number) % 1, lightness, 0.75)
+    return "#" + "".join(f"{round(255 * channel):02X}" for channel in channels)
 
 
 def ink_on(colour: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from engine.video.ticks import RATE
 
 UNLIKE_SUBJECT = "The face is unlike the subject's other recordings. Is it the right person?"
+NOT_TRAINED_ON = f"{UNLIKE_SUBJECT} It is left out of training until it is confirmed."
 DOUBTED = f"{UNLIKE_SUBJECT} Its rows are doubted, and count in no summary until it is confirmed."
 TRAINED_ON = "The model was trained on it, so these rows do not test it."
 TOO_LITTLE = (

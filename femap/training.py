@@ -52,6 +52,7 @@ def calibrate(
     subject: str | None = None,
     preset: str = DEFAULT_PRESET,
     seed: int = DEFAULT_SEED,
+    confirmed: bool = False,
 ) -> Model:
     """Find one person's expression categories, accept the suggested labels, and train a model.
 
@@ -63,8 +64,10 @@ def calibrate(
         subject: the person's code, for the frame table. It picks their rows from a manifest.
         preset: "default", or "paper" for the published settings.
         seed: the same recordings, preset and seed give the same model.
+        confirmed: every recording shows this person. Otherwise one that seems to show someone
+            else is left out, with a warning.
     """
-    with calibrating(recordings, subject, preset, seed) as read:
+    with calibrating(recordings, subject, preset, seed, confirmed) as read:
         found = read.found
         with progress_bar("Training") as progress:
             model = replace(
@@ -87,12 +90,11 @@ class ReadCalibration(NamedTuple):
     found: "FoundCategories"
     rest: Rest | None
     likeness: Likeness | None
-    doubted: list[str]  # the checksums of the recordings that seem to show someone else
 
 
 @contextmanager
 def calibrating(
-    recordings: Recordings, subject: str | None, preset: str, seed: int
+    recordings: Recordings, subject: str | None, preset: str, seed: int, confirmed: bool
 ) -> Iterator[ReadCalibration]:
     """Read what `calibrate` takes, and find its categories. The faces go when the block ends."""
     if preset not in PRESETS:
@@ -103,6 +105,11 @@ def calibrating(
     by_checksum = _distinct(listed)
     with closing(ScratchFile()) as scratch, one_thread():
         read = _read_all(by_checksum, scratch)
+        seen = {key: r.likeness for key, (_, r) in read.items() if r.likeness is not None}
+        doubted = [] if confirmed else strangers([*seen.values()])
+        for checksum in [list(seen)[number] for number in doubted]:
+            warn(f"{by_checksum[checksum][0]}: {notes.NOT_TRAINED_ON}")
+            del read[checksum], seen[checksum]
         # As in the app, so that a seed gives the same tree whatever the order of the files.
         order = sorted(read, key=lambda checksum: (by_checksum[checksum][0].name, checksum))
         segments = [read[checksum][0] for checksum in order]
@@ -113,12 +120,7 @@ def calibrating(
             found = FoundCategories(
                 calibration, portraits, PRESETS[preset], int(seed), progress, rest
             )
-        seen = {key: r.likeness for key, (_, r) in read.items() if r.likeness is not None}
-        doubted = [list(seen)[number] for number in strangers(list(seen.values()))]
-        for checksum in doubted:
-            warn(f"{by_checksum[checksum][0]}: {notes.UNLIKE_SUBJECT}")
-        likeness = pooled([seen[checksum] for checksum in seen if checksum not in doubted])
-        yield ReadCalibration(subject, segments, found, rest, likeness, doubted)
+        yield ReadCalibration(subject, segments, found, rest, pooled([*seen.values()]))
 
 
 class FoundCategories:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import aliased
 
 from webapp.analyses.service import analyses_of
 from webapp.database import db
-from webapp.evaluations.accuracy import Accuracy, accuracy_of
+from webapp.evaluations.accuracy import Accuracy, evaluation_of, surest
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job, State
 from webapp.labelling.service import current_tree, is_outdated
@@ -31,15 +31,17 @@ class Status:
     categories: int  # that are not excluded
     is_single: bool  # only one category was found
     unlabelled: int
-    disputed: int  # and so without a label
-    has_disputes: bool  # also settled ones
+    disputed: int  # and not settled
+    is_only_disputed: bool  # no other category lacks a label
+    has_ratings: bool  # by anyone, also of categories that have gone
     rated_by: Counter[str | None]  # how many categories, by the rater's id
     outdated: bool  # the recordings have changed since the categories were found
     model_id: str | None
     standing: str | None  # of the model that was trained last, if one is in use
     model_follows_labels: bool  # the one that was trained last, whether it is in use or not
     upgrade_note: str | None
-    accuracy: Accuracy | None
+    accuracy: Accuracy | None  # the surest
+    is_evaluated: bool  # by this version, though there may have been too little to score
 
     @property
     def has_results_due(self) -> bool:
@@ -57,6 +59,8 @@ def status_of(subject: Subject) -> Status:
     last = model and (last_trained(subject) or model)
     kept = tree.kept if tree and not tree.is_withdrawn else []
     has_calibration = any(r.segments and r.usable_faces for r in recordings)
+    evaluation = evaluation_of(model) if model else None
+    accuracy = surest(evaluation.report) if evaluation else None
     return Status(
         recordings=len(recordings),
         has_calibration=has_calibration,
@@ -70,15 +74,19 @@ def status_of(subject: Subject) -> Status:
         categories=len(kept),
         is_single=bool(tree and not tree.is_withdrawn and len(tree.categories) == 1),
         unlabelled=sum(category.label is None for category in kept),
-        disputed=sum(category.label is None and category.is_disputed for category in kept),
-        has_disputes=any(category.is_disputed for category in kept),
+        disputed=sum(category.is_disputed and not category.is_settled for category in kept),
+        is_only_disputed=all(category.label or category.is_disputed for category in kept),
+        has_ratings=bool(
+            tree and (tree.earlier_ratings or any(n.given_labels for n in tree.nodes))
+        ),
         rated_by=Counter(rater for category in kept for rater in category.ratings),
         outdated=bool(tree and is_outdated(tree)),
         model_id=model.id if model else None,
         standing=last.standing if last else None,
         model_follows_labels=bool(last and tree and follows_labels(last, tree)),
         upgrade_note=model.upgrade_note if model else None,
-        accuracy=accuracy_of(model) if model else None,
+        accuracy=accuracy,
+        is_evaluated=bool(evaluation and (not accuracy or accuracy.interval)),
     )
 
 

@@ -147,7 +147,7 @@ def _next_step(subject: Subject, status: Status, jobs: list[Job]) -> Step:
         return step("measured", text, "See the measures", "analyses.index")
     if status.is_single or not (status.categories or status.model_id):
         return step("record", "Needs calibration", "Add recordings", "recordings.index")
-    if status.disputed and status.disputed == status.unlabelled:
+    if status.disputed and status.is_only_disputed:
         url = url_for("raters.agreement", study_id=subject.study_id)
         return Step("settle", counted(status.disputed, "disagreement"), "Settle", url)
     if status.unlabelled:

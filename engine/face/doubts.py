@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.face.likeness import Likeness, averaged, odds_between
 from engine.features.sampling import spread
+from engine.types import BoolArray
 
 _MAX_LEADERS = 20  # recordings that are tried as the typical one
 
@@ -35,12 +36,19 @@ def strangers(
     voters = sorted(preferred) or list(range(len(each)))
     leaders = spread(np.array(voters), _MAX_LEADERS)
     votes = [(odds_between(each[i], each[voters]) > 0).sum() for i in leaders]
-    is_own = np.isin(range(len(each)), [leaders[np.argmax(votes)], *confirmed])
+    is_own = _with_likely(each, np.arange(len(each)) == leaders[np.argmax(votes)])
+    # Added only now, so that confirming an unlike recording casts no doubt on the others.
+    is_own = _with_likely(each, is_own | np.isin(range(len(each)), list(confirmed)))
+    return np.flatnonzero(~is_own).tolist()
+
+
+def _with_likely(each: Likeness, is_own: BoolArray) -> BoolArray:
+    """Add the recordings that are likely the same person's as those which are known to be."""
     while True:
         odds = np.where(is_own, -np.inf, odds_between(each[is_own].sum(axis=0), each))
         if odds.max() < 0:
-            return np.flatnonzero(~is_own).tolist()
-        is_own |= odds >= odds.max() / 2  # the surest first, which sharpens the others' odds
+            return is_own
+        is_own = is_own | (odds >= odds.max() / 2)  # the surest first, to sharpen the others' odds
 
 
 def own_likeness(likenesses: Sequence[Likeness]) -> Likeness | None:

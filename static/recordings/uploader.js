@@ -2,6 +2,7 @@
 
 import { post } from "../api.js";
 import { Component, element } from "../dom.js";
+import { droppedFiles } from "../imports/dropped.js";
 import { notify, refresh } from "../page.js";
 import { upload } from "./upload.js";
 
@@ -32,7 +33,10 @@ class FileUploader extends Component {
     this.on(window, "drop", (event) => {
       event.preventDefault();
       this.classList.remove("dragging");
-      this.#add([...event.dataTransfer.files]);
+      droppedFiles(event.dataTransfer).then(
+        (files) => (files.size ? this.#add([...files.values()]) : notify("That holds no files.")),
+        (error) => notify(error.message),
+      );
     });
     this.guardLeaving(() => this.#underWay);
   }

@@ -166,3 +166,22 @@ def test_a_dropped_folder_gives_groups_subjects_and_stills(
     button(page, "Import 2 files").click()
     expect(status).to_have_text("Added 2; 0 already here; 0 failed.")
     assert len(installation.sql("SELECT id FROM recording WHERE is_still AND for_analysis")) == 2
+
+
+def test_a_folder_that_is_dropped_on_a_subject_gives_its_files(
+    installation, page, tmp_path, visit_video, faceless_video
+):
+    (folder := tmp_path / "p01" / "day1").mkdir(parents=True)
+    shutil.copy(visit_video, folder / "happy.mp4")
+    (folder / ".DS_Store").write_text("left by macOS")
+    (tmp_path / "first.csv").write_text(f"subject,file\np01,{faceless_video}")
+    installation.add_account("ada")
+    installation.run("import", "first.csv", "--queue")
+    installation.serve_pages()
+    log_in(page, installation, "ada")
+    page.goto(f"{installation.url}/subjects/{installation.sql('SELECT id FROM subject')[0].id}")
+    drop(page, folder.parent)
+    expect(page.locator(".files .name")).to_have_text(["happy.mp4"])
+    button(page, "Upload 1 file").click()
+    expect(page.locator(".files li")).to_have_count(0)
+    assert ("happy.mp4",) in installation.sql("SELECT name FROM recording")

@@ -8,7 +8,7 @@ from femap.changes import compare_analyses
 LABELS = {"n": "neutral", "h": "happiness", "p": "pain"}
 
 
-def analysis(seconds, known="nh"):
+def analysis(seconds, known="nh", peak=1.0):
     """A letter for each second: a label's first, ? for unfamiliar, or a space for no face."""
     shown = np.repeat(list(seconds), 10)
     ticks = np.flatnonzero(shown != " ")
@@ -17,10 +17,10 @@ def analysis(seconds, known="nh"):
         ticks=ticks,
         scores=np.repeat(np.eye(len(known))[guesses][:, None], len(METHODS), axis=1),
         cells=np.zeros(len(ticks), int),
-        intensity=(guesses > 0).astype(float),
+        intensity=peak * (guesses > 0),
         unfamiliar=shown[ticks] == "?",
         eyes_shut=np.zeros(len(ticks), bool),
-        intensities=np.zeros((len(ticks), len(known))),
+        intensities=peak * np.eye(len(known))[guesses],
         obscured=np.zeros(len(ticks), bool),
     )
     labels = [LABELS[letter] for letter in known]
@@ -51,3 +51,13 @@ def test_a_known_label_and_a_familiar_stretch_can_be_taught_too():
     assert (changes.changed, changes.as_taught, changes.is_large) == (0, 30, False)
     assert changes.times == {"neutral": (40, 30), "happiness": (0, 30), "unfamiliar": (20, 0)}
     assert compare_analyses(before, analysis("hhhhhh"), (), [(0, 60, "happiness")]).is_large
+
+
+def test_an_untaught_episode_that_gets_much_fainter_is_a_large_change():
+    before = analysis("nnhhnnnn", peak=0.8)
+    changes = compare_analyses(before, analysis("nnhhnnnn", peak=0.52))
+    assert (changes.changed, changes.is_large) == (0, True)
+    assert changes.rescaled == {"happiness": pytest.approx((0.8, 0.52), abs=0.01)}
+    assert not compare_analyses(before, analysis("nnhhnnnn", peak=0.7)).is_large
+    taught = [(20, 40, "happiness")]
+    assert not compare_analyses(before, analysis("nnhhnnnn", peak=0.52), (), taught).is_large

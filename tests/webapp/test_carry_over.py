@@ -110,18 +110,69 @@ def test_a_new_take_joins_a_label_but_not_an_exclusion(lab, ada, p01, tmp_path):
 
 
 def test_what_could_not_carry_over_is_listed_until_it_is_dismissed(lab, ada, p01):
-    lost, kept = labelled(p01, "surprise"), labelled(p01, "anger")
-    ada.post(f"/categories/{lost.id}/label", label="awe")
-    ada.post(f"/categories/{kept.id}/label", label="anger")
-    ada.post(f"/recordings/{recording_named(p01, 'anger.mp4').id}/shows", expression="pain")
+    ada.post(f"/categories/{labelled(p01, 'surprise').id}/label", label="awe")
     ada.post(f"/recordings/{recording_named(p01, 'surprise.mp4').id}/remove")
     lab.work()
     find_again(lab, ada, p01)
-    page = categories_page(ada, p01)
-    assert f"{lost.name} (labelled “awe”) could not carry over" in page
-    assert "keeps its label “anger”, though its recordings now suggest “pain”" in page
-    ada.post(f"/trees/{current_tree(p01).id}/dismiss", count=2)
-    assert "The earlier" not in categories_page(ada, p01)
+    assert "A category that was labelled “awe” could not carry over" in categories_page(ada, p01)
+    ada.post(f"/trees/{current_tree(p01).id}/dismiss", count=1)
+    assert "could not carry over" not in categories_page(ada, p01)
+
+
+def card(client, subject, category):
+    page = categories_page(client, subject)
+    return page.partition(f'id="category-{category.id}"')[2].partition("</article>")[0]
+
+
+def test_a_notice_stands_on_its_card_for_as_long_as_it_is_true(lab, ada, p01):
+    ada.post(f"/categories/{labelled(p01, 'anger').id}/label", label="scowl")
+    ada.post(f"/recordings/{recording_named(p01, 'anger.mp4').id}/shows", expression="pain")
+    notice = "keeps its label “scowl”, though its recordings now suggest “pain”"
+    for seed in (0, 1):
+        find_again(lab, ada, p01, seed=seed)
+        assert notice in card(ada, p01, labelled(p01, "scowl"))
+        assert categories_page(ada, p01).count(notice) == 1
+    ada.post(f"/categories/{labelled(p01, 'scowl').id}/label", label="pain")
+    assert "keeps its label" not in categories_page(ada, p01)
+
+
+@pytest.mark.parametrize(
+    ("name", "mistake", "reopened"),
+    [
+        ("sadness", {"expression": "neutral"}, "sadness"),
+        ("anger", {"expression": "pain", "pattern": "alternating"}, "anger"),
+        ("fear", {"expression": "fear", "pattern": "held"}, None),
+    ],
+)
+def test_a_label_does_not_outlive_the_mistake_that_it_followed(
+    lab, ada, p01, name, mistake, reopened
+):
+    url = f"/recordings/{recording_named(p01, f'{name}.mp4').id}/shows"
+    ada.post(url, **mistake)
+    lab.work()
+    for category in current_tree(p01).categories:
+        ada.post(f"/categories/{category.id}/label", label=category.suggestion or name)
+    ada.post(url, expression=name, pattern="alternating")
+    find_again(lab, ada, p01)
+
+    categories = current_tree(p01).categories
+    assert [c for c in categories if c.label not in (None, c.suggestion)] == []
+    assert any("since their recording was corrected" in card(ada, p01, c) for c in categories)
+    if reopened:
+        assert {c.label for c in categories if c.suggestion == reopened} == {None}
+        assert "Without a label" in ada.post(f"/subjects/{p01.id}/femap").json["error"]
+
+
+def test_a_merge_does_not_bring_an_excluded_category_back(ada, p01):
+    category = next(c for c in current_tree(p01).categories if c.twin)
+    ada.post(f"/categories/{category.id}/exclude", excluded="yes")
+    for each in (category, category.twin):
+        assert f"{category.name} is excluded" in ada.post(f"/categories/{each.id}/merge").text
+    ada.post(f"/categories/{category.twin.id}/exclude", excluded="yes")
+    parent = category.parent
+    ada.post(f"/categories/{category.id}/merge")
+    assert parent.excluded
+    assert parent in current_tree(p01).categories
 
 
 def test_a_label_given_while_categories_are_being_found_carries_over(ada, p01):

@@ -80,3 +80,15 @@ def test_the_owner_deletes_a_study_with_everything_in_it(trained, lab, ada, p01)
     trained.run("erase", "--study", "Other", "--yes")
     assert (count(trained, "study"), count(trained, "erased_code")) == (0, 2)
     assert list((trained.data / "subjects").iterdir()) == []
+
+
+def test_erasing_names_the_subject_who_keeps_the_same_video(lab, ada, p01, visit_video):
+    other = add_subject(p01.study, "p02")
+    stored = ada.upload(other, "visit.mp4", visit_video.read_bytes(), purpose="analysis")
+    ada.upload(p01, "both.mp4", visit_video.read_bytes(), purpose="analysis", shared="yes")
+    lab.work()
+    assert "also stored for p01" in ada.get(f"/recordings/{stored.json['id']}").text
+    assert "also stored for p02, and stays" in ada.get(f"/subjects/{p01.id}/details").text
+    study = p01.study_id
+    ada.post(f"/subjects/{p01.id}/erase", code="p01")
+    assert "still stored for p02" in ada.get(f"/studies/{study}").text

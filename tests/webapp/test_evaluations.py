@@ -7,6 +7,7 @@ import pytest
 
 from engine.drawing import write_video
 from engine.labels import BASIC_LABELS
+from tests.webapp.lab import open_lab
 from webapp.database import db
 from webapp.evaluations.accuracy import accuracy_of
 from webapp.evaluations.service import latest_evaluation, why_stale
@@ -42,7 +43,12 @@ def test_a_report_and_how_it_grows_stale(trained, lab, ada, p01, tmp_path):
     assert f"(95% interval {100 * low:.0f}–{high:.0%}) over 18 takes and" in report["accuracy"]
     assert "the app's own takes (consistency only)" in report["accuracy"]
     overview = " ".join(ada.get(f"/studies/{p01.study_id}").text.split())
-    assert re.search(rf"{100 * low:.0f}–{high:.0%}.*18 takes of 7 labels.*consistency", overview)
+    surest = f"{report['references']['scores']['femap']['balanced_accuracy']:.0%}"
+    assert surest == "67%"
+    assert re.search(rf">{surest}<.*a rater marked", overview)
+    page = ada.get(url).text
+    assert re.search(r'class="headline">\s*<strong>(.+?)<', page)[1] == surest
+    assert re.search("What to record again.*fear.*only 0% of its frames in reference", page, re.S)
     export = zipfile.ZipFile(io.BytesIO(ada.get(f"/studies/{p01.study_id}/export.zip").data))
     assert f"p01, held out: {report['accuracy']}" in export.read("methods.txt").decode()
     row = pd.read_csv(export.open("subjects.csv")).iloc[0]
@@ -87,9 +93,13 @@ def test_too_little_data_gives_a_message_and_no_number(installation, tmp_path):
         write_video(tmp_path / f"{name}.mp4", [(name, 2)])
     rows = "p02,happiness.mp4,happiness,held\np02,anger.mp4,anger,held"
     (tmp_path / "manifest.csv").write_text(f"subject,file,expression,pattern\n{rows}")
+    installation.add_account("ada")
     installation.run("import", "manifest.csv")
     assert "no model yet" in installation.run("evaluate", "p02", ok=False).stderr
     installation.run("train", "p02", "--accept-suggestions")
     report = installation.json("evaluate", "p02")
     assert report["scores"] is report["taus"] is report["stability"] is None
     assert "too little" in report["message"]
+    with open_lab(installation) as lab:
+        page = lab.client("ada").get(f"/studies/{lab.subject('p02').study_id}").text
+        assert ("p02" in page, "Evaluate (" in page) == (True, False)

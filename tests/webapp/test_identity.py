@@ -11,6 +11,7 @@ from webapp.analyses.service import analysis_of
 from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import add_job
+from webapp.labelling.service import current_tree
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
@@ -70,6 +71,21 @@ def test_doubts_follow_the_calibration(lab, ada, p01, stranger, visit_video):
     assert [r for r in recordings_of(p01) if r.doubt] == [wrong]
 
 
+def test_a_stranger_is_not_trained_on_until_confirmed(lab, ada, p01, stranger):
+    def sources():
+        return {source["recording"] for source in current_tree(p01).sources}
+
+    before = sources()
+    wrong = upload(lab, ada, p01, stranger, expression="fear")
+    assert sources() == before
+    page = ada.get(f"/subjects/{p01.id}/categories").text
+    assert ("left out of training" in page, "Yes, this is p01" in page) == (True, True)
+    ada.post(f"/recordings/{wrong.id}/confirm")
+    lab.work()
+    assert sources() == {*before, wrong.id}
+    assert "left out of training" not in ada.get(f"/subjects/{p01.id}/categories").text
+
+
 def test_without_a_calibration_recordings_are_judged_against_each_other(
     lab, ada, p01, stranger, visit_video, calibration_videos
 ):
@@ -103,7 +119,10 @@ def test_commands_confirm_a_recording(trained, stranger):
 def test_a_model_file_doubts_a_stranger(calibration_videos, stranger, visit_video, tmp_path):
     recordings = {expression: path for path, expression, _ in calibration_videos[:3]}
     with pytest.warns(femap.RecordingWarning, match="other.mp4: The face is unlike") as warned:
-        femap.calibrate({"fear": stranger} | recordings).save(tmp_path / "p01.femap")
+        trained = femap.calibrate({"fear": stranger} | recordings)
+    trained.save(tmp_path / "p01.femap")
+    assert "fear" not in trained.labels
+    assert "fear" in femap.calibrate({"fear": stranger} | recordings, confirmed=True).labels
     assert sum(QUESTION in str(each.message) for each in warned) == 1
     model = femap.load(tmp_path / "p01.femap")
     with pytest.warns(femap.RecordingWarning) as warned:

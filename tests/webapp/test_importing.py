@@ -9,6 +9,7 @@ from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.database import db
 from webapp.imports.plan import sample_of
+from webapp.maintenance.erasure import erase, erase_study
 from webapp.recordings.service import recordings_of
 from webapp.studies.models import Member, Role
 from webapp.studies.service import own_study
@@ -93,3 +94,20 @@ def test_a_subject_that_holds_anything_cannot_be_taken_back(lab, ada, p01):
     for subject in (p01, consented):
         ada.post(f"/subjects/{subject.id}/import/undo")
         assert ada.get(f"/subjects/{subject.id}").status_code == 200
+
+
+def test_an_erased_code_is_named_only_to_those_in_its_study(lab, ada, p01, visit_video):
+    olga, study = add_account("olga", PASSWORD), p01.study
+    hers, other = own_study(olga), own_study(None, "Other")
+    erase(p01)
+    client = lab.client("olga")
+
+    def is_named(client, study):
+        return "erased" in preview(client, study, ["p01,a.mp4"], {"a.mp4": visit_video})[1]
+
+    assert is_named(ada, study)
+    assert not is_named(client, hers)
+    done = client.post(f"/studies/{hers.id}/import/subject", code="p01").json["done"]
+    client.post(done, include_erased="yes")
+    erase_study(study)
+    assert is_named(ada, other)

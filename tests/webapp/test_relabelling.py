@@ -1,11 +1,14 @@
 """Renaming, merging and removing a study's own labels."""
 
 import io
+import shutil
 import zipfile
 
 import pandas as pd
 import pytest
 
+from femap.labels import STATUS_COLOURS, label_colours
+from webapp.database import db
 from webapp.evaluations.service import latest_evaluation
 from webapp.labelling.service import current_tree, is_outdated
 from webapp.recordings.service import recordings_of
@@ -112,3 +115,49 @@ def test_a_planned_test_follows_its_label_through_a_rename_and_a_merge(ada, p01)
     assert plan_of(p01.study).tested == ["intensity_grin", "au12"]
     ada.post(f"/labels/{own(p01, 'grin').id}/merge", into="happiness")
     assert plan_of(p01.study).tested == ["intensity_happiness", "au12"]
+
+
+@pytest.mark.parametrize("action", [("name", {"name": "Grin"}), ("merge", {"into": "surprise"})])
+def test_an_earlier_name_gives_the_label_that_it_became(ada, p01, action):
+    relabel(ada, p01, "happiness", "Grni")
+    path, fields = action
+    (new,) = fields.values()
+    ada.post(f"/labels/{own(p01, 'Grni').id}/{path}", **fields)
+    first, second, *_ = current_tree(p01).categories
+    ada.post(f"/categories/{first.id}/rating", label="grni")  # from a page that was left open
+    assert [label.name for label in first.labels if label.kind == "blind"] == [new]
+    assert "Grni" not in buttons(ada, p01)
+    assert "“Grni” means" in ada.get(f"/studies/{p01.study_id}/labels").text
+
+    ada.post(f"/labels/{own(p01, 'Grni').id}/forget")
+    ada.post(f"/categories/{second.id}/label", label="Grni")
+    assert second.label == "Grni"
+
+
+@pytest.mark.parametrize("name", ["Unfamiliar", "no face", "ok", "doubted"])
+def test_a_status_is_no_label(ada, p01, name):
+    category = current_tree(p01).categories[0]
+    assert "name of a status" in ada.post(f"/categories/{category.id}/label", label=name).text
+
+
+def test_no_two_labels_share_a_colour():
+    colours = label_colours(f"label {number}" for number in range(200))
+    assert len({*colours.values(), *STATUS_COLOURS.values()}) == len(colours) + len(
+        set(STATUS_COLOURS.values())
+    )
+
+
+def test_the_same_manifest_does_not_bring_a_renamed_label_back(
+    trained, ada, p01, visit_video, tmp_path
+):
+    manifest = tmp_path / "renamed.csv"
+    shutil.copy(visit_video, tmp_path)
+    manifest.write_text(f"subject,file,expression\np01,{visit_video.name},Grni\n")
+    db.session.commit()
+    trained.run("import", manifest)
+    db.session.expire_all()
+    ada.post(f"/labels/{own(p01, 'Grni').id}/name", name="Grin")
+    db.session.commit()
+    trained.run("import", manifest)
+    assert trained.sql("SELECT name FROM own_label WHERE NOT retired") == [("Grin",)]
+    assert trained.sql("SELECT expression FROM segment WHERE expression LIKE 'Gr%'") == [("Grin",)]

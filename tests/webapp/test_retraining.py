@@ -47,7 +47,10 @@ def test_results_stay_until_someone_chooses(lab, ada, p01, relabelled, calibrati
     assert summary_of(p01).equals(results)
     page = ada.get(f"/subjects/{p01.id}/analyses").text
     assert QUESTION.format(2) in page
-    assert "s to 0.0 s" in page
+    assert "happiness lasts 0.0 s in all instead of " in page
+    assert (
+        "the map of model 2, which is not in use yet" in ada.get(f"/subjects/{p01.id}/femap").text
+    )
     assert "A new model waits for your choice" in ada.get(f"/studies/{p01.study_id}").text
 
     # New video gets results from the model in use, and joins the comparison.
@@ -85,6 +88,18 @@ def test_a_command_warns_and_goes_on(trained, p01, relabelled):
     db.session.commit()
     said = trained.run("train", "p01").stderr
     assert "Warning: p01: model 2 replaces the results of model 1. In visit.mp4, " in said
-    assert "happiness from " in said
+    assert "happiness lasts 0.0 s" in said
     db.session.expire_all()
     assert in_use(p01) == (2, [2])
+
+
+def test_the_model_that_was_kept_can_be_evaluated_again(lab, ada, p01, relabelled):
+    url = f"/subjects/{p01.id}/evaluation"
+    ada.post(f"/subjects/{p01.id}/femap")
+    lab.work()
+    ada.post(f"/models/{last_trained(p01).id}/decline", shown="waiting")
+    for _ in range(2):
+        ada.post(url)
+        assert [(job.kind, job.state) for job in lab.work()] == [("evaluate", "done")]
+        page = ada.get(url).text
+        assert ("Evaluate again" in page, "Model 1 ·" in page) == (True, True)

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from engine import archive
 from webapp.database import db
-from webapp.labelling.carry_over import carry_over, snapshot
+from webapp.labelling.carry_over import Corrections, carry_over, snapshot
 from webapp.labelling.models import Category, Tree
 from webapp.labelling.service import current_tree
 from webapp.recordings.calibration import stored_segments
@@ -42,7 +42,7 @@ def test_corrected_takes_decide_what_is_learnt_until_they_are_discarded(lab, ada
     assert (smiles(p01).takes, tree.reason) == (others, "1 recording with other takes")
     assert label_at(p01, recording, others[0]) == "grin"
     assert label_at(p01, recording, last) != "grin"
-    assert "to the corrected takes" in tree.notices[0]
+    assert "since their recording was corrected" in tree.all_notices[0]
     assert is_stale(latest_model(p01))
     assert [tuple(take) for take in others] in [s.takes for s in stored_segments(tree.sources)]
 
@@ -101,9 +101,10 @@ def test_a_person_is_told_when_most_of_their_category_is_in_none(placed, notices
     def tree(frames, by_hand):
         packed = archive.pack({"frames": np.arange(frames)})
         values = {"path": "", "name": "C1", "counts": [frames], "by_hand": by_hand}
-        return Tree(nodes=[Category(packed=packed, excluded=False, **values)])
+        return Tree(nodes=[Category(packed=packed, excluded=False, seen_by=[], **values)])
 
     new = tree(placed, False)
-    told = carry_over(snapshot(tree(10, True)), np.zeros(10, int), new, np.zeros(10, bool))
-    assert ["in no category" in notice for notice in told] == [True] * notices
+    uncorrected = Corrections(*np.zeros((3, 10), bool))
+    carry_over(snapshot(tree(10, True)), np.zeros(10, int), new, uncorrected)
+    assert ("in no category" in (new.root.notice or "")) == notices
     assert new.root.by_hand

@@ -1,6 +1,7 @@
 """Reference episodes, and markers placed by hand: adding and removing them."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -47,13 +48,13 @@ def add_spans(
     """Add those that are not stored yet, and return their number."""
     begin_change(recording.subject_id)
     spell_as_known = speller(names_in_study(recording.study, kind))
+    if kind == SpanKind.REFERENCE:
+        spell_as_known = cache(partial(use_label, recording.study))
     stored = set(map(_mark, spans_of(recording, kind)))
     wanted = {mark._replace(name=spell_as_known(mark.name)) for mark in marks}
     new = sorted(wanted - stored)
     if kind == SpanKind.REFERENCE:
         _check_apart(sorted([*stored, *new]))
-        for name in dict.fromkeys(mark.name for mark in new):
-            use_label(recording.study, name)
     origin = {"author_id": author_id, "imported_from": imported_from}
     db.session.add_all(
         Span(recording_id=recording.id, kind=kind, **mark._asdict(), **origin) for mark in new

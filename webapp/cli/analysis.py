@@ -283,6 +283,7 @@ def confirm_(code: str, names: tuple[str, ...], undo: bool) -> None:
     Give a stored recording's name, or the path of its file.
     """
     from webapp.recordings.service import name_of, recording_named, set_confirmed
+    from webapp.steps import advance
     from webapp.subjects.service import subject_coded
 
     open_app()
@@ -290,6 +291,7 @@ def confirm_(code: str, names: tuple[str, ...], undo: bool) -> None:
     for name in names:
         with reporting():
             set_confirmed(recording := recording_named(subject, name), not undo)
+            advance(subject)
             commit()
             state = "no longer confirmed" if undo else "confirmed"
             click.echo(f"{name_of(recording)} is {state} as {subject.code}.")

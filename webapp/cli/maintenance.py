@@ -109,7 +109,8 @@ def erase(code: str | None, study: str | None, yes: bool) -> None:
     """Remove a SUBJECT with every video, face, model and result. It cannot be undone."""
     from webapp.maintenance import erasure
     from webapp.messages import counted
-    from webapp.studies.service import study_named
+    from webapp.recordings.service import sharing_videos, some_of
+    from webapp.studies.service import all_studies, study_named
     from webapp.subjects.erased import was_erased
     from webapp.subjects.service import find_subject, subject_coded, subjects_of
 
@@ -119,18 +120,22 @@ def erase(code: str | None, study: str | None, yes: bool) -> None:
     if study:
         whole = study_named(study)
         what = f"the study “{whole.name}” and its {counted(len(subjects_of(whole)), 'subject')}"
-        action = partial(erasure.erase_study, whole)
+        going, action = subjects_of(whole), partial(erasure.erase_study, whole)
     elif code and not find_subject(code) and was_erased(code):
         erasure.finish()
         click.echo(f"{code} is erased already.")
         return
     else:
         subject = subject_coded(code or "")
-        what, action = subject.code, partial(erasure.erase, subject)
+        what, going, action = subject.code, [subject], partial(erasure.erase, subject)
+    sharing = {other for each in going for other in sharing_videos(each, all_studies())}
+    others = sorted(sharing - {each.code for each in going})
     if not yes:
         click.confirm(f"Erase {what} for good?", abort=True, err=True)
     action()
     click.echo(f"Erased {what}. Earlier backups and exports still hold their data.")
+    if others:
+        click.echo(f"Video of theirs is still stored for {some_of(others)}. Remove it there too.")
 
 
 password_option = click.option(

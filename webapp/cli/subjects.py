@@ -46,6 +46,7 @@ def train(
     """Find each SUBJECT's categories if needed, then train a model."""
     from webapp.cli.terminal import finishing
     from webapp.labelling.service import current_tree
+    from webapp.recordings.quality import calibration_concerns
     from webapp.studies.service import study_named
     from webapp.subjects.service import subject_coded, subjects_of
     from webapp.training.service import latest_model, request_model
@@ -77,8 +78,11 @@ def train(
                 elif finish(subject) and (model := latest_model(subject)):
                     labels = ", ".join(model.labels)
                     click.echo(f"{subject.code}: model {model.number} knows {labels}.")
-                for notice in tree.notices if (tree := current_tree(subject)) else ():
+                for notice in tree.all_notices if (tree := current_tree(subject)) else ():
                     say(f"{subject.code}: {notice}")
+                for recording, concerns in calibration_concerns(subject).items():
+                    for concern in filter(None, [recording.doubt, *concerns]):
+                        say(f"Note: {subject.code}, {recording.name}: {concern}")
 
 
 @click.command()
@@ -103,7 +107,7 @@ def show(code: str, as_json: bool) -> None:
         }
         for category in (tree.categories if tree else [])
     ]
-    for notice in tree.notices if tree else ():
+    for notice in tree.all_notices if tree else ():
         say(notice)
     if tree and tree.is_withdrawn:
         say("A recording that these categories came from was removed. They must be found again.")

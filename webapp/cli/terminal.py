@@ -103,15 +103,17 @@ def print_subject(tree: Tree | None, model: StoredModel | None) -> None:
 
 
 def report_lines(report: Report) -> Iterator[str]:
-    yield from _held_out(report)
     references = report["references"]
-    if references["recordings"]:
-        yield "\nAgainst reference episodes"
+    if references["recordings"]:  # the surer score leads
+        yield "Against reference episodes"
     for row in references["recordings"]:
         yield f"{row['name']}, {'; '.join(row['origins'])}: {coverage(row)}"
     if references["scores"]:
         yield f"The FEMap's balanced accuracy is {on_references(report)}"
         yield from _table(references["scores"])
+    if references["recordings"]:
+        yield ""
+    yield from _held_out(report)
 
 
 def _held_out(report: Report) -> Iterator[str]:

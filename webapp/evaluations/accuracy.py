@@ -120,6 +120,11 @@ def on_references(report: Report) -> Accuracy | None:
     return Accuracy.of(scores["femap"], _origins(scored)) if scores else None
 
 
+def surest(report: Report) -> Accuracy | None:
+    """Return the score on reference episodes, or without any, that on held-out frames."""
+    return on_references(report) or held_out(report)
+
+
 def on_recording(row: MarkedRecording) -> Accuracy | None:
     return Accuracy.of(row["scores"]["femap"], _origins([row])) if row["scores"] else None
 

@@ -48,7 +48,10 @@ class Confusion:
 
 @dataclass(frozen=True)
 class EvaluationFindings:
-    """The FEMap's commonest confusions, and advice on what to record again."""
+    """The FEMap's commonest confusions, and advice on what to record again.
+
+    Both follow the reference episodes, for the labels that have any.
+    """
 
     held_out: list[str]
     reference_labels: list[str]
@@ -62,7 +65,8 @@ def findings_of(report: Report) -> EvaluationFindings | None:
     design, scores = report["held_out"], report["scores"]
     if design is None or scores is None:
         return None
-    recall = scores["femap"]["recall"]
+    surer = (report["references"]["scores"] or scores)["femap"]
+    recall = scores["femap"]["recall"] | surer["recall"]
     return EvaluationFindings(
         held_out=_held_out(design),
         reference_labels=[
@@ -70,7 +74,8 @@ def findings_of(report: Report) -> EvaluationFindings | None:
             for source, frames in design["frames_by_source"].items()
         ],
         baselines=[_verdict(comparison) for comparison in report["comparisons"] or []],
-        confusions=_confusions(scores["femap"]),
+        confusions=_confusions(surer)
+        + [each for each in _confusions(scores["femap"]) if each.label not in surer["recall"]],
         record_again=sorted((x for x in recall if recall[x] < WEAK_RECALL), key=recall.__getitem__),
         not_scored=[label for label in report["labels"] if label not in recall],
     )

@@ -16,6 +16,7 @@ from femap.names import first_few
 from femap.plotting.comparison import comparison_drawing
 from femap.plotting.map_figure import map_figure
 from femap.summaries import compare, summary_table
+from webapp.accounts.service import account_names
 from webapp.analyses.models import StoredAnalysis
 from webapp.database import db, snapshot
 from webapp.evaluations.accuracy import accuracies_by_subject
@@ -30,7 +31,7 @@ from webapp.raters.service import agreements
 from webapp.results.service import ResultCache, consenting_subjects, left_out_notice
 from webapp.results.study import StudyResults
 from webapp.studies.models import Study
-from webapp.studies.service import palette
+from webapp.studies.service import is_editor, palette
 from webapp.subjects.models import Subject
 from webapp.training.models import StoredModel
 from webapp.training.pictures import picture_of
@@ -167,7 +168,7 @@ def _namer() -> Callable[..., str]:
 def methods_text(
     study: Study, models: list[StoredModel], results: StudyResults, tests: StudyTests
 ) -> str:
-    trees = filter(None, map(current_tree, consenting_subjects(study)))
+    trees = list(filter(None, map(current_tree, consenting_subjects(study))))
     categories = [category for tree in trees for category in tree.kept]
     return render_template(
         "exports/methods.txt",
@@ -178,7 +179,8 @@ def methods_text(
         settings={model.preset: model.settings for model in models},
         accepted=sum(c.label is not None and c.label == c.suggestion for c in categories),
         categories=len(categories),
-        agreements=agreements(categories),
+        agreements=agreements(trees),
+        editors={id_ for id_ in account_names() if id_ and is_editor(id_, study)},
         penalties={
             preset: [share for m in models if m.preset == preset for share in _penalties_reached(m)]
             for preset in {model.preset for model in models}

@@ -16,6 +16,8 @@ from webapp.accounts.service import account_names
 from webapp.analyses.models import StoredAnalysis
 from webapp.analyses.service import analyses_of, trained_on
 from webapp.evaluations.accuracy import ACCURACY_COLUMNS, accuracy_row
+from webapp.labelling.blindness import blind_record
+from webapp.labelling.models import Label, LabelKind
 from webapp.labelling.service import current_tree
 from webapp.markers.placement import markers_on, marks_on
 from webapp.measures.service import awaited_rest, rest_for, table_parts
@@ -36,10 +38,15 @@ MARKERS = [
 ]
 LABELS = [
     *(SUBJECT, CATEGORY),
-    Column("frames", "integer", "How many calibration frames the category has."),
+    Column("frames", "integer", "The category's calibration frames; empty if it is no more."),
     Column("final_label", "text", "The category's label in force; empty if excluded or undecided."),
     Column("rater", "text", "Who gave the label."),
-    Column("given", "text", "open (suggestions in view), blind, settled, or accepted (in bulk)."),
+    Column(
+        "given",
+        "text",
+        "open (suggestions or others' labels were seen), blind (the rows of kappa, as the rater "
+        "said it), settled, or accepted (in bulk).",
+    ),
     LABEL,
 ]
 RECORDINGS = [
@@ -154,12 +161,30 @@ def _markers(subject: Subject) -> Iterator[Row]:
 
 
 def _labels(subject: Subject) -> Iterator[Row]:
-    tree, names = current_tree(subject), account_names()
-    for c in tree.categories if tree else []:
+    """Yield the categories' labels. The blind rows are all that kappa is worked out from."""
+    if (tree := current_tree(subject)) is None:
+        return
+    names, record = account_names(), {each.name: each.ratings for each in blind_record(tree)}
+    for c in tree.categories:
         final = None if c.excluded else c.label
         row = {"subject": subject.code, "category": c.name, "frames": c.frame_count}
-        given = [{"rater": names[x.rater_id], "given": x.kind, "label": x.name} for x in c.labels]
+        given = [
+            {"rater": names[x.rater_id], "given": kind, "label": name}
+            for x in c.labels
+            for kind, name in _as_given(x)
+        ]
         yield from ({**row, "final_label": final, **label} for label in given or [{}])
+        record.pop(c.name, None)
+    for name, ratings in record.items():  # since split, merged or lost
+        row = {"subject": subject.code, "category": name, "given": LabelKind.BLIND}
+        yield from (row | {"rater": names[id_], "label": said} for id_, said in ratings.items())
+
+
+def _as_given(label: Label) -> Iterator[tuple[str, str]]:
+    if label.blind_name:
+        yield LabelKind.BLIND, label.blind_name
+    if label.kind != LabelKind.BLIND or not label.blind_name:
+        yield LabelKind.OPEN if label.kind == LabelKind.BLIND else label.kind, label.name
 
 
 def _recordings(subject: Subject) -> Iterator[Row]:

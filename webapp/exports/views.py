@@ -3,8 +3,11 @@ from collections.abc import Iterator
 from flask import Blueprint, request, stream_with_context
 from flask.typing import ResponseReturnValue
 
+from webapp.accounts.guard import current_account
 from webapp.exports.packing import zipped
+from webapp.labelling.blindness import note_seen
 from webapp.pages import download
+from webapp.raters.service import rated_trees
 from webapp.studies.access import load
 from webapp.studies.models import Study
 
@@ -18,6 +21,7 @@ def export(study_id: str) -> ResponseReturnValue:
 
     study = load(Study, study_id)
     with_faces = request.args.get("faces") == "yes"
+    note_seen((c for tree in rated_trees(study) for c in tree.categories), current_account().id)
 
     def pieces() -> Iterator[bytes]:
         # An error cuts the connection, so the browser reports a failed download.

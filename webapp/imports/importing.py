@@ -14,6 +14,7 @@ from femap.names import tidy_code, tidy_visit
 from femap.spreadsheets import TableRow, read_table
 from femap.times import parse_offset
 from webapp import storage
+from webapp.accounts.models import Account
 from webapp.database import after_commit, db, lock_row
 from webapp.imports.storing import add_recording
 from webapp.jobs.models import Job
@@ -126,12 +127,14 @@ def enrol(study: Study, code: str, details: Details) -> tuple[Subject, bool]:
     return add_subject(study, code), True
 
 
-def finish_row(subject: Subject, details: Details, include_erased: bool) -> None:
+def finish_row(
+    subject: Subject, details: Details, include_erased: bool, account: Account | None = None
+) -> None:
     """Store the subject's details, once the row's file has been stored."""
     if details != Details():
         complete_details(subject, details)
     if include_erased:
-        forget_erased(subject.code)
+        forget_erased(subject.code, account)
     db.session.commit()
 
 

@@ -3,9 +3,9 @@
 import posixpath
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from sqlalchemy import select
@@ -13,14 +13,16 @@ from sqlalchemy import select
 from engine.errors import InputError
 from femap.labels import Shows
 from femap.names import name_key, shown_name
+from webapp.accounts.models import Account
 from webapp.database import db
 from webapp.imports.importing import Entry, ErasedSubject, read_manifest, subject_in
-from webapp.imports.storing import RecordingUse, check_size
+from webapp.imports.storing import RecordingUse, as_now_named, check_size
 from webapp.markers.offsets import check_listed_offset
 from webapp.recordings.models import Recording
 from webapp.recordings.service import some_of
 from webapp.settings import settings
 from webapp.studies.models import Study
+from webapp.studies.service import studies_edited_by
 from webapp.subjects.details import Details
 from webapp.subjects.erased import was_erased
 from webapp.subjects.models import Subject
@@ -85,19 +87,20 @@ def plan_import(
     study: Study,
     manifest: bytes,
     folder: Folder,
-    visible: Sequence[Study],
+    account: Account,
     include_erased: bool,
     measure_only: bool,
 ) -> Plan:
-    """Only the `visible` studies are searched for the same files.
+    """Plan an import. Same files and erased codes are sought only in the account's studies.
 
     With `measure_only`, the rows of a bare manifest are for analysis.
     """
     entries, problems = read_manifest(manifest, settings().max_manifest_rows)
+    entries = [replace(entry, shows=as_now_named(entry.shows, study)) for entry in entries]
     is_bare = bool(entries) and all(entry.shows and not entry.shows.expression for entry in entries)
     if is_bare and measure_only:
         entries = [replace(entry, shows=None) for entry in entries]
-    planner = _Planner(study, folder, visible, include_erased)
+    planner = _Planner(study, folder, account, include_erased)
     for entry in entries:
         try:
             planner.add(entry)
@@ -110,18 +113,19 @@ class _Planner:
     """Takes rows in turn, as the import will, and knows what the earlier ones would store."""
 
     def __init__(
-        self, study: Study, folder: Folder, visible: Sequence[Study], include_erased: bool
+        self, study: Study, folder: Folder, account: Account, include_erased: bool
     ) -> None:
         self.plan = Plan()
         self._study, self._folder, self._include_erased = study, folder, include_erased
-        self._was_erased, self._sample_of = cache(was_erased), cache(sample_of)
+        self._was_erased = cache(partial(was_erased, asker=account))
+        self._sample_of = cache(sample_of)
         self._subject_in = cache(subject_in)
         self._details: dict[str, Details] = {}
         self._first_paths: dict[int, str] = {}  # by size
         # For each file, by the keys of its subjects: the last row with it, and its use so far.
         self._listed: dict[object, dict[str, tuple[Entry, RecordingUse]]] = defaultdict(dict)
         self._stored: dict[int, list[Recording]] = defaultdict(list)  # by size
-        in_view = Subject.study_id.in_([each.id for each in visible])
+        in_view = Subject.study_id.in_([each.id for each in studies_edited_by(account)])
         for recording in db.session.scalars(select(Recording).join(Subject).where(in_view)):
             self._stored[recording.size].append(recording)
 

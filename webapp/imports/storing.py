@@ -4,7 +4,7 @@ import posixpath
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self, cast
 
@@ -27,6 +27,8 @@ from webapp.recordings.service import describe, spelt_as_in_study
 from webapp.settings import settings
 from webapp.steps import advance
 from webapp.storage import check_room
+from webapp.studies.models import Study
+from webapp.studies.service import current_name
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change, lock_subject
 
@@ -54,6 +56,13 @@ class RecordingUse:
         return None
 
 
+def as_now_named(shows: Shows | None, study: Study) -> Shows | None:
+    """Follow a rename or merge of the label, so that an old manifest does not undo it."""
+    if shows and shows.expression:
+        return replace(shows, expression=current_name(study, shows.expression))
+    return shows
+
+
 def add_recording(
     subject: Subject,
     source: Path,
@@ -72,7 +81,7 @@ def add_recording(
     """
     from engine.video.frames import probe
 
-    size = source.stat().st_size
+    size, shows = source.stat().st_size, as_now_named(shows, subject.study)
     check_size(size)
     db.session.commit()
     # First, so that a refusal need not wait for the checksum.

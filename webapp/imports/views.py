@@ -15,7 +15,6 @@ from webapp.imports.importing import ErasedSubject, discard_if_blank, enrol, fin
 from webapp.imports.plan import Folder, Plan, Planned, plan_import
 from webapp.studies.access import load
 from webapp.studies.models import Study
-from webapp.studies.service import studies_edited_by
 from webapp.subjects.details import Details
 from webapp.subjects.erased import was_erased
 from webapp.subjects.models import Subject
@@ -33,8 +32,8 @@ def preview(study_id: str) -> ResponseReturnValue:
     study = load(Study, study_id)
     folder = Folder(_by_path("sizes"), request.form["manifest_path"], _by_path("samples"))
     manifest, include_erased = request.files["manifest"].read(), _includes_erased()
-    visible, measure_only = studies_edited_by(current_account()), "measure_only" in request.form
-    plan = plan_import(study, manifest, folder, visible, include_erased, measure_only)
+    account, measure_only = current_account(), "measure_only" in request.form
+    plan = plan_import(study, manifest, folder, account, include_erased, measure_only)
     return {
         "html": render_template(
             "imports/preview.html",
@@ -83,7 +82,7 @@ def _instructions(planned: Planned, plan: Plan) -> dict[str, Any]:
 def subject(study_id: str) -> ResponseReturnValue:
     """Begins a row. Its upload follows, and then either `done` or, if there is one, `undo`."""
     study, code = load(Study, study_id), request.form["code"]
-    if not _includes_erased() and was_erased(code):
+    if not _includes_erased() and was_erased(code, current_account()):
         raise ErasedSubject(code)
     enrolled, is_new = enrol(study, code, Details.parse(request.form))
     return {
@@ -95,7 +94,8 @@ def subject(study_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/subjects/<subject_id>/import/done")
 def done(subject_id: str) -> ResponseReturnValue:
-    finish_row(load(Subject, subject_id), Details.parse(request.form), _includes_erased())
+    subject, details = load(Subject, subject_id), Details.parse(request.form)
+    finish_row(subject, details, _includes_erased(), current_account())
     return {}
 
 

@@ -7,10 +7,12 @@ from datetime import datetime
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine import archive
 from engine.calibration import Calibration
 from engine.categories.decisions import NEW, Group
+from engine.labels import NEUTRAL
 from engine.types import BoolArray, IntArray
 from webapp.labelling.models import Category, Label, LabelKind, Tree
 from webapp.messages import counted
@@ -30,6 +32,7 @@ class LabelValues(NamedTuple):
     kind: str
     name: str
     created_at: datetime
+    blind_name: str | None
 
 
 @dataclass(frozen=True)
@@ -45,15 +48,18 @@ class CategorySnapshot:
     excluded: bool
     labels: tuple[LabelValues, ...]  # that people gave, oldest first
     accepted: LabelValues | None
+    notice: str | None
+    seen_by: tuple[str, ...]
 
     @classmethod
     def of(cls, c: Category) -> Self:
-        given = [LabelValues(x.rater_id, x.kind, x.name, x.created_at) for x in c.labels]
+        given = [
+            LabelValues(x.rater_id, x.kind, x.name, x.created_at, x.blind_name) for x in c.labels
+        ]
         own = tuple(x for x in given if x.kind != LabelKind.ACCEPTED)
         accepted = next((x for x in given if x not in own), None)
-        return cls(
-            c.id, c.name, c.path, c.suggestion, c.label, c.by_hand, c.excluded, own, accepted
-        )
+        decided = c.suggestion, c.label, c.by_hand, c.excluded, own, accepted
+        return cls(c.id, c.name, c.path, *decided, c.notice, tuple(c.seen_by))
 
     @property
     def is_decided(self) -> bool:
@@ -62,7 +68,11 @@ class CategorySnapshot:
     @property
     def stays_whole(self) -> bool:
         """Whether a person shaped it, or rated it blind: a change would alter kappa's sample."""
-        return self.by_hand or any(x.kind == LabelKind.BLIND for x in self.labels)
+        return self.by_hand or self.is_rated
+
+    @property
+    def is_rated(self) -> bool:
+        return any(x.kind == LabelKind.BLIND for x in self.labels)
 
     @property
     def decisions(self) -> str:
@@ -93,33 +103,61 @@ def _frame_keys(sources: Sequence[Source], owners: IntArray, ticks: IntArray) ->
         yield sources[owner]["recording"], sources[owner]["face"], tick
 
 
-def retaken_frames(
+class Corrections(NamedTuple):
+    """For each frame, what a person's corrections of its recording have changed."""
+
+    showed: NDArray[np.object_]  # what it was said to show, if its recording was corrected
+    shows: NDArray[np.object_]  # and what it is said to show now
+    by_takes: BoolArray  # whether that differs by a correction of the takes alone
+
+
+def corrections_since(
     old: Tree | None, sources: Sequence[Source], takes: dict[str, Takes], calibration: Calibration
-) -> BoolArray:
-    """Which frames have entered or left a take since `old`, by a person's correction."""
-    moved = np.zeros(len(calibration), bool)
-    if old is None:
-        return moved
-    corrected = {source["recording"]: source.get("takes") for source in old.sources}
+) -> Corrections:
+    found = Corrections(*(np.zeros(len(calibration), kind) for kind in (object, object, bool)))
+    earlier = {(s["recording"], s["start"]): s for s in old.sources} if old else {}
     for number, source in enumerate(sources):
         id_, own = source["recording"], calibration.segment_of == number
-        if id_ in old.takes and id_ in takes and source.get("takes") != corrected[id_]:
+        if not (old and (was := earlier.get((id_, source["start"])))):
+            continue
+        is_same = (was["expression"], was["pattern"]) == (source["expression"], source["pattern"])
+        if not (is_same and was.get("takes") == source.get("takes")):
             ticks = calibration.ticks[own]
-            moved[own] = _within(old.takes[id_], ticks) != _within(takes[id_], ticks)
-    return moved
+            found.showed[own] = _said(was, old.takes.get(id_), ticks)
+            found.shows[own] = _said(source, takes.get(id_), ticks)
+            found.by_takes[own] = (found.showed[own] != found.shows[own]) & is_same
+    return found
 
 
-def _within(takes: Takes, ticks: IntArray) -> BoolArray:
-    return np.searchsorted(np.ravel(takes), ticks, side="right") % 2 == 1
+def _said(source: Source, takes: Takes | None, ticks: IntArray) -> NDArray[np.object_]:
+    """Return what each frame is said to show: its recording's expression, or rest between takes."""
+    said = np.full(len(ticks), source["expression"], object)
+    if takes is not None:
+        said[np.searchsorted(np.ravel(takes), ticks, side="right") % 2 == 0] = NEUTRAL
+    return said
 
 
-def release(earlier: Sequence[CategorySnapshot], origins: IntArray, retaken: BoolArray) -> IntArray:
-    """Retaken frames count as new, or an earlier label would undo the correction.
+def release(
+    earlier: Sequence[CategorySnapshot], origins: IntArray, corrections: Corrections
+) -> IntArray:
+    """Make corrected frames count as new, or an earlier label would undo the correction.
 
-    Excluded frames stay excluded.
+    They stay if they are excluded, or have the label that they are now said to show. So does a
+    category that is corrected as a whole, unless an editor's label only repeated the mistake.
     """
-    kept = [number for number, each in enumerate(earlier) if not each.excluded]
-    return np.where(retaken & np.isin(origins, kept), NEW, origins)
+    origins, changed = origins.copy(), corrections.showed != corrections.shows
+    for number, each in enumerate(earlier):
+        own = origins == number
+        corrected = own & changed & (corrections.shows != (each.label or ""))
+        if each.label is None:  # there is no label to undo it, and a person's shape can stay
+            corrected &= corrections.by_takes
+        is_whole = corrected.sum() >= AGREEMENT * own.sum()
+        repeats = each.labels and not each.is_rated and each.label in corrections.showed[corrected]
+        if not each.excluded and (repeats or not is_whole):
+            # What is left of a mostly mistaken category must not go on under its label.
+            is_mistaken = (corrected & ~corrections.by_takes).sum() > OVERLAP * own.sum()
+            origins[own if is_mistaken else corrected] = NEW
+    return origins
 
 
 def groups_of(earlier: Sequence[CategorySnapshot]) -> list[Group]:
@@ -137,48 +175,72 @@ def groups_of(earlier: Sequence[CategorySnapshot]) -> list[Group]:
 
 
 def carry_over(
-    earlier: Sequence[CategorySnapshot], origins: IntArray, new: Tree, retaken: BoolArray
-) -> list[str]:
-    """Copy labels and exclusions to `new`. Returns notices of what could not be copied."""
-    before, origins = Counter(origins.tolist()), release(earlier, origins, retaken)
-    placed = origins[np.concatenate([category.arrays["frames"] for category in new.categories])]
-    left, kept = Counter(origins.tolist()), Counter(placed.tolist())
-    notices = [
-        f"The earlier {each.name} ({each.decisions}) {loss}."
-        for n, each in enumerate(earlier)
-        if each.is_decided and (loss := _loss(left[n], kept[n], before[n] - left[n]))
-    ]
+    earlier: Sequence[CategorySnapshot], origins: IntArray, new: Tree, corrections: Corrections
+) -> tuple[list[str], set[str]]:
+    """Copy labels and exclusions to `new`, and note on its categories what could not be copied.
+
+    Returns notices of decisions that no category has any frames of, and the ids of the earlier
+    categories whose labels were copied.
+    """
+    released, successors = release(earlier, origins, corrections), dict[str, Category]()
+    placed, reopened = Counter[int](), set[int]()
     for category in new.categories:
         frames = category.arrays["frames"]
-        shares = Counter(earlier[n] for n in origins[frames] if n != NEW)
-        if not shares:
-            continue
-        main = shares.most_common(1)[0][0]
-        category.by_hand, category.excluded = main.by_hand, main.excluded
-        given = [*_accepted(category, shares, bool(retaken[frames].any())), *main.labels]
-        category.labels = [Label(**each._asdict()) for each in given]
-        is_renamed = category.suggestion not in (None, main.label, main.suggestion)
-        if main.labels and main.label and is_renamed and not main.excluded:
-            notices.append(
-                f"The earlier {main.name} keeps its label “{main.label}”, though its recordings "
-                f"now suggest “{category.suggestion}”."
+        placed.update(released[frames].tolist())
+        before = Counter(earlier[n] for n in origins[frames] if n != NEW)
+        category.seen_by = sorted({id_ for each in before for id_ in each.seen_by})
+        if shares := Counter(earlier[n] for n in released[frames] if n != NEW):
+            main = shares.most_common(1)[0][0]
+            _inherit(
+                category,
+                main,
+                _accepted(category, shares, bool(corrections.by_takes[frames].any())),
             )
-    return notices
+            successors[main.id] = category
+        for number, count in Counter(origins[frames][released[frames] == NEW].tolist()).items():
+            if number != NEW and (was := earlier[number]).is_decided:
+                reopened.add(number)
+                category.add_note(
+                    f"{counted(count, 'frame')} here had been {was.decisions}. That no longer "
+                    "holds for them, since their recording was corrected."
+                )
+    notices, had, left = [], Counter(origins.tolist()), Counter(released.tolist())
+    for number, each in enumerate(earlier):
+        if not each.is_decided:
+            continue
+        if each.id not in successors and not placed[number] and number not in reopened:
+            notices.append(
+                f"A category that was {each.decisions} could not carry over: none of its frames "
+                "is in a category any more."
+            )
+        elif each.id in successors and number not in reopened and left[number] < had[number]:
+            successors[each.id].add_note(
+                f"It gave up {counted(had[number] - left[number], 'frame')}, since their "
+                "recording was corrected."
+            )
+        # Every category of an expression loses some of its ramps, which overrules nobody.
+        elif each.id in successors and placed[number] < OVERLAP * left[number]:
+            successors[each.id].add_note(
+                f"It lost {counted(left[number] - placed[number], 'frame')} that are neither rest "
+                "nor apex, and so in no category. Mark them as a take if they show an expression."
+            )
+    return notices, set(successors)
 
 
-def _loss(left: int, kept: int, released: int) -> str | None:
-    """From a category's frames that are `left` in the calibration, and `kept` in a category."""
-    if released:
-        return f"gave up {counted(released, 'frame')} to the corrected takes"
-    if not left:
-        return "could not carry over: none of its frames is in the calibration any more"
-    # Every category of an expression loses some of its ramps, which overrules nobody.
-    if kept < OVERLAP * left:
-        return (
-            f"lost {left - kept:,} of its {counted(left, 'frame')}, which are neither rest nor "
-            "apex and so in no category. Mark them as a take if they show an expression"
+def _inherit(category: Category, main: CategorySnapshot, accepted: list[LabelValues]) -> None:
+    category.by_hand, category.excluded = main.by_hand, main.excluded
+    category.labels = [Label(**each._asdict()) for each in (*accepted, *main.labels)]
+    if category.suggestion == main.suggestion and main.notice:
+        category.add_note(main.notice)
+    elif (
+        main.labels
+        and main.label
+        and category.suggestion not in (None, main.label, main.suggestion)
+    ):
+        category.add_note(
+            f"It keeps its label “{main.label}”, though its recordings now suggest "
+            f"“{category.suggestion}”."
         )
-    return None
 
 
 def _accepted(

@@ -87,12 +87,18 @@ class Editor:
             raise InputError(f"{category.name} has no unsplit sibling to merge with.")
         self._lock(twin)
         self._check_seen(parent)
+        if category.excluded != twin.excluded:
+            out = category if category.excluded else twin
+            raise InputError(
+                f"{out.name} is excluded, and a merge would train on it again. Include it first, "
+                "or exclude both."
+            )
         shared = _given_now(category.label if category.label == twin.label else None)
         is_own = bool(category.given_labels or twin.given_labels)
         merged = {
             "is_split": False,
             "by_hand": True,
-            "excluded": category.excluded and twin.excluded,
+            "excluded": category.excluded,
             "label": shared if is_own else None,
             "accepted": None if is_own else shared,
         }

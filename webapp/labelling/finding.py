@@ -11,10 +11,10 @@ from webapp.database import db
 from webapp.jobs.run import Run, Stopped
 from webapp.labelling.carry_over import (
     carry_over,
+    corrections_since,
     groups_of,
     origins_in,
     release,
-    retaken_frames,
     snapshot,
 )
 from webapp.labelling.models import Tree
@@ -73,10 +73,10 @@ def _find(
     while True:
         old = current_tree(subject)
         earlier, origins = snapshot(old), origins_in(old, sources, calibration)
-        retaken = retaken_frames(old, sources, takes, calibration)
+        corrections = corrections_since(old, sources, takes, calibration)
         run.stage("Drawing the representative images", 0.9)
         shaped = apply_decisions(
-            trainer, root, release(earlier, origins, retaken), groups_of(earlier)
+            trainer, root, release(earlier, origins, corrections), groups_of(earlier)
         )
         tree = Tree(
             subject_id=subject.id,
@@ -93,12 +93,17 @@ def _find(
         if current_sources(subject) != sources or not wanted():
             return None
         if snapshot(current_tree(subject)) == earlier:
-            _install(tree, old, carry_over(earlier, origins, tree, retaken))
+            _install(tree, old, *carry_over(earlier, origins, tree, corrections))
             return tree
 
 
-def _install(tree: Tree, old: Tree | None, notices: list[str]) -> None:
+def _install(tree: Tree, old: Tree | None, notices: list[str], carried: set[str]) -> None:
     tree.reason = reason_for(tree, old)
+    lost = [n for n in (old.nodes if old else ()) if n.blind_ratings and n.id not in carried]
+    tree.earlier_ratings = [
+        *(old.earlier_ratings if old else ()),
+        *((node.name, list(node.blind_ratings.items())) for node in lost),
+    ]
     # Those that nobody has dismissed may not have been seen yet.
     tree.notices = list(dict.fromkeys([*(old.notices if old else ()), *notices]))
     if old and not (old.last_model or has_manual_work(old) or any(n.labels for n in old.nodes)):

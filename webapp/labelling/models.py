@@ -32,7 +32,9 @@ class Tree(Row):
     # By recording id, those that it was grown with.
     takes: Mapped[dict[str, Takes]] = mapped_column(JSON, default=dict, server_default="{}")
     reason: Mapped[str] = mapped_column(default="", server_default="")  # why it was made
-    # What became of people's decisions, until someone dismisses it.
+    # Blind ratings of earlier versions' categories that this one lacks: (name, labels by rater).
+    earlier_ratings: Mapped[list[Any]] = mapped_column(JSON, default=list, server_default="[]")
+    # What became of decisions that no category has now, until someone dismisses it.
     notices: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")
     # A face that it was made from has been removed, and with it the space, weights and pictures.
     is_withdrawn: Mapped[bool] = mapped_column(default=False, server_default=false())
@@ -69,6 +71,15 @@ class Tree(Row):
         return [category for category in self.kept if category.label is None]
 
     @property
+    def unsettled(self) -> list["Category"]:
+        return [c for c in self.kept if c.is_disputed and not c.is_settled]
+
+    @property
+    def all_notices(self) -> list[str]:
+        """Its own and its categories', for a command."""
+        return [*self.notices, *(f"{c.name}: {c.notice}" for c in self.categories if c.notice)]
+
+    @property
     def suggested(self) -> list["Category"]:
         """Those that have a suggestion, and no label from anyone."""
         return [category for category in self.kept if category.suggestion and not category.labels]
@@ -95,6 +106,10 @@ class Category(Row):
     packed: Mapped[bytes] = mapped_column(deferred=True)
     # For each recording, the (start, end) ticks of where it occurs.
     occurrences: Mapped[dict[str, list[tuple[int, int]]]] = mapped_column(JSON, deferred=True)
+    note: Mapped[str | None]  # what became of earlier decisions about its frames
+    noted_at: Mapped[datetime | None]
+    # The accounts that have been shown other people's labels for it.
+    seen_by: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")
 
     tree: Mapped[Tree] = relationship(back_populates="nodes")
     labels: Mapped[list["Label"]] = relationship(
@@ -117,21 +132,35 @@ class Category(Row):
         return sum(self.counts)
 
     @property
+    def notice(self) -> str | None:
+        """Its note, until someone has answered that with a label or an exclusion."""
+        is_answered = self.noted_at and any(x.created_at > self.noted_at for x in self.labels)
+        return None if is_answered or self.excluded else self.note
+
+    def add_note(self, text: str) -> None:
+        self.note, self.noted_at = " ".join(filter(None, [self.notice, text])), now()
+
+    @property
     def given_labels(self) -> list["Label"]:
         """Those that a person chose."""
         return [label for label in self.labels if label.kind != LabelKind.ACCEPTED]
 
     @property
+    def decisions(self) -> list["Label"]:
+        """The labels that editors gave or settled."""
+        return [label for label in self.given_labels if label.kind != LabelKind.BLIND]
+
+    @property
     def decision(self) -> "Label | None":
-        """The latest label that an editor gave or settled."""
-        decisions = [label for label in self.given_labels if label.kind != LabelKind.BLIND]
-        return max(decisions, key=lambda label: label.created_at, default=None)
+        return max(self.decisions, key=lambda label: label.created_at, default=None)
 
     @property
     def label(self) -> str | None:
         """The decision, or else what the blind raters agree on, or else an accepted suggestion."""
         if decision := self.decision:
-            return None if self.is_reopened else decision.name
+            return (
+                None if self.is_reopened and decision.kind == LabelKind.SETTLED else decision.name
+            )
         names = {label.name for label in self.given_labels or self.labels}
         return names.pop() if len(names) == 1 else None
 
@@ -143,11 +172,8 @@ class Category(Row):
 
     @property
     def blind_ratings(self) -> dict[str | None, str]:
-        """By the rater's id, without ratings that came after the rater's own open label."""
-        first: dict[str | None, Label] = {}
-        for label in sorted(self.given_labels, key=lambda label: label.created_at):
-            first.setdefault(label.rater_id, label)
-        return {id_: each.name for id_, each in first.items() if each.kind == LabelKind.BLIND}
+        """By the rater's id, what each said before they had seen or given another label."""
+        return {each.rater_id: each.blind_name for each in self.labels if each.blind_name}
 
     @property
     def is_disputed(self) -> bool:
@@ -156,17 +182,16 @@ class Category(Row):
 
     @property
     def is_reopened(self) -> bool:
-        """Whether a rater has contradicted the settled label since it was settled."""
-        decision = self.decision
-        if decision is None or decision.kind != LabelKind.SETTLED:
+        """Whether a rater has contradicted the decision since it was made."""
+        if (decision := self.decision) is None:
             return False
         later = (each for each in self.ratings.values() if each.created_at > decision.created_at)
         return any(each.name != decision.name for each in later)
 
     @property
     def is_settled(self) -> bool:
-        decision = self.decision
-        return bool(decision and decision.kind == LabelKind.SETTLED and not self.is_reopened)
+        """Whether an editor has decided after every rating that differs."""
+        return bool(self.decision) and not self.is_reopened
 
     def set_label(
         self,
@@ -174,15 +199,16 @@ class Category(Row):
         kind: "LabelKind",
         name: str | None,
         when: datetime | None = None,
+        blind_name: str | None = None,
     ) -> "Label | None":
         """Replace or remove this rater's label of this kind, and return the one that it had."""
         old = next((x for x in self.labels if (x.rater_id, x.kind) == (rater_id, kind)), None)
         if old:
             self.labels.remove(old)
         if name:
-            self.labels.append(
-                Label(rater_id=rater_id, name=name, kind=kind, created_at=when or now())
-            )
+            new = Label(rater_id=rater_id, name=name, kind=kind, created_at=when or now())
+            new.blind_name = blind_name
+            self.labels.append(new)
         return old
 
     @property
@@ -224,6 +250,8 @@ class Label(Row):
     rater_id: Mapped[str | None] = refers_to("account")  # None: accepted unattended
     name: Mapped[str]
     kind: Mapped[str]
+    # What the rater last said while blind. It follows a rename, but no merge of labels.
+    blind_name: Mapped[str | None]
 
 
 class Edit(Row):

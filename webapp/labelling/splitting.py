@@ -39,7 +39,10 @@ def split(subject: Subject, run: Run) -> None:
         db.session.rollback()
         begin_change(subject.id)
         if tree := current_tree(subject):
-            tree.notices = [*tree.notices, f"{options['name']} was not split. {error}"]
+            if card := next((c for c in tree.categories if c.id == options["category"]), None):
+                card.add_note(f"It was not split. {error}")
+            else:
+                tree.notices = [*tree.notices, f"A category was not split. {error}"]
 
 
 def _halves(category: Category, run: Run) -> list[Category]:

@@ -12,11 +12,13 @@ from engine.presets import MAX_SEED, PRESETS
 from webapp.accounts.guard import current_account
 from webapp.database import db, now
 from webapp.labelling import service
+from webapp.labelling.blindness import note_seen
 from webapp.labelling.editing import Editor
 from webapp.labelling.models import Category, Tree
 from webapp.labelling.service import contents_of
 from webapp.pages import back, jpeg, valid
 from webapp.recordings.calibration import current_sources, recordings_in
+from webapp.recordings.quality import calibration_concerns
 from webapp.steps import advance
 from webapp.studies.access import load, not_found
 from webapp.studies.models import Role
@@ -25,6 +27,7 @@ from webapp.subjects.models import Subject
 
 blueprint = Blueprint("labelling", __name__)
 blueprint.add_app_template_filter(contents_of)
+blueprint.add_app_template_global(calibration_concerns)
 
 ROW_HEIGHT, BRANCHES_WIDTH, MARGIN = 38, 104, 6
 
@@ -45,6 +48,7 @@ def index(subject_id: str) -> ResponseReturnValue:
     if not trees or (trees[0].is_withdrawn and not current_sources(subject)):
         return render_template("labelling/waiting.html", subject=subject)
     tree = trees[0]
+    note_seen(tree.categories, current_account().id)
     return render_template(
         "labelling/index.html",
         subject=subject,
@@ -130,20 +134,26 @@ def merge(category_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/categories/<category_id>/representatives/<int:number>.jpg")
 def representative(category_id: str, number: int) -> ResponseReturnValue:
-    pictures = load(Category, category_id, Role.RATER).arrays.get("pictures", ())
+    pictures = _load_for_rater(category_id).arrays.get("pictures", ())
     return jpeg(bytes(pictures[number])) if number < len(pictures) else not_found()
 
 
 @blueprint.get("/categories/<category_id>/examples/<int:number>.jpg")
 def example(category_id: str, number: int) -> ResponseReturnValue:
     """By its place in the category, so that a blind rater learns nothing of the recording."""
-    category = load(Category, category_id, Role.RATER)
+    category = _load_for_rater(category_id)
     recordings = recordings_in(category.tree.sources)
     for recording_id, tick in category.examples[number : number + 1]:
         recording = recordings.get(recording_id)
         if recording and (portrait := recording.portrait(tick)):
             return jpeg(portrait)
     return not_found()
+
+
+def _load_for_rater(category_id: str) -> Category:
+    """Past the keep-until date, only editors see the faces, so as to decide on them."""
+    category = load(Category, category_id, Role.RATER)
+    return load(Category, category_id) if category.tree.subject.is_overdue else category
 
 
 def seen_at() -> datetime | None:

@@ -49,9 +49,9 @@ def erase_study(study: Study) -> None:
 def _delete_subjects(which: ColumnElement[bool]) -> None:
     for subject in db.session.scalars(select(Subject).where(which)).all():
         _forget_in_markers(subject)
-    gone = db.session.execute(delete(Subject).where(which).returning(Subject.id, Subject.code))
-    for subject_id, code in gone.all():
-        remember_erased(code)
+    gone = delete(Subject).where(which).returning(Subject.id, Subject.code, Subject.study_id)
+    for subject_id, code, study_id in db.session.execute(gone).all():
+        remember_erased(code, db.session.get_one(Study, study_id))
         db.session.add(UnfinishedErasure(subject_id=subject_id))
 
 

@@ -1,13 +1,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from flask import Blueprint, current_app, flash, redirect, render_template, request, url_for
+from flask import Blueprint, current_app, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from engine.errors import InputError
 from femap.face_store import DamagedFaces
 from femap.names import name_key
 from webapp import storage
+from webapp.accounts.guard import current_account
 from webapp.database import db
 from webapp.maintenance import erasure
 from webapp.maintenance.freeing import DiskReport, costs_of, free
@@ -17,13 +18,23 @@ from webapp.maintenance.removal import remove_recording, what_goes_with
 from webapp.messages import file_size
 from webapp.pages import wants_json
 from webapp.recordings.models import Recording
+from webapp.recordings.service import sharing_videos, some_of
 from webapp.studies.access import load
 from webapp.studies.models import Role, Study
+from webapp.studies.service import studies_edited_by
 from webapp.subjects.models import Subject
 
 blueprint = Blueprint("maintenance", __name__)
 blueprint.add_app_template_global(what_goes_with)
 blueprint.add_app_template_filter(file_size)
+
+
+@blueprint.app_template_global()
+def also_stored_for(subject: Subject, checksum: str | None = None) -> list[str]:
+    """Return those, in the user's own studies, who have this video or any of the subject's."""
+    if "edited_studies" not in g:
+        g.edited_studies = studies_edited_by(current_account())
+    return sharing_videos(subject, g.edited_studies, checksum)
 
 
 @blueprint.get("/studies/<study_id>/disk")
@@ -54,7 +65,10 @@ def erase_subject(subject_id: str) -> ResponseReturnValue:
     study_id = subject.study_id
     if name_key(request.form.get("code")) != subject.code_key:
         raise InputError("That is not this subject's code. Nothing was erased.")
-    with _announcing("The subject has been erased."):
+    said = "The subject has been erased."
+    if others := also_stored_for(subject):
+        said += f" Video of theirs is still stored for {some_of(others)}. Remove it there too."
+    with _announcing(said):
         erasure.erase(subject)
     return redirect(url_for("overview.study", study_id=study_id), 303)
 

@@ -27,7 +27,7 @@ def rest_for(subject: Subject) -> Rest | None:
     parts, mirrored = [], []
     for recording in recordings_of(subject):
         for segment in recording.segments:
-            if segment.expression == NEUTRAL and recording.is_measured:
+            if segment.expression == NEUTRAL and recording.is_measured and not recording.is_doubted:
                 found = recording.measurements()
                 end = segment.end or recording.ticks
                 parts.append(found.take((found.ticks >= segment.start) & (found.ticks < end)))

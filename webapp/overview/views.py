@@ -111,10 +111,7 @@ ACTIONS = {
     ),
     "evaluate": Action(
         "Evaluate",
-        lambda stage: (
-            stage.step.name in ("analyse", "done")
-            and not (stage.status.accuracy and stage.status.accuracy.interval)
-        ),
+        lambda stage: stage.step.name in ("analyse", "done") and not stage.status.is_evaluated,
         request_evaluation,
     ),
 }

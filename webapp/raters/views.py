@@ -6,12 +6,14 @@ from flask.typing import ResponseReturnValue
 from webapp.accounts.guard import current_account
 from webapp.accounts.service import account_names
 from webapp.database import now
+from webapp.labelling.blindness import is_blind, note_seen
 from webapp.labelling.models import Category
 from webapp.labelling.service import current_tree
 from webapp.labelling.views import LabelForm, seen_at
 from webapp.pages import back, valid
 from webapp.raters import service
 from webapp.recordings.calibration import recordings_in
+from webapp.results.service import consenting_subjects
 from webapp.status import status_of
 from webapp.studies.access import load
 from webapp.studies.models import Role, Study
@@ -24,7 +26,7 @@ blueprint = Blueprint("raters", __name__)
 
 def _progress(study: Study) -> dict[Subject, tuple[int, int]]:
     """For each subject with categories, how many I have labelled and how many there are."""
-    statuses = {subject: status_of(subject) for subject in subjects_of(study)}
+    statuses = {subject: status_of(subject) for subject in consenting_subjects(study)}
     return {
         s: (st.rated_by[current_account().id], st.categories)
         for s, st in statuses.items()
@@ -44,7 +46,7 @@ def queue(study_id: str) -> ResponseReturnValue:
 def blind(subject_id: str) -> ResponseReturnValue:
     subject = load(Subject, subject_id, Role.RATER)
     tree = current_tree(subject)
-    if tree is None or tree.is_withdrawn:
+    if tree is None or tree.is_withdrawn or subject.is_overdue:
         return redirect(url_for(".queue", study_id=subject.study_id))
     own = {
         c: label.name if (label := c.ratings.get(current_account().id)) else None for c in tree.kept
@@ -54,7 +56,8 @@ def blind(subject_id: str) -> ResponseReturnValue:
         subject=subject,
         own=own,
         recordings=set(recordings_in(tree.sources)),
-        palette=palette(subject.study),
+        palette=service.blind_palette(subject.study, current_account().id),
+        not_blind=[c for c in tree.kept if not is_blind(c, current_account().id)],
     )
 
 
@@ -80,15 +83,16 @@ def rate(category_id: str) -> ResponseReturnValue:
 @blueprint.get("/studies/<study_id>/agreement")
 def agreement(study_id: str) -> ResponseReturnValue:
     seen, study = now(), load(Study, study_id)
-    statuses = {subject: status_of(subject) for subject in subjects_of(study)}
-    rated_twice = (s for s, st in statuses.items() if len(st.rated_by) > 1 or st.has_disputes)
-    trees = filter(None, map(current_tree, rated_twice))
-    categories = [category for tree in trees for category in tree.kept]
+    trees = service.rated_trees(study)
+    pairs = service.agreements(trees)
+    disputed = [category for tree in trees for category in tree.kept if category.is_disputed]
+    if pairs or disputed:  # what is not listed was agreed on, so that is told too
+        note_seen((category for tree in trees for category in tree.kept), current_account().id)
     return render_template(
         "raters/agreement.html",
         study=study,
-        agreements=service.agreements(categories),
-        disputed=[category for category in categories if category.is_disputed],
+        agreements=pairs,
+        disputed=disputed,
         seen=seen.isoformat(),
         names=account_names(),
         palette=palette(study),

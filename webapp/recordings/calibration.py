@@ -37,7 +37,10 @@ def has_takes(source: Source) -> bool:
 
 
 def current_sources(subject: Subject) -> list[Source]:
-    """In an order that depends on the files alone, so that a seed gives the same tree anywhere."""
+    """In an order that depends on the files alone, so that a seed gives the same tree anywhere.
+
+    A recording that seems to show someone else is none until it is confirmed.
+    """
     sources = [
         Source(
             recording=recording.id,
@@ -49,7 +52,7 @@ def current_sources(subject: Subject) -> list[Source]:
             pattern=Shows(segment.expression, cast(Pattern, segment.pattern)).treated_as,
         )
         for recording in sorted(recordings_of(subject), key=lambda r: (r.name, r.checksum))
-        if recording.reading and recording.usable_faces
+        if recording.reading and recording.usable_faces and not recording.is_doubted
         for segment in recording.segments
     ]
     corrected = corrected_takes(subject.id)

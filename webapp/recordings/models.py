@@ -186,7 +186,7 @@ class Recording(Row):
         """Why the face that was followed may be the wrong one."""
         if not self.is_doubted:
             return None
-        return notes.DOUBTED if self.for_analysis else notes.UNLIKE_SUBJECT
+        return notes.NOT_TRAINED_ON if self.segments else notes.DOUBTED
 
     @property
     def shortfall(self) -> str | None:

@@ -12,13 +12,27 @@ from engine.quality import Finding, Quality, findings
 from engine.types import Pattern
 from webapp.database import db
 from webapp.recordings.models import Recording, Segment
-from webapp.recordings.service import others_with, some_of
+from webapp.recordings.service import others_with, recordings_of, some_of
+from webapp.subjects.models import Subject
 
 
 def quality_reports(recordings: Iterable[Recording]) -> dict[str, list[Finding]]:
     """By id, for those that have been read."""
     at_rest = cache(_at_rest)
     return {r.id: _report(r, at_rest(r.subject_id)) for r in recordings if r.quality}
+
+
+def calibration_concerns(subject: Subject) -> dict[Recording, list[str]]:
+    """Return the calibration recordings that are doubted or have warnings, with the warnings."""
+    reports = quality_reports(own := [each for each in recordings_of(subject) if each.segments])
+    found = {}
+    for each in own:
+        close = "It is not clear which of its faces is the subject's." * each.is_close
+        faults = (finding.text for finding in reports.get(each.id, ()) if not finding.ok)
+        warnings = list(filter(None, [close, each.shortfall, *each.file_notes, *faults]))
+        if warnings or each.is_doubted:
+            found[each] = warnings
+    return found
 
 
 def concerns_about(recording: Recording, reports: dict[str, list[Finding]]) -> list[str]:

@@ -59,6 +59,8 @@ def add_stretch(recording: Recording, start: int, end: int, label: str) -> None:
     if not recording.stored_faces.usable(start, end):
         raise InputError("That stretch has no face that is seen well enough to learn from.")
     begin_change(recording.subject_id)
+    if recording.is_doubted:
+        raise InputError("This recording seems to show someone else. Confirm who it is first.")
     for other in recording.segments:
         if other.end is None:
             raise InputError("This whole recording is calibration already. Relabel its categories.")
@@ -134,10 +136,21 @@ def others_with(checksum: str, subject_id: str) -> Sequence[Subject]:
     return db.session.scalars(query.where(Subject.id != subject_id)).all()
 
 
+def sharing_videos(
+    subject: Subject, studies: Sequence[Study], checksum: str | None = None
+) -> list[str]:
+    """Return the codes of other subjects who have this video, or any of the subject's.
+
+    Only `studies` count: even a question would reveal what another study holds.
+    """
+    own = [checksum] if checksum else select(Recording.checksum).filter_by(subject_id=subject.id)
+    query = select(Subject.code).distinct().join(Recording).where(Recording.checksum.in_(own))
+    query = query.where(Subject.id != subject.id, Subject.study_id.in_([s.id for s in studies]))
+    return sorted(db.session.scalars(query))
+
+
 def ask_if_shared(subject: Subject, studies: Sequence[Study], checksum: str) -> None:
-    """Only `studies` count: even a question would reveal what another study holds."""
-    others = [other.code for other in others_with(checksum, subject.id) if other.study in studies]
-    if others:
+    if others := sharing_videos(subject, studies, checksum):
         raise SharedVideo(
             f"The same video is already stored for {some_of(others)}. "
             f"Does it show {subject.code} too?"

@@ -97,5 +97,6 @@ def follow(recording_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/recordings/<recording_id>/confirm")
 def confirm(recording_id: str) -> ResponseReturnValue:
-    service.set_confirmed(load(Recording, recording_id), "undo" not in request.form)
+    service.set_confirmed(recording := load(Recording, recording_id), "undo" not in request.form)
+    advance(recording.subject)
     return back()

@@ -60,12 +60,13 @@ def rename_label(label: OwnLabel, text: str) -> str:
         raise InputError(f"There is a label “{taken}” already. Merge “{old}” into it instead.")
     if new != old:
         if earlier := next((other for other in study.own_labels if other.name == new), None):
-            earlier.retired, label.retired = False, True
+            earlier.retired, earlier.became, label.retired = False, None, True
         else:
             label.name = new  # it keeps its place, and so its colour and its key
             db.session.flush()
             study.own_labels.append(OwnLabel(name=old, retired=True))  # a running job may store it
         _replace(study, old, new)
+        _in_blind_record(study, old, new)
     return new
 
 
@@ -86,6 +87,14 @@ def remove_label(label: OwnLabel) -> None:
             f"“{label.name}” is in use ({uses}). Merge it into another label, or relabel those."
         )
     label.retired = True
+    for other in study.own_labels:
+        other.became = None if other.became == label.name else other.became
+
+
+def forget_earlier_name(label: OwnLabel) -> None:
+    """Let a name that was renamed or merged away be used for a new label."""
+    lock_row("study", label.study_id)
+    label.became = None
 
 
 def _lock(label: OwnLabel) -> Study:
@@ -111,6 +120,9 @@ def _references(study: Study) -> Select[Any]:
 
 def _replace(study: Study, old: str, new: str) -> None:
     rename_in_plan(study, old, new)
+    for own in study.own_labels:
+        if own.retired and old in (own.name, own.became):
+            own.became = new
     for segment in db.session.scalars(_segments(study).where(Segment.expression == old)):
         segment.expression = new
     for span in db.session.scalars(_references(study).where(Span.name == old)):
@@ -120,6 +132,7 @@ def _replace(study: Study, old: str, new: str) -> None:
             tree.sources = _in_sources(tree.sources, old, new)
             for node in tree.nodes:
                 node.suggestion = new if node.suggestion == old else node.suggestion
+                node.note = node.note and node.note.replace(f"“{old}”", f"“{new}”")
                 for label in node.labels:
                     label.name = new if label.name == old else label.name
             for edit in db.session.scalars(select(Edit).filter_by(tree_id=tree.id)):
@@ -128,6 +141,16 @@ def _replace(study: Study, old: str, new: str) -> None:
             # Neutral is where intensity is measured from, so it is more than a name.
             if new not in model.labels and new != NEUTRAL:
                 _in_model(model, old, new)
+
+
+def _in_blind_record(study: Study, old: str, new: str) -> None:
+    for tree in (tree for subject in subjects_of(study) for tree in trees_of(subject)):
+        for label in (label for node in tree.nodes for label in node.labels):
+            label.blind_name = new if label.blind_name == old else label.blind_name
+        tree.earlier_ratings = [
+            (name, [(rater, new if said == old else said) for rater, said in ratings])
+            for name, ratings in tree.earlier_ratings
+        ]
 
 
 def _in_sources(sources: list[Source], old: str, new: str) -> list[Source]:

@@ -45,7 +45,17 @@ def rename(own_label_id: str) -> ResponseReturnValue:
 def merge(own_label_id: str) -> ResponseReturnValue:
     label, into = _load_as_shown(own_label_id), request.form.get("into", "")
     service.merge_label(label, into)
-    flash(f"“{label.name}” is now “{into}”. Train again where a model knew both.", "success")
+    flash(
+        f"“{label.name}” is now “{into}”. Train again where a model knew both. "
+        "Kappa still counts them apart, as the raters did.",
+        "success",
+    )
+    return back()
+
+
+@blueprint.post("/labels/<own_label_id>/forget")
+def forget(own_label_id: str) -> ResponseReturnValue:
+    service.forget_earlier_name(load(OwnLabel, own_label_id))
     return back()
 
 

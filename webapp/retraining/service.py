@@ -39,17 +39,23 @@ class ModelComparison:
                 return f"It has not analysed {counted(len(self.missing), 'recording')}."
             return "Little changes."
         name, largest = next(iter(self.changes.items()))
-        shifts = sorted(largest.times.items(), key=lambda item: -abs(item[1][0] - item[1][1]))
-        named = [
-            f"{label} from {duration(before / RATE)} to {duration(after / RATE)}"
-            for place, (label, (before, after)) in enumerate(shifts)
-            if before != after and (place < 3 or label in largest.upset)
-        ]
-        text = f"In {name}, {percent(largest.share)} of the time gets another label or status"
-        others = sum(each.is_large for each in self.changes.values()) - 1
-        return f"{text}{': ' * bool(named)}{', '.join(named)}." + bool(others) * (
-            f" Much changes in {others} more of the recordings."
-        )
+        sentences = []
+        if largest.has_other_labels:
+            shifts = sorted(largest.times.items(), key=lambda item: -abs(item[1][0] - item[1][1]))
+            named = [
+                f"{label} lasts {duration(new / RATE)} in all instead of {duration(old / RATE)}"
+                for place, (label, (old, new)) in enumerate(shifts)
+                if old != new and (place < 3 or label in largest.upset)
+            ]
+            text = f"In {name}, {percent(largest.share)} of the time gets another label or status"
+            sentences.append(f"{text}{': ' * bool(named)}{', '.join(named)}.")
+        for label, (was, peak) in largest.rescaled.items():
+            sentences.append(
+                f"In {name}, an episode of {label} peaks at {peak:.2f} instead of {was:.2f}."
+            )
+        if others := sum(each.is_large for each in self.changes.values()) - 1:
+            sentences.append(f"Much changes in {others} more of the recordings.")
+        return " ".join(sentences)
 
 
 def comparison_of(subject: Subject) -> ModelComparison | None:

@@ -48,6 +48,10 @@ class OwnLabel(Row):
     study_id: Mapped[str] = belongs_to("study")
     name: Mapped[str]
     retired: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # The label that a retired one was renamed to or merged into, which its name now stands for.
+    became: Mapped[str | None]
+    # Only blind raters have used it, so it is not offered to the other raters.
+    is_private: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     study: Mapped[Study] = relationship(back_populates="own_labels")
 

@@ -34,6 +34,10 @@ def role_of(account: Account, study: Study) -> Role | None:
     return Role(role) if role else None
 
 
+def is_editor(account_id: str, study: Study) -> bool:
+    return (role_of(db.session.get_one(Account, account_id), study) or 0) >= Role.EDITOR
+
+
 def all_studies() -> Sequence[Study]:
     return db.session.scalars(select(Study).order_by(Study.created_at)).all()
 
@@ -125,18 +129,25 @@ def offered_label(study: Study, name: str) -> str | None:
     return next((x for x in palette(study).offered if name_key(x) == name_key(name)), None)
 
 
-def use_label(study: Study, text: str) -> str:
-    """Spell a label as the study does, and add it to the study if it is new."""
-    name = spell(text)
-    if not offered_label(study, name):
+def current_name(study: Study, name: str) -> str:
+    """Return a label as the study spells it, or what it became by a rename or a merge."""
+    earlier = (
+        x.became for x in study.own_labels if x.became and name_key(x.name) == name_key(name)
+    )
+    return offered_label(study, name) or next(earlier, name)
+
+
+def use_label(study: Study, text: str, *, is_private: bool = False) -> str:
+    """Return a label's `current_name`, and add it to the study if it is new."""
+    if not offered_label(study, name := spell(text)):
         lock_row("study", study.id)  # two people may bring the same label at once
         db.session.refresh(study, ["own_labels"])
-    if known := offered_label(study, name):
-        return known
-    if retired := next((label for label in study.own_labels if label.name == name), None):
-        retired.retired = False
-    else:
-        study.own_labels.append(OwnLabel(name=name, retired=False))
+    name = current_name(study, name)
+    if own := next((label for label in study.own_labels if label.name == name), None):
+        own.is_private = is_private and (own.is_private or own.retired)
+        own.retired = False
+    elif name not in BASIC_LABELS:
+        study.own_labels.append(OwnLabel(name=name, retired=False, is_private=is_private))
     return name
 
 

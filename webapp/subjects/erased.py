@@ -8,24 +8,40 @@ from functools import cache
 from sqlalchemy import delete, select
 
 from femap.names import name_key
+from webapp.accounts.models import Account
 from webapp.database import db
+from webapp.studies.models import Role, Study
+from webapp.studies.service import role_of, studies_edited_by
 from webapp.subjects.models import ErasedCode, Subject
 
 ERASED = "(erased)"
 MAX_WORDS = 4  # in a code that is looked for within a text
 
 
-def remember_erased(code: str) -> None:
-    salt = secrets.token_hex(16)
-    db.session.add(ErasedCode(salt=salt, digest=_digest(salt, code)))
+def remember_erased(code: str, study: Study) -> None:
+    salt, accounts = secrets.token_hex(16), db.session.scalars(select(Account)).all()
+    editors = [each.id for each in accounts if (role_of(each, study) or 0) >= Role.EDITOR]
+    db.session.add(
+        ErasedCode(salt=salt, digest=_digest(salt, code), study_id=study.id, known_to=editors)
+    )
 
 
-def was_erased(code: str) -> bool:
-    return bool(ErasedCodes().matches(code))
+def was_erased(code: str, asker: Account | None = None) -> bool:
+    """Whether the code was erased, as far as the asker may know. The command line knows all."""
+    return bool(_erasures(code, asker))
 
 
-def forget_erased(code: str) -> None:
-    db.session.execute(delete(ErasedCode).where(ErasedCode.id.in_(ErasedCodes().matches(code))))
+def forget_erased(code: str, asker: Account | None = None) -> None:
+    db.session.execute(delete(ErasedCode).where(ErasedCode.id.in_(_erasures(code, asker))))
+
+
+def _erasures(code: str, asker: Account | None) -> list[str]:
+    """The ids of the code's erasures, but for those in studies that the asker is not in."""
+    if not (found := ErasedCodes().matches(code)) or asker is None:
+        return found
+    visible = {None, *(study.id for study in studies_edited_by(asker))}
+    rows = db.session.scalars(select(ErasedCode).where(ErasedCode.id.in_(found)))
+    return [row.id for row in rows if row.study_id in visible or asker.id in row.known_to]
 
 
 def is_telling(code: str) -> bool:

@@ -1,7 +1,7 @@
 from datetime import date
 from pathlib import Path
 
-from sqlalchemy import String
+from sqlalchemy import JSON, String
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from webapp import storage
@@ -41,6 +41,9 @@ class ErasedCode(Row):
 
     salt: Mapped[str]
     digest: Mapped[str]
+    # No keys, since both outlast the study. Erasures from before 0019 have no study.
+    study_id: Mapped[str | None] = mapped_column(String(20))
+    known_to: Mapped[list[str]] = mapped_column(JSON, server_default="[]")  # its editors' ids
 
 
 class UnfinishedErasure(Row):

@@ -171,7 +171,7 @@ def calibrate(subject: Subject, run: Run) -> None:
     if options["accept"]:
         Editor(tree, None).accept_suggestions()
     run.stage("Training")  # what was found and accepted stays, even if training is refused
-    if len(tree.categories) > 1 and tree.unlabelled:
+    if len(tree.categories) > 1 and tree.unlabelled and not tree.unsettled:
         raise InputError(_how_to_label(tree, options["accept"]))
     train(subject, options["seed"], run, options.get("ask", False))
 
@@ -202,8 +202,6 @@ def _settle_tree(
 
 
 def _how_to_label(tree: Tree, accepted: bool) -> str:
-    if disputed := ", ".join(c.name for c in tree.unlabelled if c.is_disputed):
-        return f"The raters disagree on {disputed}. Settle that on the Agreement page."
     names = ", ".join(category.name for category in tree.unlabelled)
     if accepted:
         return f"There is no suggestion for {names}. Label or exclude them in the browser."

@@ -75,6 +75,8 @@ def trainable_tree(subject: Subject) -> Tree:
         )
     if len(tree.categories) == 1:
         raise InputError(ONE_CATEGORY)
+    if disputed := ", ".join(category.name for category in tree.unsettled):
+        raise InputError(f"The raters disagree on {disputed}. Settle that on the Agreement page.")
     if waiting := tree.unlabelled:
         names = ", ".join(category.name for category in waiting)
         raise InputError(f"Label or exclude every category first. Without a label: {names}.")

@@ -28,7 +28,7 @@ def latest(subject_id: str) -> ResponseReturnValue:
     subject = load(Subject, subject_id)
     # Asked first, so that a job which ends in between cannot leave the old map on show.
     is_training = bool(active_jobs(subject.id, Kind.TRAIN, Kind.CALIBRATE, Kind.UPGRADE))
-    model = service.latest_model(subject)
+    model = service.waiting_model(subject) or service.latest_model(subject)
     if is_training or model is None:
         return render_template("training/waiting.html", subject=subject, is_training=is_training)
     return _map_page(model)
