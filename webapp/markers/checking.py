@@ -128,7 +128,7 @@ def check_tables(
     markers: StudyMarkers, tables: Sequence[Events], whom: Mapping[str, str], only: Recording | None
 ) -> list[TableContents]:
     """Narrow tables to `whom` the importer named, or to the `only` recording, on its own page."""
-    known, erased, checked = list(markers.recordings.values()), ErasedCodes(), []
+    known, erased, checked = list(markers.recordings.values()), ErasedCodes(markers.study), []
     for events in tables:
         with _about_file(events.path[-1], len(tables) > 1):
             events = _without_erased(events, erased)

@@ -50,10 +50,12 @@ def is_telling(code: str) -> bool:
 
 
 class ErasedCodes:
-    """For many look-ups. A code that a subject has again is no longer `in` them."""
+    """The erased codes of one study, or of all. One that a subject has again is not `in` them."""
 
-    def __init__(self) -> None:
+    def __init__(self, study: Study | None = None) -> None:
         query = select(ErasedCode.id, ErasedCode.salt, ErasedCode.digest)
+        if study:  # earlier versions did not keep an erasure's study
+            query = query.where(ErasedCode.study_id.is_(None) | (ErasedCode.study_id == study.id))
         self._rows = db.session.execute(query).all()
         self._is_erased, self.hidden_in = cache(self._look_up), cache(self._hide)
 
