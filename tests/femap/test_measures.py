@@ -70,7 +70,8 @@ def test_any_video_gets_a_row_for_each_tick(table):
     assert set(zip(table.recording, table.face, table.status, strict=True)) == {
         ("smile.mp4", 0, "ok")
     }
-    assert table.drop(columns=["expression", "gaze_yaw", "gaze_pitch"]).notna().all(axis=None)
+    may_be_empty = ["expression", "gaze_yaw", "gaze_pitch", "lead_in_s"]
+    assert table.drop(columns=may_be_empty).notna().all(axis=None)
     assert table.gaze_yaw[table.blink == 0].notna().all()
     assert table.face_x.mean() == pytest.approx(160, abs=6)
     assert (table.loc[15:25, list(UNITS)].mean() - table.loc[:8, list(UNITS)].mean()).nlargest(

@@ -32,8 +32,14 @@ def assert_same_answers(release, installation, ada):
     }
     # 0.1.0's timeline had no track but the intensity.
     found["timeline"]["intensity"] = found["timeline"]["tracks"][0]["percent"]
+    # The advice now follows the reference episodes.
+    advice = found["evaluation"]["findings"]
+    recall = found["evaluation"]["references"]["scores"]["femap"]["recall"]
+    assert set(advice["record_again"]) == {label for label in recall if recall[label] < 0.8}
     for name, answer in found.items():
         expected = release.json(name)
+        if name == "evaluation":
+            del expected["findings"]["record_again"], expected["findings"]["confusions"]
         expected.pop("regions", None)  # where the map's names are written
         assert cut_to(expected, answer) == expected, name
 

@@ -100,5 +100,5 @@ def test_jobs_under_way_store_nothing_of_a_removed_recording(lab, ada, p01):
     lab.work()
     assert not holds_faces(category.tree)
     page = categories_page(ada, p01)
-    assert f"{category.name} was not split" in page
+    assert "It was not split. " in page
     assert "did not finish" not in page
