@@ -1,6 +1,7 @@
 """Learn one person's facial expressions from video, and read new video with them.
 
     model = femap.calibrate({"neutral": "rest.mp4", "happiness": "smile.mp4"})
+    model = femap.discover("interview.mp4").train({"C1": "neutral", "C4": "smile"})  # not posed
     frames = model.analyze("visit2.mp4")
     femap.episodes(frames)
     femap.contrasts(femap.trials(frames, "events.tsv"))
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import InputError
 
 if TYPE_CHECKING:
+    from femap.discovery import Discovery, calibrate, discover
     from femap.evaluation import evaluate
     from femap.events import read_events
     from femap.experiment.apex import apex_sizes
@@ -29,15 +31,16 @@ if TYPE_CHECKING:
     from femap.plotting.timeline import plot_timeline
     from femap.plotting.trials import plot_contrasts, plot_trials
     from femap.summaries import episodes
-    from femap.training import calibrate
 
 __all__ = [
+    "Discovery",
     "InputError",
     "Model",
     "RecordingWarning",
     "apex_sizes",
     "calibrate",
     "contrasts",
+    "discover",
     "effects",
     "episodes",
     "evaluate",
@@ -53,11 +56,13 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Discovery": "discovery",
     "Model": "model",
     "RecordingWarning": "notes",
     "apex_sizes": "experiment.apex",
-    "calibrate": "training",
+    "calibrate": "discovery",
     "contrasts": "experiment.contrasts",
+    "discover": "discovery",
     "effects": "experiment.effects",
     "episodes": "summaries",
     "evaluate": "evaluation",

@@ -8,10 +8,10 @@ from engine.predictions import METHODS
 from engine.presets import DEFAULT_PRESET, DEFAULT_SEED
 from femap.analysis import LABEL, METHOD, SUBJECT
 from femap.columns import Column, share, table
-from femap.interactive import progress_bar
+from femap.discovery import discover
+from femap.interactive import one_thread, progress_bar
 from femap.manifest import Recordings
 from femap.notes import TOO_LITTLE
-from femap.training import calibrating
 
 RECALLS = [
     *(SUBJECT, METHOD, LABEL),
@@ -36,9 +36,10 @@ def evaluate(
     Whole recordings or repetitions are held out, and each fold makes its own features, categories
     and recognisers from the rest. A method's mean recall is its balanced accuracy.
     """
-    with calibrating(recordings, subject, preset, seed, confirmed) as read:
-        found = read.found
-        labels = found.train(found.suggestions).labels
+    read = discover(recordings, subject=subject, preset=preset, seed=seed, confirmed=confirmed)
+    with read, one_thread():
+        found = read.tree
+        labels = found.train(read.accepted_suggestions()).labels
         kept = [(c.frames, x, x) for c in found.categories if (x := found.suggestions[c.name])]
         everything = [category.frames for category in found.categories]
         labelling = evaluation.Labelling.of(labels, len(found.calibration), kept, everything)

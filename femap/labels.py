@@ -1,7 +1,7 @@
 """Labels: their spelling and colours, and what a recording is said to show."""
 
 import colorsys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Self, get_args
@@ -9,7 +9,7 @@ from typing import Self, get_args
 from engine.errors import InputError
 from engine.labels import BASIC_LABELS, NEUTRAL
 from engine.types import Pattern
-from femap.names import name_key, tidy_name
+from femap.names import name_key, speller, tidy_name
 
 MAX_LABEL_LENGTH = 40
 
@@ -52,6 +52,24 @@ def spell(text: str) -> str:
     if key.replace(" ", "_") in ("ok", *STATUS_COLOURS):
         raise InputError(f"“{name}” is the name of a status, so it cannot be a label.")
     return key if key in BASIC_LABELS else SPELLINGS.get(key, name)
+
+
+def spell_all(labels: Mapping[str, str | None], known: Iterable[str] = ()) -> dict[str, str | None]:
+    """Spell a caller's labels, each as it is `known` or first given. A missing one is None."""
+    import pandas as pd
+
+    if not isinstance(labels, Mapping | pd.Series):
+        raise InputError('Give the labels as a dictionary, such as {"C1": "neutral"}.')
+    as_known = speller(known)
+    spelt: dict[str, str | None] = {}
+    for key, text in labels.items():
+        if isinstance(text, str):
+            spelt[key] = as_known(spell(text)) if text else None
+        elif pd.isna(text) is True:  # as a table's empty cell gives it
+            spelt[key] = None
+        else:
+            raise InputError(f"The label of {key} is {text!r}, but must be text or None.")
+    return spelt
 
 
 def label_colours(labels: Iterable[str]) -> dict[str, str]:

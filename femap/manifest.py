@@ -1,12 +1,12 @@
 """A manifest: a table that says whose each file is and what it shows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
 from engine.errors import InputError
-from femap.files import as_path, naming
+from femap.files import as_path, is_stream, naming
 from femap.labels import Shows
 from femap.names import name_key, speller, tidy_code
 from femap.spreadsheets import TableRow, read_bytes, read_table
@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 File = str | PathLike[str]
 Recordings = Union[
-    Mapping[str | None, File | Iterable[File]], File, Sequence[Mapping[str, Any]], "pd.DataFrame"
+    Mapping[str | None, File | Iterable[File]],
+    File,
+    Iterable[File],
+    Iterable[Mapping[str, Any]],
+    "pd.DataFrame",
 ]
 
 # What people call these two columns, in manifests and marker tables alike.
@@ -30,6 +34,7 @@ COLUMNS = {
     "purpose": (),
 }
 MAX_ROWS = 100_000
+_TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}
 _NO_ONE_EXPRESSION = {"none", "mixed", "unknown", "?"}
 
 
@@ -65,8 +70,8 @@ def locate(folder: Path, name: str) -> Path:
 def calibration_files(
     recordings: Recordings, subject: str | None
 ) -> tuple[str | None, list[tuple[Path, Shows]]]:
-    """The subject's code, and their files, from any of the forms that `calibrate` takes."""
-    subject = subject and tidy_code(subject)
+    """The subject's code, and their files, from any of the forms that `discover` takes."""
+    subject, recordings = subject and tidy_code(subject), _unless_unnamed(recordings)
     if isinstance(recordings, Mapping):
         listed = [
             (as_path(file), _shows(str(expression or ""), ""))
@@ -85,6 +90,34 @@ def calibration_files(
     ]
 
 
+def _unless_unnamed(recordings: Any) -> Any:
+    """Return plain files as a dictionary with no expression, and any other form as it is."""
+    if isinstance(recordings, str | PathLike):
+        return recordings if _is_manifest(as_path(recordings)) else {None: recordings}
+    is_whole = isinstance(recordings, Mapping) or hasattr(recordings, "columns")
+    if is_whole or not isinstance(recordings, Iterable):
+        return recordings
+    listed = list(recordings)
+    is_file = [isinstance(each, str | PathLike) for each in listed]
+    if any(is_file) and not all(is_file):
+        raise InputError(
+            "List either files or a manifest's rows. To mix posed recordings with others, give "
+            'a dictionary, such as {"happiness": "smile.mp4", None: ["interview.mp4"]}.'
+        )
+    return {None: listed} if all(is_file) else listed
+
+
+def _is_manifest(path: Path) -> bool:
+    """Whether a file has a table's ending, or else reads as a manifest."""
+    if path.suffix.lower() in _TABLE_ENDINGS or is_stream(path):
+        return True
+    try:
+        _rows(path)
+    except InputError:
+        return False
+    return True
+
+
 def _shows(expression: str, pattern: str) -> Shows:
     return Shows.parse(None if expression.lower() in _NO_ONE_EXPRESSION else expression, pattern)
 
@@ -101,7 +134,7 @@ def _rows(manifest: Any) -> tuple[list[TableRow], Path]:
         text = pd.DataFrame(manifest).to_csv(index=False)
     except (ValueError, TypeError):
         raise InputError(
-            "Give the recordings as a dictionary by expression, or a manifest."
+            "Give the recordings as a list of files, a dictionary by expression, or a manifest."
         ) from None
     return read_table(text.encode(), COLUMNS, ["file"], MAX_ROWS), Path()
 

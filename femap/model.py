@@ -27,9 +27,9 @@ from femap.calibration import CategoryWithImages
 from femap.files import as_path, naming
 from femap.held_calibration import HeldCalibration
 from femap.interactive import one_thread, progress_bar, tell, warn
-from femap.labels import label_colours, spell
+from femap.labels import label_colours, spell_all
 from femap.measures import Rest, frame_table, measure_parts
-from femap.names import shown_name, speller
+from femap.names import shown_name
 from femap.notes import DOUBTED, TRAINED_ON
 from femap.plotting.map_picture import MapPicture
 from femap.reading import Reading, face_finder, face_weights, read_faces
@@ -50,7 +50,7 @@ class TrainedCategory(TypedDict):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What `calibrate` and `load` give. It reads new video of the person it was trained on.
+    """What training and `load` give. It reads new video of the person it was trained on.
 
     Attributes:
         preset, seed: what it was trained with.
@@ -78,10 +78,15 @@ class Model:
 
     @property
     def categories(self) -> "pd.DataFrame":
-        """The name, label and number of calibration frames of each category that it knows."""
+        """The name, label and number of calibration frames of each category that it holds.
+
+        One without a label was not trained on, and `relabel` can give it one.
+        """
         import pandas as pd
 
-        return pd.DataFrame(self.trained_categories, columns=["name", "label", "frames"])
+        rows = {c.name: (c.name, None, c.size) for c in (self.held.categories if self.held else ())}
+        trained = {c["name"]: (c["name"], c["label"], c["frames"]) for c in self.trained_categories}
+        return pd.DataFrame(list((rows | trained).values()), columns=["name", "label", "frames"])
 
     def analyze(
         self,
@@ -115,13 +120,12 @@ class Model:
         """
         old: dict[str, str | None] = {c["name"]: c["label"] for c in self.trained_categories}
         old |= {c.name: old.get(c.name) for c in self.held.categories} if self.held else {}
-        if unknown := [str(key) for key in labels if key not in (*old, *self.labels)]:
+        given = spell_all(labels, (label for label in self.labels if label not in labels))
+        if unknown := [str(key) for key in given if key not in (*old, *self.labels)]:
             raise InputError(
                 f"The model has no category or label {', '.join(unknown)}. "
                 f"It has {', '.join([*old, *self.labels])}."
             )
-        as_known = speller(label for label in self.labels if label not in labels)
-        given = {key: text and as_known(spell(text)) for key, text in labels.items()}
         new = {name: given.get(name, given.get(label or "", label)) for name, label in old.items()}
         return self._renamed(new) or self._retrained(new)
 

@@ -24,18 +24,35 @@ def test_every_setting_and_command_is_documented():
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
-def test_the_library_examples_run(page, calibration_videos, visit_video, tmp_path, monkeypatch):
+def test_the_library_examples_run(
+    page, calibration_videos, visit_video, interviews, tmp_path, monkeypatch
+):
     videos = {expression: path for path, expression, _ in calibration_videos}
     for name, source in {"rest": "neutral", "smile1": "happiness", "surprise": "surprise"}.items():
         shutil.copy(videos[source], tmp_path / f"{name}.mp4")
     write_video(tmp_path / "smile2.mp4", [("neutral", 1), ("happiness", 1)] * 3, seed=2)
     shutil.copy(visit_video, tmp_path / "visit2.mp4")
+    for interview in interviews:
+        shutil.copy(interview, tmp_path)
     monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)), names)
     pyplot.close("all")
     assert femap.episodes(names["frames"]).label[0] == "happiness"
     assert (tmp_path / "p01.femap").exists()
+
+
+def test_the_discovery_example_runs(interviews, visit_video, tmp_path, monkeypatch):
+    for interview in interviews:
+        shutil.copy(interview, tmp_path)
+    shutil.copy(visit_video, tmp_path / "visit2.mp4")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(
+        re.findall(r"```python\n(.*?)```", (ROOT / "docs/discovery.md").read_text(), re.S)[0], names
+    )
+    pyplot.close("all")
+    assert (names["model"].labels, len(names["frames"])) == (["neutral", "polite smile"], 60)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

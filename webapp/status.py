@@ -27,6 +27,7 @@ class Status:
     has_calibration: bool
     with_concerns: int
     for_analysis: int
+    discoverable: int  # recordings in which categories could be sought, and are not
     analysed: int  # by the latest model
     categories: int  # that are not excluded
     is_single: bool  # only one category was found
@@ -70,6 +71,7 @@ def status_of(subject: Subject) -> Status:
             for r in recordings
         ),
         for_analysis=sum(recording.for_analysis for recording in recordings),
+        discoverable=sum(recording.is_discoverable for recording in recordings),
         analysed=sum(analysis.model is model for analysis in analyses_of(subject).values()),
         categories=len(kept),
         is_single=bool(tree and not tree.is_withdrawn and len(tree.categories) == 1),

@@ -32,7 +32,7 @@ class LabelKeys extends Component {
   #press(event) {
     const key = event.key.toUpperCase();
     if (key === "ESCAPE" && this.#place >= 0) return this.#focus(this.#place);
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input:not([type=checkbox]), select")) return;
     if (key === "J" || key === "K") return this.#focus(this.#place + (key === "J" ? 1 : -1));
 
     const selector = `[aria-keyshortcuts="${CSS.escape(key)}"]`;

@@ -142,7 +142,7 @@ def test_a_recording_without_a_model_shows_the_tracks_that_were_picked(
     installation.serve()
     log_in(page, installation, "ada")
     create_subject(page, "p09")
-    link(page, "Measure any video without one").click()
+    link(page, "Add ordinary video").click()
     page.wait_for_load_state()
     page.locator("input[type=file]").set_input_files(visit_video)
     link(page, "Open").click()

@@ -230,8 +230,8 @@ def test_a_model_replaces_only_a_model(model, tmp_path):
 
 
 KILLED_CALIBRATION = """
-import os, sys, femap, femap.training
-femap.training.load_calibration = lambda segments: os.kill(os.getpid(), 9)  # all faces are read
+import os, sys, femap, femap.discovery
+femap.discovery.load_calibration = lambda segments: os.kill(os.getpid(), 9)  # all faces are read
 femap.calibrate({"neutral": sys.argv[1]})
 """
 

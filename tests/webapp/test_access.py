@@ -29,6 +29,7 @@ FOR_RATERS = {
     "raters.rate",
     "labelling.representative",
     "labelling.example",
+    "labelling.loop",
 }
 FOR_THE_OWNER = {
     *(f"maintenance.{name}" for name in ("erase_subject", "erase_study", "free_disk")),

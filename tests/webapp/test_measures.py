@@ -159,7 +159,7 @@ def test_unnamed_recordings_get_suggestions_with_a_reason(ada, stranger, upload,
     rows = pd.read_csv(test_data / "posed" / "manifest.csv")
     for file in rows.query("subject == 'p04' and expression in ('neutral', 'happiness')").file:
         upload(stranger, test_data / "posed" / file, expression="")
-    suggested = {c.suggestion: c.suggestion_reason for c in current_tree(stranger).categories}
+    suggested = {c.suggestion: c.units for c in current_tree(stranger).categories}
     assert "lip corners up" in suggested["happiness"]
     assert set(suggested) <= {"neutral", "happiness", None}
     assert "lip corners up" in ada.get(f"/subjects/{stranger.id}/categories").text

@@ -92,8 +92,10 @@ def request_reanalysis(subject: Subject) -> int:
 def trained_on(analysis: StoredAnalysis) -> list[tuple[int, int]]:
     """The (start, end) ticks of the recording that were part of the model's calibration."""
     recording = analysis.recording
-    return [
-        (source["start"], source["end"] or recording.ticks)
-        for source in analysis.model.sources
-        if analysis.model.checksums[source["recording"]] == recording.checksum
-    ]
+    stretches: list[tuple[int, int]] = []
+    for source in analysis.model.sources:
+        if analysis.model.checksums[source["recording"]] == recording.checksum:
+            adjoins = stretches and stretches[-1][1] == source["start"]
+            start = stretches.pop()[0] if adjoins else source["start"]
+            stretches.append((start, source["end"] or recording.ticks))
+    return stretches

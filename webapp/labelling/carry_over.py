@@ -115,10 +115,9 @@ def corrections_since(
     old: Tree | None, sources: Sequence[Source], takes: dict[str, Takes], calibration: Calibration
 ) -> Corrections:
     found = Corrections(*(np.zeros(len(calibration), kind) for kind in (object, object, bool)))
-    earlier = {(s["recording"], s["start"]): s for s in old.sources} if old else {}
     for number, source in enumerate(sources):
         id_, own = source["recording"], calibration.segment_of == number
-        if not (old and (was := earlier.get((id_, source["start"])))):
+        if not (old and (was := _source_at(old.sources, id_, source["start"]))):
             continue
         is_same = (was["expression"], was["pattern"]) == (source["expression"], source["pattern"])
         if not (is_same and was.get("takes") == source.get("takes")):
@@ -127,6 +126,11 @@ def corrections_since(
             found.shows[own] = _said(source, takes.get(id_), ticks)
             found.by_takes[own] = (found.showed[own] != found.shows[own]) & is_same
     return found
+
+
+def _source_at(sources: Sequence[Source], recording_id: str, tick: int) -> Source | None:
+    own = (s for s in sources if s["recording"] == recording_id and s["start"] <= tick)
+    return next((s for s in own if s["end"] is None or tick < s["end"]), None)
 
 
 def _said(source: Source, takes: Takes | None, ticks: IntArray) -> NDArray[np.object_]:

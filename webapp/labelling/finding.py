@@ -18,7 +18,7 @@ from webapp.labelling.carry_over import (
     snapshot,
 )
 from webapp.labelling.models import Tree
-from webapp.labelling.nodes import categories_from, suggest_from_measures
+from webapp.labelling.nodes import categories_from, describe
 from webapp.labelling.service import current_tree, has_manual_work, needs_finding, reason_for
 from webapp.measures.service import rest_for
 from webapp.recordings.calibration import Source, current_sources, has_takes, stored_segments
@@ -88,7 +88,7 @@ def _find(
             frame_index=archive.pack({"source": calibration.segment_of, "tick": calibration.ticks}),
             nodes=categories_from(named_nodes(shaped), calibration, sources, segments),
         )
-        suggest_from_measures(tree.categories, calibration, rest)
+        describe(tree.categories, calibration, rest)
         begin_change(subject.id)
         if current_sources(subject) != sources or not wanted():
             return None

@@ -97,11 +97,12 @@ class Category(Row):
     excluded: Mapped[bool] = mapped_column(default=False)
     # A person made it by a split or a merge, in this tree or an earlier one.
     by_hand: Mapped[bool] = mapped_column(default=False, server_default=false())
-    suggestion_reason: Mapped[str | None]  # where it comes from the measures, not from a name
+    # What moves, in plain words. Forks have none, nor do most categories of earlier versions.
+    units: Mapped[str | None]
     suggestion: Mapped[str | None]
     counts: Mapped[list[int]] = mapped_column(JSON)
     correlations: Mapped[list[float]] = mapped_column(JSON)
-    examples: Mapped[list[tuple[str, int]]] = mapped_column(JSON)  # recording id, tick
+    examples: Mapped[list[tuple[str, int]]] = mapped_column(JSON)  # typical: recording id, tick
     # Its `frames`, and its representatives' `weights` and JPEG `pictures`.
     packed: Mapped[bytes] = mapped_column(deferred=True)
     # For each recording, the (start, end) ticks of where it occurs.
@@ -130,6 +131,14 @@ class Category(Row):
     @property
     def frame_count(self) -> int:
         return sum(self.counts)
+
+    @property
+    def description(self) -> str:
+        """Its units in plain words or, if it was merged, those of its parts."""
+        if self.units:
+            return self.units
+        below = (node for node in self.tree.nodes if node.path.startswith(self.path))
+        return " / ".join(dict.fromkeys(node.units for node in below if node.units))
 
     @property
     def notice(self) -> str | None:

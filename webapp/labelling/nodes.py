@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from engine import archive
 from engine.calibration import Calibration
 from engine.categories import Node
+from engine.categories.describing import describe_categories
 from engine.features.space import FeatureSpace
 from engine.runs import runs_of
 from engine.types import IntArray
@@ -21,7 +22,6 @@ from femap.calibration import (
     stored_portraits,
 )
 from femap.measures import Rest
-from femap.training import suggest_for_categories
 from webapp.labelling.models import Category, Tree
 from webapp.recordings.calibration import Source, stored_segments
 
@@ -82,16 +82,20 @@ def _occurrences(
         yield str(ids[number]), runs_of(own, bridge=int(own[-1]) // TIMELINE_STEPS)
 
 
-def suggest_from_measures(
-    categories: Sequence[Category], calibration: Calibration, rest: Rest | None
+def describe(
+    categories: Sequence[Category],
+    calibration: Calibration,
+    rest: Rest | None,
+    others: Sequence[IntArray] = (),
 ) -> None:
-    """For those that no recording's expression has named."""
-    if all(category.suggestion for category in categories):
-        return
-    found = suggest_for_categories(calibration, [c.arrays["frames"] for c in categories], rest)
-    for category, suggested in zip(categories, found, strict=True):
-        if suggested and not category.suggestion:
-            category.suggestion, category.suggestion_reason = suggested
+    """Give new categories their units, and a suggestion where they have none yet.
+
+    `others` are the frames of the calibration's other categories, among which rest may lie.
+    """
+    frames = [*(category.arrays["frames"] for category in categories), *others]
+    described = describe_categories(calibration, frames, rest)
+    for category, each in zip(categories, described, strict=False):
+        category.units, category.suggestion = each.units, category.suggestion or each.suggestion
 
 
 def space_of(tree: Tree) -> FeatureSpace | None:

@@ -12,12 +12,14 @@ from webapp.labelling.editing import Editor
 from webapp.labelling.models import Category
 from webapp.labelling.nodes import (
     categories_from,
+    describe,
     frame_numbers,
     segments_of,
     space_of,
     with_images,
 )
 from webapp.labelling.service import check_splittable, current_tree, lock_tree
+from webapp.measures.service import rest_for
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 
@@ -51,6 +53,8 @@ def _halves(category: Category, run: Run) -> list[Category]:
     check_splittable(category)
     whole, preset = with_images(category), PRESETS[tree.preset]
     space, segments = space_of(tree), segments_of(tree)
+    others = [with_images(other) for other in tree.categories if other is not category]
+    rest = rest_for(tree.subject)
     run.stage(f"Splitting {category.name}")
     calibration, numbers = load_calibration(segments), frame_numbers(segments)
     space = space or find_categories(calibration, preset, tree.seed)[0]
@@ -60,7 +64,10 @@ def _halves(category: Category, run: Run) -> list[Category]:
         for node, turn, mark in zip(nodes, "01", "ab", strict=True)
     ]
     halves = categories_from(placed, calibration, tree.sources, segments)
+    for half in halves:
+        half.suggestion = half.suggestion or category.label
+    found = (other.among(numbers).frames for other in others)
+    describe(halves, calibration, rest, [frames for frames in found if len(frames)])
     for half, node in zip(halves, nodes, strict=True):
         half.packed = archive.pack(half.arrays | {"frames": numbers[node.frames]})
-        half.suggestion = half.suggestion or category.label
     return halves

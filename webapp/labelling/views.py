@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from wtforms import IntegerField, SelectField, StringField
@@ -9,15 +9,18 @@ from wtforms.validators import InputRequired, NumberRange
 
 from engine.errors import InputError
 from engine.presets import MAX_SEED, PRESETS
+from femap.category_summary import Example
 from webapp.accounts.guard import current_account
 from webapp.database import db, now
-from webapp.labelling import service
+from webapp.labelling import discovering, service
 from webapp.labelling.blindness import note_seen
 from webapp.labelling.editing import Editor
+from webapp.labelling.examples import loop_of, summaries_of
 from webapp.labelling.models import Category, Tree
 from webapp.labelling.service import contents_of
-from webapp.pages import back, jpeg, valid
+from webapp.pages import back, flash_problems, jpeg, valid
 from webapp.recordings.calibration import current_sources, recordings_in
+from webapp.recordings.models import Recording
 from webapp.recordings.quality import calibration_concerns
 from webapp.steps import advance
 from webapp.studies.access import load, not_found
@@ -56,6 +59,7 @@ def index(subject_id: str) -> ResponseReturnValue:
         earlier=trees[1:],
         diagram=diagram_of(tree),
         recordings=recordings_in(tree.sources),
+        summaries=summaries_of(tree, tree.categories),
         palette=palette(subject.study),
         last_step=Editor(tree, current_account().id).last_step(),
         splitting=service.pending_splits(tree),
@@ -69,6 +73,23 @@ def find(subject_id: str) -> ResponseReturnValue:
     subject, form = load(Subject, subject_id), valid(FindForm())
     service.request_categories(subject, form.preset.data, form.seed.data)
     return back()
+
+
+@blueprint.post("/subjects/<subject_id>/discover")
+def discover(subject_id: str) -> ResponseReturnValue:
+    return _discover(load(Subject, subject_id))
+
+
+@blueprint.post("/recordings/<recording_id>/discover")
+def discover_in(recording_id: str) -> ResponseReturnValue:
+    recording = load(Recording, recording_id)
+    return _discover(recording.subject, recording)
+
+
+def _discover(subject: Subject, only: Recording | None = None) -> ResponseReturnValue:
+    flash_problems(discovering.discover(subject, only))
+    advance(subject)
+    return redirect(url_for(".index", subject_id=subject.id), 303)
 
 
 @blueprint.post("/trees/<tree_id>/choose")
@@ -140,13 +161,24 @@ def representative(category_id: str, number: int) -> ResponseReturnValue:
 
 @blueprint.get("/categories/<category_id>/examples/<int:number>.jpg")
 def example(category_id: str, number: int) -> ResponseReturnValue:
-    """By its place in the category, so that a blind rater learns nothing of the recording."""
+    chosen, recording = _load_example(category_id, number)
+    portrait = recording.portrait(chosen.tick)
+    return jpeg(portrait) if portrait else not_found()
+
+
+@blueprint.get("/categories/<category_id>/examples/<int:number>.webp")
+def loop(category_id: str, number: int) -> ResponseReturnValue:
+    picture = loop_of(*_load_example(category_id, number))
+    return Response(picture, mimetype="image/webp") if picture else not_found()
+
+
+def _load_example(category_id: str, number: int) -> tuple[Example, Recording]:
+    """Find it by its place in the category, so that a blind rater learns nothing of its video."""
     category = _load_for_rater(category_id)
     recordings = recordings_in(category.tree.sources)
-    for recording_id, tick in category.examples[number : number + 1]:
-        recording = recordings.get(recording_id)
-        if recording and (portrait := recording.portrait(tick)):
-            return jpeg(portrait)
+    for chosen in summaries_of(category.tree, [category])[category].examples[number : number + 1]:
+        if chosen.recording in recordings:
+            return chosen, recordings[chosen.recording]
     return not_found()
 
 

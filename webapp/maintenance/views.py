@@ -98,7 +98,8 @@ def _announcing(success: str) -> Iterator[None]:
 def remove(recording_id: str) -> ResponseReturnValue:
     recording = load(Recording, recording_id)
     subject_id, name = recording.subject_id, recording.name
-    page = "recordings.index" if recording.whole_segment else "analyses.index"
+    is_calibration = recording.whole_segment and not recording.is_unposed_calibration
+    page = "recordings.index" if is_calibration else "analyses.index"
     remove_recording(recording)
     if wants_json():
         return {"removed": name}

@@ -7,6 +7,7 @@ from webapp.accounts.guard import current_account
 from webapp.accounts.service import account_names
 from webapp.database import now
 from webapp.labelling.blindness import is_blind, note_seen
+from webapp.labelling.examples import summaries_of
 from webapp.labelling.models import Category
 from webapp.labelling.service import current_tree
 from webapp.labelling.views import LabelForm, seen_at
@@ -56,6 +57,7 @@ def blind(subject_id: str) -> ResponseReturnValue:
         subject=subject,
         own=own,
         recordings=set(recordings_in(tree.sources)),
+        examples={c: summary.examples for c, summary in summaries_of(tree, tree.kept).items()},
         palette=service.blind_palette(subject.study, current_account().id),
         not_blind=[c for c in tree.kept if not is_blind(c, current_account().id)],
     )

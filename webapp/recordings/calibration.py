@@ -1,7 +1,8 @@
 """A subject's calibration: which stretches of which readings, and their faces."""
 
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NotRequired, TypedDict, cast
 
 from sqlalchemy import select
@@ -11,7 +12,7 @@ from engine.types import Pattern
 from femap.calibration import StoredSegment, check_length
 from femap.labels import Shows
 from webapp.database import db
-from webapp.recordings.models import Recording
+from webapp.recordings.models import Recording, Segment
 from webapp.recordings.service import recordings_of
 from webapp.recordings.takes import Takes, corrected_takes
 from webapp.settings import settings
@@ -46,20 +47,40 @@ def current_sources(subject: Subject) -> list[Source]:
             recording=recording.id,
             reading=recording.reading,
             face=recording.face,
-            start=segment.start,
-            end=segment.end,
+            start=start,
+            end=end,
             expression=segment.expression,
             pattern=Shows(segment.expression, cast(Pattern, segment.pattern)).treated_as,
         )
         for recording in sorted(recordings_of(subject), key=lambda r: (r.name, r.checksum))
         if recording.reading and recording.usable_faces and not recording.is_doubted
-        for segment in recording.segments
+        for segment, start, end in _stretches(recording)
     ]
     corrected = corrected_takes(subject.id)
     for source in sources:
         if has_takes(source) and source["recording"] in corrected:
             source["takes"] = corrected[source["recording"]]
     return sources
+
+
+def _stretches(recording: Recording) -> Iterator[tuple[Segment, int, int | None]]:
+    """Yield segments with their start and end. The whole gives way to taught stretches."""
+    whole, reached = recording.whole_segment, 0
+    for segment in sorted(recording.segments, key=lambda each: each.start):
+        if segment.end is not None:
+            if whole and reached < segment.start:
+                yield whole, reached, segment.start
+            yield segment, segment.start, (reached := segment.end)
+    if whole and (not reached or reached < recording.ticks):
+        yield whole, reached, None
+
+
+def frames_in(sources: Sequence[Source], recordings: Mapping[str, Recording]) -> dict[str, int]:
+    """Return the most frames that each recording gives to a calibration, by its id."""
+    ticks = Counter[str]()
+    for source in sources:
+        ticks[source["recording"]] += (source["end"] or sys.maxsize) - source["start"]
+    return {id_: min(recordings[id_].usable_faces, count) for id_, count in ticks.items()}
 
 
 def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
@@ -72,10 +93,7 @@ def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
 def stored_segments(sources: Sequence[Source]) -> list[StoredSegment]:
     """Once made they need no database, so a job gets them before it begins to compute."""
     recordings = unchanged_recordings(sources)
-    frames = sum(
-        min(recordings[s["recording"]].usable_faces, (s["end"] or sys.maxsize) - s["start"])
-        for s in sources
-    )
+    frames = sum(frames_in(sources, recordings).values())
     remedy = ", or raise FEMAP_MAX_CALIBRATION_FRAMES"
     check_length(frames, settings().max_calibration_frames, remedy)
     return [

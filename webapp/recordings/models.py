@@ -167,6 +167,16 @@ class Recording(Row):
         return bool(self.whole_segment and self.whole_segment.expression)
 
     @property
+    def is_unposed_calibration(self) -> bool:
+        """Whether it is analysed, and categories are also sought in the whole of it."""
+        return self.for_analysis and bool(self.whole_segment) and not self.is_posed
+
+    @property
+    def is_discoverable(self) -> bool:
+        """Whether it could become that. A stranger's must not, or it would vouch for itself."""
+        return bool(self.usable_faces) and not (self.whole_segment or self.is_doubted)
+
+    @property
     def refusal(self) -> str | None:
         """Why a recording that has been read cannot serve as calibration."""
         return notes.refusal(self.faces, self.usable_faces) if self.reading else None
@@ -186,6 +196,8 @@ class Recording(Row):
         """Why the face that was followed may be the wrong one."""
         if not self.is_doubted:
             return None
+        if self.is_unposed_calibration:
+            return f"{notes.DOUBTED} Nor is it trained on."
         return notes.NOT_TRAINED_ON if self.segments else notes.DOUBTED
 
     @property

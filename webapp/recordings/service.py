@@ -61,10 +61,10 @@ def add_stretch(recording: Recording, start: int, end: int, label: str) -> None:
     begin_change(recording.subject_id)
     if recording.is_doubted:
         raise InputError("This recording seems to show someone else. Confirm who it is first.")
+    if recording.whole_segment and not recording.is_unposed_calibration:
+        raise InputError("This whole recording is calibration already. Relabel its categories.")
     for other in recording.segments:
-        if other.end is None:
-            raise InputError("This whole recording is calibration already. Relabel its categories.")
-        if other.start < end and start < other.end:
+        if other.end is not None and other.start < end and start < other.end:
             raise InputError(
                 f"{clock(other.start)} to {clock(other.end)} is calibration already, as "
                 f"{other.expression}. Remove that stretch first."

@@ -13,6 +13,7 @@ class ResultFacts(TypedDict):
     checksum: str
     is_posed: bool
     generation: list[int] | None  # of the model that analysed it
+    is_trained_on: bool  # by that model, in whole or in part
     is_due: bool  # it waits to be read, measured, or analysed by an up-to-date model
     left_out: str | None  # one of `CAUSES`, if none of its trials count
     apex_sizes: dict[str, float]  # by label

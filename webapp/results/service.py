@@ -16,7 +16,7 @@ from femap.events import Placement, tallies, trial_events
 from femap.experiment import sizes_by_label
 from femap.measures import frame_table
 from femap.summaries import Shares
-from webapp.analyses.service import analyses_of
+from webapp.analyses.service import analyses_of, trained_on
 from webapp.database import db, lock_row
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job
@@ -185,6 +185,7 @@ class ResultCache:
                 checksum=recording.checksum,
                 is_posed=recording.is_posed,
                 generation=stored.model.generation if stored else None,
+                is_trained_on=bool(stored and trained_on(stored)),
                 is_due=not is_measured or bool(status.model_id and status.has_results_due),
                 left_out=next((cause for cause, holds in causes.items() if holds), None),
                 apex_sizes=sizes_by_label(stored.model.categories) if stored else {},

@@ -68,6 +68,11 @@ class StudyResults:
             "analysed. Analyses of different versions do not compare."
         )
 
+    @property
+    def trained_on(self) -> list[StoredResult]:
+        """Those that count, and were read by a model that was trained on them."""
+        return [result for result in self.with_shares if result.facts["is_trained_on"]]
+
     def only(self, name: str, value: str) -> "StudyResults":
         """Return the recordings of one subject or visit."""
         return StudyResults([r for r in self.results if r.facts["names"][name] == value], self.plan)
