@@ -1,12 +1,13 @@
 """Answering one webcam frame. Nothing is kept: the caller carries what must be remembered."""
 
-from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from engine.errors import InputError
-from engine.face.finder import FaceFinder
+from engine.face.doubts import LiveDoubt, is_stranger
+from engine.face.finder import Detection, FaceFinder
 from engine.face.following import Follower
 from engine.face.likeness import Likeness
 from engine.face.picture import Picture
@@ -17,6 +18,7 @@ from engine.predictions import METHODS
 from engine.types import FloatArray, ImageArray
 from engine.video.ticks import RATE
 from femap.analysis import LABEL, PER_FACE
+from femap.live_episodes import RecentEpisodes
 from femap.measures import MEASURE_TRACKS, Measurements, Rest, measure_values
 from femap.model import Model
 
@@ -27,19 +29,28 @@ def answer(
     image: ImageArray,
     tick: int,
     state: dict[str, Any],
-    known: Callable[[], Likeness | None],
+    known: Likeness | None = None,
     rest: Rest | None = None,
     mirrored: bool = False,
 ) -> dict[str, Any]:
-    """Plain values: the status, each method's label, the cell, the tracks, and the next `state`.
+    """Return what a frame shows, as plain values, with the `state` for the next frame.
 
-    A face also has `measures`, with None for what cannot be read. Without a model it has only
-    those and their status. `rest` defaults to the model's.
-    `state` is empty at the start. `known` is asked for the person's likeness until one is seen.
+    There is always a `status`, and `doubted`: whether the camera seems to show someone else than
+    the `known` person. A face has `measures`, with None for what cannot be read. A model adds each
+    method's label, the cell, the tracks, and the subject's latest `episodes` that have ended.
+    A face that is unlike the person has a label only while it is `doubted`.
+
+    `state` is empty at the start. `known` and `rest` default to the model's.
     """
+    known = model.likeness if model and known is None else known
     carried = state.get("tracker")
     follower = Follower.restored(finder, carried) if carried else Follower(Tracker(finder))
-    seen = follower.step(Picture(image), tick, known)
+    seen = follower.step(Picture(image), tick, lambda: known)
+    in_view = _likenesses(follower, seen)
+    doubt = LiveDoubt.restored(state.get("doubt", LiveDoubt())).after(known, in_view)
+    is_unlike = seen is not None and any(is_stranger(known, each) for each in in_view)
+    if is_unlike:
+        follower.subject = None  # choose again, so that the subject is followed when they come
     face = finder.measure(seen, tick, eyes={}) if seen else None
     analyser = Analyser(model.recognisers, state.get("analyser")) if model else None
     recent = _recent(state.get("recent", []), tick)
@@ -62,8 +73,10 @@ def answer(
             "expression": values["expression"][0] if face.mouth_seen[0] else None,
             "measures": {name: None if np.isnan(x) else x for name, x in numbers.items()},
         }
-    if face and model and analyser:
+    own = None
+    if face and model and analyser and (doubt.is_raised or not is_unlike):
         predictions = analyser.feed(face.aligned)
+        own = None if doubt.is_raised else predictions
         analysis = model.analysis(predictions, range(tick, tick + 1))
         found["status"] = analysis.status.item()
         if predictions.readable.item():
@@ -72,8 +85,25 @@ def answer(
                 "cell": int(predictions.cells[0]),
                 "tracks": {c.name: values.item() for c, values in analysis.tracks().items()},
             }
-    kept = {"tracker": follower.state(), "recent": recent.tolist()}
-    return found | {"state": kept | ({"analyser": analyser.state} if analyser else {})}
+    if doubt.is_raised and in_view:
+        found["status"] = "doubted"
+    kept = {"tracker": follower.state(), "doubt": list(doubt), "recent": recent.tolist()}
+    if model and analyser:
+        episodes = RecentEpisodes(model, state.get("episodes"))
+        found["episodes"] = list(map(asdict, episodes.step(tick, own)))
+        kept |= {"analyser": analyser.state, "episodes": episodes.state}
+    return found | {"doubted": doubt.is_raised, "state": kept}
+
+
+def _likenesses(follower: Follower, seen: Detection | None) -> list[Likeness]:
+    """Return the likeness of the followed face's track, or without one, those of all in view.
+
+    A face that is covered or turned away is no ground for doubt, and is left out.
+    """
+    tracks = follower.tracker.tracks
+    if seen and follower.subject:
+        return [t.likeness for t in tracks if t.number == follower.subject.number and seen.readable]
+    return [track.likeness for track in tracks if track.last.likeness[-1] == 1]  # its full weight
 
 
 def _recent(plain: Any, tick: int) -> FloatArray:

@@ -1,14 +1,19 @@
-"""Whether a recording shows its subject, judged against all else that is known of them."""
+"""Whether a recording or a camera shows the subject, judged against all that is known of them."""
 
 from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from engine.errors import InputError
 from engine.face.likeness import Likeness, averaged, odds_between
+from engine.face.people import SURE
 from engine.features.sampling import spread
 from engine.types import BoolArray
 
 _MAX_LEADERS = 20  # recordings that are tried as the typical one
+PATIENCE = 5
+"""Frames in a row, half a second live, that it takes to change a verdict without being sure."""
 
 
 def pooled(likenesses: Sequence[Likeness]) -> Likeness | None:
@@ -55,3 +60,32 @@ def own_likeness(likenesses: Sequence[Likeness]) -> Likeness | None:
     """Return the `pooled` likeness of a subject's recordings, without those of `strangers`."""
     others = strangers(likenesses)
     return pooled([each for number, each in enumerate(likenesses) if number not in others])
+
+
+class LiveDoubt(NamedTuple):
+    """Whether a camera shows a stranger: `is_stranger` frame by frame, without its flicker.
+
+    Attributes:
+        against: how many frames in a row have said otherwise.
+    """
+
+    is_raised: bool = False
+    against: int = 0
+
+    def after(self, known: Likeness | None, in_view: Sequence[Likeness]) -> Self:
+        """Return the doubt after a frame, which speaks for it if it shows only strangers."""
+        says_stranger = bool(in_view) and all(is_stranger(known, each) for each in in_view)
+        if says_stranger == self.is_raised:
+            return self._replace(against=0)
+        odds = [] if known is None else [float(odds_between(known, each)) for each in in_view]
+        if abs(max(odds, default=0)) > SURE or self.against + 1 >= PATIENCE:
+            return self._replace(is_raised=says_stranger, against=0)
+        return self._replace(against=self.against + 1)
+
+    @classmethod
+    def restored(cls, plain: Any) -> Self:
+        """Return the doubt that these values stand for. They may come from a client."""
+        match plain:
+            case [bool(is_raised), int(against)] if 0 <= against < PATIENCE:
+                return cls(is_raised, against)
+        raise InputError("The doubt so far is not valid. Start again.")

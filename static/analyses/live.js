@@ -1,4 +1,4 @@
-// <live-view>: sends the newest webcam frame, one at a time, and shows its measures and labels.
+// <live-view>: sends the newest webcam frame, one at a time, and shows its measures, labels and episodes.
 // A new model changes `data-frames` and the panel of readings. The camera and its recording go on.
 
 import { api, pause } from "../api.js";
@@ -6,7 +6,7 @@ import { Component, element, fixed } from "../dom.js";
 import { Camera } from "../recordings/camera.js";
 import { upload } from "../recordings/upload.js";
 import "../training/map.js";
-import { RATE } from "./clock.js";
+import { RATE, clock } from "./clock.js";
 
 const TICK_MILLISECONDS = 1000 / RATE;
 const MAX_SIDE = 640;
@@ -26,7 +26,9 @@ function fill(meter, value) {
 class LiveView extends Component {
   #watching = false;
   #hasLostPicture = false;
+  #isDoubted = false;
   #trail = [];
+  #listed = null; // the episodes on the page, as JSON
   #timings = []; // [sent, answered] of the last few frames
   #stopRecording = null;
   #unsaved = null;
@@ -64,7 +66,7 @@ class LiveView extends Component {
       await pause((tick - elapsed()) * TICK_MILLISECONDS);
       const sent = performance.now();
       // One model's state and cells mean nothing to another.
-      if (url !== this.dataset.frames) [url, state, this.#trail] = [this.dataset.frames, {}, []];
+      if (url !== this.dataset.frames) [url, state, this.#trail, this.#listed] = [this.dataset.frames, {}, [], null];
       try {
         const body = JSON.stringify({ frame: this.#grab(), tick, state });
         const answer = await api(url, { method: "POST", body });
@@ -89,20 +91,51 @@ class LiveView extends Component {
     return snapshot.toDataURL("image/jpeg", 0.9).split(",")[1];
   }
 
-  #show({ status, labels, tracks, measures, expression, cell }) {
-    if (status === "no_face") return this.#showNothing("No face");
+  #show({ status, doubted, labels, tracks, measures, expression, cell, episodes }) {
+    if (episodes) this.#list(episodes);
+    if (status === "no_face" && !doubted) return this.#showNothing("No face");
+    this.#trail = labels ? [...this.#trail, cell].slice(-TRAIL_LENGTH) : [];
+    this.#doubt(doubted);
+    if (doubted) {
+      const { subject } = this.dataset;
+      const detail = labels ? `If it is ${subject}, the label is ${labels.femap}.` : `Nobody in view looks like ${subject}.`;
+      return this.#display("Someone else?", detail, { ...tracks, ...measures }, labels);
+    }
     if (!labels) {
-      this.#trail = [];
       if (status === "obscured") return this.#display("Obscured", "The face is turned too far, or covered.", measures);
       return this.#display("Measuring", expression ? `The action units match ${expression}.` : BLANK, measures);
     }
-    this.#trail = [...this.#trail, cell].slice(-TRAIL_LENGTH);
     this.#display(status === "ok" ? labels.femap : `${labels.femap}? (${status})`, BLANK, { ...tracks, ...measures }, labels);
   }
 
   #showNothing(heading, reason = BLANK) {
     this.#trail = [];
+    this.#doubt(false);
     this.#display(heading, reason, {});
+  }
+
+  /** Written only when it changes, since a screen reader announces each writing. */
+  #doubt(isDoubted) {
+    if (isDoubted === this.#isDoubted) return;
+    this.#isDoubted = isDoubted;
+    this.camera.prompt.textContent = isDoubted ? `This does not seem to be ${this.dataset.subject}` : "";
+  }
+
+  /** Lists the episodes, the newest first. */
+  #list(episodes) {
+    const [panel, listed] = [this.querySelector(".live-episodes"), JSON.stringify(episodes)];
+    if (!panel || listed === this.#listed) return;
+    this.#listed = listed;
+    const tags = [...panel.querySelector("template").content.children];
+    const rows = episodes.map(({ label, start, end, peak_intensity: intensity, status, faint }) => {
+      const [row, name] = [element("tr"), element("td")];
+      name.append(tags.find((tag) => tag.textContent.trim() === label)?.cloneNode(true) ?? label);
+      const notes = [faint && "faint", status !== "ok" && status].filter(Boolean).join(", ");
+      if (notes) name.append(" ", element("span", `(${notes})`, { className: "quiet small" }));
+      row.append(name, element("td", `${clock(start)}–${clock(end)}`), element("td", fixed(intensity, 2), { className: "figure-cell" }));
+      return row;
+    });
+    panel.querySelector("tbody").replaceChildren(...rows.reverse());
   }
 
   #display(heading, detail, values, labels = null) {

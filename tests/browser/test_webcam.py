@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.camera import fake_camera
+from engine.drawing import draw_frames
+from tests.support.camera import camera_showing, fake_camera, with_faint_smile
 from tests.support.steps import button, create_subject, link, log_in, wait_for_jobs
 
 SMILING = [("neutral", 1.5), ("happiness", 1.5)]
@@ -16,6 +17,9 @@ NOTE_PROMPTS = """prompt => {
 # In one step, since the face keeps changing.
 MAP_WHILE_SHOWING = """label => document.querySelector(".reading h2")?.textContent.startsWith(label)
     && document.querySelector("fe-map[data-ready] canvas")?.toDataURL()"""
+PROMPT_WHILE_SHOWING = """heading => document.querySelector(".reading h2")?.textContent == heading
+    && [document.querySelector(".prompt").textContent]"""
+SIZE = (480, 360)
 FRAMES_SO_FAR = "document.querySelector('video').getVideoPlaybackQuality().totalVideoFrames"
 
 
@@ -89,6 +93,31 @@ def test_the_live_view_follows_the_face_and_stores_only_on_request(trained, open
     button(page, "Stop and save").click()
     page.locator(".saving a").click()
     expect(page.locator("#episodes")).to_contain_text("happiness")
+
+
+def test_the_live_view_doubts_a_stranger_until_the_subject_is_back(trained, open_page, tmp_path):
+    trained.serve()
+    stranger = draw_frames([("surprise", 3)], person=1, size=SIZE)
+    frames = [*stranger, *draw_frames(SMILING, size=SIZE)]
+    camera = camera_showing(tmp_path / "camera.y4m", frames, SIZE)
+    page = open_page(*camera, permissions=["camera"])
+    open_live_view(page, trained)
+    for _ in range(2):
+        doubted = page.wait_for_function(PROMPT_WHILE_SHOWING, arg="Someone else?").json_value()
+        assert doubted == ["This does not seem to be p01"]
+        assert page.wait_for_function(PROMPT_WHILE_SHOWING, arg="happiness").json_value() == [""]
+    assert "surprise" not in page.get_by_role("region", name="Latest episodes").inner_text()
+
+
+def test_the_live_view_lists_a_faint_episode_once_it_has_ended(trained, open_page, tmp_path):
+    trained.serve()
+    frames = with_faint_smile([("neutral", 3), ("faint", 1.5), ("neutral", 2)], size=SIZE)
+    camera = camera_showing(tmp_path / "camera.y4m", frames, SIZE)
+    page = open_page(*camera, permissions=["camera"])
+    open_live_view(page, trained)
+    episodes = page.get_by_role("region", name="Latest episodes")
+    expect(episodes.get_by_role("cell", name="happiness (faint)").first).to_be_visible()
+    expect(episodes.get_by_text("None yet")).to_be_hidden()
 
 
 def test_a_live_recording_goes_on_when_a_new_model_takes_over(trained, open_page, camera):

@@ -197,12 +197,12 @@ def test_the_live_view_measures_without_a_model(face_weights):
     finder, state, seen = FaceFinder(face_weights), {}, []
     talk = [draw_face(name) for name in ("neutral", "surprise")] * 6
     for tick, image in enumerate([draw_face()] * 3 + talk):
-        answer = live.answer(None, finder, image, tick, state, lambda: None)
+        answer = live.answer(None, finder, image, tick, state)
         state = json.loads(json.dumps(answer, allow_nan=False))["state"]
         seen.append(answer["measures"]["speaking"])
     assert (seen[2], seen[-1]) == (0, 1)
     with pytest.raises(femap.InputError, match="Start again"):
-        live.answer(None, finder, talk[0], 20, state | {"recent": [[1, "x"]]}, lambda: None)
+        live.answer(None, finder, talk[0], 20, state | {"recent": [[1, "x"]]})
 
 
 def test_the_command_goes_on_after_a_bad_file(installation, smile, table, faceless_video, tmp_path):

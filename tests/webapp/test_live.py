@@ -24,8 +24,15 @@ def test_a_frame_is_answered_and_the_state_carries_on(ada, p01):
     gone = send(
         ada, p01, frame=encoded(np.zeros((240, 320, 3), np.uint8)), tick=1, state=first["state"]
     )
-    assert set(gone) == {"status", "state"}
+    assert set(gone) == {"status", "doubted", "episodes", "state"}
     assert gone["status"] == "no_face"
+
+
+def test_a_stranger_is_doubted_with_and_without_a_model(ada, p01):
+    for url in (f"/models/{latest_model(p01).id}/live", f"/subjects/{p01.id}/live"):
+        for person, status in enumerate(["ok", "doubted"]):
+            body = {"frame": encoded(draw_face(person=person)), "tick": 0, "state": {}}
+            assert ada.request("POST", url, json=body, headers=JSON).json["status"] == status
 
 
 @pytest.mark.parametrize(
@@ -36,6 +43,8 @@ def test_a_frame_is_answered_and_the_state_carries_on(ada, p01):
         ({"tick": -1}, "needs its picture"),
         ({"state": {"tracker": {"subject": 1}}}, "Start again"),
         ({"state": {"analyser": [1]}}, "Start again"),
+        ({"state": {"doubt": [True, -1]}}, "Start again"),
+        ({"state": {"episodes": [1]}}, "Start again"),
     ],
 )
 def test_a_bad_frame_gets_a_message(ada, p01, body, cause):

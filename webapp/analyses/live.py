@@ -33,6 +33,7 @@ def page(subject_id: str) -> ResponseReturnValue:
         is_upgrading=is_upgrading,
         tracks=_tracks(model) if model else {},
         measures=MEASURE_TRACKS,
+        palette=palette(subject.study),
     )
 
 

@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import lru_cache
 from queue import Empty, LifoQueue
 from typing import Any
 
@@ -37,7 +37,7 @@ def answer_frame(sent: object, subject: Subject, stored: StoredModel | None) -> 
     model = _opened(stored.id, tuple(stored.labels)) if stored else None
     match sent:
         case {"frame": str(jpeg), "tick": int(tick), "state": dict(state)} if 0 <= tick < LAST_TICK:
-            image, known = _decode(jpeg), partial(subject_likeness, subject)
+            image, known = _decode(jpeg), subject_likeness(subject)
             rest = cached_rest_for(subject)
             with _finder() as finder:
                 return live.answer(model, finder, image, tick, state, known, rest)
