@@ -122,6 +122,16 @@ def test_the_cards_say_what_the_library_says(ada, p02, discovered, interviews):
     assert ada.get(f"{examples}/4.webp").status_code == 404
 
 
+def test_a_loop_shows_nothing_of_the_expressions_around_it(ada, p01):
+    tree = current_tree(p01)
+    rest = next(category for category in tree.categories if category.label == "neutral")
+    lengths = [each.end - each.start for each in summaries_of(tree, [rest])[rest].examples]
+    assert min(lengths) < 9  # a pause between two takes
+    for number, length in enumerate(lengths):
+        data = ada.get(f"/categories/{rest.id}/examples/{number}.webp").data
+        assert Image.open(io.BytesIO(data)).n_frames <= length
+
+
 def test_halves_and_merged_categories_are_described_too(ada, p02, discovered, work):
     tree = current_tree(p02)
     one = next(category for category in tree.categories if category.twin)

@@ -9,9 +9,7 @@ from femap.category_summary import CategorySummary, Example, summarize_category
 from webapp.labelling.models import Category, Tree
 from webapp.recordings.models import Recording
 
-MIN_LOOP_TICKS = 10
-"""A briefer example is shown with what comes before and after it, or it would only flicker."""
-PAUSE_MS = 500  # on the last frame, which shows where the loop starts again
+PAUSE_MS = 500  # on the last frame, so that a brief example does not flicker
 
 
 def summaries_of(tree: Tree, categories: Iterable[Category]) -> dict[Category, CategorySummary]:
@@ -30,9 +28,7 @@ def loop_of(example: Example, recording: Recording) -> bytes | None:
     """Return the example's portraits as an animated WebP, or None if it has none any more."""
     from PIL import Image
 
-    margin = max(0, MIN_LOOP_TICKS - (example.end - example.start)) // 2
-    ticks = range(max(0, example.start - margin), example.end + margin)
-    if not (portraits := recording.stored_faces.portraits(ticks)):
+    if not (portraits := recording.stored_faces.portraits(range(example.start, example.end))):
         return None
     first, *later = (Image.open(io.BytesIO(portraits[tick])) for tick in sorted(portraits))
     durations, file = [1000 // RATE] * len(later) + [PAUSE_MS], io.BytesIO()
