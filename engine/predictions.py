@@ -24,7 +24,7 @@ class Predictions(ByTick):
         eyes_shut: (n,)
         intensities: (n, labels) each label's own, not clipped; 0 for neutral. It has no columns
             where a model gave only the overall one.
-        obscured: (n,) True where the face is turned too far or covered to be read.
+        obscured: (n,) True where the face is covered, or turned too far for its label to be told.
     """
 
     scores: FloatArray

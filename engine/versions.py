@@ -9,8 +9,8 @@ from collections.abc import Mapping
 
 VERSIONS = {
     "reading": 2,  # from a video to aligned faces, and what tells one person from another
-    "features": 2,  # from aligned faces to the vectors that categories and models are learnt on
-    "model": 2,  # from features to a model's arrays, and from those to predictions
+    "features": 3,  # from aligned faces to the vectors that categories and models are learnt on
+    "model": 3,  # from features to a model's arrays, and from those to predictions
     "measures": 2,  # from aligned faces to action units, gaze and the like, and a person's rest
     "results": 2,  # from frames and events to trials, time courses and shares of time
 }

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from engine.face.faces import Faces
 from engine.measures.action_units import SIDED, UNITS, UPPER_FACE, ReadOut, default_read_out
-from engine.measures.expressions import name_categories, name_expressions
+from engine.measures.expressions import name_expressions
 from engine.measures.measurements import Measurements
 from engine.measures.outlines import drawing
 from engine.measures.rest import Rest, estimate_rest, rest_of, split_rest
@@ -42,7 +42,6 @@ __all__ = [
     "overlay",
     "overview",
     "rest_of",
-    "suggest_labels",
 ]
 
 FACING = 20  # degrees of yaw and of pitch within which a head faces the camera
@@ -320,19 +319,3 @@ def overlay(faces: Faces, measurements: Measurements) -> dict[int, dict[str, Any
         tick: {"mesh": [line[i] for line in lines], "gaze": gaze[i].round(4).tolist()}
         for i, tick in enumerate(faces.ticks[seen].tolist())
     }
-
-
-def suggest_labels(
-    categories: Sequence[Measurements | Faces], rest: Rest | None = None
-) -> list[tuple[str, str] | None]:
-    """A basic label and the reason for each of one person's categories, or None where unsure.
-
-    Pass them all, each as its frames or a sample of them: without `rest`, it is sought among them.
-    """
-    units = [
-        each.units.astype(float)
-        if isinstance(each, Measurements)
-        else default_read_out().read(each).units
-        for each in categories
-    ]
-    return name_categories(units, None if rest is None else split_rest(rest)[0])

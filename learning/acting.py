@@ -40,6 +40,9 @@ _LOWER = (
 _SLIGHT_BESIDE = {"12": {"10": 0.4, "26": 0.4}, "20": {"26": 0.4, "10": 0.5}, "18": {"26": 0.4}}
 _ONE_SIDED = ("au01", "au02", "au04", "au06", "au07", "au12", "au14", "au15", "au20", "au43")
 
+Turn = tuple[float, float]
+"""A further yaw and pitch of the head, in degrees."""
+
 
 class Photo(NamedTuple):
     """A photo of someone's resting face, and how many pictures it acts in."""
@@ -115,17 +118,27 @@ def _picture(file: Path) -> Picture:
 
 
 def act(photo: Photo, head: Head) -> Acted | None:
-    """Draw and read a photo's pictures, the same ones each time. None if it shows no face."""
+    """Draw and read a photo's random pictures, the same ones each time."""
+    rng = random_for(f"{photo.person} {photo.file.name}")
+    takes = ((random_action(rng), _random_turn(rng)) for _ in range(photo.pictures))
+    return act_out(photo, head, takes, rng, relit=True)
+
+
+def act_out(
+    photo: Photo,
+    head: Head,
+    takes: Iterable[tuple[Action, Turn]],
+    rng: np.random.Generator,
+    relit: bool,
+) -> Acted | None:
+    """Draw and read a picture of each take, whose number is its tick. None if no face shows."""
     if not (found := _read(photo.file)):
         return None
     finder, (resting, region) = _finder(), found
     puppet = Puppet(head, _picture(photo.file), resting.landmarks[0], region)
-    rng = np.random.default_rng(zlib.crc32(f"{photo.person} {photo.file.name}".encode()))
     faces, units, gaze = [], [], []
-    for tick in range(photo.pictures):
-        action = random_action(rng)
-        turn = rng.normal(0, (9, 12)).clip(-25, 25) * (rng.random() < 0.5)
-        pixels, lips_part = puppet.act(action, turn, rng)
+    for tick, (action, turn) in enumerate(takes):
+        pixels, lips_part = puppet.act(action, turn, rng, relit)
         if seen := finder.look_at(Picture(pixels), puppet.region):
             faces.append(finder.measure(seen, tick, {}))
             shown = {**action.units, "au25": (lips_part, lips_part)}
@@ -134,6 +147,15 @@ def act(photo: Photo, head: Head) -> Acted | None:
     if not faces:
         return None
     return Acted(photo, FacesInFrame.concatenate(faces), np.array(units), np.array(gaze))
+
+
+def random_for(name: str) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(name.encode()))
+
+
+def _random_turn(rng: np.random.Generator) -> Turn:
+    yaw, pitch = rng.normal(0, (9, 12)).clip(-25, 25) * (rng.random() < 0.5)
+    return yaw, pitch
 
 
 def random_action(rng: np.random.Generator) -> Action:

@@ -1,8 +1,9 @@
 """Learn the prior of the feature spaces, and write it to `engine/features/prior.npz`.
 
-Each kind of example is a set of changes in one person's descriptors. Turns come from real stills
-(`turned/`) and synthetic video (`lifelike/`), speech from `spoken/` and `lifelike/`, and another
-day's light from `posed/`. Side light and glasses are drawn onto those faces.
+Each kind of example is a set of changes in one person's descriptors. Turns and smiles come from the
+Face Research Lab London Set (DeBruine and Jones 2017, CC BY 4.0), whose photos also act random
+units. Speech and actors' expressions come from Ardy Seto's videos (MIT). Synthetic videos add to
+all of these, and side light and glasses are drawn onto real faces.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -15,15 +16,16 @@ from sklearn.utils.extmath import randomized_svd
 
 from engine.face.faces import Faces
 from engine.features.descriptors import edges_and_shape
-from engine.features.geometry import frontal_shape
 from engine.features.prior import ARRAYS, Prior, default_prior
 from engine.labels import BASIC_LABELS, NEUTRAL
+from engine.measures.features import MESH_FEATURES
 from engine.types import FloatArray
 from learning.data import data_folder, faces_of, learn_into, people_in
 from learning.disguises import in_side_light, with_glasses
+from learning.series import random_series
 from learning.truth import PosedTruth
 
-CIRCUMSTANCES, EXPRESSIONS = 160, 40
+CIRCUMSTANCES, EXPRESSIONS = 160, 64
 FOLDS = 3
 MESH_ALONE = 9.0
 """The weight of expressions' changes of the mesh alone, which carry over best between people."""
@@ -34,7 +36,17 @@ Examples = tuple[FloatArray, float]
 
 @cache
 def _described(file: Path) -> FloatArray:
-    return edges_and_shape(faces_of(file)).astype(np.float32)
+    return edges_and_shape(faces_of(file))
+
+
+@cache
+def _acted(person: Path) -> FloatArray:
+    """Return the descriptors of a person's `Series`, as (4, actions, length)."""
+    return np.array([edges_and_shape(faces) for faces in random_series(person)])
+
+
+def _centred(rows: FloatArray) -> FloatArray:
+    return rows - rows.mean(axis=0)
 
 
 def _by_label(video: Path) -> dict[str, FloatArray]:
@@ -42,10 +54,6 @@ def _by_label(video: Path) -> dict[str, FloatArray]:
     truth, ticks = PosedTruth.of(video), faces_of(video).ticks
     labels = np.where(truth.clear, truth.labels, "")[ticks]
     return {label: _described(video)[labels == label] for label in sorted(set(labels) - {""})}
-
-
-def _centred(rows: FloatArray) -> FloatArray:
-    return rows - rows.mean(axis=0)
 
 
 def learn(data: Path, kept: Callable[[str], bool] = lambda _: True) -> Prior:
@@ -60,17 +68,7 @@ def learn(data: Path, kept: Callable[[str], bool] = lambda _: True) -> Prior:
         key: np.array([_described(file).mean(axis=0) for file in group.file])
         for key, group in clips.groupby(["subject", "expression"])
     }
-    means = {
-        p.name: {label: _by_label(p / f"{label}.mp4")[label].mean(axis=0) for label in BASIC_LABELS}
-        for p in posed
-    }
-
-    def from_first_visit(people: Sequence[Path], name: str) -> list[FloatArray]:
-        return [
-            rows - means[person.name][label]
-            for person in people
-            for label, rows in _by_label(person / name).items()
-        ]
+    front, relit, left, right = np.concatenate([_acted(person) for person in real], axis=1)
 
     def stills(name: str) -> FloatArray:
         return np.vstack([_described(person / f"{name}.jpg") for person in real])
@@ -79,41 +77,34 @@ def learn(data: Path, kept: Callable[[str], bool] = lambda _: True) -> Prior:
         for shows in ("neutral", "smiling"):
             for side in ("left", "right"):
                 yield stills(f"{shows}-{side}") - stills(f"{shows}-front"), 0.25
-        yield np.vstack(from_first_visit(lifelike, "turning.mp4")), 1
-        yield np.vstack(from_first_visit(lifelike, "talking.mp4")), 3
+        yield np.vstack([left - front, right - front]), 0.6
+        yield relit - front, 0.4
+        for video, weight in (("talking.mp4", 8), ("turning.mp4", 2)):
+            shown = (rows for person in lifelike for rows in _by_label(person / video).values())
+            yield np.vstack([_centred(rows) for rows in shown]), weight
         yield np.vstack([_centred(_described(file)) for file in clips.file]), 1
         yield np.vstack([_centred(rows) for rows in clip_means.values()]), 1
-        yield np.array([rows.mean(axis=0) for rows in from_first_visit(posed, "visit2.mp4")]), 1
         faces = Faces.concatenate(
             3 * [faces_of(file).aligned for p in real for file in sorted(p.glob("*-front.jpg"))]
             + [faces_of(file).aligned.take([0]) for file in clips.file]
-            + [faces_of(p / "visit2.mp4").aligned.take(slice(0, None, 12)) for p in posed]
         )
         plain, rng = edges_and_shape(faces), np.random.default_rng(0)
         yield edges_and_shape(in_side_light(faces, rng)) - plain, 0.5
-        yield edges_and_shape(with_glasses(faces, rng)) - plain, 0.3
+        yield edges_and_shape(with_glasses(faces, rng)) - plain, 0.6
 
     def expressions() -> Iterator[Examples]:
-        yield np.array([m[label] - m[NEUTRAL] for m in means.values() for label in m]), 0.4
         yield stills("smiling-front") - stills("neutral-front"), 0.25
-        acted = [rows - clip_means[actor, NEUTRAL] for (actor, _), rows in clip_means.items()]
-        yield np.array([rows.mean(axis=0) for rows in acted]), 2.5
-        yield np.vstack([_action_units(person / "actions.mp4") for person in lifelike]), 4
+        spoken = [rows - clip_means[actor, NEUTRAL] for (actor, _), rows in clip_means.items()]
+        yield np.array([rows.mean(axis=0) for rows in spoken]), 4
+        takes = [(_by_label(p / f"{x}.mp4"), x) for p in posed for x in BASIC_LABELS[1:]]
+        yield np.array([t[x].mean(axis=0) - t[NEUTRAL].mean(axis=0) for t, x in takes]), 0.5
+        # The mean of all four takes holds what an action looks like from any side.
+        yield np.vstack([_centred(_acted(person).mean(axis=0)) for person in real]), 3
 
     shown = list(expressions())
-    mesh = np.arange(shown[0][0].shape[1])[::-1] < frontal_shape(np.ones((1, 468, 3))).size
+    mesh = np.arange(front.shape[1]) < MESH_FEATURES
     shown += [(changes * mesh, MESH_ALONE * weight) for changes, weight in shown]
     return Prior(_leading(list(circumstances()), CIRCUMSTANCES), _leading(shown, EXPRESSIONS))
-
-
-def _action_units(video: Path) -> FloatArray:
-    """The mean change that each of the renderer's units makes."""
-    truth = pd.read_csv(video.with_suffix(".csv"))
-    truth = truth.iloc[np.searchsorted(truth.time_s, faces_of(video).ticks / 10 - 0.01)]
-    open_eyes = truth.blink.to_numpy() == 0
-    units, rows = truth.filter(regex="^au").to_numpy()[open_eyes], _described(video)[open_eyes]
-    rest = rows[~units.any(axis=1)].mean(axis=0)
-    return np.array([rows[unit > 0.7 * unit.max()].mean(axis=0) - rest for unit in units.T])
 
 
 def _leading(examples: Sequence[Examples], count: int) -> FloatArray:

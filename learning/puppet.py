@@ -51,20 +51,20 @@ class Puppet:
         self._paint, self._photographed = self._hidden_parts(mesh, in_photo)
 
     def act(
-        self, action: Action, turn: tuple[float, float], rng: np.random.Generator
+        self, action: Action, turn: tuple[float, float], rng: np.random.Generator, relit: bool
     ) -> tuple[ImageArray, float]:
-        """Return the acting face in a random light, and its AU25.
+        """Return the acting face, and its AU25.
 
-        `turn` is a further yaw and pitch of the head, in degrees.
+        `turn` is a further yaw and pitch of the head, in degrees. If `relit`, the light and the
+        camera are random; otherwise they are the photo's own.
         """
         vertices = self._head.pose(action, rng)
         rotation = Rotation.from_euler("yx", (-turn[0], -turn[1]), degrees=True)
         placed = rotation.apply(self._placed(vertices) - self._centre) + self._centre
 
         shading = np.ones(len(vertices))
-        shading[SKIN] = self._shading(
-            rotation.apply(self._facing(self._head.normals(vertices))), rng
-        )
+        normals = rotation.apply(self._facing(self._head.normals(vertices)))
+        shading[SKIN] = self._shading(normals, rng, relit)
         paint = self._paint.copy()
         paint[MOUTH][self._gums] *= rng.uniform(1, 3)
         paint[MOUTH] *= rng.uniform(0.5, 1.1) * _in_shade(vertices[MOUTH])
@@ -78,7 +78,8 @@ class Puppet:
         skin = _sample(self._photo, drawn[..., :2])
         light = _sample(draw_furrows(action, rng), drawn[..., 2:4]) * drawn[..., 4]
         picture = skin * light[..., None] + drawn[..., 5:]
-        return _photograph(picture, rng), self._head.lips_part(vertices)
+        pixels = _photograph(picture, rng) if relit else picture.clip(0, 255).astype(np.uint8)
+        return pixels, self._head.lips_part(vertices)
 
     def _rigid(self, vertices: FloatArray) -> FloatArray:
         turned = self._rotation.apply(vertices * _TO_PICTURE - self._own_centre)
@@ -93,14 +94,15 @@ class Puppet:
     def _facing(self, normals: FloatArray) -> FloatArray:
         return self._rotation.apply(normals * _TO_PICTURE)
 
-    def _shading(self, normals: FloatArray, rng: np.random.Generator) -> FloatArray:
-        """From the photo's own light, which is taken to be frontal, to another."""
+    def _shading(self, normals: FloatArray, rng: np.random.Generator, relit: bool) -> FloatArray:
+        """From the photo's own light, which is taken to be frontal, to that or another."""
 
         def lit(facing: FloatArray, lamp: FloatArray) -> FloatArray:
             return 0.3 + 0.7 * np.maximum(facing @ lamp / np.linalg.norm(lamp), 0)
 
         own = np.array([0, -rng.uniform(0.1, 0.6), -1])
-        new = own + rng.exponential(0.5) * np.array([rng.normal(0, 0.7), rng.normal(-0.6, 0.7), 0])
+        moved = rng.exponential(0.5) * np.array([rng.normal(0, 0.7), rng.normal(-0.6, 0.7), 0])
+        new = own + relit * moved
         return (lit(normals, new) / lit(self._rest_normals, own)) ** rng.uniform(0.6, 1.4)
 
     def _hidden_parts(

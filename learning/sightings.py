@@ -154,7 +154,7 @@ def _variants(
             puppet = Puppet(head, face.picture, mesh, face.region)
             for _ in range(_ACTS):
                 turn = rng.normal(0, (9, 12)).clip(-25, 25)
-                picture = Picture(puppet.act(random_action(rng), turn, rng)[0])
+                picture = Picture(puppet.act(random_action(rng), turn, rng, relit=True)[0])
                 if changed := finder.look_at(picture, puppet.region):
                     yield "acting", changed, changed.view
 

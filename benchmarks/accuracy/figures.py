@@ -45,7 +45,7 @@ AT_LEAST = {
     "posed, visit 2: swarms": 0.92,
     "posed, intensity: rank correlation": 0.8,
     "posed, unfamiliar: hits": 0.6,
-    "spoken, by clip: FEMap": 0.85,
+    "spoken, by clip: FEMap": 0.88,
     "spoken, by clip: SVM": 0.8,
     "faint, reactions found": 0.8,
     "trials, highest peak is the true label": 0.9,
@@ -78,6 +78,13 @@ AT_LEAST = {
     "takes, first smirk leans the other way": 1.0,
     "spoken, clips with speaking": 0.9,
     "unnamed, suggestions: right": 0.7,
+    "unnamed, spoken: right": 0.62,
+    "unnamed, spoken: suggestions that are right": 0.85,
+    "unnamed, spoken: happy clips that get one": 0.8,
+    "unnamed, takes: expressions with a category": 1.0,
+    "unnamed, talking: expressions with a category": 5 / 6,
+    "acting takes, frontal: right and ok": 0.95,
+    "acting takes, turned: right and ok": 0.85,
     **{
         figure.format(method): target
         for method in ("FEMap", "SVM")
@@ -119,6 +126,8 @@ AT_MOST = {
     **{f"turning, error in degrees: {angle}": 3.0 for angle in ("yaw", "pitch", "roll")},
     "takes, frames with speaking": 0.05,
     "unnamed, suggestions: wrong": 0.1,
+    "unnamed, spoken: categories": 12,
+    "spoken stills: unfamiliar": 0.1,
 }
 FAILS_BELOW = {
     "spoken, by clip: FEMap": 0.84,

@@ -12,11 +12,12 @@ from benchmarks.accuracy.tables import lessons_by_subject
 from benchmarks.accuracy.unseen import measurements_of, table_of, unseen_by
 from engine.calibration import Calibration, CalibrationSegment
 from engine.categories import find_categories
+from engine.categories.describing import describe_scores
 from engine.measures.action_units import UNITS
 from engine.presets import PRESETS
 from engine.video.ticks import RATE
 from femap.labels import Shows
-from femap.measures import Measurements, suggest_labels
+from femap.measures import Measurements
 from learning.data import faces_of, people_in
 from learning.truth import PosedTruth
 
@@ -72,8 +73,9 @@ def _suggestions(folder: Path, preset: str, seed: int) -> Iterator[Measure]:
         found = Measurements.concatenate(measured).take(usable)
         labels = [PosedTruth.of(f).labels[x.ticks] for f, x in zip(files, faces, strict=True)]
         truth, leaves = pd.Series(np.concatenate(labels)[usable]), list(root.leaves())
-        suggested = suggest_labels([found.take(leaf.frames) for leaf in leaves])
-        for leaf, suggestion in zip(leaves, suggested, strict=True):
-            right = suggestion is not None and suggestion[0] == truth[leaf.frames].mode()[0]
+        scores = np.array([np.median(found.units[leaf.frames], axis=0) for leaf in leaves])
+        described = describe_scores(scores, np.array([len(leaf.frames) for leaf in leaves]))
+        for leaf, (_, suggestion) in zip(leaves, described, strict=True):
+            right = suggestion == truth[leaf.frames].mode()[0]
             yield "unnamed, suggestions: right", right
             yield "unnamed, suggestions: wrong", suggestion is not None and not right

@@ -78,14 +78,14 @@ class Attempt:
                 segments.append(StoredSegment(stores[lesson], checksum_of(lesson.file), *said))
         calibration = load_calibration(segments)
         portraits = stored_portraits(calibration, segments)
-        with _prior_without(person):
+        with prior_without(person):
             found = FoundCategories(calibration, portraits, PRESETS[preset], seed)
             self.model = found.train(found.suggestions)
 
     def read(self, file: Path, start: int = 0) -> Result:
         """Analyse a file from tick `start`, so that smoothing cannot reach into calibration."""
         batches, labels = list(self._faces(file).batches(start)), self.model.labels
-        with _prior_without(self._person):
+        with prior_without(self._person):
             predictions = self.model.predict(batches)
         analysis = self.model.analysis(predictions, range(self._read[file][1].ticks))
         if not batches:
@@ -106,7 +106,8 @@ class Attempt:
 
 
 @contextmanager
-def _prior_without(person: str) -> Iterator[None]:
+def prior_without(person: str) -> Iterator[None]:
+    """Within this context, the prior is one that was learnt without this person."""
     prior = unseen_by(person)
     with (
         patch("engine.features.pca.default_prior", lambda: prior),

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
 from benchmarks.accuracy.coverage import coverage
+from benchmarks.accuracy.discovery import discovery
 from benchmarks.accuracy.ellipses import ellipses
 from benchmarks.accuracy.figures import NAMES, Measure
 from benchmarks.accuracy.following import following
@@ -20,6 +21,7 @@ from benchmarks.accuracy.lifelike import lifelike, teaching, turned, visits
 from benchmarks.accuracy.measures import measures
 from benchmarks.accuracy.movement import movement
 from benchmarks.accuracy.product import Attempt, Lesson
+from benchmarks.accuracy.second_takes import second_takes
 from benchmarks.accuracy.tables import lessons_by_subject
 from benchmarks.accuracy.trials import trials
 from benchmarks.accuracy.units import units
@@ -152,6 +154,8 @@ SETS = {
     "spoken": spoken,
     "takes": takes,
     "stills": stills,
+    "second takes": second_takes,
+    "discovery": discovery,
     "lifelike": lifelike,
     "trials": trials,
     "turned": turned,

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
 from engine.calibration import Calibration
-from engine.features.sampling import spread
+from engine.features.sampling import spread, unusual_sample
+from engine.features.slowness import slow_part, timeline
 from engine.features.space import FeatureSpace, chunks
 from engine.features.weak_labels import UNNAMED, WeakLabels
 from engine.maps.som import SOM, neighbour_correlations, weakest_link, widest_gap
@@ -17,6 +18,8 @@ from engine.types import BoolArray, FloatArray, IntArray
 SAMPLE = 1500
 RECIPE_FRAMES = 12  # more would blur a face that moves, and take longer to blend
 EXAMPLES = 8
+LONG_ENOUGH = 150
+"""A side of a cut counts for at most this many unnamed frames, or rest would outweigh the rare."""
 CUTS = {"lowest correlation": weakest_link, "widest gap": widest_gap}
 
 
@@ -63,6 +66,7 @@ class TrainedNode:
         gap: the distance between the two sides' means.
         gain: the summed squared distance that the cut removes.
         scatter: the frames' summed squared distance from their mean.
+        is_unnamed: whether it was trained as footage that names no expression.
     """
 
     node: Node
@@ -70,12 +74,14 @@ class TrainedNode:
     gap: float
     gain: float
     scatter: float
+    is_unnamed: bool
 
 
 class NodeTrainer:
     """Trains a node on any set of frames. `cached` holds the features of all frames, if known.
 
-    Blinks and transitions are assigned to units, but not trained on.
+    Blinks and transitions are assigned to units, but not trained on. Where most frames have no
+    name, the guided space's features are first averaged over time, which evens out speech.
     """
 
     def __init__(
@@ -97,13 +103,20 @@ class NodeTrainer:
         return self._cached[frames]
 
     def train(self, frames: IntArray) -> TrainedNode:
-        steady = frames[self.weak_labels.settled[frames]]
-        steady = steady if len(steady) else frames
-        sample = spread(steady, SAMPLE)
-        rows = self.features(sample)
+        is_steady = self.weak_labels.settled[frames]
+        steady = np.flatnonzero(is_steady) if is_steady.any() else np.arange(len(frames))
+        is_unnamed = self.space.axes is not None and self._is_mostly_unnamed(frames)
+        if is_unnamed:
+            slow = slow_part(self.features(frames), timeline(self.calibration, frames))
+            chosen = steady[unusual_sample(slow[steady], SAMPLE, np.random.default_rng(self.seed))]
+            rows, parts = slow[chosen], iter([slow])
+        else:
+            chosen = spread(steady, SAMPLE)
+            rows, parts = self.features(frames[chosen]), map(self.features, chunks(frames))
+        sample = frames[chosen]
         som = SOM(n_steps=self.preset.som_steps, init=self.preset.som_init, random_state=self.seed)
         som.fit(rows)
-        winners = np.concatenate([som.predict(self.features(some)) for some in chunks(frames)])
+        winners = np.concatenate([som.predict(part) for part in parts])
         node = Node(
             frames=frames,
             weights=som.weights_.astype(np.float32),
@@ -115,13 +128,19 @@ class NodeTrainer:
         )
         scatter = float(rows.var(axis=0).sum()) * len(steady)
         if np.count_nonzero(som.counts_) < 2:
-            return TrainedNode(node, None, 0.0, 0.0, scatter)
+            return TrainedNode(node, None, 0.0, 0.0, scatter, is_unnamed)
         cut = CUTS[self.preset.cut](som.weights_, som.counts_)
-        before = som.labels_ <= cut
+        before, left = som.labels_ <= cut, winners <= cut
         gap = float(np.linalg.norm(rows[before].mean(axis=0) - rows[~before].mean(axis=0)))
-        return TrainedNode(
-            node, winners <= cut, gap, gap**2 * float(before.var()) * len(steady), scatter
-        )
+        if is_unnamed:
+            sizes = np.minimum(np.bincount(left[steady]), LONG_ENOUGH)
+            weight = sizes.prod() / sizes.sum()
+        else:
+            weight = before.var() * len(steady)
+        return TrainedNode(node, left, gap, gap**2 * float(weight), scatter, is_unnamed)
+
+    def _is_mostly_unnamed(self, frames: IntArray) -> bool:
+        return bool(np.mean(self.weak_labels.names[frames] == UNNAMED) > 0.5)
 
     def _suggestion(self, frames: IntArray) -> str | None:
         votes = self.weak_labels.votes(frames)

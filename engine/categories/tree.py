@@ -6,8 +6,9 @@ from engine.calibration import Calibration
 from engine.categories.nodes import Node, NodeTrainer, TrainedNode
 from engine.errors import InputError
 from engine.features.learning import learn_space
-from engine.features.pca import fit_pca
+from engine.features.pca import PCABasis, fit_pca
 from engine.features.space import FeatureSpace
+from engine.features.takes import MIN_MOVEMENT
 from engine.features.weak_labels import UNNAMED, VARIANTS, infer_weak_labels
 from engine.labels import NEUTRAL
 from engine.presets import Preset
@@ -22,8 +23,12 @@ STRAY_SHARE_OF_SEGMENT = 0.5
 """A node is cut if it holds more than this of another name's frames, or of a segment's."""
 STRAY_SHARE_OF_VARIANT = 0.06
 """A category is cut between two variants if each has more than this of the expression's frames."""
-MAX_CATEGORIES = 14
+MAX_CATEGORIES, MAX_UNNAMED_CATEGORIES = 14, 12
 """Limits the SOM cuts. Cuts by name and by variant may still add categories."""
+UNNAMED_GAP = 0.8
+"""The least gap between unnamed categories. Their noise includes how their own returns differ."""
+UNNAMED_TICKS = 10
+"""A cut between unnamed frames must gain as much as parting this many by that gap."""
 
 
 def find_categories(
@@ -44,7 +49,7 @@ def grow_tree(
     progress(0.3)
     frames = np.flatnonzero(weak_labels.clear | (preset.categorised == "all frames"))
     trainer = NodeTrainer(calibration, space, weak_labels, preset, seed, pca.features(space))
-    root = _Tree(trainer, frames, progress).grow()
+    root = _Tree(trainer, pca, frames, progress).grow()
     progress(1.0)
     return trainer, root
 
@@ -65,13 +70,18 @@ def split_category(
 
 
 class _Tree:
-    def __init__(self, trainer: NodeTrainer, frames: IntArray, progress: Progress) -> None:
+    def __init__(
+        self, trainer: NodeTrainer, pca: PCABasis, frames: IntArray, progress: Progress
+    ) -> None:
         self.trainer, self.weak_labels, self.progress = trainer, trainer.weak_labels, progress
-        self.root = trainer.train(frames)
+        self.pca, self.root = pca, trainer.train(frames)
         self.leaves = [self.root]
+        self.limit = MAX_CATEGORIES
+        if self.root.is_unnamed and not self.weak_labels.expressions:
+            self.limit = MAX_UNNAMED_CATEGORIES
 
     def grow(self) -> Node:
-        while len(self.leaves) < MAX_CATEGORIES and (worthy := self._worth_cutting()):
+        while len(self.leaves) < self.limit and (worthy := self._worth_cutting()):
             best = max(worthy, key=lambda leaf: leaf.gain)
             assert best.left is not None
             self._split(best, best.left)
@@ -84,7 +94,7 @@ class _Tree:
         first, second = (self.trainer.train(leaf.node.frames[side]) for side in (left, ~left))
         leaf.node.children = (first.node, second.node)
         self.leaves = [*(other for other in self.leaves if other is not leaf), first, second]
-        self.progress(0.3 + 0.65 * min(len(self.leaves) / MAX_CATEGORIES, 1))
+        self.progress(0.3 + 0.65 * min(len(self.leaves) / self.limit, 1))
 
     def _worth_cutting(self) -> list[TrainedNode]:
         """Leaves to cut. Mixed names go first, so that light and pose cannot use up the limit."""
@@ -95,9 +105,19 @@ class _Tree:
     def _is_varied(self, leaf: TrainedNode) -> bool:
         if self.weak_labels.has_name(NEUTRAL, leaf.node.frames).all():
             return False
+        if leaf.is_unnamed:
+            is_clear = leaf.gap > UNNAMED_GAP and leaf.gain > UNNAMED_TICKS * UNNAMED_GAP**2
+            return is_clear and (leaf is not self.root or self._moves_at_all())
         space = self.trainer.space
         smallest_gap = space.resolution * (FIRST_CUT[space.descriptor] if leaf is self.root else 1)
         return leaf.gap > smallest_gap and leaf.gain > MIN_GAIN * self.root.scatter
+
+    def _moves_at_all(self) -> bool:
+        """Whether the root's sides differ by more than sway, in units that no footage rescales."""
+        assert self.root.left is not None
+        rows = self.pca.rows[self.root.node.frames]
+        change = rows[self.root.left].mean(axis=0) - rows[~self.root.left].mean(axis=0)
+        return bool(np.linalg.norm(change @ self.pca.unguided_axes()) > MIN_MOVEMENT)
 
     def _mixes_names(self, node: Node) -> bool:
         if node.suggestion is None:

@@ -1,14 +1,16 @@
 """Learn a subject's feature space: whitened noise, discriminant axes, then principal axes."""
 
 import numpy as np
+from scipy.linalg import null_space
 
 from engine.calibration import Calibration
 from engine.features.pca import PCABasis, group_means, principal_axes, scatter
+from engine.features.slowness import slow_axes, timeline
 from engine.features.space import OTHER_AXES, FeatureSpace
 from engine.features.weak_labels import UNNAMED, VARIANTS, WeakLabels
 from engine.labels import NEUTRAL
 from engine.presets import Preset
-from engine.types import FloatArray, IntArray
+from engine.types import FloatArray
 
 GUIDED_RESOLUTION = 4.0
 """In noise standard deviations."""
@@ -23,6 +25,8 @@ DRIFT_WEIGHT = 1.0
 """The extra weight of the covariance between repetitions, which more frames do not average out."""
 PRIOR_REPETITIONS = 3
 """The repetitions of an expression that other people's expressions are worth."""
+FRAME_NOISE = 2
+"""One frame's variance in that of a repetition, so a still is worth a third of a repetition."""
 
 
 def learn_space(
@@ -46,7 +50,8 @@ def _guided_axes(
     """Linear discriminant axes of the names and variants, then principal axes of the remainder.
 
     Variation within a name, such as speech, counts as noise. The remaining, free axes can separate
-    expressions that no recording names. The second matrix has the axes of other people's
+    expressions that no recording names; where some recordings have no name, they are the
+    `slow_axes` of those. The second matrix has the axes of other people's
     expressions in what then remains.
     """
     means, repetitions, seen = _means_and_noise(calibration, pca, weak_labels)
@@ -62,8 +67,12 @@ def _guided_axes(
     shrunk = (counts * between + PRIOR_REPETITIONS * typical) / (counts + PRIOR_REPETITIONS)
     basis = white @ np.linalg.qr(np.vstack([shrunk, between]).T, "complete")[0]
     discriminant, _, others = np.split(basis, [len(between), 2 * len(between)], axis=1)
-    by_variance = others @ principal_axes(pca.steady_rows() @ others, others.shape[1])
-    free, remainder = np.split(by_variance, [FREE_AXES], axis=1)
+    if len(unnamed := np.flatnonzero(weak_labels.settled & (weak_labels.names == UNNAMED))):
+        rows, times = pca.rows[unnamed] @ others.astype(np.float32), timeline(calibration, unnamed)
+        chosen = slow_axes(rows, times, pca.expressions @ others, FREE_AXES)
+    else:
+        chosen = principal_axes(pca.steady_rows() @ others, FREE_AXES)
+    free, remainder = others @ chosen, others @ null_space(chosen.T)
     untaught = np.linalg.svd(pca.expressions @ remainder, full_matrices=False)[2][:OTHER_AXES]
     weight = np.interp(np.mean(weak_labels.names == UNNAMED), (0, 0.1), (FREE_WEIGHT, 1))
     return np.hstack([discriminant, weight * free]), remainder @ untaught.T
@@ -71,7 +80,7 @@ def _guided_axes(
 
 def _means_and_noise(
     calibration: Calibration, pca: PCABasis, weak_labels: WeakLabels
-) -> tuple[FloatArray, IntArray, FloatArray]:
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Each name's and variant's mean and repetitions, and the covariance of the noise in them."""
     named = np.flatnonzero(weak_labels.settled & (weak_labels.names != UNNAMED))
     kinds = VARIANTS * weak_labels.names + weak_labels.variants
@@ -101,4 +110,5 @@ def _means_and_noise(
     drifts, shares = group_means(within, repetition), np.bincount(repetition) / max(len(within), 1)
     drift = (drifts.T * shares) @ drifts
     counts = np.bincount(np.unique(np.column_stack([index, repetition]), axis=0)[:, 0])
+    counts = 1 / (1 / counts + FRAME_NOISE / np.bincount(index))
     return means, counts, scatter(within) + DRIFT_WEIGHT * drift + scatter(np.vstack(ramps))

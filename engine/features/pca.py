@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from engine.calibration import Calibration
 from engine.features.augmentation import augment
-from engine.features.descriptors import edges_and_shape
+from engine.features.descriptors import asymmetric_part, edges_and_shape
 from engine.features.geometry import eye_opening
 from engine.features.prior import NOISE_FLOOR, default_prior
 from engine.features.sampling import balanced_sample, spread
@@ -59,6 +59,11 @@ class PCABasis:
         """(components, axes) the principal axes of the frames after whitening the noise."""
         white = self.whitening()
         return white @ principal_axes(self.steady_rows() @ white, UNGUIDED_AXES)
+
+    def mirroring(self) -> FloatArray:
+        """(components, components) the map that swaps the face's sides in a change of `rows`."""
+        sided = asymmetric_part(self.components.T)
+        return np.eye(len(sided)) - 2 * sided @ sided.T
 
     def steady_rows(self) -> FloatArray:
         """An evenly spaced sample of the rows without a blink."""

@@ -16,6 +16,10 @@ from engine.types import FloatArray
 ARRAYS = Path(__file__).with_name("prior.npz")
 NOISE_FLOOR = 0.04
 """Added to every direction's variance, so that those that were underestimated cannot dominate."""
+KNOWN_CHANGE, UNKNOWN_CHANGE = 12, 60
+"""The squared, whitened sizes of each kind of circumstance that add one noise variance."""
+SIDE_LIGHT = 250
+"""The unknown change at which asymmetry counts half. A real smirk makes about half of it."""
 
 
 @dataclass(frozen=True)
@@ -30,15 +34,34 @@ class Prior(Record):
     circumstances: FloatArray
     expressions: FloatArray
 
-    def unexplained_asymmetry(self, changes: FloatArray) -> FloatArray:
-        """The squared, whitened size of what (n, length) changes do to one side of the face alone.
+    def disturbance(self, changes: FloatArray) -> FloatArray:
+        """Return the variance that circumstances add to the features of (n, length) changes.
 
-        Most expressions are symmetric and most circumstances are not, so this is large under a
-        light or a turn that the prior does not know.
+        The prior removes most of a circumstance that it knows, but leaves more of a stronger one.
+        One that it lacks shows in what happens to one side of the face alone, since most
+        expressions are symmetric and most circumstances are not.
         """
+        known = np.square(changes @ self._strengths).sum(axis=1)
+        return (known / KNOWN_CHANGE) ** 2 + (self._unknown(changes) / UNKNOWN_CHANGE) ** 2
+
+    def without_side_light(self, changes: FloatArray) -> FloatArray:
+        """Fade each change's asymmetric part where it is too large for a one-sided expression."""
+        faded, trust = changes.copy(), 1 / (1 + (self._unknown(changes) / SIDE_LIGHT) ** 4)
+        asymmetric_part(faded)[:] *= trust[:, None]
+        return faded
+
+    def _unknown(self, changes: FloatArray) -> FloatArray:
+        """The squared, whitened size of the asymmetry that no known circumstance explains."""
         sided = asymmetric_part(changes)
         explained = np.square(sided @ self._explaining).sum(axis=1)
         return (np.square(sided).sum(axis=1) - explained) / NOISE_FLOOR
+
+    @cached_property
+    def _strengths(self) -> FloatArray:
+        """(length, circumstances) gives the likeliest strength of each, beside any expression."""
+        both = np.vstack([self.circumstances, self.expressions], dtype=np.float64)
+        solved = np.linalg.solve(both @ both.T + NOISE_FLOOR * np.eye(len(both)), both)
+        return solved[: len(self.circumstances)].T
 
     @cached_property
     def _explaining(self) -> FloatArray:

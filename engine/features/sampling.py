@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.types import IntArray
+from engine.types import FloatArray, IntArray
 
 
 def balanced_sample(groups: IntArray, limit: int, rng: np.random.Generator) -> IntArray:
@@ -14,6 +14,15 @@ def balanced_sample(groups: IntArray, limit: int, rng: np.random.Generator) -> I
     in_order = groups[by_group]
     rank_in_group = np.arange(len(groups)) - np.searchsorted(in_order, in_order)
     return np.sort(by_group[np.argsort(rank_in_group, kind="stable")[:limit]])
+
+
+def unusual_sample(rows: FloatArray, limit: int, rng: np.random.Generator) -> IntArray:
+    """Ascending indices of at most `limit` rows. The farther from the median, the likelier."""
+    if len(rows) <= limit:
+        return np.arange(len(rows))
+    distances = np.square(rows - np.median(rows, axis=0), dtype=float).sum(axis=1)
+    odds = distances + np.median(distances) + 1e-9
+    return np.sort(rng.choice(len(rows), limit, replace=False, p=odds / odds.sum()))
 
 
 def spread(frames: IntArray, limit: int) -> IntArray:

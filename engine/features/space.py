@@ -56,15 +56,20 @@ class FeatureSpace:
         # In double precision, a face's features do not depend on which faces share its batch.
         return ((rows - self.centre) @ self.axes.astype(np.float64)).astype(np.float32)
 
-    def beyond(self, rows: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Descriptors along `other_axes`, and (n, 1) their `unexplained_asymmetry`. Or zeros."""
-        if self.centre is None or self.other_axes is None:
-            return np.zeros((len(rows), OTHER_AXES), np.float32), np.zeros(
-                (len(rows), 1), np.float32
-            )
+    def read(self, faces: Faces) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Return faces from any circumstances along `axes` and `other_axes`, and their disturbance.
+
+        The last is (n, 1). Without axes, the last two are zeros.
+        """
+        rows, prior = self.describe(faces), default_prior()
+        if self.centre is None or self.axes is None or self.other_axes is None:
+            zeros = np.zeros((len(rows), OTHER_AXES + 1), np.float32)
+            return self.project(rows), zeros[:, 1:], zeros[:, :1]
         moved = (rows - self.centre).astype(np.float64)
-        others, asymmetry = moved @ self.other_axes, default_prior().unexplained_asymmetry(moved)
-        return others.astype(np.float32), asymmetry.astype(np.float32)[:, None]
+        even = prior.without_side_light(moved)
+        found = even @ self.axes, even @ self.other_axes, prior.disturbance(moved)[:, None]
+        vectors, others, disturbance = (each.astype(np.float32) for each in found)
+        return vectors, others, disturbance
 
     def to_arrays(self) -> Arrays:
         return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}

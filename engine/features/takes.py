@@ -65,7 +65,8 @@ def find_takes(calibration: Calibration, pca: PCABasis) -> Takes:
     alternating = [span for span in expressive if span[0].pattern == "alternating"]
     resting = [span for span in calibration.spans() if span[0].expression == NEUTRAL]
     if alternating:
-        features = pca.rows @ pca.unguided_axes()
+        axes = pca.unguided_axes()
+        features, mirrored = pca.rows @ axes, pca.rows @ (pca.mirroring() @ axes)
         shown: dict[str | None, list[IntArray]] = {}
         for segment, frames in resting + alternating:
             shown.setdefault(segment.expression, []).append(frames[steady[frames]])
@@ -75,7 +76,7 @@ def find_takes(calibration: Calibration, pca: PCABasis) -> Takes:
             ticks_seen, takes = calibration.ticks[frames], segment.takes
             given = None if takes is None else np.searchsorted(ticks_seen, takes).tolist()
             phases[frames], inside[frames] = _alternation(
-                features[frames], steady[frames], others, given
+                features[frames], mirrored[frames], steady[frames], others, given
             )
 
     at_rest = np.hstack([np.flatnonzero(phases == Phase.REST), *(f for _, f in resting)])
@@ -103,7 +104,11 @@ def _spans(ticks: IntArray, inside: BoolArray) -> list[Span]:
 
 
 def _alternation(
-    rows: FloatArray, steady: BoolArray, others: Sequence[FloatArray], given: Sequence[Span] | None
+    rows: FloatArray,
+    mirrored: FloatArray,
+    steady: BoolArray,
+    others: Sequence[FloatArray],
+    given: Sequence[Span] | None,
 ) -> tuple[IntArray, BoolArray]:
     """The phases of one segment's frames, and which are in a take. `given` are a person's takes."""
     inside = np.zeros(len(rows), bool)
@@ -125,7 +130,11 @@ def _alternation(
         if length < MIN_MOVEMENT:  # it is held after all
             return np.full(len(rows), Phase.APEX), ~inside
         noise = noise_of(along[2:] - along[:-2])
-        padded = np.r_[0, along, 0]  # so that a take may touch either end
+        # A take may be on the other side of the face, and may touch either end.
+        at_rest = distance <= np.quantile(distance, REST)
+        mirrored = _without_blinks(mirrored, steady)
+        other_side = _along(mirrored - mirrored[at_rest].mean(axis=0), line)
+        padded = np.r_[0, np.maximum(along, other_side), 0]
         least = np.maximum(MIN_DIP * padded, max(REST, min(MIN_RISE * noise, HALF)))
         for rise in rises(padded, least, MIN_TAKE_TICKS):
             inside[rise.start - 1 : rise.end - 1] = True

@@ -22,7 +22,7 @@ REST_WEIGHT = 4.0
 MIN_REPETITION_TICKS = 3
 MIN_GAP = 5.0
 """The least distance between two variants, in noise standard deviations."""
-SEPARATION = 1.6
+SEPARATION = 1.45
 """The least ratio of the distance between variants to the distance within them."""
 
 

@@ -4,12 +4,11 @@ Each usual form predicts the read-out's scores, so Bayes' rule weighs the forms 
 against rest, and against movements that are none of them.
 """
 
-from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from engine.labels import NEUTRAL
 from engine.measures.action_units import INDEX, UNITS, ReadOut, default_read_out
@@ -40,7 +39,7 @@ _STYLE = 0.35  # how much people's forms differ, as a share of each score
 _TAILS = 10  # degrees of freedom: real faces stray further than a normal distribution allows
 _SURE = 0.58
 _CHUNK = 64  # rows, whose distances from all forms fit in the cache
-_SPEECH = ("au18", "au25", "au26")
+SPEECH_UNITS = ("au18", "au25", "au26")
 _WEIGHED = [INDEX[unit] for unit in UNITS if unit != "au43"]  # a blink changes no expression
 
 
@@ -56,14 +55,20 @@ _PRIOR *= [_REST_ODDS if label == NEUTRAL else 1 for label in LABELS] / _PRIOR.s
 """(cases, `LABELS`) each case's weight within its label, times that label's odds."""
 
 
+def noise_of_scores(own_rest: bool, read_out: ReadOut, speaking: bool) -> FloatArray:
+    """Return the (`UNITS`, `UNITS`) covariance of what is no expression."""
+    noise = read_out.within_person + (0 if own_rest else read_out.between_people)
+    if speaking:  # an open mouth then says nothing
+        moves = read_out.responses[[INDEX[unit] for unit in SPEECH_UNITS]]
+        noise = noise + moves.T @ moves / 2
+    return noise
+
+
 def log_likelihoods(
     scores: FloatArray, own_rest: bool, read_out: ReadOut, speaking: bool = False
 ) -> FloatArray:
     """Return (n, `LABELS`) for scores from a person's `own_rest`, or else from an average face."""
-    noise = read_out.within_person + (0 if own_rest else read_out.between_people)
-    if speaking:  # an open mouth then says nothing
-        moves = read_out.responses[[INDEX[unit] for unit in _SPEECH]]
-        noise = noise + moves.T @ moves / 2
+    noise = noise_of_scores(own_rest, read_out, speaking)
     means = (_ACTIONS @ read_out.responses)[:, _WEIGHED]
     styles = np.square(_STYLE * means)[:, :, None] * np.eye(len(_WEIGHED))
     whitenings = np.linalg.inv(np.linalg.cholesky(noise[np.ix_(_WEIGHED, _WEIGHED)] + styles))
@@ -94,42 +99,3 @@ def name_expressions(
         sure = chances.max(axis=1) >= _SURE
         named[rows[sure]] = np.array(LABELS, object)[chances[sure].argmax(axis=1)]
     return named
-
-
-def name_categories(
-    categories: Sequence[FloatArray], rest: FloatArray | None
-) -> list[tuple[str, str] | None]:
-    """Suggest a label and its reason for each of one person's categories, given as (n, `UNITS`)."""
-    known = [number for number, scores in enumerate(categories) if len(scores)]
-    typical = np.array([np.median(categories[number], axis=0) for number in known])
-    named: list[tuple[str, str] | None] = [None] * len(categories)
-    if known and (rest := _find_rest(typical) if rest is None else rest) is not None:
-        labels = name_expressions(typical - rest, own_rest=True)
-        for number, label, scores in zip(known, labels, typical - rest, strict=True):
-            named[number] = label and (label, _reason(label, scores))
-    return named
-
-
-def _reason(label: str, scores: FloatArray) -> str:
-    if label == NEUTRAL:
-        return "face at rest"
-    evidence = default_read_out().strengths(scores) * np.mean(list(map(_units, FORMS[label])), 0)
-    shown = [i for i in np.argsort(-evidence)[:3] if evidence[i] > 0.3 * evidence.max()]
-    return ", ".join(list(UNITS.values())[i] for i in shown)
-
-
-def _find_rest(categories: FloatArray) -> FloatArray | None:
-    """The category from which the others are best explained, if it could be a face at rest.
-
-    The one nearest the average face would not do, since faces differ at rest.
-    """
-    read_out = default_read_out()
-    alone = log_likelihoods(categories, False, read_out)
-    explained = [
-        logsumexp(log_likelihoods(categories - rest, True, read_out), axis=1).sum()
-        for rest in categories
-    ]
-    best = np.argmax(alone[:, LABELS.index(NEUTRAL)] + explained)
-    has_others = (name_expressions(categories - categories[best], True) != NEUTRAL).any()
-    shows = name_expressions(categories[[best]], own_rest=False).item()
-    return categories[best] if has_others and shows in (NEUTRAL, None) else None

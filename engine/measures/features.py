@@ -3,6 +3,7 @@
 Each side of the face has the same features, with the picture's right mirrored onto its left.
 """
 
+import math
 from functools import cache
 
 import cv2
@@ -55,21 +56,22 @@ _WARP_STEP, _STIFFNESS = 4, 10
 def side_features(faces: Faces) -> FloatArray:
     """Return (n, sides, features): `MESH_FEATURES` coordinates, then each of `CELLS`' values."""
     # Here, because numba is slow to import and most users of this module read no faces.
-    from engine.features.descriptors import crease_strengths
+    from engine.features.creases import crease_strengths
     from engine.features.gradients import gradient_histograms
 
     def halves(cells: FloatArray) -> FloatArray:
         rows, columns = CELLS
         mirrored = cells[:, rows, -1 - columns][..., -np.arange(cells.shape[-1])]
         both = np.stack([cells[:, rows, columns], mirrored], axis=1)
-        return both.reshape(len(cells), 2, len(rows), -1)
+        return both.reshape(len(cells), 2, len(rows), math.prod(cells.shape[3:]))
 
     images = on_standard_face(faces)
     cells = np.concatenate(
         [halves(gradient_histograms(images)), halves(crease_strengths(images))], 3
     )
     mesh = by_side(frontal_points(faces.points), _PAIRS)
-    return np.concatenate([each.reshape(len(faces), 2, -1) for each in (mesh, cells)], axis=2)
+    flat = [each.reshape(len(faces), 2, math.prod(each.shape[2:])) for each in (mesh, cells)]
+    return np.concatenate(flat, axis=2)
 
 
 def symmetric_terms(sides: FloatArray, pose: FloatArray) -> FloatArray:

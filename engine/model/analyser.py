@@ -21,6 +21,11 @@ State = dict[str, int | str]
 
 MAX_VALUE = 1e6
 MAX_COUNT = 2**31
+TURNED, TURNED_MARGIN = 25, 0.45
+"""A face that is turned so many degrees beyond its calibration cannot be told so near a border.
+
+The margin is in noise standard deviations.
+"""
 
 
 @dataclass
@@ -122,9 +127,11 @@ class Analyser:
         }
         # Smoothing would delay a faint rise by a third of a second.
         intensities = model.intensity.of(plain.vectors).astype(np.float32)
-        unfamiliar = np.zeros(len(faces), bool)
+        unfamiliar, obscured = np.zeros(len(faces), bool), ~faces.readable
         if model.familiarity:
-            unfamiliar = model.familiarity.is_unfamiliar(features)
+            unfamiliar = model.familiarity.is_unfamiliar(features, faces.pose[:, 0])
+            turned = model.familiarity.turn(faces.pose[:, 0]) > TURNED
+            obscured |= turned & (model.femap.margins(features.vectors) < TURNED_MARGIN)
         return Predictions(
             ticks=faces.ticks.astype(np.int32),
             scores=np.stack([scores[method] for method in METHODS], axis=1, dtype=np.float32),
@@ -133,5 +140,5 @@ class Analyser:
             unfamiliar=unfamiliar,
             eyes_shut=eye_opening(faces.points) < model.shut_below,
             intensities=intensities,
-            obscured=~faces.readable,
+            obscured=obscured,
         )

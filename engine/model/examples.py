@@ -8,10 +8,13 @@ import numpy as np
 from engine.calibration import Calibration
 from engine.errors import InputError
 from engine.face.faces import Faces
+from engine.features.pca import BLINK_WINDOW
 from engine.features.sampling import balanced_sample
+from engine.features.slowness import timeline
 from engine.features.space import FeatureSpace
 from engine.labels import BASIC_LABELS
 from engine.model.features import Features
+from engine.runs import runs_of
 from engine.types import FloatArray, IntArray
 
 MAX_FRAMES = 2000
@@ -30,16 +33,18 @@ class LabelledCategory:
 
 @dataclass(frozen=True)
 class Examples:
-    """The training set, balanced by category. All fields but `names` have one entry per frame.
+    """The training set, balanced by category. All fields from `faces` have one entry per frame.
 
     Attributes:
         names: the labels in use, the basic ones first.
+        takes: for each of those, in how many separate stretches it was shown.
         labels: index into `names`.
         categories: index into the categories.
         groups: cross-validation groups; frames that are near copies share a number.
     """
 
     names: list[str]
+    takes: IntArray
     faces: Faces
     features: Features
     labels: IntArray
@@ -74,6 +79,7 @@ def gather_examples(
     faces = calibration.faces(kept)
     return Examples(
         names=names,
+        takes=np.array([_takes(calibration, frames[labels == each]) for each in range(len(names))]),
         faces=faces,
         features=Features.of(faces, space),
         labels=labels[chosen],
@@ -81,6 +87,10 @@ def gather_examples(
         recordings=calibration.recording_of[kept],
         groups=groups[chosen],
     )
+
+
+def _takes(calibration: Calibration, frames: IntArray) -> int:
+    return len(runs_of(timeline(calibration, frames), bridge=BLINK_WINDOW // 2))
 
 
 def _validation_groups(recordings: IntArray, labels: IntArray) -> IntArray:

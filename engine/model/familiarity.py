@@ -8,16 +8,21 @@ from engine.features.sampling import spread
 from engine.model.examples import Examples
 from engine.model.features import Features
 from engine.records import Record
-from engine.types import BoolArray, FloatArray
+from engine.types import BoolArray, FloatArray, IntArray
 
 KNOWN = 600
 MAX_CONFOUNDED = 0.35
 STRONGEST = 1.4
 """A known expression stays familiar from rest up to this multiple of a calibration frame."""
-REACH = 4.5
+REACH = 6.0
 """The largest familiar squared distance, in noise variances, in the calibration's circumstances."""
-REACH_PER_ASYMMETRY = 0.3
-"""Circumstances that the prior lacks disturb every axis, so the reach grows with them."""
+REACH_PER_TURN = 60.0
+"""What it gains per squared sine of a turn away from the calibration's."""
+SECOND_TAKE, SECOND_TAKE_SHARE = 8.0, 0.6
+"""What it gains after only one take: a constant, and a share of the expression's squared size.
+
+Both fall with the square of the takes, since several show for themselves how this person's differ.
+"""
 
 
 @dataclass(frozen=True)
@@ -27,42 +32,60 @@ class Familiarity(Record):
     Attributes:
         rest: (axes,)
         known: (n, axes) calibration frames, from rest.
+        takes: (n,) how often the label of each was shown.
         confounded: (n, axes) the same for the categories that were never recorded beside rest.
             Part of each is its visit's light, which every face of that visit shows.
+        yaws: (2,) the range of the calibration's, in degrees.
     """
 
     rest: FloatArray
     known: FloatArray
+    takes: IntArray
     confounded: FloatArray
+    yaws: FloatArray
 
-    def distances(self, features: Features) -> FloatArray:
-        """Squared, to the nearest line from rest through a calibration frame."""
-        left = _unexplained(_places(features) - self.rest, self.known, STRONGEST)
+    def turn(self, yaws: FloatArray) -> FloatArray:
+        """Return the degrees by which each lies outside the calibration's range."""
+        return np.abs(yaws - yaws.clip(*self.yaws))
+
+    def is_unfamiliar(self, features: Features, yaws: FloatArray) -> BoolArray:
+        """Whether each face is far from every line from rest through a calibration frame."""
+        places = _places(features) - self.rest
+        left, nearest = _unexplained(places, self.known, STRONGEST)
+        size = np.square(places - left).sum(axis=1)
         if len(self.confounded):
-            left = _unexplained(left, self.confounded, MAX_CONFOUNDED)
-        return np.square(left).sum(axis=1)
-
-    def is_unfamiliar(self, features: Features) -> BoolArray:
-        return self.distances(features) > REACH + REACH_PER_ASYMMETRY * features.asymmetry[:, 0]
+            left, _ = _unexplained(left, self.confounded, MAX_CONFOUNDED)
+        reach = REACH + features.disturbance[:, 0]
+        reach += REACH_PER_TURN * np.sin(np.radians(self.turn(yaws))) ** 2
+        reach += (SECOND_TAKE + SECOND_TAKE_SHARE * size) / self.takes[nearest] ** 2
+        return np.square(left).sum(axis=1) > reach
 
 
 def train_familiarity(examples: Examples, neutral: int | None) -> Familiarity:
     places, at_rest = _places(examples.features), examples.labels == neutral
     rest = places[at_rest if at_rest.any() else slice(None)].mean(axis=0)
-    known = places[spread(np.arange(len(places)), KNOWN)] - rest
+    some = spread(np.arange(len(places)), KNOWN)
     beside_rest = np.isin(examples.recordings, examples.recordings[at_rest])
     alone = np.setdiff1d(examples.categories, examples.categories[beside_rest])
     confounded = [places[examples.categories == each].mean(axis=0) - rest for each in alone]
-    return Familiarity(rest, known.astype(np.float32), np.reshape(confounded, (-1, len(rest))))
+    return Familiarity(
+        rest=rest,
+        known=(places[some] - rest).astype(np.float32),
+        takes=examples.takes[examples.labels[some]],
+        confounded=np.reshape(confounded, (-1, len(rest))),
+        yaws=np.quantile(examples.faces.pose[:, 0], (0.05, 0.95)),
+    )
 
 
-def _unexplained(places: FloatArray, lines: FloatArray, strongest: float) -> FloatArray:
-    """Each place, less the nearest point on the nearest of the lines."""
+def _unexplained(
+    places: FloatArray, lines: FloatArray, strongest: float
+) -> tuple[FloatArray, IntArray]:
+    """Return each place less the nearest point on the nearest of the lines, and that line."""
     lines = lines.astype(np.float64)
     products, lengths = places @ lines.T, np.square(lines).sum(axis=1) + 1e-9
     strengths = (products / lengths).clip(0, strongest)
     best = (strengths * (2 * products - strengths * lengths)).argmax(axis=1)
-    return places - strengths[np.arange(len(places)), best, None] * lines[best]
+    return places - strengths[np.arange(len(places)), best, None] * lines[best], best
 
 
 def _places(features: Features) -> FloatArray:

@@ -21,26 +21,25 @@ class Features:
     Attributes:
         vectors: in the feature space.
         others: along the axes of expressions that the calibration lacks.
-        asymmetry: (n, 1) how unlike the calibration's the circumstances are.
+        disturbance: (n, 1) how unlike the calibration's the circumstances are.
         points: x and y of the swarms' tracked points.
     """
 
     vectors: FloatArray
     others: FloatArray
-    asymmetry: FloatArray
+    disturbance: FloatArray
     points: FloatArray
 
     @classmethod
     def of(cls, faces: Faces, space: FeatureSpace) -> Self:
-        rows = space.describe(faces)
         points = faces.points[:, SWARM_POINTS, :2].reshape(len(faces), 2 * len(SWARM_POINTS))
-        return cls(space.project(rows), *space.beyond(rows), points.astype(np.float32))
+        return cls(*space.read(faces), points.astype(np.float32))
 
     def after(self, count: int) -> Self:
         return self.from_joined(self.joined()[count:])
 
     def joined(self) -> FloatArray:
-        return np.hstack([self.vectors, self.others, self.asymmetry, self.points])
+        return np.hstack([self.vectors, self.others, self.disturbance, self.points])
 
     @classmethod
     def from_joined(cls, rows: FloatArray) -> Self:

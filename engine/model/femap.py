@@ -46,6 +46,15 @@ class FEMap(Record):
         distances = np.where(self.allowed[nearest], lengths - 2 * products @ mixture.T, np.inf)
         return distances.argmin(axis=1)
 
+    def margins(self, features: FloatArray) -> FloatArray:
+        """Return how far each of (n, features) would have to move to get another label."""
+        squared = cdist(features, self.centres, "sqeuclidean")
+        nearest = squared.argmin(axis=1)
+        gaps = cdist(self.centres, self.centres)[nearest] + 1e-9
+        to_borders = (squared - squared.min(axis=1, keepdims=True)) / (2 * gaps)
+        shares_cells = (self.allowed @ self.allowed.T)[nearest]
+        return np.where(shares_cells, np.inf, to_borders).min(axis=1)
+
     def nearest_cells(self, cells: IntArray, labels: IntArray) -> IntArray:
         """For each cell, the one of that label whose weights are nearest to its own."""
         representatives, mixture, lengths = self._factors

@@ -27,7 +27,6 @@ from femap.measures import (
     overlay,
     overview,
     rest_of,
-    suggest_labels,
 )
 from femap.reading import read_faces
 
@@ -190,7 +189,6 @@ def test_unnamed_recordings_are_labelled_with_a_reason(test_data, face_weights, 
         model = femap.calibrate([{"file": file} for file in files])
     assert set(model.labels) == {"neutral", "happiness", "anger"}
     assert "labelled anger: brows down" in capsys.readouterr().err
-    assert suggest_labels([read(test_data / "awkward" / "frozen.mp4", face_weights)[0]]) == [None]
 
 
 def test_the_live_view_measures_without_a_model(face_weights):

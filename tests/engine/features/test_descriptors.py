@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.features.descriptors import DIRECTIONS, crease_strengths, edges_and_shape
+from engine.features.creases import DIRECTIONS, crease_strengths
+from engine.features.descriptors import edges_and_shape
 
 
 @pytest.mark.parametrize("direction", range(DIRECTIONS))
@@ -22,9 +23,14 @@ def test_bare_skin_has_no_creases():
     assert crease_strengths(np.full((1, 16, 16), 90, np.uint8)).max() < 0.02
 
 
-def test_a_mirror_image_differs_in_sign_alone(drawn_visit):
-    faces = drawn_visit["happiness"]
-    mirrored = replace(faces, images=np.ascontiguousarray(faces.images[:, :, ::-1]))
-    one, other = edges_and_shape(faces), edges_and_shape(mirrored)
-    np.testing.assert_allclose(np.abs(one), np.abs(other), atol=0.01)
-    assert np.abs(one - other).max() > 0.05
+def test_a_face_turned_far_is_described_by_its_near_side(drawn_visit):
+    faces = drawn_visit["happiness"].take([0])
+    smudged = faces.images.copy()
+    smudged[:, :, -24:] = 128
+
+    def change(yaw):
+        turned = replace(faces, pose=np.array([[yaw, 0, 0]], np.float32))
+        moved = edges_and_shape(replace(turned, images=smudged)) - edges_and_shape(turned)
+        return np.linalg.norm(moved[:, : moved.shape[1] // 2])
+
+    assert change(45) < 0.1 * change(0) < 0.1 * change(-45)

@@ -2,16 +2,11 @@ import numpy as np
 import pytest
 
 from engine.measures.action_units import UNITS, default_read_out
-from engine.measures.expressions import name_categories, name_expressions
+from engine.measures.expressions import name_expressions
 
 
 def scores(**units):
     return np.array([[units.get(name, 0) for name in UNITS]]) @ default_read_out().responses
-
-
-def face(**units):
-    """Of someone whose brows are high at rest."""
-    return scores(**units) + scores(au01=0.4, au02=0.4)
 
 
 @pytest.mark.parametrize(
@@ -37,20 +32,3 @@ def test_an_open_mouth_is_no_surprise_in_speech():
     both = np.repeat(scores(au01=0.6, au02=0.6, au25=1, au26=0.7), 2, axis=0)
     silent, speaking = name_expressions(both, False, speaking=np.array([False, True]))
     assert silent == "surprise" != speaking
-
-
-def test_categories_are_named_from_the_one_at_rest():
-    categories = [face(au12=0.7), face(au04=1, au07=1, au23=1), face(), face(au25=1, au26=0.8)]
-    assert name_categories([*categories, face()[:0]], None) == [
-        ("happiness", "lip corners up"),
-        ("anger", "brows down, lids tight"),
-        ("neutral", "face at rest"),
-        None,
-        None,
-    ]
-
-
-def test_without_a_face_at_rest_nothing_is_called_neutral():
-    assert name_categories([face(au12=0.7), face(au12=1.1)], None) == [None, None]
-    assert name_categories([face(au09=0.8), face(au01=1, au02=1, au05=1)], None) == [None, None]
-    assert name_categories([face(au09=0.8)], face()[0]) == [("disgust", "nose wrinkled")]

@@ -1,0 +1,44 @@
+import numpy as np
+
+from engine.categories.describing import describe_scores
+from engine.measures.action_units import UNITS, default_read_out
+
+
+def face(**units):
+    """The scores of someone whose brows are high at rest."""
+    units = {name: units.get(name, 0) + 0.4 * (name in ("au01", "au02")) for name in UNITS}
+    return np.array(list(units.values())) @ default_read_out().responses
+
+
+def speaking(**units):
+    return face(au25=1, au26=0.6, **units)
+
+
+def described(faces, sizes=None, rest=None):
+    return describe_scores(np.array(faces), np.array(sizes or [10] * len(faces)), rest)
+
+
+def test_categories_are_described_from_the_one_at_rest():
+    faces = [face(au06=0.9, au12=0.7), face(au04=1, au07=1, au23=1), face(), face(au26=0.8)]
+    smile, frown, rest, gape = described(faces)
+    assert smile == ("cheeks and lip corners up", "happiness")
+    assert (frown.units[:10], frown.suggestion) == ("brows down", "anger")
+    assert rest == ("no clear movement", "neutral")
+    assert gape.units == "jaw dropped"
+
+
+def test_a_slight_movement_is_said_to_be_slight_and_is_not_neutral():
+    assert described([face(au04=0.45)], rest=face()) == [("brows down (slight)", None)]
+
+
+def test_without_a_face_at_rest_nothing_is_called_neutral():
+    smiles = described([face(au12=0.7), face(au12=1.1)])
+    assert [each.suggestion for each in smiles] == ["happiness"] * 2
+    assert described([face()])[0].suggestion is None
+    assert described([face(au12=0.7)], rest=face(au12=0.7))[0].suggestion == "neutral"
+
+
+def test_in_speech_only_a_smile_and_the_usual_calm_face_get_a_suggestion():
+    faces = [speaking(), speaking(au12=0.8), speaking(au01=0.8, au02=0.8, au05=0.8), speaking()]
+    suggestions = [each.suggestion for each in described(faces, [100, 10, 10, 10])]
+    assert suggestions == ["neutral", "happiness", None, None]
