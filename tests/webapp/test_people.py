@@ -1,7 +1,10 @@
 """Recordings that show several people, from the upload to the choice among them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+from flask import current_app
 
 from engine.drawing import draw_frames
 from engine.face.reader import FaceReader
@@ -9,10 +12,13 @@ from engine.video.encoder import write_mp4
 from webapp.analyses.service import analysis_of
 from webapp.database import db
 from webapp.jobs.kinds import Kind
-from webapp.jobs.service import add_job
+from webapp.jobs.models import Job
+from webapp.jobs.service import active_jobs, add_job
+from webapp.recordings import people
 from webapp.recordings.service import recordings_of
 from webapp.subjects.service import add_subject
 from webapp.workers.inline import JobBatch
+from webapp.workers.runner import run_job
 
 
 def film(path, frames):
@@ -130,3 +136,31 @@ def test_one_video_serves_two_subjects_and_is_read_once(
     sides = [side(recordings_of(subject)[0]) for subject in (p02, p03)]
     assert sorted(sides) == ["left", "right"]
     assert sides[1] == "left" or not is_second_known
+
+
+def test_two_workers_that_read_one_video_at_once_both_finish(ada, p02, pair, monkeypatch):
+    p03 = add_subject(p02.study, "p03")
+    db.session.commit()
+    for subject in (p02, p03):
+        ada.upload(subject, *pair, purpose="analysis")
+    first, second = (active_jobs(subject.id)[0].id for subject in (p02, p03))
+    list_people, listed = people.list_people, []
+
+    def let_the_other_worker_in(*arguments):
+        listed.append(found := list_people(*arguments))
+        if len(listed) == 2:  # the second subject's faces are about to be written
+            with ThreadPoolExecutor() as pool:
+                pool.submit(work_in, current_app._get_current_object(), second).result()
+        return found
+
+    def work_in(app, job):
+        with app.app_context():
+            run_job(job)
+
+    monkeypatch.setattr(people, "list_people", let_the_other_worker_in)
+    run_job(first)
+    db.session.expire_all()
+    assert [db.session.get(Job, job).state for job in (first, second)] == ["done", "done"]
+    for subject in (p02, p03):
+        (recording,) = recordings_of(subject)
+        assert list(recording.folder.glob("faces-*")) == [recording.faces_folder]

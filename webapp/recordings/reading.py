@@ -100,7 +100,8 @@ def read_recording(recording: Recording, sharing: Sequence[Job], run: Run) -> li
             taken |= set(choice.numbers)
             before = people.find(reader, each.followed)
             is_same = not each.followed or bool(before and set(before) <= set(choice.numbers))
-            folder = each.folder / f"faces-{(reading_id := new_id())}"
+            # Beside this job's own recording, since another worker may clear the others' folders.
+            folder = recording.folder / f"faces-{(reading_id := new_id())}"
             run.undo.callback(storage.remove, folder)
             new.append((each, reading_id, is_same, store_faces(reader, choice, folder, run)))
 
@@ -110,9 +111,11 @@ def read_recording(recording: Recording, sharing: Sequence[Job], run: Run) -> li
     for each, reading_id, is_same, reading in new:
         if each is not recording:
             if not (job := finish_waiting(jobs[each.id])):  # another worker has taken it meanwhile
-                after_commit(partial(storage.remove, reading.store.folder))
                 continue
             done.append(job)
+            target = each.folder / reading.store.folder.name
+            run.undo.callback(storage.remove, target)
+            reading.store.folder.rename(target)
         each.reading, each.face = reading_id, each.face + (not is_same)
         keep_reading(each, reading)
     return done
