@@ -85,8 +85,8 @@ def describe_scores(
         is_usual = sizes >= USUAL_SHARE * sizes.sum()
         smiles = (labels == "happiness") & (actions[:, INDEX["au12"]] >= PLAIN)
         is_clear &= ~lips_apart | smiles | is_rest & is_usual
-    suggestions = np.where(is_clear, labels, None)
-    return [Description(_in_words(a), label) for a, label in zip(actions, suggestions, strict=True)]
+    labels[~is_clear] = None
+    return [Description(_in_words(a), label) for a, label in zip(actions, labels, strict=True)]
 
 
 def _find_rest(scores: FloatArray, speaking: bool) -> FloatArray | None:

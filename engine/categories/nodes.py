@@ -106,6 +106,7 @@ class NodeTrainer:
         is_steady = self.weak_labels.settled[frames]
         steady = np.flatnonzero(is_steady) if is_steady.any() else np.arange(len(frames))
         is_unnamed = self.space.axes is not None and self._is_mostly_unnamed(frames)
+        chosen: IntArray
         if is_unnamed:
             slow = slow_part(self.features(frames), timeline(self.calibration, frames))
             chosen = steady[unusual_sample(slow[steady], SAMPLE, np.random.default_rng(self.seed))]

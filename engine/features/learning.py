@@ -109,6 +109,6 @@ def _means_and_noise(
     _, repetition = np.unique(weak_labels.repetitions[named], return_inverse=True)
     drifts, shares = group_means(within, repetition), np.bincount(repetition) / max(len(within), 1)
     drift = (drifts.T * shares) @ drifts
-    counts = np.bincount(np.unique(np.column_stack([index, repetition]), axis=0)[:, 0])
-    counts = 1 / (1 / counts + FRAME_NOISE / np.bincount(index))
+    repeats = np.bincount(np.unique(np.column_stack([index, repetition]), axis=0)[:, 0])
+    counts = 1 / (1 / repeats + FRAME_NOISE / np.bincount(index))
     return means, counts, scatter(within) + DRIFT_WEIGHT * drift + scatter(np.vstack(ramps))
