@@ -14,14 +14,14 @@ KNOWN = 600
 MAX_CONFOUNDED = 0.35
 STRONGEST = 1.4
 """A known expression stays familiar from rest up to this multiple of a calibration frame."""
-REACH = 6.0
+REACH = 6.5
 """The largest familiar squared distance, in noise variances, in the calibration's circumstances."""
-REACH_PER_TURN = 60.0
+REACH_PER_TURN = 200.0
 """What it gains per squared sine of a turn away from the calibration's."""
-SECOND_TAKE, SECOND_TAKE_SHARE = 8.0, 0.6
+SECOND_TAKE, SECOND_TAKE_SHARE = 4.0, 0.6
 """What it gains after only one take: a constant, and a share of the expression's squared size.
 
-Both fall with the square of the takes, since several show for themselves how this person's differ.
+Both are divided by the takes, since several show for themselves how this person's differ.
 """
 
 
@@ -57,7 +57,7 @@ class Familiarity(Record):
             left, _ = _unexplained(left, self.confounded, MAX_CONFOUNDED)
         reach = REACH + features.disturbance[:, 0]
         reach += REACH_PER_TURN * np.sin(np.radians(self.turn(yaws))) ** 2
-        reach += (SECOND_TAKE + SECOND_TAKE_SHARE * size) / self.takes[nearest] ** 2
+        reach += (SECOND_TAKE + SECOND_TAKE_SHARE * size) / self.takes[nearest]
         return np.square(left).sum(axis=1) > reach
 
 
