@@ -78,9 +78,21 @@ def _acting(data: Path, preset: str, seed: int) -> Iterator[Measure]:
                 name = f"acting takes, {'frontal' if view == 'front' else 'turned'}"
                 yield f"{name}: right and ok", np.mean(said == labels)
                 yield f"{name}: wrong and ok", np.mean(np.isin(said, labels) & (said != labels))
+                for rule, guesses in _best_guesses(model, faces).items():
+                    yield f"{name}: best guess by {rule}", np.mean(guesses == labels[faces.ticks])
             model = model_of({k: v for k, v in stills.items() if k != left_out}, preset, seed)
             for said in answers(model, later[0])[labels[later[0].ticks] == left_out]:
                 yield "acting takes, untaught: unfamiliar", said == "unfamiliar"
+
+
+def _best_guesses(model: Recognisers, stills: Faces) -> dict[str, NDArray[np.str_]]:
+    """Return the labels that the FEMap gives, and those that its winning cell alone would."""
+    any_cell = replace(model.femap, allowed=np.ones_like(model.femap.allowed))
+    vectors = model.features(stills).vectors
+    return {
+        rule: np.array(model.labels)[femap.scores(femap.winners(vectors)).argmax(axis=1)]
+        for rule, femap in {"the preset": model.femap, "the cell alone": any_cell}.items()
+    }
 
 
 def _spoken(data: Path, preset: str, seed: int) -> Iterator[Measure]:

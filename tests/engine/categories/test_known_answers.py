@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from engine.calibration import Calibration
+from engine.calibration import Calibration, CalibrationSegment
 from engine.categories import find_categories
+from engine.categories.describing import describe_categories
+from engine.features.augmentation import augment
 from engine.labels import BASIC_LABELS
 from engine.presets import PRESETS
 
@@ -69,7 +71,7 @@ def test_unnamed_recordings_still_sort_by_expression(test_data, known_calibratio
 
     leaves = list(find_categories(calibration, PRESETS["default"], seed=0)[1].leaves())
 
-    assert len(leaves) <= 18
+    assert len(leaves) <= 12
     assert at_home(leaves, truth["label"])[truth["apex"]].mean() >= 0.9
 
 
@@ -78,3 +80,34 @@ def test_real_people_have_each_expression_on_their_map(known_calibration, learn,
     calibration = known_calibration(folder, subject)
     expressions = {segment.expression for segment in calibration.segments}
     assert on_the_map(*learn(calibration)) == expressions | {"neutral"}
+
+
+def test_a_speaking_actors_categories_hold_across_sentences(known_calibration):
+    named = known_calibration("spoken", "a03")
+    calibration = Calibration([replace(segment, expression=None) for segment in named.segments])
+    leaves = list(find_categories(calibration, PRESETS["default"], seed=0)[1].leaves())
+    truth = np.array([segment.expression for segment in named.segments])[named.segment_of]
+
+    assert len(leaves) <= 12
+    assert at_home(leaves, truth).mean() >= 0.8
+    # A category that held only one clip would be its posture or its words.
+    clips = [np.bincount(named.segment_of[leaf.frames]) for leaf in leaves]
+    assert sum(each.sum() for each in clips if each.max() < 0.8 * each.sum()) > 0.6 * len(truth)
+    described = describe_categories(calibration, [leaf.frames for leaf in leaves])
+    suggested = {d.suggestion: x for d, x in zip(described, leaves, strict=True) if d.suggestion}
+    assert set(truth[suggested["happiness"].frames]) == {"happiness"}
+
+
+def test_a_brief_smile_does_not_drown_in_minutes_of_speech(known_calibration):
+    segments, rng = known_calibration("spoken", "a03").segments, np.random.default_rng(0)
+    neutral = [s.faces for s in segments if s.expression == "neutral"]
+    smile = next(s.faces for s in segments if s.expression == "happiness").take(slice(5, 20))
+    calibration = Calibration(
+        [
+            CalibrationSegment(augment(faces, rng), None, "held", str(number))
+            for number, faces in enumerate([*30 * neutral, smile])
+        ]
+    )
+    leaves = list(find_categories(calibration, PRESETS["default"], seed=0)[1].leaves())
+    is_smile = calibration.segment_of == calibration.segment_of.max()
+    assert at_home(leaves, is_smile)[is_smile].mean() >= 0.8
