@@ -131,6 +131,7 @@ AT_MOST = {
 }
 FAILS_BELOW = {
     "spoken, by clip: FEMap": 0.84,
+    "unnamed, spoken: happy clips that get one": 0.7,
     "turned, side: AUC of au12": 0.93,
     "acting, front: mean r of the units": 0.71,
     **{f"edits, {kind}: right": 0.96 for kind in ("opens on another", "cuts", "two people")},
