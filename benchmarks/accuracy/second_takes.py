@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -37,8 +36,7 @@ VARIATION = 0.4
 VIEWS = ("front", "front", "left", "right")
 
 
-@cache
-def acted_takes(person: Path, relit: bool) -> list[FacesInFrame]:
+def acted_takes(person: Path) -> list[FacesInFrame]:
     """Return a frontal series with the usual units, and a varied one for each of `VIEWS`."""
     rng = random_for(f"{person.name} takes")
 
@@ -52,7 +50,7 @@ def acted_takes(person: Path, relit: bool) -> list[FacesInFrame]:
             )
             for units in USUAL_UNITS.values()
         ]
-        return act_series(person, view, actions, rng, relit)
+        return act_series(person, view, actions, rng, relit=False)
 
     return [series("front", 0), *(series(view, VARIATION) for view in VIEWS)]
 
@@ -67,7 +65,7 @@ def _acting(data: Path, preset: str, seed: int) -> Iterator[Measure]:
     """Score each person's varied takes; then again with one expression left out."""
     labels = np.array(list(USUAL_UNITS))
     for number, person in enumerate(people_in(data / "turned")):
-        first, *later = (faces.aligned for faces in acted_takes(person, False))
+        first, *later = (faces.aligned for faces in acted_takes(person))
         stills = {str(labels[tick]): first.take([i]) for i, tick in enumerate(first.ticks)}
         left_out = labels[1 + number % (len(labels) - 1)]
         with prior_without(person.name):

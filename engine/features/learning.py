@@ -50,9 +50,9 @@ def _guided_axes(
     """Linear discriminant axes of the names and variants, then principal axes of the remainder.
 
     Variation within a name, such as speech, counts as noise. The remaining, free axes can separate
-    expressions that no recording names; where some recordings have no name, they are the
-    `slow_axes` of those. The second matrix has the axes of other people's
-    expressions in what then remains.
+    expressions that no recording names. Where some recordings have no name, they are the
+    `slow_axes` of those. The second matrix has the axes of other people's expressions in what then
+    remains.
     """
     means, repetitions, seen = _means_and_noise(calibration, pca, weak_labels)
     white = pca.whitening(WITHIN_WEIGHT * seen)

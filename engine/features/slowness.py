@@ -66,7 +66,8 @@ def slow_axes(rows: FloatArray, times: IntArray, expressions: FloatArray, count:
     slow, white = slow_part(rows, times)[some], _whitening(noise)
     apart = np.abs(times[some, None] - times[some]) > ANOTHER_TIME
     may_return = apart.sum(axis=1) >= NEIGHBOURS
-    for _ in range(ROUNDS):
+    # Among stills, one picture may be all that there is of an expression.
+    for _ in range(ROUNDS if len(changes) else 0):
         distances = np.where(apart, euclidean_distances(slow @ white), np.inf)[may_return]
         likest = distances.argsort(axis=1)[:, :NEIGHBOURS]
         returns = slow[may_return] - slow[likest].mean(axis=1)

@@ -136,3 +136,11 @@ def test_what_cannot_be_split_is_refused(drawn, length, cause):
     space, root = find_categories(frozen, DEFAULT, seed=0)
     with pytest.raises(InputError, match=cause):
         split_category(frozen, space, root.frames, DEFAULT, seed=0)
+
+
+def test_unnamed_stills_are_sorted_by_expression(drawn_visit):
+    stills = [(label, faces.take([i])) for label, faces in drawn_visit.items() for i in (0, -1)]
+    leaves = categories(
+        [CalibrationSegment(still, None, "held", str(n)) for n, (_, still) in enumerate(stills)]
+    )
+    assert all(len({stills[frame][0] for frame in leaf.frames}) == 1 for leaf in leaves)
