@@ -173,8 +173,8 @@ def test_an_alpha_channel_is_no_damage_and_hides_none(tmp_path, codec):
     path, random = tmp_path / "alpha.webm", np.random.default_rng(0)
     with av.open(str(path), "w") as output:
         stream = output.add_stream(codec, 10, {"auto-alt-ref": "0", "deadline": "realtime"})
-        stream.width, stream.height, stream.pix_fmt = 320, 64, "yuva420p"
-        stream.codec_context.gop_size = 10
+        coder = stream.codec_context
+        coder.width, coder.height, coder.pix_fmt, coder.gop_size = 320, 64, "yuva420p", 10
         for picture in grainy_clock(steady(4, 10)):
             alpha = random.integers(0, 256, (64, 320), np.uint8)
             frame = av.VideoFrame.from_ndarray(np.dstack([picture, alpha]), format="bgra")
