@@ -34,21 +34,18 @@ class Prior(Record):
     circumstances: FloatArray
     expressions: FloatArray
 
-    def disturbance(self, changes: FloatArray) -> FloatArray:
-        """Return the variance that circumstances add to the features of (n, length) changes.
+    def allow_for_circumstances(self, changes: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return (n, length) changes without side light, and the variance that circumstances add.
 
         The prior removes most of a circumstance that it knows, but leaves more of a stronger one.
         One that it lacks shows in what happens to one side of the face alone, since most
-        expressions are symmetric and most circumstances are not.
+        expressions are symmetric and most circumstances are not. Where that is too large for a
+        one-sided expression, the asymmetric part is faded.
         """
         known = np.square(changes @ self._strengths).sum(axis=1)
-        return (known / KNOWN_CHANGE) ** 2 + (self._unknown(changes) / UNKNOWN_CHANGE) ** 2
-
-    def without_side_light(self, changes: FloatArray) -> FloatArray:
-        """Fade each change's asymmetric part where it is too large for a one-sided expression."""
-        faded, trust = changes.copy(), 1 / (1 + (self._unknown(changes) / SIDE_LIGHT) ** 4)
-        asymmetric_part(faded)[:] *= trust[:, None]
-        return faded
+        faded, unknown = changes.copy(), self._unknown(changes)
+        asymmetric_part(faded)[:] *= 1 / (1 + (unknown[:, None] / SIDE_LIGHT) ** 4)
+        return faded, (known / KNOWN_CHANGE) ** 2 + (unknown / UNKNOWN_CHANGE) ** 2
 
     def _unknown(self, changes: FloatArray) -> FloatArray:
         """The squared, whitened size of the asymmetry that no known circumstance explains."""

@@ -61,13 +61,13 @@ class FeatureSpace:
 
         The last is (n, 1). Without axes, the last two are zeros.
         """
-        rows, prior = self.describe(faces), default_prior()
+        rows = self.describe(faces)
         if self.centre is None or self.axes is None or self.other_axes is None:
             zeros = np.zeros((len(rows), OTHER_AXES + 1), np.float32)
             return self.project(rows), zeros[:, 1:], zeros[:, :1]
         moved = (rows - self.centre).astype(np.float64)
-        even = prior.without_side_light(moved)
-        found = even @ self.axes, even @ self.other_axes, prior.disturbance(moved)[:, None]
+        even, added = default_prior().allow_for_circumstances(moved)
+        found = even @ self.axes, even @ self.other_axes, added[:, None]
         vectors, others, disturbance = (each.astype(np.float32) for each in found)
         return vectors, others, disturbance
 
