@@ -9,7 +9,7 @@ from numbers import Real
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -20,8 +20,9 @@ from engine.face.likeness import Likeness
 from engine.face.people import Person, SubjectChoice, choose_subject
 from engine.face.reader import FaceReader
 from engine.face.weights import FaceWeights
+from engine.measures.camera import POINTS, usual_points
 from engine.measures.rest import estimate_rest
-from engine.types import IntArray, Progress, ignore_progress
+from engine.types import FloatArray, IntArray, Progress, ignore_progress
 from engine.video.ticks import DEFAULT_LIMITS, RATE, Rate, VideoLimits
 from femap import notes
 from femap.analysis import TICKS_A_PART
@@ -30,6 +31,7 @@ from femap.files import as_path, naming
 from femap.interactive import one_thread, progress_bar, warn
 from femap.measures import MEASURES, Measurements, Rest, measure_values, rest_of, rows
 from femap.names import shown_name
+from femap.openface_table import OPENFACE, bridged_gaze, openface_rows
 from femap.reading import face_weights, measure_people, read_faces
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 
     from femap.model import Model
 
+Format = Literal["femap", "openface"]
 AUTO = "auto"
 MIN_RATE, MAX_RATE = 0.01, 240
 _LANDMARK_ROWS_A_PART = 300
@@ -64,6 +67,7 @@ class MeasureOptions:
     landmarks: bool = False
     mirrored: bool = False
     auto_rest: bool = False  # estimate each person's rest from the recording itself
+    format: Format = "femap"
 
     def __post_init__(self) -> None:
         is_number = isinstance(self.rate, Real) and not isinstance(self.rate, bool)
@@ -72,10 +76,29 @@ class MeasureOptions:
                 f"The rate is “{self.rate}”, but must be native, or {MIN_RATE} to {MAX_RATE} "
                 "rows a second."
             )
+        if self.format not in get_args(Format):
+            raise InputError(f"The format is “{self.format}”, but must be femap or openface.")
+        if self.is_openface and self.rate != "native":
+            raise InputError("OpenFace's format has a row for every frame, so it takes no rate.")
+        if self.is_openface and self.landmarks:
+            raise InputError(
+                "OpenFace's format always has its 68 points, and cannot hold the mesh's landmarks."
+            )
+
+    @property
+    def is_openface(self) -> bool:
+        return self.format == "openface"
 
     @property
     def columns(self) -> list[Column]:
+        if self.is_openface:
+            return OPENFACE
         return MEASURES + LANDMARKS if self.landmarks else MEASURES
+
+    @property
+    def points(self) -> int:
+        """How many points of each face the table has."""
+        return POINTS if self.is_openface else MESH_POINTS if self.landmarks else 0
 
     @property
     def ticks_a_row(self) -> int:
@@ -90,6 +113,7 @@ def measure(
     rest: "str | PathLike[str] | Model | None" = None,
     landmarks: bool = False,
     mirrored: bool = False,
+    format: Format = "femap",
 ) -> "pd.DataFrame":
     """The measures table of a video or a still: pose, gaze, blinks, speech and action units.
 
@@ -101,12 +125,14 @@ def measure(
             measured from an average face.
         landmarks: add the mesh's points, as `x_0` to `z_467`.
         mirrored: the camera mirrors, in `rest` too. Left and right stay the person's own.
+        format: "openface" gives OpenFace 2's columns instead, always for every source frame.
     """
     import pandas as pd
 
     is_auto = isinstance(rest, str) and rest == AUTO
-    options, path = MeasureOptions(rate, all_faces, landmarks, mirrored, is_auto), as_path(video)
-    weights = face_weights()
+    rate = "native" if format == "openface" and rate == RATE else rate
+    options = MeasureOptions(rate, all_faces, landmarks, mirrored, is_auto, format)
+    path, weights = as_path(video), face_weights()
     with one_thread():
         person = None if rest is None or is_auto else person_at_rest(rest, weights, mirrored)
         with naming(path), MeasuredFile(path, weights, options, person) as measured:
@@ -159,6 +185,7 @@ class MeasuredFile(ExitStack):
         self._choice = SubjectChoice([], is_close=False)
         self._people: list[Measurements] = []
         self._meshes: dict[int, IO[bytes]] = {}
+        self._sizes = np.zeros((0, 2), np.int32)  # by tick, since a video's size may change
         self._at_rest: int | None = 0  # the number of the person whose rest was given
         self._is_unlike_rest = False
 
@@ -166,6 +193,7 @@ class MeasuredFile(ExitStack):
         known = self._person.likeness if self._person else None
         with self._reader as reader:
             reader.read(progress)
+            self._sizes = np.zeros((reader.ticks, 2), np.int32)
             self._choice = choose_subject(reader.people, known)
             subject = self._choice.person_among(reader.people)
             people = [subject]
@@ -177,10 +205,12 @@ class MeasuredFile(ExitStack):
             self._people = measure_people(reader, people, takers, progress)
 
     def _keep_meshes(self, number: int, faces: FacesInFrame) -> None:
-        if self._options.landmarks:
+        if self._options.points:
             if number not in self._meshes:
                 self._meshes[number] = self.enter_context(TemporaryFile())  # noqa: SIM115
-            self._meshes[number].write(faces.landmarks.transpose(0, 2, 1).tobytes())
+            points = usual_points(faces.landmarks) if self._options.is_openface else faces.landmarks
+            self._meshes[number].write(points.tobytes())
+            self._sizes[faces.ticks] = faces.frame_sizes
 
     @property
     def shortfall(self) -> str | None:
@@ -204,7 +234,9 @@ class MeasuredFile(ExitStack):
             said.append(f"The rest was used for {whose}, and an average face for the others.")
         return said
 
-    def parts(self, recording: str) -> Iterator["pd.DataFrame"]:
+    def parts(
+        self, recording: str, progress: Progress = ignore_progress
+    ) -> Iterator["pd.DataFrame"]:
         """The table in order of time and then of face, a few thousand rows at a time."""
         options, clock, people = self._options, self._reader.clock, self._people
         rests = {self._at_rest: self._person.rest} if self._person else {}
@@ -215,31 +247,35 @@ class MeasuredFile(ExitStack):
         for person, own in zip(people, values, strict=True):
             row = person.ticks // options.ticks_a_row  # which stands for the ticks until the next
             own["blink"] = np.isin(row, row[person.blink]).astype(float)
+            if options.is_openface:
+                own |= bridged_gaze(person.seconds, own)
         wanted = np.arange(0, len(clock.seconds), options.ticks_a_row)
-        size = (_LANDMARK_ROWS_A_PART if options.landmarks else TICKS_A_PART) // len(people) + 1
+        size = (_LANDMARK_ROWS_A_PART if options.points else TICKS_A_PART) // len(people) + 1
         for ticks in np.split(wanted, range(size, len(wanted), size)):
-            each = [
-                rows(person, values[number], clock, ticks) | self._landmarks(number, ticks)
-                for number, person in enumerate(people)
-            ]
+            progress(1.0)  # lets the caller stop
+            each = [rows(p, own, clock, ticks) for p, own in zip(people, values, strict=True)]
             data = {name: np.stack([one[name] for one in each], 1).ravel() for name in each[0]}
-            numbers = np.tile(np.arange(len(people)), len(ticks))
-            named = {
-                "recording": recording,
-                "face": numbers,
-                "lead_in_s": self._reader.lead_in or None,
-            }
+            data["face"] = np.tile(np.arange(len(people)), len(ticks))
+            if options.is_openface:
+                sizes = self._sizes[ticks].repeat(len(people), axis=0)
+                data = openface_rows(data, self._points(ticks), sizes, options.mirrored)
+            elif options.landmarks:
+                by_axis = self._points(ticks).T.reshape(len(LANDMARKS), -1)
+                data |= {c.name: cells for c, cells in zip(LANDMARKS, by_axis, strict=True)}
+            named = {"recording": recording, "lead_in_s": self._reader.lead_in or None}
             yield table(options.columns, data | named)
 
-    def _landmarks(self, number: int, ticks: IntArray) -> dict[str, Any]:
-        if number not in self._meshes:
-            return {}
-        points = np.full((len(ticks), len(LANDMARKS)), np.nan, np.float32)
-        seen, faces = self._people[number].at(ticks)
-        for row, face in zip(np.flatnonzero(seen), faces.tolist(), strict=True):
-            self._meshes[number].seek(face * points[row].nbytes)
-            points[row] = np.frombuffer(self._meshes[number].read(points[row].nbytes), np.float32)
-        return {column.name: each for column, each in zip(LANDMARKS, points.T, strict=True)}
+    def _points(self, ticks: IntArray) -> FloatArray:
+        """Return (rows, points, 3) in the table's order. A row with no face has NaN."""
+        shape = (self._options.points, 3)
+        points = np.full((len(ticks), len(self._people), *shape), np.nan)
+        length = 4 * math.prod(shape)
+        for number, file in self._meshes.items():
+            seen, faces = self._people[number].at(ticks)
+            for row, face in zip(np.flatnonzero(seen), faces.tolist(), strict=True):
+                file.seek(face * length)
+                points[row, number] = np.frombuffer(file.read(length), np.float32).reshape(shape)
+        return points.reshape(-1, *shape)
 
 
 def _with_subject(people: list[Person], choice: SubjectChoice, subject: Person) -> list[Person]:
