@@ -1,8 +1,11 @@
-"""Unbroken stretches of ticks."""
+"""Unbroken stretches of ticks or rows."""
 
 import numpy as np
 
-from engine.types import BoolArray, IntArray
+from engine.types import BoolArray, FloatArray, IntArray
+
+SLACK = 1e-3
+"""Seconds by which times that were rounded may differ."""
 
 
 def runs_of(ticks: IntArray, bridge: int = 0) -> list[tuple[int, int]]:
@@ -23,3 +26,16 @@ def bridged(marks: BoolArray, gap: int) -> BoolArray:
     for start, end in runs_of(np.flatnonzero(marks), gap - 1):
         filled[start:end] = True
     return filled
+
+
+def timed_runs(
+    marks: BoolArray, starts: FloatArray, ends: FloatArray, bridge: float = 0
+) -> tuple[IntArray, IntArray]:
+    """Return the first and the last row of each stretch of marked rows, given each row's times.
+
+    Gaps of up to `bridge` seconds do not break a stretch.
+    """
+    if not len(rows := np.flatnonzero(marks)):
+        return rows, rows
+    breaks = np.flatnonzero(starts[rows[1:]] - ends[rows[:-1]] > bridge + SLACK)
+    return rows[np.r_[0, breaks + 1]], rows[np.r_[breaks, -1]]

@@ -56,6 +56,13 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Stream": "stream",
+    "sides": "laterality",
+    "plot_sides": "plotting.sides",
+    "summarize": "recording_summary",
+    "synchrony": "conversations.synchrony",
+    "plot_synchrony": "plotting.synchrony",
+    "turns": "conversations.turns",
     "Discovery": "discovery",
     "Model": "model",
     "RecordingWarning": "notes",
@@ -64,7 +71,7 @@ _MODULES = {
     "contrasts": "experiment.contrasts",
     "discover": "discovery",
     "effects": "experiment.effects",
-    "episodes": "summaries",
+    "episodes": "measure_episodes",
     "evaluate": "evaluation",
     "load": "loading",
     "measure": "measuring",

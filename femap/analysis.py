@@ -40,7 +40,12 @@ STATUS = Column(
     "too far or covered; doubted, where the recording seems to show someone else; no_face; or "
     "damaged.",
 )
-METHOD = Column("method", "text", "femap, svm (the conformal SVM) or gpso (the guided swarms).")
+METHOD = Column(
+    "method",
+    "text",
+    "femap, svm (the conformal SVM) or gpso (the guided swarms). In the summary, a recording that "
+    "no model has read has expression, for that column of the measures.",
+)
 LABEL = Column(
     "label", "text", "The label of the expression shown. It says nothing of what was felt."
 )

@@ -6,7 +6,7 @@ can change without reading the video again.
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from engine.face.faces import Faces
 from engine.measures.action_units import SIDED, UNITS, UPPER_FACE, ReadOut, default_read_out
 from engine.measures.expressions import name_expressions
+from engine.measures.gestures import nods_and_shakes
 from engine.measures.measurements import Measurements
 from engine.measures.outlines import drawing
 from engine.measures.rest import Rest, estimate_rest, rest_of, split_rest
-from engine.runs import runs_of
 from engine.video.clock import Clock
 from engine.video.faults import Stretch
 from engine.video.ticks import RATE
@@ -34,23 +34,19 @@ __all__ = [
     "MEASURES",
     "MEASURE_TRACKS",
     "Measurements",
-    "Overview",
     "Rest",
     "frame_table",
     "measure_parts",
     "measure_values",
     "overlay",
-    "overview",
     "rest_of",
 ]
 
-FACING = 20  # degrees of yaw and of pitch within which a head faces the camera
-MIN_BLINK_SECONDS = 20  # people blink every few seconds, so less gives no rate
-_ACTIVE = 0.3  # a weaker action unit says little about symmetry
 _SIDES = {"left": 1, "right": 0}  # the person's left is on the picture's right
 _UNIT_SPAN = (-0.25, 1.25)
 SYMMETRY_UNITS = ("au02", "au12")
 """The brow and the lip corner, whose sides give `symmetry` and `asymmetry`."""
+GESTURES = {"nod": "down and up, three times or more", "shake": "sideways, three times or more"}
 GROUPS = WHOLE, UPPER, LOWER, SIDES, HEAD = (
     *("Whole face", "Brows, eyes and nose", "Mouth", "Each side", "Head and gaze"),
 )
@@ -128,6 +124,10 @@ FACE_MEASURES = [
         "Whether the person speaks, by their lips and any sound.",
         *("0 or 1", 0),
     ),
+    *(
+        _track(WHOLE, name.title(), name, f"Whether the head swings {way} in a row.", "0 or 1", 0)
+        for name, way in GESTURES.items()
+    ),
     *map(_unit, UNITS),
     *(_unit(name, side) for name in SIDED for side in _SIDES),
     _track(
@@ -148,9 +148,9 @@ FACE_MEASURES = [
 ]
 """The columns that only a row with a face has."""
 
+FACE = Column("face", "integer", "The person's number in the recording, from 0.")
 MEASURES = [
-    RECORDING,
-    Column("face", "integer", "The person's number in the recording, from 0."),
+    *(RECORDING, FACE),
     Column("time_s", "number", "Time since the first frame.", "s", decimals=4),
     Column("frame", "integer", "The source frame's number, from 0."),
     Column(
@@ -191,6 +191,7 @@ def measure_values(
         rest_scores, rest_asymmetry, rest_shape = split_rest(rest)
         scores, asymmetry = scores - rest_scores, asymmetry - rest_asymmetry
     sides = read_out.side_strengths(scores, asymmetry)
+    swings = nods_and_shakes(found.seconds, measurements.pose, found.to_frame)
     numbers: dict[str, NDArray[Any]] = {
         **dict(zip(("face_x", "face_y"), found.centres.T, strict=True)),
         "face_width": found.widths,
@@ -199,6 +200,7 @@ def measure_values(
         **{f"eye_opening_{side}": found.eye_opening[:, i] for side, i in _SIDES.items()},
         "blink": found.blink,
         "speaking": found.speaking,
+        **dict(zip(GESTURES, swings, strict=True)),
         **dict(zip(UNITS, read_out.strengths(scores).T, strict=True)),
         **{
             f"{unit}_{side}": sides[i, :, number]
@@ -225,18 +227,20 @@ def measure_parts(
     *,
     doubted: bool = False,
     lead_in: float = 0,
+    values: dict[str, NDArray[Any]] | None = None,
 ) -> Iterator["pd.DataFrame"]:
     """The table of a reading, with a row for every tick, a few minutes at a time.
 
-    Only the ticks with a face have a `frame`.
+    Only the ticks with a face have a `frame`. A caller who has the `measure_values` may pass them
+    in place of `rest` and `mirrored`.
     """
     clock = Clock()
     for tick in range(ticks):
         clock.add(tick / RATE)
     for start, end in damaged:
         clock.damaged[start:end] = b"\1" * len(clock.damaged[start:end])
-    values = measure_values(measurements, rest, mirrored)
-    values["status"] = face_status(measurements.readable, doubted)
+    values = values or measure_values(measurements, rest, mirrored)
+    values = values | {"status": face_status(measurements.readable, doubted)}
     for start, end in pairwise([*range(0, ticks, TICKS_A_PART), ticks]):
         part = rows(measurements, values, clock, np.arange(start, end))
         yield table(
@@ -270,44 +274,6 @@ def rows(
     for name, each in (values | {"frame": measurements.frames}).items():
         data[name][seen] = each[faces]
     return data
-
-
-class Overview(NamedTuple):
-    """A recording in a few figures.
-
-    Attributes:
-        blinks_per_minute: of the time with a face; None if that is under `MIN_BLINK_SECONDS`.
-        facing_seconds: with yaw and pitch within `FACING`.
-        symmetry: the weaker side's share of the stronger, 0 to 1, over the frames in which a head
-            that faces the camera raises a brow or a lip corner; None if it never does.
-    """
-
-    blinks_per_minute: float | None
-    speaking_seconds: float
-    facing_seconds: float
-    seen_seconds: float
-    symmetry: float | None
-
-
-def overview(
-    measurements: Measurements, rest: Rest | None = None, mirrored: bool = False
-) -> Overview:
-    """Of a reading at the usual ten ticks a second."""
-    values, seen = measure_values(measurements, rest, mirrored), len(measurements) / RATE
-    blinks = len(runs_of(measurements.ticks[values["blink"] == 1]))
-    facing = np.maximum(np.abs(values["yaw"]), np.abs(values["pitch"])) <= FACING
-    sides = np.array(
-        [[values[f"{name}_{side}"] for name in SYMMETRY_UNITS] for side in _SIDES]
-    ).clip(0)
-    weaker, stronger = sides.min(axis=0), sides.max(axis=0)
-    active = (stronger > _ACTIVE) & facing & measurements.usable
-    return Overview(
-        blinks_per_minute=60 * blinks / seen if seen >= MIN_BLINK_SECONDS else None,
-        speaking_seconds=float(np.nansum(values["speaking"])) / RATE,
-        facing_seconds=int(facing.sum()) / RATE,
-        seen_seconds=seen,
-        symmetry=float(weaker[active].sum() / stronger[active].sum()) if active.any() else None,
-    )
 
 
 def overlay(faces: Faces, measurements: Measurements) -> dict[int, dict[str, Any]]:

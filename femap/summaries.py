@@ -17,6 +17,7 @@ from engine.types import FloatArray, IntArray
 from engine.video.ticks import RATE
 from femap.analysis import LABEL, METHOD, RECORDING, STATUS, SUBJECT, UNLABELLED, Analysis
 from femap.columns import Column, seconds, share, table
+from femap.recording_rows import each_recording
 
 WHOLE, NO_GROUP = "(whole recording)", "(no group)"
 
@@ -58,8 +59,8 @@ Markers = Iterable[tuple[int, int, str]]
 """The ticks of each one's start and end, and its stimulus."""
 
 
-def episodes(frames: pd.DataFrame) -> pd.DataFrame:
-    """A row for each stretch in which a label other than neutral lasts at least 0.3 s.
+def label_episodes(frames: pd.DataFrame) -> pd.DataFrame:
+    """Return a row for each stretch in which a label other than neutral lasts at least 0.3 s.
 
     `frames` is a frame table, of any number of recordings and methods. Blinks make no episodes
     and no peaks, provided that it has the column `eyes_shut` that `Model.analyze` gives.
@@ -101,16 +102,10 @@ def runs(frames: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
     needed = ["time_s", "status", "label", "intensity"]
     if missing := [name for name in needed if name not in getattr(frames, "columns", ())]:
         raise InputError(
-            f"That is not a frame table, as `Model.analyze` gives: it has no {', '.join(missing)}."
+            "That is not a frame table, as `Model.analyze` gives, nor a measures table: it has no "
+            f"{', '.join(missing)}."
         )
-    keys = [name for name in ("subject", "recording", "checksum", "method") if name in frames]
-    for values, run in frames.groupby(keys, sort=False, dropna=False) if keys else [((), frames)]:
-        if run.time_s.duplicated().any():
-            raise InputError(
-                "The frame table has the same time twice. Give each recording a name of its own "
-                "in the column `recording`."
-            )
-        yield dict(zip(keys, values, strict=True)), run.sort_values("time_s")
+    return each_recording(frames, ("subject", "recording", "checksum", "method"))
 
 
 def ticks_of(frames: pd.DataFrame) -> NDArray[np.int64]:

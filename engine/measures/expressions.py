@@ -4,6 +4,7 @@ Each usual form predicts the read-out's scores, so Bayes' rule weighs the forms 
 against rest, and against movements that are none of them.
 """
 
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -64,14 +65,22 @@ def noise_of_scores(own_rest: bool, read_out: ReadOut, speaking: bool) -> FloatA
     return noise
 
 
+@lru_cache(maxsize=4)
+def _whitenings(noise: bytes, means: bytes) -> FloatArray:
+    """Return each case's whitening matrix. It is cached, since a stream asks for every frame."""
+    size = len(_WEIGHED)
+    styles = np.square(_STYLE * np.frombuffer(means).reshape(-1, size))[:, :, None] * np.eye(size)
+    return np.linalg.inv(np.linalg.cholesky(np.frombuffer(noise).reshape(size, size) + styles))
+
+
 def log_likelihoods(
     scores: FloatArray, own_rest: bool, read_out: ReadOut, speaking: bool = False
 ) -> FloatArray:
     """Return (n, `LABELS`) for scores from a person's `own_rest`, or else from an average face."""
     noise = noise_of_scores(own_rest, read_out, speaking)
     means = (_ACTIONS @ read_out.responses)[:, _WEIGHED]
-    styles = np.square(_STYLE * means)[:, :, None] * np.eye(len(_WEIGHED))
-    whitenings = np.linalg.inv(np.linalg.cholesky(noise[np.ix_(_WEIGHED, _WEIGHED)] + styles))
+    weighed = noise[np.ix_(_WEIGHED, _WEIGHED)]
+    whitenings = _whitenings(weighed.astype(float).tobytes(), means.astype(float).tobytes())
     centres = np.einsum("kij,kj->ki", whitenings, means).ravel()
     stacked, each = whitenings.reshape(-1, len(_WEIGHED)).T, np.empty((len(scores), len(means)))
     for start in range(0, len(scores), _CHUNK):

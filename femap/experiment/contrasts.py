@@ -18,9 +18,10 @@ from femap.experiment.levels import (
     tell_of_dropped,
 )
 from femap.experiment.trials import MEASURE, a_row_a_trial, as_text
+from femap.experiment.whole_recordings import SUMMARY_OUTCOME, a_row_a_recording, is_summary
 
 PAIRED, WELCH, OVERLAPPING = "paired t", "Welch's t", "partly paired t"
-OVER_TRIALS = "Welch's t over trials"
+OVER_TRIALS, OVER_RECORDINGS = "Welch's t over trials", "Welch's t over recordings"
 SPLITS = ("group", "visit")
 
 
@@ -29,7 +30,7 @@ def number(name: str, meaning: str, decimals: int = 6) -> Column:
 
 
 UNIT = Column("unit", "text", "The unit of the means and their intervals.")
-OUTCOME = Column("outcome", "text", "change, peak or latency_s.")
+OUTCOME = Column("outcome", "text", "change, peak or latency_s; summary for whole recordings.")
 LEFT_OUT = Column(
     "left_out", "text", "The subjects who have trials, but no level or no value to test."
 )
@@ -111,9 +112,10 @@ class Comparison:
         tests = np.select([found["n_both"] == 0, is_paired], [WELCH, PAIRED], OVERLAPPING)
         missing = (own.isna() & other.isna()).to_numpy().T
         left_out = [[*self.unseen, *own.index[each & (not self.is_single)]] for each in missing]
+        single_test = OVER_RECORDINGS if self.outcome == SUMMARY_OUTCOME else OVER_TRIALS
         named = {"measure": list(own), "unit": list(map(self.unit, own))}
         return pd.DataFrame(named | found).assign(
-            test=OVER_TRIALS if self.is_single else tests,
+            test=single_test if self.is_single else tests,
             left_out=[", ".join(in_order(each)) if len(each) else None for each in left_out],
         )
 
@@ -127,8 +129,13 @@ def compare(
     reference: str | None,
     apex_sizes: pd.DataFrame | None = None,
     relative: bool = False,
+    weights: pd.Series | None = None,
 ) -> Comparison:
-    """`about` names each trial, and `values` has its `outcome`, with a column for each measure."""
+    """Average trials into the points that a contrast is taken between.
+
+    `about` names each trial, and `values` has its `outcome`, with a column for each measure.
+    `weights` are the trials' in a subject's mean. By default they are equal.
+    """
     keys = pd.DataFrame(
         {
             "condition": as_text(about[condition]) if condition else "",
@@ -150,12 +157,25 @@ def compare(
     if is_single:
         keys = keys.assign(subject=keys.index)
     own = values if len(keys) == len(values) else values.loc[keys.index]
-    points = own.groupby([keys[name] for name in keys]).mean()
+    cells = [keys[name] for name in keys]
+    if weights is None:
+        points = own.groupby(cells).mean()
+    else:
+        shares = own.notna().mul(weights[keys.index], axis=0)
+        points = (own * shares).groupby(cells).sum(min_count=1) / shares.groupby(cells).sum()
     if is_scaled := is_scaled and outcome != "latency_s":
         factors = scales(points.index.to_frame().subject, list(points), apex_sizes)
         points = points[list(factors)] * factors
     design = in_order(keys.condition), levels, reference
     return Comparison(by, outcome, points, *design, is_single, is_scaled, unseen)
+
+
+def compare_recordings(
+    summary: pd.DataFrame, by: str, measures: Sequence[str] | None, reference: str | None
+) -> Comparison:
+    """Compare the rows of `summarize`. A subject's recordings count by their usable time."""
+    about, values = a_row_a_recording(summary, by, measures)
+    return compare(about, values, by, None, SUMMARY_OUTCOME, reference, None, True, about.usable_s)
 
 
 def contrasts(
@@ -176,6 +196,8 @@ def contrasts(
     Welch's over their trials, which speaks for that person only. `p_holm` corrects for all rows.
 
     Args:
+        trials: the trial table. It may also be the table of `summarize`, with a column `subject`,
+            whose recordings then take the place of trials.
         by: "stimulus", a further column of the events, "visit" or "group".
         condition: visits and groups are compared in each level of this column. None pools them.
         outcome: "change", "peak" or "latency_s".
@@ -199,10 +221,14 @@ def comparison_of(
     apex_sizes: pd.DataFrame | None = None,
     relative: bool = False,
 ) -> Comparison:
-    """Return that of a trial table, with the options of `contrasts`."""
+    """Return that of a trial table or a summary, with the options of `contrasts`."""
+    reference = None if reference is None else str(reference)
+    if is_summary(trials):
+        found = compare_recordings(trials, by, measures, reference)
+        check_levels(found.levels, by, reference)
+        return found
     condition = condition if by in SPLITS else None
     about, values = a_row_a_trial(trials, outcome, measures, [by, *filter(None, [condition])])
-    reference = None if reference is None else str(reference)
     found = compare(about, values, by, condition, outcome, reference, apex_sizes, relative)
     check_levels(found.levels, by, reference)
     tell_of_dropped([str(m) for m in values if m not in found.points], measures is not None)

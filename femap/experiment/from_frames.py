@@ -27,6 +27,7 @@ from femap.experiment.time_courses import ALL_TRIALS, SINGLE_BATCHES, TimeCourse
 from femap.experiment.trials import NAMES, Trials, as_text, check_subjects, text_of
 from femap.interactive import warn
 from femap.names import first_few, path_parts
+from femap.recording_rows import each_recording
 from femap.times import MAX_SECONDS, parse_offset
 
 Offset = float | str | datetime
@@ -177,18 +178,11 @@ def _narrowed(tables: Sequence[Events], known: Sequence[RecordingInfo]) -> Itera
 
 
 def _each_recording(frames: pd.DataFrame) -> Iterator[tuple[dict[str, str | None], pd.DataFrame]]:
-    if "method" in frames:  # methods differ in their labels only
-        frames = frames[frames.method == frames.method.iloc[0]]
-    keys = [name for name in NAMES if name in frames]
-    keys += [name for name in ("checksum", "face") if name in frames and frames[name].nunique() > 1]
-    for values, rows in frames.groupby(keys, sort=False, dropna=False) if keys else [((), frames)]:
-        if rows.time_s.duplicated().any():
-            raise InputError(
-                "The table has the same time twice. Tell its recordings apart by the columns "
-                "`subject` and `recording`."
-            )
-        names = dict(zip(keys, map(text_of, values), strict=True))
-        yield dict.fromkeys(NAMES) | names, rows.sort_values("time_s")
+    further = [
+        name for name in ("checksum", "face") if name in frames and frames[name].nunique() > 1
+    ]
+    for key, rows in each_recording(frames, [*NAMES, *further]):
+        yield dict.fromkeys(NAMES) | {name: text_of(value) for name, value in key.items()}, rows
 
 
 def _info(names: Mapping[str, str | None], rows: pd.DataFrame) -> RecordingInfo:

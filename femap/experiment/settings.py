@@ -8,6 +8,7 @@ from typing import Any
 from engine.errors import InputError
 from femap.columns import Column
 from femap.measures import GROUPS, MEASURE_TRACKS, SIDES
+from femap.recording_summary import FIGURES, NAMED, OVERALL
 
 MAX_BASELINE, MAX_WINDOW = 30, 86_400  # seconds
 INTENSITY_OF = "intensity_"
@@ -26,6 +27,7 @@ _MEASURES = {
     for column in (*MEASURE_TRACKS, ASYMMETRY)
     if column.name != "confidence"  # it says how well the face was seen, not what it did
 }
+_DECLARED = _MEASURES | {column.name: column for column in FIGURES}
 _MODEL = "From the model"
 _FIRST = ("valence", INTENSITY_OF, "intensity", "amplitude", "au", "asymmetry")
 _UNITS = {"0 or 1": "share of time", "about 0 at rest, 1 when strong": "action units"}
@@ -106,21 +108,21 @@ def measures_among(columns: Iterable[Any]) -> list[str]:
 
 def in_groups(measures: Iterable[str]) -> dict[str, list[str]]:
     """Sort measures under the headings of a picker, keeping their order within each."""
-    groups: dict[str, list[str]] = {heading: [] for heading in (_MODEL, *GROUPS)}
+    groups: dict[str, list[str]] = {heading: [] for heading in (_MODEL, OVERALL, NAMED, *GROUPS)}
     for name in measures:
-        groups[_MEASURES[name].group if name in _MEASURES else _MODEL].append(name)
+        groups[_DECLARED[name].group if name in _DECLARED else _MODEL].append(name)
     return {heading: names for heading, names in groups.items() if names}
 
 
 def title_of(measure: str) -> str:
     if measure.startswith(INTENSITY_OF):
         return f"Intensity of {measure.removeprefix(INTENSITY_OF)}"
-    if measure in _MEASURES:
-        return _MEASURES[measure].title
+    if measure in _DECLARED:
+        return _DECLARED[measure].title
     return measure.capitalize() if is_relative(measure) else measure
 
 
 def unit_of(measure: str) -> str:
-    if measure in _MEASURES:
-        return _UNITS.get(_MEASURES[measure].unit, _MEASURES[measure].unit)
+    if measure in _DECLARED:
+        return _UNITS.get(_DECLARED[measure].unit, _DECLARED[measure].unit)
     return "share of own apex" if is_relative(measure) else ""

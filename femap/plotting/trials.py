@@ -16,6 +16,7 @@ from femap.experiment.contrasts import PAIRED, SPLITS, Comparison, comparison_of
 from femap.experiment.from_frames import Tables, courses_of
 from femap.experiment.levels import in_order
 from femap.experiment.settings import OUTCOMES, as_names, title_of
+from femap.experiment.whole_recordings import USUAL_FIGURE, is_summary
 from femap.plotting import style
 from femap.plotting.legends import FittedLegend, shorten
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_VECTOR_POINTS
@@ -60,9 +61,12 @@ def plot_contrasts(
     """Each subject's mean at each level, above the differences and their 95% intervals.
 
     By default it draws the table's first measure, and between groups `amplitude`. For a single
-    subject the points are trials. The options are those of `contrasts`.
+    subject the points are trials. Of a summary it draws `amplitude_mean`.
+    The options are those of `contrasts`.
     """
-    if measure is None and len(offered := as_names(getattr(trials, "measure", ()))):
+    if measure is None and is_summary(trials):
+        measure = USUAL_FIGURE
+    elif measure is None and len(offered := as_names(getattr(trials, "measure", ()))):
         measure = "amplitude" if by == "group" and "amplitude" in offered else offered[0]
     comparison = comparison_of(trials, by, measures=[measure or ""], **options)
     return style.show(*contrast_drawing(comparison, comparison.contrasts(), measure or ""))
@@ -146,7 +150,7 @@ def contrast_drawing(comparison: Comparison, contrasts: pd.DataFrame, measure: s
             _draw_differences(below, points, own, places, spread, look)
             keys.append(Line2D([], [], ls="", **look))
         unit = comparison.unit(measure)
-        above.set_ylabel(_axis_title(OUTCOMES[comparison.outcome], unit))
+        above.set_ylabel(_axis_title(OUTCOMES.get(comparison.outcome, "Whole recordings"), unit))
         _set_title(above, title_of(measure))
         below.axhline(0, color=INK, lw=0.6, zorder=0)
         below.set_ylabel(f"Difference from\n{shorten(comparison.reference or '', 16)}")

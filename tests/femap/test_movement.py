@@ -9,7 +9,7 @@ from engine.drawing.videos import _paint
 from engine.types import ignore_progress
 from engine.video.encoder import write_mp4
 from engine.video.sound import SAMPLE_RATE, sound_pieces
-from femap.measures import Measurements, overview
+from femap.measures import Measurements, frame_table, measure_parts
 from femap.reading import read_faces
 from tests.support.sounds import dub
 
@@ -43,9 +43,14 @@ def test_everyone_blinks_between_ticks_in_a_turned_picture(tmp_path):
 def test_stored_measures_have_those_blinks_and_a_rate_only_from_20_seconds(tmp_path, face_weights):
     video = blinker(tmp_path / "blinks.mp4")
     found = read_faces(video, face_weights, lambda _: None, ignore_progress).measurements
-    assert overview(found).blinks_per_minute is None
+
+    def rate(stored):
+        rows = frame_table(None, measure_parts(stored, len(stored), []))
+        return femap.summarize(rows).blinks_per_minute[0]
+
+    assert np.isnan(rate(found))
     arrays = Measurements.concatenate([found] * 10).to_arrays() | {"ticks": np.arange(220)}
-    assert overview(Measurements.from_arrays(arrays)).blinks_per_minute == pytest.approx(60 / 1.1)
+    assert rate(Measurements.from_arrays(arrays)) == pytest.approx(60 / 1.1)
 
 
 def test_a_wink_or_shut_eyes_are_no_blink(test_data):

@@ -1,0 +1,44 @@
+"""Comparing groups or visits on the summaries of whole recordings, with no events."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from engine.errors import InputError
+from femap.experiment.settings import as_names
+from femap.experiment.trials import check_subjects
+from femap.recording_rows import numbers
+from femap.recording_summary import FIGURES
+
+SUMMARY_OUTCOME = "summary"
+USUAL_FIGURE = "amplitude_mean"
+"""How much a face moves, which needs no rest to compare between people."""
+
+
+def is_summary(rows: object) -> bool:
+    """Whether it is a table as `summarize` gives."""
+    return isinstance(rows, pd.DataFrame) and "usable_s" in rows and "trial" not in rows
+
+
+def a_row_a_recording(
+    summary: pd.DataFrame, by: str, measures: Sequence[str] | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return what names each recording, and its figures. By default, all that any one has."""
+    if lacking := [name for name in ("subject", by) if name not in summary]:
+        raise InputError(
+            f"The summary has no column {' or '.join(lacking)}. Add `subject` to it, and the "
+            "column that `by` names, such as `group` or `visit`."
+        )
+    check_subjects(about := summary.reset_index(drop=True))
+    offered = [column.name for column in FIGURES if column.name in summary]
+    chosen = offered if measures is None else as_names(measures)
+    if unknown := [name for name in chosen if name not in summary]:
+        raise InputError(
+            f"The summary has no figure {', '.join(unknown)}. Its figures have names such as "
+            "au12_mean, au12_per_minute and blinks_per_minute."
+        )
+    values = pd.DataFrame({name: numbers(about, name) for name in chosen})
+    if measures is None:
+        values = values.loc[:, np.isfinite(values).any()]
+    return about, values
