@@ -40,7 +40,7 @@ def write_output(target: Path, pieces: Iterable[bytes], mode: int = USUAL) -> No
     A stream gets each piece as it comes.
     """
     with ExitStack() as stack:
-        with _blaming(target):
+        with blaming(target):
             opened = target.open("ab") if is_stream(target) else _gathering(target, mode)
             file = stack.enter_context(opened)
         for piece in pieces:
@@ -48,9 +48,9 @@ def write_output(target: Path, pieces: Iterable[bytes], mode: int = USUAL) -> No
                 file.write(piece)
                 file.flush()
             except OSError:
-                with _blaming(target), stack:  # closing fails again, on what is still buffered
+                with blaming(target), stack:  # closing fails again, on what is still buffered
                     raise
-        with _blaming(target):
+        with blaming(target):
             stack.close()
 
 
@@ -69,7 +69,7 @@ def is_stream(path: Path) -> bool:
 
 def first_bytes(path: Path, count: int) -> bytes:
     """The start of the file that `write_output` would replace; empty if there is none."""
-    with _blaming(path):
+    with blaming(path):
         if is_stream(path) or not path.exists():
             return b""
         with path.open("rb") as file:
@@ -126,7 +126,7 @@ def _replacing(target: Path, mode: int) -> Iterator[Path]:
 
 
 @contextmanager
-def _blaming(target: Path) -> Iterator[None]:
+def blaming(target: Path) -> Iterator[None]:
     """Turn an error of the system into a refusal that names `target`, not a temporary file."""
     try:
         yield

@@ -86,7 +86,8 @@ def openface_rows(
         sizes: (rows, 2) the upright frame's width and height.
         mirrored: the camera mirrors, so the points are flipped to agree with the angles.
     """
-    seen, whole = ~np.isnan(measures["face_width"]), measures["status"] == "ok"
+    seen = ~np.isnan(measures["face_width"])
+    whole = (measures["status"] == "ok") & ~np.isnan(measures["au12"])
     data = {column.name: np.zeros(len(seen)) for column in OPENFACE}
     data["frame"], data["timestamp"] = measures["frame"] + 1, measures["time_s"]
     data["face_id"], data["success"] = measures["face"], whole.astype(float)
@@ -103,6 +104,8 @@ def openface_rows(
         faces = {name: each[seen] for name, each in measures.items()}
         for name, each in _geometry(faces, points, sizes).items():
             data[name][seen] = each
+        for name in (*_GAZE, *_GAZE_ANGLES):
+            data[name][~whole] = 0
     # OpenFace has no row for someone who is out of view. An empty frame keeps its first.
     frames = np.cumsum(is_first := measures["face"] == 0)
     kept = seen | (is_first & ~np.isin(frames, frames[seen]))
@@ -114,7 +117,6 @@ def _geometry(faces: Values, points: FloatArray, sizes: IntArray) -> dict[str, F
     eyes = np.column_stack([faces["gaze_yaw"], faces["gaze_pitch"]])
     solid, angles, gaze = place(points, faces["face_width"], pose, eyes, sizes)
     sight = np.hstack([gaze, gaze, np.arctan2(gaze[:, :2], -gaze[:, 2:])])
-    sight[faces["status"] != "ok"] = 0
     names = [*_GAZE, *_GAZE_ANGLES, *_PLACE, *_TURN, *(each.name for each in _FLAT + _SOLID)]
     by_axis = [*points[..., :2].transpose(2, 0, 1), *solid.transpose(2, 0, 1)]
     numbers = np.hstack([sight, solid.mean(axis=1), angles, *by_axis])

@@ -29,6 +29,7 @@ MIRRORED_ORDER = np.r_[
 ]  # fmt: skip
 """Each point's twin on the other side of the face."""
 
+_EARS = [2, 14]
 _FACE_MM = HEAD_WIDTH * 63  # an average adult's eyes are 63 mm apart
 
 
@@ -72,7 +73,8 @@ def place(
     solid = np.dstack([flat, depths])
 
     # The mesh sees only a crop, so its angles are from the ray to the face, not from the z axis.
-    x, y, z = solid.mean(axis=1).T
+    # A turn hardly moves the place between the ears, so a wrong focal length hardly scales it.
+    x, y, z = solid[:, _EARS].mean(axis=1).T
     ray = np.column_stack([-np.arctan2(y, z), np.arctan2(x, np.hypot(y, z))])
     seen = Rotation.from_euler("ZYX", pose[:, [2, 0, 1]] * (1, -1, -1), degrees=True)
     head = Rotation.from_euler("XY", ray) * seen

@@ -107,7 +107,8 @@ def _is_table(path: Path, head: bytes) -> bool:
     """Whether the file is text that is named as a table, or has the header of one of ours."""
     if path.suffix.lower() in (".csv", ".tsv"):
         return b"\0" not in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return {b"recording", b"time_s"} <= set(head.splitlines()[0].split(b","))
+    names = set(head.splitlines()[0].split(b","))
+    return {b"recording", b"time_s"} <= names or {b"face_id", b"timestamp"} <= names
 
 
 def _by_model_file(path: str, files: list[Path], confirm: bool) -> Iterator["Analysis"]:

@@ -1,47 +1,40 @@
 """The command that measures any face, with no subject and no model."""
 
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
-from functools import partial
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from webapp.cli.analysis import TABLE_PATH, named, report, write_table
-from webapp.cli.shell import progress_bar, reporting
+from webapp.cli.shell import progress_bar, reporting, say
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from engine.types import Progress
-    from femap.columns import Column
-    from femap.measuring import MeasuredFile, MeasureOptions
-
-
-class MeasuredRows(NamedTuple):
-    shortfall: str | None
-    notes: list[str]
-    csv: Iterable[bytes]  # without the header
+    from femap.batch_measuring import Batch
 
 
 @click.command()
 @click.argument(
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
+@click.option("--csv", type=TABLE_PATH, help="Where to write one table of all files; - prints it.")
 @click.option(
-    "--csv",
-    "out",
-    required=True,
-    type=TABLE_PATH,
-    help="Where to write the measures table; - prints it.",
+    "--out",
+    metavar="FOLDER",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where to write a table for each file. Files that are done are skipped.",
 )
 @click.option(
-    "--rate",
-    default="10",
-    metavar="N|native",
-    help="Rows a second (10), or native for one at each source frame.",
+    "--format",
+    type=click.Choice(["femap", "openface"]),
+    default="femap",
+    help="openface gives OpenFace 2's columns, for every frame.",
+)
+@click.option(
+    "--rate", metavar="N|native", help="Rows a second (10), or native for one at each source frame."
 )
 @click.option("--all-faces", is_flag=True, help="Follow everyone in view.")
 @click.option(
@@ -51,71 +44,75 @@ class MeasuredRows(NamedTuple):
 )
 @click.option("--landmarks", is_flag=True, help="Add the mesh's 468 points.")
 @click.option("--mirrored", is_flag=True, help="The camera mirrors, as selfie cameras may.")
-def measure(files: tuple[Path, ...], out: Path, rate: Any, rest: str | None, **flags: bool) -> None:
+def measure(
+    files: tuple[Path, ...],
+    csv: Path | None,
+    out: Path | None,
+    rate: Any,
+    rest: str | None,
+    **others: Any,
+) -> None:
     """Write the pose, gaze, blinks, speech and action units in each FILE. Nothing is stored."""
+    from engine.video.ticks import RATE
+    from femap.batch_measuring import Batch
     from femap.measuring import AUTO, MeasureOptions
-
-    with suppress(ValueError):
-        rate = float(rate)
-    options = MeasureOptions(rate, auto_rest=rest == AUTO, **flags)
-    neutral = Path(rest) if rest and rest != AUTO else None
-    write_table(out, _table(named(files), options, neutral), [*files, neutral])
-
-
-def _table(
-    names: dict[Path, str], options: "MeasureOptions", neutral: Path | None
-) -> Generator[bytes, None, None]:
-    """Measure the files, and yield their table. Without rows it has no header either."""
-    from femap.batches import better_divided, is_long, read_each
-    from femap.columns import csv_pieces
-    from femap.measuring import MeasuredFile, person_at_rest
-    from femap.reading import face_weights
     from webapp.settings import Settings
 
+    if bool(csv) == bool(out):
+        raise click.UsageError("Give either --csv TABLE or --out FOLDER.")
+    if rate is None:
+        rate = "native" if others["format"] == "openface" else RATE
+    with suppress(ValueError):
+        rate = float(rate)
+    options = MeasureOptions(rate, auto_rest=rest == AUTO, **others)
+    neutral = Path(rest) if rest and rest != AUTO else None
     settings = Settings.from_environment()
-    weights, limits = face_weights(settings.models_dir), settings.video_limits
-    person = person_at_rest(neutral, weights, options.mirrored, limits) if neutral else None
-    opened = partial(MeasuredFile, weights=weights, options=options, person=person, limits=limits)
-    read = partial(_read, opened, options.columns, names)
-    # The landmarks of a long file are too many to hand over in memory.
-    kept = partial(filter, is_long) if options.landmarks else better_divided
+    batch = Batch(options, neutral, settings.video_limits, settings.models_dir)
+    if out:
+        _fill(out, files, batch)
+    elif options.is_openface and len(set(files)) > 1:
+        raise click.UsageError(
+            "OpenFace's format does not name the recording, so several files need --out FOLDER."
+        )
+    elif csv:
+        write_table(csv, _table(named(files), batch), [*files, neutral])
 
-    header = csv_pieces(options.columns, [])  # an iterator, so it is yielded once
-    with closing(read_each(partial(_read_whole, read), list(names), kept, read)) as results:
+
+def _table(names: dict[Path, str], batch: "Batch") -> Generator[bytes, None, None]:
+    """Measure the files, and yield their table. Without rows it has no header either."""
+    headers = 0
+    with closing(batch.each(names)) as results:
         for (file, name), result in zip(names.items(), results, strict=True):
             with reporting(str(file)):
                 with progress_bar(f"Reading {name}") as progress:
                     found = result(progress)
                 report(file, found.shortfall, found.notes)
-                for piece in found.csv:
-                    yield from header
+                for piece in islice(found.csv, headers, None):
+                    headers = 1
                     yield piece
 
 
-def _read(
-    opened: "Callable[[Path], MeasuredFile]",
-    columns: "list[Column]",
-    names: dict[Path, str],
-    file: Path,
-    progress: "Progress",
-) -> MeasuredRows:
-    from femap.columns import csv_pieces
-
-    def csv(cleanup: ExitStack) -> Iterator[bytes]:
-        with cleanup:
-            yield from islice(csv_pieces(columns, found.parts(names[file])), 1, None)
-
-    with ExitStack() as cleanup:
-        found = cleanup.enter_context(opened(file))
-        found.read(progress)
-        return MeasuredRows(found.shortfall, found.notes, csv(cleanup.pop_all()))
-
-
-def _read_whole(
-    read: "Callable[[Path, Progress], MeasuredRows]", file: Path, progress: "Progress"
-) -> MeasuredRows:
-    found = read(file, progress)
-    return found._replace(csv=list(found.csv))
+def _fill(folder: Path, files: Sequence[Path], batch: "Batch") -> None:
+    """Give each file a table in the folder, and say what became of them."""
+    counts = Counter[str]()
+    outcomes = batch.into(folder, files, lambda name: progress_bar(f"Reading {name}"))
+    with closing(outcomes):
+        for file, state, table, shortfall, notes, error in outcomes:
+            counts[state] += 1
+            counts["cut off"] += bool(shortfall)
+            if state == "measured":
+                say(f"{file}: written to {folder / table}")
+            elif state == "busy":
+                say(f"{file}: waiting for another job, which is measuring it")
+            report(file, shortfall, list(notes))
+            if error:
+                with reporting(str(file)):
+                    raise error
+    partial = f"; {counts['cut off']:,} could be read only in part" if counts["cut off"] else ""
+    say(
+        f"{folder}: {counts['measured']:,} measured, {counts['skipped']:,} skipped as done, "
+        f"{counts['failed']:,} failed{partial}."
+    )
 
 
 COMMANDS = (measure,)
