@@ -1,14 +1,19 @@
-"""The live view in Chromium, with a video file as its camera.
+"""`femap.Stream`, and the live view in Chromium with a video file as its camera.
 
 Run with `python -m benchmarks.live`.
 """
 
 import sys
+import tempfile
+import time
+from pathlib import Path
 
 import numpy as np
 
+import femap
 from benchmarks.figures import Figure, Report
 from benchmarks.rig import ALL_EXPRESSIONS, browser, installed, train_p01
+from engine.drawing import draw_frames, write_calibration
 from tests.support.camera import fake_camera
 
 SECONDS = 20
@@ -28,8 +33,26 @@ addEventListener("DOMContentLoaded", () => {
 """
 
 
+def time_stream(report: Report) -> None:
+    """Ten frames a second is the dearest rate, since every frame is then a tick."""
+    with tempfile.TemporaryDirectory() as folder:
+        videos = write_calibration(Path(folder), repetitions=3)
+        model = femap.calibrate({expression: path for path, expression, _ in videos})
+    images = list(draw_frames(ALL_EXPRESSIONS, size=(640, 480))) * 2
+    for name, stream in {"without": femap.Stream(), "with": femap.Stream(model)}.items():
+        laps, faces = [], 0
+        for tick, image in enumerate(images):
+            began = time.perf_counter()
+            faces += stream.push(image, tick / 10)["status"] == "ok"
+            laps.append(1000 * (time.perf_counter() - began))
+        title, note = f"Stream.push at 640×480, {name} a model", f"{faces} of {len(laps)} rows ok"
+        report.add(Figure(f"{title}, median", np.median(laps), "ms", at_most=15, note=note))
+        report.add(Figure(f"{title}, 99th percentile", np.quantile(laps, 0.99), "ms"))
+
+
 def main() -> int:
-    report = Report("The live view, with browser and server on the same machine")
+    report = Report("A stream, and the live view with browser and server on the same machine")
+    time_stream(report)
     with installed() as installation:
         subject_id = train_p01(installation)
         installation.serve()

@@ -1,4 +1,4 @@
-"""The live view's episodes, found by analysing its latest faces as a short recording."""
+"""A stream's episodes, found by analysing its latest faces as a short recording."""
 
 from base64 import b64decode, b64encode
 from dataclasses import astuple, dataclass, replace
@@ -13,6 +13,7 @@ from engine.labels import NEUTRAL
 from engine.model.analyser import MAX_COUNT, MAX_VALUE
 from engine.model.faint import WINDOW, with_faint_episodes
 from engine.predictions import METHODS, Predictions
+from engine.video.ticks import RATE
 from femap.model import Model
 
 METHOD = "femap"
@@ -42,6 +43,7 @@ class RecentEpisodes:
         row = [("tick", "<i4"), ("label", "<u2"), *((flag, "u1") for flag in _FLAGS), intensities]
         self._faces: NDArray[np.void] = np.empty(0, row)
         self._episodes: list[LiveEpisode] = []
+        self._tick = 0
         if state is not None:
             self._restore(state)
 
@@ -50,25 +52,35 @@ class RecentEpisodes:
         # Labels travel as numbers, since they may be renamed meanwhile.
         number = self._model.labels.index
         listed = [[number(each.label), *astuple(each)[1:]] for each in self._episodes]
-        return {"faces": b64encode(self._faces.tobytes()).decode(), "listed": listed}
+        faces = b64encode(self._faces.tobytes()).decode()
+        return {"faces": faces, "listed": listed, "tick": self._tick}
 
-    def step(self, tick: int, found: Predictions | None) -> list[LiveEpisode]:
-        """Add a tick's face, if it has one, and return the episodes that have ended.
-
-        An episode may change for `WINDOW` ticks after its end, as the face's noise becomes known.
-        """
-        ticks = self._faces["tick"]
-        self._faces = self._faces[(ticks < tick) & (ticks >= tick - MEMORY)]
+    def step(self, tick: int, found: Predictions | None) -> None:
+        """Go on to a tick, with the faces of the ticks since the last, if there are any."""
+        # Finding episodes takes a while, and need only be done before their faces are dropped.
+        if tick // RATE != self._tick // RATE:
+            self._episodes = self._up_to_date()
+        self._tick, ticks = tick, self._faces["tick"]
+        first = found.ticks[0] if found else tick
+        self._faces = self._faces[(ticks < first) & (ticks >= tick - MEMORY)]
         if found:
-            flags = (getattr(found, flag)[0] for flag in _FLAGS)
-            row = (tick, found.labels(METHOD)[0], *flags, found.intensities[0])
-            self._faces = np.append(self._faces, np.array([row], self._faces.dtype))
-        horizon = tick - WINDOW
+            flags = (getattr(found, flag) for flag in _FLAGS)
+            rows = zip(found.ticks, found.labels(METHOD), *flags, found.intensities, strict=True)
+            self._faces = np.append(self._faces, np.array(list(rows), self._faces.dtype))
+
+    def ended(self) -> list[LiveEpisode]:
+        """Return the episodes that no later face can continue.
+
+        One may change for `WINDOW` ticks after its end, as the face's noise becomes known.
+        """
+        return [each for each in self._up_to_date() if each.end + FLICKER <= self._tick]
+
+    def _up_to_date(self) -> list[LiveEpisode]:
+        tick, horizon = self._tick, self._tick - WINDOW
         final = [each for each in self._episodes if each.end <= horizon]
         latest = [self._whole(each, tick) for each in self._find(tick) if each.end > horizon]
         latest = [each for each in latest if not final or each.start >= final[-1].end]
-        self._episodes = (final + latest)[-MAX_LISTED:]
-        return [each for each in self._episodes if each.end + FLICKER <= tick]
+        return (final + latest)[-MAX_LISTED:]
 
     def _find(self, tick: int) -> list[LiveEpisode]:
         """Return the episodes that an analysis of the kept faces has."""
@@ -112,6 +124,14 @@ class RecentEpisodes:
             is_known = faces["label"] < len(self._model.labels)
             if not (is_known.all() and (np.abs(faces["intensities"]) < MAX_VALUE).all()):
                 raise ValueError("values out of range")
+            self._tick = state["tick"]
+            if not (
+                isinstance(self._tick, int)
+                and faces["tick"].max(initial=0) <= self._tick < MAX_COUNT
+            ):
+                raise ValueError("not a tick")
+            if faces["tick"].min(initial=MAX_COUNT - 1) < self._tick - MEMORY:
+                raise ValueError("too old")
             self._faces, self._episodes = faces, list(map(self._episode, state["listed"]))
         except (LookupError, TypeError, ValueError) as error:
             raise InputError("The episodes so far do not fit this model. Start again.") from error

@@ -13,7 +13,7 @@ from engine.types import BoolArray
 
 _MAX_LEADERS = 20  # recordings that are tried as the typical one
 PATIENCE = 5
-"""Frames in a row, half a second live, that it takes to change a verdict without being sure."""
+"""Ticks in a row, half a second, that it takes to change a verdict without being sure."""
 
 
 def pooled(likenesses: Sequence[Likeness]) -> Likeness | None:
@@ -66,21 +66,24 @@ class LiveDoubt(NamedTuple):
     """Whether a camera shows a stranger: `is_stranger` frame by frame, without its flicker.
 
     Attributes:
-        against: how many frames in a row have said otherwise.
+        against: for how many ticks the frames have said otherwise.
     """
 
     is_raised: bool = False
     against: int = 0
 
-    def after(self, known: Likeness | None, in_view: Sequence[Likeness]) -> Self:
-        """Return the doubt after a frame, which speaks for it if it shows only strangers."""
+    def after(self, known: Likeness | None, in_view: Sequence[Likeness], ticks: int = 1) -> Self:
+        """Return the doubt after a frame, which speaks for it if it shows only strangers.
+
+        The frame serves so many `ticks`: none if the camera is fast, and several if it is slow.
+        """
         says_stranger = bool(in_view) and all(is_stranger(known, each) for each in in_view)
         if says_stranger == self.is_raised:
             return self._replace(against=0)
         odds = [] if known is None else [float(odds_between(known, each)) for each in in_view]
-        if abs(max(odds, default=0)) > SURE or self.against + 1 >= PATIENCE:
+        if abs(max(odds, default=0)) > SURE or self.against + ticks >= PATIENCE:
             return self._replace(is_raised=says_stranger, against=0)
-        return self._replace(against=self.against + 1)
+        return self._replace(against=self.against + ticks)
 
     @classmethod
     def restored(cls, plain: Any) -> Self:

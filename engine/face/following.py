@@ -17,7 +17,7 @@ from engine.types import FloatArray
 from engine.video.ticks import RATE
 
 _MAX_VALUE = 1e12  # far beyond any tick, sum or pixel
-_COVER_RATE = 0.05  # at which the usual odds of a covered mouth follow the latest
+_COVER_RATE = 0.05  # a tick, at which the usual odds of a covered mouth follow the latest
 
 
 @dataclass
@@ -34,10 +34,18 @@ class Follower:
     usual_cover: float = 0.0
 
     def step(
-        self, picture: Picture, tick: int, known: Callable[[], Likeness | None] = lambda: None
+        self,
+        picture: Picture,
+        frame: int,
+        known: Callable[[], Likeness | None] = lambda: None,
+        seconds: float | None = None,
+        ticks: int = 1,
     ) -> Detection | None:
-        """Return the subject's face, if it is there. `known` is asked for the first choice."""
-        seen = self.tracker.step(picture, tick, tick / RATE)
+        """Return the subject's face, if it is there. `known` is asked for the first choice.
+
+        Unless frames come one to a tick, give their `seconds`, and the `ticks` that each serves.
+        """
+        seen = self.tracker.step(picture, frame, frame / RATE if seconds is None else seconds)
         if self.subject is None and seen:
             (first, *_), _ = choose_subject([Person([track]) for track, _ in seen], known())
             track, face = seen[first]
@@ -51,9 +59,17 @@ class Follower:
         track, face = seen[odds.index(max(odds))]
         face = replace(face, covered=bool(is_covered(face.cover, self.usual_cover)))
         subject.number = track.number
-        subject.extend(tick, face)
-        self.usual_cover += _COVER_RATE * face.usable * (face.cover - self.usual_cover)
+        subject.extend(frame, face)
+        self.usual_cover += _COVER_RATE * ticks * face.usable * (face.cover - self.usual_cover)
         return face
+
+    @property
+    def is_outstayed(self) -> bool:
+        """Whether someone who came after the subject left has been in view for longer than they."""
+        subject, tracks = self.subject, self.tracker.tracks
+        return bool(
+            subject and any(t.start >= subject.end and t.faces > subject.faces for t in tracks)
+        )
 
     def state(self) -> dict[str, Any]:
         tracker = self.tracker

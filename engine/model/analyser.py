@@ -1,7 +1,9 @@
 """Predictions for a recording's faces in order of time, with the state kept between batches."""
 
 from base64 import b64decode, b64encode
-from dataclasses import dataclass
+from collections.abc import Collection
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -99,10 +101,13 @@ class Analyser:
     """Predicts one recording's faces. The result does not depend on how they are batched.
 
     Pass another analyser's `state` to continue from it. It may come from a client, so is validated.
+    Naming fewer `methods` saves time, and leaves the others' scores NaN. The FEMap always runs.
     """
 
-    def __init__(self, model: Recognisers, state: object = None) -> None:
-        self.model = model
+    def __init__(
+        self, model: Recognisers, state: object = None, methods: Collection[str] = METHODS
+    ) -> None:
+        self.model, self._methods = model, methods
         self._history = History.fresh(model) if state is None else History.restored(model, state)
 
     @property
@@ -115,16 +120,23 @@ class Analyser:
         ]
         return Predictions.concatenate([Predictions.none(len(self.model.labels)), *parts])
 
+    def peek(self, face: Faces) -> Predictions:
+        """Predict one face between this tick and the next, and remember nothing of it."""
+        trial = copy(self)
+        trial._history = deepcopy(self._history)
+        return replace(trial._predict(replace(face, ticks=face.ticks + 1)), ticks=face.ticks)
+
     def _predict(self, faces: Faces) -> Predictions:
         model = self.model
         plain = model.features(faces)
         features = self._history.smooth(plain, faces.ticks)
         cells = model.femap.winners(features.vectors)
-        scores = {
-            "femap": model.femap.scores(cells),
-            "svm": model.svm.scores(features),
-            "gpso": model.swarms.scores(features, self._history.flight),
-        }
+        scores = dict.fromkeys(METHODS, np.full((len(faces), len(model.labels)), np.nan))
+        scores["femap"] = model.femap.scores(cells)
+        if "svm" in self._methods:
+            scores["svm"] = model.svm.scores(features)
+        if "gpso" in self._methods:
+            scores["gpso"] = model.swarms.scores(features, self._history.flight)
         # Smoothing would delay a faint rise by a third of a second.
         intensities = model.intensity.of(plain.vectors).astype(np.float32)
         unfamiliar, obscured = np.zeros(len(faces), bool), ~faces.readable

@@ -127,12 +127,12 @@ class LiveView extends Component {
     if (!panel || listed === this.#listed) return;
     this.#listed = listed;
     const tags = [...panel.querySelector("template").content.children];
-    const rows = episodes.map(({ label, start, end, peak_intensity: intensity, status, faint }) => {
+    const rows = episodes.map(({ label, start_s: start, end_s: end, peak_intensity: intensity, status, faint }) => {
       const [row, name] = [element("tr"), element("td")];
       name.append(tags.find((tag) => tag.textContent.trim() === label)?.cloneNode(true) ?? label);
       const notes = [faint && "faint", status !== "ok" && status].filter(Boolean).join(", ");
       if (notes) name.append(" ", element("span", `(${notes})`, { className: "quiet small" }));
-      row.append(name, element("td", `${clock(start)}–${clock(end)}`), element("td", fixed(intensity, 2), { className: "figure-cell" }));
+      row.append(name, element("td", `${clock(Math.round(start * RATE))}–${clock(Math.round(end * RATE))}`), element("td", fixed(intensity, 2), { className: "figure-cell" }));
       return row;
     });
     panel.querySelector("tbody").replaceChildren(...rows.reverse());

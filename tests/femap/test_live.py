@@ -16,7 +16,6 @@ from engine.model import Analyser, with_faint_episodes
 from engine.types import ignore_progress
 from engine.video.encoder import write_mp4
 from engine.video.frames import Frames
-from femap import live
 from femap.live_episodes import MAX_LISTED, MEMORY, RecentEpisodes
 from tests.engine.face.scenes import scene, still
 from tests.support.camera import with_faint_smile
@@ -35,10 +34,13 @@ def as_sent(state):
 
 
 def watch(model, finder, frames):
-    answers = [{"state": {}}]
+    """The rows, each from a stream that has only the state of the one before, as in the app."""
+    answers, state = [], {}
     for tick, image in enumerate(frames):
-        answers.append(as_sent(live.answer(model, finder, image, tick, answers[-1]["state"])))
-    return answers[1:]
+        stream = femap.Stream.resumed(state, model, finder)
+        row, state = stream.push(image, tick / 10), as_sent(stream.state)
+        answers.append(row | {"doubted": stream.is_doubted, "episodes": stream.episodes})
+    return answers
 
 
 def column(answers, name):
@@ -56,7 +58,7 @@ def test_a_stranger_who_comes_first_gives_way_to_the_subject_and_leaves_no_episo
     answers = watch(model, finder, [STRANGER] * 10 + [both] * 6)
     assert set(column(answers[:10], "status")) == {"doubted"}
     assert not any(column(answers[11:], "doubted"))
-    assert {answer["labels"]["femap"] for answer in answers[11:]} == {"neutral"}
+    assert set(column(answers[11:], "label")) == {"neutral"}
     assert not any(column(answers, "episodes"))
 
 
@@ -98,7 +100,7 @@ def test_a_borderline_face_does_not_make_the_doubt_flicker(borderline):
 def test_a_face_that_is_about_to_be_doubted_has_no_label(model, finder, borderline):
     answers = watch(replace(model, likeness=borderline[2]), finder, [SUBJECT] * PATIENCE)
     assert column(answers, "doubted") == [False] * (PATIENCE - 1) + [True]
-    assert ["labels" in answer for answer in answers] == column(answers, "doubted")
+    assert [bool(answer["label"]) for answer in answers] == column(answers, "doubted")
 
 
 def test_a_faint_episode_is_listed_once_it_has_ended_as_in_the_file(
@@ -113,9 +115,9 @@ def test_a_faint_episode_is_listed_once_it_has_ended_as_in_the_file(
     in_file = model.read(video, face_weights, ignore_progress)[0].episodes("femap")
     listed = answers[-1]["episodes"]
     assert [(e["label"], e["faint"]) for e in listed] == [("happiness", True), ("surprise", False)]
-    spans = [(e.label, e.start, e.end) for e in in_file]
-    assert [(e["label"], e["start"], e["end"]) for e in listed] == spans
-    assert "happiness" not in {answer["labels"]["femap"] for answer in answers}
+    spans = [(e.label, e.start / 10, e.end / 10) for e in in_file]
+    assert [(e["label"], e["start_s"], e["end_s"]) for e in listed] == spans
+    assert "happiness" not in column(answers, "label")
     first = next(tick for tick, answer in enumerate(answers) if answer["episodes"])
     assert FLICKER <= first - in_file[0].end <= 5
 
@@ -143,8 +145,9 @@ def listed_live(model, found, ticks):
     state = None
     for tick in ticks:
         recent = RecentEpisodes(model, state)
-        listed, state = recent.step(tick, found.between(tick, tick + 1)), as_sent(recent.state)
-    return listed, state
+        recent.step(tick, found.between(tick, tick + 1))
+        state = as_sent(recent.state)
+    return recent.ended(), state
 
 
 def test_a_visit_longer_than_the_kept_faces_has_the_episodes_of_its_analysis(model, long_visit):
@@ -171,6 +174,8 @@ def with_faces(change):
     [
         lambda _: {"faces": "é"},
         lambda _: {"faces": None},
+        lambda _: {"tick": 1},
+        lambda _: {"tick": 10**6},
         with_faces(lambda faces: faces[:-1]),
         with_faces(lambda faces: faces * 2),
         with_faces(lambda faces: faces[:4] + b"\xff\xff" + faces[6:]),

@@ -45,6 +45,9 @@ def test_a_stranger_is_doubted_with_and_without_a_model(ada, p01):
         ({"state": {"analyser": [1]}}, "Start again"),
         ({"state": {"doubt": [True, -1]}}, "Start again"),
         ({"state": {"episodes": [1]}}, "Start again"),
+        ({"state": {"recent": [[1, "x"]]}}, "Start again"),
+        ({"state": {"position": [0, -5, 0, 0]}}, "Start again"),
+        ({"state": {"position": [0, 1, 10, 0]}}, "not after the last"),
     ],
 )
 def test_a_bad_frame_gets_a_message(ada, p01, body, cause):

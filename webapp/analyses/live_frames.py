@@ -15,9 +15,12 @@ from PIL import Image
 from engine.errors import InputError
 from engine.face.finder import FaceFinder
 from engine.types import ImageArray
-from femap import live
+from engine.video.ticks import RATE
+from femap.analysis import INTENSITY, graded_columns
+from femap.measures import MEASURE_TRACKS
 from femap.model import Model
 from femap.reading import face_weights
+from femap.stream import Row, Stream
 from webapp.database import db
 from webapp.measures.service import cached_rest_for
 from webapp.recordings.people import subject_likeness
@@ -40,8 +43,26 @@ def answer_frame(sent: object, subject: Subject, stored: StoredModel | None) -> 
             image, known = _decode(jpeg), subject_likeness(subject)
             rest = cached_rest_for(subject)
             with _finder() as finder:
-                return live.answer(model, finder, image, tick, state, known, rest)
+                stream = Stream.resumed(state, model, finder, known, rest)
+                return _answer(stream, stream.push(image, tick / RATE), model)
     raise InputError("A live frame needs its picture, its tick and the last answer's state.")
+
+
+def _answer(stream: Stream, row: Row, model: Model | None) -> dict[str, Any]:
+    """Lay a row out for the page. JSON has no NaN."""
+    cells = {name: value if value == value else None for name, value in row.items()}
+    answer = {"status": row["status"], "doubted": stream.is_doubted, "state": stream.state}
+    if cells["confidence"] is not None:
+        measures = {column.name: cells[column.name] for column in MEASURE_TRACKS}
+        answer |= {"expression": row["expression"], "measures": measures}
+    if model and stream.labels:
+        tracks = [INTENSITY, *graded_columns(model.labels)]
+        answer["tracks"] = {column.name: cells[column.name] for column in tracks}
+        answer["cell"] = row["map_row"] * len(model.recognisers.femap.categories) + row["map_col"]
+        answer["labels"] = stream.labels
+    if model:
+        answer["episodes"] = stream.episodes
+    return answer
 
 
 def _decode(jpeg: str) -> ImageArray:
