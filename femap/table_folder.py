@@ -65,7 +65,7 @@ class Stamp(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Record:
+class TableRecord:
     """Whose table has a name.
 
     Attributes:
@@ -91,7 +91,7 @@ class TableFolder:
 
     Args:
         files: those of this run. A name that fits two of them is given to neither.
-        recipe: as in `Record`, in JSON's types.
+        recipe: as in `TableRecord`, in JSON's types.
     """
 
     def __init__(self, folder: Path, files: Iterable[Path], recipe: dict[str, Any]) -> None:
@@ -128,7 +128,7 @@ class TableFolder:
             lock.release()
 
     def _update(self, file: Path, make: Callable[[str], MeasuredRows]) -> Outcome:
-        content = next(self._records_of(file), Record("")).content.renewed(file)
+        content = next(self._records_of(file), TableRecord("")).content.renewed(file)
         with self._lock("names"):
             record, former = self._claim(file, content)
         self._check(record)
@@ -148,11 +148,11 @@ class TableFolder:
         if former:
             if self._is_own(former):
                 (self._folder / former.name).unlink()
-            self._save(Record(former.name))
+            self._save(TableRecord(former.name))
             notes.append(f"Its table is now {record.name}, since {former.name} fits several files.")
         return Outcome(file, state, record.name, record.shortfall, tuple(notes))
 
-    def _claim(self, file: Path, content: Stamp) -> tuple[Record, Record | None]:
+    def _claim(self, file: Path, content: Stamp) -> tuple[TableRecord, TableRecord | None]:
         """Return the file's record, and any that it must give up since the name is shared."""
         source = self._source(file)
         found = {name: self._read(name.key) for name in table_names(file)}
@@ -164,9 +164,9 @@ class TableFolder:
         if kept := [record for record in own if not self._is_shared(record)]:
             return kept[0], former
         name = self._free_name(source, found)
-        return self._save(Record(name.table, source, name.recording, content)), former
+        return self._save(TableRecord(name.table, source, name.recording, content)), former
 
-    def _free_name(self, source: str, found: dict[TableName, Record | None]) -> TableName:
+    def _free_name(self, source: str, found: dict[TableName, TableRecord | None]) -> TableName:
         others = [each for each in found.values() if each and each.source not in ("", source)]
         recordings = {record.recording for record in others}
         # No folder's name tells talk.mov from the talk.mp4 beside it.
@@ -176,15 +176,15 @@ class TableFolder:
                 continue
             if name.key not in self._shared:
                 return name
-            self._save(Record(name.table))  # or a later file would take it
+            self._save(TableRecord(name.table))  # or a later file would take it
         raise InputError("Every name for its table is taken. Choose another folder.")
 
-    def _was_moved(self, record: Record, name: TableName, content: Stamp) -> bool:
+    def _was_moved(self, record: TableRecord, name: TableName, content: Stamp) -> bool:
         """Whether the record is of the same file, at a path where it no longer is."""
         is_same = (record.recording, record.content.checksum) == (name.recording, content.checksum)
         return is_same and not os.path.lexists(self._folder / record.source)
 
-    def _fault(self, record: Record, content: Stamp) -> str | None:
+    def _fault(self, record: TableRecord, content: Stamp) -> str | None:
         """Say why the record's table does not count as done."""
         if record.recipe is None or not (path := self._folder / record.name).is_file():
             return "its table was missing"
@@ -198,12 +198,12 @@ class TableFolder:
             return "its table was cut short or changed"
         return None
 
-    def _is_own(self, record: Record) -> bool:
+    def _is_own(self, record: TableRecord) -> bool:
         """Whether the name holds a table just as it was written."""
         path, written = self._folder / record.name, (record.table.checksum, record.replaced)
         return path.is_file() and record.table.renewed(path).checksum in written
 
-    def _check(self, record: Record) -> None:
+    def _check(self, record: TableRecord) -> None:
         """Refuse a name that holds anything but the record's table, whole or not."""
         if not os.path.lexists(path := self._folder / record.name) or self._is_own(record):
             return
@@ -215,8 +215,8 @@ class TableFolder:
             )
 
     def _publish(
-        self, record: Record, content: Stamp, made: MeasuredRows, notes: list[str]
-    ) -> Record:
+        self, record: TableRecord, content: Stamp, made: MeasuredRows, notes: list[str]
+    ) -> TableRecord:
         path = self._folder / record.name
         # One name for each file, so that the next run removes what a kill has left.
         draft = self._records / f"{digest(record.source)}.partial"
@@ -258,24 +258,24 @@ class TableFolder:
         except ValueError:  # on another drive
             return real.as_posix()
 
-    def _records_of(self, file: Path) -> Iterator[Record]:
+    def _records_of(self, file: Path) -> Iterator[TableRecord]:
         source, records = self._source(file), (self._read(name.key) for name in table_names(file))
         return (record for record in records if record and record.source == source)
 
-    def _is_shared(self, record: Record) -> bool:
+    def _is_shared(self, record: TableRecord) -> bool:
         return name_key(record.name) in self._shared
 
-    def _read(self, key: str) -> Record | None:
+    def _read(self, key: str) -> TableRecord | None:
         try:
             stored = json.loads((self._records / f"{digest(key)}.json").read_bytes())
             for field in ("content", "table"):
                 checksum, status = stored[field]
                 stored[field] = Stamp(checksum, tuple(status))
-            return Record(**stored)
+            return TableRecord(**stored)
         except (FileNotFoundError, ValueError, TypeError, KeyError):
             return None  # a damaged record proves nothing, so its table is left alone
 
-    def _save(self, record: Record) -> Record:
+    def _save(self, record: TableRecord) -> TableRecord:
         path = self._records / f"{digest(name_key(record.name))}.json"
         write_output(path, [json.dumps(asdict(record)).encode()])
         return record
