@@ -31,7 +31,7 @@ bench: .venv/.dev
 	@missed=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 # Learns the arrays that ship with the engine, from FEMAP_TEST_DATA. ARRAYS picks some.
-ARRAYS ?= covers likeness read_out prior
+ARRAYS ?= covers likeness read_out prior healthy
 learn: .venv/.dev
 	for name in $(ARRAYS); do $(BIN)/python -m learning.$$name || exit 1; done
 

@@ -124,6 +124,14 @@ def act(photo: Photo, head: Head) -> Acted | None:
     return act_out(photo, head, takes, rng, relit=True)
 
 
+def puppet_of(photo: Photo, head: Head) -> Puppet | None:
+    """Lay a photo on the head. None if no face shows."""
+    if not (found := _read(photo.file)):
+        return None
+    resting, region = found
+    return Puppet(head, _picture(photo.file), resting.landmarks[0], region)
+
+
 def act_out(
     photo: Photo,
     head: Head,
@@ -132,10 +140,9 @@ def act_out(
     relit: bool,
 ) -> Acted | None:
     """Draw and read a picture of each take, whose number is its tick. None if no face shows."""
-    if not (found := _read(photo.file)):
+    if not (puppet := puppet_of(photo, head)):
         return None
-    finder, (resting, region) = _finder(), found
-    puppet = Puppet(head, _picture(photo.file), resting.landmarks[0], region)
+    finder = _finder()
     faces, units, gaze = [], [], []
     for tick, (action, turn) in enumerate(takes):
         pixels, lips_part = puppet.act(action, turn, rng, relit)

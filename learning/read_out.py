@@ -30,6 +30,7 @@ from engine.video.ticks import RATE
 from femap.interactive import one_thread
 from learning.acting import ACTED, Acted, acted_photos, photo_faces
 from learning.data import data_folder, faces_of, people_in
+from learning.exercises import one_sided_photos
 
 RIDGE = 0.05
 """Less fits the acting pictures better and real faces worse: it learns the drawing's flaws."""
@@ -126,10 +127,12 @@ def learn(data: Path, kept: Callable[[str], bool] = lambda _: True) -> ReadOut:
     moved = _centred(shapes.mean(axis=1).reshape(len(shapes), -1), examples.photos)
     noise = np.cov((own_scores - own_truth @ responses).T)
     lid_weights, gaze_weights = _gaze_weights(examples, ahead, synthetic)
+    one_sided = [each for each in one_sided_photos(data) if kept(each.photo.person)]
+    side_weights = _side_weights(examples)
     learnt = ReadOut(
         weights=weights,
         offsets=offsets,
-        side_weights=_side_weights(examples),
+        side_weights=side_weights * _side_gains(Examples.of(one_sided), weights, side_weights),
         lid_weights=lid_weights,
         gaze_weights=gaze_weights,
         curves=_curves(scores, truth, KNEE * np.sqrt(noise.diagonal())),
@@ -216,6 +219,20 @@ def _side_weights(examples: Examples) -> FloatArray:
         scales = np.r_[region.scales, region.scales, POSE_SCALE]
         weights[:, list(map(SIDED.index, sided))] = _ridge(scales, SIDE_RIDGE, (terms, truth, 1.0))
     return weights
+
+
+def _side_gains(examples: Examples, weights: FloatArray, side_weights: FloatArray) -> FloatArray:
+    """Return the factors that put each unit's asymmetry on the scale of its mean.
+
+    The two ridges shrink by different amounts, so without them a side that stays still would seem
+    to move with the other, or against it. Each photo's first picture shows it at rest.
+    """
+    sided, pose = [INDEX[unit] for unit in SIDED], examples.faces.pose
+    means = symmetric_terms(examples.sides, pose) @ weights[:, sided]
+    gaps = antisymmetric_terms(examples.sides, pose) @ side_weights
+    rest, truth = np.searchsorted(examples.photos, examples.photos), examples.units[:, sided]
+    leads = np.diff(truth)[..., 0] / np.maximum(truth.mean(axis=2), 1e-9)
+    return ((means - means[rest]) * leads**2).sum(0) / ((gaps - gaps[rest]) * leads).sum(0)
 
 
 def _gaze_weights(

@@ -8,11 +8,12 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.accuracy.figures import BLENDSHAPES, Measure
-from benchmarks.accuracy.unseen import FOLDS, fold_of, stills, table_of, without_fold
+from benchmarks.accuracy.unseen import stills, table_of
 from engine.measures.action_units import INDEX, SIDED, UNITS
 from engine.video.ticks import RATE
 from learning.acting import ACTED, acted_photos
 from learning.data import people_in
+from learning.folds import FOLDS, fold_of, without_fold
 from learning.truth import PosedTruth
 
 RISING = {"happiness": [["au12"]], "disgust": [["au09", "au10"]], "surprise": [["au01"], ["au02"]]}

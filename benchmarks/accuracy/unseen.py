@@ -1,6 +1,5 @@
 """Read-outs that were learnt without the person whom they read."""
 
-import zlib
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
@@ -13,20 +12,8 @@ from engine.measures.action_units import ReadOut
 from engine.video.ticks import RATE
 from femap.measures import Measurements, measure_values
 from learning import likeness
-from learning.data import data_folder, faces_of, people_in
-from learning.read_out import learn
-
-FOLDS = 3
-
-
-def fold_of(person: str) -> int:
-    synthetic = [each.name for each in people_in(data_folder() / "lifelike")]
-    return (synthetic.index(person) if person in synthetic else zlib.crc32(person.encode())) % FOLDS
-
-
-@cache
-def without_fold(number: int) -> ReadOut:
-    return learn(data_folder(), lambda person: fold_of(person) != number)
+from learning.data import data_folder, faces_of
+from learning.folds import fold_of, without_fold
 
 
 def unseen_by(file: Path) -> ReadOut:

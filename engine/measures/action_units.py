@@ -108,6 +108,15 @@ class ReadOut(Record):
         knee, below, above = self.curves[:, [INDEX[unit] for unit in units]]
         return below * scores + (above - below) * np.maximum(scores - knee, 0)
 
+    def undamped(self, strengths: FloatArray, unit: str) -> FloatArray:
+        """Undo the curve's damping of small scores, for one unit or its sides.
+
+        The result is in proportion to the score, with the gain that the curve has above its knee.
+        So a change in it is the same from whichever rest the strengths were measured.
+        """
+        knee, below, above = self.curves[:, INDEX[unit]].astype(float)
+        return strengths + (above / below - 1) * np.minimum(strengths, below * knee)
+
     def side_strengths(self, scores: FloatArray, asymmetry: FloatArray) -> FloatArray:
         """Return (sides, n, `SIDED`) from all units' scores and their asymmetry."""
         mean = scores[:, [INDEX[unit] for unit in SIDED]]

@@ -1,0 +1,1 @@
+"""A subject's left and right in marked exercises, over visits."""
