@@ -1,7 +1,7 @@
 """From any video or still to its measures table, with no model and nothing stored."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from femap.model import Model
 
 Format = Literal["femap", "openface"]
+Follow = Callable[[FaceReader], Person]
+"""Picks the one person to measure, from a file that has been read."""
 AUTO = "auto"
 MIN_RATE, MAX_RATE = 0.01, 240
 _LANDMARK_ROWS_A_PART = 300
@@ -54,7 +56,7 @@ LANDMARKS = [
 class RestingFace(NamedTuple):
     """Someone's face at rest, and what tells them from others."""
 
-    rest: Rest
+    rest: Rest | None  # None stands for an average face
     likeness: Likeness | None
 
 
@@ -189,16 +191,17 @@ class MeasuredFile(ExitStack):
         self._at_rest: int | None = 0  # the number of the person whose rest was given
         self._is_unlike_rest = False
 
-    def read(self, progress: Progress = ignore_progress) -> None:
+    def read(self, progress: Progress = ignore_progress, follow: Follow | None = None) -> None:
         known = self._person.likeness if self._person else None
         with self._reader as reader:
             reader.read(progress)
             self._sizes = np.zeros((reader.ticks, 2), np.int32)
-            self._choice = choose_subject(reader.people, known)
-            subject = self._choice.person_among(reader.people)
+            if not follow:
+                self._choice = choose_subject(reader.people, known)
+            subject = follow(reader) if follow else self._choice.person_among(reader.people)
             people = [subject]
             self._is_unlike_rest = bool(reader.people) and is_stranger(known, subject.likeness)
-            if self._options.all_faces and len(reader.people) > 1:
+            if self._options.all_faces and len(reader.people) > 1 and not follow:
                 people = _with_subject(reader.people, self._choice, subject)
                 self._at_rest = None if self._is_unlike_rest else people.index(subject)
             takers = [partial(self._keep_meshes, number) for number in range(len(people))]
@@ -224,7 +227,7 @@ class MeasuredFile(ExitStack):
         if not len(self._people[0]):
             return [*said, "No face was found in it."]
         seconds = list(map(reader.seconds_of, reader.people))
-        followed = notes.several_people(seconds, self._choice.numbers)
+        followed = self._choice.numbers and notes.several_people(seconds, self._choice.numbers)
         if followed and not self._options.all_faces:
             said.append(f"{followed} Ask for all faces to measure everyone.")
         if self._is_unlike_rest:

@@ -7,7 +7,7 @@ from engine.types import Progress, ignore_progress
 from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
 from femap.columns import csv_pieces
 from femap.files import write_output
-from femap.measuring import MeasuredFile, MeasureOptions, RestingFace
+from femap.measuring import Follow, MeasuredFile, MeasureOptions, RestingFace
 
 
 def write_openface(
@@ -19,6 +19,7 @@ def write_openface(
     *,
     mirrored: bool = False,
     limits: VideoLimits = DEFAULT_LIMITS,
+    follow: Follow | None = None,
 ) -> list[str]:
     """Measure every frame of a video or a still, and write the CSV file whole or not at all.
 
@@ -26,9 +27,10 @@ def write_openface(
 
     Args:
         person: whom to follow, and their face at rest.
+        follow: picks the person instead of their likeness.
     """
     options = MeasureOptions("native", mirrored=mirrored, format="openface")
     with MeasuredFile(path, weights, options, person, limits) as measured:
-        measured.read(progress)
+        measured.read(progress, follow)
         write_output(target, csv_pieces(options.columns, measured.parts(path.name, progress)))
         return list(filter(None, [measured.shortfall, *measured.notes]))

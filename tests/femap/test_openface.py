@@ -13,7 +13,7 @@ from engine.drawing import draw_face, draw_frames
 from engine.errors import InputError
 from engine.measures.camera import place
 from engine.video.encoder import write_mp4
-from femap.measuring import person_at_rest
+from femap.measuring import RestingFace, person_at_rest
 from femap.openface import write_openface
 from tests.support.manual import run_examples
 
@@ -95,6 +95,16 @@ def test_only_faces_in_view_have_rows(tmp_path):
         15: ([0], [0]),
     }
     assert np.sign(rows[3].pose_Tx).tolist() == [-1, 1]
+
+
+@pytest.mark.parametrize(("number", "side"), [(0, -1), (1, 1)])
+def test_the_caller_may_pick_the_person(tmp_path, face_weights, number, side):
+    cv2.imwrite(str(pair := tmp_path / "pair.png"), np.hstack([draw_face()] * 2))
+    write_openface(
+        *(pair, tmp_path / "a.csv", face_weights, RestingFace(None, None)),
+        follow=lambda reader: reader.people[number],
+    )
+    assert np.sign(pd.read_csv(tmp_path / "a.csv").pose_Tx).tolist() == [side]
 
 
 def test_a_video_with_no_face_has_its_rows(faceless_video):
