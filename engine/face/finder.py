@@ -99,7 +99,7 @@ class Detection:
 
 
 class FaceFinder:
-    """Holds the networks, so keep one for each thread. Frames are (height, width, 3) BGR."""
+    """Finds and measures faces, for any thread. Frames are (height, width, 3) BGR."""
 
     def __init__(self, weights: FaceWeights) -> None:
         self._detector = Detector(weights.detector)
@@ -162,10 +162,7 @@ class FaceFinder:
     def measure(
         self, face: Detection, tick: int, eyes: EyeCache, portrait: bool = False
     ) -> FacesInFrame:
-        """A detection's aligned image, landmarks and pose, as a record of length 1.
-
-        It shares no network with the other methods, so one other thread may call it meanwhile.
-        """
+        """Return a detection's aligned image, landmarks and pose, as a record of length 1."""
         picture, alignment = face.picture, face.alignment
         points, irises = self._eyelids.refine(picture, face.mesh.points, eyes)
         grey = np.asarray(cv2.cvtColor(face.view, cv2.COLOR_BGR2GRAY), np.uint8)

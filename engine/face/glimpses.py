@@ -7,7 +7,6 @@ model runs only if both have changed, and the mesh never does.
 import math
 from array import array
 from collections.abc import Sequence
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -36,7 +35,7 @@ class LidWatcher:
     """Measures eyes between ticks. It remembers nothing, so parts of a file can be read apart."""
 
     def __init__(self, weights: FaceWeights, orientation: Orientation) -> None:
-        self._weights, self._orientation = weights, orientation
+        self._eyelids, self._orientation = Eyelids(weights.iris), orientation
 
     def openings(
         self, face: Detection, measured: FacesInFrame, later: Sequence[Glimpse]
@@ -56,10 +55,6 @@ class LidWatcher:
                 opening = eye_opening(face.alignment.place(points, EXPRESSION_WINDOW)[None])[0]
             found.append((glimpse.seconds, float(opening[0]), float(opening[1])))
         return found
-
-    @cached_property
-    def _eyelids(self) -> Eyelids:
-        return Eyelids(self._weights.iris)
 
 
 class BetweenTicks:

@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
@@ -21,8 +23,7 @@ _banner_muted = threading.Lock()  # taken by the first network and never release
 class Network(Protocol):
     """Takes one (side, side, 3) float32 RGB image, and gives the named outputs, flattened.
 
-    An output may be an inner layer, whose channels then come last. A network belongs to one
-    thread at a time.
+    An output may be an inner layer, whose channels then come last.
     """
 
     def __call__(self, image: FloatArray) -> list[FloatArray]: ...
@@ -33,10 +34,31 @@ def network_input(window: ImageArray) -> FloatArray:
     return np.multiply(cv2.cvtColor(window, cv2.COLOR_BGR2RGB), 1 / 255, dtype=np.float32)
 
 
-def load_network(path: Path, outputs: Sequence[str]) -> Network:
-    # LiteRT is about twice as fast, but has no wheel for some platforms.
-    runtime = LiteRTNetwork if find_spec("ai_edge_litert") else OpenCVNetwork
-    return runtime(path, outputs)
+@cache
+def load_network(path: Path, outputs: tuple[str, ...]) -> Network:
+    """Return a network that any thread may call. Loading costs as much as ten calls."""
+    return SharedNetwork(partial(runtime(), path, outputs))
+
+
+def runtime() -> Callable[[Path, Sequence[str]], Network]:
+    """Return LiteRT's class, which is about twice as fast, where the platform has its wheel."""
+    return LiteRTNetwork if find_spec("ai_edge_litert") else OpenCVNetwork
+
+
+class SharedNetwork:
+    """Lends each call an idle copy of a network, since a copy serves one thread at a time."""
+
+    def __init__(self, load: Callable[[], Network]) -> None:
+        self._load, self._idle = load, deque([load()])
+
+    def __call__(self, image: FloatArray) -> list[FloatArray]:
+        try:
+            network = self._idle.pop()
+        except IndexError:
+            network = self._load()
+        outputs = network(image)
+        self._idle.append(network)
+        return outputs
 
 
 class LiteRTNetwork:

@@ -13,7 +13,7 @@ from tests.support.following import LiveView
 def test_both_runtimes_see_the_same_face(face_weights, finder, monkeypatch):
     pytest.importorskip("ai_edge_litert")
     monkeypatch.setattr(network, "find_spec", lambda name: None)
-    assert isinstance(network.load_network(face_weights.mesh, []), network.OpenCVNetwork)
+    assert network.runtime() is network.OpenCVNetwork
     fast, portable = (
         LiveView(each).step(still("happiness", 0)) for each in (finder, FaceFinder(face_weights))
     )
@@ -34,7 +34,7 @@ def test_both_runtimes_give_the_same_inner_layer(face_weights):
 def test_loading_is_silent_and_leaves_standard_error_working(face_weights):
     script = (
         "import sys, pathlib; from engine.face.network import load_network;"
-        "load_network(pathlib.Path(sys.argv[1]), []); sys.stderr.write('after')"
+        "load_network(pathlib.Path(sys.argv[1]), ()); sys.stderr.write('after')"
     )
     result = subprocess.run([sys.executable, "-c", script, face_weights.mesh], capture_output=True)
     assert result.stderr == b"after"
