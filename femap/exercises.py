@@ -33,7 +33,8 @@ EXERCISES = (
         (r"\beye(?! ?brow)|\blids?\b|(?:close|shut)eye|\bauge|lidschluss|yeux|\bojos?\b|occhi|olhos"
          r"|\bogen\b|[目眼]|\bau ?43\b",
          r"^\W*(?:eyes?|eye ?lids?|lids?|augen|yeux|ojos|occhi|olhos|ogen)\W*$|shut|clos|squeez"
-         r"|tight|gentl|screw|\bzu\b|schlie|schluss|ferm|cerra|cierr|chiu|fecha|dicht|sluit|[閉闭]|\bau"),
+         r"|tight|gentl|screw|\bzu\b|schlie|schluss|ferm|cerra|cierr|chiu|fecha|dicht|sluit"
+         r"|[閉闭]|\bau ?43"),
         r"\bopen|wide",
     ),
     Exercise(
@@ -41,15 +42,20 @@ EXERCISES = (
         "au12",
         (r"smil|\bgrin(?!d)|(?:show|bar)\w* (?:\w+ )?teeth|(?:lip|mouth) corners?|l(?:a|ae)cheln"
          r"|sourire|souriez|sonri|sonrei|sorri|glimlach|笑|\bau ?12\b",),
-        r"down|smiley",
+        r"down|smiley|smiling face",
     ),
 )  # fmt: skip
-_PAUSE = re.compile(r"\b(?:rest(?:ing)?|repose|relax\w*|neutral|baseline|fixation|pause|break)\b")
-_NO_EXERCISE = re.compile(
-    r"\b(?:no|not|non|don t|stop|jpe?g|png|bmp|gif|mp4|avi|mov|wav|photo|picture|image|clip|film)\b"
+_PAUSE = re.compile(
+    r"(?:at )?(?:rest(?:ing)?|repose|relax\w*|neutral|baseline|fixation|pause|break)"
+    r"(?: face| cross)?"
 )
-"""Words of a name that forbids the movement, or that is a stimulus's."""
+_NO_EXERCISE = re.compile(
+    r"\b(?:no(?! \d)|not|non|don t|stop|rest|before|after)\b"
+    r"|\b(?:jpe?g|png|bmp|gif|mp4|avi|mov|wav|photo|picture|image|clip|film)\b"
+)
+"""Words of a name for a time without the movement, or for a stimulus."""
 _REPEAT = re.compile(
+    r"^\d{1,3}[\W_]+|"
     r"[\W_]*(?:(?<![^\W_])(?:rep(?:eat|etition)?|trial|take|try|no)[\W_]*)?(?<!\d)(?<!au)(?<!au )"
     r"\d{1,3}\W*$",
     re.I,
@@ -69,7 +75,7 @@ def exercise_called(marker: str) -> Exercise | None:
 
 
 def is_pause(marker: str) -> bool:
-    return bool(_PAUSE.search(_words(marker)))
+    return bool(_PAUSE.fullmatch(_words(without_number(marker)).strip()))
 
 
 def without_number(marker: str) -> str:

@@ -26,7 +26,7 @@ from femap.summaries import GROUP, VISIT
 
 SIDE_NAMES = ("left", "right")
 MIN_RANGE = 0.2  # of the stronger side; a resting face's head movements reach less
-MAX_YAW = 20  # degrees; further round, the far side is foreshortened
+MAX_YAW = 25  # degrees; sides read as well up to here as from the front, and are untested beyond
 ALIKE = 0.95  # the ratio from which neither side is called the weaker
 _STRENGTH = "about 1 when strong"
 
@@ -165,7 +165,7 @@ def compare_sides(
         elif cause := _why_unseen(timed, exercise, rows, seen, needed=0.75):
             yield about | {"note": cause}
         else:
-            slight = np.mean([repeat.ranges for repeat in repeats] or [(0, 0)], axis=0).clip(0)
+            slight = np.mean([repeat.ranges for repeat in repeats] or [np.zeros(2)], axis=0).clip(0)
             note = "Neither side moved clearly from rest."
             yield about | dict(zip(SIDE_NAMES, slight, strict=True)) | {"note": note}
 

@@ -22,12 +22,13 @@ from femap.visit_order import over_visits
 MAX_PANELS, MAX_PEOPLE, MAX_LABELS = 6, 12, 12
 INK, BAND = "#1b1e28", "#dcdad2"
 _LOOKS: dict[str, dict[str, Any]] = {
-    "left": {"color": "#0072b2", "marker": "o", "linestyle": "-"},
-    "right": {"color": "#d55e00", "marker": "s", "linestyle": "--", "markerfacecolor": "white"},
+    "left": {"color": "#0072b2", "marker": "o"},
+    "right": {"color": "#d55e00", "marker": "s", "markerfacecolor": "white"},
     "neither": {"color": INK, "marker": "D"},
 }
+_LINES = {"left": "-", "right": "--"}
 _REAL: dict[str, Any] = {"facecolor": BAND, "linewidth": 0}
-_ACTED: dict[str, Any] = {"facecolor": "white", "edgecolor": BAND, "hatch": "////", "linewidth": 0}
+_ACTED: dict[str, Any] = {"facecolor": "white", "edgecolor": "#b5b1a6", "hatch": "////", "lw": 0}
 _NEEDED = [c.name for c in SIDES if c.name.startswith(("left", "right", "ratio", "weaker"))]
 
 
@@ -49,7 +50,7 @@ def plot_sides(table: pd.DataFrame, events: "Tables | None" = None, **options: A
         raise InputError("The table has no exercise to draw.")
     if (count := len(_people(table))) > MAX_PEOPLE:
         raise InputError(f"The table has {count} people. Draw at most {MAX_PEOPLE} at a time.")
-    if (count := table.pipe(_laid_out).panel.nunique()) > MAX_PANELS:
+    if (count := _laid_out(table).panel.nunique()) > MAX_PANELS:
         raise InputError(f"The table has {count} exercises. Draw at most {MAX_PANELS} at a time.")
     return style.show(*sides_drawing(table))
 
@@ -113,7 +114,7 @@ def _draw_ratios(axes: Axes, rows: pd.DataFrame) -> None:
     axes.vlines(places, *ends, color=INK, linewidth=1)
     for side, look in _LOOKS.items():
         own = rows.weaker == side
-        axes.plot(places[own], rows.ratio[own], **look | {"linestyle": "", "markersize": 6})
+        axes.plot(places[own], rows.ratio[own], linestyle="", **look)
     for place in places[rows.ratio.isna()]:
         axes.text(place, 0, "no ratio", rotation=90, ha="center", va="bottom", fontsize=8)
 
@@ -122,23 +123,24 @@ def _draw_each_side(axes: Axes, rows: pd.DataFrame, suffix: str) -> None:
     for side, shift in (("left", -0.04), ("right", 0.04)):
         spread = None if suffix else rows[f"{side}_sd"].fillna(0)
         places, values = rows.occasion.cat.codes + shift, rows[side + suffix]
-        axes.errorbar(places, values, spread, linewidth=1, markersize=4, **_LOOKS[side])
+        axes.errorbar(places, values, spread, ls=_LINES[side], lw=1, ms=4, **_LOOKS[side])
         axes.lines[-1].set_clip_on(False)  # a side that does not move lies on the axis
 
 
 def _name_occasions(axes: Axes, names: list[str], is_slanted: bool) -> None:
     every = math.ceil(len(names) / MAX_LABELS)
-    slant = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
-    axes.set_xticks(np.arange(len(names))[::every], names[::every], fontsize=8, **slant)
+    slant: dict[str, Any] = {"rotation": 60, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(
+        np.arange(len(names))[::every], names[::every], fontsize=8, **slant if is_slanted else {}
+    )
     axes.set_xlim(-0.5, len(names) - 0.5)
 
 
 def _add_legend(figure: Figure, table: pd.DataFrame, with_ranges: bool) -> None:
     keys: dict[str, Any] = {}
-    for side, look in _LOOKS.items():
-        if side != "neither":
-            name = f"{side} (top row: {side} is weaker)" if with_ranges else f"{side} is weaker"
-            keys[name] = Line2D([], [], **look | ({} if with_ranges else {"linestyle": ""}))
+    for side, line in _LINES.items():
+        name = f"{side} (top row: {side} is weaker)" if with_ranges else f"{side} is weaker"
+        keys[name] = Line2D([], [], ls=line if with_ranges else "", **_LOOKS[side])
     kinds = {healthy_ranges()[unit].is_real for unit in table.measure}
     if True in kinds:
         keys["95% of healthy faces"] = Patch(**_REAL)

@@ -64,7 +64,7 @@ def test_ranges_and_speeds_depend_on_neither_the_rest_nor_the_rate(share, rest, 
         markers(duration=np.nan),
         markers(onsets=[1.5, 5.5, 9.5], duration=0.05),
         markers(onsets=[2.7, 6.7, 10.7], duration=0.5),
-        markers(["Smile 1", "smile_2", "smile (rep 3)"]),
+        markers(["1. Smile", "smile_2", "smile (rep 3)"]),
         markers(["smile", "rest"] * 3, [2, 4, 6, 8, 10, 12]),
     ],
     ids=["one for all", "no duration", "a brief cue", "late", "numbered", "with rest"],
@@ -131,11 +131,11 @@ def test_a_rise_that_was_not_seen_has_a_range_and_no_speed(frames):
 
 
 NAMES = {
-    "au02": "brows up, Raise eyebrows, BrowRaise, eye brows, forehead, Stirn runzeln, AU1+2",
+    "au02": "brows up, Raise eyebrows, BrowRaise, eye brows, forehead, Augenbrauen hoch, AU1+2",
     "au43": "eyes shut, close_eyes, Gentle eye closure, eyesclosed, eyes, Augen zu, 閉眼, AU43",
     "au12": "smile, Big Smile!, smiling, open-mouth smile, show your teeth, Lächeln, sourire, AU12",
     None: "frown, brows down, eyes open, eyes left, brown, pucker, no smile, smile.jpg, "
-    "smile with eyes shut, mouth closed, task 3",
+    "smile with eyes shut, mouth closed, rest after smile, smiling face, task 3",
 }
 
 
