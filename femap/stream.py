@@ -22,7 +22,7 @@ from engine.face.eyelids import EyeCache
 from engine.face.faces import Faces, FacesInFrame
 from engine.face.finder import Detection, FaceFinder
 from engine.face.following import Follower
-from engine.face.likeness import Likeness
+from engine.face.likeness import Likeness, odds_within
 from engine.face.picture import Picture
 from engine.face.tracker import Tracker
 from engine.measures import blinks, gestures, speech
@@ -253,10 +253,12 @@ class Stream:
         found = self._measure(face, now) if face else {"status": "no_face"}
 
         self.labels, new = {}, None
-        # A face that is unlike the person has a label only once it is doubted.
+        # A face that is unlike the person has a label only once the doubt is raised.
         if face and self._model and self._analyser and (is_doubted or not is_unlike):
             new, latest = _predict(self._analyser, face.aligned, ticks)
             found |= self._label(self._model, latest)
+        elif face and self._model:
+            found["status"] = "doubted"  # for a row that is ok always has a label
         if self._episodes and ticks:
             self._episodes.step(now.tick, None if is_doubted else new)
         return found | {"status": "doubted"} if is_doubted and in_view else found
@@ -333,14 +335,17 @@ def _as_bgr(image: Any) -> ImageArray:
 
 
 def _likenesses(follower: Follower, seen: Detection | None) -> list[Likeness]:
-    """Return the likeness of the followed face's track, or without one, those of all in view.
+    """Return the likeness of the followed face, or without one, those of all in view.
 
     A face that is covered or turned away is no ground for doubt, and is left out.
     """
-    tracks = follower.tracker.tracks
-    if seen and follower.subject:
-        return [t.likeness for t in tracks if t.number == follower.subject.number and seen.readable]
-    return [track.likeness for track in tracks if track.last.likeness[-1] == 1]  # its full weight
+    tracks, subject = follower.tracker.tracks, follower.subject
+    if not (seen and subject):
+        return [t.likeness for t in tracks if t.last.likeness[-1] == 1]  # its full weight
+    own = [t.likeness for t in tracks if t.number == subject.number and seen.readable]
+    # A track may begin in a strong expression, which alone is unlike the person. So one that looks
+    # like the faces before it is judged with them. One that only took their place is not.
+    return [subject.likeness if odds_within(subject.likeness, x) > 0 else x for x in own]
 
 
 def _predict(
@@ -380,7 +385,8 @@ def _restored(position: Any, recent: Any) -> tuple[Position | None, np.ndarray]:
         samples = np.frombuffer(b64decode(recent, validate=True), _SAMPLE)
         if position is None:
             return None, samples[:0]
-        last = Position(*map(float, position[:2]), *map(int, position[2:]))
+        first_s, last_s, frame, face = position
+        last = Position(float(first_s), float(last_s), int(frame), int(face))
         steps = np.diff(samples["seconds"], prepend=-_SLACK, append=last.seconds + _SLACK)
         is_sound = all(0 <= count < MAX_COUNT for count in (last.tick, last.frame, last.face))
         is_sound &= bool((steps > 0).all() and steps[1:-1].sum() <= _MEMORY + _SLACK)

@@ -101,6 +101,20 @@ def test_a_face_that_is_about_to_be_doubted_has_no_label(model, finder, borderli
     answers = watch(replace(model, likeness=borderline[2]), finder, [SUBJECT] * PATIENCE)
     assert column(answers, "doubted") == [False] * (PATIENCE - 1) + [True]
     assert [bool(answer["label"]) for answer in answers] == column(answers, "doubted")
+    assert set(column(answers, "status")) == {"doubted"}
+
+
+def test_a_track_that_begins_in_an_expression_is_judged_with_the_faces_before(model, finder):
+    calm, surprised = still(), still("surprise")
+    own, strong, other = (
+        LiveView(finder).locate(image).likeness for image in (calm, surprised, still("neutral", 1))
+    )
+    mixes = np.linspace(own, other, 400)
+    known = mixes[np.argmax(odds_between(mixes, strong) < 0)]  # by which the expression is unlike
+    frames = [calm] * 10 + [np.zeros_like(calm)] + [surprised] * PATIENCE
+    answers = watch(replace(model, likeness=known), finder, frames)
+    assert column(answers, "label")[-PATIENCE:] == ["surprise"] * PATIENCE
+    assert not any(column(answers, "doubted"))
 
 
 def test_a_faint_episode_is_listed_once_it_has_ended_as_in_the_file(
