@@ -7,6 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
+from engine.face.alignment import EXPRESSION_WINDOW
 from engine.face.doubts import own_likeness
 from engine.face.faces import FacesInFrame
 from engine.face.finder import FaceFinder
@@ -14,6 +17,7 @@ from engine.face.glimpses import BetweenTicks
 from engine.face.likeness import Likeness
 from engine.face.people import Person, SubjectChoice, choose_subject
 from engine.face.reader import FaceReader
+from engine.face.tracker import Track
 from engine.face.weights import FaceWeights, default_folder, ensure_weights
 from engine.measures.blinks import blinking
 from engine.measures.measurements import Measurements
@@ -22,7 +26,7 @@ from engine.measures.voice import Voice
 from engine.quality import Quality, QualityMeter, findings
 from engine.types import Progress
 from engine.video.faults import Stretch
-from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
+from engine.video.ticks import DEFAULT_LIMITS, RATE, VideoLimits
 from femap import notes
 from femap.labels import Shows
 
@@ -151,6 +155,27 @@ def measure_people(
         speaks = speaking(own.seconds, own.seen_lip_parting, voice)
         found.append(replace(own, blink=blink, speaking=speaks))
     return found
+
+
+def same_person(reader: FaceReader, earlier: Measurements) -> Person:
+    """Return the person whom an earlier reading of the file followed, at the usual `RATE`.
+
+    A reading at another rate may join its tracks otherwise, so each is matched by its places.
+    """
+    middle = (EXPRESSION_WINDOW.width / 2, EXPRESSION_WINDOW.height / 2, 1)
+    places = earlier.to_frame @ middle
+    reach = np.abs(earlier.to_frame[:, :, :2]).sum(axis=2) * EXPRESSION_WINDOW.eye_distance
+    tracks = [track for person in reader.people for track in person.tracks]
+    kept: list[Track] = []
+    for track in sorted(tracks, key=lambda track: -track.faces):
+        own = np.array(reader.places_of(Person([track])))
+        seconds, _ = reader.clock.at(own[:, 0].astype(int))
+        seen, at = earlier.at(np.round(seconds * RATE).astype(int))
+        near = (np.abs(own[seen, 1:] - places[at]) < reach[at]).all(axis=1)
+        is_free = not any(other.start < track.end and track.start < other.end for other in kept)
+        if is_free and 2 * near.sum() > len(own):
+            kept.append(track)
+    return Person(kept)
 
 
 def known_from(readings: Iterable[Reading]) -> Likeness | None:

@@ -20,21 +20,28 @@ def write_mp4(
     size: tuple[int, int],
     rate: int,
     crf: int,
+    *,
+    usual_step: int = 1,
+    comment: str = "",
 ) -> None:
     """Write (tick, BGR picture) pairs at `rate` ticks a second. A lower `crf` keeps more detail.
 
-    `size` is an even width and height. The file appears only once it is whole.
+    `size` is an even width and height. The file appears only once it is whole. For pictures at
+    uneven times, give a high `rate`, and the `usual_step` of ticks between two of them.
     """
     partial = path.with_name(f"{path.name}.partial")
     try:
         with av.open(f"file:{partial}", "w", "mp4", options={"movflags": "faststart"}) as container:
             # Without B-frames the first frame needs no edit list to start at zero.
             options = {"crf": str(crf), "preset": "veryfast", "bf": "0"}
-            stream = container.add_stream("libx264", rate, options)
+            stream = container.add_stream("libx264", Fraction(rate, usual_step), options)
+            if comment:
+                container.metadata["comment"] = comment
             codec = stream.codec_context
             codec.width, codec.height = size
             codec.pix_fmt, codec.colorspace = "yuv420p", _BT601
-            codec.gop_size = _KEY_FRAME_SECONDS * rate
+            codec.time_base = Fraction(1, rate)
+            codec.gop_size = max(1, round(_KEY_FRAME_SECONDS * rate / usual_step))
             reformatter = VideoReformatter()
             for tick, picture in pictures:
                 frame = VideoFrame.from_ndarray(picture, format="bgr24")

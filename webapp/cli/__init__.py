@@ -5,7 +5,7 @@ Commands import the app inside their bodies, so that `femap --help` answers at o
 
 import click
 
-from webapp.cli import analysis, maintenance, measuring, serving, studies, subjects
+from webapp.cli import analysis, maintenance, measuring, overlay, serving, studies, subjects
 from webapp.cli.shell import Commands
 
 
@@ -15,6 +15,6 @@ def main() -> None:
     """FEMap Lab learns each person's own facial expressions from video."""
 
 
-for module in (analysis, maintenance, measuring, serving, studies, subjects):
+for module in (analysis, maintenance, measuring, overlay, serving, studies, subjects):
     for command in module.COMMANDS:
         main.add_command(command)
