@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from webapp.analyses.service import queue_analyses
 from webapp.database import db
+from webapp.downloads.service import clear_downloads
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job, State
 from webapp.jobs.service import active_jobs, add_job, announce
@@ -74,6 +75,7 @@ def advance(subject: Subject) -> None:
         add_job(Kind.CATEGORIES, subject.id)
     adopt_if_little_changes(subject)
     queue_analyses(subject)
+    clear_downloads(subject)
 
 
 def follow_up(ended: Job) -> None:
@@ -83,6 +85,9 @@ def follow_up(ended: Job) -> None:
     """
     if ended.kind == Kind.RESULTS:
         return  # it changes no subject, and a new revision would outdate its own work
+    if ended.kind == Kind.DOWNLOAD:  # which changes no subject either
+        clear_downloads(db.session.get_one(Subject, ended.subject_id))
+        return
     if ended.kind in (Kind.READ, Kind.PREVIEW):
         clear_leftovers(db.session.get_one(Recording, ended.recording_id), Kind(ended.kind))
     # A failed search for categories would fail again; a failed reading frees the others to go on.

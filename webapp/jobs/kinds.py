@@ -26,6 +26,7 @@ class Kind(StrEnum):
     UPGRADE = "upgrade", "Training again for this version", Queue.SHORT
     ANALYSE = "analyse", "Analysing", Queue.VIDEO
     EVALUATE = "evaluate", "Evaluating", Queue.VIDEO
+    DOWNLOAD = "download", "Preparing a download", Queue.VIDEO
     RESULTS = "results", "Working out the study's results", Queue.SHORT  # of the subject's study
 
     heading: str

@@ -20,6 +20,7 @@ from engine.types import Progress
 from femap import files
 from webapp import storage
 from webapp.database import db, snapshot, stored_revision
+from webapp.downloads.service import folder_of
 from webapp.jobs.models import ACTIVE, Job
 from webapp.maintenance.leftovers import backup_note, clear_killed_backup
 from webapp.recordings.models import Recording, Upload
@@ -132,7 +133,7 @@ def _stored(column: Column[Any], value: Any) -> Any:
 
 
 def expected_files(recording: Recording) -> dict[Path, str]:
-    """With their checksums. The preview is not among them, since it can be made again."""
+    """With their checksums. Previews and downloads are left out: they can be made again."""
     faces = {recording.faces_folder / name: sha for name, sha in recording.face_files.items()}
     return {recording.original: recording.checksum} | faces
 
@@ -151,7 +152,7 @@ def find_problems(progress: Progress) -> Iterator[str]:
     for done, recording in enumerate(recordings):
         progress(done / len(recordings))
         expected = expected_files(recording)
-        present -= {*expected, recording.preview}
+        present -= {*expected, recording.preview, *folder_of(recording).glob("*")}
         for path, checksum in expected.items():
             about = f"{path} ({recording.subject.code}, {recording.name})"
             if not path.is_file():

@@ -15,6 +15,7 @@ from webapp import storage
 from webapp.analyses.models import StoredAnalysis
 from webapp.analyses.service import analyses_before, analyses_by, analyses_of
 from webapp.database import after_commit, db, lock_row
+from webapp.downloads.service import folder_of
 from webapp.evaluations.models import Evaluation
 from webapp.evaluations.service import latest_evaluation
 from webapp.jobs.service import active_jobs
@@ -36,6 +37,7 @@ ROWS: dict[Content, type[StoredAnalysis | StoredModel]] = {
 }
 COSTS = {
     Content.PREVIEWS: "A preview is made again when its recording is next opened, after a wait.",
+    Content.DOWNLOADS: "A download can be made again on its recording's page.",
     Content.MODELS: "A model that is freed is gone for good, with its map and evaluation.",
     Content.ANALYSES: "The listed analyses have been replaced, and no result comes from them.",
     Content.LEFTOVERS: "Work that was stopped starts from its beginning if it is tried again.",
@@ -170,15 +172,16 @@ def _model_item(model: StoredModel) -> Item:
 
 def _spare_files(subject: Subject) -> Iterator[Item]:
     names = recording_names(subject)
-    # Without its original, a preview is all that is left of the video.
-    previews = {
-        recording.preview: f"the preview of {names[recording.id]}"
+    # Without its original, these are all that is left of the video.
+    derived = {
+        path: f"the {what} of {names[recording.id]}"
         for recording in recordings_of(subject)
         if size_of(recording.original) == recording.size
+        for path, what in ((recording.preview, "preview"), (folder_of(recording), "downloads"))
     }
     for path, content in files_of(subject).items():
-        if path in previews:
-            yield Item(subject.id, content, previews[path], size_of(path), path=path)
+        if path in derived:
+            yield Item(subject.id, content, derived[path], size_of(path), path=path)
         elif content == Content.LEFTOVERS:
             name = names.get(path.parent.name)
             text = f"leftover work on {name}" if name else "an abandoned upload"

@@ -21,6 +21,7 @@ from sqlalchemy import (
 )
 
 from webapp.database import Row, db
+from webapp.downloads.service import folder_of
 from webapp.jobs.service import active_jobs
 from webapp.recordings.models import Upload
 from webapp.recordings.service import recordings_of
@@ -35,6 +36,7 @@ class Content(StrEnum):
 
     ORIGINALS = "originals", "Originals"
     PREVIEWS = "previews", "Previews"
+    DOWNLOADS = "downloads", "Prepared downloads"
     FACES = "faces", "Aligned faces"
     MEASURES = "measures", "Measures"
     CATEGORIES = "categories", "Categories and labels"
@@ -89,6 +91,7 @@ def files_of(subject: Subject) -> dict[Path, Content]:
         known = {
             recording.original: Content.ORIGINALS,
             recording.preview: Content.PREVIEWS,
+            folder_of(recording): Content.DOWNLOADS,
             recording.faces_folder: Content.FACES,
         }
         found.pop(recording.folder, None)

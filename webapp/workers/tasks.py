@@ -36,6 +36,10 @@ def _on_recording(recording: Recording, run: Run) -> None:
             mend_faces(recording, run)
         case Kind.PREVIEW:
             make_preview(recording, run)
+        case Kind.DOWNLOAD:
+            from webapp.downloads.making import make_download
+
+            make_download(recording, run)
         case Kind.ANALYSE:
             from webapp.analyses.analysing import analyse
 
