@@ -1,14 +1,15 @@
 """A manifest: a table that says whose each file is and what it shows."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any, Self, Union
 
 from engine.errors import InputError
 from femap.files import as_path, is_stream, naming
 from femap.labels import Shows
-from femap.names import name_key, speller, tidy_code
+from femap.names import first_few, name_key, optional_name, speller, tidy_code, tidy_visit
 from femap.spreadsheets import TableRow, read_bytes, read_table
 
 if TYPE_CHECKING:
@@ -32,10 +33,66 @@ COLUMNS = {
     "expression": ("emotion",),
     "pattern": (),
     "purpose": (),
+    "pair": ("pair id", "dyad", "dyad id"),
 }
+SIDES = ("left", "right")
 MAX_ROWS = 100_000
 _TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}
 _NO_ONE_EXPRESSION = {"none", "mixed", "unknown", "?"}
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A recording's place in a conversation.
+
+    Attributes:
+        pair: the name that the two partners' recordings share.
+        condition: tells a pair's conversations apart, as the visit does.
+        face: the side of the picture that the subject is on, if it shows both.
+    """
+
+    pair: str | None = None
+    condition: str | None = None
+    face: str | None = None
+
+    @classmethod
+    def parse(cls, given: Mapping[str, str]) -> Self:
+        """Without a pair, other text under `condition` or `face` is taken for the lab's own."""
+        pair, face = _numbered_name(given, "pair"), name_key(given.get("face"))
+        if pair and face and face not in SIDES:
+            raise InputError(
+                f"The face is “{given['face']}”, but must be left or right, as the picture shows "
+                "it. Or leave it empty, and pick the face on the recording's page."
+            )
+        condition = _numbered_name(given, "condition") if pair else None
+        return cls(pair, condition, face if face in SIDES else None)
+
+
+def _numbered_name(given: Mapping[str, str], column: str) -> str | None:
+    return tidy_visit(optional_name(given.get(column), column, 40))  # 2.0 is 2 here too
+
+
+def conversation_key(pair: str | None, condition: str | None, visit: str | None) -> tuple[str, ...]:
+    """Return what the two recordings of one conversation have in common."""
+    return name_key(pair), name_key(condition), name_key(visit)
+
+
+def conversation_title(pair: str | None, condition: str | None, visit: str | None) -> str:
+    return ", ".join(filter(None, [pair, condition, visit and f"visit {visit}"]))
+
+
+def why_no_pair(subjects: list[str]) -> str | None:
+    """Return what is wrong with a conversation that has a recording of each of these codes."""
+    if len(subjects) == 1:
+        return f"has only {subjects[0]}. Their partner needs the same pair, condition and visit"
+    if len(set(map(name_key, subjects))) < len(subjects):
+        return (
+            f"has several recordings of one person, among {first_few(subjects)}. Give each "
+            "conversation a condition or a visit of its own"
+        )
+    if len(subjects) > 2:
+        return f"has {len(subjects)} people, {first_few(subjects)}, but a pair is two"
+    return None
 
 
 def file_and_use(row: TableRow) -> tuple[str, Shows | None]:
@@ -48,7 +105,9 @@ def file_and_use(row: TableRow) -> tuple[str, Shows | None]:
         raise InputError(f"The purpose is “{purpose}”, but must be calibration or analysis.")
     if purpose.lower() == "analysis":
         return file, None
-    return file, _shows(row.optional("expression"), row.optional("pattern"))
+    shows = _shows(row.optional("expression"), row.optional("pattern"))
+    is_conversation = row.optional("pair") and not (purpose or shows.expression)
+    return file, None if is_conversation else shows
 
 
 def locate(folder: Path, name: str) -> Path:

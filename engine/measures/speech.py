@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from engine.runs import bridged
+from engine.runs import bridged, runs_of
 from engine.types import BoolArray, FloatArray
 
 Heard = Callable[[FloatArray], BoolArray]
@@ -26,12 +26,30 @@ _ARTICULATED = 0.016  # speech typically has 0.07 to 0.2
 _WINDOW, _PAUSE = 13, 5
 _CHEWS_A_SECOND, _CHEWING_WINDOW, _STEADY = np.arange(0.8, 2.3, 0.1), 25, 0.85
 _TRUST_WINDOW, _MIN_VOICED = 301, 0.5
+_SYLLABLES, _QUIET_WORDS = 5, 9
+
+# Mesh points.
+_INNER_LIPS, _OUTER_LIPS = ([82, 13, 312], [87, 14, 317]), ([37, 0, 267], [84, 17, 314])
+_CORNERS = 61, 291
+
+
+def lip_parting(frontal: FloatArray) -> FloatArray:
+    """Return how far the lips of (faces, points, axes) are parted and rounded, in face widths.
+
+    Some people speak with their lips all but shut, so the lips' outline counts beside their gap.
+    """
+    inner, outer = (
+        (frontal[:, lower, 1] - frontal[:, upper, 1]).mean(axis=1)
+        for upper, lower in (_INNER_LIPS, _OUTER_LIPS)
+    )
+    width = frontal[:, _CORNERS[1], 0] - frontal[:, _CORNERS[0], 0]
+    return np.asarray(inner + outer - width / 2) / 2
 
 
 def speaking(seconds: FloatArray, parting: FloatArray, heard: Heard | None = None) -> BoolArray:
     """Return whether the person speaks at each of `seconds`.
 
-    `parting` is the gap between the lips in face widths, or NaN where they are hidden.
+    `parting` is the `lip_parting`, or NaN where they are hidden.
     The sound is asked for only if the lips might speak.
     """
     seen = np.isfinite(parting)
@@ -44,15 +62,27 @@ def speaking(seconds: FloatArray, parting: FloatArray, heard: Heard | None = Non
     lips = _steady_path(grid, seconds[seen], parting[seen])
     articulated = (_articulation(lips) > _ARTICULATED) & ~_chewing(lips)
     plain = articulated & _moving(lips, 2 * _JITTER)
-    # With a voice, the small movements before and after those count too.
-    possible = _widened(articulated, _WINDOW + 2) & _widened(_moving(lips, _JITTER / 2), 3)
-    if heard is None or not possible.any():
+    if heard is None or not plain.any():
         return plain[steps] & seen
     # A track that lacks most of what the lips plainly say, as with music or a dead microphone,
     # cannot overrule them.
     voiced, every = (_sum_nearby(each, _TRUST_WINDOW) for each in (plain & heard(grid), plain))
     unheard = plain & (voiced < _MIN_VOICED * every)
-    return ((possible[steps] & heard(seconds)) | unheard[steps]) & seen
+    own = _widened(_own_voice(plain, heard(grid)), 3)
+    return ((own[steps] & heard(seconds)) | unheard[steps]) & seen
+
+
+def _own_voice(plain: BoolArray, voice: BoolArray) -> BoolArray:
+    """Mark what of each utterance is this person's, where their lips `plain`ly speak.
+
+    A word at its start, at its end or within it may hardly move the lips. But lips that stop long
+    before the voice does have handed over, and those that only brush an utterance have no part.
+    """
+    own = np.zeros(len(voice), bool)
+    for start, end in runs_of(np.flatnonzero(voice)):
+        if plain[start:end].sum() >= min(_SYLLABLES, (end - start) / 2):
+            own[start:end] = bridged(np.r_[True, plain[start:end], True], _QUIET_WORDS)[1:-1]
+    return own
 
 
 def _steady_path(grid: FloatArray, seconds: FloatArray, parting: FloatArray) -> FloatArray:

@@ -26,7 +26,7 @@ _PERIODIC, _VOWEL_SECONDS = 0.6, 0.06
 _HELD_SECONDS, _HELD, _MAX_HELD = 0.1, 0.9, 0.5
 """Music keeps a like spectrum this long for over this share of its time, and a voice does not."""
 _PAUSE_SECONDS = 0.3  # a shorter silence is a consonant, or lies between words
-_LEAD, _TAIL = 5, 2  # steps: the mouth forms a word before it sounds, and its end fades
+_LEAD, _TAIL = 8, 2  # steps: the mouth forms a word before it sounds, and its end fades
 
 
 class Voice:

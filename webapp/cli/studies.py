@@ -158,12 +158,14 @@ def import_(manifest: Path, include_erased: bool, queue: bool) -> None:
 
     MANIFEST is a CSV or xlsx table with the columns subject and file, and optionally expression,
     pattern, study, visit, purpose, offset, group, consent_date, consent_scope and keep_until.
+    For conversations it has pair, and optionally condition and face (left or right).
     """
     from femap.spreadsheets import MAX_BYTES
     from webapp.cli.terminal import finishing
     from webapp.imports.importing import ErasedSubject, import_entry, read_manifest
     from webapp.markers.offsets import take_listed_offset
     from webapp.messages import counted
+    from webapp.pairs.service import StudyPairs
     from webapp.recordings.quality import concerns_about, quality_reports
     from webapp.settings import settings
 
@@ -204,6 +206,11 @@ def import_(manifest: Path, include_erased: bool, queue: bool) -> None:
             complain(f"{about}: {fault}")
         if concerns and not (entry.shows and recording.refusal):
             say(f"Note: {about}: {' '.join(concerns)}")
+    for study in dict.fromkeys(
+        recording.study for entry, recording, _ in stored if entry.seat.pair
+    ):
+        for problem in StudyPairs(study).problems(with_waiting=False):
+            say(f"Note: {problem}")
     new = sum(is_new for _, _, is_new in stored)
     click.echo(f"Imported {counted(new, 'recording')}; {len(stored) - new} already there.")
 

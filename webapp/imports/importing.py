@@ -1,5 +1,7 @@
 """Reading a study's manifest, and storing the files that it lists."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,8 +11,8 @@ from sqlalchemy import delete, exists, or_, select
 from engine.errors import InputError
 from femap import manifest
 from femap.labels import Shows
-from femap.manifest import locate
-from femap.names import tidy_code, tidy_visit
+from femap.manifest import Seat, conversation_key, conversation_title, locate, why_no_pair
+from femap.names import name_key, tidy_code, tidy_visit
 from femap.spreadsheets import TableRow, read_table
 from femap.times import parse_offset
 from webapp import storage
@@ -28,7 +30,7 @@ from webapp.subjects.service import add_subject, find_subject
 
 COLUMNS = (
     manifest.COLUMNS
-    | {"offset": ("offset_s",)}
+    | {"offset": ("offset_s",), "condition": (), "face": ()}
     | dict.fromkeys(("study", "visit", "group", "consent_date", "consent_scope", "keep_until"), ())
 )
 
@@ -43,6 +45,7 @@ class Entry:
     visit: str | None
     details: Details
     offset: float | None
+    seat: Seat
 
 
 def read_manifest(data: bytes, max_rows: int) -> tuple[list[Entry], list[str]]:
@@ -53,13 +56,36 @@ def read_manifest(data: bytes, max_rows: int) -> tuple[list[Entry], list[str]]:
             entries.append(_entry(line))
         except InputError as error:
             problems.append(f"Row {line.number}: {error}")
-    return entries, problems
+    unpaired = dict(_unpaired(entries))
+    problems += [f"Row {row}: {cause}" for row, cause in sorted(unpaired.items())]
+    return [entry for entry in entries if entry.row not in unpaired], problems
+
+
+def _unpaired(entries: list[Entry]) -> Iterator[tuple[int, str]]:
+    """Yield the number of each row whose conversation is not one of two people, with the cause."""
+    conversations, firsts = defaultdict(list), dict[tuple[str, str], tuple[str, ...]]()
+    for entry in (entry for entry in entries if entry.seat.pair):
+        key = conversation_key(entry.seat.pair, entry.seat.condition, entry.visit)
+        if firsts.setdefault((name_key(entry.subject), name_key(entry.file)), key) != key:
+            yield entry.row, "An earlier row has this subject and file in another conversation."
+        else:
+            conversations[name_key(entry.study), key].append(entry)
+    for rows in conversations.values():
+        first, files = rows[0], {(name_key(r.subject), name_key(r.file)): r for r in rows}
+        cause = why_no_pair([row.subject for row in files.values()])
+        places = {(name_key(row.file), row.seat.face) for row in files.values()}
+        if not cause and first.seat.face and len(places) == 1:
+            cause = f"has both people on the {first.seat.face} of one video"
+        title = conversation_title(first.seat.pair, first.seat.condition, first.visit)
+        yield from ((row.row, f"The pair “{title}” {cause}.") for row in rows if cause)
 
 
 def _entry(line: TableRow) -> Entry:
     given = {column: line.optional(column) for column in COLUMNS}
     subject = tidy_code(line.values["subject"])
     file, shows = manifest.file_and_use(line)
+    if shows:  # calibration is no conversation, though a manifest may name the pair on every row
+        given["pair"] = ""
     return Entry(
         row=line.number,
         subject=subject,
@@ -69,6 +95,7 @@ def _entry(line: TableRow) -> Entry:
         visit=tidy_visit(given["visit"]),
         details=Details.parse(given),
         offset=parse_offset(given["offset"]) if given["offset"] else None,
+        seat=Seat.parse(given),
     )
 
 
@@ -96,7 +123,7 @@ def import_entry(
     subject_id, study_id = subject.id, study.id
     try:
         name = path.absolute().as_posix()
-        stored = add_recording(subject, path, name, entry.shows, visit=entry.visit)
+        stored = add_recording(subject, path, name, entry.shows, visit=entry.visit, seat=entry.seat)
     except BaseException:
         db.session.rollback()
         if is_new:

@@ -19,6 +19,7 @@ from webapp.imports.importing import Entry, ErasedSubject, read_manifest, subjec
 from webapp.imports.storing import RecordingUse, as_now_named, check_size
 from webapp.markers.offsets import check_listed_offset
 from webapp.recordings.models import Recording
+from webapp.recordings.seats import check_listed_seat
 from webapp.recordings.service import some_of
 from webapp.settings import settings
 from webapp.studies.models import Study
@@ -156,6 +157,8 @@ class _Planner:
 
         notes = [f"same file as row {earlier.row}"] if earlier else []
         if own and (note := check_listed_offset(own, entry.offset)):
+            notes.append(note)
+        if own and (note := check_listed_seat(own, entry.seat)):
             notes.append(note)
         use = _extended(use, entry.shows, entry.visit)
         if use.shows and use.for_analysis:

@@ -14,6 +14,7 @@ from engine.errors import InputError
 from engine.types import Pattern
 from femap import files
 from femap.labels import Shows
+from femap.manifest import Seat
 from femap.names import (
     name_key,
     shown_name,
@@ -23,6 +24,7 @@ from webapp.database import commit_or_undo, db, new_id
 from webapp.jobs.kinds import Kind, Queue
 from webapp.jobs.service import active_jobs, add_job, announce
 from webapp.recordings.models import Recording
+from webapp.recordings.seats import take_listed_seat
 from webapp.recordings.service import describe, spelt_as_in_study
 from webapp.settings import settings
 from webapp.steps import advance
@@ -70,6 +72,7 @@ def add_recording(
     shows: Shows | None,
     *,
     visit: str | None = None,
+    seat: Seat | None = None,
     place: Callable[[Path, Path], object] = shutil.copyfile,
     vet: Callable[[str], object] = lambda checksum: None,
 ) -> tuple[Recording, bool]:
@@ -127,6 +130,8 @@ def add_recording(
                 "Change that on the subject's page."
             )
         recording.visit = recording.visit or spelt_as_in_study(visit, recording)
+        if seat:
+            take_listed_seat(recording, seat)
         _put_to_use(recording, shows)
         commit_or_undo(undo if recording is new else ExitStack())
     return recording, recording is new

@@ -9,6 +9,7 @@ from wtforms import IntegerField, StringField
 from wtforms.validators import InputRequired, Length, Regexp
 
 from femap.labels import Shows
+from femap.manifest import Seat
 from femap.names import tidy_visit
 from femap.times import parse_offset
 from webapp.accounts.guard import current_account
@@ -73,9 +74,12 @@ def finish(upload_id: str) -> ResponseReturnValue:
     shows = None if request.form.get("purpose") == "analysis" else valid(ShowsForm()).shows
     visit, folder = tidy_visit(request.form.get("visit")), request.form.get("folder", "")
     offset = parse_offset(request.form["offset"]) if "offset" in request.form else None
-    compare_with = studies_edited_by(current_account()) if request.form.get("ask_if_shared") else []
+    seat = Seat.parse(request.form)
+    # A manifest that names a pair or a face says that the video may show two subjects.
+    may_ask = request.form.get("ask_if_shared") and seat == Seat()
+    compare_with = studies_edited_by(current_account()) if may_ask else []
     try:
-        recording, is_new = uploads.finish(upload, shows, visit, folder, compare_with)
+        recording, is_new = uploads.finish(upload, shows, visit, folder, compare_with, seat)
     except SharedVideo as question:
         return {"question": str(question)}
     take_listed_offset(recording, offset)

@@ -12,6 +12,7 @@ from sqlalchemy import delete, select
 from engine.errors import InputError
 from engine.labels import NEUTRAL
 from femap.labels import SPELLINGS, Shows
+from femap.manifest import Seat
 from webapp import storage
 from webapp.database import after_commit, db
 from webapp.imports.storing import add_recording, check_size, restore_folder
@@ -64,6 +65,7 @@ def finish(
     visit: str | None,
     folder: str,
     compare_with: Sequence[Study],
+    seat: Seat | None = None,
 ) -> tuple[Recording, bool]:
     """Raises `SharedVideo` if another subject of the studies `compare_with` has the same file."""
     if received(upload) != upload.size:
@@ -75,6 +77,7 @@ def finish(
             posixpath.join(folder, upload.name),
             shows,
             visit=visit,
+            seat=seat,
             place=Path.replace,
             vet=partial(ask_if_shared, upload.subject, compare_with),
         )

@@ -68,6 +68,7 @@ def _instructions(planned: Planned, plan: Plan) -> dict[str, Any]:
         },
         {**shows, "visit": entry.visit, "folder": posixpath.dirname(planned.path)},
     )
+    fields |= asdict(entry.seat)
     if entry.offset is not None:
         fields["offset"] = str(entry.offset)
     return {

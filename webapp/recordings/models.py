@@ -49,6 +49,11 @@ class Recording(Row):
     lead_in: Mapped[float] = mapped_column(Double)  # seconds of sound before the picture
     visit: Mapped[str | None]
     for_analysis: Mapped[bool] = mapped_column(default=False)
+    # Its `Seat` in a conversation, and whether a person, not a manifest, has set the pair.
+    pair: Mapped[str | None]
+    condition: Mapped[str | None]
+    side: Mapped[str | None]
+    is_paired_by_hand: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     # What reading its faces found. A reading has an id and a folder of its own, and keeps both when
     # it is repeated. Only following another face makes a new one.

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from statistics import median
 from typing import TYPE_CHECKING
 
 from sqlalchemy import select
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from engine.face.reader import FaceReader
 
 MAX_LISTED = 12
+_PARTNER = 0.5  # of the second longest time in view, from which a third may be the partner
 
 
 def subject_likeness(subject: Subject) -> Likeness | None:
@@ -42,14 +44,41 @@ def likeness_for_reading(subject: Subject, besides: str | None = None) -> Likene
 def choose(
     reader: "FaceReader", recording: Recording, taken: Collection[int] = ()
 ) -> SubjectChoice:
-    """Choose by likeness and time in view, sparing those whom other subjects have `taken`."""
+    """Choose by the manifest's side, or else by likeness and time in view.
+
+    The second way spares those whom other subjects have `taken`.
+    """
     if len(reader.people) < 2:
         return choose_subject(reader.people)
+    if recording.side and (seated := _on_side(reader, recording.side)):
+        return seated
     others = select(Recording).join(Subject).where(Subject.study_id == recording.subject.study_id)
     others = others.where(Recording.checksum == recording.checksum, Recording.id != recording.id)
     found = (find(reader, other.followed) for other in db.session.scalars(others))
     known = likeness_for_reading(recording.subject, besides=recording.id)
-    return choose_subject(reader.people, known, {*taken}.union(*found))
+    choice = choose_subject(reader.people, known, {*taken}.union(*found))
+    return choice._replace(is_close=True) if recording.side else choice
+
+
+def _on_side(reader: "FaceReader", side: str) -> SubjectChoice | None:
+    """Choose between the two who are longest in view, if they are ever beside each other.
+
+    It is close if there is a third, or if the two do not keep to their sides.
+    """
+    people = reader.people
+    ranked = sorted(range(len(people)), key=lambda i: (people[i].is_photo, -people[i].faces))
+    beside = [i for i in ranked[1:] if people[i].meets(people[ranked[0]])]
+    if not beside:
+        return None
+    across = {i: [x for _, x, _ in reader.places_of(people[i])] for i in (ranked[0], beside[0])}
+    left, right = sorted(across, key=lambda i: median(across[i]))
+    own, other = (left, right) if side == "left" else (right, left)
+    # Whoever else is surely like them is them too, as after a cut.
+    numbers = choose_subject(people, people[own].likeness).numbers
+    numbers = numbers if own in numbers and other not in numbers else [own]
+    rest = (people[i] for i in ranked if i not in (*numbers, other) and not people[i].is_photo)
+    has_third = any(each.faces >= _PARTNER * people[beside[0]].faces for each in rest)
+    return SubjectChoice(numbers, has_third or max(across[left]) > min(across[right]))
 
 
 def find(reader: "FaceReader", people: Sequence[PersonInView]) -> list[int]:

@@ -1,0 +1,1 @@
+"""Two people: who speaks when, and how their faces follow each other."""

@@ -1,0 +1,1 @@
+"""A study's conversations, and the synchrony of their pairs."""

@@ -1,0 +1,124 @@
+"""The page of a study's pairs, and that of one conversation."""
+
+from typing import Any
+
+import pandas as pd
+from flask import Blueprint, flash, render_template, request
+from flask.typing import ResponseReturnValue
+
+from femap.conversations.study import StudySynchrony
+from femap.conversations.synchrony import MAX_LAG
+from webapp.database import db
+from webapp.jobs.models import Job
+from webapp.pages import back, download
+from webapp.pairs.service import MEASURES, StudyPairs, has_pairs
+from webapp.recordings.models import Recording
+from webapp.recordings.seats import take_typed_pair
+from webapp.results.service import ResultCache
+from webapp.results.study import StudyResults
+from webapp.studies.access import load, not_found
+from webapp.studies.models import Study
+
+blueprint = Blueprint("pairs", __name__)
+blueprint.add_app_template_global(has_pairs)
+
+TURNS_LISTED = 500
+_CONSTANTS = {"measures": MEASURES, "max_lag": MAX_LAG}
+
+
+@blueprint.get("/studies/<study_id>/results/pairs")
+def results(study_id: str) -> ResponseReturnValue:
+    study = load(Study, study_id)
+    found = (cache := ResultCache(study)).request()  # the switch offers the other kinds of result
+    db.session.commit()
+    shown: dict[str, Any] = {"pairs": (pairs := StudyPairs(study)), "measure": _measure()}
+    # Results would change with each pair that is read, and take the workers' time.
+    if pairs.counted and not any(each.is_waiting for each in pairs.conversations):
+        synchrony = shown["synchrony"] = pairs.synchrony(_measure())
+        shown["rows"] = list(zip(pairs.counted, _records(synchrony.table), strict=True))
+        shown["swaps"] = _records(synchrony.swap_table())
+        if by := _factor(synchrony):
+            shown |= {"by": by, "contrasts": _records(synchrony.contrasts(by))}
+    return render_template(
+        "pairs/index.html",
+        study=study,
+        results=None if isinstance(found, Job) else StudyResults(found, cache.plan),
+        **shown,
+        **_CONSTANTS,
+    )
+
+
+@blueprint.get(
+    "/studies/<study_id>/results/pairs/<any(swapped, contrast):kind>.<any(svg, png):extension>"
+)
+def study_figure(study_id: str, kind: str, extension: str) -> ResponseReturnValue:
+    from femap.plotting import style
+    from femap.plotting.synchrony import comparison_drawing, swap_drawing
+
+    study = load(Study, study_id)
+    synchrony = StudyPairs(study).synchrony(_measure())
+    if kind == "swapped":
+        drawing = swap_drawing(synchrony) if synchrony.swap_tests else not_found()
+    else:
+        drawing = comparison_drawing(synchrony, _factor(synchrony) or not_found())
+    name = f"{study.name}-synchrony-{synchrony.measure}-{kind}.{extension}"
+    return download([style.render(*drawing, extension)], name)
+
+
+@blueprint.get("/recordings/<recording_id>/pair")
+def conversation(recording_id: str) -> ResponseReturnValue:
+    recording = load(Recording, recording_id)
+    pairs = StudyPairs(recording.study)
+    shown: dict[str, Any] = {"conversation": (own := pairs.conversation_of(recording))}
+    if own and not own.problem:
+        recorded = own.recorded([_measure()])
+        (shown["row"],) = _records(StudySynchrony([recorded], _measure()).table)
+        shown["turns"] = _records(recorded.turn_table()[:TURNS_LISTED])
+    return render_template(
+        "pairs/show.html",
+        study=recording.study,
+        recording=recording,
+        pairs=pairs,
+        measure=_measure(),
+        **shown,
+        **_CONSTANTS,
+    )
+
+
+@blueprint.post("/recordings/<recording_id>/pair")
+def correct(recording_id: str) -> ResponseReturnValue:
+    take_typed_pair(recording := load(Recording, recording_id), request.form)
+    where = f"in the pair “{recording.pair}”" if recording.pair else "in no pair"
+    flash(f"This recording of {recording.subject.code} is {where}.", "success")
+    return back()
+
+
+@blueprint.get("/recordings/<recording_id>/pair.<any(svg, png):extension>")
+def figure(recording_id: str, extension: str) -> ResponseReturnValue:
+    from femap.plotting import style
+    from femap.plotting.synchrony import synchrony_drawing
+
+    recording, measure = load(Recording, recording_id), _measure()
+    own = StudyPairs(recording.study).conversation_of(recording)
+    if not own or own.problem or (pair := own.recorded([measure])).pairings[measure].left_out:
+        not_found()
+    is_narrow = "narrow" in request.args
+    drawing = synchrony_drawing(pair.pairings[measure], pair.turns, pair.subjects, is_narrow)
+    return download([style.render(*drawing, extension)], f"{own.title}-{measure}.{extension}")
+
+
+def _measure() -> str:
+    return request.args["measure"] if request.args.get("measure") in MEASURES else MEASURES[0]
+
+
+def _factor(synchrony: StudySynchrony) -> str | None:
+    asked = request.args.get("by")
+    return asked if asked in synchrony.factors else next(iter(synchrony.factors), None)
+
+
+def _records(table: pd.DataFrame) -> list[Any]:
+    """Return the rows, with empty text for any that is missing."""
+    texts = ["group", "condition", "visit", "leader", "left_out"]
+    present = list(table.columns.intersection(texts))
+    filled = table.astype(dict.fromkeys(present, object)).fillna(dict.fromkeys(present, ""))
+    return list(filled.itertuples())
