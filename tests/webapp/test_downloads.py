@@ -35,6 +35,8 @@ def pair(tmp_path_factory):
 def visit(lab, ada, p01, pair):
     stored = ada.upload(p01, "two.mp4", pair, purpose="analysis").json
     lab.work()
+    ada.get(stored["page"])  # which asks for the preview
+    lab.work()
     return db.session.get_one(Recording, stored["id"])
 
 
@@ -135,7 +137,6 @@ def test_a_cancelled_job_leaves_nothing(lab, ada, visit, monkeypatch):
 
 
 def test_downloads_are_counted_freed_and_erased_but_not_backed_up(ada, p01, visit, make, tmp_path):
-    links(ada, visit)  # which asks for the preview
     (video,) = make()
     size, report = len(ada.get(video).data), DiskReport.of(p01.study)
     assert report.as_json()["kinds"]["downloads"] == size
