@@ -27,7 +27,7 @@ THREAD_POOLS = (
     "OPENCV_FOR_THREADS_NUM",
 )
 _SETTING = "FEMAP_PROCESSES"
-_CORES_EACH = 2  # a reading decodes, follows and measures in threads of its own
+CORES_EACH = 2  # a reading decodes, follows and measures in threads of its own
 _IDLE_SECONDS = 20
 _WATCH_SECONDS = 0.25
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -40,7 +40,7 @@ def process_count() -> int:
     if not (given := os.environ.get(_SETTING, "").strip()):
         from loky import cpu_count  # it heeds a container's limit and the process's affinity
 
-        return max(1, int(cpu_count()) // _CORES_EACH)
+        return max(1, int(cpu_count()) // CORES_EACH)
     if not (given.isdecimal() and int(given) > 0):
         raise SetupError(f"{_SETTING} is “{given}”, but must be a whole number from 1.")
     return int(given)
@@ -91,10 +91,15 @@ def pool() -> Executor:
     return _pool
 
 
-def in_order(work: Callable[[T], R], items: Iterable[T]) -> Generator[Future[R], None, None]:
-    """A future for each item. Few are begun ahead of the caller, so that results cannot pile up."""
-    submitted = (pool().submit(work, item) for item in items)
-    pending = deque(islice(submitted, process_count()))
+def in_order(
+    work: Callable[[T], R], items: Iterable[T], threads: Executor | None = None
+) -> Generator[Future[R], None, None]:
+    """Yield a future for each item, from the pool or else from some `threads`.
+
+    Few are begun ahead of the caller, so that results cannot pile up.
+    """
+    submitted = ((threads or pool()).submit(work, item) for item in items)
+    pending = deque(islice(submitted, 2 * CORES_EACH if threads else process_count()))
     # None is cancelled: loky has queued them already, and cannot kill a pool that has one.
     while pending:
         pending.extend(islice(submitted, 1))

@@ -48,7 +48,7 @@ class Batch:
         read = partial(_read_named, self._reader(), names)
         # The points of a long file are too many to hand over in memory.
         kept = partial(filter, is_long) if self.options.points else better_divided
-        return read_each(partial(_read_whole, read), list(names), kept, read)
+        return read_each(partial(_read_whole, read), list(names), kept, read, threaded=True)
 
     def into(
         self, folder: Path, files: Sequence[Path], watch: Watch
@@ -78,7 +78,7 @@ class Batch:
         tables.prepare()
         update = partial(_update, tables, self._reader())
         here = partial(update, watch=watch)
-        with closing(read_each(update, pending, read_here=here)) as results:
+        with closing(read_each(update, pending, read_here=here, threaded=True)) as results:
             for file, result in zip(pending, results, strict=True):
                 if (outcome := _tried(file, result)).state == "busy":
                     busy.append(outcome)

@@ -1,16 +1,17 @@
 """Reading several files at once, in the helper processes."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 from engine.errors import InputError
-from engine.parallel import in_order, pool, process_count
+from engine.parallel import CORES_EACH, in_order, pool, process_count
 from engine.types import Progress, ignore_progress
 from engine.video.frames import probe
+from engine.video.stills import STILL_SUFFIXES
 
 R = TypeVar("R")
 
@@ -37,6 +38,7 @@ def read_each(
     paths: Sequence[Path],
     kept: Callable[[Sequence[Path]], Iterable[Path]] = better_divided,
     read_here: Callable[[Path, Progress], R] | None = None,
+    threaded: bool = False,
 ) -> Generator[Callable[[Progress], R], None, None]:
     """For each path in turn, a function that returns or raises what `read` does.
 
@@ -45,17 +47,22 @@ def read_each(
     Args:
         kept: which of the files this process must read itself.
         read_here: replaces `read` in this process, where a result need not be pickled.
+        threaded: without helpers, read stills in threads. Reading one changes Python's filters of
+            warnings for a moment, so this is not for a caller who warns.
     """
     here = read_here or read
     own = set(kept(paths) if len(paths) > 1 and process_count() > 1 else paths)
+    threads = ThreadPoolExecutor(CORES_EACH) if threaded and process_count() == 1 else None
+    if threads:  # a video keeps the cores busy by itself
+        own = {path for path in own if path.suffix.lower() not in STILL_SUFFIXES}
     shared = [path for path in paths if path not in own]
-    futures = in_order(partial(_unwatched, read), shared)
+    futures = in_order(partial(_unwatched, read), shared, threads)
     try:
         for path in paths:
             alone = partial(here, path)
             yield alone if path in own else partial(_result, next(futures), alone)
     finally:
-        pool().shutdown(cancel_futures=True)
+        (threads or pool()).shutdown(cancel_futures=True)
 
 
 def _unwatched(read: Callable[[Path, Progress], R], path: Path) -> R:

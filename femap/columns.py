@@ -2,9 +2,11 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
 
 if TYPE_CHECKING:  # commands that make no table do not wait for it
     import pandas as pd
@@ -32,18 +34,23 @@ class Column:
     span: tuple[float, float] = (0, 1)
     group: str = ""
 
-    def cells(self, values: "pd.Series") -> list[str]:
-        """The values as CSV cells. A missing one is empty."""
-        spellings: dict[str, Callable[[Any], str]] = {
-            "text": _as_text,
-            "number": lambda value: f"{float(value):.{self.decimals}f}",
-            "integer": lambda value: str(int(value)),
-            "logical": lambda value: "TRUE" if value else "FALSE",
-        }
-        # Most columns repeat a few values. A missing one gets the code -1.
-        codes, distinct = values.array.factorize()
-        spelt = [*map(spellings[self.type], distinct.tolist()), ""]
-        return [spelt[code] for code in codes.tolist()]
+    def cells(self, values: Any) -> list[str]:
+        """Return an array, a Series or one value as CSV cells. A missing value is empty."""
+        is_text = self.type == "text"
+        if hasattr(values, "to_numpy"):
+            values = values.to_numpy(object if is_text else float, na_value=np.nan)
+        # Most columns repeat a few values, so each is spelt once.
+        if is_text:
+            listed = np.array(values, object, ndmin=1).tolist()
+            texts = {x: "" if x is None or x != x else _as_text(x) for x in set(listed)}
+            return [texts[x] for x in listed]
+        distinct, codes = np.unique(np.array(values, float, ndmin=1), return_inverse=True)
+        numbers = distinct[~np.isnan(distinct)].tolist()  # NaN comes last
+        if self.type == "logical":
+            spelt = ["TRUE" if x else "FALSE" for x in numbers]
+        else:
+            spelt = list(map(f"%.{self.decimals * (self.type == 'number')}f".__mod__, numbers))
+        return np.array([*spelt, ""], object)[codes].tolist()
 
 
 def seconds(name: str, meaning: str) -> Column:
@@ -55,7 +62,7 @@ def share(name: str, meaning: str, decimals: int = 4, title: str = "") -> Column
 
 
 def table(columns: Sequence[Column], data: Any) -> "pd.DataFrame":
-    """The declared columns of anything that makes a DataFrame. One that it lacks is empty."""
+    """Return the declared columns of anything that makes a DataFrame. Those it lacks are empty."""
     import pandas as pd
 
     frame = pd.DataFrame(data).reindex(columns=[column.name for column in columns])
@@ -66,18 +73,20 @@ def table(columns: Sequence[Column], data: Any) -> "pd.DataFrame":
 
 
 def csv_pieces(columns: Sequence[Column], parts: Iterable[Any]) -> Iterator[bytes]:
-    """The parts as one table in UTF-8 CSV, which pandas, R and spreadsheets read in any locale.
+    """Yield the parts as one table in UTF-8 CSV, which pandas, R and spreadsheets read anywhere.
 
-    It comes a part at a time, so that a long table is never whole in memory.
+    A part is a DataFrame, some rows, or a dictionary of arrays and single values. They come one at
+    a time, so that a long table is never whole in memory.
     """
-    import pandas as pd
-
     yield _lines([[_as_text(column.name) for column in columns]])
     for part in parts:
-        frame = pd.DataFrame(part)  # not `table`, whose casts cost more than a short part's cells
-        given, empty = dict(frame.items()), [""] * len(frame)
-        cells = (c.cells(given[c.name]) if c.name in given else empty for c in columns)
-        yield _lines(zip(*cells, strict=True))
+        if not isinstance(part, Mapping):  # which spares `femap measure` the import
+            import pandas as pd
+
+            part = dict(pd.DataFrame(part).items())
+        count = max((len(each) for each in part.values() if np.ndim(each)), default=0)
+        cells = (column.cells(part.get(column.name)) for column in columns)
+        yield _lines(zip(*(x if len(x) == count else x * count for x in cells), strict=True))
 
 
 CODEBOOK = [

@@ -4,9 +4,10 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from engine.types import Progress
@@ -18,7 +19,13 @@ _QUIET_SECONDS = 1  # shorter work shows no progress bar
 
 def one_thread() -> AbstractContextManager[object]:
     """More BLAS threads would round sums differently, and give other results than the app's."""
-    return threadpool_limits(1)
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Find the loaded libraries, which is slow. Only an import can have added one."""
+    return ThreadpoolController()
 
 
 def tell(message: str) -> None:

@@ -9,7 +9,7 @@ from numbers import Real
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -140,10 +140,10 @@ def measure(
         with naming(path), MeasuredFile(path, weights, options, person) as measured:
             with progress_bar(f"Reading {path.name}") as progress:
                 measured.read(progress)
-            found = pd.concat(measured.parts(shown_name(path.name)), ignore_index=True)
+            parts = [table(options.columns, part) for part in measured.parts(shown_name(path.name))]
     for note in filter(None, [measured.shortfall, *measured.notes]):
         warn(f"{path}: {note}")
-    return found
+    return pd.concat(parts, ignore_index=True) if parts[1:] else parts[0]
 
 
 def person_at_rest(
@@ -202,7 +202,7 @@ class MeasuredFile(ExitStack):
             people = [subject]
             self._is_unlike_rest = bool(reader.people) and is_stranger(known, subject.likeness)
             if self._options.all_faces and len(reader.people) > 1 and not follow:
-                people = _with_subject(reader.people, self._choice, subject)
+                people = self._choice.everyone(reader.people, subject)
                 self._at_rest = None if self._is_unlike_rest else people.index(subject)
             takers = [partial(self._keep_meshes, number) for number in range(len(people))]
             self._people = measure_people(reader, people, takers, progress)
@@ -239,8 +239,8 @@ class MeasuredFile(ExitStack):
 
     def parts(
         self, recording: str, progress: Progress = ignore_progress
-    ) -> Iterator["pd.DataFrame"]:
-        """The table in order of time and then of face, a few thousand rows at a time."""
+    ) -> Iterator[dict[str, Any]]:
+        """Yield the columns in order of time and then of face, a few thousand rows at a time."""
         options, clock, people = self._options, self._reader.clock, self._people
         rests = {self._at_rest: self._person.rest} if self._person else {}
         if options.auto_rest:
@@ -266,7 +266,7 @@ class MeasuredFile(ExitStack):
                 by_axis = self._points(ticks).T.reshape(len(LANDMARKS), -1)
                 data |= {c.name: cells for c, cells in zip(LANDMARKS, by_axis, strict=True)}
             named = {"recording": recording, "lead_in_s": self._reader.lead_in or None}
-            yield table(options.columns, data | named)
+            yield data | named
 
     def _points(self, ticks: IntArray) -> FloatArray:
         """Return (rows, points, 3) in the table's order. A row with no face has NaN."""
@@ -279,9 +279,3 @@ class MeasuredFile(ExitStack):
                 file.seek(face * length)
                 points[row, number] = np.frombuffer(file.read(length), np.float32).reshape(shape)
         return points.reshape(-1, *shape)
-
-
-def _with_subject(people: list[Person], choice: SubjectChoice, subject: Person) -> list[Person]:
-    """Return everyone in order, with the chosen people as one."""
-    first, *later = choice.numbers
-    return [subject if i == first else each for i, each in enumerate(people) if i not in later]

@@ -58,7 +58,7 @@ class Lane:
         return None if np.isnan(value) else self.captions[int(value)]
 
 
-class Canvas:
+class OverlayCanvas:
     """Lays out the frames of one video.
 
     Attributes:

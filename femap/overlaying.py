@@ -37,7 +37,7 @@ from femap.loading import load
 from femap.measures import EXPRESSION, MEASURE_TRACKS, Measurements, Rest, measure_values
 from femap.measuring import AUTO, person_at_rest
 from femap.model import Model
-from femap.overlay_canvas import NOTICE, Canvas, Caption, DrawnFace, Lane
+from femap.overlay_canvas import NOTICE, Caption, DrawnFace, Lane, OverlayCanvas
 from femap.overlay_tracks import DEFAULT_TRACKS, MAX_LANES, tracks_named
 from femap.reading import face_weights, measure_people
 
@@ -136,10 +136,7 @@ def overlay_file(
         subject = choice.person_among(reader.people)
         people = [subject]
         if options.all_faces and reader.people:
-            first, *later = choice.numbers
-            people = [
-                subject if i == first else p for i, p in enumerate(reader.people) if i not in later
-            ]
+            people = choice.everyone(reader.people, subject)
         is_doubted = bool(reader.people) and not options.confirmed
         is_doubted = is_doubted and is_stranger(known, subject.likeness)
 
@@ -214,7 +211,7 @@ class OverlayVideo:
         """Write the video, given the file that the reader read."""
         reader, order = self._reader, np.arange(len(self._seconds))
         width, height = reader.size[:: -1 if reader.turns % 2 else 1]
-        canvas = Canvas((width, height), self._seconds, self._lanes)
+        canvas = OverlayCanvas((width, height), self._seconds, self._lanes)
         # A player's clock starts at its first picture, and no two may share a time.
         stamps = np.r_[0, np.round(self._seconds[1:] * _STAMPS_A_SECOND)].astype(int)
         stamps = np.maximum.accumulate(stamps - order) + order
@@ -228,7 +225,9 @@ class OverlayVideo:
             )
         progress(1.0)
 
-    def _pictures(self, frames: Frames, canvas: Canvas, progress: Progress) -> Iterator[ImageArray]:
+    def _pictures(
+        self, frames: Frames, canvas: OverlayCanvas, progress: Progress
+    ) -> Iterator[ImageArray]:
         sources = frames.sample("native")
         faces = list(map(self._faces_of, range(len(self._people))))
         source, waiting = next(sources, None), [next(each, None) for each in faces]

@@ -7,14 +7,12 @@ as they do for a file: a tick takes its first frame, and a slow camera's frame s
 import math
 from base64 import b64decode, b64encode
 from dataclasses import replace
-from functools import cache
 from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from engine.errors import InputError
 from engine.face.doubts import LiveDoubt, is_stranger
@@ -88,7 +86,7 @@ class Stream:
         model: a `Model`, or the path of its `.femap` file.
         rest, mirrored: as for `measure`. The rest defaults to the model's.
         method: "femap", "svm" or "gpso".
-        finder: face networks that are loaded already.
+        finder: the face networks, if they are not those of the usual folder.
 
     Attributes:
         columns: the keys of every row, in order.
@@ -146,7 +144,7 @@ class Stream:
         # The ticks that begin with this frame. Most frames of a fast camera have none.
         first = before.tick + 1 if before and now.tick - before.tick <= MAX_HOLD else now.tick
         # More threads would round sums differently, and spin while the experiment needs the cores.
-        with _thread_pools().limit(limits=1):
+        with one_thread():
             found = self._read(picture, now, range(first, now.tick + 1))
         found |= {"recording": NAME, "time_s": now.last_s, "frame": now.frame}
         found |= {"face": self._position.face, "method": self._method}
@@ -299,12 +297,6 @@ class Stream:
             **{column.name: of(analysis, self._method) for column, of in PER_FACE.items()},
         }
         return {name: each[0] for name, each in values.items() if each is not None}
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Cached, since finding them takes longer than a frame may."""
-    return ThreadpoolController()
 
 
 def _as_bgr(image: Any) -> ImageArray:

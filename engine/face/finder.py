@@ -22,7 +22,11 @@ from engine.types import FloatArray, ImageArray
 
 MAX_FACES = 12
 """So many are followed at once. A search ends at one more, which shows that there is a crowd."""
-_BACKGROUND = 0.25  # of the widest face in view: smaller ones are not looked for
+_BACKGROUND, _BESIDE, _BESIDE_PIXELS = 0.25, 0.5, 60
+"""Faces are not looked for under the first share of the widest in view, nor under both the others.
+
+Each halving of the size takes four times as many tiles.
+"""
 _POOR_VIEW = 0.1  # the weight in a likeness of a face that is turned away or covered
 _MIN_EVIDENCE, _DETECTOR_WEIGHT = 11, 6
 """A face is clear if the mesh's logit and the detector's, times this weight, add up to the first.
@@ -155,7 +159,8 @@ class FaceFinder:
         if is_sweep:
             widest = max((face.alignment.width for face in (*known, *faces)), default=0)
             taken = [face.region for face in (*known, *faces)]
-            small = self.search(picture, tiles(picture, _BACKGROUND * widest), taken)
+            narrowest = max(_BACKGROUND * widest, min(_BESIDE * widest, _BESIDE_PIXELS))
+            small = self.search(picture, tiles(picture, narrowest), taken)
             faces += [face for face in small if face.clear]
         return sorted(faces, key=lambda face: face.region.x)
 

@@ -17,7 +17,7 @@ from engine.face.tflite import with_outputs
 from engine.types import FloatArray, ImageArray
 
 _STANDARD_ERROR = 2
-_banner_muted = threading.Lock()  # taken by the first network and never released
+_loading, _banner_muted = threading.Lock(), threading.Event()
 
 
 class Network(Protocol):
@@ -94,15 +94,17 @@ class OpenCVNetwork:
 
 @contextmanager
 def _mute_first_banner() -> Iterator[None]:
-    """LiteRT prints a banner on standard error once per process, and has no switch for it."""
-    if not _banner_muted.acquire(blocking=False):
-        yield
-        return
-    original = os.dup(_STANDARD_ERROR)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), _STANDARD_ERROR)
-        yield
-    finally:
-        os.dup2(original, _STANDARD_ERROR)
-        os.close(original)
+    """Silence the banner that LiteRT prints once per process, and has no switch for."""
+    with _loading:
+        if _banner_muted.is_set():
+            yield
+            return
+        original = os.dup(_STANDARD_ERROR)
+        try:
+            with Path(os.devnull).open("wb") as nowhere:
+                os.dup2(nowhere.fileno(), _STANDARD_ERROR)
+            yield
+        finally:
+            os.dup2(original, _STANDARD_ERROR)
+            os.close(original)
+        _banner_muted.set()

@@ -156,6 +156,11 @@ class SubjectChoice(NamedTuple):
     def person_among(self, people: Sequence[Person]) -> Person:
         return Person.joined([people[number] for number in self.numbers])
 
+    def everyone(self, people: Sequence[Person], subject: Person) -> list[Person]:
+        """Return all people in order, with the `subject` in place of those who were chosen."""
+        first, *later = self.numbers
+        return [subject if i == first else each for i, each in enumerate(people) if i not in later]
+
 
 def choose_subject(
     people: Sequence[Person], known: Likeness | None = None, taken: Collection[int] = ()

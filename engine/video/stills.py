@@ -11,6 +11,8 @@ from engine.errors import InputError
 from engine.types import ImageArray
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "PPM")
+STILL_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".ppm", ".pgm"}
+"""What stills are usually called. Only its content decides what a file is."""
 _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L")
 _DAMAGED = "The picture is cut off or damaged."
 _SEQUENCE = (

@@ -2,10 +2,8 @@
 
 import base64
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
-from queue import Empty, LifoQueue
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -32,8 +30,6 @@ from webapp.training.models import StoredModel
 LAST_TICK = 2**30
 MAX_SIDE = 1280
 
-_idle_finders: LifoQueue[FaceFinder] = LifoQueue()
-
 
 def answer_frame(sent: object, subject: Subject, stored: StoredModel | None) -> dict[str, Any]:
     """`sent` is the browser's JSON. Without a model, the answer has measures alone."""
@@ -42,9 +38,8 @@ def answer_frame(sent: object, subject: Subject, stored: StoredModel | None) -> 
         case {"frame": str(jpeg), "tick": int(tick), "state": dict(state)} if 0 <= tick < LAST_TICK:
             image, known = _decode(jpeg), subject_likeness(subject)
             rest = cached_rest_for(subject)
-            with _finder() as finder:
-                stream = Stream.resumed(state, model, finder, known, rest)
-                return _answer(stream, stream.push(image, tick / RATE), model)
+            stream = Stream.resumed(state, model, _finder(settings().models_dir), known, rest)
+            return _answer(stream, stream.push(image, tick / RATE), model)
     raise InputError("A live frame needs its picture, its tick and the last answer's state.")
 
 
@@ -82,14 +77,7 @@ def _opened(model_id: str, labels: tuple[str, ...]) -> Model:
     return open_model(db.session.get_one(StoredModel, model_id))
 
 
-@contextmanager
-def _finder() -> Iterator[FaceFinder]:
-    """Networks are slow to load and serve one thread at a time, so requests borrow them."""
-    try:
-        finder = _idle_finders.get_nowait()
-    except Empty:
-        finder = FaceFinder(face_weights(settings().models_dir))
-    try:
-        yield finder
-    finally:
-        _idle_finders.put(finder)
+@cache
+def _finder(folder: Path | None) -> FaceFinder:
+    """Cached, since checking the networks' files would slow every frame."""
+    return FaceFinder(face_weights(folder))

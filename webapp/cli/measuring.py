@@ -1,8 +1,9 @@
 """The command that measures any face, with no subject and no model."""
 
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -81,15 +82,22 @@ def measure(
 def _table(names: dict[Path, str], batch: "Batch") -> Generator[bytes, None, None]:
     """Measure the files, and yield their table. Without rows it has no header either."""
     headers = 0
-    with closing(batch.each(names)) as results:
-        for (file, name), result in zip(names.items(), results, strict=True):
+    with closing(batch.each(names)) as results, progress_bar("Reading") as progress:
+        for done, ((file, name), result) in enumerate(zip(names.items(), results, strict=True)):
             with reporting(str(file)):
-                with progress_bar(f"Reading {name}") as progress:
-                    found = result(progress)
+                report_share = partial(_show_share, progress, done, len(names), name)
+                report_share(0)
+                found = result(report_share)
                 report(file, found.shortfall, found.notes)
                 for piece in islice(found.csv, headers, None):
                     headers = 1
                     yield piece
+
+
+def _show_share(
+    progress: Callable[..., None], done: int, count: int, name: str, share: float
+) -> None:
+    progress((done + share) / count, name)
 
 
 def _fill(folder: Path, files: Sequence[Path], batch: "Batch") -> None:
