@@ -3,32 +3,7 @@
 The estimators load on first use, because numba and scikit-learn take seconds to import.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from engine.ellipses import EllipsePSO
-    from engine.maps.cpn import CPN
-    from engine.maps.som import SOM
-    from engine.svm import ConformalSVC
-    from engine.swarm import GuidedPSO
-
-__all__ = ["CPN", "SOM", "ConformalSVC", "EllipsePSO", "GuidedPSO"]
-
-_MODULES = {
-    "CPN": "engine.maps.cpn",
-    "SOM": "engine.maps.som",
-    "ConformalSVC": "engine.svm",
-    "EllipsePSO": "engine.ellipses",
-    "GuidedPSO": "engine.swarm",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name]), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+# The public names are in __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

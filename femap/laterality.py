@@ -15,7 +15,7 @@ from femap.analysis import RECORDING, SUBJECT
 from femap.columns import Column, share, table
 from femap.events.placement import DEFAULT_SECONDS
 from femap.exercises import EXERCISES, Exercise, exercise_called, is_pause, without_number
-from femap.experiment.from_frames import Offsets, Tables, _with_events
+from femap.experiment.from_frames import Offsets, Tables, with_events
 from femap.experiment.settings import TrialSettings
 from femap.healthy import healthy_ranges
 from femap.interactive import warn
@@ -89,7 +89,7 @@ def sides(
     columns = [c for each in EXERCISES for c in _columns(each) if is_table and c in measures]
     if is_table and not columns:
         raise InputError("The table has no sides, such as the au12_left that `measure` gives.")
-    recordings = _with_events(measures, events, offset, TrialSettings(measures=columns or None))
+    recordings = with_events(measures, events, offset, TrialSettings(measures=columns or None))
     rows, others = [], list[str]()
     for names, frames, own in recordings:
         marked, unknown = marked_exercises(own, named)

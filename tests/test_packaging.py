@@ -6,7 +6,8 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 
 VISIT = """
-import webapp, wsgi
+import femap, webapp, wsgi
+assert femap.summarize and femap.sides
 client = wsgi.app.test_client()
 for path in ("/login", "/static/training/map.js"):
     assert client.get(path).status_code == 200, path

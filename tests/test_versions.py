@@ -33,6 +33,7 @@ from engine.versions import VERSIONS
 from femap.analysis import Analysis
 from femap.experiment import StudyPlan
 from femap.reading import face_weights
+from femap.recording_summary import summary_of
 from femap.summaries import Shares
 from tests.support.following import read_subject
 
@@ -153,6 +154,9 @@ def results():
     arrays = dict(trials.values) | {"courses": courses.sums}
     shares = Shares.of(analysis, [(12, 32, "a"), (35, 50, "b")]).to_arrays()
     arrays |= {f"shares' {name}": x for name, x in shares.items() if x.dtype.kind in "fiu"}
+    waves = 3 * gaussian_filter(random.normal(0, 1, (len(frames), 4)), (3, 0))
+    moving = frames.assign(**dict(zip(["au12", "yaw", "pitch", "roll"], waves.T, strict=True)))
+    arrays["summary"] = list(summary_of(moving).values())
     return {name: fingerprint(x) for name, x in arrays.items()}
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import platform
 import sys
+from importlib import import_module
 from importlib.resources import files
 
 from flask import Flask, session
@@ -23,6 +24,14 @@ from webapp.database import db
 from webapp.settings import Settings
 
 M_ARENA_MAX = -8  # in glibc's malloc.h
+VIEW_MODULES = (
+    *("accounts.views", "studies.views", "subjects.views", "recordings.views", "recordings.webcam"),
+    *("imports.upload_views", "imports.views", "labelling.views", "raters.views"),
+    *("relabelling.views", "training.views", "analyses.views", "analyses.live", "markers.views"),
+    *("evaluations.views", "results.views", "exports.views", "overview.views", "measures.views"),
+    *("markers.lanes", "takes.views", "retraining.views", "maintenance.views", "workers.views"),
+    *("downloads.views", "pairs.views", "sides.views"),
+)
 
 
 class App(Flask):
@@ -62,38 +71,9 @@ def create_app(
 
 
 def _register_blueprints(app: Flask) -> None:
-    """Imported here, since views bring along pandas."""
-    from webapp.accounts.views import blueprint as accounts
-    from webapp.analyses.live import blueprint as live
-    from webapp.analyses.views import blueprint as analyses
-    from webapp.evaluations.views import blueprint as evaluations
-    from webapp.exports.views import blueprint as exports
-    from webapp.imports.upload_views import blueprint as uploads
-    from webapp.imports.views import blueprint as imports
-    from webapp.labelling.views import blueprint as labelling
-    from webapp.maintenance.views import blueprint as maintenance
-    from webapp.markers.lanes import blueprint as lanes
-    from webapp.markers.views import blueprint as markers
-    from webapp.measures.views import blueprint as measures
-    from webapp.overview.views import blueprint as overview
-    from webapp.raters.views import blueprint as raters
-    from webapp.recordings.views import blueprint as recordings
-    from webapp.recordings.webcam import blueprint as webcam
-    from webapp.relabelling.views import blueprint as relabelling
-    from webapp.results.views import blueprint as results
-    from webapp.retraining.views import blueprint as retraining
-    from webapp.studies.views import blueprint as studies
-    from webapp.subjects.views import blueprint as subjects
-    from webapp.takes.views import blueprint as takes
-    from webapp.training.views import blueprint as training
-    from webapp.workers.views import blueprint as workers
-
-    for blueprint in (
-        *(accounts, studies, subjects, recordings, webcam, uploads, imports, labelling, raters),
-        *(relabelling, training, analyses, live, markers, evaluations, results, exports, overview),
-        *(measures, lanes, takes, retraining, maintenance, workers),
-    ):
-        app.register_blueprint(blueprint)
+    """Import the views, which bring along pandas, and give the app their routes."""
+    for name in VIEW_MODULES:
+        app.register_blueprint(import_module(f"webapp.{name}").blueprint)
 
 
 def create_server_app(address: str = "", settings: Settings | None = None) -> Flask:

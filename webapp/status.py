@@ -95,7 +95,7 @@ def status_of(subject: Subject) -> Status:
 def open_jobs(subjects: Sequence[Subject]) -> dict[str, list[Job]]:
     """By subject: those under way, and those that stopped with nothing done in their place."""
     subject_ids, found = [subject.id for subject in subjects], defaultdict(list)
-    later, asides = aliased(Job), (Kind.PREVIEW, Kind.MEASURE, Kind.RESULTS)
+    later, asides = aliased(Job), (Kind.PREVIEW, Kind.MEASURE, Kind.RESULTS, Kind.DOWNLOAD)
     overtaken = exists().where(
         later.subject_id == Job.subject_id,
         later.recording_id.is_not_distinct_from(Job.recording_id),

@@ -25,7 +25,15 @@ BLENDSHAPES = {
     "au12": "mouthSmile",
     "au26": "jawOpen",
 }
+EXERCISES = [
+    f"{people}, {exercise}"
+    for people in ("portraits", "snapshots")
+    for exercise in ("brows up", "eyes shut", "smile")
+]
 AT_LEAST = {
+    **{f"{name}: weaker side right": 0.95 for name in EXERCISES},
+    **{f"{name}: r of the ratio": 0.9 for name in EXERCISES},
+    **{f"rendered heads, {gesture}: F1": 0.85 for gesture in ("nod", "shake")},
     "everyone: ok": 0.97,
     "everyone, lowest race group: ok": 0.94,
     "everyone, over 60: ok": 0.94,
@@ -97,6 +105,8 @@ AT_LEAST = {
     },
 }
 AT_MOST = {
+    **{f"{name}: mean error of the ratio": 0.15 for name in EXERCISES},
+    **{f"{people}, no movement: ratio given": 0.02 for people in ("portraits", "snapshots")},
     "everyone, resting: the largest median": 0.2,
     "tilted, a nod's leak": 0.15,
     "speech, rows with wrong speaking": 0.06,
@@ -130,6 +140,11 @@ AT_MOST = {
     "spoken stills: unfamiliar": 0.1,
 }
 FAILS_BELOW = {
+    "snapshots, brows up: weaker side right": 0.84,
+    "snapshots, eyes shut: weaker side right": 0.7,
+    "snapshots, smile: weaker side right": 0.88,
+    "snapshots, brows up: r of the ratio": 0.85,
+    "snapshots, eyes shut: r of the ratio": 0.83,
     "spoken, by clip: FEMap": 0.84,
     "unnamed, spoken: happy clips that get one": 0.7,
     "turned, side: AUC of au12": 0.93,

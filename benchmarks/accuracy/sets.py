@@ -16,12 +16,14 @@ from benchmarks.accuracy.discovery import discovery
 from benchmarks.accuracy.ellipses import ellipses
 from benchmarks.accuracy.figures import NAMES, Measure
 from benchmarks.accuracy.following import following
+from benchmarks.accuracy.gestures import gestures
 from benchmarks.accuracy.identity import identity
 from benchmarks.accuracy.lifelike import lifelike, teaching, turned, visits
 from benchmarks.accuracy.measures import measures
 from benchmarks.accuracy.movement import movement
 from benchmarks.accuracy.product import Attempt, Lesson
 from benchmarks.accuracy.second_takes import second_takes
+from benchmarks.accuracy.sides import sides
 from benchmarks.accuracy.tables import lessons_by_subject
 from benchmarks.accuracy.trials import trials
 from benchmarks.accuracy.units import units
@@ -168,4 +170,6 @@ SETS = {
     "units": units,
     "coverage": coverage,
     "movement": movement,
+    "gestures": gestures,
+    "sides": sides,
 }

@@ -32,15 +32,13 @@ _STILL = 0.2  # below this share of a stroke's top speed, the head only drifts
 
 
 def nods_and_shakes(
-    seconds: FloatArray, pose: FloatArray, to_frame: FloatArray | None = None
+    seconds: FloatArray, pose: FloatArray, to_frame: FloatArray
 ) -> tuple[BoolArray, BoolArray]:
     """Return whether the head nods, and whether it shakes, at each of `seconds`.
 
     `pose` and `to_frame` are those of `Measurements`, as the camera saw them.
     """
     nod, shake = np.zeros((2, len(seconds)), bool)
-    if to_frame is None:
-        return nod, shake
     steps = np.diff(seconds)
     gaps = np.flatnonzero((steps > _MAX_STEP) | (steps <= 0)) + 1
     for rows in np.split(np.arange(len(seconds)), gaps):

@@ -6,13 +6,11 @@ from typing import Self
 import numpy as np
 
 from engine.face.faces import FacesInFrame
-from engine.measures import geometry
+from engine.measures import geometry, speech
 from engine.measures.action_units import ReadOut, default_read_out
 from engine.measures.gaze import gaze_of
 from engine.records import ByTick
 from engine.types import BoolArray, FloatArray, IntArray
-
-_UPPER_LIP, _LOWER_LIP = [82, 13, 312], [87, 14, 317]  # inner edges, which meet in chewing
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Measurements(ByTick):
         pose: (n, 3) yaw, pitch and roll in degrees.
         gaze: (n, 2) the eyes' yaw and pitch within the head, in degrees. NaN if they are shut.
         eye_opening: (n, sides) the gap between the lids, as a share of the eye's width.
-        lip_parting: (n,) the gap between the lips, in face widths.
+        lip_parting: (n,) how far the lips are parted and rounded, in face widths.
         blink, speaking: (n,) verdicts on the whole recording, which `of` leaves False.
         units: (n, `UNITS`) the read-out's scores, from an average face.
         asymmetry: (n, `SIDED`) their second side minus their first.
@@ -67,7 +65,6 @@ class Measurements(ByTick):
         frontal = geometry.frontal_points(faces.points)
         read_out = read_out or default_read_out()
         scores = read_out.read(faces)
-        parting = frontal[:, _LOWER_LIP, 1] - frontal[:, _UPPER_LIP, 1]
         return cls(
             ticks=faces.ticks,
             seconds=seconds,
@@ -83,7 +80,7 @@ class Measurements(ByTick):
             pose=geometry.head_pose(faces.pose).astype(np.float16),
             gaze=gaze_of(faces, scores, read_out).astype(np.float16),
             eye_opening=geometry.eye_opening(faces.points).astype(np.float16),
-            lip_parting=parting.mean(axis=1).astype(np.float16),
+            lip_parting=speech.lip_parting(frontal).astype(np.float16),
             blink=np.zeros(len(faces), bool),
             speaking=np.zeros(len(faces), bool),
             units=scores.units.astype(np.float16),

@@ -60,7 +60,7 @@ def trials(
             `min_usable`, as in `TrialSettings`.
     """
     chosen = TrialSettings(**settings)
-    recordings = _with_events(frames, events, offset, chosen)
+    recordings = with_events(frames, events, offset, chosen)
     windows = filter(None, (shortest_window(each.events, chosen) for each in recordings))
     chosen = replace(chosen, peak_until=chosen.peak_until or min(windows, default=None))
     parts = (TrialCutter(r.frames, r.events, chosen).trials(r.names) for r in recordings)
@@ -111,7 +111,7 @@ def courses_of(
     **settings: Any,
 ) -> TimeCourses:
     split, column = (by, condition) if by in SPLITS else (None, by)
-    recordings = _with_events(frames, events, offset, chosen := TrialSettings(**settings))
+    recordings = with_events(frames, events, offset, chosen := TrialSettings(**settings))
     check_subjects(named := pd.DataFrame([each.names for each in recordings]))
     if split and named[split].isna().all():
         raise InputError(f"The frames have no {split}. Give them a column `{split}`.")
@@ -127,7 +127,7 @@ def courses_of(
     return courses
 
 
-def _with_events(
+def with_events(
     frames: pd.DataFrame, tables: Tables, offsets: Offsets, settings: TrialSettings
 ) -> list[RecordingFrames]:
     """Return the recordings that have events, and warn of the others."""

@@ -30,7 +30,7 @@ MAX_COLUMNS = 3000  # of the picture of units; a page shows no more
 INK = "#33398f"
 
 
-class Lane(NamedTuple):
+class TimelinePanel(NamedTuple):
     """One panel of each recording. `draw` returns the labels and statuses that it has shown."""
 
     draw: Callable[[Axes, TimedRows], set[str]]
@@ -69,26 +69,28 @@ def timeline_drawing(frames: pd.DataFrame, measures: Sequence[str] = ()) -> styl
         tracks = [INTENSITY, *([VALENCE] if _has(frames, VALENCE) else []), *tracks]
     else:
         colours = BASIC_COLOURS | STATUS_COLOURS
-    lanes = [Lane(partial(_draw_band, "label" if has_labels else "expression", colours), 0.6)]
-    lanes += [Lane(partial(_draw_track, column, colours), 1.2) for column in tracks]
+    panels = [
+        TimelinePanel(partial(_draw_band, "label" if has_labels else "expression", colours), 0.6)
+    ]
+    panels += [TimelinePanel(partial(_draw_track, column, colours), 1.2) for column in tracks]
     if not tracks:
-        lanes += [Lane(_draw_units, 3.2), Lane(_draw_marks, 0.8)]
+        panels += [TimelinePanel(_draw_units, 3.2), TimelinePanel(_draw_marks, 0.8)]
 
     def draw(figure: Figure) -> None:
-        heights = [lane.inches for lane in lanes] * len(found)
+        heights = [panel.inches for panel in panels] * len(found)
         grid = figure.subplots(len(heights), sharex=True, height_ratios=heights)
         shown: set[str] = set()
         for (key, rows), own in zip(found, grid.reshape(len(found), -1), strict=True):
             own[0].set_title(_title(key, frames), loc="left")
             timed = TimedRows(rows)
-            for lane, axes in zip(lanes, own, strict=True):
-                shown |= lane.draw(axes, timed)
+            for panel, axes in zip(panels, own, strict=True):
+                shown |= panel.draw(axes, timed)
         grid[-1].set(xlabel="time (s)")
         if names := [name for name in colours if name in shown]:
             swatches = [Patch(color=colours[name]) for name in names]
             figure.legend(swatches, names, loc="outside right upper", frameon=False)
 
-    return style.Drawing(draw, (10, 0.6 + len(found) * (0.3 + sum(x.inches for x in lanes))))
+    return style.Drawing(draw, (10, 0.6 + len(found) * (0.3 + sum(x.inches for x in panels))))
 
 
 def _title(key: dict[str, object], frames: pd.DataFrame) -> str:

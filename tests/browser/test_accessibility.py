@@ -20,7 +20,7 @@ from webapp.studies.models import Member, Role
 from webapp.studies.service import own_study
 from webapp.subjects.service import add_subject
 
-SUBJECT_TABS = ["", "/categories", "/femap", "/analyses", "/live", "/evaluation"]
+SUBJECT_TABS = ["", "/categories", "/femap", "/analyses", "/sides", "/live", "/evaluation"]
 STUDY_TABS = ["", "/queue", "/agreement", "/gallery", "/results", "/offsets", "/disk", "/people"]
 UNBROKEN = "a_name_of_some_forty_letters_in_one_word"
 # Only the rules whose faults would count, since the others take as long.
@@ -171,6 +171,7 @@ def fill(lab, visit_video, faceless_video, folder):
         *(f"/subjects/{empty.id}{tab}" for tab in SUBJECT_TABS),
         *(f"/subjects/{waiting.id}{tab}" for tab in SUBJECT_TABS[:3]),
         *(f"/studies/{study.id}{tab}" for study in (full.study, empty_study) for tab in STUDY_TABS),
+        f"/studies/{full.study_id}/results?view=recordings",
         *(visit["page"], unread["page"], "/studies", "/jobs"),
     ]
 

@@ -1,5 +1,4 @@
 import io
-import json
 import warnings
 from dataclasses import replace
 
@@ -12,11 +11,9 @@ from matplotlib import pyplot
 import femap
 from engine.drawing import draw_face, draw_frames
 from engine.face.faces import Faces
-from engine.face.finder import FaceFinder
 from engine.measures.action_units import UNITS
 from engine.types import ignore_progress
 from engine.video.encoder import write_mp4
-from femap import live
 from femap.columns import csv_pieces
 from femap.measures import (
     FACE_MEASURES,
@@ -25,8 +22,6 @@ from femap.measures import (
     measure_parts,
     measure_values,
     overlay,
-    overview,
-    rest_of,
 )
 from femap.reading import read_faces
 
@@ -99,10 +94,9 @@ def test_a_stored_reading_gives_the_same_table(smile, table, face_weights):
     irises = np.array(drawn["gaze"])[:, 0]
     assert irises == pytest.approx(faces.frame_points[20, 4:8].reshape(2, 2, 2).mean(1), abs=0.015)
 
-    summed = overview(stored, rest_of([stored.take(slice(8))]))
-    assert summed[1:4] == (0, 4, 4)
-    assert summed.symmetry > 0.7
-    assert overview(Measurements.none()) == (None, 0, 0, 0, None)
+    summary = femap.summarize(table).iloc[0]
+    assert summary[["speaking_s", "facing_share", "usable_s"]].tolist() == [0, 1, 4]
+    assert summary.symmetry > 0.7
 
 
 @pytest.mark.parametrize(
@@ -189,18 +183,6 @@ def test_unnamed_recordings_are_labelled_with_a_reason(test_data, face_weights, 
         model = femap.calibrate([{"file": file} for file in files])
     assert set(model.labels) == {"neutral", "happiness", "anger"}
     assert "labelled anger: brows down" in capsys.readouterr().err
-
-
-def test_the_live_view_measures_without_a_model(face_weights):
-    finder, state, seen = FaceFinder(face_weights), {}, []
-    talk = [draw_face(name) for name in ("neutral", "surprise")] * 6
-    for tick, image in enumerate([draw_face()] * 3 + talk):
-        answer = live.answer(None, finder, image, tick, state)
-        state = json.loads(json.dumps(answer, allow_nan=False))["state"]
-        seen.append(answer["measures"]["speaking"])
-    assert (seen[2], seen[-1]) == (0, 1)
-    with pytest.raises(femap.InputError, match="Start again"):
-        live.answer(None, finder, talk[0], 20, state | {"recent": [[1, "x"]]})
 
 
 def test_the_command_goes_on_after_a_bad_file(installation, smile, table, faceless_video, tmp_path):

@@ -12,7 +12,7 @@ from engine.face.reader import FaceReader
 from engine.video.encoder import write_mp4
 from femap.labels import BASIC_COLOURS
 from femap.lettering import can_write, write
-from femap.overlay_canvas import NOTICE, Canvas
+from femap.overlay_canvas import NOTICE, OverlayCanvas
 from femap.reading import read_faces, same_person
 from tests.engine.face.scenes import scene, still
 from tests.support.manual import run_examples
@@ -50,13 +50,13 @@ def place_of(label, image):
 @pytest.fixture
 def drawn(monkeypatch):
     """For each frame that is drawn: its faces, its note, and the lanes."""
-    calls, draw = [], Canvas.draw
+    calls, draw = [], OverlayCanvas.draw
 
     def spy(self, frame, picture, faces, note):
         calls.append((faces, note, self._lanes))
         return draw(self, frame, picture, faces, note)
 
-    monkeypatch.setattr(Canvas, "draw", spy)
+    monkeypatch.setattr(OverlayCanvas, "draw", spy)
     return calls
 
 
@@ -196,6 +196,6 @@ def test_an_interrupted_run_leaves_the_earlier_overlay(smile, tmp_path, monkeypa
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Canvas, "draw", interrupt)
+    monkeypatch.setattr(OverlayCanvas, "draw", interrupt)
     assert "Aborted" in CliRunner().invoke(main, arguments).stderr
     assert [(path, path.read_bytes()) for path in tmp_path.iterdir()] == [(out, before)]

@@ -4,7 +4,9 @@ import html
 import re
 
 ADDRESS = re.compile(r'(?<![\w-])(?:href|src|data-[\w-]+|map|url)="(/[^"#]*)')
-MADE_ON_REQUEST = re.compile(r"^/static|^/bootstrap|\.zip|\.femap|/(femap|results\S*)\.(svg|png)")
+MADE_ON_REQUEST = re.compile(
+    r"^/static|^/bootstrap|\.zip|\.femap|/(femap|timeline|sides|results\S*)\.(svg|png)"
+)
 """Figures, exports and model files are no pages."""
 
 

@@ -61,6 +61,7 @@ OTHERS = {
     "number": 0,
     "extension": "svg",
     "kind": "contrast",
+    "derived": "summary",
     "table": "frames",
     "action": "train",
     "choice": "use",

@@ -11,7 +11,7 @@ import pytest
 
 from engine.drawing import draw_frames
 from engine.video.encoder import write_mp4
-from femap.overlay_canvas import Canvas
+from femap.overlay_canvas import OverlayCanvas
 from webapp.database import db
 from webapp.downloads.service import KEPT, folder_of, jobs_of
 from webapp.jobs.service import cancel
@@ -60,14 +60,14 @@ def stored(recording):
 
 
 def test_both_show_the_pages_person_and_lapse_with_another(lab, ada, visit, make, monkeypatch):
-    seen, draw = [], Canvas.draw
+    seen, draw = [], OverlayCanvas.draw
 
     def spy(self, frame, picture, faces, note):
         ((points, _, _, caption),) = faces
         seen.append((points[:, 0].mean() > 0.5, caption.text, self._lanes[-1].column.name))
         return draw(self, frame, picture, faces, note)
 
-    monkeypatch.setattr(Canvas, "draw", spy)
+    monkeypatch.setattr(OverlayCanvas, "draw", spy)
     make(tracks=["au12", "yaw"])
     video, table = make("openface")
     sent = ada.get(video)
@@ -129,7 +129,7 @@ def test_a_cancelled_job_leaves_nothing(lab, ada, visit, monkeypatch):
         db.session.commit()
         return self._blank
 
-    monkeypatch.setattr(Canvas, "draw", cancel_it)
+    monkeypatch.setattr(OverlayCanvas, "draw", cancel_it)
     ada.post(f"/recordings/{visit.id}/downloads/overlay")
     lab.work()
     assert (links(ada, visit), stored(visit)) == ([], [])

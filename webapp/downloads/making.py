@@ -12,7 +12,7 @@ from femap.overlaying import OverlayVideo, measured
 from femap.reading import face_weights, same_person
 from webapp import storage
 from webapp.analyses.service import analysis_of
-from webapp.downloads.service import Format, format_of, path_for
+from webapp.downloads.service import DownloadFormat, format_of, path_for
 from webapp.jobs.run import Run
 from webapp.measures.service import cached_rest_for
 from webapp.recordings.models import Recording
@@ -45,7 +45,7 @@ def make_download(recording: Recording, run: Run) -> None:
     work = storage.make_folder(target.parent) / f"{run.job.id}-{run.attempt}{files.PARTIAL}"
     run.undo.callback(storage.remove, work)
     made = storage.make_folder(work) / target.name
-    if wanted == Format.OPENFACE:
+    if wanted == DownloadFormat.OPENFACE:
         person, progress = RestingFace(rest, None), run.stage(READING)
         write_openface(
             *(original, made, weights, person, progress),

@@ -38,13 +38,13 @@ NO_ORIGINAL = (
 )
 
 
-class Format(StrEnum):
+class DownloadFormat(StrEnum):
     OVERLAY = "overlay"
     OPENFACE = "openface"
 
     @property
     def suffix(self) -> str:
-        return ".mp4" if self is Format.OVERLAY else ".csv"
+        return ".mp4" if self is DownloadFormat.OVERLAY else ".csv"
 
 
 class Download(NamedTuple):
@@ -52,12 +52,12 @@ class Download(NamedTuple):
     path: Path
 
     @property
-    def format(self) -> Format:
+    def format(self) -> DownloadFormat:
         return format_of(self.job)
 
 
-def format_of(job: Job) -> Format:
-    return Format(job.options["format"])
+def format_of(job: Job) -> DownloadFormat:
+    return DownloadFormat(job.options["format"])
 
 
 def folder_of(recording: Recording) -> Path:
@@ -68,7 +68,7 @@ def path_for(recording: Recording, job: Job, rest: Rest | None) -> Path:
     """Return where a job's file is if it shows the recording as it is now."""
     inputs: list[object] = [VERSIONS, recording.reading, recording.followed, recording.mirrored]
     inputs.append(None if rest is None else rest.tobytes())
-    if format_of(job) == Format.OVERLAY:
+    if format_of(job) == DownloadFormat.OVERLAY:
         inputs.append(recording.is_doubted)
         if analysis := analysis_of(recording):
             colours = palette(recording.study)
@@ -96,12 +96,12 @@ def _ready(recording: Recording, rest: Rest | None) -> list[Download]:
 
 
 def request_download(
-    recording: Recording, wanted: Format, tracks: Sequence[str] = (), method: str = "femap"
+    recording: Recording, wanted: DownloadFormat, tracks: Sequence[str] = (), method: str = "femap"
 ) -> bool:
     """Add the job that makes a download, unless it is under way. False if it is ready already."""
     lock_subject(recording.subject_id)
     options: dict[str, object] = {"format": wanted}
-    if wanted == Format.OVERLAY:
+    if wanted == DownloadFormat.OVERLAY:
         options |= {"tracks": [column.name for column in tracks_named(tracks)], "method": method}
     if any(download.job.options == options for download in ready_downloads(recording)):
         return False
@@ -124,7 +124,7 @@ def clear_downloads(subject: Subject) -> None:
     rest = rest_for(subject)  # not the cached one, since the subject is being changed
     for recording in recordings:
         ready = _ready(recording, rest)
-        spare = [each for each in ready if each.format == Format.OVERLAY][KEPT:]
+        spare = [each for each in ready if each.format == DownloadFormat.OVERLAY][KEPT:]
         kept = {each.path.name for each in ready if each not in spare}
         # Files are named after their job, which may be writing them.
         active = tuple(job.id for job in jobs_of(recording) if job.is_active)

@@ -8,7 +8,7 @@ from werkzeug.exceptions import NotFound
 from femap.analysis import check_method
 from femap.overlay_tracks import tracks_named
 from webapp.downloads import service
-from webapp.downloads.service import Download, Format
+from webapp.downloads.service import Download, DownloadFormat
 from webapp.jobs.models import Job, State
 from webapp.pages import back, download
 from webapp.recordings.models import Recording
@@ -33,9 +33,9 @@ class Offer(NamedTuple):
 
 
 @blueprint.app_template_global()
-def download_offers(recording: Recording) -> dict[Format, Offer]:
+def download_offers(recording: Recording) -> dict[DownloadFormat, Offer]:
     downloads, every, offers = service.ready_downloads(recording), service.jobs_of(recording), {}
-    for each in Format:
+    for each in DownloadFormat:
         jobs = [job for job in every if service.format_of(job) == each]
         shown = [job for job in jobs if job.is_active or (job.has_stopped and job is jobs[0])]
         ready = []
@@ -60,16 +60,16 @@ def track_titles(names: list[str]) -> list[str]:
 def make_overlay(recording_id: str) -> ResponseReturnValue:
     recording, method = load(Recording, recording_id), request.form.get("method", "femap")
     check_method(method)
-    return _request(recording, Format.OVERLAY, request.form.getlist("tracks"), method)
+    return _request(recording, DownloadFormat.OVERLAY, request.form.getlist("tracks"), method)
 
 
 @blueprint.post("/recordings/<recording_id>/downloads/openface")
 def make_openface(recording_id: str) -> ResponseReturnValue:
-    return _request(load(Recording, recording_id), Format.OPENFACE, [], "femap")
+    return _request(load(Recording, recording_id), DownloadFormat.OPENFACE, [], "femap")
 
 
 def _request(
-    recording: Recording, wanted: Format, tracks: list[str], method: str
+    recording: Recording, wanted: DownloadFormat, tracks: list[str], method: str
 ) -> ResponseReturnValue:
     if not service.request_download(recording, wanted, tracks, method):
         flash("That one is ready to download.", "success")

@@ -20,10 +20,11 @@ from webapp.accounts.service import account_names
 from webapp.analyses.models import StoredAnalysis
 from webapp.database import db, snapshot
 from webapp.evaluations.accuracy import accuracies_by_subject
+from webapp.exports import pairs, recordings, sides
 from webapp.exports.elan import elan_file
 from webapp.exports.packing import File
 from webapp.exports.results import StudyTests, figure_files, trial_figures, trial_tables
-from webapp.exports.tables import analyses_in, tables_of
+from webapp.exports.tables import Section, analyses_in, tables_of
 from webapp.labelling.service import current_tree
 from webapp.measures.service import unmeasured
 from webapp.messages import counted
@@ -84,7 +85,10 @@ def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
                 f"Every summary leaves out {counted(len(doubted), 'recording')} that may show "
                 f"someone else, until a person confirms who it is: {listed}."
             )
-        files = list(_files(study, subjects, results, tests, with_faces))
+        sections = [recordings.section(subjects, results)]
+        sections += [pairs.section(study, subjects), sides.section(study, subjects)]
+        notices += [notice for section in sections for notice in section.notices]
+        files = list(_files(study, subjects, results, tests, sections, with_faces))
         if notices:
             files.append(("notices.txt", ["".join(f"{line}\n" for line in notices).encode()]))
         ids = [subject.id for subject in subjects]
@@ -108,18 +112,21 @@ def _files(
     subjects: list[Subject],
     results: StudyResults,
     tests: StudyTests,
+    sections: list[Section],
     with_faces: bool,
 ) -> Iterator[File]:
     comparison = compare(summary_table(results.summaries()), list(palette(study)))
     tables = tables_of(study, subjects, results, comparison)
     tables |= trial_tables(results, tests)
+    for section in sections:
+        tables |= section.tables
     for name, (columns, parts) in tables.items():
         yield f"{name}.csv", csv_pieces(columns, parts)
     described = codebook({name: table.columns for name, table in tables.items()})
     yield "codebook.csv", csv_pieces(CODEBOOK, [described])
 
     models = [model for subject in subjects if (model := latest_model(subject))]
-    yield "methods.txt", [methods_text(study, models, results, tests).encode()]
+    yield "methods.txt", [methods_text(study, models, results, tests, sections).encode()]
     unique = _namer()
     for analysis, shown in analyses_in(subjects, results):
         recording = analysis.recording
@@ -128,8 +135,11 @@ def _files(
         yield f"{name}.eaf", _elan(analysis.id)
 
     if len(by_map := comparison[comparison.method == "femap"]):
-        yield from figure_files("results", comparison_drawing(by_map, palette(study)))
+        yield from figure_files("figures/results", comparison_drawing(by_map, palette(study)))
     yield from trial_figures(results)
+    for section in sections:
+        for words, drawing in section.figures.items():
+            yield from figure_files(unique("figures", *words), drawing)
     for model in models:
         name = unique("figures", "femap", model.subject.code)
         yield f"{name}.svg", _map(model.id, "labels", "svg")
@@ -166,7 +176,11 @@ def _namer() -> Callable[..., str]:
 
 
 def methods_text(
-    study: Study, models: list[StoredModel], results: StudyResults, tests: StudyTests
+    study: Study,
+    models: list[StoredModel],
+    results: StudyResults,
+    tests: StudyTests,
+    sections: list[Section],
 ) -> str:
     trees = list(filter(None, map(current_tree, consenting_subjects(study))))
     categories = [category for tree in trees for category in tree.kept]
@@ -176,6 +190,7 @@ def methods_text(
         versions=[model.version for model in models] or [version("femap-lab")],
         results=results,
         tests=tests,
+        paragraphs=[" ".join(section.methods.split()) for section in sections if section.methods],
         settings={model.preset: model.settings for model in models},
         accepted=sum(c.label is not None and c.label == c.suggestion for c in categories),
         categories=len(categories),

@@ -71,14 +71,14 @@ def trial_figures(results: StudyResults) -> Iterator[File]:
     for by in _splits(results):
         for kind in ("time-course", "contrast"):
             if drawing := results.report.drawing(kind, by, results.report.measures_for(by)[0]):
-                yield from figure_files(f"{kind}-by-{by}", drawing)
+                yield from figure_files(f"figures/{kind}-by-{by}", drawing)
 
 
 def figure_files(name: str, drawing: style.Drawing) -> Iterator[File]:
     def later(extension: str) -> Iterator[bytes]:
         yield style.render(*drawing, extension)
 
-    return ((f"figures/{name}.{extension}", later(extension)) for extension in ("svg", "png"))
+    return ((f"{name}.{extension}", later(extension)) for extension in ("svg", "png"))
 
 
 def _splits(results: StudyResults) -> list[str]:

@@ -10,7 +10,9 @@ from engine.video.ticks import RATE
 from femap import summaries
 from femap.analysis import CATEGORY, LABEL, RECORDING, SUBJECT, frame_columns
 from femap.columns import Column, seconds, share
-from femap.measures import MEASURES
+from femap.measures import MEASURES, Rest
+from femap.plotting.style import Drawing
+from femap.recording_summary import time_per_expression
 from femap.summaries import CONTEXT, END, GROUP, START, STIMULUS, Row
 from webapp.accounts.service import account_names
 from webapp.analyses.models import StoredAnalysis
@@ -87,6 +89,22 @@ class ExportedTable(NamedTuple):
     parts: Iterable[Any]
 
 
+class Section(NamedTuple):
+    """What one kind of result adds to an export.
+
+    Attributes:
+        tables: by name.
+        figures: by the words of each file's name, which may be users' text.
+        methods: its paragraph of methods.txt. Empty where the study has no such result.
+        notices: what it had to leave out.
+    """
+
+    tables: dict[str, ExportedTable]
+    figures: dict[tuple[str, ...], Drawing]
+    methods: str
+    notices: list[str]
+
+
 def analyses_in(
     subjects: Iterable[Subject], results: StudyResults
 ) -> Iterator[tuple[StoredAnalysis, str]]:
@@ -109,7 +127,7 @@ def tables_of(
         "frames": ExportedTable([*frames, *CONTEXT, STIMULUS], _frames(analyses())),
         "measures": ExportedTable([SUBJECT, *MEASURES, *CONTEXT, STIMULUS], _measures(subjects)),
         "episodes": ExportedTable([*summaries.EPISODES, *CONTEXT], _episodes(analyses())),
-        "summary": ExportedTable([*summaries.SUMMARY, *CONTEXT], results.summaries()),
+        "summary": ExportedTable([*summaries.SUMMARY, *CONTEXT], _time_per_label(results)),
         "comparison": ExportedTable(summaries.COMPARISON, [comparison]),
         "markers": ExportedTable(MARKERS, map(_markers, subjects)),
         "labels": ExportedTable(LABELS, map(_labels, subjects)),
@@ -131,15 +149,26 @@ def _frames(analyses: Iterable[tuple[StoredAnalysis, str]]) -> Iterator[pd.DataF
             yield part.assign(**_context(recording), stimulus=summaries.stimuli(part, markers))
 
 
-def _measures(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
+def measured_recordings(subjects: list[Subject]) -> Iterator[tuple[Recording, Row, Rest | None]]:
+    """Yield each recording whose measures are final, with its names and its subject's rest."""
     for subject in subjects:
-        rest, is_waiting = rest_for(subject), bool(awaited_rest(subject))
-        for recording, row in _each_recording(subject):
-            if is_waiting or not recording.is_measured:
-                continue
-            markers = markers_on(recording)
-            for part in table_parts(recording, row["recording"], rest):
-                yield part.assign(**row, stimulus=summaries.stimuli(part, markers))
+        if not awaited_rest(subject):
+            rest = rest_for(subject)
+            yield from ((r, row, rest) for r, row in _each_recording(subject) if r.is_measured)
+
+
+def _measures(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
+    for recording, row, rest in measured_recordings(subjects):
+        markers = markers_on(recording)
+        for part in table_parts(recording, row["recording"], rest):
+            yield part.assign(**row, stimulus=summaries.stimuli(part, markers))
+
+
+def _time_per_label(results: StudyResults) -> Iterator[Any]:
+    """Yield the summary table. A recording that no model has read gets its `expression`'s rows."""
+    yield from results.summaries()
+    unread = [not result.analysis_id for result in results.summarized]
+    yield time_per_expression(results.recording_summary.loc[unread])
 
 
 def _episodes(analyses: Iterable[tuple[StoredAnalysis, str]]) -> Iterator[list[Row]]:

@@ -1,14 +1,14 @@
 """A recording's stored measurements, and the subject's rest that they are read against."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import exists, or_, select
 
 from engine import archive
 from engine.labels import NEUTRAL
 from engine.versions import VERSIONS
-from femap.measures import Rest, measure_parts, rest_of
+from femap.measures import Rest, frame_table, measure_parts, rest_of
 from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import ACTIVE, Job, State
@@ -38,7 +38,10 @@ def rest_for(subject: Subject) -> Rest | None:
 cached_rest_for = until_changed(rest_for)
 
 
-def table_parts(recording: Recording, name: str, rest: Rest | None) -> Iterator["pd.DataFrame"]:
+def table_parts(
+    recording: Recording, name: str, rest: Rest | None, values: dict[str, Any] | None = None
+) -> Iterator["pd.DataFrame"]:
+    """Yield the recording's measures table. Its `measure_values`, if given, stand for `rest`."""
     stored = archive.unpack(recording.measures or b"", "length", "damaged")
     ticks, damaged = int(stored["length"]), stored["damaged"].tolist()
     measurements = recording.measurements()
@@ -47,7 +50,14 @@ def table_parts(recording: Recording, name: str, rest: Rest | None) -> Iterator[
         *(measurements, ticks, damaged, rest, recording.mirrored, name),
         doubted=recording.is_doubted,
         lead_in=recording.lead_in,
+        values=values,
     )
+
+
+def whole_table(
+    recording: Recording, name: str, rest: Rest | None, values: dict[str, Any] | None = None
+) -> "pd.DataFrame":
+    return frame_table(None, table_parts(recording, name, rest, values))
 
 
 def unmeasured(subject: Subject) -> list[Recording]:

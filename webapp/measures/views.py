@@ -5,25 +5,28 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from numpy.typing import NDArray
 
 from engine.errors import InputError
+from engine.measures.action_units import UNITS
 from engine.video.ticks import RATE
 from femap.columns import Column, csv_pieces
+from femap.healthy import healthy_ranges
 from femap.labels import BASIC_COLOURS
+from femap.measure_episodes import MEASURE_EPISODES, Moment, episodes, strongest_moments
 from femap.measures import (
     EXPRESSION,
     GROUPS,
     MEASURE_TRACKS,
     MEASURES,
     Measurements,
-    Overview,
     measure_values,
     overlay,
-    overview,
 )
+from femap.recording_summary import LEVELS, RECORDING_SUMMARY, summarize, summary_of
 from webapp.database import db
 from webapp.measures import service
 from webapp.pages import back, download
@@ -33,6 +36,7 @@ from webapp.studies.access import load, not_found
 
 blueprint = Blueprint("measures", __name__)
 
+MOMENTS = 12
 OVERLAY_TICKS = 10 * RATE  # as in overlay.js
 
 _measuring = threading.Lock()  # a page asks for all its tracks at once
@@ -41,7 +45,8 @@ _measuring = threading.Lock()  # a page asks for all its tracks at once
 class _Measured(NamedTuple):
     measurements: Measurements
     values: dict[str, NDArray[Any]]
-    overview: Overview
+    summary: dict[str, float]
+    moments: list[Moment]
 
 
 def _measured(recording: Recording) -> _Measured:
@@ -54,8 +59,10 @@ def _at_revision(database: object, recording_id: str, revision: int) -> _Measure
     """Threads share the value, so it must never be altered."""
     recording = db.session.get_one(Recording, recording_id)
     found = recording.measurements()
-    against = service.cached_rest_for(recording.subject), recording.mirrored
-    return _Measured(found, measure_values(found, *against), overview(found, *against))
+    rest = service.cached_rest_for(recording.subject)
+    values = measure_values(found, rest, recording.mirrored)
+    rows = service.whole_table(recording, "", rest, values)
+    return _Measured(found, values, summary_of(rows), strongest_moments(rows, MOMENTS))
 
 
 @blueprint.app_template_filter()
@@ -65,14 +72,30 @@ def shown_decimals(column: Column) -> int:
     return 0 if column.type == "integer" else max(0, 2 - round(math.log10(high - low)))
 
 
+@blueprint.app_template_filter("ticks")
+def as_ticks(seconds: float) -> int:
+    return round(seconds * RATE)
+
+
 @blueprint.app_template_filter()
 def by_group(tracks: Sequence[Column]) -> dict[str, list[Column]]:
     return {group: [track for track in tracks if track.group == group] for group in GROUPS}
 
 
 @blueprint.app_template_global()
-def overview_of(recording: Recording) -> Overview:
-    return _measured(recording).overview
+def summary_shown(recording: Recording) -> dict[str, Any]:
+    """Return what the page says of a recording's measures, with None for a missing number."""
+    *_, summary, moments = _measured(recording)
+    return {
+        "numbers": {name: None if math.isnan(x) else x for name, x in summary.items()},
+        "moments": moments,
+        "levels": LEVELS,
+        "healthy": healthy_ranges()[
+            "symmetry_with_rest" if has_own_rest(recording) else "symmetry"
+        ],
+        "units": UNITS,
+        "colours": BASIC_COLOURS,
+    }
 
 
 @blueprint.app_template_global()
@@ -95,13 +118,40 @@ def table(recording_id: str) -> ResponseReturnValue:
     return download(pieces, f"{recording.subject.code}-{name}-measures.csv")
 
 
+@blueprint.get("/recordings/<recording_id>/measure-<any(summary, episodes):derived>.csv")
+def derived_table(recording_id: str, derived: str) -> ResponseReturnValue:
+    name, rows = _named_table(recording_id)
+    if derived == "summary":
+        pieces = csv_pieces(RECORDING_SUMMARY, [summarize(rows)])
+    else:
+        pieces = csv_pieces(MEASURE_EPISODES, [episodes(rows)])
+    return download(pieces, f"{name}-{derived}.csv")
+
+
+@blueprint.get("/recordings/<recording_id>/timeline.<any(svg, png):extension>")
+def figure(recording_id: str, extension: str) -> ResponseReturnValue:
+    from femap.plotting import style
+    from femap.plotting.timeline import timeline_drawing
+
+    name, rows = _named_table(recording_id)
+    drawn = style.render(*timeline_drawing(rows), extension)
+    return download([drawn], f"{name}-timeline.{extension}")
+
+
+def _named_table(recording_id: str) -> tuple[str, pd.DataFrame]:
+    """Return the start of a download's name, and the recording's measures table."""
+    recording = _load_measured(recording_id)
+    name, values = name_of(recording), _measured(recording).values
+    return f"{recording.subject.code}-{name}", service.whole_table(recording, name, None, values)
+
+
 @blueprint.get("/recordings/<recording_id>/track.json")
 def track(recording_id: str) -> ResponseReturnValue:
     """One measure for each tick, with null where there is none. Labels come with their colours."""
     recording = _load_measured(recording_id)
     tracks = {column.name: column for column in (*MEASURE_TRACKS, EXPRESSION)}
     column = tracks.get(request.args.get("name", "")) or not_found()
-    found, measures, _ = _measured(recording)
+    found, measures, *_ = _measured(recording)
     shown = measures[column.name]
     values = np.full(max(recording.ticks, found.ticks.max(initial=0) + 1), None, object)
     values[found.ticks] = shown if column is EXPRESSION else shown.round(column.decimals)

@@ -18,6 +18,7 @@ class ResultFacts(TypedDict):
     left_out: str | None  # one of `CAUSES`, if none of its trials count
     apex_sizes: dict[str, float]  # by label
     tallies: dict[str, dict[str, list[int]]]  # by marker table
+    summary: list[float | None] | None  # `recording_summary.NUMBERS`, in their order
     trials: int
     shortest_window: float | None  # its own, in seconds
     peak_until: float | None  # the study's shortest, which its trials were cut with

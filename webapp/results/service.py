@@ -3,6 +3,7 @@
 A part is stamped with a digest of its inputs, so none is used once it is stale.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -15,6 +16,7 @@ from engine.versions import VERSIONS
 from femap.events import Placement, tallies, trial_events
 from femap.experiment import sizes_by_label
 from femap.measures import frame_table
+from femap.recording_summary import NUMBERS, summary_of
 from femap.summaries import Shares
 from webapp.analyses.service import analyses_of, trained_on
 from webapp.database import db, lock_row
@@ -23,7 +25,7 @@ from webapp.jobs.models import Job
 from webapp.jobs.run import Run
 from webapp.jobs.service import add_job
 from webapp.markers.placement import markers_of, marks_among, placed_by_hand
-from webapp.measures.service import awaited_rest, rest_for, table_parts
+from webapp.measures.service import awaited_rest, rest_for, whole_table
 from webapp.messages import counted
 from webapp.recordings.models import Recording
 from webapp.recordings.quality import quality_reports
@@ -37,6 +39,7 @@ from webapp.subjects.service import subjects_of
 
 QUICK_RECORDINGS, QUICK_TICKS = 12, 40_000
 """So little is computed while the page waits. More is a job."""
+_SUMMARY = [column.name for column in NUMBERS]
 
 
 def consenting_subjects(study: Study) -> list[Subject]:
@@ -70,7 +73,7 @@ class ResultCache:
             self._results[subject_id].append(result)
         plan, self._is_single = self.plan, len(self._ticks) == 1
         cutting = asdict(plan.trials), plan.skip_poor_quality, plan.condition, plan.conditions
-        self._shared_inputs = digest([VERSIONS, *cutting, self._is_single])
+        self._shared_inputs = digest([VERSIONS, _SUMMARY, *cutting, self._is_single])
         stamps = [self._stamp(self._subjects[row[0]], row[1]) for row in rows]
         self.state = digest([asdict(plan), stamps])  # changes whenever a result may have
         self._stale = {
@@ -190,6 +193,7 @@ class ResultCache:
                 left_out=next((cause for cause, holds in causes.items() if holds), None),
                 apex_sizes=sizes_by_label(stored.model.categories) if stored else {},
                 tallies=tallies(each for each in placements if each.event.table),
+                summary=None,
                 trials=0,
                 shortest_window=None if recording.is_posed else plan.shortest_window(events),
                 peak_until=self._peak_until,
@@ -205,10 +209,14 @@ class ResultCache:
                 result.shares = archive.pack(
                     Shares.of(analysis, marks_among(placements)).to_arrays()
                 )
-            if len(events) and (analysis or is_measured) and recording.ticks:
-                frames = frame_table(
-                    analysis, table_parts(recording, "", rest) if is_measured else None
-                )
+            if not recording.ticks:
+                continue
+            measures = [whole_table(recording, "", rest)] if is_measured else None
+            if measures:
+                numbers = summary_of(measures[0]).values()
+                facts["summary"] = [None if math.isnan(x) else x for x in numbers]
+            if len(events) and (analysis or is_measured):
+                frames = frame_table(analysis, measures)
                 trials, courses = plan.cut(
                     *(frames, events, facts["names"]),
                     left_out=facts["left_out"],

@@ -11,17 +11,23 @@ from sqlalchemy import select
 from engine import archive
 from engine.errors import InputError
 from engine.predictions import METHODS
+from femap.analysis import RECORDING, SUBJECT
+from femap.columns import table
 from femap.experiment import (
     CAUSES,
+    Comparison,
     CourseSums,
     RecordingTrials,
     StudyPlan,
     TrialReport,
     Trials,
     apex_table,
+    compare_recordings,
     in_order,
 )
-from femap.summaries import Shares
+from femap.plotting.limits import MAX_LEVELS
+from femap.recording_summary import NUMBERS
+from femap.summaries import CONTEXT, Shares
 from webapp.database import db
 from webapp.messages import counted
 from webapp.results.models import StoredResult
@@ -43,6 +49,12 @@ class StudyResults:
         self.with_trials = [result for result in self.results if result.facts["trials"]]
         self.with_shares = [
             r for r in self.results if r.analysis_id and r.facts["left_out"] != "doubted"
+        ]
+        # Measures need no model, so its version does not matter.
+        self.summarized = [
+            r
+            for r in unposed
+            if r.facts["summary"] and r.facts["left_out"] not in ("doubted", "quality")
         ]
         # A study without any model lacks none.
         has_models = any(result.analysis_id for result in self.results)
@@ -105,6 +117,26 @@ class StudyResults:
         return TrialReport(
             Trials(parts), courses, self.plan, apex_table(self.sizes_by_subject.items())
         )
+
+    @cached_property
+    def recording_summary(self) -> pd.DataFrame:
+        """The table of `femap.summarize`, with a row for each of `summarized`."""
+        facts = [result.facts for result in self.summarized]
+        names = [each["names"] | {"checksum": each["checksum"]} for each in facts]
+        numbers = pd.DataFrame(
+            [each["summary"] for each in facts], columns=[c.name for c in NUMBERS], dtype=float
+        )
+        return pd.concat([table([SUBJECT, RECORDING, *CONTEXT], names), numbers], axis=1)
+
+    @cached_property
+    def recording_comparisons(self) -> dict[str, Comparison]:
+        """Of the summary's figures, by group and by visit, where there are any to compare."""
+        summary, references = self.recording_summary, self.plan.references
+        return {
+            by: compare_recordings(summary, by, None, references.get(by))
+            for by in ("group", "visit")
+            if 1 < summary[by].nunique() <= MAX_LEVELS and summary.usable_s.any()
+        }
 
     def exclusions(self, trials: Counter[str | None]) -> list[str]:
         """Return a sentence for each rule that is on, and for each other cause among `trials`."""

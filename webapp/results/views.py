@@ -1,6 +1,7 @@
-"""The page of a study's results: its trials, or its time per label."""
+"""The page of a study's results: its trials, its time per label, or its whole recordings."""
 
 import math
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
@@ -9,8 +10,9 @@ from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from engine.errors import InputError
-from femap.experiment import CAUSES, OUTCOMES, in_groups, title_of
+from femap.experiment import CAUSES, OUTCOMES, USUAL_FIGURE, in_groups, title_of
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_STIMULI
+from femap.recording_summary import FIGURES
 from femap.summaries import compare, summary_table
 from webapp.database import db
 from webapp.jobs.models import Job
@@ -29,7 +31,7 @@ blueprint.add_app_template_filter(title_of, "measure_title")
 blueprint.add_app_template_filter(in_groups)
 blueprint.add_app_template_filter(fingerprint)
 
-TRIALS_A_PAGE, SHARES_A_PAGE, CONTRASTS_LISTED = 40, 60, 300
+TRIALS_A_PAGE, SHARES_A_PAGE, RECORDINGS_A_PAGE, CONTRASTS_LISTED = 40, 60, 16, 300
 
 
 @blueprint.app_template_filter()
@@ -55,10 +57,18 @@ def page(study_id: str) -> ResponseReturnValue:
             {r.recording_id: r.facts["tallies"] for r in found}
         )
         results = shown["results"] = StudyResults(found, cache.plan)
-        if results.with_trials and (request.args.get("view") != "time" or not results.with_shares):
-            shown["trials"] = _trials_view(results)
-        elif results.with_shares:
-            shown["time"] = _time_view(study, results)
+        kinds = {
+            "trials": results.with_trials,
+            "time": results.with_shares,
+            "recordings": results.summarized,
+        }
+        match _one_of("view", [kind for kind, has in kinds.items() if has] or [""]):
+            case "trials":
+                shown["trials"] = _trials_view(results)
+            case "time":
+                shown["time"] = _time_view(study, results)
+            case "recordings":
+                shown["whole"] = _recordings_view(results)
     return render_template(
         "results/index.html", study=study, left_out=left_out_notice(study), **shown
     )
@@ -99,6 +109,19 @@ def figure(study_id: str, extension: str) -> ResponseReturnValue:
         not_found()
     drawing = comparison_drawing(comparison, palette(study), 1 if "narrow" in request.args else 4)
     return download([style.render(*drawing, extension)], f"{study.name}-results.{extension}")
+
+
+@blueprint.get("/studies/<study_id>/results/recordings.<any(svg, png):extension>")
+def recordings_figure(study_id: str, extension: str) -> ResponseReturnValue:
+    from femap.plotting import style
+    from femap.plotting.trials import contrast_drawing
+
+    study = load(Study, study_id)
+    comparisons = _ready(study).recording_comparisons or not_found()
+    comparison = comparisons[_one_of("by", list(comparisons))]
+    name = _asked_figure(comparison.points)
+    drawing = contrast_drawing(comparison, comparison.contrasts(), name)
+    return download([style.render(*drawing, extension)], f"{study.name}-{name}.{extension}")
 
 
 def _ready(study: Study) -> StudyResults:
@@ -151,6 +174,39 @@ def _trials_view(everyone: StudyResults) -> dict[str, Any]:
             view["effects"] = _records(effects[effects.measure == measure])
         except InputError as error:
             view["problem"] = str(error)
+    return view
+
+
+def _asked_figure(offered: Iterable[str]) -> str:
+    return _one_of("figure", sorted(offered, key=lambda name: name != USUAL_FIGURE) or not_found())
+
+
+def _recordings_view(results: StudyResults) -> dict[str, Any]:
+    summary, comparisons = results.recording_summary, results.recording_comparisons
+    measures = [c.name for c in FIGURES if summary[c.name].notna().any()] or [USUAL_FIGURE]
+    measure, by = _asked_figure(measures), _one_of("by", list(comparisons) or [""])
+    number, pages = _page_among(len(summary), RECORDINGS_A_PAGE)
+    listed = slice((number - 1) * RECORDINGS_A_PAGE, number * RECORDINGS_A_PAGE)
+    ids = [result.recording_id for result in results.summarized[listed]]
+    view = {
+        "measures": measures,
+        "measure": measure,
+        "by": by,
+        "rows": list(zip(ids, summary[listed].to_dict("records"), strict=True)),
+        "page": number,
+        "pages": pages,
+        "titles": COMPARED,
+        "max_levels": MAX_LEVELS,
+    }
+    if comparison := comparisons.get(by):
+        tests = comparison.contrasts()
+        view |= {
+            "contrasts": _records(tests[tests.measure == measure]),
+            "others": _records(tests[tests.measure != measure].sort_values("p")),
+            "tests": int(tests.p.count()),
+            "is_single": comparison.is_single,
+            "unit": comparison.unit(measure),
+        }
     return view
 
 
