@@ -101,17 +101,18 @@ def against_shifts(a: FloatArray, b: FloatArray, max_lag: int, seed: int) -> Cha
     """
     random, width = np.random.default_rng(seed), 2 * max_lag + 1
     count = int(np.ceil(_NULL_WINDOWS * max(width, RATE) / len(a)))
-    own, other = (without_drift(_shuffled(series, count, random)) for series in (a, b))
-    r, weights = _at_every_shift(own, other, len(a))
     a, b = without_drift(a), without_drift(b)
-    # Shuffling breaks up the slowest movement, so the real series' own shifts set the scale.
-    scale = _spread(*_at_every_shift(a, b, len(a))) / _spread(r, weights)
-    peaks = ndimage.maximum_filter1d(_fisher(r) * weights * scale, width, mode="wrap")
+    own, weights = _at_every_shift(a, b)
+    r, their_weights = _at_every_shift(_shuffled(a, count, random), _shuffled(b, count, random))
+    # Shuffling breaks up the slowest movement, so the real series' own shifts set the scale. A
+    # short series may have a small one by luck, so the scale falls only half of the way.
+    scale = _spread(own, weights) / _spread(r, their_weights)
+    scale = np.maximum(scale, np.sqrt(scale))
+    peaks = ndimage.maximum_filter1d(_fisher(r) * their_weights * scale, width, mode="wrap")
     lags = np.arange(-max_lag, max_lag + 1)
-    r, weights = (each[lags] for each in _at_every_shift(a, b, len(a) + max_lag))
-    peak = (_fisher(r) * weights).max()
+    peak = (_fisher(own) * weights)[lags].max()
     p = (np.mean(peaks >= peak - 1e-9) * _NULL_WINDOWS + 1) / (_NULL_WINDOWS + 1)
-    as_r = np.tanh(peaks / weights.max())
+    as_r = np.tanh(peaks / weights[lags].max())
     return Chance(float(p), float(as_r.mean()), float(np.quantile(as_r, 0.95)))
 
 
@@ -127,6 +128,18 @@ def peak_matrix(firsts: FloatArray, seconds: FloatArray, max_lag: int, least: in
     is_tried = sums[3] >= _MIN_OVERLAP * sums[3].max(axis=-1, keepdims=True)
     peaks = np.where(is_tried, _r(sums), -1).max(axis=-1)
     return np.where(sums[3, ..., max_lag] >= least, peaks, np.nan).astype(float)
+
+
+def each_against_swaps(matrix: FloatArray) -> FloatArray:
+    """Return each real pair's p value among the swapped ones of a `peak_matrix`.
+
+    Someone who follows the situation closely is like everyone, so each person's mean is removed.
+    """
+    own, other = (np.nanmean(matrix, axis, keepdims=True) for axis in (1, 0))
+    excess = matrix - own - other
+    swapped = excess[~np.eye(len(matrix), dtype=bool) & np.isfinite(matrix)]
+    as_high = (swapped >= excess.diagonal()[:, None] - 1e-6).sum(axis=1)
+    return np.asarray((as_high + 1) / (len(swapped) + 1))
 
 
 def against_swaps(matrices: Sequence[FloatArray], seed: int) -> float:
@@ -173,14 +186,14 @@ def _vertex(curve: FloatArray, best: int) -> float:
     return float(np.clip((before - after) / (2 * bend), -0.5, 0.5)) if bend < 0 else 0.0
 
 
-def _at_every_shift(a: FloatArray, b: FloatArray, size: int) -> tuple[FloatArray, FloatArray]:
-    """Return r and its weight at each shift around a circle of `size` ticks.
+def _at_every_shift(a: FloatArray, b: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return r and its weight at each circular shift.
 
     Gaps leave some shifts less in common than others, and so more to chance. The weight is the
     root of the overlap, which evens that out.
     """
-    own, other = (fft.rfft(_terms(series), size) for series in (a, b))
-    sums = fft.irfft(np.array([own[i].conj() * other[j] for i, j in _PRODUCTS]), size)
+    own, other = (fft.rfft(_terms(series)) for series in (a, b))
+    sums = fft.irfft(np.array([own[i].conj() * other[j] for i, j in _PRODUCTS]), a.shape[-1])
     return _r(sums), np.sqrt(sums[3].round().clip(0))
 
 
@@ -193,12 +206,7 @@ def _fisher(r: FloatArray) -> FloatArray:
 
 
 def _shuffled(series: FloatArray, count: int, random: np.random.Generator) -> FloatArray:
-    """Return (count, ticks) copies, each with the pieces between rises in an order of its own.
-
-    A series that only climbs would have no pieces, so its overall slope is removed.
-    """
-    ticks, seen = np.arange(len(series)), np.isfinite(series)
-    series = series - np.polyval(np.polyfit(ticks[seen], series[seen], 1), ticks)
+    """Return (count, ticks) copies, each with the pieces between rises in an order of its own."""
     is_high = series > np.nanmedian(series)
     starts = np.r_[0, np.flatnonzero(is_high[1:] & ~is_high[:-1]) + 1]
     lengths = np.diff(starts, append=len(series))

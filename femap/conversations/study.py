@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from engine import archive
 from engine.synchrony import BLOCKS, DRIFT_SECONDS, REARRANGEMENTS, against_swaps
 from engine.types import FloatArray
 from femap.columns import Column, seconds, table
@@ -26,7 +27,7 @@ from femap.conversations.turns import PAUSE, TURNS, speech_of, turns_among
 from femap.experiment.contrasts import CONTRASTS, Comparison, number
 from femap.experiment.levels import in_order
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS
-from femap.recording_rows import TimedRows
+from femap.recording_rows import TimedRows, numbers
 from femap.summaries import VISIT
 
 FACTORS = ("group", "condition", "visit")
@@ -85,6 +86,20 @@ METHOD = {
     "pause": PAUSE,
 }
 """The figures that a description of the method gives."""
+
+
+def pack_series(frames: pd.DataFrame, measures: Sequence[str]) -> bytes:
+    """Return what a `Member` needs of a measures table, for `unpack_series`."""
+    series = {name: numbers(frames, name).astype(np.float32) for name in (*measures, "speaking")}
+    codes, statuses = pd.factorize(frames.status)
+    status = {"status": codes.astype(np.int8), "statuses": np.array(list(statuses), str)}
+    return archive.pack(series | status | {"time_s": numbers(frames, "time_s")})
+
+
+def unpack_series(data: bytes) -> pd.DataFrame:
+    arrays = dict(archive.unpack(data))
+    statuses = arrays.pop("statuses").tolist()
+    return pd.DataFrame(arrays | {"status": pd.Categorical.from_codes(arrays["status"], statuses)})
 
 
 class Member(NamedTuple):

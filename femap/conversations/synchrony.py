@@ -15,6 +15,7 @@ from engine.synchrony import (
     Chance,
     LaggedCorrelation,
     against_shifts,
+    each_against_swaps,
     lagged_correlation,
     peak_matrix,
     without_drift,
@@ -58,7 +59,7 @@ SYNCHRONY = [
         3,
     ),
     number("r_swapped", "The mean r of these two with other pairs' partners.", 3),
-    number("p_swapped", "The share of those that reach r, with the real pair among them.", 4),
+    number("p_swapped", "The share of all swapped pairs as far above their people's mean r.", 4),
     seconds("together_s", "The time in which both faces give the measure."),
     seconds("smiling_together_s", "The time in which both are in an episode of AU12."),
     seconds("smiling_chance_s", "The same, had each smiled as much but regardless of the other."),
@@ -268,9 +269,8 @@ def _swapped(pairings: list[Pairing]) -> Swaps:
 def synchrony_rows(pairings: Sequence[Pairing], swaps: Sequence[Swaps]) -> list[dict[str, Any]]:
     rows = {each: each.row() for each in pairings}
     for swap in swaps:
+        p_values = each_against_swaps(swap.peaks)
         for place, each in enumerate(swap.pairings):
             if len(others := swap.of(place)):
-                as_high = (others >= swap.peaks[place, place] - 1e-6).sum()
-                rows[each]["r_swapped"] = others.mean()
-                rows[each]["p_swapped"] = (as_high + 1) / (len(others) + 1)
+                rows[each] |= {"r_swapped": others.mean(), "p_swapped": p_values[place]}
     return list(rows.values())

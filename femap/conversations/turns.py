@@ -16,7 +16,7 @@ from femap.measures import FACE
 from femap.recording_rows import USABLE, TimedRows, numbers
 
 PAUSE = 1.0
-MIN_SECONDS = 0.2  # a syllable
+MIN_SECONDS = 0.3  # a short word
 
 
 def _time(name: str, meaning: str) -> Column:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, signal
 
+from engine.drawing import draw_frames
 from engine.types import FloatArray, ImageArray
 from engine.video.encoder import write_mp4
 from engine.video.sound import SAMPLE_RATE, sound_pieces
@@ -41,6 +42,19 @@ def smiles(random: np.random.Generator, size: int, every: float = 15) -> FloatAr
         shape = random.uniform(0.5, 1) * signal.windows.tukey(random.integers(10, 40))
         values[start : start + len(shape)] = np.maximum(values[start : start + len(shape)], shape)
     return values[50:-50] + random.normal(0, 0.02, size)
+
+
+def drifting(random: np.random.Generator, size: int) -> FloatArray:
+    """Return a series whose drift, five times its own spread, is the same in every draw."""
+    through = np.linspace(0, 1, size)
+    return np.asarray(slow(1)(random, size) + through + 0.3 * np.sin(4 * through))
+
+
+def with_gaps(random: np.random.Generator, size: int) -> FloatArray:
+    values = slow(1)(random, size)
+    for start in random.integers(0, size, size // 150):
+        values[start : start + random.integers(5, 60)] = np.nan
+    return values
 
 
 def table_of(*faces: FloatArray, rate: float = 10, **names: object) -> pd.DataFrame:
@@ -87,3 +101,18 @@ def join_clips(
     silent = path.with_stem(f"{path.stem}-silent") if has_sound else path
     write_mp4(silent, enumerate(pictures), (2 * WIDTH, HEIGHT), FPS, 20)
     return dub(silent, [np.concatenate(track)], path) if has_sound else path
+
+
+def film_chat(folder: Path) -> None:
+    """Draw Ann, and Bob, who smiles 0.8 s after her.
+
+    In chat.mp4 she is on the left. ann.mp4 and bob.mp4 show one each, and his starts 2 s late.
+    """
+    lengths = (2.2, 0.7, 1.1, 1.8, 2.6, 0.6, 0.7, 1.3, 1.5, 0.9, 1.6)
+    script = list(zip(cycle(["neutral", "happiness"]), lengths, strict=False))
+    ann = list(draw_frames(script))
+    bob = list(draw_frames([("neutral", 0.8), *script], person=1))[: len(ann)]
+    both = [np.hstack(pictures) for pictures in zip(ann, bob, strict=True)]
+    for name, pictures in (("chat", both), ("ann", ann), ("bob", bob[20:])):
+        height, width, _ = pictures[0].shape
+        write_mp4(folder / f"{name}.mp4", enumerate(pictures), (width, height), 10, 18)

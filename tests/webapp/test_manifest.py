@@ -227,3 +227,32 @@ def test_a_browsers_folder_is_searched_like_a_disk(name):
 def test_a_visit_is_the_same_with_a_decimal_point():
     entries, _ = read_manifest(b"subject,file,visit\np1,a.mp4,2.0\np1,b.mp4,2\np1,c.mp4,2.05", 9)
     assert [entry.visit for entry in entries] == ["2", "2", "2.05"]
+
+
+def seats(*rows):
+    table = "\n".join(["subject,file,Dyad,face,condition,expression", *rows])
+    entries, problems = read_manifest(table.encode(), 100)
+    return [(entry.shows, *vars(entry.seat).values()) for entry in entries], problems
+
+
+def test_a_row_with_a_pair_is_a_conversation_unless_it_calibrates():
+    found = seats("a,x.mp4,1.0,Left,talk,", "b,x.mp4,1,right,Talk,", "a,n.mp4,1,,,neutral")
+    conversation = [(None, "1", "talk", "left"), (None, "1", "Talk", "right")]
+    assert found == ([*conversation, (Shows("neutral", "held"), None, None, None)], [])
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (["a,x,P,,,"], "“P” has only a"),
+        (["a,x,P,,talk,", "b,y,P,,quiet,"], "“P, talk” has only a"),
+        (["a,x,P,,,", "b,y,P,,,", "c,z,P,,,"], "“P” has 3 people, a, b, c"),
+        (["a,x,P,,,", "b,x,P,,,", "a,y,P,,,", "b,y,P,,,"], "a condition or a visit of its own"),
+        (["a,x,P,left,,", "b,x,P,left,,"], "both people on the left"),
+        (["a,x,P,top,,", "b,x,P,bottom,,"], "must be left or right"),
+    ],
+)
+def test_a_conversation_that_is_not_of_two_is_refused_with_its_cause(rows, cause):
+    found, problems = seats(*rows, "m,v,Q,,,", "n,v,Q,,,")
+    assert ([seat[1] for seat in found], len(problems)) == (["Q", "Q"], len(rows))
+    assert cause in problems[0]

@@ -13,7 +13,8 @@ from femap.conversations.study import (
 from femap.plotting.style import Drawing
 from femap.plotting.synchrony import comparison_drawing, swap_drawing, synchrony_drawing
 from webapp.exports.tables import ExportedTable, Section
-from webapp.pairs.service import MEASURES, StudyPairs
+from webapp.pairs.series import MEASURES
+from webapp.pairs.service import StudyPairs
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-import pandas as pd
 from sqlalchemy import exists, select
 from sqlalchemy.orm import contains_eager
 
@@ -16,14 +15,13 @@ from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import ACTIVE, Job
 from webapp.markers.models import Offset
-from webapp.measures.service import awaited_rest, cached_rest_for, table_parts
+from webapp.measures.service import awaited_rest
+from webapp.pairs.series import series_of
 from webapp.recordings.models import Recording
 from webapp.results.settings import digest
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
 
-MEASURES = ("au12", "au02", "au04", "amplitude", "pitch", "nod")
-"""Those that the page offers, and the export holds: smiles, brows, the whole face and the head."""
 RESULTS_KEPT = 64
 _DATED = -1e8  # an offset below this is the date and time at which a video began
 
@@ -107,15 +105,10 @@ class StoredConversation:
 
     def recorded(self, measures: Sequence[str]) -> RecordedPair:
         members = [
-            Member(recording.subject.code, recording.subject.group, _table(recording), offset)
+            Member(recording.subject.code, recording.subject.group, series_of(recording), offset)
             for recording, offset in zip(self.recordings, self.clock, strict=True)
         ]
         return RecordedPair.of(self.names, members, measures)
-
-
-def _table(recording: Recording) -> pd.DataFrame:
-    parts = table_parts(recording, "", cached_rest_for(recording.subject))
-    return pd.concat(parts, ignore_index=True)
 
 
 class StudyPairs:

@@ -11,7 +11,8 @@ from femap.conversations.synchrony import MAX_LAG
 from webapp.database import db
 from webapp.jobs.models import Job
 from webapp.pages import back, download
-from webapp.pairs.service import MEASURES, StudyPairs, has_pairs
+from webapp.pairs.series import MEASURES, store_some
+from webapp.pairs.service import StudyPairs, has_pairs
 from webapp.recordings.models import Recording
 from webapp.recordings.seats import take_typed_pair
 from webapp.results.service import ResultCache
@@ -29,16 +30,19 @@ _CONSTANTS = {"measures": MEASURES, "max_lag": MAX_LAG}
 @blueprint.get("/studies/<study_id>/results/pairs")
 def results(study_id: str) -> ResponseReturnValue:
     study = load(Study, study_id)
-    found = (cache := ResultCache(study)).request()  # the switch offers the other kinds of result
-    db.session.commit()
-    shown: dict[str, Any] = {"pairs": (pairs := StudyPairs(study)), "measure": _measure()}
+    pairs = StudyPairs(study)
+    unstored = store_some([recording for each in pairs.counted for recording in each.recordings])
+    shown: dict[str, Any] = {"pairs": pairs, "measure": _measure(), "unstored": unstored}
     # Results would change with each pair that is read, and take the workers' time.
-    if pairs.counted and not any(each.is_waiting for each in pairs.conversations):
+    is_ready = not (unstored or any(each.is_waiting for each in pairs.conversations))
+    if pairs.counted and is_ready:
         synchrony = shown["synchrony"] = pairs.synchrony(_measure())
         shown["rows"] = list(zip(pairs.counted, _records(synchrony.table), strict=True))
         shown["swaps"] = _records(synchrony.swap_table())
         if by := _factor(synchrony):
             shown |= {"by": by, "contrasts": _records(synchrony.contrasts(by))}
+    found = (cache := ResultCache(study)).request()  # the switch offers the other kinds of result
+    db.session.commit()
     return render_template(
         "pairs/index.html",
         study=study,

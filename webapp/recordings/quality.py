@@ -38,10 +38,12 @@ def calibration_concerns(subject: Subject) -> dict[Recording, list[str]]:
 def concerns_about(recording: Recording, reports: dict[str, list[Finding]]) -> list[str]:
     """For the command line, which has no page to show the whole report on."""
     found = [*recording.file_notes, recording.doubt]
-    if (count := len(recording.people)) > len(recording.followed):
+    is_seated = recording.side and not recording.is_close
+    if (count := len(recording.people)) > len(recording.followed) and not is_seated:
         close = ", and it is not clear which is the subject" if recording.is_close else ""
         found.append(f"It shows {count} people{close}; its page says who was followed.")
-    if others := others_with(recording.checksum, recording.subject_id):
+    others = others_with(recording.checksum, recording.subject_id)
+    if len(others) > bool(recording.pair):  # a partner is expected to have it
         found.append(
             f"The same video is also stored for {some_of(other.code for other in others)}, and "
             "counts for each. Unless it shows them all, remove it where it does not belong."

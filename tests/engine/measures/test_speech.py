@@ -57,3 +57,11 @@ def test_a_track_without_a_voice_leaves_it_to_the_lips(sound):
 def test_nothing_is_made_of_mouths_far_apart_or_hidden():
     assert not speaking(np.arange(10.0), np.tile([0.4, 0.1], 5)).any()
     assert not speaking(np.arange(10) / 10, np.full(10, np.nan)).any()
+
+
+def test_a_speaker_who_hands_over_without_a_pause_keeps_only_their_own_part():
+    seconds, track = np.arange(80) / 10, heard(voice(8, 1, 7))
+    jitter = np.random.default_rng(0).normal(0, 0.0015, 80)
+    first, second = (speaking(seconds, talk(seconds, *t) + jitter, track) for t in ((1, 4), (4, 7)))
+    assert seconds[first][[0, -1]] == pytest.approx([1, 4], abs=0.21)
+    assert seconds[second][[0, -1]] == pytest.approx([4, 7], abs=0.21)

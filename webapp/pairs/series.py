@@ -1,0 +1,55 @@
+"""Keeping each paired recording's few measures, since its whole table is slow to make."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from sqlalchemy import delete, select
+
+from engine.versions import VERSIONS
+from femap.conversations.study import pack_series, unpack_series
+from webapp.database import db, lock_row
+from webapp.measures.service import cached_rest_for, whole_table
+from webapp.pairs.models import StoredSeries
+from webapp.recordings.models import Recording
+from webapp.results.settings import digest
+from webapp.subjects.models import Subject
+
+MEASURES = ("au12", "au02", "au04", "amplitude", "pitch", "nod")
+"""Those that the page offers, and the export holds: smiles, brows, the whole face and the head."""
+TICKS_AT_ONCE = 60_000
+"""So many are stored while a page waits. It asks again for the rest."""
+
+
+def series_of(recording: Recording) -> pd.DataFrame:
+    """Return the recording's table of `MEASURES` and speech. What is computed is not stored."""
+    stored = select(StoredSeries.data).filter_by(recording_id=recording.id, stamp=_stamp(recording))
+    return unpack_series(db.session.scalar(stored) or _computed(recording))
+
+
+def store_some(recordings: Sequence[Recording]) -> int:
+    """Store the series of some that lack them, and return how many still do. It commits."""
+    stamps = select(StoredSeries.recording_id, StoredSeries.stamp)
+    stamps = stamps.where(StoredSeries.recording_id.in_([each.id for each in recordings]))
+    stored = {row.recording_id: row.stamp for row in db.session.execute(stamps)}
+    due = [each for each in recordings if stored.get(each.id) != _stamp(each)]
+    new, ticks = [], 0
+    while due and ticks < TICKS_AT_ONCE:
+        ticks += (each := due.pop()).ticks
+        row = StoredSeries(recording_id=each.id, stamp=_stamp(each), data=_computed(each))
+        new.append((each.subject_id, each.subject.revision, row))
+    for subject_id, revision, row in sorted(new, key=lambda one: one[0]):  # the order of locks
+        latest = select(Subject.revision).filter_by(id=subject_id)
+        if lock_row("subject", subject_id) and db.session.scalar(latest) == revision:
+            db.session.execute(delete(StoredSeries).filter_by(recording_id=row.recording_id))
+            db.session.add(row)
+    if new:
+        db.session.commit()
+    return len(due)
+
+
+def _stamp(recording: Recording) -> str:
+    return digest([VERSIONS, MEASURES, recording.subject.revision])
+
+
+def _computed(recording: Recording) -> bytes:
+    return pack_series(whole_table(recording, "", cached_rest_for(recording.subject)), MEASURES)
