@@ -68,7 +68,7 @@ def synchrony_drawing(
     times, names = np.array(pairing.ticks) / RATE, [shorten(name, 14) for name in names]
 
     def draw(figure: Figure) -> None:
-        above, below = figure.subfigures(2, height_ratios=(3, 2.3))
+        above, below = figure.subfigures(2, height_ratios=(3, 2.3), squeeze=False).ravel()
         tracks = above.subplots(2, sharex=True, sharey=True)
         for axes, own, name, colour in zip(
             tracks, (pairing.a, pairing.b), names, _PARTNERS, strict=True
