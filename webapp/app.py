@@ -16,6 +16,7 @@ import webapp.evaluations.models
 import webapp.jobs.models
 import webapp.labelling.models
 import webapp.markers.models
+import webapp.pairs.models
 import webapp.results.models  # noqa: F401 (with these, every table is known to a backup)
 from webapp import base_app, pages, security
 from webapp.accounts import guard

@@ -30,7 +30,13 @@ EXERCISES = [
     for people in ("portraits", "snapshots")
     for exercise in ("brows up", "eyes shut", "smile")
 ]
+TURNS = ("in turn", "quickly in turn", "beside a listener who pulls faces", "without sound")
+UNRELATED = "unrelated pairs"
+"""Every figure whose name starts so is a rate of false alarms at the 5% level."""
 AT_LEAST = {
+    UNRELATED: 0.03,
+    **{f"planted lag, {faces} faces: within 0.1 s": 0.95 for faces in ("made-up", "real")},
+    **{f"turns, {x}: {what}": 1.0 for x in TURNS for what in ("found", "both ends within 0.2 s")},
     **{f"{name}: weaker side right": 0.95 for name in EXERCISES},
     **{f"{name}: r of the ratio": 0.9 for name in EXERCISES},
     **{f"rendered heads, {gesture}: F1": 0.85 for gesture in ("nod", "shake")},
@@ -105,6 +111,8 @@ AT_LEAST = {
     },
 }
 AT_MOST = {
+    UNRELATED: 0.07,
+    **{f"turns, {scene}: given to someone silent": 0 for scene in TURNS},
     **{f"{name}: mean error of the ratio": 0.15 for name in EXERCISES},
     **{f"{people}, no movement: ratio given": 0.02 for people in ("portraits", "snapshots")},
     "everyone, resting: the largest median": 0.2,
@@ -140,6 +148,8 @@ AT_MOST = {
     "spoken stills: unfamiliar": 0.1,
 }
 FAILS_BELOW = {
+    **{f"turns, {scene}: both ends within 0.2 s": 0.9 for scene in TURNS[:-1]},
+    "turns, without sound: both ends within 0.2 s": 0.25,
     "snapshots, brows up: weaker side right": 0.84,
     "snapshots, eyes shut: weaker side right": 0.7,
     "snapshots, smile: weaker side right": 0.88,
@@ -177,11 +187,12 @@ def figure_of(name: str, values: dict[str, float], *, judged: bool) -> Figure:
         note = f"{value - baseline:+.3f} on {BASELINES[method]}"
     if not judged:
         return Figure(name, value, note=note)
+    key = UNRELATED if name.startswith(UNRELATED) else name
     return Figure(
         name,
         value,
-        at_most=AT_MOST.get(name, np.inf),
-        at_least=AT_LEAST.get(name, -np.inf),
+        at_most=AT_MOST.get(key, np.inf),
+        at_least=AT_LEAST.get(key, -np.inf),
         fails_below=FAILS_BELOW.get(name),
         fails_above=FAILS_ABOVE.get(name),
         note=note,

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
+from benchmarks.accuracy.conversations import conversations
 from benchmarks.accuracy.coverage import coverage
 from benchmarks.accuracy.discovery import discovery
 from benchmarks.accuracy.ellipses import ellipses
@@ -172,4 +173,5 @@ SETS = {
     "movement": movement,
     "gestures": gestures,
     "sides": sides,
+    "conversations": conversations,
 }

@@ -172,6 +172,7 @@ def fill(lab, visit_video, faceless_video, folder):
         *(f"/subjects/{waiting.id}{tab}" for tab in SUBJECT_TABS[:3]),
         *(f"/studies/{study.id}{tab}" for study in (full.study, empty_study) for tab in STUDY_TABS),
         f"/studies/{full.study_id}/results?view=recordings",
+        f"/studies/{full.study_id}/results/pairs",
         *(visit["page"], unread["page"], "/studies", "/jobs"),
     ]
 

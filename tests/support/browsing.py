@@ -5,7 +5,7 @@ import re
 
 ADDRESS = re.compile(r'(?<![\w-])(?:href|src|data-[\w-]+|map|url)="(/[^"#]*)')
 MADE_ON_REQUEST = re.compile(
-    r"^/static|^/bootstrap|\.zip|\.femap|/(femap|timeline|sides|results\S*)\.(svg|png)"
+    r"^/static|^/bootstrap|\.zip|\.femap|/(femap|timeline|sides|synchrony|results\S*)\.(svg|png)"
 )
 """Figures, exports and model files are no pages."""
 
