@@ -13,7 +13,7 @@ import numpy as np
 import femap
 from benchmarks.figures import Figure, Report
 from benchmarks.rig import ALL_EXPRESSIONS, browser, installed, train_p01
-from engine.drawing import draw_frames, write_calibration
+from femap.drawing import draw_frames, write_calibration
 from tests.support.camera import fake_camera
 
 SECONDS = 20

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from engine.drawing import EXPRESSIONS, draw_frames, write_calibration
 from engine.video.encoder import write_mp4
 from engine.video.ticks import RATE
+from femap.drawing import EXPRESSIONS, draw_frames, write_calibration
 from tests.support.installation import Installation
 from tests.support.loops import loop_video
 from tests.support.steps import log_in

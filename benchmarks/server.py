@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.figures import Figure, Report
 from benchmarks.rig import finish_work, installed, looped_video, timed
-from engine.drawing import PEOPLE, write_calibration, write_video
+from femap.drawing import PEOPLE, write_calibration, write_video
 from tests.support.installation import Installation, LabServer
 from tests.support.services import PostgreSQL, Redis
 from tests.support.visitor import Visitor

@@ -23,7 +23,7 @@ from femap.columns import Column, seconds, share, table
 if TYPE_CHECKING:
     import pandas as pd
 
-TICKS_A_PART = 3000
+TICKS_PER_CHUNK = 3000
 UNLABELLED = ("unfamiliar", "obscured", "doubted", "no_face", "damaged")
 
 SUBJECT = Column("subject", "text", "The subject's code.")
@@ -208,8 +208,8 @@ class Analysis:
 
     def frame_parts(self) -> Iterator["pd.DataFrame"]:
         """The frame table of all methods, a few minutes at a time."""
-        for start in self.ticks[::TICKS_A_PART]:
-            end = min(start + TICKS_A_PART, self.ticks.stop)
+        for start in self.ticks[::TICKS_PER_CHUNK]:
+            end = min(start + TICKS_PER_CHUNK, self.ticks.stop)
             predictions = self.predictions.between(start, end)
             yield replace(self, predictions=predictions, ticks=range(start, end)).frames()
 

@@ -17,9 +17,9 @@ from engine.video.frames import probe
 from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
 from femap.batches import better_divided, is_long, read_each
 from femap.columns import csv_pieces
+from femap.face_models import face_weights
 from femap.files import checksum_of
 from femap.measuring import MeasuredFile, MeasureOptions, RestingFace, person_at_rest
-from femap.reading import face_weights
 from femap.table_folder import MeasuredRows, Outcome, TableFolder
 from femap.table_names import digest
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from engine.errors import InputError
-from engine.parallel import CORES_EACH, in_order, pool, process_count
 from engine.types import Progress, ignore_progress
 from engine.video.frames import probe
 from engine.video.stills import STILL_SUFFIXES
+from femap.parallel import CORES_EACH, in_order, pool, process_count
 
 R = TypeVar("R")
 

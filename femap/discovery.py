@@ -27,16 +27,17 @@ from femap.calibration import (
 )
 from femap.category_summary import CategorySummary, summarize_category
 from femap.columns import Column, seconds, table
+from femap.face_models import face_weights
 from femap.face_store import ScratchFile, TemporaryFaceStore
 from femap.files import naming
 from femap.held_calibration import HeldCalibration
 from femap.interactive import one_thread, progress_bar, tell, warn
-from femap.labels import Shows, spell_all
+from femap.labels import CalibrationLabel, spell_all
 from femap.manifest import Recordings, calibration_files
 from femap.measures import Rest, rest_of
 from femap.model import Model
 from femap.names import shortest_names, shown_name
-from femap.reading import Reading, face_weights, known_from, read_faces
+from femap.reading import Reading, known_from, read_faces
 from femap.summaries import END, START
 from femap.training import FoundCategories
 
@@ -282,9 +283,11 @@ class Discovery:
         return summarize_category(checksums, owners[node.frames], ticks[node.frames], typical)
 
 
-def _distinct(listed: Sequence[tuple[Path, Shows]]) -> dict[str, tuple[Path, Shows]]:
+def _distinct(
+    listed: Sequence[tuple[Path, CalibrationLabel]],
+) -> dict[str, tuple[Path, CalibrationLabel]]:
     """Return the files by checksum. Each is checked before any long work begins."""
-    found: dict[str, tuple[Path, Shows]] = {}
+    found: dict[str, tuple[Path, CalibrationLabel]] = {}
     for path, shows in listed:
         with naming(path):
             probe(path)
@@ -295,7 +298,7 @@ def _distinct(listed: Sequence[tuple[Path, Shows]]) -> dict[str, tuple[Path, Sho
 
 
 def _read_calibration(
-    by_checksum: dict[str, tuple[Path, Shows]], scratch: ScratchFile, confirmed: bool
+    by_checksum: dict[str, tuple[Path, CalibrationLabel]], scratch: ScratchFile, confirmed: bool
 ) -> ReadCalibration:
     """Read the files, and leave out those that seem to show someone else."""
     read = _read_all(by_checksum, scratch)
@@ -318,7 +321,7 @@ def _read_calibration(
 
 
 def _read_all(
-    by_checksum: dict[str, tuple[Path, Shows]], scratch: ScratchFile
+    by_checksum: dict[str, tuple[Path, CalibrationLabel]], scratch: ScratchFile
 ) -> dict[str, tuple[StoredSegment, Reading]]:
     weights, frames = face_weights(), 0
     read: dict[str, tuple[StoredSegment, Reading]] = {}

@@ -96,7 +96,7 @@ PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
 
 
 @dataclass(frozen=True)
-class Shows:
+class CalibrationLabel:
     """A calibration recording's expression (None if mixed or unknown) and its pattern."""
 
     expression: str | None

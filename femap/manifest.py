@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, Union
 
 from engine.errors import InputError
 from femap.files import as_path, is_stream, naming
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from femap.names import first_few, name_key, optional_name, speller, tidy_code, tidy_visit
 from femap.spreadsheets import TableRow, read_bytes, read_table
 
@@ -95,7 +95,7 @@ def why_no_pair(subjects: list[str]) -> str | None:
     return None
 
 
-def file_and_use(row: TableRow) -> tuple[str, Shows | None]:
+def file_and_use(row: TableRow) -> tuple[str, CalibrationLabel | None]:
     """A row's file, with forward slashes, and what it shows; None if it is for analysis."""
     file = row.values["file"].replace("\\", "/")
     if not file or "\0" in file:
@@ -128,7 +128,7 @@ def locate(folder: Path, name: str) -> Path:
 
 def calibration_files(
     recordings: Recordings, subject: str | None
-) -> tuple[str | None, list[tuple[Path, Shows]]]:
+) -> tuple[str | None, list[tuple[Path, CalibrationLabel]]]:
     """The subject's code, and their files, from any of the forms that `discover` takes."""
     subject, recordings = subject and tidy_code(subject), _unless_unnamed(recordings)
     if isinstance(recordings, Mapping):
@@ -145,7 +145,8 @@ def calibration_files(
         raise InputError("There is no calibration recording among those given.")
     as_first = speller([])
     return subject, [
-        (path, Shows(s.expression and as_first(s.expression), s.pattern)) for path, s in listed
+        (path, CalibrationLabel(s.expression and as_first(s.expression), s.pattern))
+        for path, s in listed
     ]
 
 
@@ -177,8 +178,10 @@ def _is_manifest(path: Path) -> bool:
     return True
 
 
-def _shows(expression: str, pattern: str) -> Shows:
-    return Shows.parse(None if expression.lower() in _NO_ONE_EXPRESSION else expression, pattern)
+def _shows(expression: str, pattern: str) -> CalibrationLabel:
+    return CalibrationLabel.parse(
+        None if expression.lower() in _NO_ONE_EXPRESSION else expression, pattern
+    )
 
 
 def _rows(manifest: Any) -> tuple[list[TableRow], Path]:
@@ -200,7 +203,7 @@ def _rows(manifest: Any) -> tuple[list[TableRow], Path]:
 
 def _from_rows(
     rows: list[TableRow], folder: Path, subject: str | None
-) -> tuple[str | None, list[tuple[Path, Shows]]]:
+) -> tuple[str | None, list[tuple[Path, CalibrationLabel]]]:
     codes = {name_key(row.values["subject"]): row.values["subject"] for row in reversed(rows)}
     known = ", ".join(sorted(codes.values()))
     if subject is None and len(codes) > 1:

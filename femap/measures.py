@@ -21,7 +21,7 @@ from engine.measures.rest import Rest, estimate_rest, rest_of, split_rest
 from engine.video.clock import Clock
 from engine.video.faults import Stretch
 from engine.video.ticks import RATE
-from femap.analysis import LEAD_IN, RECORDING, TICKS_A_PART, Analysis, face_status
+from femap.analysis import LEAD_IN, RECORDING, TICKS_PER_CHUNK, Analysis, face_status
 from femap.columns import Column, table
 
 if TYPE_CHECKING:
@@ -241,7 +241,7 @@ def measure_parts(
         clock.damaged[start:end] = b"\1" * len(clock.damaged[start:end])
     values = values or measure_values(measurements, rest, mirrored)
     values = values | {"status": face_status(measurements.readable, doubted)}
-    for start, end in pairwise([*range(0, ticks, TICKS_A_PART), ticks]):
+    for start, end in pairwise([*range(0, ticks, TICKS_PER_CHUNK), ticks]):
         part = rows(measurements, values, clock, np.arange(start, end))
         yield table(
             MEASURES, part | {"recording": recording, "face": 0, "lead_in_s": lead_in or None}

@@ -25,14 +25,15 @@ from engine.measures.rest import estimate_rest
 from engine.types import FloatArray, IntArray, Progress, ignore_progress
 from engine.video.ticks import DEFAULT_LIMITS, RATE, Rate, VideoLimits
 from femap import notes
-from femap.analysis import TICKS_A_PART
+from femap.analysis import TICKS_PER_CHUNK
 from femap.columns import Column, table
+from femap.face_models import face_weights
 from femap.files import as_path, naming
 from femap.interactive import one_thread, progress_bar, warn
 from femap.measures import MEASURES, Measurements, Rest, measure_values, rest_of, rows
 from femap.names import shown_name
 from femap.openface_table import OPENFACE, bridged_gaze, openface_rows
-from femap.reading import face_weights, measure_people, read_faces
+from femap.reading import face_reader, measure_people, read_faces
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +45,7 @@ Follow = Callable[[FaceReader], Person]
 """Picks the one person to measure, from a file that has been read."""
 AUTO = "auto"
 MIN_RATE, MAX_RATE = 0.01, 240
-_LANDMARK_ROWS_A_PART = 300
+_LANDMARK_ROWS_PER_CHUNK = 300
 
 LANDMARKS = [
     Column(f"{axis}_{point}", "number", f"Mesh point {point}, {meaning}.", "pixels", decimals=2)
@@ -183,7 +184,7 @@ class MeasuredFile(ExitStack):
         super().__init__()
         self._options, self._person = options, person
         rate = options.rate if options.rate == "native" else options.rate * options.ticks_a_row
-        self._reader = FaceReader(path, weights, limits=limits, rate=rate)
+        self._reader = face_reader(path, weights, limits=limits, rate=rate)
         self._choice = SubjectChoice([], is_close=False)
         self._people: list[Measurements] = []
         self._meshes: dict[int, IO[bytes]] = {}
@@ -253,7 +254,7 @@ class MeasuredFile(ExitStack):
             if options.is_openface:
                 own |= bridged_gaze(person.seconds, own)
         wanted = np.arange(0, len(clock.seconds), options.ticks_a_row)
-        size = (_LANDMARK_ROWS_A_PART if options.points else TICKS_A_PART) // len(people) + 1
+        size = (_LANDMARK_ROWS_PER_CHUNK if options.points else TICKS_PER_CHUNK) // len(people) + 1
         for ticks in np.split(wanted, range(size, len(wanted), size)):
             progress(1.0)  # lets the caller stop
             each = [rows(p, own, clock, ticks) for p, own in zip(people, values, strict=True)]

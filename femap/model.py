@@ -24,6 +24,7 @@ from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
 from femap import files, model_file
 from femap.analysis import Analysis, check_method
 from femap.calibration import CategoryWithImages
+from femap.face_models import face_weights
 from femap.files import as_path, naming
 from femap.held_calibration import HeldCalibration
 from femap.interactive import one_thread, progress_bar, tell, warn
@@ -32,7 +33,7 @@ from femap.measures import Rest, frame_table, measure_parts
 from femap.names import shown_name
 from femap.notes import DOUBTED, TRAINED_ON
 from femap.plotting.map_picture import MapPicture
-from femap.reading import Reading, face_finder, face_weights, read_faces
+from femap.reading import Reading, face_finder, read_faces
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -30,6 +30,7 @@ from engine.video.ticks import DEFAULT_LIMITS, RATE, VideoLimits
 from femap import files, notes
 from femap.analysis import LABEL, Analysis, check_method, face_status
 from femap.columns import Column
+from femap.face_models import face_weights
 from femap.interactive import one_thread, progress_bar, tell, warn
 from femap.labels import STATUS_COLOURS, label_colours
 from femap.lettering import can_write
@@ -39,12 +40,12 @@ from femap.measuring import AUTO, person_at_rest
 from femap.model import Model
 from femap.overlay_canvas import NOTICE, Caption, DrawnFace, Lane, OverlayCanvas
 from femap.overlay_tracks import DEFAULT_TRACKS, MAX_LANES, tracks_named
-from femap.reading import face_weights, measure_people
+from femap.reading import face_reader, measure_people
 
 FilePath = str | PathLike[str]
 
 _COMMENT = f"Made by femap overlay. {NOTICE}"
-_STAMPS_A_SECOND = 120_000  # a whole number for each frame at all usual rates, such as 29.97
+_STAMPS_PER_SECOND = 120_000  # a whole number for each frame at all usual rates, such as 29.97
 _CRF = 21
 _READING = 0.6  # the share of the time that reading takes
 _UNSURE = "#e4e2dc"
@@ -130,7 +131,7 @@ def overlay_file(
         with files.blaming(target):
             temporary = stack.enter_context(files.writing(Path(os.path.realpath(target))))
         stack.enter_context(files.naming(path))
-        reader = stack.enter_context(FaceReader(path, weights, limits=limits, rate="native"))
+        reader = stack.enter_context(face_reader(path, weights, limits=limits, rate="native"))
         reader.read(lambda share: progress(_READING * share))
         choice = choose_subject(reader.people, known)
         subject = choice.person_among(reader.people)
@@ -213,13 +214,13 @@ class OverlayVideo:
         width, height = reader.size[:: -1 if reader.turns % 2 else 1]
         canvas = OverlayCanvas((width, height), self._seconds, self._lanes)
         # A player's clock starts at its first picture, and no two may share a time.
-        stamps = np.r_[0, np.round(self._seconds[1:] * _STAMPS_A_SECOND)].astype(int)
+        stamps = np.r_[0, np.round(self._seconds[1:] * _STAMPS_PER_SECOND)].astype(int)
         stamps = np.maximum.accumulate(stamps - order) + order
-        step = round(np.median(np.diff(stamps))) if len(stamps) > 1 else _STAMPS_A_SECOND
+        step = round(np.median(np.diff(stamps))) if len(stamps) > 1 else _STAMPS_PER_SECOND
         with Frames(path, VideoLimits(max_seconds=np.inf, max_side=2**16)) as frames:
             pictures = zip(stamps.tolist(), self._pictures(frames, canvas, progress), strict=True)
             write_mp4(
-                *(target, pictures, canvas.size, _STAMPS_A_SECOND, _CRF),
+                *(target, pictures, canvas.size, _STAMPS_PER_SECOND, _CRF),
                 usual_step=step,
                 comment=_COMMENT,
             )

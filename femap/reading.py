@@ -1,11 +1,10 @@
 """Reading one person's faces out of a file, a batch at a time."""
 
-import os
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from engine.face.likeness import Likeness
 from engine.face.people import Person, SubjectChoice, choose_subject
 from engine.face.reader import FaceReader
 from engine.face.tracker import Track
-from engine.face.weights import FaceWeights, default_folder, ensure_weights
+from engine.face.weights import FaceWeights
 from engine.measures.blinks import blinking
 from engine.measures.measurements import Measurements
 from engine.measures.speech import speaking
@@ -28,7 +27,9 @@ from engine.types import Progress
 from engine.video.faults import Stretch
 from engine.video.ticks import DEFAULT_LIMITS, RATE, VideoLimits
 from femap import notes
-from femap.labels import Shows
+from femap.face_models import face_weights
+from femap.labels import CalibrationLabel
+from femap.parallel import in_order, process_count
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ class Reading:
     likeness: Likeness | None  # of the person who was followed, if they were ever seen well
     measurements: Measurements
 
-    def concerns(self, shows: Shows | None = None, neutral: Quality | None = None) -> list[str]:
+    def concerns(
+        self, shows: CalibrationLabel | None = None, neutral: Quality | None = None
+    ) -> list[str]:
         """`neutral` is the quality of the same person's neutral recording."""
         expression, pattern = (shows.expression, shows.pattern) if shows else (None, None)
         possible = [
@@ -63,25 +66,13 @@ class Reading:
         return [concern for concern in possible if concern]
 
 
-def face_weights(
-    folder: Path | None = None, on_download: Callable[[], object] = lambda: None
-) -> FaceWeights:
-    """The face models. If they must be downloaded first, standard error says so."""
-
-    def announce(message: str) -> None:
-        print(message, file=sys.stderr)
-        on_download()
-
-    return ensure_weights(models_folder(folder), announce=announce)
-
-
 def face_finder() -> FaceFinder:
     return FaceFinder(face_weights())
 
 
-def models_folder(given: Path | None = None) -> Path:
-    named = os.environ.get("FEMAP_MODELS_DIR", "").strip()
-    return given or (Path(named).expanduser() if named else default_folder())
+def face_reader(path: Path, weights: FaceWeights, **options: Any) -> FaceReader:
+    """Return a `FaceReader` that shares a long file among the helper processes, if any."""
+    return FaceReader(path, weights, helpers=in_order if process_count() > 1 else None, **options)
 
 
 def read_faces(
@@ -95,7 +86,7 @@ def read_faces(
     portraits: bool = False,
 ) -> Reading:
     """Read a file, and follow the person who is like the `known` one, or else most in view."""
-    with FaceReader(path, weights, limits=limits, portraits=portraits) as reader:
+    with face_reader(path, weights, limits=limits, portraits=portraits) as reader:
         reader.read(progress)
         return follow(reader, choose_subject(reader.people, known), take, progress)
 

@@ -23,7 +23,7 @@ MIN_BLINK_SECONDS = 20  # people blink every few seconds, so less gives no rate
 MAX_STEP = 0.2  # seconds between rows; sparser ones miss blinks and quick movements
 
 OVERALL, NAMED = "Overall", "Expressions"
-_SHARE, _A_MINUTE = "share of time", "a minute"
+_SHARE, _PER_MINUTE = "share of time", "a minute"
 LEVELS = [c for c in MEASURE_TRACKS if c.name not in (*MARKS, "confidence")]
 """The measures that have a mean and a standard deviation."""
 
@@ -39,7 +39,7 @@ def _figures_of(measure: Column) -> Iterator[Column]:
     yield _figure(f"{name}_sd", f"{title}: spread", "Its standard deviation.", unit, group)
     if name in ALL_UNITS:
         meaning = "Its episodes in a minute of usable time."
-        yield _figure(f"{name}_per_minute", f"{title}: episodes", meaning, _A_MINUTE, group)
+        yield _figure(f"{name}_per_minute", f"{title}: episodes", meaning, _PER_MINUTE, group)
 
 
 def _figures_of_expression(label: str) -> Iterator[Column]:
@@ -47,7 +47,7 @@ def _figures_of_expression(label: str) -> Iterator[Column]:
     yield _figure(f"{label}_share", f"{title}: time", meaning, _SHARE, NAMED)
     if label != NEUTRAL:
         meaning = "Its episodes in a minute of usable time."
-        yield _figure(f"{label}_per_minute", f"{title}: episodes", meaning, _A_MINUTE, NAMED)
+        yield _figure(f"{label}_per_minute", f"{title}: episodes", meaning, _PER_MINUTE, NAMED)
 
 
 FIGURES = [
@@ -55,7 +55,7 @@ FIGURES = [
         "blinks_per_minute",
         "Blinks",
         f"Blinks in a minute of usable time; empty for under {MIN_BLINK_SECONDS} s.",
-        _A_MINUTE,
+        _PER_MINUTE,
     ),
     _figure("speaking_share", "Speaking", "The share of usable time with speech.", _SHARE),
     _figure(
@@ -67,7 +67,7 @@ FIGURES = [
     _figure("head_speed", "Head movement", "The head's mean speed of turning.", "degrees a second"),
     *(
         _figure(
-            f"{name}s_per_minute", f"{name.title()}s", f"Runs of {name} in a minute.", _A_MINUTE
+            f"{name}s_per_minute", f"{name.title()}s", f"Runs of {name} in a minute.", _PER_MINUTE
         )
         for name in GESTURES
     ),

@@ -31,13 +31,14 @@ from engine.video.stills import check_size
 from engine.video.ticks import DEFAULT_LIMITS, RATE
 from femap.analysis import EYES_SHUT, LABEL, PER_FACE, check_method, frame_columns
 from femap.columns import Column
+from femap.face_models import face_weights
 from femap.interactive import one_thread
 from femap.live_episodes import RecentEpisodes
 from femap.loading import load
 from femap.measures import GESTURES, MEASURES, Measurements, Rest, measure_values
 from femap.measuring import AUTO, person_at_rest
 from femap.model import Model
-from femap.reading import face_finder, face_weights
+from femap.reading import face_finder
 
 Row = dict[str, Any]
 

@@ -16,12 +16,12 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from engine.drawing import EXPRESSIONS, PEOPLE, draw_face
 from engine.face.finder import FaceFinder
 from engine.face.mouth import MODEL_FILE
 from engine.face.picture import Picture
 from engine.types import BoolArray, FloatArray, ImageArray
-from femap.reading import face_weights
+from femap.drawing import EXPRESSIONS, PEOPLE, draw_face
+from femap.face_models import face_weights
 from learning.data import data_folder
 from learning.drawn_covers import COVERS, FACE, NO_COVERS, Canvas, hand, mask, poor_camera
 

@@ -13,8 +13,8 @@ from engine.face.people import choose_subject
 from engine.face.reader import FaceReader
 from engine.records import Record
 from engine.video.ticks import RATE, Rate
+from femap.face_models import face_weights
 from femap.interactive import one_thread
-from femap.reading import face_weights
 
 
 def data_folder() -> Path:

@@ -15,13 +15,13 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import RBFInterpolator
 
-from engine.drawing import EXPRESSIONS, PEOPLE, draw_frames
 from engine.face.alignment import EXPRESSION_WINDOW
 from engine.face.finder import Detection, FaceFinder
 from engine.face.likeness import WARP_NODES, circumstances_of, pattern_of
 from engine.face.picture import Picture
 from engine.types import FloatArray, ImageArray
 from engine.video.frames import Frames
+from femap.drawing import EXPRESSIONS, PEOPLE, draw_frames
 from femap.interactive import progress_bar
 from femap.reading import face_finder
 from learning.acting import random_action

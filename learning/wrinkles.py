@@ -8,7 +8,7 @@ import numpy as np
 from engine.types import FloatArray
 from learning.head import Action
 
-_PIXELS_A_CM, _SIZE = 10, 240
+_PIXELS_PER_CM, _SIZE = 10, 240
 
 
 class Furrow(NamedTuple):
@@ -53,7 +53,7 @@ FURROWS: dict[str, list[Furrow]] = {
 
 def on_chart(points: FloatArray) -> FloatArray:
     """Return where the head's points (n, 2 or 3) lie on a chart, in its pixels."""
-    return (_SIZE / 2 + _PIXELS_A_CM * points[:, :2] * (1, -1)).astype(np.float32)
+    return (_SIZE / 2 + _PIXELS_PER_CM * points[:, :2] * (1, -1)).astype(np.float32)
 
 
 def draw_furrows(action: Action, rng: np.random.Generator) -> FloatArray:

@@ -23,6 +23,12 @@ def test_services_do_not_commit():
     assert [n for n in committing if not any(fnmatch(n, f"webapp/{p}") for p in MAY_COMMIT)] == []
 
 
+def test_the_engine_reads_no_environment_variable():
+    reading = [name for name, text in SOURCES.items() if "environ" in text or "getenv" in text]
+    assert "femap/parallel.py" in reading
+    assert [name for name in reading if name.startswith("engine/")] == []
+
+
 def test_no_two_classes_have_one_name():
     nodes = (node for text in SOURCES.values() for node in ast.parse(text).body)
     names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))

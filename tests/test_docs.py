@@ -7,7 +7,7 @@ import pytest
 from matplotlib import pyplot
 
 import femap
-from engine.drawing import write_video
+from femap.drawing import write_video
 from webapp.cli import main
 from webapp.settings import Settings
 
@@ -18,7 +18,7 @@ COMMANDS = (ROOT / "docs" / "commands.md").read_text()
 
 def test_every_setting_and_command_is_documented():
     settings = {f"FEMAP_{setting.name.upper()}" for setting in fields(Settings)}
-    settings.add("FEMAP_PROCESSES")  # the engine reads it, for the library too
+    settings.add("FEMAP_PROCESSES")  # the library reads it
     assert set(re.findall(r"^\| `(FEMAP_\w+)`", COMMANDS, re.M)) == settings
     assert set(re.findall(r"^\| `femap (\w+)", COMMANDS, re.M)) == set(main.commands)
 

@@ -18,7 +18,6 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from engine.calibration import Calibration, CalibrationSegment
-from engine.drawing import draw_face
 from engine.face.faces import SWARM_POINTS, Faces, FacesInFrame
 from engine.features.descriptors import DESCRIPTORS
 from engine.features.prior import default_prior
@@ -31,8 +30,9 @@ from engine.predictions import Predictions
 from engine.presets import PRESETS
 from engine.versions import VERSIONS
 from femap.analysis import Analysis
+from femap.drawing import draw_face
 from femap.experiment import StudyPlan
-from femap.reading import face_weights
+from femap.face_models import face_weights
 from femap.recording_summary import summary_of
 from femap.summaries import Shares
 from tests.support.following import read_subject

@@ -22,7 +22,7 @@ from engine.face.tracker import Tracker
 from engine.types import ImageArray
 from engine.video.frames import Frames
 from engine.video.ticks import DEFAULT_LIMITS
-from femap.reading import face_weights
+from femap.face_models import face_weights
 from learning.data import faces_of
 from learning.drawn_covers import COVERS, NO_COVERS, Canvas
 

@@ -15,7 +15,8 @@ from benchmarks.accuracy.tables import lessons_by_subject
 from engine.ellipses import CORNERS, EllipsePSO
 from engine.face.faces import Faces
 from engine.types import FloatArray, ignore_progress
-from femap.reading import face_weights, read_faces
+from femap.face_models import face_weights
+from femap.reading import read_faces
 from learning.truth import PosedTruth, balanced_accuracy
 
 PARTS = ("eye", "upper lip", "lower lip")

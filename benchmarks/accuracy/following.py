@@ -23,7 +23,7 @@ from engine.types import ImageArray
 from engine.video.encoder import write_mp4
 from engine.video.frames import Frames
 from engine.video.ticks import RATE
-from femap.reading import face_weights
+from femap.face_models import face_weights
 from learning.data import people_in
 
 MOST = 0.85  # of the rows, as `footage/` asks

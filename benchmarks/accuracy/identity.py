@@ -16,7 +16,8 @@ from benchmarks.accuracy.unseen import halves, likeness_without
 from engine.face.doubts import is_stranger, own_likeness, strangers
 from engine.face.likeness import Likeness
 from engine.types import ignore_progress
-from femap.reading import Reading, face_weights, read_faces
+from femap.face_models import face_weights
+from femap.reading import Reading, read_faces
 from learning.data import people_in
 from tests.support.copies import CHANGES, changed
 

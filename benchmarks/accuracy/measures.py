@@ -16,7 +16,7 @@ from engine.categories.describing import describe_scores
 from engine.measures.action_units import UNITS
 from engine.presets import PRESETS
 from engine.video.ticks import RATE
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from femap.measures import Measurements
 from learning.data import faces_of, people_in
 from learning.truth import PosedTruth
@@ -61,7 +61,10 @@ def _pair(video: Path) -> Iterator[Measure]:
 def _suggestions(folder: Path, preset: str, seed: int) -> Iterator[Measure]:
     """A category's true label is the commonest among its frames."""
     for lessons in lessons_by_subject(folder).values():
-        files, pattern = [lesson.file for lesson in lessons], Shows.parse("", "").treated_as
+        files, pattern = (
+            [lesson.file for lesson in lessons],
+            CalibrationLabel.parse("", "").treated_as,
+        )
         faces = [faces_of(file) for file in files]
         usable = np.concatenate([each.usable for each in faces])
         segments = [

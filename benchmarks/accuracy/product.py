@@ -20,10 +20,11 @@ from engine.presets import PRESETS
 from engine.types import ignore_progress
 from femap.analysis import LABEL, PER_FACE, Analysis
 from femap.calibration import StoredSegment, load_calibration, stored_portraits
+from femap.face_models import face_weights
 from femap.face_store import FaceStore
 from femap.files import checksum_of
-from femap.labels import Shows
-from femap.reading import Reading, face_weights, known_from, read_faces
+from femap.labels import CalibrationLabel
+from femap.reading import Reading, known_from, read_faces
 from femap.training import FoundCategories
 from learning.prior import unseen_by
 
@@ -72,7 +73,7 @@ class Attempt:
         stores = {lesson: self._faces(lesson.file) for lesson in lessons}
         segments = []
         for lesson in sorted(lessons, key=lambda lesson: lesson.file.name):
-            shows = Shows.parse(lesson.expression, lesson.pattern)
+            shows = CalibrationLabel.parse(lesson.expression, lesson.pattern)
             said = (shows.expression, shows.treated_as, lesson.start, lesson.end)
             if self._read[lesson.file][1].quality.usable:
                 segments.append(StoredSegment(stores[lesson], checksum_of(lesson.file), *said))

@@ -17,7 +17,7 @@ from engine.face.portraits import PORTRAIT_WINDOW, decode, encode
 from engine.types import FloatArray, ImageArray, IntArray
 
 _QUALITY = 90
-_STEPS_A_PIXEL = 32
+_STEPS_PER_PIXEL = 32
 _KEY_EVERY = 20  # portraits, so that any one is quick to decode
 _X264 = {
     "preset": "superfast",
@@ -41,7 +41,7 @@ def unpack_images(jpegs: Sequence[bytes]) -> ImageArray:
 
 def rounded(points: FloatArray) -> FloatArray:
     """As `unpack_points` gives them back."""
-    return _steps(points).astype(np.float32) / _STEPS_A_PIXEL
+    return _steps(points).astype(np.float32) / _STEPS_PER_PIXEL
 
 
 def pack_points(points: FloatArray) -> NDArray[np.uint8]:
@@ -57,11 +57,11 @@ def unpack_points(packed: NDArray[np.uint8], faces: int) -> FloatArray:
     low, high = np.frombuffer(zlib.decompress(packed.data), np.uint8).reshape(2, faces, -1, 3)
     folded = low | high.astype(np.uint16) << 8
     changes = (folded >> 1 ^ -(folded & 1)).view(np.int16)
-    return changes.cumsum(axis=0, dtype=np.int16).astype(np.float32) / _STEPS_A_PIXEL
+    return changes.cumsum(axis=0, dtype=np.int16).astype(np.float32) / _STEPS_PER_PIXEL
 
 
 def _steps(points: FloatArray) -> NDArray[np.int16]:
-    return np.rint(points * _STEPS_A_PIXEL).clip(-(2**15), 2**15 - 1).astype(np.int16)
+    return np.rint(points * _STEPS_PER_PIXEL).clip(-(2**15), 2**15 - 1).astype(np.int16)
 
 
 def pack_portraits(jpegs: Iterable[bytes]) -> list[bytes]:

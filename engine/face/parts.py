@@ -5,8 +5,8 @@ The tracker starts afresh in each part, so the tracks are the same with any numb
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,6 @@ from engine.face.glimpses import LidWatcher, Openings
 from engine.face.spool import Chunk
 from engine.face.tracker import Track, Tracker
 from engine.face.weights import FaceWeights
-from engine.parallel import in_order, process_count
 from engine.types import ImageArray, Progress, ignore_progress
 from engine.video.ahead import read_ahead
 from engine.video.clock import Clock
@@ -33,7 +32,7 @@ from engine.video.ticks import Rate, VideoLimits
 
 Sample = tuple[int, ImageArray]
 
-_FACES_A_CHUNK = 100
+_FACES_PER_CHUNK = 100
 
 
 @dataclass(frozen=True)
@@ -72,6 +71,12 @@ class PartResult:
     fingerprints: tuple[object, object] = (None, None)
     is_whole: bool = False
     missing_seconds: float = 0.0
+
+
+Helpers = Callable[
+    [Callable[[Part], PartResult], list[Part]], Generator[Future[PartResult], None, None]
+]
+"""Reads each part in another process, and yields their futures in order."""
 
 
 class Samples:
@@ -121,17 +126,18 @@ class TrackReader:
         self.tracks: list[Track] = []
         self.clock, self.is_crowded = frames.clock, False
 
-    def read_all(self) -> None:
+    def read_all(self, helpers: Helpers | None = None) -> None:
+        """Read the whole file. After its first part, `helpers` read the others if they can."""
         rate, cuts = self._task.rate, find_cuts(self._task.path, self._frames.info.seconds)
         ticks = [cut.frame if rate == "native" else math.ceil(cut.seconds * rate) for cut in cuts]
         parts = list(map(Part, [None, *cuts], [0, *ticks], [*ticks, None]))
-        may_share = process_count() > 1
         while parts:
             self.read(parts.pop(0))
             # Helpers must be told which way is up, and the first face shows it.
-            if parts and may_share and self.orientation.turns is not None:
-                parts = self._from_helpers(parts) if self._frames.faults.is_whole else parts
-                may_share = False
+            if parts and helpers and self.orientation.turns is not None:
+                if self._frames.faults.is_whole:
+                    parts = self._from_helpers(helpers, parts)
+                helpers = None
 
     def read(self, part: Part) -> None:
         """Read the part that comes next in `samples`."""
@@ -150,7 +156,7 @@ class TrackReader:
                     measured = self._finder.measure(face, tick, eyes[number], self._task.portraits)
                     between = self._lids.openings(face, measured, glimpses)
                     waiting.append((measured, number, face.cover, between))
-                if len(waiting) >= _FACES_A_CHUNK:
+                if len(waiting) >= _FACES_PER_CHUNK:
                     self._hand_over(waiting)
         self._hand_over(waiting)
 
@@ -169,12 +175,12 @@ class TrackReader:
             self._keep(Chunk(whole, np.array(tracks), np.array(covers, np.float32), between))
             waiting.clear()
 
-    def _from_helpers(self, parts: list[Part]) -> list[Part]:
+    def _from_helpers(self, helpers: Helpers, parts: list[Part]) -> list[Part]:
         """Return the parts from the first faulty one on, with `samples` brought up to it."""
         frames, expected = self._frames, self.samples.fingerprint()
         self.clock, done = deepcopy(frames.clock), 0
         task = replace(self._task, turns=self.orientation.turns)
-        with closing(in_order(partial(_read_part, task), parts)) as futures:
+        with closing(helpers(partial(_read_part, task), parts)) as futures:
             for part, future in zip(parts, futures, strict=True):
                 if isinstance(future.exception(), BrokenExecutor):  # a helper was killed
                     break

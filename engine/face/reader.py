@@ -13,7 +13,7 @@ from engine.face.faces import FacesInFrame
 from engine.face.finder import MAX_FACES
 from engine.face.glimpses import BetweenTicks
 from engine.face.mouth import is_covered
-from engine.face.parts import Task, TrackReader
+from engine.face.parts import Helpers, Task, TrackReader
 from engine.face.people import Person, join_tracks
 from engine.face.spool import Index, Spool
 from engine.face.weights import FaceWeights
@@ -38,7 +38,8 @@ class FaceReader(ExitStack):
     """Reads a video or a still. In a `with` block, call `read`, and then ask for people's faces.
 
     Until the block ends, everyone's faces are held in `folder`, or else in the system's temporary
-    one. Without `portraits`, which take time, the faces have empty ones.
+    one. Without `portraits`, which take time, the faces have empty ones. Without `helpers`, this
+    process reads the whole file.
 
     Attributes, set by `read`:
         people: in order of arrival, and from left to right.
@@ -60,10 +61,12 @@ class FaceReader(ExitStack):
         rate: Rate = RATE,
         portraits: bool = False,
         folder: Path | None = None,
+        helpers: Helpers | None = None,
     ) -> None:
         super().__init__()
         # Helper processes keep the working directory in which they were started.
         self._task, self._folder = Task(path.absolute(), weights, limits, rate, portraits), folder
+        self._helpers = helpers
         self.people: list[Person] = []
         self.clock, self.faults, self.missing_seconds = Clock(), Faults(), 0.0
         self.size, self.turns, self.is_crowded = (0, 0), 0, False
@@ -74,7 +77,7 @@ class FaceReader(ExitStack):
         self._spool = self.enter_context(closing(Spool(self._folder)))
         with Frames(self._task.path, self._task.limits) as frames:
             found = TrackReader(self._task, frames, self._spool.add, progress)
-            found.read_all()
+            found.read_all(self._helpers)
         self.clock, self.faults, self.lead_in = found.clock, frames.faults, frames.info.lead_in
         self.missing_seconds, self.is_crowded = frames.missing_seconds, found.is_crowded
         self.size, self.turns = (

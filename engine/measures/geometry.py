@@ -28,7 +28,7 @@ _OUTER_CORNERS, _INNER_CORNERS = [33, 263], [133, 362]
 _UPPER_LIDS, _LOWER_LIDS = [159, 386], [145, 374]
 
 LEVEL_PITCH, _PITCH_GAIN = 6.0, 1.35  # the mesh's depth understates a nod
-_DEGREES_AN_EYE, _PARALLAX = 177.0, 0.2
+_DEGREES_PER_EYE, _PARALLAX = 177.0, 0.2
 
 
 def frontal_points(points: FloatArray) -> FloatArray:
@@ -65,7 +65,7 @@ def _iris_offsets(faces: FacesInFrame) -> FloatArray:
 def gaze_yaw(faces: FacesInFrame) -> FloatArray:
     """Degrees within the head. An iris stands out from its eye's corners, so a turn shifts it."""
     offsets = _iris_offsets(faces)[..., 0].mean(axis=1)
-    return _DEGREES_AN_EYE * offsets - _PARALLAX * faces.pose[:, 0]
+    return _DEGREES_PER_EYE * offsets - _PARALLAX * faces.pose[:, 0]
 
 
 def gaze_pitch_cues(faces: FacesInFrame) -> FloatArray:

@@ -24,7 +24,7 @@ _MAX_STEP = 0.35  # seconds; over a longer time without a mouth, nothing is inte
 _JITTER = 0.003  # face widths, as is the next
 _ARTICULATED = 0.016  # speech typically has 0.07 to 0.2
 _WINDOW, _PAUSE = 13, 5
-_CHEWS_A_SECOND, _CHEWING_WINDOW, _STEADY = np.arange(0.8, 2.3, 0.1), 25, 0.85
+_CHEWS_PER_SECOND, _CHEWING_WINDOW, _STEADY = np.arange(0.8, 2.3, 0.1), 25, 0.85
 _TRUST_WINDOW, _MIN_VOICED = 301, 0.5
 _SYLLABLES, _QUIET_WORDS = 5, 9
 
@@ -108,7 +108,7 @@ def _articulation(lips: FloatArray) -> FloatArray:
 def _chewing(lips: FloatArray) -> BoolArray:
     """Mark where the lips keep to one rhythm that is slower than syllables."""
     speeds = _windows(np.gradient(lips), _CHEWING_WINDOW)
-    phases = 2j * np.pi * np.outer(np.arange(_CHEWING_WINDOW) / _RATE, _CHEWS_A_SECOND)
+    phases = 2j * np.pi * np.outer(np.arange(_CHEWING_WINDOW) / _RATE, _CHEWS_PER_SECOND)
     explained = 2 * np.abs(speeds @ np.exp(phases)).max(axis=1) ** 2 / _CHEWING_WINDOW
     steady = explained > _STEADY * np.square(speeds).sum(axis=1)
     return _widened(steady, _CHEWING_WINDOW)

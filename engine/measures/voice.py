@@ -11,7 +11,7 @@ from engine.runs import bridged
 from engine.types import BoolArray, FloatArray
 from engine.video.sound import SAMPLE_RATE
 
-_STEPS_A_SECOND = 50
+_STEPS_PER_SECOND = 50
 _WINDOW = np.hanning(SAMPLE_RATE // 25).astype(np.float32)
 _FFT_SIZE = 512
 _BAND = np.abs(fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE) - 1900) < 1700  # 200 Hz up: no mains hum
@@ -41,7 +41,7 @@ class Voice:
         self._pieces, self._seconds = pieces, seconds
 
     def __call__(self, seconds: FloatArray) -> BoolArray:
-        return self._heard[np.round(seconds * _STEPS_A_SECOND).astype(int)]
+        return self._heard[np.round(seconds * _STEPS_PER_SECOND).astype(int)]
 
     @cached_property
     def _heard(self) -> BoolArray:
@@ -49,7 +49,7 @@ class Voice:
         for start, samples in self._pieces:
             if len(samples) >= len(_WINDOW):
                 found = _describe(samples)
-                places = round(start * _STEPS_A_SECOND) + np.arange(found.shape[1])
+                places = round(start * _STEPS_PER_SECOND) + np.arange(found.shape[1])
                 inside = (places >= 0) & (places < described.shape[1])
                 described[:, places[inside]] = found[:, inside]
         heard, size = _utterances(*described), _LEAD + _TAIL + 1
@@ -59,7 +59,7 @@ class Voice:
 def _describe(samples: FloatArray) -> FloatArray:
     """Return (3, steps): decibels, autocorrelation at the pitch, and likeness to a later step."""
     padded = np.pad(samples, len(_WINDOW) // 2, "reflect")
-    windows = sliding_window_view(padded, len(_WINDOW))[:: SAMPLE_RATE // _STEPS_A_SECOND]
+    windows = sliding_window_view(padded, len(_WINDOW))[:: SAMPLE_RATE // _STEPS_PER_SECOND]
     spectra = np.abs(fft.rfft(windows * _WINDOW, _FFT_SIZE)) * _BAND
     lags = fft.irfft(spectra**2)
     energy = np.maximum(lags[:, 0], 1e-10)
@@ -90,4 +90,4 @@ def _utterances(level: FloatArray, periodicity: FloatArray, likeness: FloatArray
 
 
 def _steps(seconds: float) -> int:
-    return round(seconds * _STEPS_A_SECOND) | 1
+    return round(seconds * _STEPS_PER_SECOND) | 1

@@ -11,14 +11,14 @@ from femap.plotting import style
 
 # In inches. At Matplotlib's usual resolution, a face is then about as large as it is stored.
 WIDTH, MARGIN, HEADING, LINE = 9.0, 0.1, 0.4, 0.19
-LETTERS_A_LINE = 105
+LETTERS_PER_LINE = 105
 
 
 def plot_categories(rows: Sequence[tuple[str, str, Sequence[bytes]]]) -> Figure:
     """Draw a row for each category, from its heading, its description and its JPEGs."""
     wide = WIDTH - 2 * MARGIN
     high = wide / len(rows[0][2]) * PORTRAIT_WINDOW.height / PORTRAIT_WINDOW.width
-    texts = [textwrap.wrap(description, LETTERS_A_LINE) for _, description, _ in rows]
+    texts = [textwrap.wrap(description, LETTERS_PER_LINE) for _, description, _ in rows]
     bottoms = np.cumsum([HEADING + LINE * len(lines) + high for lines in texts])
     height = float(bottoms[-1]) + MARGIN
 

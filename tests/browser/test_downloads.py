@@ -4,7 +4,7 @@ from base64 import b64encode
 
 from playwright.sync_api import expect
 
-from engine.drawing import write_video
+from femap.drawing import write_video
 from tests.support.steps import button, downloaded, link, log_in, wait_for_jobs
 
 PLAYED_TO_THE_END = """async (data) => {

@@ -5,7 +5,7 @@ import shutil
 import cv2
 from playwright.sync_api import expect
 
-from engine.drawing import draw_frames
+from femap.drawing import draw_frames
 from tests.support.steps import button, link, log_in
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from engine.drawing import write_video
+from femap.drawing import write_video
 from tests.support.steps import button, create_account, downloaded, link, log_in
 
 REST = ("neutral", 0.8)

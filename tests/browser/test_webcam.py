@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from engine.drawing import draw_frames
+from femap.drawing import draw_frames
 from tests.support.camera import camera_showing, fake_camera, with_faint_smile
 from tests.support.steps import button, create_subject, link, log_in, wait_for_jobs
 

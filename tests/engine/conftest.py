@@ -6,9 +6,9 @@ from functools import cache
 import pytest
 
 from engine.calibration import Calibration, CalibrationSegment
-from engine.drawing import write_video
 from engine.labels import BASIC_LABELS
 from engine.presets import PRESETS
+from femap.drawing import write_video
 from femap.files import checksum_of
 from femap.training import FoundCategories
 from tests.support.following import read_subject

@@ -11,7 +11,7 @@ from matplotlib import pyplot
 
 import femap
 from engine.categories.describing import describe_categories
-from engine.drawing import write_video
+from femap.drawing import write_video
 from femap.manifest import calibration_files
 from tests.support.discovering import shown_at, true_labels
 

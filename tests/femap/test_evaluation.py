@@ -1,7 +1,7 @@
 import pytest
 
 import femap
-from engine.drawing import write_video
+from femap.drawing import write_video
 
 
 def test_held_out_recall_by_method_and_label(by_expression, face_weights):

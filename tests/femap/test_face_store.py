@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from engine.drawing import write_video
 from engine.face import compression
 from engine.face.faces import Faces
 from engine.face.portraits import decode, encode
+from femap.drawing import write_video
 from femap.face_batch import FaceBatch
 from femap.face_store import DamagedFaces, FaceStore
 from tests.support.following import read_subject

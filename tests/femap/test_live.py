@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import femap
-from engine.drawing import draw_frames
 from engine.episodes import FLICKER
 from engine.face.doubts import PATIENCE, LiveDoubt, is_stranger
 from engine.face.finder import FaceFinder
@@ -16,6 +15,7 @@ from engine.model import Analyser, with_faint_episodes
 from engine.types import ignore_progress
 from engine.video.encoder import write_mp4
 from engine.video.frames import Frames
+from femap.drawing import draw_frames
 from femap.live_episodes import MAX_LISTED, MEMORY, RecentEpisodes
 from tests.engine.face.scenes import scene, still
 from tests.support.camera import with_faint_smile

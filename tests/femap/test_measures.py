@@ -9,12 +9,12 @@ import pytest
 from matplotlib import pyplot
 
 import femap
-from engine.drawing import draw_face, draw_frames
 from engine.face.faces import Faces
 from engine.measures.action_units import UNITS
 from engine.types import ignore_progress
 from engine.video.encoder import write_mp4
 from femap.columns import csv_pieces
+from femap.drawing import draw_face, draw_frames
 from femap.measures import (
     FACE_MEASURES,
     MEASURES,

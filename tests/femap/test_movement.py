@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import femap
-from engine.drawing.expressions import REST
-from engine.drawing.videos import _paint
 from engine.types import ignore_progress
 from engine.video.encoder import write_mp4
 from engine.video.sound import SAMPLE_RATE, sound_pieces
+from femap.drawing.expressions import REST
+from femap.drawing.videos import _paint
 from femap.measures import Measurements, frame_table, measure_parts
 from femap.reading import read_faces
 from tests.support.sounds import dub

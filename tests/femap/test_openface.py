@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import femap
-from engine.drawing import draw_face, draw_frames
 from engine.errors import InputError
 from engine.measures.camera import place
 from engine.video.encoder import write_mp4
+from femap.drawing import draw_face, draw_frames
 from femap.measuring import RestingFace, person_at_rest
 from femap.openface import write_openface
 from tests.support.manual import run_examples

@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 
 import femap
-from engine.drawing import draw_face, write_video
-from engine.drawing.expressions import REST
-from engine.drawing.videos import SIZE, _paint
 from engine.face.finder import FaceFinder
 from engine.runs import runs_of
+from femap.drawing import draw_face, write_video
+from femap.drawing.expressions import REST
+from femap.drawing.videos import SIZE, _paint
 from tests.engine.face.scenes import scene, still
 from tests.support.manual import ROOT, run_examples
 

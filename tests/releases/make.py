@@ -18,8 +18,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from engine.drawing import draw_face, draw_frames
 from engine.video.encoder import write_mp4
+from femap.drawing import draw_face, draw_frames
 from tests.support.installation import Installation
 from tests.support.visitor import Visitor, wait_until_idle
 

@@ -1,7 +1,7 @@
 import pytest
 
-from engine.drawing import draw_frames
 from engine.video.encoder import write_mp4
+from femap.drawing import draw_frames
 from tests.support.visitor import Visitor
 
 

@@ -6,8 +6,8 @@ import signal
 import psutil
 import pytest
 
-from engine.drawing import write_video
 from engine.video.encoder import write_mp4
+from femap.drawing import write_video
 from tests.engine.face.scenes import scene
 from tests.server.test_kills import has_ended
 from tests.support.installation import Installation, descendants, kill, wait_for

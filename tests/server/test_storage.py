@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from engine.face.weights import MEMBERS
+from femap.face_models import MEMBERS
 from tests.conftest import on_both
 from tests.support.visitor import (
     Visitor,

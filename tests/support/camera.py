@@ -4,8 +4,8 @@ from unittest.mock import patch
 
 import cv2
 
-from engine.drawing import EXPRESSIONS, draw_frames
-from engine.drawing.expressions import REST
+from femap.drawing import EXPRESSIONS, draw_frames
+from femap.drawing.expressions import REST
 
 
 def with_faint_smile(script, **options):

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, signal
 
-from engine.drawing import draw_frames
 from engine.types import FloatArray, ImageArray
 from engine.video.encoder import write_mp4
 from engine.video.sound import SAMPLE_RATE, sound_pieces
+from femap.drawing import draw_frames
 from tests.support.sounds import dub
 
 FPS, WIDTH, HEIGHT = 25, 360, 288

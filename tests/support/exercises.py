@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from engine.drawing.expressions import REST, Deformation
-from engine.drawing.videos import SIZE, _paint
 from engine.video.encoder import write_mp4
+from femap.drawing.expressions import REST, Deformation
+from femap.drawing.videos import SIZE, _paint
 
 # The lips stay shut, so that the two halves of a picture meet.
 MOVES = {

@@ -8,7 +8,7 @@ import cv2
 from marionette_driver import By, Wait, errors
 from marionette_driver.marionette import Marionette
 
-from engine.drawing import draw_frames
+from femap.drawing import draw_frames
 from tests.support.services import free_port
 
 PREFERENCES = {

@@ -4,13 +4,13 @@ from engine.face.faces import FacesInFrame
 from engine.face.following import Follower
 from engine.face.people import choose_subject
 from engine.face.picture import Picture
-from engine.face.reader import FaceReader
 from engine.face.tracker import Tracker
+from femap.reading import face_reader
 
 
 def read_subject(path, weights, known=None, **options):
     """The closed reader and the faces of whom it chooses, who is also its `subject`."""
-    with FaceReader(path, weights, **{"portraits": True} | options) as reader:
+    with face_reader(path, weights, **{"portraits": True} | options) as reader:
         reader.read()
         reader.choice = choose_subject(reader.people, known)
         reader.subject = reader.choice.person_among(reader.people)

@@ -28,9 +28,9 @@ def install():
     """Wrap the steps in this process. Compiled templates and password hashes are kept too."""
     from jinja2 import FileSystemBytecodeCache
 
-    from engine.drawing.videos import write_video
     from engine.face.reader import FaceReader
     from engine.features.pca import fit_pca
+    from femap.drawing.videos import write_video
     from webapp.app import App
 
     FaceReader.read = _remembered_reading(FaceReader.read)

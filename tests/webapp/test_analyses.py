@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.drawing import draw_frames
 from engine.labels import BASIC_LABELS
 from engine.video.encoder import write_mp4
+from femap.drawing import draw_frames
 from webapp.analyses.models import SpanKind
 from webapp.analyses.service import analysis_of, trained_on
 from webapp.analyses.spans import spans_of

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import femap
-from engine.drawing import write_video
+from femap.drawing import write_video
 from femap.experiment import CONTRASTS
 from femap.measure_episodes import MEASURE_EPISODES
 from femap.recording_summary import NUMBERS

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from pympi.Elan import Eaf
 
-from engine.drawing import draw_frames
 from engine.video.frames import Frames
 from femap.calibration import load_calibration
+from femap.drawing import draw_frames
 from tests.engine.video.cameras import overwrite, record, steady
 from webapp.recordings.calibration import current_sources, stored_segments
 from webapp.recordings.service import recordings_of

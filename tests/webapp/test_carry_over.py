@@ -3,7 +3,7 @@
 import pytest
 
 from engine import archive
-from engine.drawing import write_video
+from femap.drawing import write_video
 from tests.webapp.test_labelling import categories_page, labelled, recording_named
 from webapp.database import db
 from webapp.jobs.service import active_jobs, add_job

@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from engine.drawing import draw_frames
 from engine.video.encoder import write_mp4
+from femap.drawing import draw_frames
 from tests.support.installation import FEMAP, Installation, wait_for
 from tests.webapp.lab import JSON
 from webapp.analyses.service import analysis_of

@@ -11,7 +11,7 @@ from PIL import Image
 
 import femap
 from engine import archive
-from engine.drawing import write_video
+from femap.drawing import write_video
 from tests.support.discovering import shown_at
 from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account

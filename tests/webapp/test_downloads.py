@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.drawing import draw_frames
 from engine.video.encoder import write_mp4
+from femap.drawing import draw_frames
 from femap.overlay_canvas import OverlayCanvas
 from webapp.database import db
 from webapp.downloads.service import KEPT, folder_of, jobs_of

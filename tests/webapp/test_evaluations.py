@@ -5,8 +5,8 @@ import zipfile
 import pandas as pd
 import pytest
 
-from engine.drawing import write_video
 from engine.labels import BASIC_LABELS
+from femap.drawing import write_video
 from tests.webapp.lab import open_lab
 from webapp.database import db
 from webapp.evaluations.accuracy import accuracy_of

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from pympi.Elan import Eaf
 
-from engine.drawing import draw_frames
 from engine.errors import InputError
 from engine.video.encoder import write_mp4
+from femap.drawing import draw_frames
 from tests.conftest import on_both
 from webapp.database import db
 from webapp.exports.contents import export_of

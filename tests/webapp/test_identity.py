@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import femap
-from engine.drawing import write_video
+from femap.drawing import write_video
 from webapp.analyses.service import analysis_of
 from webapp.database import db
 from webapp.jobs.kinds import Kind

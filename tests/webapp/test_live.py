@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from engine.drawing import draw_face
+from femap.drawing import draw_face
 from tests.webapp.lab import JSON
 from webapp.training.service import latest_model
 

@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from femap.manifest import locate
 from webapp.imports.importing import read_manifest
 from webapp.imports.plan import Folder
 
 CLEAN = "subject,file,expression,pattern\nzoë,a/b.mp4,happiness,held\np2,c.mp4,,\n"
 MEANT = [
-    ("zoë", "a/b.mp4", Shows("happiness", "held")),
-    ("p2", "c.mp4", Shows(None, "alternating")),
+    ("zoë", "a/b.mp4", CalibrationLabel("happiness", "held")),
+    ("p2", "c.mp4", CalibrationLabel(None, "alternating")),
 ]
 
 
@@ -67,7 +67,11 @@ def test_valid_utf_8_is_never_taken_for_another_encoding():
         "subject,file,expression,pattern,visit,purpose,group,consent_date,keep_until\n"
         f"Zoë,videos/zoë/film 1.mp4,{rare},,1,calibration,Müller lab,2026-11-23,2031-01-02\n"
     ) + "p01,videos/p01/neutral.mp4,neutral,held,1,calibration,control,2026-03-04,2030-03-14\n" * 3
-    assert read(text.encode())[0][0] == ("Zoë", "videos/zoë/film 1.mp4", Shows(rare, "alternating"))
+    assert read(text.encode())[0][0] == (
+        "Zoë",
+        "videos/zoë/film 1.mp4",
+        CalibrationLabel(rare, "alternating"),
+    )
 
 
 def with_sheet_changed(data, old, new):
@@ -238,7 +242,7 @@ def seats(*rows):
 def test_a_row_with_a_pair_is_a_conversation_unless_it_calibrates():
     found = seats("a,x.mp4,1.0,Left,talk,", "b,x.mp4,1,right,Talk,", "a,n.mp4,1,,,neutral")
     conversation = [(None, "1", "talk", "left"), (None, "1", "Talk", "right")]
-    assert found == ([*conversation, (Shows("neutral", "held"), None, None, None)], [])
+    assert found == ([*conversation, (CalibrationLabel("neutral", "held"), None, None, None)], [])
 
 
 @pytest.mark.parametrize(

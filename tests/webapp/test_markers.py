@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import select
 
-from engine.drawing import write_video
+from femap.drawing import write_video
 from femap.events import read_events, trial_events
 from tests.conftest import on_both
 from tests.support.installation import PASSWORD

@@ -7,10 +7,10 @@ import pandas as pd
 import psutil
 import pytest
 
-from engine.drawing import draw_face, write_video
 from engine.types import ignore_progress
 from engine.versions import VERSIONS
 from femap.batch_measuring import Batch
+from femap.drawing import draw_face, write_video
 from femap.measuring import MeasureOptions
 from tests.support.installation import FEMAP, kill, wait_for
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import femap
-from engine.drawing import draw_face
 from femap.columns import csv_pieces
+from femap.drawing import draw_face
 from femap.measures import MEASURES
 from tests.webapp.lab import JSON
 from webapp.accounts.service import add_account

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import femap
-from engine.drawing import write_video
 from femap.columns import csv_pieces
+from femap.drawing import write_video
 from femap.experiment import CONTRASTS, EFFECTS, TIME_CONTRASTS, TIME_COURSES, TRIALS
 from tests.support.experiments import eaf
 from tests.webapp.test_results import Results

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from flask import current_app
 
-from engine.drawing import draw_frames
 from engine.face.reader import FaceReader
 from engine.video.encoder import write_mp4
+from femap.drawing import draw_frames
 from webapp.analyses.service import analysis_of
 from webapp.database import db
 from webapp.jobs.kinds import Kind

@@ -3,9 +3,9 @@ import csv
 import cv2
 import pytest
 
-from engine.drawing import draw_face, draw_frames
 from engine.labels import BASIC_LABELS
-from femap.labels import Shows
+from femap.drawing import draw_face, draw_frames
+from femap.labels import CalibrationLabel
 from tests.conftest import on_both
 from tests.support.installation import wait_for
 from webapp.imports.uploads import guess
@@ -39,7 +39,7 @@ def newcomer(p01):
     ],
 )
 def test_a_file_name_suggests_what_it_shows(name, expression, pattern):
-    assert guess(name, [*BASIC_LABELS, "sharp pain"]) == Shows(expression, pattern)
+    assert guess(name, [*BASIC_LABELS, "sharp pain"]) == CalibrationLabel(expression, pattern)
 
 
 def test_an_upload_resumes_where_it_was_cut_off(ada, newcomer, video):

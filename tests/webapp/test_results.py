@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import func, select
 
 import femap
-from engine.drawing import write_video
+from femap.drawing import write_video
 from tests.conftest import on_both
 from webapp.database import db
 from webapp.jobs.models import Job

@@ -5,8 +5,8 @@ import subprocess
 import numpy as np
 from sqlalchemy import select
 
-from engine.drawing import draw_frames
 from engine.video.encoder import write_mp4
+from femap.drawing import draw_frames
 from tests.webapp.test_carry_over import decided, run_interrupted, split
 from tests.webapp.test_labelling import categories_page, labelled, recording_named
 from webapp.analyses.models import StoredAnalysis

@@ -15,9 +15,9 @@ from engine.face.finder import FaceFinder
 from engine.types import ImageArray
 from engine.video.ticks import RATE
 from femap.analysis import INTENSITY, graded_columns
+from femap.face_models import face_weights
 from femap.measures import MEASURE_TRACKS
 from femap.model import Model
-from femap.reading import face_weights
 from femap.stream import Row, Stream
 from webapp.database import db
 from webapp.measures.service import cached_rest_for

@@ -113,8 +113,8 @@ def _is_table(path: Path, head: bytes) -> bool:
 
 def _by_model_file(path: str, files: list[Path], confirm: bool) -> Iterator["Analysis"]:
     from femap.batches import read_each
+    from femap.face_models import face_weights
     from femap.loading import load
-    from femap.reading import face_weights
     from webapp.settings import Settings
 
     model, settings = load(path), Settings.from_environment()

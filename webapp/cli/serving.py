@@ -10,7 +10,7 @@ from dataclasses import replace
 import click
 
 from engine.errors import InputError
-from engine.parallel import forgo_helpers, process_count
+from femap.parallel import forgo_helpers, process_count
 from webapp.cli.shell import json_option, open_database, print_json, say
 
 
@@ -97,7 +97,7 @@ def worker(only: str | None, single: bool, supervisor: int | None) -> None:
 @click.command()
 def models() -> None:
     """Download and verify the face models ahead of their first use."""
-    from femap.reading import face_weights, models_folder
+    from femap.face_models import face_weights, models_folder
     from webapp.settings import Settings
 
     folder = models_folder(Settings.from_environment().models_dir)

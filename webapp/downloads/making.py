@@ -3,13 +3,13 @@
 from functools import partial
 
 from engine.errors import InputError
-from engine.face.reader import FaceReader
 from femap import files
+from femap.face_models import face_weights
 from femap.measuring import RestingFace
 from femap.openface import write_openface
 from femap.overlay_tracks import tracks_named
 from femap.overlaying import OverlayVideo, measured
-from femap.reading import face_weights, same_person
+from femap.reading import face_reader, same_person
 from webapp import storage
 from webapp.analyses.service import analysis_of
 from webapp.downloads.service import DownloadFormat, format_of, path_for
@@ -20,7 +20,7 @@ from webapp.recordings.reading import DOWNLOADING, check_original
 from webapp.settings import settings
 from webapp.studies.service import palette
 
-BYTES_A_SECOND = 10**6
+BYTES_PER_SECOND = 10**6
 """What the faces of every frame, which wait on disk, and the file take at 30 frames a second."""
 READING = "Measuring every frame"
 
@@ -31,7 +31,7 @@ def make_download(recording: Recording, run: Run) -> None:
     weights = face_weights(settings().models_dir, lambda: run.stage(DOWNLOADING, 0, 0))
     if not recording.is_measured:
         raise InputError("The recording must first be measured again. Ask once that is done.")
-    storage.check_room(round(recording.seconds * BYTES_A_SECOND))
+    storage.check_room(round(recording.seconds * BYTES_PER_SECOND))
 
     # All is read before the next commit, so that the file's name fits what it holds.
     wanted, options, limits = format_of(run.job), run.job.options, settings().video_limits
@@ -54,7 +54,7 @@ def make_download(recording: Recording, run: Run) -> None:
             follow=follow,
         )
     else:
-        with FaceReader(original, weights, limits=limits, rate="native", folder=work) as reader:
+        with face_reader(original, weights, limits=limits, rate="native", folder=work) as reader:
             reader.read(progress := run.stage(READING, 0, 0.6))
             (shown,) = measured(reader, [follow(reader)], progress)
             shown.rest, shown.analysis, shown.doubted = rest, analysis, doubted

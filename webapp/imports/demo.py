@@ -10,7 +10,7 @@ from sqlalchemy import exists, select
 from engine.labels import NEUTRAL
 from engine.video.ticks import RATE
 from femap import files
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from webapp.accounts.models import Account
 from webapp.analyses.models import SpanKind
 from webapp.analyses.spans import Mark, add_spans
@@ -76,13 +76,13 @@ def start_demo(owner: Account | None) -> Subject:
 
 
 def draw_videos(subject: Subject, run: Run) -> None:
-    from engine.drawing import PEOPLE, write_calibration, write_video
+    from femap.drawing import PEOPLE, write_calibration, write_video
 
     person = run.job.options["person"] % len(PEOPLE)
     run.stage("Drawing the demo's videos")
     with tempfile.TemporaryDirectory(files.PARTIAL) as folder:
         for path, expression, pattern in write_calibration(Path(folder), person):
-            add_recording(subject, path, path.name, Shows(expression, pattern))
+            add_recording(subject, path, path.name, CalibrationLabel(expression, pattern))
         visit = Path(folder) / "visit.mp4"
         write_video(visit, VISIT, person, seed=1)
         add_recording(subject, visit, visit.name, None)

@@ -10,7 +10,7 @@ from sqlalchemy import delete, exists, or_, select
 
 from engine.errors import InputError
 from femap import manifest
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from femap.manifest import Seat, conversation_key, conversation_title, locate, why_no_pair
 from femap.names import name_key, tidy_code, tidy_visit
 from femap.spreadsheets import TableRow, read_table
@@ -40,7 +40,7 @@ class Entry:
     row: int
     subject: str
     file: str  # with forward slashes
-    shows: Shows | None  # None for a recording to analyse
+    shows: CalibrationLabel | None  # None for a recording to analyse
     study: str | None
     visit: str | None
     details: Details

@@ -11,7 +11,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from engine.errors import InputError
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from femap.names import name_key, shown_name
 from webapp.accounts.models import Account
 from webapp.database import db
@@ -187,5 +187,5 @@ class _Planner:
         return list(filter(is_copy, self._stored[size]))
 
 
-def _extended(use: RecordingUse, shows: Shows | None, visit: str | None) -> RecordingUse:
+def _extended(use: RecordingUse, shows: CalibrationLabel | None, visit: str | None) -> RecordingUse:
     return RecordingUse(use.shows or shows, use.visit or visit, use.for_analysis or shows is None)

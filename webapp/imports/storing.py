@@ -13,7 +13,7 @@ from sqlalchemy import select
 from engine.errors import InputError
 from engine.types import Pattern
 from femap import files
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from femap.manifest import Seat
 from femap.names import (
     name_key,
@@ -39,17 +39,17 @@ from webapp.subjects.service import begin_change, lock_subject
 class RecordingUse:
     """What a file is stored for. Adding it again may add to this, but not contradict it."""
 
-    shows: Shows | None = None
+    shows: CalibrationLabel | None = None
     visit: str | None = None
     for_analysis: bool = False
 
     @classmethod
     def of(cls, recording: Recording) -> Self:
         whole = recording.whole_segment
-        shows = Shows(whole.expression, cast(Pattern, whole.pattern)) if whole else None
+        shows = CalibrationLabel(whole.expression, cast(Pattern, whole.pattern)) if whole else None
         return cls(shows, recording.visit, recording.for_analysis)
 
-    def clash_with(self, shows: Shows | None, visit: str | None) -> str | None:
+    def clash_with(self, shows: CalibrationLabel | None, visit: str | None) -> str | None:
         """The part of this use that the other contradicts, in words."""
         if visit and name_key(self.visit) not in ("", name_key(visit)):
             return f"for visit “{self.visit}”"
@@ -58,7 +58,7 @@ class RecordingUse:
         return None
 
 
-def as_now_named(shows: Shows | None, study: Study) -> Shows | None:
+def as_now_named(shows: CalibrationLabel | None, study: Study) -> CalibrationLabel | None:
     """Follow a rename or merge of the label, so that an old manifest does not undo it."""
     if shows and shows.expression:
         return replace(shows, expression=current_name(study, shows.expression))
@@ -69,7 +69,7 @@ def add_recording(
     subject: Subject,
     source: Path,
     name: str,
-    shows: Shows | None,
+    shows: CalibrationLabel | None,
     *,
     visit: str | None = None,
     seat: Seat | None = None,
@@ -147,7 +147,7 @@ def prioritise_reading(take: Recording) -> None:
     db.session.commit()
 
 
-def _put_to_use(recording: Recording, shows: Shows | None) -> None:
+def _put_to_use(recording: Recording, shows: CalibrationLabel | None) -> None:
     if shows is None:
         recording.for_analysis = True
     elif recording.whole_segment is None:

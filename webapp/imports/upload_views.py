@@ -8,7 +8,7 @@ from flask_wtf import FlaskForm
 from wtforms import IntegerField, StringField
 from wtforms.validators import InputRequired, Length, Regexp
 
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from femap.manifest import Seat
 from femap.names import tidy_visit
 from femap.times import parse_offset
@@ -40,8 +40,8 @@ class ShowsForm(FlaskForm):
     pattern = StringField("Pattern")
 
     @property
-    def shows(self) -> Shows:
-        return Shows.parse(self.expression.data, self.pattern.data)
+    def shows(self) -> CalibrationLabel:
+        return CalibrationLabel.parse(self.expression.data, self.pattern.data)
 
 
 @blueprint.post("/subjects/<subject_id>/guesses")

@@ -11,7 +11,7 @@ from sqlalchemy import delete, select
 
 from engine.errors import InputError
 from engine.labels import NEUTRAL
-from femap.labels import SPELLINGS, Shows
+from femap.labels import SPELLINGS, CalibrationLabel
 from femap.manifest import Seat
 from webapp import storage
 from webapp.database import after_commit, db
@@ -61,7 +61,7 @@ def receive(upload: Upload, offset: int, chunk: IO[bytes], length: int) -> None:
 
 def finish(
     upload: Upload,
-    shows: Shows | None,
+    shows: CalibrationLabel | None,
     visit: str | None,
     folder: str,
     compare_with: Sequence[Study],
@@ -99,7 +99,7 @@ def _drop_abandoned() -> None:
     db.session.commit()
 
 
-def guess(file_name: str, labels: Iterable[str]) -> Shows:
+def guess(file_name: str, labels: Iterable[str]) -> CalibrationLabel:
     """From names such as `happy_2.mp4` or `P01Angry.MOV`. Two expressions suggest none."""
     stem = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", PurePath(file_name).stem)
     words = f" {_words(stem)} "
@@ -110,7 +110,7 @@ def guess(file_name: str, labels: Iterable[str]) -> Shows:
     if len(found) > 1:
         found.discard(NEUTRAL)  # as in neutral-happy.mp4
     expression = found.pop() if len(found) == 1 else None
-    return Shows.parse(expression, "held" if " held " in words else None)
+    return CalibrationLabel.parse(expression, "held" if " held " in words else None)
 
 
 def _words(text: str) -> str:

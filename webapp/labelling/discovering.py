@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from engine.errors import InputError
 from engine.video.ticks import RATE
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from webapp.labelling.service import current_tree, has_manual_work, request_categories
 from webapp.messages import counted, duration
 from webapp.recordings.calibration import current_sources, frames_in, recordings_in
@@ -14,7 +14,7 @@ from webapp.settings import settings
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 
-UNPOSED = Shows.parse(None, None)
+UNPOSED = CalibrationLabel.parse(None, None)
 
 
 def discover(subject: Subject, only: Recording | None = None) -> list[str]:

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from engine.errors import InputError
 from engine.types import Pattern
 from femap.calibration import StoredSegment, check_length
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from webapp.database import db
 from webapp.recordings.models import Recording, Segment
 from webapp.recordings.service import recordings_of
@@ -50,7 +50,7 @@ def current_sources(subject: Subject) -> list[Source]:
             start=start,
             end=end,
             expression=segment.expression,
-            pattern=Shows(segment.expression, cast(Pattern, segment.pattern)).treated_as,
+            pattern=CalibrationLabel(segment.expression, cast(Pattern, segment.pattern)).treated_as,
         )
         for recording in sorted(recordings_of(subject), key=lambda r: (r.name, r.checksum))
         if recording.reading and recording.usable_faces and not recording.is_doubted

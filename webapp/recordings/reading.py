@@ -60,13 +60,15 @@ class NewReading(NamedTuple):
 @contextmanager
 def reading_original(recording: Recording, run: Run) -> Iterator["FaceReader"]:
     """Find everyone in the recording. Their faces are held beside it until the block ends."""
-    from engine.face.reader import FaceReader
-    from femap.reading import face_weights
+    from femap.face_models import face_weights
+    from femap.reading import face_reader
 
     check_original(recording, run)
     original, limits = recording.original, settings().video_limits
     weights = face_weights(settings().models_dir, lambda: run.stage(DOWNLOADING, 0, 0))
-    with FaceReader(original, weights, limits=limits, portraits=True, folder=original.parent) as it:
+    with face_reader(
+        original, weights, limits=limits, portraits=True, folder=original.parent
+    ) as it:
         it.read(run.stage("Following the faces", 0, 0.9))
         yield it
 

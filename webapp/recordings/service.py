@@ -9,7 +9,7 @@ from sqlalchemy.orm import selectinload
 from engine.errors import InputError
 from femap.events import RecordingInfo
 from femap.files import checksum_of
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from femap.names import name_key, path_parts, shortest_names, speller
 from webapp.database import db, once_per_snapshot
 from webapp.recordings.models import Recording, Segment
@@ -27,7 +27,7 @@ def recordings_of(subject: Subject) -> Sequence[Recording]:
     return db.session.scalars(query.options(selectinload(Recording.segments))).all()
 
 
-def describe(recording: Recording, shows: Shows) -> None:
+def describe(recording: Recording, shows: CalibrationLabel) -> None:
     expression = use_label(recording.study, shows.expression) if shows.expression else None
     segment = recording.whole_segment or Segment(start=0)
     segment.expression, segment.pattern = expression, shows.pattern

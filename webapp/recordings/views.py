@@ -3,7 +3,7 @@ from collections.abc import Callable, Mapping
 from flask import Blueprint, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
-from femap.labels import Shows
+from femap.labels import CalibrationLabel
 from femap.names import name_key, tidy_visit
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import latest_jobs
@@ -42,8 +42,10 @@ def describe(recording_id: str) -> ResponseReturnValue:
     begin_change(recording.subject_id)
     whole = recording.whole_segment
     stored = {"expression": whole and whole.expression, "pattern": whole and whole.pattern}
-    values = _merged(stored, "expression", lambda text: Shows.parse(text, None).expression)
-    service.describe(recording, Shows.parse(values["expression"], values["pattern"]))
+    values = _merged(
+        stored, "expression", lambda text: CalibrationLabel.parse(text, None).expression
+    )
+    service.describe(recording, CalibrationLabel.parse(values["expression"], values["pattern"]))
     advance(recording.subject)
     return back()
 

@@ -31,7 +31,7 @@ blueprint.add_app_template_filter(title_of, "measure_title")
 blueprint.add_app_template_filter(in_groups)
 blueprint.add_app_template_filter(fingerprint)
 
-TRIALS_A_PAGE, SHARES_A_PAGE, RECORDINGS_A_PAGE, CONTRASTS_LISTED = 40, 60, 16, 300
+TRIALS_PER_PAGE, SHARES_PER_PAGE, RECORDINGS_PER_PAGE, CONTRASTS_LISTED = 40, 60, 16, 300
 
 
 @blueprint.app_template_filter()
@@ -141,7 +141,7 @@ def _asked_of_trials(results: StudyResults) -> tuple[StudyResults, str, str]:
 def _trials_view(everyone: StudyResults) -> dict[str, Any]:
     results, by, measure = _asked_of_trials(everyone)
     report = results.report
-    number, pages = _page_among(len(report.conditions), TRIALS_A_PAGE)
+    number, pages = _page_among(len(report.conditions), TRIALS_PER_PAGE)
     comparison = report.comparison(by, [measure])
     view = {
         "results": results,
@@ -149,7 +149,7 @@ def _trials_view(everyone: StudyResults) -> dict[str, Any]:
         "by": by,
         "measure": measure,
         "counts": report.left_out(measure),
-        "rows": results.listed_trials(measure, (number - 1) * TRIALS_A_PAGE, TRIALS_A_PAGE),
+        "rows": results.listed_trials(measure, (number - 1) * TRIALS_PER_PAGE, TRIALS_PER_PAGE),
         "has_values": bool(comparison.points.notna().any(axis=None)),
         "page": number,
         "pages": pages,
@@ -185,8 +185,8 @@ def _recordings_view(results: StudyResults) -> dict[str, Any]:
     summary, comparisons = results.recording_summary, results.recording_comparisons
     measures = [c.name for c in FIGURES if summary[c.name].notna().any()] or [USUAL_FIGURE]
     measure, by = _asked_figure(measures), _one_of("by", list(comparisons) or [""])
-    number, pages = _page_among(len(summary), RECORDINGS_A_PAGE)
-    listed = slice((number - 1) * RECORDINGS_A_PAGE, number * RECORDINGS_A_PAGE)
+    number, pages = _page_among(len(summary), RECORDINGS_PER_PAGE)
+    listed = slice((number - 1) * RECORDINGS_PER_PAGE, number * RECORDINGS_PER_PAGE)
     ids = [result.recording_id for result in results.summarized[listed]]
     view = {
         "measures": measures,
@@ -216,7 +216,7 @@ def _asked_of_time(study: Study, results: StudyResults) -> dict[str, Any]:
         not_found()
     chosen = results.only("visit", visit) if visit else results
     groups = {result.facts["names"]["group"] for result in chosen.with_shares}
-    size = min(max(SHARES_A_PAGE // max(len(groups), 1), 1), MAX_STIMULI)
+    size = min(max(SHARES_PER_PAGE // max(len(groups), 1), 1), MAX_STIMULI)
     number, pages = _page_among(len(chosen.stimuli), size)
     stimuli = chosen.stimuli[(number - 1) * size : number * size]
     comparison = compare(summary_table(chosen.summaries([method], stimuli)), list(palette(study)))

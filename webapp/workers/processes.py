@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import AbstractContextManager, nullcontext, suppress
 
-from engine.parallel import THREAD_POOLS, wait_for_exit
+from femap.parallel import THREAD_POOLS, wait_for_exit
 from webapp.jobs.kinds import Queue
 
 RESTART_SECONDS = 1

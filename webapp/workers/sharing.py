@@ -13,7 +13,7 @@ from flask.ctx import AppContext
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
-from engine.parallel import pool, process_count
+from femap.parallel import pool, process_count
 from webapp.database import db, new_id, retry_connections
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job, State

@@ -13,7 +13,7 @@ from flask import Flask
 from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
 
-from engine.parallel import process_count
+from femap.parallel import process_count
 from webapp.database import db, retry_connections
 from webapp.jobs import broker
 from webapp.jobs.kinds import Kind, Queue

@@ -5,8 +5,8 @@ import functools
 import cv2
 import numpy as np
 
-from engine.drawing import draw_face
-from engine.drawing.head import BACKDROP
+from femap.drawing import draw_face
+from femap.drawing.head import BACKDROP
 
 still = functools.cache(draw_face)
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from engine.drawing import EXPRESSIONS
 from engine.face.alignment import EXPRESSION_WINDOW, HEAD, Alignment
+from femap.drawing import EXPRESSIONS
 from tests.engine.face.scenes import still
 from tests.support.following import LiveView
 

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from engine.drawing import EXPRESSIONS, PEOPLE
 from engine.errors import InputError
 from engine.face.following import Follower
+from femap.drawing import EXPRESSIONS, PEOPLE
 from tests.engine.face.scenes import scene, still, where
 from tests.support.following import LiveView
 

@@ -1,7 +1,7 @@
 import numpy as np
 
-from engine.drawing import draw_frames
 from engine.face.eyelids import LEFT_EYE, RIGHT_EYE
+from femap.drawing import draw_frames
 from tests.engine.face.scenes import still
 from tests.support.following import LiveView
 

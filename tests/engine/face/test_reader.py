@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from engine.archive import pack, unpack
-from engine.drawing import write_video
 from engine.face import parts
 from engine.face import reader as reader_module
 from engine.face.faces import Faces
 from engine.face.portraits import decode
 from engine.face.reader import FaceReader
+from femap.drawing import write_video
 from tests.engine.face.scenes import scene, still, where
 from tests.engine.video.cameras import cut, record
 from tests.support.following import read_subject
@@ -25,7 +25,7 @@ def video(tmp_path_factory):
 
 def test_faces_come_in_batches_and_survive_the_archive(video, face_weights, monkeypatch):
     monkeypatch.setattr(reader_module, "BATCH_SIZE", 10)
-    monkeypatch.setattr(parts, "_FACES_A_CHUNK", 5)
+    monkeypatch.setattr(parts, "_FACES_PER_CHUNK", 5)
     shares = []
     with FaceReader(video, face_weights, portraits=True) as reader:
         reader.read(shares.append)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from engine.calibration import Calibration, CalibrationSegment
-from engine.drawing import write_video
 from engine.features.pca import fit_pca
 from engine.features.weak_labels import UNNAMED, infer_weak_labels, second_variant
+from femap.drawing import write_video
 
 
 def weak_labels_of(*segments):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from engine.archive import pack, unpack
-from engine.drawing import write_video
 from engine.face.faces import Faces
 from engine.quality import Quality, QualityMeter, findings
+from femap.drawing import write_video
 from tests.support.following import read_subject
 
 

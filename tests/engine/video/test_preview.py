@@ -3,9 +3,9 @@ import cv2
 import numpy as np
 import pytest
 
-from engine.drawing import draw_face
 from engine.video.frames import Frames, probe
 from engine.video.preview import write_preview
+from femap.drawing import draw_face
 from tests.engine.video.cameras import CAMERAS, clock, read_clock, record, steady
 
 

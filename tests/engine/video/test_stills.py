@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from engine.drawing import draw_face
 from engine.errors import InputError
 from engine.video.frames import Frames, VideoInfo, probe
 from engine.video.ticks import VideoLimits
+from femap.drawing import draw_face
 from tests.engine.video.cameras import cut
 
 FACE = draw_face()

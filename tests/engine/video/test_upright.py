@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from engine.drawing import draw_face
 from engine.video.frames import Frames
+from femap.drawing import draw_face
 from tests.engine.video.cameras import record
 
 UPRIGHT = draw_face(size=(160, 120))

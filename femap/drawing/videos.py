@@ -10,15 +10,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from engine.drawing.canvas import Canvas
-from engine.drawing.expressions import EXPRESSIONS, REST, Deformation
-from engine.drawing.head import BACKDROP, paint_head
-from engine.drawing.parts import paint_parts
-from engine.drawing.people import PEOPLE
 from engine.labels import NEUTRAL
 from engine.types import ImageArray, Pattern
 from engine.video.encoder import write_mp4
 from engine.video.ticks import RATE
+from femap.drawing.canvas import Canvas
+from femap.drawing.expressions import EXPRESSIONS, REST, Deformation
+from femap.drawing.head import BACKDROP, paint_head
+from femap.drawing.parts import paint_parts
+from femap.drawing.people import PEOPLE
 
 Script = Sequence[tuple[str, float]]
 """Expressions in turn, each with its seconds."""

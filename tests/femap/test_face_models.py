@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from engine.errors import InputError
-from engine.face.weights import MEMBERS, ensure_weights
+from femap.face_models import MEMBERS, ensure_weights
 
 RELEASE = "mediapipe-0.10.21"
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from engine.drawing.canvas import (
+from engine.types import FloatArray
+from femap.drawing.canvas import (
     BLACK,
     WHITE,
     Canvas,
@@ -13,9 +14,8 @@ from engine.drawing.canvas import (
     mix,
     stroke,
 )
-from engine.drawing.expressions import Deformation
-from engine.drawing.people import DrawnPerson
-from engine.types import FloatArray
+from femap.drawing.expressions import Deformation
+from femap.drawing.people import DrawnPerson
 
 _EYE_WHITE: Colour = (248, 245, 241)
 _TEETH: Colour = (250, 247, 240)

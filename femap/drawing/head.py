@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from engine.drawing.canvas import (
+from engine.types import FloatArray
+from femap.drawing.canvas import (
     BLACK,
     WHITE,
     Canvas,
@@ -15,8 +16,7 @@ from engine.drawing.canvas import (
     stroke,
     symmetric,
 )
-from engine.drawing.people import DrawnPerson
-from engine.types import FloatArray
+from femap.drawing.people import DrawnPerson
 
 BACKDROP: Colour = (208, 221, 230)
 _BLUSH: Colour = (226, 100, 96)

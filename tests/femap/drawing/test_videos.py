@@ -2,8 +2,8 @@ import itertools
 
 import numpy as np
 
-from engine.drawing import EXPRESSIONS, draw_face, draw_frames, write_calibration
 from engine.labels import BASIC_LABELS
+from femap.drawing import EXPRESSIONS, draw_face, draw_frames, write_calibration
 from tests.support.following import read_subject
 
 

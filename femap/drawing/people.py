@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from engine.drawing.canvas import BLACK, Colour, mix
+from femap.drawing.canvas import BLACK, Colour, mix
 
 
 @dataclass(frozen=True)
