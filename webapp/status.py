@@ -17,7 +17,7 @@ from webapp.recordings.quality import quality_reports
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import until_changed
-from webapp.training.models import Standing
+from webapp.training.models import ModelStatus
 from webapp.training.service import follows_labels, last_trained, latest_model
 
 
@@ -38,7 +38,7 @@ class Status:
     rated_by: Counter[str | None]  # how many categories, by the rater's id
     outdated: bool  # the recordings have changed since the categories were found
     model_id: str | None
-    standing: str | None  # of the model that was trained last, if one is in use
+    model_status: str | None  # of the model that was trained last, if one is in use
     model_follows_labels: bool  # the one that was trained last, whether it is in use or not
     upgrade_note: str | None
     accuracy: Accuracy | None  # the surest
@@ -48,7 +48,7 @@ class Status:
     def has_results_due(self) -> bool:
         """Whether any analysis is missing, or comes from a model that is out of date."""
         is_current = self.model_follows_labels and not self.outdated
-        is_current &= self.standing != Standing.WAITING
+        is_current &= self.model_status != ModelStatus.WAITING
         return self.for_analysis > 0 and not (is_current and self.analysed == self.for_analysis)
 
 
@@ -84,7 +84,7 @@ def status_of(subject: Subject) -> Status:
         rated_by=Counter(rater for category in kept for rater in category.ratings),
         outdated=bool(tree and is_outdated(tree)),
         model_id=model.id if model else None,
-        standing=last.standing if last else None,
+        model_status=last.status if last else None,
         model_follows_labels=bool(last and tree and follows_labels(last, tree)),
         upgrade_note=model.upgrade_note if model else None,
         accuracy=accuracy,

@@ -24,7 +24,7 @@ from webapp.retraining.service import adopt_if_little_changes
 from webapp.status import Status, open_jobs, status_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
-from webapp.training.models import Standing
+from webapp.training.models import ModelStatus
 
 WAITS_FOR: dict[str, tuple[Kind, ...]] = {
     Kind.CATEGORIES: (Kind.SPLIT,),
@@ -141,7 +141,7 @@ def _next_step(subject: Subject, status: Status, jobs: list[Job]) -> Step:
             else "recordings.index"
         )
         return step("wait", text, "Watch", page)
-    if status.standing == Standing.WAITING:
+    if status.model_status == ModelStatus.WAITING:
         return step("decide", "A new model waits for your choice", "Compare", "retraining.index")
     if not status.has_calibration and status.outdated:
         return step("record", "Needs calibration", "Add recordings", "recordings.index")

@@ -69,7 +69,7 @@ def test_a_study_loses_nothing_and_goes_on(release, installation, lab, raise_ver
     new = upload_new_video(release, ada, p01)
     work(lab)
     model = latest_model(p01)
-    assert (model.stands_for, is_stale(model)) == (1, False)
+    assert (model.upgraded_from, is_stale(model)) == (1, False)
     lacks = "These results lack 2 recordings of p01, p03"
     assert lacks in ada.get(results).text
     tables = export(ids["study"])

@@ -1,4 +1,4 @@
-"""Files that go missing or change are noticed, and are mended where that can be done."""
+"""Files that go missing or change are noticed, and are repaired where that can be done."""
 
 import os
 import shutil

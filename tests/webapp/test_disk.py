@@ -78,7 +78,7 @@ def test_old_models_go_and_results_and_choices_stay(trained, lab, ada, p01, visi
     ]
 
     results, comparison = summary_of(p01), comparison_of(p01)
-    assert comparison.standing == "waiting"
+    assert comparison.status == "waiting"
     before = DiskReport.of(p01.study).as_json()
     press = free_button(ada, p01, keep_previews="yes")
     assert "Freed " in press()

@@ -12,18 +12,18 @@ from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
-from webapp.training.models import Standing, StoredModel
+from webapp.training.models import ModelStatus, StoredModel
 from webapp.training.service import ORIGIN, latest_model, trained_model, waiting_model
 
 
 def analyses_of(subject: Subject) -> dict[str, StoredAnalysis]:
     """The results: by recording id, the analysis by the latest adopted model that has made one."""
-    return _latest(subject, StoredModel.standing == Standing.ADOPTED)
+    return _latest(subject, StoredModel.status == ModelStatus.ADOPTED)
 
 
 def analyses_before(model: StoredModel) -> dict[str, StoredAnalysis]:
     """The results as they are without this model."""
-    return _latest(model.subject, StoredModel.standing == Standing.ADOPTED, model.origin > ORIGIN)
+    return _latest(model.subject, StoredModel.status == ModelStatus.ADOPTED, model.origin > ORIGIN)
 
 
 def analyses_by(model: StoredModel) -> dict[str, StoredAnalysis]:

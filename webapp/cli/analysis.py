@@ -219,7 +219,7 @@ def save(code: str, file: Path) -> None:
     from engine.errors import InputError
     from femap.face_store import DamagedFaces
     from webapp.cli.terminal import finish_jobs
-    from webapp.maintenance.mending import request_mending
+    from webapp.maintenance.repair import request_repair
     from webapp.measures.service import request_calibration
     from webapp.subjects.service import subject_coded
     from webapp.training.fitting import portable_model
@@ -240,7 +240,7 @@ def save(code: str, file: Path) -> None:
         try:
             return portable_model(model).save(file)
         except DamagedFaces as damage:
-            said = request_mending(damage.folder)
+            said = request_repair(damage.folder)
             commit()
             if not finish_jobs(subject):
                 raise InputError(said) from None

@@ -17,7 +17,9 @@ from webapp.cli.shell import (
     say,
 )
 
-HOW_TO_MEND = "Importing or uploading a recording's file again mends its missing and changed files."
+HOW_TO_REPAIR = (
+    "Importing or uploading a recording's file again repairs its missing and changed files."
+)
 
 
 @click.command()
@@ -32,7 +34,7 @@ def backup(file: Path) -> None:
     for problem in problems:
         complain(problem)
     if problems:
-        say(HOW_TO_MEND)
+        say(HOW_TO_REPAIR)
     click.echo(f"Wrote {file}. It holds faces, and later erasures do not reach it.")
 
 
@@ -59,7 +61,7 @@ def check() -> None:
         problems = list(find_problems(progress))
     click.echo("\n".join(problems) or "Nothing is missing, changed or orphaned.")
     if problems:
-        complain(f"The data folder has {counted(len(problems), 'problem')}. {HOW_TO_MEND}")
+        complain(f"The data folder has {counted(len(problems), 'problem')}. {HOW_TO_REPAIR}")
 
 
 @click.command()

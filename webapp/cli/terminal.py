@@ -27,7 +27,7 @@ from webapp.recordings.service import name_of
 from webapp.retraining.service import comparison_of
 from webapp.studies.service import palette
 from webapp.subjects.models import Subject
-from webapp.training.models import Standing, StoredModel
+from webapp.training.models import ModelStatus, StoredModel
 from webapp.training.service import waiting_model
 from webapp.workers.inline import JobBatch
 
@@ -73,7 +73,7 @@ def _warn_of_changes(subject: Subject) -> None:
     if (comparison := comparison_of(subject)) is None:
         return
     new, old = f"model {comparison.number}", f"model {comparison.earlier}"
-    if comparison.standing == Standing.WAITING:
+    if comparison.status == ModelStatus.WAITING:
         say(f"Note: {subject.code}: {old} is used, while {new} waits for a choice in the browser.")
     elif comparison.is_large:
         say(

@@ -17,14 +17,14 @@ from webapp.jobs.service import add_job
 from webapp.recordings.models import Recording
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
-from webapp.training.models import Standing, StoredModel
+from webapp.training.models import ModelStatus, StoredModel
 from webapp.training.service import ORIGIN, latest_model, trained_model
 
 
 def latest_evaluation(subject: Subject) -> Evaluation | None:
     """Of the latest adopted model that has one."""
     query = select(Evaluation).join(Evaluation.model)
-    query = query.filter_by(subject_id=subject.id, standing=Standing.ADOPTED)
+    query = query.filter_by(subject_id=subject.id, status=ModelStatus.ADOPTED)
     return db.session.scalar(query.order_by(ORIGIN.desc(), StoredModel.number.desc()).limit(1))
 
 

@@ -121,7 +121,7 @@ def add_recording(
             (staging / "original").replace(recording.original)
             recording.was_restored, recording.lead_in = True, info.lead_in
         if has_lost_faces:
-            add_job(Kind.MEND, subject.id, recording.id)
+            add_job(Kind.REPAIR, subject.id, recording.id)
         if not recording.source_folder and (source_folder := posixpath.dirname(name)):
             recording.source_folder = shown_name(source_folder[-255:])
         if recording is not new and (clash := RecordingUse.of(recording).clash_with(shows, visit)):

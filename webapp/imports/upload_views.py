@@ -35,12 +35,12 @@ class UploadForm(FlaskForm):
     stamp = StringField("Last change", [InputRequired(), Length(max=40), ONE_LINE])
 
 
-class ShowsForm(FlaskForm):
+class CalibrationLabelForm(FlaskForm):
     expression = StringField("Expression")
     pattern = StringField("Pattern")
 
     @property
-    def shows(self) -> CalibrationLabel:
+    def label(self) -> CalibrationLabel:
         return CalibrationLabel.parse(self.expression.data, self.pattern.data)
 
 
@@ -71,7 +71,8 @@ def receive_chunk(upload_id: str) -> ResponseReturnValue:
 @blueprint.post("/uploads/<upload_id>")
 def finish(upload_id: str) -> ResponseReturnValue:
     upload = load(Upload, upload_id)
-    shows = None if request.form.get("purpose") == "analysis" else valid(ShowsForm()).shows
+    for_analysis = request.form.get("purpose") == "analysis"
+    label = None if for_analysis else valid(CalibrationLabelForm()).label
     visit, folder = tidy_visit(request.form.get("visit")), request.form.get("folder", "")
     offset = parse_offset(request.form["offset"]) if "offset" in request.form else None
     seat = Seat.parse(request.form)
@@ -79,7 +80,7 @@ def finish(upload_id: str) -> ResponseReturnValue:
     may_ask = request.form.get("ask_if_shared") and seat == Seat()
     compare_with = studies_edited_by(current_account()) if may_ask else []
     try:
-        recording, is_new = uploads.finish(upload, shows, visit, folder, compare_with, seat)
+        recording, is_new = uploads.finish(upload, label, visit, folder, compare_with, seat)
     except SharedVideo as question:
         return {"question": str(question)}
     take_listed_offset(recording, offset)

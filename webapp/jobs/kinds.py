@@ -16,7 +16,7 @@ class Kind(StrEnum):
 
     DEMO = "demo", "Drawing the demo's videos", Queue.SHORT
     READ = "read", "Reading faces", Queue.VIDEO
-    MEND = "mend", "Reading damaged faces again", Queue.VIDEO
+    REPAIR = "mend", "Reading damaged faces again", Queue.VIDEO
     MEASURE = "measure", "Measuring again for this version", Queue.VIDEO
     PREVIEW = "preview", "Preparing the video", Queue.VIDEO
     CATEGORIES = "categories", "Finding categories", Queue.SHORT

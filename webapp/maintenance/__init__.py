@@ -1,1 +1,1 @@
-"""Backing up, checking, mending, removing and erasing."""
+"""Backing up, checking, repairing, removing and erasing."""

@@ -13,8 +13,8 @@ from webapp.database import db
 from webapp.maintenance import erasure
 from webapp.maintenance.freeing import DiskReport, costs_of, free
 from webapp.maintenance.leftovers import TracesRemain
-from webapp.maintenance.mending import request_mending
 from webapp.maintenance.removal import remove_recording, what_goes_with
+from webapp.maintenance.repair import request_repair
 from webapp.messages import file_size
 from webapp.pages import wants_json
 from webapp.recordings.models import Recording
@@ -108,10 +108,10 @@ def remove(recording_id: str) -> ResponseReturnValue:
 
 
 @blueprint.app_errorhandler(DamagedFaces)
-def _mend(damage: DamagedFaces) -> ResponseReturnValue:
+def _repair(damage: DamagedFaces) -> ResponseReturnValue:
     db.session.rollback()
     try:
-        refusal = InputError(request_mending(damage.folder))
+        refusal = InputError(request_repair(damage.folder))
         db.session.commit()
     except InputError as gone:
         refusal = gone

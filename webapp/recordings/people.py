@@ -108,7 +108,7 @@ def pick_people(recording: Recording, numbers: Collection[int], listing: str | N
     """Keep a person's word that these people, of the `listing` that they saw, are the subject."""
     begin_change(recording.subject_id)
     people = recording.people
-    if active_jobs(recording.subject_id, Kind.READ, Kind.MEND, recording_id=recording.id):
+    if active_jobs(recording.subject_id, Kind.READ, Kind.REPAIR, recording_id=recording.id):
         raise InputError("It is being read. Choose again when that has finished.")
     if listing != recording.listing:
         raise InputError("It has been read again in the meantime. Look at the faces once more.")

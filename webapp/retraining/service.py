@@ -12,7 +12,7 @@ from webapp.messages import counted, duration, percent
 from webapp.recordings.service import recording_names
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
-from webapp.training.models import Standing, StoredModel
+from webapp.training.models import ModelStatus, StoredModel
 from webapp.training.service import last_trained, model_before, models_of, waiting_model
 
 
@@ -23,7 +23,7 @@ class ModelComparison:
     model_id: str
     number: int
     earlier: int  # the number of the model that it replaces
-    standing: str
+    status: str
     changes: dict[str, Changes]  # by the recording's name, the largest first
     missing: list[str]  # recordings that it has not analysed
 
@@ -71,7 +71,7 @@ def comparison_of(subject: Subject) -> ModelComparison | None:
             missing.append(names[before.recording_id])
     ordered = sorted(changes.items(), key=lambda item: (not item[1].is_large, -item[1].share))
     return ModelComparison(
-        model.id, model.number, earlier.number, model.standing, dict(ordered), missing
+        model.id, model.number, earlier.number, model.status, dict(ordered), missing
     )
 
 
@@ -81,17 +81,17 @@ def adopt_if_little_changes(subject: Subject) -> None:
         pairs = list(_pairs(model))
         analysed = [(before, after) for before, after in pairs if after]
         if len(analysed) == len(pairs) and not any(_compare(*pair).is_large for pair in analysed):
-            model.standing = Standing.ADOPTED
+            model.status = ModelStatus.ADOPTED
 
 
 def decide(model: StoredModel, use: bool, shown: str) -> None:
-    """Use the model, or keep the one before it. `shown` is its standing on the page that asks."""
-    subject, wanted = model.subject, Standing.ADOPTED if use else Standing.DECLINED
+    """Use the model, or keep the one before it. `shown` is its status on the page that asks."""
+    subject, wanted = model.subject, ModelStatus.ADOPTED if use else ModelStatus.DECLINED
     begin_change(subject.id)
     if model is not last_trained(subject):
         raise InputError("Another model has been trained since, so nothing was changed.")
-    if model.standing not in (shown, wanted):
-        done = "put to use" if model.standing == Standing.ADOPTED else "set aside"
+    if model.status not in (shown, wanted):
+        done = "put to use" if model.status == ModelStatus.ADOPTED else "set aside"
         raise InputError(
             f"Model {model.number} has been {done} since you opened this page, so nothing was "
             "changed. Choose again if your choice still holds."
@@ -100,7 +100,7 @@ def decide(model: StoredModel, use: bool, shown: str) -> None:
         raise InputError("There is no earlier model to keep.")
     for each in models_of(subject):
         if each.origin == model.number:
-            each.standing = wanted
+            each.status = wanted
 
 
 def _pairs(model: StoredModel) -> Iterator[tuple[StoredAnalysis, StoredAnalysis | None]]:

@@ -27,7 +27,7 @@ from webapp.recordings.calibration import recordings_in
 from webapp.recordings.people import subject_likeness
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
-from webapp.training.models import Standing, StoredCategory, StoredModel
+from webapp.training.models import ModelStatus, StoredCategory, StoredModel
 from webapp.training.service import latest_model, trainable_tree, trained_model
 
 
@@ -81,7 +81,7 @@ def train(subject: Subject, seed: int | None, run: Run, ask: bool = True) -> Non
     tree = trainable_tree(subject)
     kept = [(category, str(category.label)) for category in tree.kept]
     model = _fit(tree, kept, tree.seed if seed is None else seed, run)
-    model.standing = Standing.WAITING if ask else Standing.ADOPTED
+    model.status = ModelStatus.WAITING if ask else ModelStatus.ADOPTED
     _add(model, tree)
 
 
@@ -97,7 +97,7 @@ def runnable_model(subject: Subject, run: Run) -> StoredModel:
         kept = categories_of(old)
         tree = kept[0][0].tree
         new = _fit(tree, kept, old.seed, run)
-        new.stands_for = old.origin
+        new.upgraded_from = old.origin
         if latest_model(subject) is old:  # or another job was quicker
             _add(new, tree)
         run.stage("Starting", 0, 0)  # it stays, whatever becomes of the job

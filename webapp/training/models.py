@@ -19,7 +19,7 @@ class StoredCategory(TypedDict):
     amplitude: float | None
 
 
-class Standing(StrEnum):
+class ModelStatus(StrEnum):
     """Whether a model's analyses count as results."""
 
     ADOPTED = "adopted"
@@ -28,7 +28,7 @@ class Standing(StrEnum):
 
 
 class StoredModel(Row):
-    """A trained model with its FEMap and all that went into it. Only its standing changes."""
+    """A trained model with its FEMap and all that went into it. Only its status changes."""
 
     __tablename__ = "model"
     __table_args__ = (UniqueConstraint("subject_id", "number"),)
@@ -41,8 +41,10 @@ class StoredModel(Row):
     version: Mapped[str]  # of FEMap Lab
     versions: Mapped[dict[str, int]] = made_by_versions()
     # If an upgrade trained it: the first of the earlier models that had the same labels.
-    stands_for: Mapped[int | None]
-    standing: Mapped[str] = mapped_column(default=Standing.ADOPTED, server_default="adopted")
+    upgraded_from: Mapped[int | None] = mapped_column("stands_for")
+    status: Mapped[str] = mapped_column(
+        "standing", default=ModelStatus.ADOPTED, server_default="adopted"
+    )
     sources: Mapped[list[Source]] = mapped_column(JSON)
     checksums: Mapped[dict[str, str]] = mapped_column(JSON)  # by recording id
     labels: Mapped[list[str]] = mapped_column(JSON)
@@ -61,7 +63,7 @@ class StoredModel(Row):
     @property
     def origin(self) -> int:
         """The number of the training that it comes from. An upgrade is no new one."""
-        return self.stands_for or self.number
+        return self.upgraded_from or self.number
 
     @property
     def is_runnable(self) -> bool:
@@ -75,11 +77,11 @@ class StoredModel(Row):
 
     @property
     def upgrade_note(self) -> str | None:
-        if not self.stands_for:
+        if not self.upgraded_from:
             return None
         return (
             f"This version of FEMap Lab reads faces in another way, so model {self.number} was "
-            f"trained from the labels of model {self.stands_for}. Earlier analyses stay as they "
+            f"trained from the labels of model {self.upgraded_from}. Earlier analyses stay as they "
             "are until you ask for them again."
         )
 

@@ -14,9 +14,9 @@ from webapp.labelling.models import Tree
 from webapp.labelling.service import current_tree, is_outdated, pending_splits
 from webapp.recordings.calibration import current_sources
 from webapp.subjects.models import Subject
-from webapp.training.models import Standing, StoredModel
+from webapp.training.models import ModelStatus, StoredModel
 
-ORIGIN = func.coalesce(StoredModel.stands_for, StoredModel.number)
+ORIGIN = func.coalesce(StoredModel.upgraded_from, StoredModel.number)
 """`StoredModel.origin` in SQL."""
 
 
@@ -28,23 +28,23 @@ def models_of(subject: Subject) -> Sequence[StoredModel]:
 
 def latest_model(subject: Subject) -> StoredModel | None:
     """The one in use: the latest that has been adopted."""
-    return _latest(subject, StoredModel.standing == Standing.ADOPTED)
+    return _latest(subject, StoredModel.status == ModelStatus.ADOPTED)
 
 
 def last_trained(subject: Subject) -> StoredModel | None:
     """Whether it is in use or not, and leaving upgrades aside."""
-    return _latest(subject, StoredModel.stands_for.is_(None))
+    return _latest(subject, StoredModel.upgraded_from.is_(None))
 
 
 def waiting_model(subject: Subject) -> StoredModel | None:
     """One that was still waiting when the next was trained waits no longer."""
     model = last_trained(subject)
-    return model if model and model.standing == Standing.WAITING else None
+    return model if model and model.status == ModelStatus.WAITING else None
 
 
 def model_before(model: StoredModel) -> StoredModel | None:
     """The one that is in use if this one is not."""
-    return _latest(model.subject, StoredModel.standing == Standing.ADOPTED, model.origin > ORIGIN)
+    return _latest(model.subject, StoredModel.status == ModelStatus.ADOPTED, model.origin > ORIGIN)
 
 
 def _latest(subject: Subject, *conditions: ColumnElement[bool]) -> StoredModel | None:

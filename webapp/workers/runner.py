@@ -12,7 +12,7 @@ from webapp.database import commit_or_undo, db, lock_row, new_id, now
 from webapp.jobs.models import SILENCE, Job, State
 from webapp.jobs.run import Run, Stopped, Watcher
 from webapp.jobs.service import announce
-from webapp.maintenance.mending import mend_faces, recording_in
+from webapp.maintenance.repair import recording_in, repair_faces
 from webapp.messages import DATABASE_AWAY, cause_of
 from webapp.steps import follow_up, must_wait
 from webapp.workers.tasks import perform
@@ -63,18 +63,18 @@ def run_job(
 
 def _work(run: Run) -> None:
     """Run the job. If stored faces are damaged, read them again and restart it."""
-    mended = set()
+    repaired = set()
     while True:
         try:
             return perform(run)
         except DamagedFaces as damage:
-            if damage.folder in mended:
+            if damage.folder in repaired:
                 raise
-            mended.add(damage.folder)
+            repaired.add(damage.folder)
             db.session.rollback()
             run.undo.close()
             run.stage("Starting", 0, 0)  # stops here if the files went with the job's subject
-            mend_faces(recording_in(damage.folder), run)
+            repair_faces(recording_in(damage.folder), run)
 
 
 def try_again(run: Run, message: str) -> None:

@@ -27,7 +27,7 @@ from webapp.workers.runner import KEEPS_DYING, hand_back, is_at_work, run_job, t
 
 LOOK_SECONDS = 0.25
 TIDYING_SECONDS = 2
-_DECODING = (Kind.READ, Kind.MEND, Kind.MEASURE)
+_DECODING = (Kind.READ, Kind.REPAIR, Kind.MEASURE)
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from webapp.imports.demo import draw_videos
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job, State
 from webapp.jobs.run import Run
-from webapp.maintenance.mending import mend_faces
 from webapp.maintenance.removal import withdraw_other_faces
+from webapp.maintenance.repair import repair_faces
 from webapp.recordings.models import Recording
 from webapp.recordings.people import shared_readings
 from webapp.recordings.reading import make_preview, read_recording
@@ -32,8 +32,8 @@ def _on_recording(recording: Recording, run: Run) -> None:
             for done in read_recording(recording, ready, run):
                 follow_up(done)
             withdraw_other_faces(recording)
-        case Kind.MEND | Kind.MEASURE:
-            mend_faces(recording, run)
+        case Kind.REPAIR | Kind.MEASURE:
+            repair_faces(recording, run)
         case Kind.PREVIEW:
             make_preview(recording, run)
         case Kind.DOWNLOAD:

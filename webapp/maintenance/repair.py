@@ -39,13 +39,13 @@ def recording_in(folder: Path) -> Recording:
     return recording
 
 
-def request_mending(folder: Path) -> str:
+def request_repair(folder: Path) -> str:
     """For a page, which cannot wait for it. Returns what to tell the user."""
     recording = recording_in(folder)
     begin_change(recording.subject_id)
-    job = latest_job(Kind.MEND, recording.subject_id, recording.id)
+    job = latest_job(Kind.REPAIR, recording.subject_id, recording.id)
     if job is None or not (job.is_active or job.has_stopped):
-        job = add_job(Kind.MEND, recording.subject_id, recording.id)
+        job = add_job(Kind.REPAIR, recording.subject_id, recording.id)
     cause = "missing or damaged" if recording.has_current_faces else "from an earlier version"
     damage = f"Stored faces of “{recording.name}” are {cause}"
     if job.has_stopped:
@@ -53,7 +53,7 @@ def request_mending(folder: Path) -> str:
     return f"{damage}, and are being read again. Try again when that job has finished."
 
 
-def mend_faces(recording: Recording, run: Run) -> None:
+def repair_faces(recording: Recording, run: Run) -> None:
     """Read a recording again, unless its faces are whole and its measures current.
 
     It commits, since the files stay whatever becomes of the job.
