@@ -1,0 +1,1 @@
+"""Finding, following and aligning the faces in a recording."""

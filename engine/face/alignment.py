@@ -54,7 +54,7 @@ class Window(NamedTuple):
 
 
 EXPRESSION_WINDOW = Window(96, 104, 46, 29)
-"""From raised brows to an open mouth, with next to no background."""
+"""The view that models read: from raised brows to an open mouth, with almost no background."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Alignment:
 
     @classmethod
     def fit(cls, points: FloatArray) -> "Alignment":
-        """The least-squares fit to a (468, 3) mesh in the frame's pixels."""
+        """Fit the average head by least squares to a (468, 3) mesh in the frame's pixels."""
         rigid = points[_RIGID]
         centre = rigid.mean(axis=0)
         left, spread, right = np.linalg.svd((rigid - centre).T @ _CENTRED_HEAD)
@@ -77,7 +77,7 @@ class Alignment:
 
     @property
     def width(self) -> float:
-        """From temple to temple in the frame's pixels, however the head is turned."""
+        """The distance between the temples in the frame's pixels, however the head is turned."""
         return HEAD_WIDTH * self.scale
 
     @property
@@ -90,20 +90,20 @@ class Alignment:
         return math.degrees(yaw), math.degrees(pitch), math.degrees(roll)
 
     def matrix(self, window: Window) -> FloatArray:
-        """(2, 3) affine map from the window's points to the frame's."""
+        """Return the (2, 3) affine map from the window's points to the frame's."""
         linear = self.rotation[:2] @ _FACE_PLANE * (self.scale / window.eye_distance)
         offset = self.origin[:2] - linear @ (window.width / 2, window.eye_row)
         return np.column_stack([linear, offset])
 
     def view(self, picture: Picture, window: Window) -> ImageArray:
-        """The aligned face, sampled at double size and halved so its sharpness is consistent."""
+        """Return the aligned face, sampled at double size and halved for consistent sharpness."""
         matrix = self.matrix(window) * (0.5, 0.5, 1)
         double = picture.crop(matrix, 2 * window.width, 2 * window.height)
         size = (window.width, window.height)
         return np.asarray(cv2.resize(double, size, interpolation=cv2.INTER_AREA), np.uint8)
 
     def place(self, points: FloatArray, window: Window) -> FloatArray:
-        """(n, 3) points of the frame in the window's pixels, with depth on the same scale."""
+        """Map (n, 3) points from the frame to the window's pixels, with depth on the same scale."""
         inverse = np.asarray(cv2.invertAffineTransform(self.matrix(window)), np.float64)
         depth = (points[:, 2] - self.origin[2]) * (window.eye_distance / self.scale)
         return np.column_stack([transform(inverse, points[:, :2]), depth])

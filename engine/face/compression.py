@@ -1,4 +1,4 @@
-"""Aligned faces in a quarter of their size, for storing.
+"""Compression of aligned faces to a quarter of their size, for storage.
 
 What a model reads is rounded face by face, so a fresh reading can be rounded to the same values.
 Portraits are only looked at, so they are stored as a video.
@@ -28,6 +28,7 @@ _X264 = {
 
 
 def pack_images(images: ImageArray) -> list[bytes]:
+    """Encode each grey aligned face as a JPEG."""
     options = [cv2.IMWRITE_JPEG_QUALITY, _QUALITY]
     return [cv2.imencode(".jpg", image, options)[1].tobytes() for image in images]
 
@@ -40,12 +41,16 @@ def unpack_images(jpegs: Sequence[bytes]) -> ImageArray:
 
 
 def rounded(points: FloatArray) -> FloatArray:
-    """As `unpack_points` gives them back."""
+    """Round points to the precision that `pack_points` stores."""
     return _steps(points).astype(np.float32) / _STEPS_PER_PIXEL
 
 
 def pack_points(points: FloatArray) -> NDArray[np.uint8]:
-    """Changes from face to face are small, so with the sign in the last bit few bytes are set."""
+    """Compress the meshes of consecutive faces, shape (faces, points, 3).
+
+    It stores the changes from face to face. They are small, so with the sign moved to the lowest
+    bit most high bytes are zero.
+    """
     changes = np.diff(_steps(points), axis=0, prepend=np.int16(0))
     folded = ((changes << 1) ^ (changes >> 15)).astype("<i2")
     deflate = zlib.compressobj(strategy=zlib.Z_RLE)
@@ -65,7 +70,7 @@ def _steps(points: FloatArray) -> NDArray[np.int16]:
 
 
 def pack_portraits(jpegs: Iterable[bytes]) -> list[bytes]:
-    """An H.264 packet for each."""
+    """Encode JPEG portraits as H.264, with one packet for each."""
     import av
 
     encoder = av.VideoCodecContext.create("libx264", "w")
@@ -83,7 +88,7 @@ def pack_portraits(jpegs: Iterable[bytes]) -> list[bytes]:
 
 
 def unpack_portraits(packets: Sequence[bytes], places: IntArray) -> list[bytes]:
-    """The JPEGs at ascending `places`."""
+    """Decode the portraits at the ascending indices `places`, and return them as JPEGs."""
     import av
 
     decoder, jpegs, done = av.VideoCodecContext.create("h264", "r"), [], 0

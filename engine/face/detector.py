@@ -20,7 +20,7 @@ _TILE_STRIDE = 0.7
 
 
 def _anchors() -> FloatArray:
-    """(896, 2) centres of the cells that the detector's outputs are relative to."""
+    """Return the (896, 2) centres of the cells that the detector's outputs are relative to."""
     layers = []
     for cells, per_cell in ((16, 2), (8, 6)):
         centres = (np.arange(cells) + 0.5) * _SIZE / cells
@@ -33,7 +33,7 @@ _ANCHORS = _anchors()
 
 
 def tiles(picture: Picture, narrowest: float = _MIN_FACE_WIDTH) -> list[Region]:
-    """Overlapping windows of halving sizes, for faces too small to show in the whole frame."""
+    """Return overlapping windows of halving sizes, for faces too small to find in a whole frame."""
     height, width = picture.height, picture.width
     side = float(max(width, height))
     windows: list[Region] = []
@@ -57,7 +57,7 @@ class Detector:
         self._network = load_network(path, ("regressors", "classificators"))
 
     def detect(self, picture: Picture, windows: Iterable[Region]) -> dict[Region, float]:
-        """Each likely face's region, eyes level, with its logit. The most confident comes first."""
+        """Return each likely face's region, eyes level, and its logit, the most confident first."""
         found = [hit for window in windows for hit in self._detect_in(picture, window)]
         regions: dict[Region, float] = {}
         for logit, region in sorted(found, reverse=True):

@@ -13,16 +13,16 @@ from engine.types import BoolArray
 
 _MAX_LEADERS = 20  # recordings that are tried as the typical one
 PATIENCE = 5
-"""Ticks in a row, half a second, that it takes to change a verdict without being sure."""
+"""The ticks in a row (half a second) that it takes to change a verdict on weak evidence."""
 
 
 def pooled(likenesses: Sequence[Likeness]) -> Likeness | None:
-    """Return one likeness for several recordings, in which each counts alike."""
+    """Return one likeness for several recordings, each with equal weight, or None for none."""
     return averaged(np.array(likenesses)).sum(axis=0) if len(likenesses) else None
 
 
 def is_stranger(known: Likeness | None, seen: Likeness | None) -> bool:
-    """Whether a face seems not to be the known one. Without either there is no ground for doubt."""
+    """Return whether a face seems not to be the known one, or False if either is None."""
     return known is not None and seen is not None and bool(odds_between(known, seen) < 0)
 
 
@@ -48,7 +48,7 @@ def strangers(
 
 
 def _with_likely(each: Likeness, is_own: BoolArray) -> BoolArray:
-    """Add the recordings that are likely the same person's as those which are known to be."""
+    """Return the mask `is_own`, extended to recordings that likely show the same person."""
     while True:
         odds = np.where(is_own, -np.inf, odds_between(each[is_own].sum(axis=0), each))
         if odds.max() < 0:
@@ -63,19 +63,20 @@ def own_likeness(likenesses: Sequence[Likeness]) -> Likeness | None:
 
 
 class LiveDoubt(NamedTuple):
-    """Whether a camera shows a stranger: `is_stranger` frame by frame, without its flicker.
+    """The live verdict on whether a camera shows a stranger, smoothed so as not to flicker.
 
     Attributes:
-        against: for how many ticks the frames have said otherwise.
+        against: the ticks in a row for which the frames have contradicted the verdict.
     """
 
     is_raised: bool = False
     against: int = 0
 
     def after(self, known: Likeness | None, in_view: Sequence[Likeness], ticks: int = 1) -> Self:
-        """Return the doubt after a frame, which speaks for it if it shows only strangers.
+        """Return the verdict after one more frame, given the faces in view.
 
-        The frame serves so many `ticks`: none if the camera is fast, and several if it is slow.
+        A frame supports doubt if it shows only strangers. `ticks` is the number of ticks that it
+        covers: it can be 0 if the camera is fast, and several if it is slow.
         """
         says_stranger = bool(in_view) and all(is_stranger(known, each) for each in in_view)
         if says_stranger == self.is_raised:
@@ -87,7 +88,7 @@ class LiveDoubt(NamedTuple):
 
     @classmethod
     def restored(cls, plain: Any) -> Self:
-        """Return the doubt that these values stand for. They may come from a client."""
+        """Rebuild a doubt from its JSON values, which are checked since a client may send them."""
         match plain:
             case [bool(is_raised), int(against)] if 0 <= against < PATIENCE:
                 return cls(is_raised, against)

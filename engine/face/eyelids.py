@@ -21,14 +21,14 @@ _LIDS, _THUMBNAIL = np.s_[20:44, 14:50], (12, 8)
 _ACROSS = np.gradient(np.eye(_THUMBNAIL[0]), axis=1)
 _DOWN = np.gradient(np.eye(_THUMBNAIL[1]), axis=0)
 _UNCHANGED = 0.99
-"""Between pictures that correlate this well, the lids move by 2 to 4% of the eye's opening."""
+"""The correlation from which an eye counts as unchanged. Lids then move 2 to 4% of the opening."""
 _SHIFT_SCALE = 2.25
 """Outline pixels per thumbnail pixel of shift. It is under 3, as part of a shift is gaze."""
 _SHIFT_SCALES = np.array([[_SHIFT_SCALE]] * len(LEFT_EYE) + [[4.0]])  # the iris moves further
 
 
 class _Eye:
-    """An outline and the iris's centre, (17, 2) in the eye's window, and the picture of them."""
+    """An eye's outline and iris centre, (17, 2) in its window, and its thumbnail at the time."""
 
     def __init__(self, outline: FloatArray, thumbnail: FloatArray) -> None:
         self._outline, self._thumbnail = outline, thumbnail
@@ -36,7 +36,7 @@ class _Eye:
         self._solver = cv2.invert(self._slopes, flags=cv2.DECOMP_SVD)[1]
 
     def outline_in(self, thumbnail: FloatArray) -> FloatArray | None:
-        """The outline moved by the estimated shift. None if a shift does not explain the change."""
+        """Return the outline shifted to fit a new thumbnail, or None if no shift explains it."""
         change = (thumbnail - self._thumbnail).ravel()
         shift = self._solver @ change
         rest = change - self._slopes @ shift
@@ -54,7 +54,7 @@ class Eyelids:
     def refine(
         self, picture: Picture, mesh: FloatArray, cache: EyeCache
     ) -> tuple[FloatArray, FloatArray]:
-        """A (468, 3) mesh with both outlines redone, and the irises (2, 3), from left to right.
+        """Return the (468, 3) mesh with both eyes refitted, and the (2, 3) irises, left to right.
 
         Two eyes cost more than the mesh, so an unchanged eye reuses its outline from `cache`.
         """
@@ -81,7 +81,7 @@ def _region_between(start: FloatArray, end: FloatArray) -> Region:
 
 
 def _thumbnail(window: ImageArray) -> FloatArray:
-    """Centred and of length 1, so that the strength of the light does not matter."""
+    """Return a small grey picture of the lids, with mean 0 and norm 1 to cancel the lighting."""
     grey = cv2.cvtColor(window[_LIDS], cv2.COLOR_BGR2GRAY)
     small = cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA)
     centred = small - cv2.mean(small)[0]

@@ -20,7 +20,7 @@ USABLE, READABLE = (35, 30), (55, 40)
 
 @dataclass(frozen=True)
 class Faces(ByTick):
-    """The ticks that have the followed face. All arrays share axis 0.
+    """One person's aligned faces, at the ticks where they were found. All arrays share axis 0.
 
     Attributes:
         ticks: (n,) tenths of a second since the first frame.
@@ -50,7 +50,7 @@ class Faces(ByTick):
 
 @dataclass(frozen=True)
 class FacesInFrame(Faces):
-    """Faces as they are read, with what only the measures need and no reading stores.
+    """Freshly read faces, with the extra arrays that the measures need and that are not stored.
 
     Attributes:
         irises: (n, 2, 2) their centres in the pixels of `images`, from left to right.
@@ -93,7 +93,7 @@ class FacesInFrame(Faces):
 
     @property
     def landmarks(self) -> FloatArray:
-        """(n, 468, 3) the mesh in the upright frame's pixels, with depth on the same scale."""
+        """The (n, 468, 3) mesh in the upright frame's pixels, with depth on the same scale."""
         maps = self.to_frame * self.frame_sizes[:, :, None]
         flat = self.points[..., :2] @ maps[:, :, :2].transpose(0, 2, 1) + maps[:, None, :, 2]
         scale = self.widths / (HEAD_WIDTH * EXPRESSION_WINDOW.eye_distance)
@@ -101,6 +101,6 @@ class FacesInFrame(Faces):
 
     @property
     def aligned(self) -> Faces:
-        """What a model reads: the faces exactly as they would be after being stored."""
+        """The faces as a model reads them: exactly as they would be after being stored."""
         images, points = unpack_images(pack_images(self.images)), rounded(self.points)
         return replace(Faces.from_arrays(self.to_arrays()), images=images, points=points)

@@ -21,15 +21,16 @@ from engine.face.weights import FaceWeights
 from engine.types import FloatArray, ImageArray
 
 MAX_FACES = 12
-"""So many are followed at once. A search ends at one more, which shows that there is a crowd."""
+"""The most faces that are followed at once. A search stops at one more, which signals a crowd."""
 _BACKGROUND, _BESIDE, _BESIDE_PIXELS = 0.25, 0.5, 60
-"""Faces are not looked for under the first share of the widest in view, nor under both the others.
+"""The limits on the narrowest face that is searched for.
 
-Each halving of the size takes four times as many tiles.
+A face is skipped if it is under `_BACKGROUND` of the widest in view, or under both `_BESIDE` of it
+and `_BESIDE_PIXELS`. Each halving of the size takes four times as many tiles.
 """
 _POOR_VIEW = 0.1  # the weight in a likeness of a face that is turned away or covered
 _MIN_EVIDENCE, _DETECTOR_WEIGHT = 11, 6
-"""A face is clear if the mesh's logit and the detector's, times this weight, add up to the first.
+"""The least sum of the mesh's logit and the detector's weighted logit that makes a face clear.
 
 The mesh alone doubts dark, small and blurred faces, but a thing that is no face seldom fools both.
 """
@@ -43,7 +44,10 @@ _IN_FRAME = [*_MOUTH, *SWARM_POINTS[:8]]  # with the brows and lids
 _MAX_TILT = 65  # degrees; a smaller roll is taken for a leaning head, not a turned camera
 _ORIENTATION_SWEEP_EVERY = 20  # frames between searches for small faces
 _MIN_LOGIT_TO_TURN, _SURELY_UPRIGHT = 11, 16
-"""The mesh can fit a face on its head too, but seldom with a logit above the first of these."""
+"""The mesh's logits from which a face can turn a recording, and is surely upright.
+
+The mesh can fit an upside-down face too, but seldom with a logit above the first.
+"""
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class Detection:
 
     @cached_property
     def thumbnail(self) -> FloatArray:
-        """The view in few pixels, scaled so that the product of two is their correlation."""
+        """A small normalised copy of the view. The dot product of two is their correlation."""
         small = cv2.resize(self.view, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
         levels = np.ravel(small[..., 1]).astype(np.float32)
         levels -= levels.mean()
@@ -103,7 +107,7 @@ class Detection:
 
 
 class FaceFinder:
-    """Finds and measures faces, for any thread. Frames are (height, width, 3) BGR."""
+    """Finds and measures faces, and is thread-safe. Frames are (height, width, 3) BGR."""
 
     def __init__(self, weights: FaceWeights) -> None:
         self._detector = Detector(weights.detector)
@@ -113,7 +117,7 @@ class FaceFinder:
     def look_at(
         self, picture: Picture, region: Region, *, detected: bool = False
     ) -> Detection | None:
-        """The face in or near `region`, if there is one."""
+        """Return the face in or near `region`, or None."""
         mesh = self._mesh_fitter.fit(picture, region, detected=detected)
         if mesh is None:
             return None
@@ -126,7 +130,7 @@ class FaceFinder:
     def search(
         self, picture: Picture, windows: Iterable[Region], besides: Iterable[Region] = ()
     ) -> list[Detection]:
-        """Every face in the windows but those at `besides`, from left to right."""
+        """Return every face in the windows, except those at `besides`, from left to right."""
         taken = list(besides)
         found = []
         for region, logit in self._detector.detect(picture, windows).items():
@@ -148,9 +152,10 @@ class FaceFinder:
         *,
         sweep: bool = True,
     ) -> list[Detection]:
-        """The clear faces besides the `known`, from left to right.
+        """Return the clear faces other than the `known` ones, from left to right.
 
-        Small ones are looked for `near` some places, and everywhere if `sweep` or on any find.
+        Small faces are searched for around the `near` regions. They are searched for everywhere if
+        `sweep` is set, or if the first search finds a face.
         """
         windows = [picture.whole, *(region.surroundings() for region in near)]
         faces = self.search(picture, windows, [face.region for face in known])
@@ -231,7 +236,7 @@ class Orientation:
 
 
 def _votes(faces: list[Detection], turns: int) -> list[tuple[float, int]]:
-    """Each face's logit and the turns that set it upright, counting the `turns` so far."""
+    """Return each face's logit and the turns that set it upright, counting `turns` so far."""
     return [(f.mesh.logit, (turns + _quarter_turns(f.alignment.pose[2])) % 4) for f in faces]
 
 

@@ -17,12 +17,12 @@ from engine.types import FloatArray
 from engine.video.ticks import RATE
 
 _MAX_VALUE = 1e12  # far beyond any tick, sum or pixel
-_COVER_RATE = 0.05  # a tick, at which the usual odds of a covered mouth follow the latest
+_COVER_RATE = 0.05  # per tick: how fast the usual odds of a covered mouth follow the latest
 
 
 @dataclass
 class Follower:
-    """Takes frames in order. Its `state` is small enough for a client to carry as JSON.
+    """Follows the subject from frame to frame. Its `state` is small JSON that a client can keep.
 
     Attributes:
         subject: all the faces that were followed, as one track with the number of the latest.
@@ -41,9 +41,10 @@ class Follower:
         seconds: float | None = None,
         ticks: int = 1,
     ) -> Detection | None:
-        """Return the subject's face, if it is there. `known` is asked for the first choice.
+        """Return the subject's face in the next frame, or None if it is not there.
 
-        Unless frames come one to a tick, give their `seconds`, and the `ticks` that each serves.
+        `known` gives the subject's likeness, and is called only to choose the subject. Unless there
+        is one frame to a tick, give the frame's `seconds` and the number of `ticks` that it covers.
         """
         seen = self.tracker.step(picture, frame, frame / RATE if seconds is None else seconds)
         if self.subject is None and seen:
@@ -65,7 +66,7 @@ class Follower:
 
     @property
     def is_outstayed(self) -> bool:
-        """Whether someone who came after the subject left has been in view for longer than they."""
+        """Whether someone who came after the subject left has now been seen for longer."""
         subject, tracks = self.subject, self.tracker.tracks
         return bool(
             subject and any(t.start >= subject.end and t.faces > subject.faces for t in tracks)
@@ -82,7 +83,7 @@ class Follower:
 
     @classmethod
     def restored(cls, finder: FaceFinder, state: Any) -> Self:
-        """The inverse of `state`. The values may come from a client, so all are checked."""
+        """Rebuild a follower from its `state`, which is checked since a client may send it."""
         try:
             swept, usual_cover = _numbers(state["numbers"], 2).tolist()
             tracks = list(map(_track, state["tracks"][:MAX_FACES]))

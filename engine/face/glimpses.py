@@ -22,7 +22,7 @@ from engine.types import FloatArray
 from engine.video.frames import Glimpse
 
 Openings = list[tuple[float, float, float]]
-"""For some frames, the seconds and each eye's `eye_opening`."""
+"""A list of frames, each as its time in seconds and both eyes' `eye_opening`."""
 
 _CORNERS = ((33, 133), (362, 263))
 _EYE_PIXELS = 16  # an eye's width in a patch
@@ -32,7 +32,7 @@ _UNCHANGED = 0.94
 
 
 class LidWatcher:
-    """Measures eyes between ticks. It remembers nothing, so parts of a file can be read apart."""
+    """Measures the eyes between ticks. It is stateless, so parts of a file can be read apart."""
 
     def __init__(self, weights: FaceWeights, orientation: Orientation) -> None:
         self._eyelids, self._orientation = Eyelids(weights.iris), orientation
@@ -72,12 +72,12 @@ class BetweenTicks:
 
     @property
     def openings(self) -> FloatArray:
-        """(frames, 3)"""
+        """The seconds and both eyes' openings, shape (frames, 3)."""
         return np.array(self._values).reshape(-1, 3)
 
 
 class _EyePatch:
-    """An eye's place and look at a tick."""
+    """An eye's position and appearance at a tick."""
 
     def __init__(self, picture: Picture, corner: FloatArray, other: FloatArray) -> None:
         self._centre = (corner + other) / 2

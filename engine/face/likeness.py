@@ -24,7 +24,7 @@ from engine.types import FloatArray, ImageArray
 MODEL_FILE = Path(__file__).with_name("likeness.npz")
 
 Likeness = FloatArray
-"""(..., `SIZE`), scaled by its weight, so that the sum of several faces' is their pooled one."""
+"""A vector of shape (..., `SIZE`), scaled by its weight, so that summing several pools them."""
 
 AXES = 160
 SIZE = AXES + 18
@@ -47,14 +47,14 @@ _OUTFIT_PLACES = np.array(
     ]
 )
 FACE_TERMS = slice(-3)
-"""The `evidence` that holds from one day to the next."""
+"""The terms of `evidence` that hold from one day to the next."""
 _EXCUSES, _BENEFIT = slice(2, 4), 1.5  # of the evidence: the turn, and the change of scene
 _OTHER_COLOUR = 0.5  # a distance in logarithms, beyond which more says little more
 
 
 @dataclass(frozen=True)
 class LikenessModel(Record):
-    """The learnt arrays.
+    """The learnt arrays that turn a face into a likeness, and two likenesses into odds.
 
     Attributes:
         warp: (nodes, 468) gives, from a mesh, where each of the average face's `WARP_NODES` lies.
@@ -133,12 +133,12 @@ def _median_colour(pixels: ImageArray) -> FloatArray:
 
 
 def averaged(likeness: Likeness) -> Likeness:
-    """Return it with a weight of 1, as when each recording should count alike."""
+    """Return the likeness rescaled to a weight of 1, so that each recording can count equally."""
     return likeness / likeness[..., -1:]
 
 
 def similarity(a: Likeness, b: Likeness) -> FloatArray:
-    """Return the cosine of the patterns: about 0.8 for one person's clips, and 0.2 for two's."""
+    """Return the cosine of two patterns: about 0.8 for one person's clips, 0.2 for two people's."""
     a, b = a[..., _FACE], b[..., _FACE]
     lengths = np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1)
     return np.asarray((a * b).sum(axis=-1) / (lengths + 1e-9))
@@ -150,7 +150,10 @@ def change_of_circumstances(a: Likeness, b: Likeness) -> float:
 
 
 def evidence(a: Likeness, b: Likeness) -> FloatArray:
-    """Return (..., terms): how alike the faces are, and what else could explain a difference."""
+    """Return the terms (..., terms) that the odds are computed from.
+
+    They say how alike the faces are, and what else could explain a difference.
+    """
     a, b = averaged(a), averaged(b)
     change = a - b
 
@@ -173,10 +176,11 @@ def odds_within(a: Likeness, b: Likeness) -> FloatArray:
 
 
 def odds_between(a: Likeness, b: Likeness) -> FloatArray:
-    """Return the same for different recordings, where clothes say nothing. Below 0 is a doubt.
+    """Return the log odds that faces in different recordings are one person's.
 
-    Real days differ more than the simulated ones that it was learnt on. So a face must be likely
-    the same in like circumstances, and gets the benefit of the doubt in others.
+    Clothes are ignored, and a value below 0 raises a doubt. Real days differ more than the
+    simulated ones that the model was learnt on. So the odds are lowered when pose and scene are
+    alike, and raised when they differ.
     """
     terms = evidence(a, b)[..., FACE_TERMS]
     benefit = _BENEFIT * (terms[..., _EXCUSES].sum(axis=-1) - 1)

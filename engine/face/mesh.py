@@ -16,16 +16,16 @@ _MIN_LOGIT = 0.0
 _MAX_PASSES = 5
 _PASSES_AFTER_DETECTION = 4
 _SETTLED = 0.03
-"""The fit has converged when it would move or resize the crop by less than this share."""
+"""The share of its side by which a crop may still move or resize once the fit has converged."""
 _INNER_LAYERS = {"p_re_lu_9": 24, "p_re_lu_12": 12}
 """The layers that best tell lips from other things, and the cells along their sides."""
 _LIP_PLACES = np.array([(61, 61), (291, 291), (0, 0), (17, 17), (13, 14)])
-"""Each lies midway between two points: the corners, the top, the bottom and the opening."""
+"""Pairs of mesh points whose midpoints are the lips' corners, top, bottom and opening."""
 
 
 @dataclass(frozen=True)
 class Mesh:
-    """(468, 3) points in the frame's pixels, the square around them, and the face logit.
+    """A fitted mesh: (468, 3) points in frame pixels, the square around them, and the face logit.
 
     `lip_features` (960,) are the network's inner activations at five places on the lips.
     """
@@ -41,7 +41,7 @@ class MeshFitter:
         self._network = load_network(path, ("conv2d_21", "conv2d_31", *_INNER_LAYERS))
 
     def fit(self, picture: Picture, region: Region, *, detected: bool) -> Mesh | None:
-        """The face in or near `region`, if there is one.
+        """Fit the mesh to the face in or near `region`. Return None if there is no face.
 
         The points depend a little on the crop, so it is refitted until it converges. A `detected`
         region gets more passes, so that a still gives the same mesh as a tracked frame.

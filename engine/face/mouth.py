@@ -29,5 +29,5 @@ def cover_odds(lip_features: FloatArray) -> float:
 
 
 def is_covered(odds: FloatArray | float, usual: float = 0.0) -> BoolArray:
-    """Whether a mouth is covered, judged also against the odds that are `usual` for the person."""
+    """Return whether a mouth is covered, given its log odds and the person's `usual` ones."""
     return np.asarray(odds) > np.clip(usual + _RISE, _DOUBTFUL, 0)

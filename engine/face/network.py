@@ -30,7 +30,7 @@ class Network(Protocol):
 
 
 def network_input(window: ImageArray) -> FloatArray:
-    """A BGR window as RGB in 0 to 1."""
+    """Convert a BGR window to float32 RGB between 0 and 1."""
     return np.multiply(cv2.cvtColor(window, cv2.COLOR_BGR2RGB), 1 / 255, dtype=np.float32)
 
 
@@ -41,7 +41,7 @@ def load_network(path: Path, outputs: tuple[str, ...]) -> Network:
 
 
 def runtime() -> Callable[[Path, Sequence[str]], Network]:
-    """Return LiteRT's class, which is about twice as fast, where the platform has its wheel."""
+    """Return the network class to use: LiteRT's if installed, or OpenCV's at half the speed."""
     return LiteRTNetwork if find_spec("ai_edge_litert") else OpenCVNetwork
 
 

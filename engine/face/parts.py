@@ -57,10 +57,12 @@ class Part(NamedTuple):
 
 @dataclass
 class PartResult:
-    """What a helper found. It is of use only if it `is_whole`, and begins as expected.
+    """What a helper process found in a part.
+
+    It is used only if it `is_whole`, and its first fingerprint is the expected one.
 
     Attributes:
-        fingerprints: of its first tick, and of the next part's.
+        fingerprints: the `Samples.fingerprint` at its first tick, and at the next part's.
         is_whole: whether it has no gap, damage or restart of the clock.
     """
 
@@ -76,7 +78,7 @@ class PartResult:
 Helpers = Callable[
     [Callable[[Part], PartResult], list[Part]], Generator[Future[PartResult], None, None]
 ]
-"""Reads each part in another process, and yields their futures in order."""
+"""A callable that reads each part in another process, and yields the futures in order."""
 
 
 class Samples:
@@ -93,6 +95,7 @@ class Samples:
         self.next = next(self._later, None)
 
     def until(self, end: int | None) -> Iterator[Sample]:
+        """Yield each (tick, image) before tick `end`, or to the end of the file if it is None."""
         while (sample := self.next) and (end is None or sample[0] < end):
             self._passed.clear()
             self.next = next(self._later, None)
@@ -100,7 +103,7 @@ class Samples:
             yield sample
 
     def fingerprint(self) -> object:
-        """Equal for two decoders only if their next tick, frame and picture are the same."""
+        """Return the next sample's tick, frame number and checksum, to compare two decoders."""
         if self.next is None:
             return None
         tick, image = self.next
@@ -111,7 +114,7 @@ class TrackReader:
     """Follows every face through open `frames`, and hands the faces to `keep`. Use it once.
 
     Attributes:
-        tracks, clock: those found so far, and the ticks so far.
+        tracks, clock: the tracks and the ticks so far.
         is_crowded: as for `Tracker`.
     """
 
@@ -176,7 +179,10 @@ class TrackReader:
             waiting.clear()
 
     def _from_helpers(self, helpers: Helpers, parts: list[Part]) -> list[Part]:
-        """Return the parts from the first faulty one on, with `samples` brought up to it."""
+        """Have helpers read the parts, and return those that this process must still read.
+
+        Those are the first faulty part and all after it. `samples` is advanced to their start.
+        """
         frames, expected = self._frames, self.samples.fingerprint()
         self.clock, done = deepcopy(frames.clock), 0
         task = replace(self._task, turns=self.orientation.turns)

@@ -18,8 +18,11 @@ from engine.types import FloatArray
 SURE = 3.0  # twenty to one
 _JOINING = 2.0  # above 0, since to follow a stranger is worse than to lose some rows
 _SAME_PLACE, _BRIEF = 8.0, 4
-"""For a face that appears where another just was. It halves at so many faces, for nobody takes
-another's place for a moment only, while a longer stay may well follow a cut."""
+"""The log odds added for a face that appears where another just was, and when they halve.
+
+They halve for a track of `_BRIEF` faces. Nobody takes another's place for a moment only, but a
+longer stay may well follow a cut.
+"""
 _SHIFT = 0.3  # of its side, by which a face in the same place may have moved or grown
 _UNBROKEN = 1e9  # for tracks that only the border between two parts of a file divides
 
@@ -58,12 +61,12 @@ class Person:
 
     @property
     def presence(self) -> float:
-        """How much the person is in view: by time, and then by size and place."""
+        """A score of how much the person is in view: mainly time, then size and position."""
         prominence = sum(track.prominence for track in self.tracks) / self.faces
         return _TIME_WEIGHT * math.log(self.faces) + math.log(max(prominence, 1))
 
     def meets(self, other: "Person") -> bool:
-        """Whether both are ever in view at once."""
+        """Return whether the two people are ever in view at once."""
         spans = sorted((track.start, track.end) for track in (*self.tracks, *other.tracks))
         return bool((np.diff(np.ravel(spans)) < 0).any())
 
@@ -88,9 +91,12 @@ def join_tracks(tracks: Sequence[Track]) -> list[Person]:
 
 
 def _odds(a: Likeness, b: Likeness, link: ArrayLike, faces: ArrayLike) -> FloatArray:
-    """Return the log odds beyond those that joining takes. `faces` is the lesser count."""
+    """Return the log odds of one person, less the threshold for joining.
+
+    `faces` is the smaller of the two counts of faces.
+    """
     odds = odds_within(a, b) + np.multiply(link, _BRIEF) / np.add(faces, _BRIEF) - _JOINING
-    # What would continue a track also joins two, whatever the light has done to their colours.
+    # A similarity that would continue a track also joins two, even if their colours differ.
     margin = similarity(a, b) - PLAINLY_SAME
     return np.asarray(np.where(margin > 0, np.maximum(odds, margin), odds))
 
@@ -169,7 +175,7 @@ def choose_subject(
 
     A face that moves goes before a photo, and one that is free before one that is `taken` by
     another subject. Whoever else is surely like the subject, and never beside them, is joined.
-    It is close if there is a rival, or someone who was not quite alike enough to be joined.
+    The choice is close if there is a rival, someone almost alike enough to join, or no match.
     """
     if len(people) < 2:
         return SubjectChoice(list(range(len(people))), is_close=False)

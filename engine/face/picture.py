@@ -12,7 +12,7 @@ import numpy as np
 from engine.types import FloatArray, ImageArray
 
 _MAX_STEP = 1.6
-"""Bilinear sampling aliases when its samples lie further apart than this, in source pixels."""
+"""The widest spacing of bilinear samples, in source pixels, that does not alias."""
 _SPARE = 0.05
 """The margin downscaled along with a crop, so that the face's other crops can reuse it."""
 
@@ -26,22 +26,22 @@ class Region(NamedTuple):
     angle: float = 0.0
 
     def matrix(self, size: int, *, mirrored: bool = False) -> FloatArray:
-        """(2, 3) from the points of a `size`-pixel crop to those of the frame."""
+        """Return the (2, 3) affine map from the points of a `size`-pixel crop to the frame's."""
         cos, sin = (turn(self.angle) * self.side / size for turn in (math.cos, math.sin))
         flip = -1 if mirrored else 1
         rows = ((flip * cos, -sin, self.x), (flip * sin, cos, self.y))
         return np.array([(a, b, centre - (a + b) * size / 2) for a, b, centre in rows])
 
     def surroundings(self) -> "Region":
-        """A window in which a face near this one is large enough to be detected."""
+        """Return a larger window, in which a nearby face is still large enough to detect."""
         return self._replace(side=2.5 * self.side)
 
     def shift_to(self, other: "Region") -> float:
-        """How far it has moved or grown, as a share of the smaller side."""
+        """Return how far `other` has moved or grown from here, as a share of the smaller side."""
         return math.dist(self[:3], other[:3]) / min(self.side, other.side)
 
     def is_near(self, other: "Region") -> bool:
-        """Whether both could frame the same face, which fills about two thirds of a side."""
+        """Return whether both could frame the same face, which fills about two thirds of a side."""
         return math.hypot(self.x - other.x, self.y - other.y) < 0.3 * max(self.side, other.side)
 
 
@@ -64,7 +64,7 @@ class _Part(NamedTuple):
 
 
 class Picture:
-    """(height, width, 3) BGR `pixels`, with a cache of the parts downscaled for earlier crops."""
+    """A frame's (height, width, 3) BGR `pixels`, with a cache of parts downscaled for crops."""
 
     def __init__(self, pixels: ImageArray) -> None:
         self.pixels = pixels
@@ -76,7 +76,7 @@ class Picture:
         return Region(self.width / 2, self.height / 2, max(self.width, self.height))
 
     def crop(self, matrix: FloatArray, width: int, height: int) -> ImageArray:
-        """The window that `matrix` maps into the frame, without aliasing. Edges are repeated."""
+        """Return the window that `matrix` maps into the frame, without aliasing. Edges repeat."""
         (a, b, x), (c, d, y) = matrix.tolist()
         halvings = math.ceil(math.log2(math.sqrt(abs(a * d - b * c)) / _MAX_STEP))
         halvings = max(0, min(halvings, min(self.width, self.height).bit_length() - 1))
@@ -91,7 +91,7 @@ class Picture:
         return np.asarray(window, np.uint8)
 
     def colours_at(self, points: FloatArray) -> ImageArray:
-        """The colours (..., 3) under points (..., 2). Edges are repeated."""
+        """Return the colours (..., 3) under points (..., 2). Edges are repeated."""
         places = np.minimum(np.maximum(points, 0), (self.width - 1, self.height - 1)).astype(int)
         return self.pixels[places[..., 1], places[..., 0]]
 
@@ -111,7 +111,7 @@ class Picture:
 
 
 def _cover(origin: float, across: float, down: float, limit: int) -> range:
-    """Along one axis, the pixels inside the frame that a window touches; at least one."""
+    """Return the frame's pixels that a window touches along one axis; always at least one."""
     low = origin + min(0, across) + min(0, down)
     high = origin + max(0, across) + max(0, down)
     first = min(max(math.floor(low) - 1, 0), limit - 1)

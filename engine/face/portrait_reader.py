@@ -24,7 +24,7 @@ _FACE = Region(
 def read_portraits(
     portraits: Mapping[int, bytes], finder: FaceFinder, progress: Progress
 ) -> tuple[FacesInFrame, list[Likeness]]:
-    """Read one person's JPEGs, by ascending tick. Returns the faces found, and their likenesses.
+    """Return the faces and likenesses found in one person's JPEGs, keyed by ascending tick.
 
     Only usable faces are held for training, so all count as usable, however blurred they now are.
     """

@@ -16,7 +16,7 @@ _HIGHLIGHT, _MAX_GAIN = 170, 3.0
 
 
 def take_portrait(picture: Picture, alignment: Alignment) -> bytes:
-    """A JPEG of the face in a BGR frame, brightened if it is too dim to judge."""
+    """Return a JPEG of the face in a BGR frame, brightened if it is too dim to judge."""
     window = PORTRAIT_WINDOW
     portrait = picture.crop(alignment.matrix(window), window.width, window.height)
     # Judge exposure by the highlights, since the mean depends on skin tone.
@@ -26,13 +26,13 @@ def take_portrait(picture: Picture, alignment: Alignment) -> bytes:
 
 
 def blend(portraits: Sequence[bytes], weights: FloatArray) -> bytes:
-    """The weighted mean of one or more portraits, as a JPEG. The weights need not sum to 1."""
+    """Return the weighted mean of one or more portraits as a JPEG. Weights need not sum to 1."""
     images = np.array([decode(portrait) for portrait in portraits])
     return encode(np.average(images, axis=0, weights=weights).round().astype(np.uint8))
 
 
 def decode(portrait: bytes) -> ImageArray:
-    """A portrait as (height, width, 3) BGR."""
+    """Decode a JPEG portrait to (height, width, 3) BGR."""
     return np.asarray(cv2.imdecode(np.frombuffer(portrait, np.uint8), cv2.IMREAD_COLOR), np.uint8)
 
 

@@ -1,4 +1,4 @@
-"""From a file to the people in it, and to the faces of any of them."""
+"""Reading a file to find the people in it, and the faces of each."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,11 +27,11 @@ from engine.video.ticks import DEFAULT_LIMITS, RATE, Rate, VideoLimits
 
 BATCH_SIZE = 600
 _GLIMPSE_SECONDS = 0.5
-"""A face that is seen for less, and is like nobody's, is no person unless nobody is seen longer."""
+"""The least time in view that makes a person. It is lowered if nobody is seen twice as long."""
 _PLACES, _NEAR = 9, 0.08  # the second is a share of the frame's sides
 
 Places = list[list[float]]
-"""Ticks with a face's x and y in shares of the frame. They name a person in any later reading."""
+"""Rows of a tick and a face's x and y in shares of the frame, to find a person in a new reading."""
 
 
 class FaceReader(ExitStack):
@@ -74,6 +74,7 @@ class FaceReader(ExitStack):
         self.lead_in = 0.0
 
     def read(self, progress: Progress = ignore_progress) -> None:
+        """Follow every face through the file, and join the tracks into `people`."""
         self._spool = self.enter_context(closing(Spool(self._folder)))
         with Frames(self._task.path, self._task.limits) as frames:
             found = TrackReader(self._task, frames, self._spool.add, progress)
@@ -140,6 +141,7 @@ class FaceReader(ExitStack):
         return next(self._spool.chunks(_numbers(person), best)).faces.portrait(0)
 
     def places_of(self, person: Person) -> Places:
+        """Return a few of a person's positions over time, by which `person_at` finds them."""
         own = self._index_of(person)
         own = own.take(spread(np.arange(len(own)), _PLACES))
         return [
@@ -148,7 +150,7 @@ class FaceReader(ExitStack):
         ]
 
     def person_at(self, places: Places) -> int | None:
-        """Return the number of the person who is at most of these places, if anyone is at any."""
+        """Return the number of the person who matches the most `places`, or None if nobody does."""
         index, votes = self._spool.index(), Counter[int]()
         owners = {track: i for i, person in enumerate(self.people) for track in _numbers(person)}
         if index is None:
@@ -162,7 +164,7 @@ class FaceReader(ExitStack):
         return votes.most_common(1)[0][0] if votes else None
 
     def are_together(self, numbers: Sequence[int]) -> bool:
-        """Whether any two of these people are ever in view at once."""
+        """Return whether any two of these people are ever in view at once."""
         return any(self.people[a].meets(self.people[b]) for a, b in combinations(numbers, 2))
 
     def sound(self, progress: Progress = ignore_progress) -> Iterator[tuple[float, FloatArray]]:
@@ -183,5 +185,6 @@ def _numbers(person: Person) -> list[int]:
 
 
 def _covering(faces: FacesInFrame, covered: np.ndarray) -> FacesInFrame:
+    """Return the faces, with the `covered` ones marked unusable, unreadable and mouth unseen."""
     seen = {name: getattr(faces, name) & ~covered for name in ("usable", "readable", "mouth_seen")}
     return replace(faces, **seen)

@@ -16,7 +16,7 @@ from engine.types import BoolArray, FloatArray, IntArray
 
 
 class Chunk(NamedTuple):
-    """Faces in order of time, and for each its track, its `cover_odds` and what its eyes did."""
+    """Faces in order of time, each with its track, its `cover_odds` and its eyes' next openings."""
 
     faces: FacesInFrame
     tracks: IntArray
@@ -26,7 +26,7 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True)
 class Index(ByTick):
-    """The little that stays in memory of each face. `places` are shares of the frame's sides."""
+    """The few values of each face that stay in memory. `places` are shares of the frame's sides."""
 
     tracks: IntArray
     covers: FloatArray
@@ -36,7 +36,10 @@ class Index(ByTick):
 
 
 class Spool:
-    """A nameless file in `folder`, which no crash leaves behind and no other program can open."""
+    """Stores chunks of faces in a temporary file in `folder`.
+
+    The file has no name, so no crash leaves it behind and no other program can open it.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self._file = TemporaryFile(dir=folder)  # noqa: SIM115

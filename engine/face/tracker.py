@@ -18,11 +18,18 @@ from engine.video.ticks import RATE
 PLAINLY_SAME = 0.6
 """The similarity from which a face continues a track. Two people's faces stay under it."""
 _UNMOVED, _STEADY = 0.05, 0.12
-"""So does a face whose place and circumstances change by less, which no cut leaves so alike."""
+"""The shift and the change of circumstances under which an unlike face continues a track.
+
+A cut to another person would change one of them by more.
+"""
 _SWEEP_SECONDS, _URGENT_SWEEP_SECONDS = 10, 0.5
-"""Between searches for small faces; the second while there is no face, or one was just lost."""
+"""The time between searches for small faces: usually, and while there is no face or a lost one."""
 _GRID, _CHANGED_LEVELS, _CHANGED_CELLS = 48, 24, 12
-"""Large faces are looked for when so many cells of a grid over the frame change by so much."""
+"""The test of whether the picture has changed enough to search it for large faces.
+
+These are the cells along the frame's longer side, the levels by which a cell must change, and the
+number of cells that must.
+"""
 
 
 class Sighting(NamedTuple):
@@ -32,7 +39,7 @@ class Sighting(NamedTuple):
     likeness: Likeness
 
     def leads_to(self, later: "Sighting") -> bool:
-        """Whether the face in the next frame is plainly the same."""
+        """Return whether the face in the next frame is plainly the same one."""
         if similarity(self.likeness, later.likeness) >= PLAINLY_SAME:
             return self.region.is_near(later.region)
         is_steady = change_of_circumstances(self.likeness, later.likeness) < _STEADY
@@ -41,14 +48,15 @@ class Sighting(NamedTuple):
 
 @dataclass
 class Track:
-    """One face through frames in a row.
+    """One face, followed through consecutive frames.
 
     Attributes:
-        number: no other track of the recording has it, whichever process finds them.
+        number: unique in the recording, whichever process finds the track.
         start, end: its first tick, and the one after its last.
         likeness: pooled over its faces.
-        prominence: summed over them. It is greatest for a large face in the middle of the frame.
-        thumbnail, change: its first face's, and how far any later one differs from that.
+        prominence: summed over its faces. It is greatest for a large face in mid-frame.
+        thumbnail: that of its first face.
+        change: the most that a later face's thumbnail differs from the first.
     """
 
     number: int
@@ -80,7 +88,7 @@ class Track:
 
 @dataclass
 class Tracker:
-    """Takes frames in order.
+    """Follows every face through the frames that it is given in order.
 
     Attributes:
         tracks: those that had a face in the latest frame.
@@ -131,7 +139,10 @@ class Tracker:
         return next((track for track in self.tracks if track.last.leads_to(now)), None)
 
     def _detected_anew(self, face: Detection) -> Detection:
-        """After a cut, a mesh that starts from the face before may settle askew on the new one."""
+        """Return a fresh detection of the face if it is clear and has moved, or else the face.
+
+        After a cut, a mesh that starts from the face before may settle askew on the new one.
+        """
         for found in self.finder.search(face.picture, [face.region.surroundings()]):
             is_better = found.clear and found.region.shift_to(face.region) > _UNMOVED
             if is_better and found.region.is_near(face.region):
@@ -159,7 +170,7 @@ class Tracker:
         return new
 
     def _has_changed(self, grid: np.ndarray, stride: int, faces: list[Detection]) -> bool:
-        """Whether the picture around the faces differs from the one that was last searched."""
+        """Return whether the picture outside the faces has changed since it was last searched."""
         if self._searched is None or self._searched[1].shape != grid.shape:
             return True
         rows, columns = np.nonzero(np.abs(grid - self._searched[1]) > _CHANGED_LEVELS)

@@ -1,0 +1,1 @@
+"""Decoding videos, stills and sound, and writing MP4 files."""

@@ -10,7 +10,7 @@ from engine.types import FloatArray, IntArray
 
 @dataclass
 class Clock:
-    """For each tick so far: its time, its source frame's number or -1, and if that is damaged."""
+    """Each tick's time, its source frame's number (or -1), and whether that frame is damaged."""
 
     seconds: "array[float]" = field(default_factory=lambda: array("d"))
     frames: "array[int]" = field(default_factory=lambda: array("i"))
@@ -22,14 +22,19 @@ class Clock:
         self.frames.append(frame)
 
     def at(self, ticks: IntArray) -> tuple[FloatArray, IntArray]:
-        """Seconds and frames. They are copied one by one, since a view would block `add`."""
+        """Return the seconds and the source frames of the ticks.
+
+        They are copied one by one, since a view of the arrays would block `add`.
+        """
         places = ticks.tolist()
         seconds, frames = [self.seconds[i] for i in places], [self.frames[i] for i in places]
         return np.array(seconds, float), np.array(frames, int)
 
     def since(self, tick: int) -> "Clock":
+        """Return a copy of the clock from `tick` on."""
         return Clock(self.seconds[tick:], self.frames[tick:], self.damaged[tick:])
 
     def continue_with(self, later: "Clock", tick: int) -> None:
+        """Replace the entries from `tick` on with those of `later`."""
         self.seconds[tick:], self.frames[tick:] = later.seconds, later.frames
         self.damaged[tick:] = later.damaged

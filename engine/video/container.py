@@ -20,7 +20,7 @@ _TS_OPTIONS = _OPTIONS | {"merge_pmt_versions": "1"}  # joined parts may renumbe
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
 
 _DECODING_THREADS = 6
-"""More than a small machine has cores, since each thread mostly waits for reference frames."""
+"""The decoder's threads: more than a small machine's cores, as most wait for reference frames."""
 
 _PLAYLIST_STARTS = (b"#EXTM3U", b"ffconcat", b"[playlist]")
 _VIDEO_STARTS = (b"\x1a\x45\xdf\xa3", b"\x30\x26\xb2\x75", b"FLV")  # Matroska, ASF, Flash
@@ -34,7 +34,7 @@ CUT_OFF = (
 
 
 def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
-    """The open file, which the caller must close, and its main picture stream."""
+    """Return the open file, which the caller must close, and its main picture stream."""
     head = _read_head(path)
     if head[4:12] in _HEIF_BRANDS:
         # FFmpeg would hand over one tile of the photo as if it were the whole.
@@ -74,7 +74,7 @@ def video_tracks(container: InputContainer) -> list[VideoStream]:
 
 
 def _main_stream(container: InputContainer) -> VideoStream:
-    """The one that a player shows: the first that is marked as default, or else the largest."""
+    """Return the stream that a player shows: the first marked as default, or else the largest."""
     streams = video_tracks(container)
     if not streams:
         if container.streams.audio:

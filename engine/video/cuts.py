@@ -25,7 +25,11 @@ class Cut(NamedTuple):
 
 
 def find_cuts(path: Path, seconds: float | None) -> list[Cut]:
-    """For a file that claims to last `seconds`. It takes a pass over the file, but no decoding."""
+    """Return the key frames at which to divide a file that claims to last `seconds`.
+
+    It takes a pass over the file, but no decoding. The list is empty if the file is to be read
+    whole.
+    """
     if (seconds or 0) < _MIN_PARTS * PART_SECONDS:
         return []
     container, stream = open_video(path)

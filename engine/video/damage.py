@@ -15,7 +15,11 @@ _REMEMBERED = 64  # packets; more than reordering and threads hold back together
 
 @dataclass
 class SentPacket:
-    """`suspects` holds packets' numbers, and is shared by all that are built on one key frame."""
+    """A packet that was sent to the decoder.
+
+    `suspects` holds the numbers of packets that may be damaged. All packets that are built on one
+    key frame share the set.
+    """
 
     number: int
     stamp: int
@@ -29,7 +33,9 @@ class SentPacket:
 
 
 class DamageTracker:
-    """Call its methods for each packet, error and frame, in decoding order.
+    """Traces which frames are damaged.
+
+    Call its methods for each packet, error and frame, in decoding order.
 
     Attributes:
         suspected: packets that may be lost, for the caller to look through and clear.
@@ -43,6 +49,7 @@ class DamageTracker:
         self.has_seen_damage = False
 
     def sent(self, packet: Packet, follows_loss: bool) -> None:
+        """Note a packet that is sent to the decoder, and whether data was lost just before it."""
         sent = SentPacket(self._recent[-1].number + 1, packet.pts or 0, self._key.suspects)
         if packet.is_keyframe:
             sent.suspects = set()
@@ -61,13 +68,19 @@ class DamageTracker:
         self._suspect(SentPacket(0, max(sent.stamp for sent in self._recent) + 1, set()))
 
     def failed(self) -> None:
-        """Threads report an error late, so each packet in flight is suspect until it is decoded."""
+        """Note a decoding error, which makes each packet in flight suspect until it is decoded.
+
+        Threads report an error late, so the packet at fault is unknown.
+        """
         for sent in list(self._recent)[-self._threads :]:
             if not sent.is_decoded:
                 self._suspect(sent)
 
     def decoded(self, frame: VideoFrame) -> SentPacket:
-        """The frame's packet. Its `is_damaged` is final once its reference frames are decoded."""
+        """Note a decoded frame, and return its packet.
+
+        The packet's `is_damaged` is final once the frame's reference frames are decoded.
+        """
         stamp, latest = frame.pts or 0, self._recent[-1]
         waiting = (s for s in reversed(self._recent) if s.stamp == stamp and not s.is_decoded)
         # A frame whose packet is no longer in `_recent` was delayed by the damage.

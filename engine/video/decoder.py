@@ -27,11 +27,11 @@ from engine.video.skipping import (
 _USUAL_FRAME_SECONDS = 1 / 30
 _SLOWEST_FRAME_SECONDS = 1 / 5
 _MAX_HOLD, _MAX_BROADCAST_HOLD = 2.0, 0.5
-"""A longer wait for the next frame is a dropout. Broadcast formats have a steady rate."""
+"""The longest waits for a frame that are no dropout: usually, and in steady broadcast formats."""
 _MAX_STEP_BACK = 0.5
-"""A larger step back in the time stamps is a new clock, as where two files were joined."""
+"""The step back in time stamps above which the clock has restarted, as where files were joined."""
 _MAX_BROADCAST_STEP = 3600.0
-"""In broadcast formats, whose clock may restart anywhere, a larger step forward is one too."""
+"""The step forward above which a broadcast format's clock has restarted, as it may anywhere."""
 _MAX_HELD_FRAMES = 4
 _BROADCAST_SEEK_SECONDS = 2
 
@@ -52,7 +52,9 @@ class TimedFrame(NamedTuple):
 
 
 class Decoder:
-    """Iterate once. Damaged frames are left out, and a truncated file ends without an error.
+    """Yields a stream's frames with their times. Iterate over it only once.
+
+    Damaged frames are left out, and a truncated file ends without an error.
 
     Attributes:
         claimed_seconds: the length that the file states, if it states one.
@@ -86,7 +88,10 @@ class Decoder:
         self.last_gap: Gap | None = None
 
     def from_cut(self, cut: Cut) -> "Decoder":
-        """After the first frame: a decoder to use instead, with the same times and numbers."""
+        """Return a decoder that starts at `cut`, with the same times and frame numbers.
+
+        Call it after the first frame, and then use the new decoder instead of this one.
+        """
         # A broadcast format has no index, and a seek in it may land after the key frame.
         early = round(_BROADCAST_SEEK_SECONDS / self._to_seconds(1)) if self._broadcast else 0
         self._container.seek(max(cut.stamp - early, 0), stream=self._stream)
@@ -118,7 +123,7 @@ class Decoder:
             self.last_gap, self.seconds = Gap(self.seconds, self.seconds, end), end
 
     def shortfall(self) -> float:
-        """Once the frames are exhausted: how much of the claimed length was not there."""
+        """Return the seconds of the claimed length that were missing, once all frames are read."""
         # A broadcast format's length is only FFmpeg's guess from its first and last stamps.
         if not self.claimed_seconds or self._broadcast or self._passed == self._stream.frames:
             return 0.0
@@ -128,7 +133,7 @@ class Decoder:
         return self.claimed_seconds - max(reached, self.seconds)
 
     def _place(self, stamp: float | None, previous: float) -> float:
-        """A time stamp as seconds since the first frame, continued across clock restarts."""
+        """Convert a time stamp to seconds since the first frame, continuing across restarts."""
         if stamp is None:
             return self.seconds
         if self._origin is None:
@@ -160,7 +165,10 @@ class Decoder:
         return [*self._damaged_stamps, *map(self._to_seconds, lost)]
 
     def _lost_between(self, start: float, end: float) -> list[float]:
-        """Damage garbles time stamps too, so those outside are ignored."""
+        """Return the times of lost frames from `start` up to `end`.
+
+        Damage garbles time stamps too, so those outside are ignored.
+        """
         times = (stamp - (self._origin or 0) for stamp in self._lost_stamps())
         return [time for time in times if start <= time < end]
 

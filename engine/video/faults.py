@@ -10,7 +10,7 @@ _LISTED = 3
 
 @dataclass
 class Faults:
-    """Times are in ticks.
+    """The faults and oddities found in a file. Times are in ticks.
 
     Attributes:
         tracks: how many video tracks the file has.
@@ -39,6 +39,8 @@ class Faults:
         return not (self.unseen or self.restarts)
 
     def notes(self, rate: float) -> list[str]:
+        """Return a note for the researcher on each fault, given the ticks per second."""
+
         def stretches(ticks: list[Stretch]) -> str:
             return _listed([f"from {a / rate:.1f} to {b / rate:.1f} s" for a, b in ticks])
 

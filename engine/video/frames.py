@@ -34,7 +34,7 @@ _GLIMPSE_RATE = 25  # frames a second, at least; a blink shuts the eyes for a fe
 
 @dataclass(frozen=True)
 class VideoInfo:
-    """The size is upright and in square pixels; `seconds` is what the file claims.
+    """A file's upright size in square pixels, and the length in seconds that it claims.
 
     `lead_in` is how many seconds of sound come before the picture, and so before tick 0.
     """
@@ -70,7 +70,7 @@ class Frames:
     """An open video or still, to be sampled once inside a `with` block.
 
     Attributes:
-        info: known from the start.
+        info: the file's size and claimed length, known once it is open.
         start: the first frame's time on the file's own clock, which its sound shares.
         clock: the ticks that have been sampled.
         missing_seconds: once sampled, how much of a cut-off file could not be read.
@@ -108,7 +108,10 @@ class Frames:
         return len(self.clock.frames)
 
     def seek(self, cut: Cut, tick: int) -> bool:
-        """Before sampling: begin at `tick`, the first after `cut`. False if no frame is there."""
+        """Start sampling at `tick`, the first after `cut`. Return False if no frame is there.
+
+        Call it before `sample`.
+        """
         self._later.close()
         self._decoder = self._decoder.from_cut(cut)
         self._later = self._resources.enter_context(closing(iter(self._decoder)))
@@ -123,10 +126,10 @@ class Frames:
         max_side: int | None = None,
         between: Callable[[Glimpse], object] | None = None,
     ) -> Generator[tuple[int, ImageArray], None, None]:
-        """Each tick that has a whole picture, with that (height, width, 3) BGR picture.
+        """Yield each tick that has a whole picture, with that (height, width, 3) BGR picture.
 
         A frame that serves several ticks comes as the same array. Other frames are not converted.
-        Enough of those to make `_GLIMPSE_RATE` are handed to `between`, as they are passed.
+        `between` is called with as many of those as bring the rate up to `_GLIMPSE_RATE`.
         """
         if self._still is not None:
             self.clock.add(0.0, 0)
@@ -139,7 +142,7 @@ class Frames:
         self._finish()
 
     def share(self, seconds: float) -> float:
-        """How far `seconds` is into the recording, for a progress bar."""
+        """Return how far `seconds` is into the recording, from 0 to 1, for a progress bar."""
         if self.info.seconds:
             return min(1.0, seconds / self.info.seconds)
         return seconds / (seconds + 60)  # the end is unknown, but the bar should move
@@ -210,7 +213,7 @@ class Frames:
             self.clock.add(seconds, (self.clock.frames or [-1])[-1] + 1, damaged=True)
 
     def _spans(self, rate: float) -> Iterator[tuple[TimedFrame, float]]:
-        """Each frame, with the time until which ticks sample it."""
+        """Yield each frame, with the time until which ticks sample it."""
         current = self._first
         for following in self._later:
             gap = following.gap

@@ -17,7 +17,7 @@ _ASF_LIVE = 1
 
 
 def picture_seconds(container: InputContainer, stream: VideoStream) -> float | None:
-    """The stated length of the picture alone."""
+    """Return the stated length of the picture alone."""
     if container.format.name == "asf":
         return None  # FFmpeg gives every stream the whole file's length
     # FFmpeg shortens a cut AVI's duration to fit, but keeps the header's count of time units.
@@ -26,12 +26,12 @@ def picture_seconds(container: InputContainer, stream: VideoStream) -> float | N
 
 
 def start_seconds(container: InputContainer) -> float:
-    """Where the file's clock stands when its first stream begins."""
+    """Return the time on the file's clock at which its first stream begins."""
     return max(0.0, (container.start_time or 0) / av.time_base)
 
 
 def file_seconds(container: InputContainer, path: Path) -> float | None:
-    """The stated length of the whole file, whose sound may outlast its picture."""
+    """Return the stated length of the whole file, whose sound may outlast its picture."""
     if container.format.name == "asf":
         return _asf_seconds(path)
     seconds, start = (container.duration or 0) / av.time_base, start_seconds(container)
@@ -42,7 +42,7 @@ def file_seconds(container: InputContainer, path: Path) -> float | None:
 
 
 def counted_seconds(path: Path) -> float:
-    """The frames' durations added up, which takes a pass over the file but no decoding."""
+    """Return the sum of the frames' durations. It takes a pass over the file, but no decoding."""
     container, stream = open_video(path)
     with container:
         units = sum(packet.duration or 0 for packet in Packets(container, stream))

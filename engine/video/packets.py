@@ -16,12 +16,14 @@ _PARSER_DELAY = 2  # a transport stream flags the packet that is this many befor
 
 
 class Packets:
-    """Iterate once. A truncated file ends without an error.
+    """Yields one stream's packets, and notes where data was lost. Iterate over it only once.
+
+    A truncated file ends without an error.
 
     Attributes:
         reached: the latest time stamp of any stream so far, in seconds.
         after_loss: the time stamps of packets that follow lost data.
-        after_garble: those of them whose lost data is in the file, but unreadable.
+        after_corruption: those of them whose lost data is in the file, but unreadable.
         unread_share: once exhausted, how much of a broadcast file no known stream accounts for.
     """
 
@@ -62,7 +64,7 @@ class Packets:
                 yield packet
 
     def _with_holes(self) -> Iterator[tuple[av.Packet, int]]:
-        """Every stream's packets, each with the bytes that were passed over before it."""
+        """Yield every stream's packets, each with the number of bytes skipped before it."""
         size, end, largest = self._container.size or 1, None, 0
         holes = []
         # PyAV raises IndexError at the end of a file in which new streams began.
@@ -83,7 +85,7 @@ class Packets:
 
 
 def _stored_size(packet: av.Packet) -> int:
-    """The packet's bytes in the file. Matroska adds some, such as an alpha channel, after it."""
+    """Return a packet's size in the file, with what Matroska adds, such as an alpha channel."""
     if packet.has_sidedata("matroska_block_additional"):
         sides = (s for s in packet.iter_sidedata() if s.data_type == "matroska_block_additional")
         return packet.size + sum(side.data_size for side in sides)

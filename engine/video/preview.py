@@ -19,7 +19,7 @@ _ANY_LENGTH = VideoLimits(max_seconds=float("inf"))
 def write_preview(
     source: Path, target: Path, progress: Progress = ignore_progress, turns: int = 0
 ) -> None:
-    """Write an upright H.264 MP4. It is made of pixels alone: no sound or metadata gets across.
+    """Write an upright H.264 MP4 of a recording, with none of its sound or metadata.
 
     `turns` are the anticlockwise quarter turns that the file needs beyond those that it states.
     """
@@ -37,7 +37,7 @@ def write_preview(
 
 
 def _changes(frames: Frames, rate: int, progress: Progress) -> Iterator[tuple[int, ImageArray]]:
-    """The ticks at which the picture changes, and the last one, which sets the length."""
+    """Yield (tick, picture) where the picture changes, and at the last tick to set the length."""
     shown_tick, shown = 0, None
     for tick, picture in frames.sample(rate, MAX_SIDE):
         progress(frames.share(tick / rate))

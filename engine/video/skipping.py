@@ -20,13 +20,13 @@ class Need(Enum):
 
 
 def handover(seconds: float, following: float, rate: float) -> float:
-    """The time from which the frame at `following` is taken instead of the one at `seconds`."""
+    """Return the time from which the frame at `following` replaces the one at `seconds`."""
     # The nearest frame is best, but never one from more than half a tick ahead.
     return max((seconds + following) / 2, following - 0.5 / rate)
 
 
 def is_spare(seconds: float, others: Iterable[float], rate: float, steps: int = 1) -> bool:
-    """Whether no tick samples the frame at `seconds`, given the times of its neighbours.
+    """Return whether no tick samples the frame at `seconds`, given its neighbours' times.
 
     Each tick samples `steps` evenly spaced moments, from its own on.
     """
@@ -43,7 +43,7 @@ def is_spare(seconds: float, others: Iterable[float], rate: float, steps: int = 
 
 
 def with_neighbours(packets: Iterator[Packet], reach: int) -> Iterator[tuple[Packet, list[int]]]:
-    """Each packet, with the time stamps of those stored up to `reach` places before or after it."""
+    """Yield each packet, with the time stamps of those stored within `reach` places of it."""
     stamps: deque[int] = deque(maxlen=2 * reach + 1)
     waiting: deque[Packet] = deque()
     for packet in packets:
@@ -58,7 +58,10 @@ def with_neighbours(packets: Iterator[Packet], reach: int) -> Iterator[tuple[Pac
 def needs(
     packets: Iterable[tuple[Packet, bool]], is_idr: Callable[[Packet], bool]
 ) -> Iterator[tuple[Packet, Need]]:
-    """How far to decode each (packet, is spare). No later frame refers to one before an IDR."""
+    """Yield each packet with how far it must be decoded, given (packet, is spare) pairs.
+
+    Spare packets just before an IDR frame are not decoded, since no later frame refers to them.
+    """
     held: list[Packet] = []
     for packet, spare in packets:
         idr = packet.is_keyframe and is_idr(packet)
@@ -73,7 +76,10 @@ def needs(
 
 
 def is_h264_idr(packet: Packet) -> bool:
-    """Whether it is an IDR frame. Key frames of open GOPs or intra refresh use earlier frames."""
+    """Return whether a packet is an IDR frame, from which on no earlier frame is needed.
+
+    Other key frames, as in open GOPs or intra refresh, use earlier frames.
+    """
     units = bytes(packet)
     start = 0
     while start + 4 < len(units):

@@ -12,7 +12,7 @@ from engine.types import ImageArray
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "PPM")
 STILL_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".ppm", ".pgm"}
-"""What stills are usually called. Only its content decides what a file is."""
+"""The usual suffixes of stills. Only a file's content decides whether it is read as one."""
 _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L")
 _DAMAGED = "The picture is cut off or damaged."
 _SEQUENCE = (
@@ -21,7 +21,7 @@ _SEQUENCE = (
 
 
 def read_still(path: Path, max_side: int) -> ImageArray | None:
-    """The upright picture as (height, width, 3) BGR, or None if the file is no still."""
+    """Return the upright picture as (height, width, 3) BGR, or None if the file is not a still."""
     if not path.is_file():
         return None
     with warnings.catch_warnings():
@@ -47,7 +47,7 @@ def check_size(width: int, height: int, max_side: int) -> None:
 
 
 def _is_sequence(image: Image.Image, path: Path) -> bool:
-    """Whether the file holds more pictures than a photo with a thumbnail or a depth map."""
+    """Return whether the file holds more pictures than a photo with a thumbnail or depth map."""
     if image.format == "JPEG":
         with path.open("rb") as file:  # bare Motion JPEG is one JPEG straight after another
             return file.read(2**24).count(b"\xff\xd9\xff\xd8\xff") > 3

@@ -1,4 +1,4 @@
-"""From a decoded frame to the picture that a player would show."""
+"""Converting a decoded frame to the picture that a player would show."""
 
 from fractions import Fraction
 from functools import partial
@@ -45,12 +45,12 @@ class Upright:
         self._flip_x, self._flip_y = (c < 0, b < 0) if self._transposed else (a < 0, d < 0)
 
     def size(self, frame: VideoFrame) -> tuple[int, int]:
-        """Width and height of the upright picture, in square pixels."""
+        """Return the width and height of the upright picture, in square pixels."""
         width = max(1, round(frame.width * self._aspect))
         return (frame.height, width) if self._transposed else (width, frame.height)
 
     def picture(self, frame: VideoFrame, max_side: int | None = None) -> ImageArray:
-        """(height, width, 3) BGR, shrunk to `max_side` if it is larger."""
+        """Return the upright (height, width, 3) BGR picture, shrunk to `max_side` if larger."""
         full = (frame.width * self._aspect, frame.height)
         scale = min(1, max_side / max(full)) if max_side else 1
         width, height = (max(1, round(side * scale)) for side in full)
@@ -71,7 +71,7 @@ class Upright:
         return np.ascontiguousarray(image)
 
     def brightness(self, frame: VideoFrame) -> np.ndarray:
-        """(height, width) grey levels on any scale. For most cameras, no pixel is copied."""
+        """Return upright (height, width) grey levels on any scale, usually without a copy."""
         dtype, plane = _LUMA_TYPES.get(frame.format.name), frame.planes[0]
         if not dtype or plane.line_size < 0 or frame.interlaced_frame or self._aspect != 1:
             return cv2.cvtColor(self.picture(frame), cv2.COLOR_BGR2GRAY)
@@ -95,7 +95,10 @@ class Upright:
             return convert().to_ndarray()
 
     def _to_eight_bits(self, frame: VideoFrame) -> VideoFrame:
-        """Lab cameras fill only 10 or 12 of the 16 bits. Scaling by whole bits does not flicker."""
+        """Convert 16-bit grey to 8 bits, by the bit depth that the brightest pixel so far needs.
+
+        Lab cameras fill only 10 or 12 of the 16 bits. Scaling by whole bits does not flicker.
+        """
         levels = np.asarray(frame.to_ndarray(), np.uint16)
         self._brightest = max(self._brightest, int(levels.max()))
         bits = next(bits for bits in _SENSOR_BITS if self._brightest < 2**bits)
