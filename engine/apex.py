@@ -16,7 +16,10 @@ _SAMPLE = 200  # frames of a category
 def apex_amplitudes(
     calibration: Calibration, categories: Sequence[tuple[str, IntArray]]
 ) -> list[float | None]:
-    """The median `amplitude` of each (label, frames), from the neutral ones. None without those."""
+    """Return the median `amplitude` of each (label, frames), measured from the neutral frames.
+
+    Every value is None if no category is neutral.
+    """
 
     def shapes(frames: IntArray) -> FloatArray:
         points = calibration.faces(spread(frames, _SAMPLE)).points

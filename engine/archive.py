@@ -12,13 +12,17 @@ FORMAT = 1
 
 
 def pack(arrays: Arrays) -> bytes:
+    """Return the arrays as the bytes of an `.npz` file, marked with the format's number."""
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, format=np.array(FORMAT), **arrays)
     return buffer.getvalue()
 
 
 def unpack(source: bytes | Path, *names: str) -> Arrays:
-    """Those of the named arrays and parts that it has, or all of them."""
+    """Load the named arrays and parts from an archive, or all of them if none is named.
+
+    Names that the archive lacks are ignored.
+    """
     file = io.BytesIO(source) if isinstance(source, bytes) else source
     with np.load(file, allow_pickle=False) as archive:
         if archive["format"] > FORMAT:
@@ -33,6 +37,6 @@ def nest(prefix: str, arrays: Arrays) -> Arrays:
 
 
 def part(prefix: str, arrays: Arrays) -> Arrays:
-    """The arrays that `nest` put under `prefix`."""
+    """Return the arrays that `nest` put under `prefix`."""
     start = f"{prefix}."
     return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}

@@ -12,7 +12,7 @@ from engine.types import BoolArray, IntArray, Pattern
 
 
 class FaceSource(Protocol):
-    """`Faces`, or something that fetches them when asked: 50,000 would take 800 MB at once."""
+    """`Faces`, or an object that loads them on demand, since 50,000 would take 800 MB."""
 
     @property
     def ticks(self) -> IntArray: ...
@@ -20,7 +20,7 @@ class FaceSource(Protocol):
     def __len__(self) -> int: ...
 
     def take(self, index: IntArray) -> Faces:
-        """`index` is ascending and not empty."""
+        """Return the faces at `index`, which is ascending and not empty."""
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,13 @@ class Calibration:
         return len(self.segment_of)
 
     def spans(self) -> Iterator[tuple[CalibrationSegment, IntArray]]:
-        """Each segment that has frames, with their numbers."""
+        """Yield each segment that has frames, with the numbers of its frames."""
         for segment, start in zip(self.segments, self._starts, strict=False):
             if len(segment.faces):
                 yield segment, start + np.arange(len(segment.faces))
 
     def keeping(self, kept: BoolArray) -> "Calibration":
-        """The same, as if only these frames had been recorded."""
+        """Return a calibration of only the `kept` frames, as if no others had been recorded."""
         return Calibration(
             [
                 replace(segment, faces=_Selection(segment.faces, np.flatnonzero(kept[frames])))
@@ -88,7 +88,7 @@ class Calibration:
         )
 
     def faces(self, frames: IntArray) -> Faces:
-        """A copy of some frames' faces. `frames` is ascending and not empty."""
+        """Return a copy of the faces at `frames`, which is ascending and not empty."""
         owners = self.segment_of[frames]
         return Faces.concatenate(
             [

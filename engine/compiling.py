@@ -9,7 +9,7 @@ from numba.core.caching import FunctionCache
 
 
 class _OptionalCache(FunctionCache):
-    """A cache whose failure, as on a full disk or over a quota, costs only a compilation."""
+    """A numba cache that ignores disk errors, such as a full disk. The function is recompiled."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with suppress(OSError):
@@ -22,7 +22,10 @@ class _OptionalCache(FunctionCache):
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Like `njit(cache=True, nogil=True)`, which raises where no cache can be written."""
+    """Return a decorator like `njit(cache=True, nogil=True)` that needs no writable cache.
+
+    numba's own raises where no cache can be written.
+    """
 
     def compile_(function: Callable[..., Any]) -> Any:
         dispatcher: Any = njit(nogil=True, **options)(function)

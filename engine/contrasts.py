@@ -1,6 +1,7 @@
 """t tests between two levels that share all, some or none of their subjects.
 
-They are those of `scipy.stats` where it has one. It would add 50 MB to a process that serves pages.
+The results equal those of `scipy.stats` where it has the test. It is not imported, since it would
+add 50 MB to a process that serves pages.
 """
 
 from typing import NamedTuple
@@ -39,7 +40,10 @@ def t_tests(a: FloatArray, b: FloatArray) -> dict[str, FloatArray]:
 
 
 def _statistics(a: FloatArray, b: FloatArray, swaps: FloatArray) -> dict[str, FloatArray]:
-    """Return (arrangements, measures) arrays. `swaps` is 1 where a subject's levels are swapped."""
+    """Return the t test's statistics by name, each of shape (arrangements, measures).
+
+    `swaps`, shape (arrangements, subjects), is 1 where a subject's levels are swapped.
+    """
     has_a, has_b = np.isfinite(a), np.isfinite(b)
     centre = np.nansum([a, b], axis=(0, 1)) / (has_a.sum(0) + has_b.sum(0)).clip(1)
     a, b, both = np.nan_to_num(a - centre), np.nan_to_num(b - centre), has_a & has_b
@@ -105,7 +109,7 @@ def clusters(a: FloatArray, b: FloatArray, seed: int = 0) -> list[Cluster]:
 
 
 def holm(p: FloatArray) -> FloatArray:
-    """Return Holm's adjusted p values. NaN is no test, and stays."""
+    """Return Holm's adjusted p values. A NaN does not count as a test, and stays NaN."""
     tests = int(np.isfinite(p).sum())
     order, adjusted = np.argsort(p)[:tests], np.full(len(p), np.nan)
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(tests, 0, -1)).clip(max=1)

@@ -52,9 +52,8 @@ class RepeatedMeasuresModel:
         self.coefficients = self._root.T @ self._root @ moments.sum(axis=0)
         self._shares = self._root @ grams @ self._root.T
         leverages, axes = np.linalg.eigh(self._shares)
-        is_alone = (
-            leverages > 1 - 1e-7
-        )  # one subject decides this direction, and leaves no residual
+        # A direction that one subject alone decides leaves no residual.
+        is_alone = leverages > 1 - 1e-7
         gains = np.where(is_alone, 0, 1 / np.sqrt((1 - leverages).clip(_TINY)))
         self._gains = (axes * gains[:, None, :]) @ axes.swapaxes(1, 2)
         self._untestable = axes.swapaxes(1, 2)[is_alone]

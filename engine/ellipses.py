@@ -22,7 +22,7 @@ _SKIN_WINDOW = 51
 _BLUR = 1.4
 _BLACK_LEVEL = 8
 _FULL_CONTRAST = 0.25
-"""Differences in log brightness level off here, so that teeth do not outweigh lips."""
+"""The difference in log brightness at which contrast levels off, so teeth do not outweigh lips."""
 
 _LIMITS = np.array([[0.05, 0.7], [-0.1, 0.8], [0.0, 1.1]])
 """Each half-height's range, in half-widths. A smile can lift the corners above the upper lip."""
@@ -105,7 +105,7 @@ class EllipsePSO(BaseEstimator):
     def _search(
         self, fitness: Callable[[FloatArray], FloatArray], start: FloatArray, draws: FloatArray
     ) -> FloatArray:
-        """The best position that each swarm finds from `start`, (swarms, particles)."""
+        """Return the best position that each swarm finds from `start`, (swarms, particles)."""
         x, v, best, record = start, np.zeros_like(start), start, fitness(start)
         swarms = np.arange(len(start))
         for r1, r2 in draws:
@@ -118,14 +118,20 @@ class EllipsePSO(BaseEstimator):
 
 
 def _skin_likeness(image: ImageArray) -> FloatArray:
-    """0 on skin, down to -1 on what is darker or lighter, so that iris and white make one shape."""
+    """Return a map that is 0 on skin, and falls to -1 where the image is darker or lighter.
+
+    The iris and the white of an eye then make one shape.
+    """
     skin = cv2.medianBlur(image, _SKIN_WINDOW).astype(np.float32)
     contrast = np.abs(np.log((image.astype(np.float32) + _BLACK_LEVEL) / (skin + _BLACK_LEVEL)))
     return np.asarray(cv2.GaussianBlur(-np.tanh(contrast / _FULL_CONTRAST), (0, 0), _BLUR))
 
 
 def _fitness(likeness: FloatArray, corners: FloatArray, ratios: FloatArray) -> FloatArray:
-    """The mean outward slope on outlines with these half-heights in half-widths, (3, particles)."""
+    """Return the mean outward slope of `likeness` along each outline, shape (3, particles).
+
+    `ratios`, of the same shape, are the outlines' half-heights in half-widths.
+    """
     # Points are x + iy. The four arcs are the upper and lower lid, then the upper and lower lip.
     left, right = (corners @ (1, 1j)).reshape(2, 2).repeat(2, axis=0).T[..., None, None]
     centre, axis = (left + right) / 2, (right - left) / 2

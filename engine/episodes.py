@@ -11,20 +11,20 @@ from engine.runs import runs_of
 from engine.types import BoolArray, FloatArray, IntArray
 
 MIN_TICKS = 3
-"""Ticks of an expression that make an episode."""
+"""The fewest ticks of an expression that make an episode."""
 FLICKER = 2
-"""Ticks of anything else, or of no face, that do not end one."""
+"""The most ticks of another label, or of no face, that an episode can bridge."""
 MAX_BLINK_TICKS = 6
-"""Ticks, with the lids' way down and up. Eyes that stay shut for longer are an expression."""
+"""The longest blink in ticks, with closing and opening. A longer closure is an expression."""
 _ABSENCE = 10
-"""A longer gap, in ticks, means that the face left and came back."""
+"""The gap, in ticks, above which the face is taken to have left and come back."""
 _MOVING = 6
 """Ticks on each side of an absence in which the face is moving, and so blurred."""
 
 
 @dataclass(frozen=True)
 class Episode:
-    """Times are ticks, with `end` just past the last."""
+    """A stretch of one expression. Times are ticks, and `end` is exclusive."""
 
     label: str
     start: int
@@ -41,7 +41,10 @@ def find_episodes(
     status: NDArray[np.object_],
     eyes_shut: BoolArray,
 ) -> list[Episode]:
-    """From one value for each face, in order of time. They never overlap; neutral makes none."""
+    """Return the episodes in a recording, given one value for each face, in order of time.
+
+    Episodes never overlap, and neutral faces make none.
+    """
     shut = ticks[eyes_shut]
     blinking = np.isin(ticks, np.concatenate([shut - 1, shut, shut + 1]))
     absences, steps = np.diff(ticks) > _ABSENCE, np.arange(_MOVING)
@@ -81,7 +84,7 @@ def find_episodes(
 
 
 def in_blinks(ticks: IntArray, eyes_shut: BoolArray) -> BoolArray:
-    """Which faces are in a blink, or on the lids' way down or up."""
+    """Return a mask of the faces in a blink, with the ticks just before and after it."""
     found = np.zeros(len(ticks), bool)
     for start, end in runs_of(ticks[eyes_shut]):
         if end - start + 2 <= MAX_BLINK_TICKS:
@@ -90,5 +93,5 @@ def in_blinks(ticks: IntArray, eyes_shut: BoolArray) -> BoolArray:
 
 
 def unfamiliar_stretches(ticks: IntArray) -> list[tuple[int, int]]:
-    """From the unfamiliar ticks, the (start, end) of what is worth adding to calibration."""
+    """Return (start, end) of the runs of unfamiliar `ticks` long enough to add to calibration."""
     return [(a, b) for a, b in runs_of(ticks, bridge=FLICKER) if b - a > MAX_BLINK_TICKS]

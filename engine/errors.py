@@ -1,4 +1,4 @@
-"""The one kind of error that is meant for the researcher's eyes."""
+"""The errors whose messages are shown to the researcher."""
 
 
 class InputError(Exception):

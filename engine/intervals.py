@@ -9,7 +9,7 @@ from scipy.special import betaincinv, stdtrit
 from engine.types import FloatArray
 
 MIN_SUBJECTS = 3
-"""With two subjects, an interval is nearly always the whole range."""
+"""The fewest subjects that get an interval. With two, it is nearly always the whole range."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def _upper_bound(values: FloatArray) -> float:
 
 
 def margins(deviations: FloatArray, counts: FloatArray) -> FloatArray:
-    """Half the width of each mean's 95% t interval; NaN for too few values, or equal ones."""
+    """Return half the width of each mean's 95% t interval, or NaN for too few or equal values."""
     counts = np.where((counts >= MIN_SUBJECTS) & (deviations > 0), counts, np.nan)
     distinct, index = np.unique(counts, return_inverse=True)
     return stdtrit(distinct - 1, 0.975)[index] * deviations / np.sqrt(counts)

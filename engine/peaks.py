@@ -11,7 +11,7 @@ MAD_TO_SD = 1.4826
 
 
 class Rise(NamedTuple):
-    """Places in the series. From `start` up to `end`, it is above half of its `prominence`."""
+    """A peak in a series, as indices. From `start` to `end` it exceeds half its `prominence`."""
 
     start: int
     end: int
@@ -20,14 +20,14 @@ class Rise(NamedTuple):
 
 
 def noise_of(changes: FloatArray) -> float:
-    """A series' standard deviation, from its changes over a short time. Steps do not move it."""
+    """Estimate a series' standard deviation from its short-term changes, robustly to steps."""
     return float(MAD_TO_SD * np.median(np.abs(changes)) / np.sqrt(2))
 
 
 def rises(
     values: FloatArray, prominence: float | FloatArray, width: int, window: int | None = None
 ) -> list[Rise]:
-    """The peaks of at least this prominence and width, with bases sought inside a `window`."""
+    """Return the peaks of at least this prominence and width, with bases sought in a `window`."""
     heights = np.broadcast_to(prominence, values.shape)
     peaks, found = find_peaks(values, prominence=heights, wlen=window)
     bases = found["prominences"], found["left_bases"], found["right_bases"]

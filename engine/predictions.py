@@ -13,7 +13,7 @@ METHODS = ("femap", "svm", "gpso")
 
 @dataclass(frozen=True)
 class Predictions(ByTick):
-    """One entry for each tick that has a face. All arrays share axis 0.
+    """A model's predictions, one for each tick that has a face. All arrays share axis 0.
 
     Attributes:
         ticks: (n,) ascending.
@@ -21,7 +21,7 @@ class Predictions(ByTick):
         cells: (n,) the FEMap's winner, counted row by row.
         intensity: (n,) from 0 at neutral to 1 at this person's apex.
         unfamiliar: (n,) True where the face resembles nothing in calibration.
-        eyes_shut: (n,)
+        eyes_shut: (n,) True where the eyes are shut.
         intensities: (n, labels) each label's own, not clipped; 0 for neutral. It has no columns
             where a model gave only the overall one.
         obscured: (n,) True where the face is covered, or turned too far for its label to be told.
@@ -40,20 +40,20 @@ class Predictions(ByTick):
         return ~self.obscured
 
     def scores_of(self, method: str) -> FloatArray:
-        """(n, labels)"""
+        """Return one method's scores, shape (n, labels)."""
         return self.scores[:, METHODS.index(method)]
 
     def labels(self, method: str) -> IntArray:
-        """(n,) a method's best guesses, as indices into the model's labels."""
+        """Return one method's best guesses, shape (n,), as indices into the model's labels."""
         return self.scores_of(method).argmax(axis=1)
 
     def between(self, start: int, end: int) -> Self:
-        """Those from tick `start` up to, but not including, `end`."""
+        """Return the predictions from tick `start` up to, but not including, `end`."""
         return self.take(slice(*np.searchsorted(self.ticks, (start, end))))
 
     @classmethod
     def none(cls, labels: int) -> Self:
-        """Those for a recording without a face."""
+        """Return empty predictions, as for a recording without a face."""
         whole, flags = np.empty(0, np.int32), np.empty(0, bool)
         scores = np.empty((0, len(METHODS), labels), np.float32)
         return cls(whole, scores, whole, scores[:, 0, 0], flags, flags, scores[:, 0], flags)

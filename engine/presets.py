@@ -9,7 +9,7 @@ MAX_SEED = 2**32 - 1
 
 @dataclass(frozen=True)
 class Preset:
-    """Plain values only, so that a model can record what it was made with."""
+    """A model's training settings. They are plain values, so that the model can record them."""
 
     name: str
     features: Literal["brightness", "guided"]

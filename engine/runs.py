@@ -5,11 +5,11 @@ import numpy as np
 from engine.types import BoolArray, FloatArray, IntArray
 
 SLACK = 1e-3
-"""Seconds by which times that were rounded may differ."""
+"""The tolerance, in seconds, for comparing times that were rounded."""
 
 
 def runs_of(ticks: IntArray, bridge: int = 0) -> list[tuple[int, int]]:
-    """The (start, end) of each stretch of ascending ticks, with `end` just past it.
+    """Return the (start, end) of each stretch of ascending ticks. `end` is exclusive.
 
     Gaps of up to `bridge` ticks do not break a stretch.
     """

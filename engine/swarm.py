@@ -86,14 +86,14 @@ class GuidedPSO(ClassifierMixin, BaseEstimator):
         return self
 
     def launch(self) -> Flight:
-        """New swarms, at rest at their start."""
+        """Return new swarms, at rest at their start."""
         check_is_fitted(self)
         particles = np.zeros((3, len(self.classes_), *self.start_.shape), np.float32)
         particles[[0, 2]] = self.start_
         return Flight(particles)
 
     def distances(self, X: ArrayLike, flight: Flight | None = None) -> FloatArray:
-        """Each swarm's mean distance to its target, (samples, classes).
+        """Return each swarm's mean distance to its target, (samples, classes).
 
         A `flight` is continued, and updated in place to its state after the last row.
         """
@@ -113,7 +113,7 @@ class GuidedPSO(ClassifierMixin, BaseEstimator):
         return distances
 
     def predict(self, X: ArrayLike, flight: Flight | None = None) -> NDArray[Any]:
-        """The class whose swarm is nearest its target."""
+        """Return the class whose swarm is nearest its target."""
         nearest = self.distances(X, flight).argmin(axis=1)
         return self.classes_[nearest]
 

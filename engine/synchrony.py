@@ -19,8 +19,8 @@ DRIFT_SECONDS = 5.0
 """The standard deviation of the Gaussian window whose local trend is taken for drift."""
 BLOCKS = 10
 REARRANGEMENTS = 2000
-_NULL_WINDOWS = 1000  # of lags, none overlapping, that a p value rests on
-_MIN_OVERLAP = 0.5  # of the largest, without which a lag is not tried
+_NULL_WINDOWS = 1000  # the separate windows of lags that a p value rests on
+_MIN_OVERLAP = 0.5  # a lag is tried only if it has this share of the largest overlap
 
 
 class LaggedCorrelation(NamedTuple):
@@ -28,8 +28,8 @@ class LaggedCorrelation(NamedTuple):
 
     Attributes:
         curve: (2 * max_lag + 1,) r at each lag, from the most negative.
-        lag: of the peak, between ticks if its neighbours say so.
-        r_held_out: r with each of `BLOCKS` read at the lag that the others give. Unlike the peak,
+        lag: the peak's lag, interpolated between ticks.
+        r_held_out: r with each of `BLOCKS` read at the other blocks' best lag. Unlike the peak,
             it is close to 0 on average for unrelated series of any length.
         has_direction: whether the blocks agree on the lag's sign, at the 5% level.
     """
@@ -42,7 +42,7 @@ class LaggedCorrelation(NamedTuple):
 
 
 class Chance(NamedTuple):
-    """The peak's p value, and the mean and the 95th percentile of the peaks of chance."""
+    """The peak's p value, and the mean and the 95th percentile of the peaks that chance gives."""
 
     p: float
     mean: float
@@ -68,7 +68,7 @@ def without_drift(series: FloatArray) -> FloatArray:
 
 
 def lagged_correlation(a: FloatArray, b: FloatArray, max_lag: int) -> LaggedCorrelation:
-    """Correlate two series that are equally long, `without_drift`."""
+    """Correlate two equally long series at each lag, after removing their drift."""
     a, b = without_drift(a), without_drift(b)
     own, other = _terms(a), np.pad(_terms(b), [(0, 0), (max_lag, max_lag)])
     # Each block gets an equal share of the time in which both are seen.
@@ -119,7 +119,7 @@ def against_shifts(a: FloatArray, b: FloatArray, max_lag: int, seed: int) -> Cha
 def peak_matrix(firsts: FloatArray, seconds: FloatArray, max_lag: int, least: int) -> FloatArray:
     """Return the peak r of each of (pairs, ticks) first partners with each of the second ones.
 
-    The series are `without_drift`. It is NaN for two who have fewer than `least` ticks in common.
+    The series must be `without_drift`. Two with fewer than `least` ticks in common get NaN.
     """
     own = _terms(firsts.astype(np.float32))
     other = np.pad(_terms(seconds.astype(np.float32)), [(0, 0), (0, 0), (max_lag, max_lag)])
@@ -143,9 +143,9 @@ def each_against_swaps(matrix: FloatArray) -> FloatArray:
 
 
 def against_swaps(matrices: Sequence[FloatArray], seed: int) -> float:
-    """Return the p value of the real pairs' mean, among all ways of giving out the partners.
+    """Return the p value of the real pairs' mean peak, among random pairings of the partners.
 
-    Partners are given out within each `peak_matrix`.
+    Partners are shuffled only within each `peak_matrix`.
     """
     random, drawn = np.random.default_rng(seed), []
     for matrix in matrices:
@@ -206,7 +206,7 @@ def _fisher(r: FloatArray) -> FloatArray:
 
 
 def _shuffled(series: FloatArray, count: int, random: np.random.Generator) -> FloatArray:
-    """Return (count, ticks) copies, each with the pieces between rises in an order of its own."""
+    """Return (count, ticks) copies, each cut at rises through the median and shuffled."""
     is_high = series > np.nanmedian(series)
     starts = np.r_[0, np.flatnonzero(is_high[1:] & ~is_high[:-1]) + 1]
     lengths = np.diff(starts, append=len(series))

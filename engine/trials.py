@@ -15,7 +15,9 @@ _BRIEF = 0.05  # seconds of overlap that a log's jitter explains
 
 
 class Signals:
-    """`values`, (frames, measures), at ascending `times` of any rate. NaN is a missing value.
+    """A recording's measures over time, for statistics over windows.
+
+    `values` has shape (frames, measures), at ascending `times` of any rate. NaN is a missing value.
 
     A window holds the frames from its start up to, but not including, its end. Each frame weighs
     as much as it lasts.
@@ -35,12 +37,15 @@ class Signals:
         self._filmed = _running(self._lasts)
 
     def means(self, starts: FloatArray, ends: FloatArray) -> FloatArray:
-        """(windows, measures); NaN where a window has no value."""
+        """Return each window's means, (windows, measures), or NaN where it has no value."""
         first, last = self._rows(starts, ends)
         return _ratio(self._sums[last] - self._sums[first], self._known[last] - self._known[first])
 
     def usable_shares(self, starts: FloatArray, ends: FloatArray) -> FloatArray:
-        """(windows, measures). Time for which the recording has no frames is not usable."""
+        """Return the share of each window that has a value, shape (windows, measures).
+
+        Time for which the recording has no frames counts as having none.
+        """
         first, last = self._rows(starts, ends)
         filmed = _ratio(self._filmed_by(ends) - self._filmed_by(starts), ends - starts)
         whole = (self._filmed[last] - self._filmed[first])[:, None]
@@ -63,7 +68,7 @@ class Signals:
         means = self.means(starts, ends)
         peaks, times = np.full((2, *means.shape), np.nan)
         ahead = self.times + PEAK_SECONDS
-        # Or one frame between two that are missing could be a peak.
+        # Over half must be usable, or one frame between two missing ones could be a peak.
         rolling = np.where(
             self.usable_shares(self.times, ahead) > 0.5, self.means(self.times, ahead), np.nan
         )
@@ -86,7 +91,7 @@ class Signals:
         return first, np.maximum(first, last)
 
     def _filmed_by(self, moments: FloatArray) -> FloatArray:
-        """The seconds before each moment that frames stand for."""
+        """Return the seconds before each moment that are covered by frames."""
         row = (np.searchsorted(self.times, moments, "right") - 1).clip(0)
         return self._filmed[row] + (moments - self.times[row]).clip(0, self._lasts[row])
 
@@ -97,7 +102,7 @@ def baseline_windows(
     """Return the start and end of each trial's baseline, clear of the stimuli before it.
 
     It is the last pause before the onset that has at least half the `length`. A stimulus that
-    outlasts the trial, as a block does, is its background and no obstacle.
+    outlasts the trial, as a block does, is its background, and may overlap the baseline.
     """
     starts, stops = onsets - length, onsets.copy()
     begun, over = [-np.inf], [-np.inf]  # of each run of stimuli without such a pause

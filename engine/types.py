@@ -15,13 +15,13 @@ Arrays = dict[str, NDArray[Any]]
 Pattern = Literal["alternating", "held"]
 
 Progress = Callable[[float], None]
-"""Told the finished share of a long piece of work, 0 to 1. It may raise to stop the work."""
+"""A callback given the finished share of a long task, 0 to 1. It may raise to stop the task."""
 
 
 def ignore_progress(share: float) -> None:
-    """The `Progress` of a caller that does not watch."""
+    """Do nothing. This is the default `Progress`."""
 
 
 def part_of(progress: Progress, index: int, count: int) -> Progress:
-    """The progress of one of `count` equal steps."""
+    """Return the `Progress` of step `index` out of `count` equal steps."""
     return lambda share: progress((index + share) / count)

@@ -22,5 +22,5 @@ MEASUREMENTS = ("reading", "measures")
 
 
 def is_current(made_by: Mapping[str, int], stages: tuple[str, ...]) -> bool:
-    """Whether these stages still give what they gave under the versions `made_by`."""
+    """Return whether each of `stages` still has the version that `made_by` records."""
     return all(made_by[stage] == VERSIONS[stage] for stage in stages)

@@ -15,9 +15,9 @@ from engine.types import IntArray
 NEW = -1
 """The origin of a frame that was in no earlier category."""
 SUBSTANTIAL_SHARE = 0.25
-"""A smaller share of an earlier category does not become a category of its own."""
+"""The least share of an earlier category that can become a category of its own."""
 SUBSTANTIAL_FRAMES = 20
-"""This many undecided frames become a category, whatever their share."""
+"""The number of undecided frames that become a category, whatever their share."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class _Piece:
 def apply_decisions(
     trainer: NodeTrainer, root: Node, origins: IntArray, groups: Sequence[Group]
 ) -> Node:
-    """A copy of the tree in which no leaf mixes a group with other frames that have an origin.
+    """Return a copy of the tree in which no leaf mixes a group with other earlier frames.
 
     `origins`, shape (frames,), holds each frame's earlier category, or `NEW`.
     """
@@ -118,7 +118,7 @@ class _Partition:
             self._move(piece, unknown, targets)
 
     def rebuild(self, node: Node) -> Node | None:
-        """The subtree with its frames reassigned; None if it has none left."""
+        """Return the subtree with its frames reassigned, or None if it has no frames left."""
         if node.children is None:
             pieces = [piece for piece in self.pieces if piece.leaf is node]
             return self._subtree(pieces, node) if pieces else None
@@ -145,7 +145,7 @@ class _Partition:
         return [p for p in self.pieces if p.leaf is piece.leaf and p is not piece]
 
     def _is_substantial(self, piece: _Piece) -> bool:
-        """Whether it is a large share of its leaf, of an earlier category or of a new segment."""
+        """Return whether a piece is a large share of its leaf, earlier category or new segment."""
         sources = np.where(self.is_new, NEW - self.trainer.calibration.segment_of, self.origins)
         found, counts = np.unique(sources[piece.frames], return_counts=True)
         return 2 * len(piece.frames) > len(piece.leaf.frames) or any(

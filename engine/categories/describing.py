@@ -22,9 +22,9 @@ from engine.measures.rest import Rest, split_rest
 from engine.types import FloatArray, IntArray
 
 SAMPLE = 60
-"""Frames of a category whose units are read."""
+"""The number of a category's frames whose action units are read."""
 SLIGHT, PLAIN = 0.15, 0.3
-"""The strengths from which a unit is mentioned as slight, and without that word."""
+"""The least strengths at which a unit is mentioned: with the word "slight", and without it."""
 MENTIONED = 3
 CLEAR_RISE = 1.5
 """The least rise of a unit's own score, in its standard deviations within a person."""
@@ -33,7 +33,7 @@ SHUT = 0.5
 LIPS_APART = 2.0
 """AU25, in standard deviations of resting faces, from which a face may be speaking."""
 USUAL_SHARE = 0.25
-"""The share of the time that a speaking face must take up, to be suggested as neutral."""
+"""The least share of all frames at which a category of speech is suggested as neutral."""
 
 _BESIDE_SPEECH = [INDEX[unit] for unit in UNITS if unit not in SPEECH_UNITS]
 
@@ -66,7 +66,10 @@ def describe_categories(
 def describe_scores(
     scores: FloatArray, sizes: IntArray, rest: FloatArray | None = None
 ) -> list[Description]:
-    """Describe one person's categories by their usual (categories, `UNITS`) and their frames."""
+    """Describe one person's categories from their typical scores, shape (categories, `UNITS`).
+
+    `sizes` is the number of frames in each category.
+    """
     au25 = INDEX["au25"]
     lips_apart = scores[:, au25] > LIPS_APART * default_read_out().between_people[au25, au25] ** 0.5
     # An open mouth is taken for speech if it is what this person does most of the time.
@@ -80,8 +83,8 @@ def describe_scores(
     is_rest = (labels == NEUTRAL) & is_calm & (rest is not None)
     is_clear = is_rest | (labels != NEUTRAL) & ~is_calm
     if speaks:
-        # Speakers raise their brows for emphasis, and speech hides a slight expression. So only a
-        # plain smile is clear, and a calm face that is seen much.
+        # Speakers raise their brows for emphasis, and speech hides a slight expression. So with
+        # the lips apart, only a plain smile or a frequent calm face gets a suggestion.
         is_usual = sizes >= USUAL_SHARE * sizes.sum()
         smiles = (labels == "happiness") & (actions[:, INDEX["au12"]] >= PLAIN)
         is_clear &= ~lips_apart | smiles | is_rest & is_usual
@@ -90,9 +93,10 @@ def describe_scores(
 
 
 def _find_rest(scores: FloatArray, speaking: bool) -> FloatArray | None:
-    """The category from which the others are best explained, if it could be a face at rest.
+    """Return the scores of the resting category, or None if no category could be at rest.
 
-    The one nearest the average face would not do, since faces differ at rest.
+    It is the category from which the others are best explained. The one nearest the average face
+    would not do, since faces differ at rest.
     """
     read_out = default_read_out()
     alone = log_likelihoods(scores, False, read_out, speaking)

@@ -19,7 +19,7 @@ SAMPLE = 1500
 RECIPE_FRAMES = 12  # more would blur a face that moves, and take longer to blend
 EXAMPLES = 8
 LONG_ENOUGH = 150
-"""A side of a cut counts for at most this many unnamed frames, or rest would outweigh the rare."""
+"""The most unnamed frames that a side of a cut counts for, so rest cannot outweigh rare faces."""
 CUTS = {"lowest correlation": weakest_link, "widest gap": widest_gap}
 
 
@@ -49,7 +49,7 @@ class Node:
     children: tuple["Node", "Node"] | None = None
 
     def leaves(self) -> Iterator["Node"]:
-        """The categories at or under this node, left to right."""
+        """Yield the categories at or under this node, left to right."""
         if self.children is None:
             yield self
         else:
@@ -152,7 +152,7 @@ class NodeTrainer:
         return self.weak_labels.expressions[votes.argmax()]
 
     def _examples(self, frames: IntArray, rows: FloatArray) -> IntArray:
-        """The most typical frame of each of several stretches of time."""
+        """Return the most typical frame of each of several stretches of time."""
         distances = euclidean_distances(rows, np.median(rows, axis=0, keepdims=True))[:, 0]
         usual = np.flatnonzero(distances <= np.quantile(distances, 0.8))
         if len(usual) < EXAMPLES:

@@ -17,24 +17,30 @@ from engine.types import BoolArray, IntArray, Progress, ignore_progress
 MIN_GAIN = 0.007
 """The share of all variance that a cut must remove."""
 FIRST_CUT = {"brightness": 1.7, "guided": 1.15}
-"""The least gap at the root, in resolutions, or a lone expression would be cut by head sway."""
+"""The least gap for a cut at the root, as a multiple of the space's resolution.
+
+With a smaller one, a recording of a single expression would be cut by head sway.
+"""
 STRAY_SHARE_OF_NAME = 0.15
 STRAY_SHARE_OF_SEGMENT = 0.5
-"""A node is cut if it holds more than this of another name's frames, or of a segment's."""
+"""The shares of another name's frames, and of a segment's, above which a node is cut."""
 STRAY_SHARE_OF_VARIANT = 0.06
-"""A category is cut between two variants if each has more than this of the expression's frames."""
+"""The share of an expression's frames that two variants must each exceed to be cut apart."""
 MAX_CATEGORIES, MAX_UNNAMED_CATEGORIES = 14, 12
-"""Limits the SOM cuts. Cuts by name and by variant may still add categories."""
+"""The most categories that SOM cuts make. Cuts by name and by variant may add more."""
 UNNAMED_GAP = 0.8
-"""The least gap between unnamed categories. Their noise includes how their own returns differ."""
+"""The least gap between unnamed categories, in units of noise.
+
+That noise includes the differences between repeats of one expression.
+"""
 UNNAMED_TICKS = 10
-"""A cut between unnamed frames must gain as much as parting this many by that gap."""
+"""The least gain of a cut between unnamed frames: that of parting this many by `UNNAMED_GAP`."""
 
 
 def find_categories(
     calibration: Calibration, preset: Preset, seed: int, progress: Progress = ignore_progress
 ) -> tuple[FeatureSpace, Node]:
-    """The subject's feature space and the root of their tree, deterministic for a seed."""
+    """Return the subject's feature space and the root of their tree, deterministic for a seed."""
     trainer, root = grow_tree(calibration, preset, seed, progress)
     return trainer.space, root
 
@@ -42,7 +48,7 @@ def find_categories(
 def grow_tree(
     calibration: Calibration, preset: Preset, seed: int, progress: Progress = ignore_progress
 ) -> tuple[NodeTrainer, Node]:
-    """As `find_categories`, with the trainer that can make further nodes of the same tree."""
+    """Grow the category tree, and return the trainer that can add nodes to it, and its root."""
     pca = fit_pca(calibration, seed, lambda share: progress(0.25 * share))
     weak_labels = infer_weak_labels(calibration, pca)
     space = learn_space(calibration, pca, weak_labels, preset)
@@ -97,7 +103,10 @@ class _Tree:
         self.progress(0.3 + 0.65 * min(len(self.leaves) / self.limit, 1))
 
     def _worth_cutting(self) -> list[TrainedNode]:
-        """Leaves to cut. Mixed names go first, so that light and pose cannot use up the limit."""
+        """Return the leaves that are worth cutting.
+
+        Those that mix names go first, so that light and pose cannot use up the limit.
+        """
         cuttable = [leaf for leaf in self.leaves if leaf.left is not None]
         mixed = [leaf for leaf in cuttable if self._mixes_names(leaf.node)]
         return mixed or [leaf for leaf in cuttable if self._is_varied(leaf)]
@@ -113,7 +122,10 @@ class _Tree:
         return leaf.gap > smallest_gap and leaf.gain > MIN_GAIN * self.root.scatter
 
     def _moves_at_all(self) -> bool:
-        """Whether the root's sides differ by more than sway, in units that no footage rescales."""
+        """Return whether the root's two sides differ by more than head sway.
+
+        It measures on the unguided axes, whose scale does not depend on the footage.
+        """
         assert self.root.left is not None
         rows = self.pca.rows[self.root.node.frames]
         change = rows[self.root.left].mean(axis=0) - rows[~self.root.left].mean(axis=0)

@@ -17,7 +17,7 @@ FOLDS = 4
 MARGIN = 5
 """Ticks on each side of a held-out piece that its fold does not train on."""
 MIN_TICKS = 3
-"""Fewer frames count as neither an expression nor a rest."""
+"""The fewest frames that count as an expression or as a rest."""
 MIN_BLOCK_TICKS = 15
 
 Kind = Literal["recordings", "repetitions", "blocks"]
@@ -33,7 +33,7 @@ class Piece:
 
 
 def plan_folds(calibration: Calibration, truth: GroundTruth, neutral: int) -> list[list[Piece]]:
-    """The pieces that each fold holds out. Every label stays in every fold's training."""
+    """Return the pieces that each fold holds out. Every label stays in every fold's training."""
     pieces = list(_Cutter(calibration, truth, neutral).pieces())
     loads: list[Counter[int]] = [Counter() for _ in range(FOLDS)]
     fold_of: dict[Piece, int] = {}
@@ -51,7 +51,7 @@ def plan_folds(calibration: Calibration, truth: GroundTruth, neutral: int) -> li
 
 
 def training_frames(calibration: Calibration, fold: list[Piece]) -> BoolArray:
-    """All but the fold's pieces and their margins."""
+    """Return a mask of the frames outside the fold's pieces and their margins."""
     kept, ticks = np.ones(len(calibration), bool), calibration.ticks
     for piece in fold:
         first, last = piece.frames[[0, -1]]
@@ -63,7 +63,7 @@ def training_frames(calibration: Calibration, fold: list[Piece]) -> BoolArray:
 
 
 def _main(shows: frozenset[int], neutral: int) -> frozenset[int]:
-    """The labels that a piece is stratified by: neutral only if it shows nothing else."""
+    """Return the labels that a piece is stratified by: neutral only if it shows nothing else."""
     return shows - {neutral} or shows
 
 
@@ -74,7 +74,7 @@ class _Cutter:
     neutral: int
 
     def pieces(self) -> Iterator[Piece]:
-        """Whole recordings if their labels occur in other recordings too, else parts of them."""
+        """Yield each recording whole if other recordings have its labels too, or else in parts."""
         recording_of = self.calibration.recording_of
         parts = np.split(np.arange(len(recording_of)), np.flatnonzero(np.diff(recording_of)) + 1)
         wholes = [piece for part in parts if (piece := self._piece("recordings", part)).shows]

@@ -42,7 +42,7 @@ class Design(TypedDict):
     pieces: dict[str, int]  # by kind
     frames: int
     unscored_frames: int
-    missing_frames: int  # those of the unscored that were obscured or doubted
+    missing_frames: int  # unscored because they were obscured or doubted
     frames_by_label: dict[str, int]
     frames_by_source: dict[str, int]
 
@@ -55,7 +55,11 @@ class TauScore(TypedDict):
 
 @dataclass(frozen=True)
 class HeldOut:
-    """`guesses` is (calibration frames, methods), and `NO_LABEL` where a frame was not held out."""
+    """The results of cross-validation.
+
+    `guesses` has shape (calibration frames, methods), with `NO_LABEL` where a frame was not held
+    out.
+    """
 
     design: Design
     scores: Scores
@@ -70,9 +74,10 @@ def evaluate(
     progress: Progress = ignore_progress,
     doubted: Collection[str] = (),
 ) -> HeldOut | None:
-    """None if fewer than two labels can be held out and scored.
+    """Cross-validate the training, and score each method on the held-out frames.
 
-    `episodes` are by recording. `doubted` recordings are trained on, but not scored.
+    Return None if fewer than two labels can be held out and scored. `episodes` are keyed by
+    recording. `doubted` recordings are trained on, but not scored.
     """
     calibration, labels = inputs.calibration, inputs.labelling.labels
     truth = find_ground_truth(inputs, episodes)
@@ -121,7 +126,7 @@ class _FoldPredictions:
         self.by_tau: dict[float | None, IntArray] = {}
 
     def hold_out(self, fold: list[Piece], progress: Progress) -> bool:
-        """Train without the fold and predict it. False if too little is left to train on."""
+        """Train without the fold and predict it. Return False if too little is left to train on."""
         whole = self.inputs.calibration
         try:
             rest = self.inputs.keeping(training_frames(whole, fold))

@@ -39,7 +39,7 @@ class ReferencePredictions:
 
     @classmethod
     def join(cls, parts: Sequence["ReferencePredictions"]) -> Self:
-        """The parts share no episode."""
+        """Concatenate predictions that share no episode, keeping their takes apart."""
         none = np.empty(0, int)
         return cls(
             np.concatenate([none, *(part.truth for part in parts)]),
@@ -55,13 +55,16 @@ class ReferenceScorer:
     def __init__(
         self, model: Recognisers, calibration: Calibration, held_out: IntArray | None
     ) -> None:
-        """`held_out` is the folds' `guesses`, if there were any folds."""
+        """Store the inputs. `held_out` is `HeldOut.guesses`, or None if there were no folds."""
         self.model, self.calibration, self.held_out = model, calibration, held_out
 
     def by_model(
         self, recording: str, episodes: Sequence[ReferenceEpisode], batches: Iterable[Faces]
     ) -> ReferencePredictions:
-        """`batches` are the recording's faces, and are not read if no episode needs them."""
+        """Predict with the model the episodes that have no calibration frame.
+
+        `batches` are the recording's faces, and are not read if there is no such episode.
+        """
         trained = self.calibration.ticks[self._frames_of(recording)]
         unseen = [e for e in episodes if not _count_between(trained, e.start, e.end)]
         ticks, guesses = predict_all(self.model, batches if unseen else ())
@@ -71,6 +74,7 @@ class ReferenceScorer:
     def by_folds(
         self, recording: str, episodes: Sequence[ReferenceEpisode]
     ) -> ReferencePredictions:
+        """Return the cross-validation's predictions for the calibration frames in the episodes."""
         if self.held_out is None:
             return ReferencePredictions.join([])
         frames = self._frames_of(recording)

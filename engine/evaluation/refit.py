@@ -24,7 +24,7 @@ class Labelling:
     """What the researcher decided, frame by frame.
 
     Attributes:
-        labels: the model's.
+        labels: the model's labels.
         given: (frames,) index into `labels`, `NO_LABEL` in an excluded category, or `NO_CATEGORY`
             where the app put the frame in none, so that nobody decided anything.
         accepted: (frames,) whether that label was simply its category's suggestion.
@@ -42,7 +42,10 @@ class Labelling:
         categories: Sequence[tuple[IntArray, str, str | None]],
         excluded: Sequence[IntArray] = (),
     ) -> Self:
-        """From each kept category's frames, label and suggestion, and the others' frames."""
+        """Build a labelling from each kept category's (frames, label, suggestion).
+
+        `excluded` holds the frames of each excluded category.
+        """
         given, accepted = np.full(frames, NO_CATEGORY), np.zeros(frames, bool)
         for own in excluded:
             given[own] = NO_LABEL
@@ -51,7 +54,7 @@ class Labelling:
         return cls(labels, given, accepted)
 
     def label_for(self, node: Node) -> int:
-        """The commonest decision among the frames of a new category."""
+        """Return the commonest decision among the frames of a new category."""
         votes = self.given[node.frames]
         # An accepted suggestion also depended on held-out frames, so use this node's own.
         if node.suggestion in self.labels:
@@ -75,12 +78,13 @@ class TrainingInputs:
     seed: int
 
     def keeping(self, kept: BoolArray) -> Self:
+        """Return the inputs restricted to the `kept` frames."""
         old = self.labelling
         labelling = Labelling(old.labels, old.given[kept], old.accepted[kept])
         return replace(self, calibration=self.calibration.keeping(kept), labelling=labelling)
 
     def find_leaves(self, progress: Progress) -> tuple[FeatureSpace, list[Node]]:
-        """A new space and its categories, split further where a label would otherwise be lost."""
+        """Find a new space and its categories, split further where a label would be lost."""
         space, root = find_categories(self.calibration, self.preset, self.seed, progress)
         leaves, given = list(root.leaves()), self.labelling.given
         chosen = set(given[~self.labelling.accepted]) - {NO_LABEL, NO_CATEGORY}
@@ -97,7 +101,7 @@ class TrainingInputs:
         return space, leaves
 
     def labelled(self, leaves: Sequence[Node]) -> list[LabelledCategory]:
-        """The labelled leaves, less the categories and frames that the researcher excluded."""
+        """Return the leaves as labelled categories, without what the researcher excluded."""
         labelling = self.labelling
         return [
             LabelledCategory(

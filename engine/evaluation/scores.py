@@ -16,13 +16,13 @@ BASELINES = {"svm": "plain_svm", "gpso": "nearest_target"}
 SCORED = (*METHODS, *BASELINES.values())
 RESAMPLES = 1000
 UNFAMILIAR, OBSCURED = -2, -3
-"""Answers that are no label. The first is never right, and the second is not scored."""
+"""Codes for answers that are not labels. Unfamiliar counts as wrong; obscured is not scored."""
 
 Interval = tuple[float, float]  # 95%
 
 
 class Score(TypedDict):
-    """One method's score. A stored one that counted no takes has no intervals."""
+    """One method's score. A stored score that has no count of takes has no intervals."""
 
     balanced_accuracy: float
     recall: dict[str, float]
@@ -34,7 +34,7 @@ class Score(TypedDict):
 
 
 Scores = dict[str, Score]
-"""By method."""
+"""Each method's score, by the method's name."""
 
 
 class BaselineComparison(TypedDict):
@@ -46,9 +46,10 @@ class BaselineComparison(TypedDict):
 
 
 def predict_all(model: Recognisers, batches: Iterable[Faces]) -> tuple[IntArray, IntArray]:
-    """One recording's ticks, and (n, methods) answers in the order of `SCORED`.
+    """Return one recording's ticks, and each method's answer at each, shape (n, methods).
 
-    They are indices into the model's labels, as the frame table would have them.
+    Methods are in the order of `SCORED`. An answer is an index into the model's labels, or
+    `UNFAMILIAR` or `OBSCURED`, and agrees with the frame table.
     """
     analyser, one_hot, parts = Analyser(model), np.eye(len(model.labels)), []
     for faces in batches:
@@ -66,7 +67,7 @@ def predict_all(model: Recognisers, batches: Iterable[Faces]) -> tuple[IntArray,
 
 
 def score(truth: IntArray, answers: IntArray, takes: IntArray, labels: Sequence[str]) -> Score:
-    """Scores over the labels that occur in `truth`. A take's frames share a number in `takes`."""
+    """Score answers over the labels in `truth`. The frames of a take share a number in `takes`."""
     own = {labels[code]: truth == code for code in np.unique(truth)}
     recall = {label: float(np.mean(answers[at] == truth[at])) for label, at in own.items()}
     lengths = {label: np.unique(takes[at], return_counts=True)[1] for label, at in own.items()}
@@ -86,10 +87,11 @@ def score(truth: IntArray, answers: IntArray, takes: IntArray, labels: Sequence[
 
 
 def interval(share: float, weights: FloatArray | IntArray) -> Interval:
-    """The Clopper-Pearson interval of a weighted mean over takes, at Kish's effective sample size.
+    """Return the 95% Clopper-Pearson interval of a weighted mean over takes.
 
-    A take's frames are near copies, so it counts as one trial. Resampling takes would instead
-    give 100% no width, however few they are.
+    A take's frames are near copies, so it counts as one trial, and the number of trials is Kish's
+    effective sample size. Resampling takes would instead give a score of 100% an interval of no
+    width, however few the takes.
     """
     trials = weights.sum() ** 2 / np.square(weights).sum()
     right, wrong = share * trials, (1 - share) * trials
@@ -108,7 +110,10 @@ def score_methods(
 def compare(
     method: str, truth: IntArray, guesses: IntArray, pieces: IntArray
 ) -> BaselineComparison:
-    """A method against its baseline. Whole pieces are resampled, since frames are near copies."""
+    """Compare a method's balanced accuracy with its baseline's.
+
+    Whole pieces are resampled, since neighbouring frames are near copies.
+    """
     baseline = BASELINES[method]
     piece_of, label_of = (np.unique(each, return_inverse=True)[1] for each in (pieces, truth))
 

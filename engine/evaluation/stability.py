@@ -1,4 +1,4 @@
-"""Whether other seeds find the same categories."""
+"""The stability of categories and labels across random seeds."""
 
 from dataclasses import replace
 from itertools import combinations
@@ -28,6 +28,7 @@ class Stability(TypedDict):
 
 
 def measure_stability(inputs: TrainingInputs, progress: Progress = ignore_progress) -> Stability:
+    """Find the categories with each of `SEEDS` seeds, and return how well they agree."""
     seeds = [(inputs.seed + step) % 2**32 for step in range(SEEDS)]
     categories, labels = np.full((2, SEEDS, len(inputs.calibration)), NO_CATEGORY)
     for row, seed in enumerate(seeds):

@@ -15,11 +15,11 @@ from engine.runs import runs_of
 from engine.types import BoolArray, IntArray
 
 SOURCES = ("episodes", "takes", "held", "alternating", "categories")
-"""Most independent first."""
+"""The sources of a reference label, from the most independent to the least."""
 TRANSITION = 2
 """Frames left unscored on each side of an inferred change of label."""
 MAX_LAPSE = 2
-"""Frames of another label that do not make two takes of one."""
+"""The most frames of another label that can interrupt a take without splitting it."""
 
 
 class ReferenceEpisode(NamedTuple):
@@ -32,7 +32,7 @@ class ReferenceEpisode(NamedTuple):
 
 @dataclass(frozen=True)
 class GroundTruth:
-    """One entry for each calibration frame.
+    """The reference label of each calibration frame, and its source.
 
     Attributes:
         labels: index into the model's labels, or `NO_LABEL`.
@@ -48,7 +48,10 @@ class GroundTruth:
 def find_ground_truth(
     inputs: TrainingInputs, episodes: Mapping[str, Sequence[ReferenceEpisode]]
 ) -> GroundTruth:
-    """`episodes` are by recording. This uses all frames, but no fold's model is trained on it."""
+    """Return each calibration frame's reference label. `episodes` are keyed by recording.
+
+    This uses all frames, but no fold's model is trained on the result.
+    """
     calibration, known = inputs.calibration, inputs.labelling.labels
     pca = fit_pca(calibration, inputs.seed)
     weak_labels = infer_weak_labels(calibration, pca)
@@ -82,7 +85,7 @@ def find_ground_truth(
 
 
 def number_takes(calibration: Calibration, labels: IntArray) -> IntArray:
-    """For each frame, a number that it shares with the rest of its take, or stretch of rest."""
+    """Return a number for each frame, shared by all frames of its take or stretch of rest."""
     takes = np.empty(len(labels), int)
     for _, frames in calibration.spans():
         for label in np.unique(labels[frames]):
@@ -96,7 +99,7 @@ def number_takes(calibration: Calibration, labels: IntArray) -> IntArray:
 def episode_labels(
     ticks: IntArray, episodes: Sequence[ReferenceEpisode], known: Sequence[str]
 ) -> tuple[BoolArray, IntArray]:
-    """Which of the ascending ticks lie in an episode, and their indices into `known`."""
+    """Return a mask of the ascending ticks in an episode, and each tick's index into `known`."""
     marked, labels = np.zeros(len(ticks), bool), np.full(len(ticks), NO_LABEL)
     for episode, code in zip(episodes, codes_of([e.label for e in episodes], known), strict=True):
         inside = slice(*np.searchsorted(ticks, (episode.start, episode.end)))
@@ -105,11 +108,15 @@ def episode_labels(
 
 
 def codes_of(names: Sequence[str], known: Sequence[str]) -> IntArray:
+    """Return each name's index in `known`, or `NO_LABEL` if it is not there."""
     return np.array([known.index(name) if name in known else NO_LABEL for name in names], int)
 
 
 def _steady(labels: IntArray, passing: BoolArray) -> BoolArray:
-    """Frames known to be `passing` are a margin themselves, and need none around them."""
+    """Return a mask of the frames with no change of label within `TRANSITION` frames.
+
+    The labels of `passing` frames are ignored, since those frames already form a margin.
+    """
     window = 2 * TRANSITION + 1
     highest = maximum_filter1d(np.where(passing, labels.min(), labels), window)
     return highest == minimum_filter1d(np.where(passing, labels.max(), labels), window)

@@ -23,7 +23,7 @@ MAX_GRAIN = 3.0
 
 
 def augment(faces: Faces, rng: np.random.Generator) -> Faces:
-    """A randomly shifted, turned, blurred and relit copy of each face, with the same expression."""
+    """Return a randomly shifted, turned, blurred and relit copy of each face."""
     _, height, width = faces.images.shape
     mesh = faces.points.mean(axis=0, dtype=np.float32)
     depth = depth_map(mesh, width, height)
@@ -38,7 +38,7 @@ def augment(faces: Faces, rng: np.random.Generator) -> Faces:
 
 
 def depth_map(mesh: FloatArray, width: int, height: int) -> FloatArray:
-    """Each pixel's depth relative to the face's median depth, which alignment holds still."""
+    """Return each pixel's depth relative to the face's median, which alignment holds still."""
     grid = np.mgrid[2:width:4, 2:height:4].T
     nearness = softmax(cdist(grid.reshape(-1, 2), mesh[:, :2], "sqeuclidean") / -18, axis=1)
     coarse = (nearness @ mesh[:, 2]).reshape(grid.shape[:2]).astype(np.float32)

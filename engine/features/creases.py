@@ -38,7 +38,7 @@ def crease_strengths(images: ImageArray) -> FloatArray:
 
 
 def _pooling(cells: int, pixels: int) -> FloatArray:
-    """(cells, pixels) triangular pooling weights, so that small shifts change little."""
+    """Return (cells, pixels) pooling weights, triangular so that small shifts change little."""
     places = (np.arange(pixels) + 0.5) * cells / pixels - 0.5
     shares = np.maximum(1 - np.abs(places - np.arange(cells)[:, None]), 0)
     return (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -21,7 +21,7 @@ _WEIGHTS = np.r_[np.full(MESH_FEATURES, SHAPE_WEIGHT), np.tile(_CELL_WEIGHTS, le
 
 
 def brightness(faces: Faces) -> FloatArray:
-    """The papers' input: every pixel, 0 to 1."""
+    """Return every pixel, scaled from 0 to 1, shape (n, pixels). This is the papers' input."""
     count, height, width = faces.images.shape
     return faces.images.reshape(count, height * width) / np.float32(255)
 
@@ -39,7 +39,7 @@ def edges_and_shape(faces: Faces) -> FloatArray:
 
 
 def asymmetric_part(descriptors: FloatArray) -> FloatArray:
-    """The columns of `edges_and_shape` that hold differences between the face's sides."""
+    """Return a view of the columns of `edges_and_shape` that hold differences between sides."""
     return descriptors[:, len(_WEIGHTS) :]
 
 

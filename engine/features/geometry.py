@@ -18,7 +18,7 @@ _EYE_CORNERS = [33, 133, 263, 362]
 
 
 def frontal_shape(points: FloatArray) -> FloatArray:
-    """Meshes (n, 468, 3) as (n, features): x and y of the moving points, seen from the front."""
+    """Return (n, features): x and y of the moving points of (n, 468, 3) meshes, from the front."""
     origin = points[:, _EYE_CORNERS].mean(axis=1, keepdims=True)
     across = _centre(points, _RIGHT) - _centre(points, _LEFT)
     width = _length(across)
@@ -31,7 +31,7 @@ def frontal_shape(points: FloatArray) -> FloatArray:
 
 
 def eye_opening(points: FloatArray) -> FloatArray:
-    """The gap between the lids as a share of the eyes' width, (n,)."""
+    """Return the gap between the lids as a share of the eyes' width, for both together, (n,)."""
     flat = points[:, [159, 386, 145, 374, 33, 362, 133, 263], :2].astype(np.float32)
     gap = _centre(flat, [0, 1]) - _centre(flat, [2, 3])
     width = _centre(flat, [4, 5]) - _centre(flat, [6, 7])

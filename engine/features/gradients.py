@@ -13,7 +13,7 @@ _NOISE_FLOOR = 60.0
 
 
 def _tabulate() -> tuple[FloatArray, FloatArray]:
-    """Strength and direction (in bins) of each gradient that 8-bit pixels can have."""
+    """Return the strength and direction (in bins) of each gradient that 8-bit pixels can have."""
     dy, dx = np.mgrid[-_RANGE : _RANGE + 1, -_RANGE : _RANGE + 1]
     direction = np.arctan2(dy, dx) % np.pi * BINS / np.pi
     return np.hypot(dx, dy).astype(np.float32), direction.astype(np.float32)

@@ -13,9 +13,9 @@ from engine.presets import Preset
 from engine.types import FloatArray
 
 GUIDED_RESOLUTION = 4.0
-"""In noise standard deviations."""
+"""The `FeatureSpace.resolution` of the guided space, in noise standard deviations."""
 BRIGHTNESS_RESOLUTION = 0.02
-"""The root mean square difference per pixel."""
+"""The resolution of the brightness space, as a root mean square difference per pixel."""
 FREE_AXES = 20
 FREE_WEIGHT = 0.6
 """The weight of the free axes when every frame is named: they then hold mostly speech and pose."""
@@ -24,9 +24,9 @@ WITHIN_WEIGHT = 4.0
 DRIFT_WEIGHT = 1.0
 """The extra weight of the covariance between repetitions, which more frames do not average out."""
 PRIOR_REPETITIONS = 3
-"""The repetitions of an expression that other people's expressions are worth."""
+"""The weight of other people's expressions, as a number of the subject's own repetitions."""
 FRAME_NOISE = 2
-"""One frame's variance in that of a repetition, so a still is worth a third of a repetition."""
+"""One frame's variance as a multiple of a repetition's, so a still counts as a third of one."""
 
 
 def learn_space(
@@ -47,12 +47,13 @@ def _brightness_resolution(calibration: Calibration) -> float:
 def _guided_axes(
     calibration: Calibration, pca: PCABasis, weak_labels: WeakLabels
 ) -> tuple[FloatArray, FloatArray]:
-    """Linear discriminant axes of the names and variants, then principal axes of the remainder.
+    """Return the axes of the guided space, and those of expressions that it was not taught.
 
-    Variation within a name, such as speech, counts as noise. The remaining, free axes can separate
-    expressions that no recording names. Where some recordings have no name, they are the
-    `slow_axes` of those. The second matrix has the axes of other people's expressions in what then
-    remains.
+    The first matrix has the linear discriminant axes of the names and variants, for which variation
+    within a name, such as speech, counts as noise. The free axes follow, which can separate
+    expressions that no recording names. They are the principal axes of the remainder, or its
+    `slow_axes` if some frames have no name. The second matrix has the axes of other people's
+    expressions in what then remains.
     """
     means, repetitions, seen = _means_and_noise(calibration, pca, weak_labels)
     white = pca.whitening(WITHIN_WEIGHT * seen)
@@ -81,7 +82,7 @@ def _guided_axes(
 def _means_and_noise(
     calibration: Calibration, pca: PCABasis, weak_labels: WeakLabels
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Each name's and variant's mean and repetitions, and the covariance of the noise in them."""
+    """Return each name's and variant's mean and effective repetitions, and the noise covariance."""
     named = np.flatnonzero(weak_labels.settled & (weak_labels.names != UNNAMED))
     kinds = VARIANTS * weak_labels.names + weak_labels.variants
     kinds, index = np.unique(kinds[named], return_inverse=True)
@@ -92,8 +93,8 @@ def _means_and_noise(
     ramps = [np.empty((0, means.shape[1]))]
     names = np.array(weak_labels.expressions, object)[kinds // VARIANTS]
     if NEUTRAL in names:
-        # Strength is no noise: as such, it would flatten every intensity to 0 or 1. But what takes
-        # and ramps show besides is, or a faint disgust would read as the smile that it starts like.
+        # Changes of strength must not count as noise, or every intensity would be 0 or 1. Other
+        # changes in takes and ramps do count, or a faint disgust would read as a starting smile.
         rest, white = means[names == NEUTRAL][0], pca.whitening()
         takes = [s.expression if s.pattern == "alternating" else None for s in calibration.segments]
         shows = np.array(takes, object)[calibration.segment_of]

@@ -23,19 +23,19 @@ UNGUIDED_AXES = 20
 AXES_SAMPLE = 10_000
 
 BLINK_WINDOW = 9
-"""In ticks. Eyes that stay shut for over half of this are an expression, not a blink."""
+"""The window in ticks for finding blinks. Eyes shut for over half of it are an expression."""
 
 
 @dataclass(frozen=True)
 class PCABasis:
-    """The calibration in its principal components of `edges_and_shape`, and the prior's.
+    """A calibration projected on its principal components of `edges_and_shape` and the prior's.
 
     Attributes:
         centre: (length,) the mean descriptor.
         components: (length, components).
         rows: (frames, components) every calibration frame's projection.
         noise: (components, components) the covariance of what `augment` and circumstances change.
-        expressions: (directions, components) the prior's.
+        expressions: (directions, components) the prior's directions of expression.
         blinks: (frames,) whether each is caught in a blink.
     """
 
@@ -47,26 +47,26 @@ class PCABasis:
     blinks: BoolArray
 
     def features(self, space: FeatureSpace) -> FloatArray | None:
-        """Every frame's features in a space learnt on this basis; None if it is raw pixels."""
+        """Return every frame's features in a space learnt on this basis, or None for raw pixels."""
         return None if space.axes is None else self.rows @ (self.components.T @ space.axes)
 
     def whitening(self, seen: FloatArray | float = 0.0) -> FloatArray:
-        """The map that gives the noise, with a further covariance, about unit variance."""
+        """Return the map that gives about unit variance to the noise plus the covariance `seen`."""
         variances, directions = eigh(self.noise + seen)
         return directions / np.sqrt(variances + NOISE_FLOOR)
 
     def unguided_axes(self) -> FloatArray:
-        """(components, axes) the principal axes of the frames after whitening the noise."""
+        """Return the frames' principal axes after whitening the noise, (components, axes)."""
         white = self.whitening()
         return white @ principal_axes(self.steady_rows() @ white, UNGUIDED_AXES)
 
     def mirroring(self) -> FloatArray:
-        """(components, components) the map that swaps the face's sides in a change of `rows`."""
+        """Return the (components, components) map that swaps the sides in a change of `rows`."""
         sided = asymmetric_part(self.components.T)
         return np.eye(len(sided)) - 2 * sided @ sided.T
 
     def steady_rows(self) -> FloatArray:
-        """An evenly spaced sample of the rows without a blink."""
+        """Return an evenly spaced sample of the rows without a blink."""
         return self.rows[spread(np.flatnonzero(~self.blinks), AXES_SAMPLE)]
 
 
@@ -96,12 +96,12 @@ def fit_pca(calibration: Calibration, seed: int, progress: Progress = ignore_pro
 
 
 def scatter(rows: FloatArray) -> FloatArray:
-    """The mean outer product of (n, features): their covariance, if they are centred."""
+    """Return the mean outer product of (n, features): their covariance, if they are centred."""
     return (rows.T @ rows).astype(np.float64) / max(len(rows), 1)
 
 
 def group_means(rows: FloatArray, groups: IntArray) -> FloatArray:
-    """The mean of (n, features) in each group. Groups are numbered from 0, with none empty."""
+    """Return the mean of (n, features) in each group. Groups count from 0, and none is empty."""
     sizes = np.bincount(groups)
     totals = np.zeros((len(sizes), rows.shape[1]))
     np.add.at(totals, groups, rows)
@@ -109,12 +109,12 @@ def group_means(rows: FloatArray, groups: IntArray) -> FloatArray:
 
 
 def principal_axes(rows: FloatArray, count: int) -> FloatArray:
-    """The first principal axes of (n, features), as columns."""
+    """Return the first `count` principal axes of (n, features), as columns."""
     return eigh(scatter(rows - rows.mean(axis=0)))[1][:, ::-1][:, :count]
 
 
 def find_blinks(calibration: Calibration) -> BoolArray:
-    """Which frames are caught in a blink."""
+    """Return a mask of the calibration frames that are caught in a blink."""
     parts = chunks(np.arange(len(calibration)))
     opening = np.concatenate([eye_opening(calibration.faces(some).points) for some in parts])
     return np.concatenate([_blinks(opening[frames]) for _, frames in calibration.spans()])

@@ -1,4 +1,4 @@
-"""What other people's faces show of how descriptors vary, for every subject's space to start from.
+"""How descriptors vary in other people's faces: the prior for every subject's feature space.
 
 `python -m learning.prior` learns it.
 """
@@ -15,11 +15,11 @@ from engine.types import FloatArray
 
 ARRAYS = Path(__file__).with_name("prior.npz")
 NOISE_FLOOR = 0.04
-"""Added to every direction's variance, so that those that were underestimated cannot dominate."""
+"""The variance added to every direction, so that underestimated ones cannot dominate."""
 KNOWN_CHANGE, UNKNOWN_CHANGE = 12, 60
 """The squared, whitened sizes of each kind of circumstance that add one noise variance."""
 SIDE_LIGHT = 250
-"""The unknown change at which asymmetry counts half. A real smirk makes about half of it."""
+"""The unknown change at which asymmetry is faded to half. A real smirk reaches about half of it."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Prior(Record):
     """Two covariances of `edges_and_shape`, each as its leading (directions, length), scaled.
 
     Attributes:
-        circumstances: of what turning, gaze, speech, light and glasses change.
-        expressions: of what expressions change.
+        circumstances: the covariance of what turning, gaze, speech, light and glasses change.
+        expressions: the covariance of what expressions change.
     """
 
     circumstances: FloatArray
@@ -48,14 +48,17 @@ class Prior(Record):
         return faded, (known / KNOWN_CHANGE) ** 2 + (unknown / UNKNOWN_CHANGE) ** 2
 
     def _unknown(self, changes: FloatArray) -> FloatArray:
-        """The squared, whitened size of the asymmetry that no known circumstance explains."""
+        """Return the squared, whitened size of the asymmetry that is no known circumstance."""
         sided = asymmetric_part(changes)
         explained = np.square(sided @ self._explaining).sum(axis=1)
         return (np.square(sided).sum(axis=1) - explained) / NOISE_FLOOR
 
     @cached_property
     def _strengths(self) -> FloatArray:
-        """(length, circumstances) gives the likeliest strength of each, beside any expression."""
+        """The (length, circumstances) map from a change to each circumstance's likeliest strength.
+
+        It allows for any expression in the same change.
+        """
         both = np.vstack([self.circumstances, self.expressions], dtype=np.float64)
         solved = np.linalg.solve(both @ both.T + NOISE_FLOOR * np.eye(len(both)), both)
         return solved[: len(self.circumstances)].T

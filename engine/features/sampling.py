@@ -6,7 +6,7 @@ from engine.types import FloatArray, IntArray
 
 
 def balanced_sample(groups: IntArray, limit: int, rng: np.random.Generator) -> IntArray:
-    """Ascending indices of at most `limit` rows, thinning the largest groups first."""
+    """Return ascending indices of at most `limit` rows, thinning the largest groups first."""
     if len(groups) <= limit:
         return np.arange(len(groups))
     shuffled = rng.permutation(len(groups))
@@ -17,7 +17,7 @@ def balanced_sample(groups: IntArray, limit: int, rng: np.random.Generator) -> I
 
 
 def unusual_sample(rows: FloatArray, limit: int, rng: np.random.Generator) -> IntArray:
-    """Ascending indices of at most `limit` rows. The farther from the median, the likelier."""
+    """Return ascending indices of at most `limit` rows, favouring those far from the median."""
     if len(rows) <= limit:
         return np.arange(len(rows))
     distances = np.square(rows - np.median(rows, axis=0), dtype=float).sum(axis=1)
@@ -26,6 +26,6 @@ def unusual_sample(rows: FloatArray, limit: int, rng: np.random.Generator) -> In
 
 
 def spread(frames: IntArray, limit: int) -> IntArray:
-    """At most `limit` of the frames, evenly spaced."""
+    """Return at most `limit` of the frames, evenly spaced."""
     count = min(limit, len(frames))
     return frames[np.arange(count) * len(frames) // max(count, 1)]

@@ -18,15 +18,18 @@ FAST = 3
 SLOW = 15
 """Ticks on either side over which a frame is averaged."""
 BANDWIDTH = 1.5
-"""In usual fast changes. A frame that differs by more shows another expression."""
+"""The averaging's width, in median fast changes. A larger difference is another expression."""
 ANOTHER_TIME = 30
-"""Ticks after which a like face is a return, and no longer the same moment."""
+"""The ticks after which a similar face counts as a return, and not as the same moment."""
 RETURN_WEIGHT = 30.0
-"""The likest returns differ far less than a usual one, so their difference counts more."""
+"""The weight of differences between returns, since the closest differ far less than usual."""
 MAX_NOISE = 30.0
-"""In the prior's variances. Without a limit, an expression that is shown only once would vanish."""
+"""The most noise along an axis, in the prior's variances.
+
+Without a limit, an expression that is shown only once would vanish.
+"""
 OWN_AXES = 8
-"""Axes for this person's movements that are like no other person's expression."""
+"""The number of axes for a person's movements that resemble no other person's expression."""
 SAMPLE, NEIGHBOURS, ROUNDS = 2000, 10, 5
 
 
@@ -37,7 +40,7 @@ def timeline(calibration: Calibration, frames: IntArray) -> IntArray:
 
 
 def slow_part(rows: FloatArray, times: IntArray) -> FloatArray:
-    """Average each row with the like ones around it in time."""
+    """Average each row with the similar rows around it in time."""
     changes = np.square(_fast_changes(rows, times)).sum(axis=1)
     width = 2 * BANDWIDTH**2 * (np.median(changes) + 1e-9 if len(changes) else 1)
     total, weight = rows.copy(), np.ones((len(rows), 1), rows.dtype)
@@ -56,7 +59,7 @@ def slow_part(rows: FloatArray, times: IntArray) -> FloatArray:
 def slow_axes(rows: FloatArray, times: IntArray, expressions: FloatArray, count: int) -> FloatArray:
     """Return (features, count) axes along which the rows change slowly, and come back.
 
-    `expressions` are (directions, features) other people's, among which they are mainly sought.
+    The axes are sought mainly among other people's `expressions`, shape (directions, features).
     """
     some = spread(np.arange(len(rows)), SAMPLE)
     basis = orth(np.hstack([expressions.T, principal_axes(rows[some], OWN_AXES)]))

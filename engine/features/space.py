@@ -25,7 +25,7 @@ class FeatureSpace:
         resolution: the distance that light or pose alone can put between groups of faces.
         centre: (length,) subtracted from the descriptor, or None to use the descriptor as it is.
         axes: (length, features) applied after `centre`, and None with it.
-        other_axes: the same for expressions that the calibration lacks. They are no features.
+        other_axes: like `axes`, for expressions that the calibration lacks. They give no features.
     """
 
     descriptor: str
@@ -35,12 +35,12 @@ class FeatureSpace:
     other_axes: FloatArray | None = None
 
     def transform(self, faces: Faces) -> FloatArray:
-        """The faces as (n, features) float32."""
+        """Return the faces as (n, features) float32."""
         starts = range(0, max(len(faces), 1), CHUNK)
         return np.concatenate([self._project(faces.take(slice(i, i + CHUNK))) for i in starts])
 
     def transform_frames(self, calibration: Calibration, frames: IntArray) -> FloatArray:
-        """Some calibration frames, ascending and not empty, as (n, features) float32."""
+        """Return calibration frames as (n, features) float32. `frames` is ascending, not empty."""
         return np.concatenate([self._project(calibration.faces(some)) for some in chunks(frames)])
 
     def _project(self, faces: Faces) -> FloatArray:
@@ -50,16 +50,17 @@ class FeatureSpace:
         return DESCRIPTORS[self.descriptor](faces)
 
     def project(self, rows: FloatArray) -> FloatArray:
-        """Descriptors as features."""
+        """Map descriptors to features."""
         if self.centre is None or self.axes is None:
             return rows
         # In double precision, a face's features do not depend on which faces share its batch.
         return ((rows - self.centre) @ self.axes.astype(np.float64)).astype(np.float32)
 
     def read(self, faces: Faces) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Return faces from any circumstances along `axes` and `other_axes`, and their disturbance.
+        """Return faces along `axes`, along `other_axes`, and the variance that circumstances add.
 
-        The last is (n, 1). Without axes, the last two are zeros.
+        Unlike `transform`, it allows for light and pose that the calibration lacks. The variance
+        has shape (n, 1). Without axes, the last two arrays are zeros.
         """
         rows = self.describe(faces)
         if self.centre is None or self.axes is None or self.other_axes is None:

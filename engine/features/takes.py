@@ -19,7 +19,7 @@ from engine.types import BoolArray, FloatArray, IntArray
 REST, HALF, APEX = 0.15, 0.5, 0.75
 """Shares of the way from rest to apex. Between the first and the last, a frame is neither."""
 MIN_TICKS = 5
-"""A shorter segment, such as a still, cannot hold both rest and expression."""
+"""The fewest ticks in which a segment can hold both rest and expression. A still cannot."""
 MIN_TAKE_TICKS = 3
 MIN_MOVEMENT = 3.0
 """The least distance from rest to apex, in noise standard deviations, that counts as movement."""
@@ -28,9 +28,9 @@ MIN_RISE = 4.0
 MIN_DIP = 0.4
 """The share of its height by which a take falls before the next begins."""
 MIN_RAMP_COSINE = 0.5
-"""A movement at the end of a held segment is a ramp if it points this well towards rest."""
+"""The least cosine between a ramp, at an end of a held segment, and the line from rest to apex."""
 MIN_RAMP_OVER_SWAY = 2.5
-"""It must also be this much larger than the movement at the apex, or speech would pass for one."""
+"""The least ratio of a ramp to the movement at the apex, so that speech does not pass for one."""
 SAMPLE = 300
 
 Span = tuple[int, int]
@@ -45,7 +45,7 @@ class Phase(IntEnum):
 
 @dataclass(frozen=True)
 class Takes:
-    """Of a whole calibration.
+    """The takes of a whole calibration, and the phase of each frame.
 
     Attributes:
         phases: (frames,) each one's `Phase`. A neutral or unnamed segment is all `APEX`.
@@ -110,7 +110,10 @@ def _alternation(
     others: Sequence[FloatArray],
     given: Sequence[Span] | None,
 ) -> tuple[IntArray, BoolArray]:
-    """The phases of one segment's frames, and which are in a take. `given` are a person's takes."""
+    """Return the phases of an alternating segment's frames, and a mask of those in a take.
+
+    `given` are the takes that a person marked, if any.
+    """
     inside = np.zeros(len(rows), bool)
     for start, end in [] if given is None else given:
         inside[start:end] = True
@@ -154,7 +157,7 @@ def _alternation(
 
 
 def _rest_and_apex(rows: FloatArray, others: Sequence[FloatArray]) -> tuple[FloatArray, FloatArray]:
-    """The mean features at rest and at the apex. Rest is the end nearer to `others`."""
+    """Return the mean features at rest and at the apex. Rest is the end nearer to `others`."""
     novelty = np.mean([euclidean_distances(rows, seen).min(axis=1) for seen in others], axis=0)
     low, high = np.quantile(novelty, [0.2, 0.8])
     rest, apex = rows[novelty <= low].mean(axis=0), rows[novelty >= high].mean(axis=0)
@@ -171,7 +174,7 @@ def _rest_and_apex(rows: FloatArray, others: Sequence[FloatArray]) -> tuple[Floa
 
 
 def _ramps(moved: FloatArray, steady: BoolArray) -> IntArray:
-    """The phases of a held segment's frames, given as whitened differences from rest.
+    """Return the phases of a held segment's frames, given as whitened differences from rest.
 
     A stretch from another visit differs from rest by that visit's light too. So each end is
     measured along its own movement to the apex, in which the light has no part.
@@ -194,7 +197,7 @@ def _ramps(moved: FloatArray, steady: BoolArray) -> IntArray:
 
 
 def _without_blinks(rows: FloatArray, steady: BoolArray) -> FloatArray:
-    """Each blink's frames are replaced by the next steady one, so they take its phase."""
+    """Replace each blink's rows with the next steady row, so that they take its phase."""
     kept = np.flatnonzero(steady)
     return rows[kept[np.searchsorted(kept, np.arange(len(rows))).clip(max=len(kept) - 1)]]
 

@@ -15,7 +15,7 @@ from engine.types import BoolArray, FloatArray, IntArray
 
 UNNAMED = -1
 VARIANTS = 3
-"""The usual one, a second that is repeated, and any odd takes."""
+"""The number of variants of an expression: the usual one, a repeated second one, and odd takes."""
 REST_WEIGHT = 4.0
 """The weight of the covariance seen at rest, relative to the simulated noise."""
 
@@ -28,7 +28,7 @@ SEPARATION = 1.45
 
 @dataclass(frozen=True)
 class WeakLabels:
-    """The arrays have one entry per calibration frame.
+    """The inferred expression of each calibration frame. Arrays have one entry per frame.
 
     Attributes:
         expressions: the names in use, sorted.
@@ -54,11 +54,11 @@ class WeakLabels:
         return self.votes(np.flatnonzero(self.clear))
 
     def has_name(self, name: str, frames: IntArray) -> BoolArray:
-        """Which of the frames have this name."""
+        """Return a mask of the frames that have this name."""
         return np.isin(self.names[frames], np.flatnonzero(np.array(self.expressions, str) == name))
 
     def votes(self, frames: IntArray) -> IntArray:
-        """The number of these frames with each name."""
+        """Return the number of these frames with each name."""
         names = self.names[frames]
         return np.bincount(names[names != UNNAMED], minlength=len(self.expressions))
 
@@ -103,7 +103,7 @@ def _second_variants(
 
 
 def second_variant(rows: FloatArray, repetitions: IntArray) -> BoolArray:
-    """Which of an expression's whitened frames, (n, features), show a second variant.
+    """Return a mask of an expression's whitened frames, (n, features), in a second variant.
 
     None do unless each variant has two repetitions, so that an outlier makes no variant.
     """

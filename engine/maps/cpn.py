@@ -75,12 +75,12 @@ class CPN(ClassifierMixin, BaseEstimator):
         return self
 
     def winners(self, X: ArrayLike) -> IntArray:
-        """Each sample's nearest unit, shape (samples,)."""
+        """Return each sample's nearest unit, shape (samples,)."""
         check_is_fitted(self)
         return nearest_units(validate_data(self, X, dtype=INPUT_DTYPES, reset=False), self.weights_)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The class with the largest Grossberg weight in each sample's nearest unit."""
+        """Return the class with the largest Grossberg weight in each sample's nearest unit."""
         winners = self.winners(X)
         return self.classes_[self.grossberg_.argmax(axis=1)[winners]]
 

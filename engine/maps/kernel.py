@@ -27,7 +27,7 @@ class Lattice(NamedTuple):
 
 
 class Schedule(NamedTuple):
-    """What happens at each step; all have shape (steps,)."""
+    """The sample drawn, the rate and the radius at each step. All have shape (steps,)."""
 
     draws: IntArray
     rates: FloatArray
@@ -71,7 +71,7 @@ def run_steps(
 def trace_shares(
     winners: IntArray, n_inputs: int, lattice: Lattice, schedule: Schedule
 ) -> FloatArray:
-    """The inputs' shares in each trained unit, (units, inputs). The rest of a unit is its start.
+    """Return the inputs' shares in each trained unit, (units, inputs). The rest is its start.
 
     The steps are walked backwards, so that the walk can end once earlier ones no longer matter.
     """
@@ -122,7 +122,7 @@ def _neighbourhood(lattice: Lattice, centre: int, radius: int, out: IntArray) ->
 
 @compiled()
 def _span(centre: int, radius: int, size: int, wraps: bool) -> tuple[int, int]:
-    """The range within `radius` along one axis. Where it wraps, it runs on past `size`."""
+    """Return the range within `radius` along one axis. If it wraps, it may run past `size`."""
     if not wraps:
         return max(centre - radius, 0), min(centre + radius + 1, size)
     first = (centre - radius) % size

@@ -73,13 +73,13 @@ class SOM(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> IntArray:
-        """Each sample's nearest unit, shape (samples,)."""
+        """Return each sample's nearest unit, shape (samples,)."""
         check_is_fitted(self)
         return nearest_units(validate_data(self, X, dtype=INPUT_DTYPES, reset=False), self.weights_)
 
 
 def neighbour_correlations(weights: FloatArray) -> FloatArray:
-    """Pearson's r between adjacent rows of (units, features) weights, shape (units - 1,).
+    """Return Pearson's r between adjacent rows of (units, features) weights, shape (units - 1,).
 
     A flat unit has no correlation, so it counts as 1 with another flat unit and 0 with the rest.
     """
@@ -92,17 +92,17 @@ def neighbour_correlations(weights: FloatArray) -> FloatArray:
 
 
 def weakest_link(weights: FloatArray, counts: IntArray | None = None) -> int:
-    """The paper's cut: the index of the unit that correlates least with the next."""
+    """Return the index of the unit that correlates least with the next: the paper's cut."""
     return _best_cut(-neighbour_correlations(weights), counts)
 
 
 def widest_gap(weights: FloatArray, counts: IntArray | None = None) -> int:
-    """The index of the unit that lies farthest from the next."""
+    """Return the index of the unit that lies farthest from the next."""
     return _best_cut(np.linalg.norm(np.diff(weights, axis=0), axis=1), counts)
 
 
 def _best_cut(merits: FloatArray, counts: IntArray | None) -> int:
-    """The last unit left of the cut. With `counts`, prefer cuts with samples on both sides."""
+    """Return the last unit left of the best cut. With `counts`, prefer samples on both sides."""
     if counts is not None:
         on_left = np.cumsum(counts)[:-1]
         divides = (on_left > 0) & (on_left < counts.sum())

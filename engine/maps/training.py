@@ -18,12 +18,15 @@ _BLOCK_VALUES = 2**20
 
 
 def make_generator(random_state: Any) -> np.random.Generator:
-    """A fast generator from anything that scikit-learn takes as a `random_state`."""
+    """Return a fast generator from anything that scikit-learn takes as a `random_state`."""
     return np.random.default_rng(check_random_state(random_state).randint(2**31))
 
 
 def make_schedule(draws: IntArray, radius: int) -> Schedule:
-    """The rate falls from 0.5 to 0.02 at halfway, then to 0; the radius to 1 at halfway."""
+    """Return the schedule of rates and radii for the samples in `draws`.
+
+    The rate falls from 0.5 to 0.02 at halfway, and then to 0. The radius falls to 1 at halfway.
+    """
     elapsed = np.arange(len(draws)) / len(draws)
     rates = np.interp(elapsed, [0, 0.5, 1], [0.5, 0.02, 0])
     radii = np.interp(elapsed, [0, 0.5], [radius, 1]).astype(np.int64)
@@ -31,7 +34,7 @@ def make_schedule(draws: IntArray, radius: int) -> Schedule:
 
 
 def random_weights(X: FloatArray, n_units: int, rng: np.random.Generator) -> FloatArray:
-    """Weights, shape (units, features), uniform over each feature's range."""
+    """Return (units, features) weights, drawn uniformly from each feature's range."""
     low = X.min(axis=0).astype(np.float64)
     weights = rng.random((n_units, X.shape[1]))
     weights *= X.max(axis=0) - low
@@ -58,14 +61,14 @@ def train(X: FloatArray, start: FloatArray, lattice: Lattice, schedule: Schedule
 def find_winners(
     X: FloatArray, start: FloatArray, lattice: Lattice, schedule: Schedule
 ) -> IntArray:
-    """Each step's winner, from distance tables or feature vectors, whichever are smaller."""
+    """Return each step's winner, from distance tables or feature vectors, whichever are smaller."""
     if len(X) <= min(X.shape[1], _MAX_TABLE_INPUTS):
         return run_steps(*_distance_tables(X, start), True, lattice, schedule)
     return run_steps(start.astype(np.float64), X, False, lattice, schedule)
 
 
 def mix(mixture: FloatArray, X: FloatArray) -> FloatArray:
-    """`mixture @ X` in float64, reading only the rows of X that have a share."""
+    """Compute `mixture @ X` in float64, reading only the rows of X that have a share."""
     used = np.flatnonzero(mixture.any(axis=0))
     first, *others = (used[block] for block in _blocks(len(used), X.shape[1]))
     weights = mixture[:, first] @ X[first]
@@ -75,7 +78,7 @@ def mix(mixture: FloatArray, X: FloatArray) -> FloatArray:
 
 
 def nearest_units(X: FloatArray, weights: FloatArray) -> IntArray:
-    """The index of the row of `weights` nearest to each row of X, in bounded memory."""
+    """Return the index of the row of `weights` nearest to each row of X, in bounded memory."""
     # Measuring from among the units keeps the precision when the data lie far from the origin.
     origin = weights[0].astype(np.float64)
     offsets = weights - origin
@@ -87,7 +90,7 @@ def nearest_units(X: FloatArray, weights: FloatArray) -> IntArray:
 
 
 def _distance_tables(X: FloatArray, start: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Squared distances to the inputs: from the units, (units, N), and from the inputs, (N, N)."""
+    """Return squared distances to the N inputs from the units, (units, N), and inputs, (N, N)."""
     from_units = np.zeros((len(start), len(X)))
     from_inputs = np.zeros((len(X), len(X)))
     unit_norms = np.zeros(len(start))

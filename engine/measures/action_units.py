@@ -48,12 +48,12 @@ _CHUNK = 200  # faces whose features are in memory at once
 
 
 class UnitScores(NamedTuple):
-    """What the read-out gives, measured from an average face at rest.
+    """The read-out's scores, measured from an average face at rest.
 
     Attributes:
         units: (n, `UNITS`) for the mean of both sides.
         asymmetry: (n, `SIDED`) the picture's right minus its left.
-        lids: (n, sides) what each eye's lids and looks say of its pitch, in degrees.
+        lids: (n, sides) each eye's pitch in degrees, as far as its lids and appearance show it.
     """
 
     units: FloatArray
@@ -70,10 +70,10 @@ class ReadOut(Record):
         side_weights: (antisymmetric terms, `SIDED`).
         lid_weights: (side features,) for the pitch of one eye.
         gaze_weights: (3,) for that eye's `gaze_pitch_cues`, and a constant.
-        curves: (3, `UNITS`) each one's knee, and its gains below and above it.
+        curves: (3, `UNITS`) each unit's knee, and its gains below and above it.
         responses: (`UNITS`, `UNITS`) the scores that each unit gives at a strength of 1.
         between_people: (`UNITS`, `UNITS`) the covariance of the scores of resting faces.
-        within_person: the same for what light, pose and style do to one person's scores.
+        within_person: the covariance that light, pose and style add to one person's scores.
         movements: (`UNITS`, `KEY_POINTS`, 2) how far each unit moves one side of the face.
     """
 
@@ -89,6 +89,7 @@ class ReadOut(Record):
     movements: FloatArray
 
     def read(self, faces: Faces) -> UnitScores:
+        """Return the scores of each face."""
         found = UnitScores(*(np.empty((len(faces), size)) for size in (len(UNITS), len(SIDED), 2)))
         for start in range(0, len(faces), _CHUNK):
             some = slice(start, start + _CHUNK)
@@ -118,7 +119,7 @@ class ReadOut(Record):
         return strengths + (above / below - 1) * np.minimum(strengths, below * knee)
 
     def side_strengths(self, scores: FloatArray, asymmetry: FloatArray) -> FloatArray:
-        """Return (sides, n, `SIDED`) from all units' scores and their asymmetry."""
+        """Return each side's strengths, (sides, n, `SIDED`), from scores and their asymmetry."""
         mean = scores[:, [INDEX[unit] for unit in SIDED]]
         return np.array([self.strengths(mean + side * asymmetry, SIDED) for side in (-0.5, 0.5)])
 

@@ -8,7 +8,7 @@ from scipy import ndimage
 from engine.types import BoolArray, FloatArray, IntArray
 
 _LIMITS = ((0.3, 0.8), (0.5, 0.6), (0.8, 0.5))
-"""Seconds, and the share of their opening that eyes must fall below for so long a blink.
+"""Pairs of a blink's longest duration in seconds, and the share of opening it must fall below.
 
 Many quick blinks are partial, and the Iris model leaves even shut lids well apart. A glance down
 or a squint narrows the eyes as much as those, but for longer.
@@ -29,7 +29,7 @@ def blinking(
 ) -> BoolArray:
     """Return whether a blink falls between each row's time and the next row's.
 
-    Where the rows allow it, an unmarked one parts two blinks, so that runs can be counted.
+    Where there is room, an unmarked row is left between two blinks, so that runs can be counted.
 
     Args:
         opening: (n, 2) of each eye.

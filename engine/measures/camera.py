@@ -21,7 +21,7 @@ _OUTLINES = (
     "78 82 13 312 308 317 14 87",  # between them
 )
 _PLACES = np.array([(p.split("+") * 2)[:2] for p in " ".join(_OUTLINES).split()], int)
-"""(68, 2) each point of the Multi-PIE scheme lies midway between two of the mesh's."""
+"""For each of the 68 Multi-PIE points, the two mesh points that it lies midway between."""
 POINTS = len(_PLACES)
 MIRRORED_ORDER = np.r_[
     16:-1:-1, 26:16:-1, 27:31, 35:30:-1, 45:41:-1, 47, 46, 39:35:-1, 41, 40,
@@ -53,14 +53,14 @@ def usual_points(meshes: FloatArray) -> FloatArray:
 
 
 def focal_lengths(sizes: IntArray) -> FloatArray:
-    """Guess them in pixels from (n, 2) frame sizes, as OpenFace does: 500 for 640 by 480."""
+    """Guess focal lengths in pixels from (n, 2) frame sizes. As in OpenFace, 640×480 gives 500."""
     return 500 * (sizes / (640, 480)).mean(axis=1)
 
 
 def place(
     points: FloatArray, widths: FloatArray, pose: FloatArray, gaze: FloatArray, sizes: IntArray
 ) -> Placed:
-    """Place at least one face, taking it to be of average size.
+    """Place one or more faces in the camera's axes, taking each to be of average size.
 
     Args:
         points, widths: (n, 68, 3) and (n,) in the frame's pixels.

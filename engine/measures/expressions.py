@@ -53,13 +53,13 @@ _CASES = [(label, form, x) for label in FORMS for form, x in product(FORMS[label
 _ACTIONS = np.array([strength * _units(form) for _, form, strength in _CASES])
 _PRIOR = np.array([[label == own for label in LABELS] for own, *_ in _CASES], float)
 _PRIOR *= [_REST_ODDS if label == NEUTRAL else 1 for label in LABELS] / _PRIOR.sum(axis=0)
-"""(cases, `LABELS`) each case's weight within its label, times that label's odds."""
+"""Each case's weight within its label, times that label's odds, shape (cases, `LABELS`)."""
 
 
 def noise_of_scores(own_rest: bool, read_out: ReadOut, speaking: bool) -> FloatArray:
-    """Return the (`UNITS`, `UNITS`) covariance of what is no expression."""
+    """Return the (`UNITS`, `UNITS`) covariance of the scores that is not due to expression."""
     noise = read_out.within_person + (0 if own_rest else read_out.between_people)
-    if speaking:  # an open mouth then says nothing
+    if speaking:  # an open mouth is then no sign of an expression
         moves = read_out.responses[[INDEX[unit] for unit in SPEECH_UNITS]]
         noise = noise + moves.T @ moves / 2
     return noise
@@ -76,7 +76,10 @@ def _whitenings(noise: bytes, means: bytes) -> FloatArray:
 def log_likelihoods(
     scores: FloatArray, own_rest: bool, read_out: ReadOut, speaking: bool = False
 ) -> FloatArray:
-    """Return (n, `LABELS`) for scores from a person's `own_rest`, or else from an average face."""
+    """Return each label's log likelihood, with its prior odds, shape (n, `LABELS`).
+
+    `scores` are measured from the person's own rest if `own_rest`, or else from an average face.
+    """
     noise = noise_of_scores(own_rest, read_out, speaking)
     means = (_ACTIONS @ read_out.responses)[:, _WEIGHED]
     weighed = noise[np.ix_(_WEIGHED, _WEIGHED)]

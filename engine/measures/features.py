@@ -108,7 +108,7 @@ def on_standard_face(faces: Faces) -> ImageArray:
 
 @cache
 def _spline() -> tuple[list[int], FloatArray, IntArray, FloatArray]:
-    """A thin-plate spline's mesh points, their weights on a coarse grid, the grid, all pixels."""
+    """Return the warp's thin-plate spline as (mesh points, weights, coarse grid, all pixels)."""
     from scipy.interpolate import RBFInterpolator
 
     width, height = EXPRESSION_WINDOW[:2]
@@ -124,5 +124,5 @@ def _spline() -> tuple[list[int], FloatArray, IntArray, FloatArray]:
 
 
 def _sines(pose: FloatArray) -> FloatArray:
-    """(2, n, 1) of the yaw and the pitch."""
+    """Return the sines of the yaw and the pitch, shape (2, n, 1)."""
     return np.sin(np.radians(pose[:, :2] - (0, LEVEL_PITCH))).T[:, :, None].astype(np.float32)

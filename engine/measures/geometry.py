@@ -32,7 +32,7 @@ _DEGREES_PER_EYE, _PARALLAX = 177.0, 0.2
 
 
 def frontal_points(points: FloatArray) -> FloatArray:
-    """Meshes (n, 468, 3) seen from the front: (n, 468, 2) in face widths from between the eyes."""
+    """Turn (n, 468, 3) meshes to the front: (n, 468, 2) in face widths from between the eyes."""
 
     def centre(which: list[int]) -> FloatArray:
         return points[:, which].mean(axis=1, dtype=np.float32)
@@ -46,35 +46,41 @@ def frontal_points(points: FloatArray) -> FloatArray:
 
 
 def by_side(frontal: FloatArray, pairs: Pairs) -> FloatArray:
-    """(n, sides, pairs, 2), with x outwards, so that both sides read alike."""
+    """Return paired points as (n, sides, pairs, 2), with x outwards so both sides read alike."""
     return frontal[:, np.transpose(pairs)] * np.array([[[-1, 1]], [[1, 1]]], np.float32)
 
 
 def head_pose(pose: FloatArray) -> FloatArray:
-    """The alignment's angles (n, 3), with its pitch corrected."""
+    """Return the alignment's angles, (n, 3), with the pitch corrected."""
     return (pose - (0, LEVEL_PITCH, 0)) * (1, _PITCH_GAIN, 1)
 
 
 def _iris_offsets(faces: FacesInFrame) -> FloatArray:
-    """(n, sides, 2) how far each iris lies to the picture's right and up, in mean eye widths."""
+    """Return each iris's offset to the picture's right and up, (n, sides, 2), in eye widths.
+
+    The unit is the mean width of both eyes.
+    """
     outer, inner = faces.points[:, _OUTER_CORNERS, :2], faces.points[:, _INNER_CORNERS, :2]
     width = _length(outer - inner).mean(axis=1)[:, None, None]
     return (faces.irises - (outer + inner) / 2) / width * (1, -1)
 
 
 def gaze_yaw(faces: FacesInFrame) -> FloatArray:
-    """Degrees within the head. An iris stands out from its eye's corners, so a turn shifts it."""
+    """Return the eyes' yaw within the head, in degrees.
+
+    An iris stands out from its eye's corners, so a turn of the head shifts it. That is removed.
+    """
     offsets = _iris_offsets(faces)[..., 0].mean(axis=1)
     return _DEGREES_PER_EYE * offsets - _PARALLAX * faces.pose[:, 0]
 
 
 def gaze_pitch_cues(faces: FacesInFrame) -> FloatArray:
-    """(n, sides, 2) each iris's height and the head's pitch. The read-out adds the lids."""
+    """Return each iris's height and the head's pitch, (n, sides, 2). The read-out adds the lids."""
     return np.dstack(np.broadcast_arrays(_iris_offsets(faces)[..., 1], faces.pose[:, 1:2]))
 
 
 def eye_opening(points: FloatArray) -> FloatArray:
-    """(n, sides) the gap between the lids as a share of the eye's width."""
+    """Return the gap between the lids as a share of the eye's width, shape (n, sides)."""
     gap = _length(points[:, _UPPER_LIDS, :2] - points[:, _LOWER_LIDS, :2])
     return gap / _length(points[:, _OUTER_CORNERS] - points[:, _INNER_CORNERS])
 

@@ -16,7 +16,7 @@ from engine.runs import runs_of
 from engine.types import BoolArray, FloatArray
 
 LAG, MEMORY = 0.6, 3.0
-"""For a live view: the seconds after which a frame can be judged, and those to keep for that."""
+"""For a live view, the seconds until a frame can be judged, and the seconds of history needed."""
 
 _RATE = 40  # steps a second, so that a reversal between two frames is found
 _MAX_STEP = 0.35  # seconds; over a longer time without a face, nothing is interpolated
@@ -26,7 +26,7 @@ _NOSE = np.array([0.55, 0.4])  # eye distances that it moves beyond the eyes, fo
 _MIN_STROKES = 3
 _MIN_TRAVEL, _MAX_SECONDS = 0.03, 0.6  # of a stroke; the first is in eye distances
 _MIN_DEGREES = 1.5  # by which the head turns in a gesture's median stroke
-_ALIKE = 1 / 3  # the least share of its neighbour that a stroke has; less is the head settling
+_ALIKE = 1 / 3  # the least ratio of a stroke to its neighbour; less is the head settling
 _ON_AXIS = 1.5  # how much more the nose swings along the gesture's axis than across it
 _STILL = 0.2  # below this share of a stroke's top speed, the head only drifts
 

@@ -62,6 +62,7 @@ class Measurements(ByTick):
         frames: IntArray,
         read_out: ReadOut | None = None,
     ) -> Self:
+        """Measure each face, given its time and the number of its source frame."""
         frontal = geometry.frontal_points(faces.points)
         read_out = read_out or default_read_out()
         scores = read_out.read(faces)
@@ -94,15 +95,19 @@ class Measurements(ByTick):
 
     @property
     def seen_lip_parting(self) -> FloatArray:
+        """The `lip_parting`, with NaN where the mouth is hidden."""
         return np.where(self.mouth_seen, self.lip_parting.astype(float), np.nan)
 
     def at(self, ticks: IntArray) -> tuple[BoolArray, IntArray]:
-        """Which of these ticks have a face, and where those faces are."""
+        """Return a mask of the `ticks` that have a face, and the indices of those faces."""
         seen = np.isin(ticks, self.ticks)
         return seen, np.searchsorted(self.ticks, ticks[seen])
 
     def unmirrored(self) -> Self:
-        """With the person's own sides and angles, if the camera mirrors. Places stay."""
+        """Return a mirroring camera's measurements with the person's own sides and angles.
+
+        Positions in the frame do not change.
+        """
         return replace(
             self,
             pose=self.pose * np.array([-1, 1, -1], np.float16),

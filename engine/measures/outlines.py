@@ -21,7 +21,7 @@ _GAZE_LENGTH = 1.2 * EXPRESSION_WINDOW.eye_distance
 
 
 def drawing(points: FloatArray, measurements: Measurements) -> tuple[list[FloatArray], FloatArray]:
-    """Each outline as (n, points, 2), and the lines of sight as (n, eyes, ends, 2).
+    """Return each outline as (n, points, 2), and the lines of sight as (n, eyes, ends, 2).
 
     `points` are the faces' aligned meshes. A line of sight follows head and eyes together.
     """

@@ -17,15 +17,19 @@ from engine.video.ticks import RATE
 HOLD = 0.4  # seconds that a repeat lasts at least; a blink or a twitch is briefer
 AROUND = 3.0  # seconds beside a marker in which rest is sought, since markers come early and late
 SPEED_SPAN = 1 / RATE
-"""Speeds are taken over this many seconds at any rate, so that they compare between cameras."""
+"""The seconds over which speed is measured, at any rate, so that cameras are comparable."""
 _REST_SECONDS = 1.5  # on either side of a repeat
 _SMOOTHING = 0.3  # seconds
 _LEFT_REST, _REACHED, _APEX = 1 / 3, 0.45, 0.85
-"""A repeat passes the first two shares of the largest movement. Its apex is a share of its own."""
+"""The thresholds of a repeat.
+
+It starts above the first share of the largest movement, and must reach the second. Its apex is
+where it passes the third share of its own peak.
+"""
 
 
 class Repeat(NamedTuple):
-    """Each (sides,): the change from rest to the apex, and the peak speed on the way there.
+    """One repeat's change from rest to apex and its peak speed on the way, each (sides,).
 
     The speeds are NaN if the way there was not seen closely enough.
     """
@@ -81,7 +85,10 @@ def _in_stretch(
 
 
 def _peak_speeds(times: FloatArray, sides: FloatArray, start: int, apex: int) -> FloatArray:
-    """Over the rise, which is well under way at the row `start` and all but over at `apex`."""
+    """Return each side's peak speed in a rise, or NaN if the rise was not seen closely enough.
+
+    The rise is well under way at the row `start`, and almost over at `apex`.
+    """
     if not start or np.diff(times[start - 1 : apex + 1]).max() > 1.5 * SPEED_SPAN:
         return np.full(sides.shape[1], np.nan)
     # Up to a span later than the apex, since a weak side may lag.

@@ -20,12 +20,12 @@ _SAMPLE = 600
 _STILL = 0.15  # the share of a recording's faces that must be alike, for them to count as its rest
 _OFTEN_HELD = ("au06", "au12", "au25", "au26", "au43")
 _HELD = np.array([0.3 if unit in _OFTEN_HELD else 0.02 for unit in UNITS])
-"""The chance that a unit acts throughout: a smile may, but high brows are more often a build."""
+"""The chance that each unit is held throughout. A smile may be; high brows are usually anatomy."""
 _STRONG = 0.6  # the score of a unit that acts is taken to be anywhere from 0 to this
 
 
 def rest_of(parts: Sequence[Measurements | Faces], mirrored: Sequence[bool] = ()) -> Rest | None:
-    """The median usable face of one person's neutral recordings, or None if they have none.
+    """Return the median usable face of one person's neutral recordings, or None if there is none.
 
     `mirrored` says for each whether its camera mirrors. By default none does.
     """
@@ -50,7 +50,7 @@ def estimate_rest(found: Measurements, read_out: ReadOut | None = None) -> Rest:
     such as a smile that is held throughout, is taken out of it, and so stays an expression.
     """
     read_out = read_out or default_read_out()
-    # The first of these that has any face.
+    # Use the strictest of these masks that leaves any face.
     for seen in (found.usable, found.mouth_seen, np.ones(len(found), bool)):
         if seen.any():
             break
@@ -73,7 +73,7 @@ def estimate_rest(found: Measurements, read_out: ReadOut | None = None) -> Rest:
 
 
 def _at_rest(scores: FloatArray, read_out: ReadOut) -> FloatArray:
-    """The probability that each of (..., `UNITS`) is a resting face's own, and no action."""
+    """Return the probability that each score, (..., `UNITS`), is due to rest and not to action."""
     variance = read_out.between_people.diagonal()
     resting = np.exp(-np.square(scores.clip(0)) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
     acting = _HELD / _STRONG * (scores > 0)
@@ -87,7 +87,7 @@ def flipped(rest: Rest) -> Rest:
 
 
 def split_rest(rest: Rest) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Return its units, asymmetry and shape."""
+    """Split a rest into its units, asymmetry and shape."""
     units, asymmetry, shape = np.split(rest, [len(UNITS), len(UNITS) + len(SIDED)], axis=-1)
     return units, asymmetry, shape.reshape(*rest.shape[:-1], 2, len(geometry.KEY_POINTS), 2)
 

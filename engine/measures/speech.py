@@ -13,10 +13,10 @@ from engine.runs import bridged, runs_of
 from engine.types import BoolArray, FloatArray
 
 Heard = Callable[[FloatArray], BoolArray]
-"""Says whether the sound track holds a voice at each of some seconds."""
+"""A function that says whether the sound track holds a voice at each of the given seconds."""
 
 LAG, MEMORY = 0.6, 3.0
-"""For a live view: the seconds after which a frame can be judged, and those to keep for that."""
+"""For a live view, the seconds until a frame can be judged, and the seconds of history needed."""
 
 _RATE = 10  # steps a second, in which the spans below count
 _MAX_STEP = 0.35  # seconds; over a longer time without a mouth, nothing is interpolated
@@ -49,7 +49,7 @@ def lip_parting(frontal: FloatArray) -> FloatArray:
 def speaking(seconds: FloatArray, parting: FloatArray, heard: Heard | None = None) -> BoolArray:
     """Return whether the person speaks at each of `seconds`.
 
-    `parting` is the `lip_parting`, or NaN where they are hidden.
+    `parting` is the `lip_parting`, or NaN where the lips are hidden.
     The sound is asked for only if the lips might speak.
     """
     seen = np.isfinite(parting)
@@ -73,10 +73,11 @@ def speaking(seconds: FloatArray, parting: FloatArray, heard: Heard | None = Non
 
 
 def _own_voice(plain: BoolArray, voice: BoolArray) -> BoolArray:
-    """Mark what of each utterance is this person's, where their lips `plain`ly speak.
+    """Mark the parts of each utterance that are this person's.
 
-    A word at its start, at its end or within it may hardly move the lips. But lips that stop long
-    before the voice does have handed over, and those that only brush an utterance have no part.
+    `plain` marks where the lips plainly speak. A word may hardly move them, so short gaps are
+    bridged, also at an utterance's ends. Lips that stop long before the voice have handed over to
+    someone else, and lips that barely overlap an utterance have no part in it.
     """
     own = np.zeros(len(voice), bool)
     for start, end in runs_of(np.flatnonzero(voice)):

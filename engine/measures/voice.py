@@ -19,12 +19,16 @@ _PITCH_LAGS = slice(SAMPLE_RATE // 400, SAMPLE_RATE // 70)
 _TAPER = np.correlate(_WINDOW, _WINDOW, "full")[len(_WINDOW) - 1 :] / (_WINDOW @ _WINDOW)
 
 _FLOOR_SECONDS, _ABOVE_FLOOR = 3.0, 10.0
-"""A vowel rises by this many decibels from the quietest moments on both sides of it."""
+"""The window for the background's level, and the decibels by which a vowel must exceed it."""
 _PEAK_SECONDS, _BELOW_PEAK = 2.0, 35.0
-"""What is this much softer than the loudest moment nearby is breath or echo."""
+"""The window for the loudest level, and the decibels below it at which sound is breath or echo."""
 _PERIODIC, _VOWEL_SECONDS = 0.6, 0.06
 _HELD_SECONDS, _HELD, _MAX_HELD = 0.1, 0.9, 0.5
-"""Music keeps a like spectrum this long for over this share of its time, and a voice does not."""
+"""The test for music, which holds its spectrum as a voice does not.
+
+These are a lag, the likeness above which a spectrum counts as held over that lag, and the share of
+an utterance's vowels that may be held.
+"""
 _PAUSE_SECONDS = 0.3  # a shorter silence is a consonant, or lies between words
 _LEAD, _TAIL = 8, 2  # steps: the mouth forms a word before it sounds, and its end fades
 

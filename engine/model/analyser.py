@@ -24,8 +24,9 @@ State = dict[str, int | str]
 MAX_VALUE = 1e6
 MAX_COUNT = 2**31
 TURNED, TURNED_MARGIN = 25, 0.45
-"""A face that is turned so many degrees beyond its calibration cannot be told so near a border.
+"""The turn beyond the calibration's, in degrees, and the margin that together obscure a face.
 
+A face that is turned further cannot be labelled if it is closer than the margin to another label.
 The margin is in noise standard deviations.
 """
 
@@ -115,6 +116,7 @@ class Analyser:
         return self._history.state()
 
     def feed(self, faces: Faces) -> Predictions:
+        """Return the predictions for the next faces of the recording."""
         parts = [
             self._predict(faces.take(slice(i, i + CHUNK))) for i in range(0, len(faces), CHUNK)
         ]

@@ -16,7 +16,7 @@ from engine.types import IntArray
 
 
 def baseline_labels(model: Recognisers, faces: Faces) -> dict[str, IntArray]:
-    """Indices into the model's labels, by the plain SVM and by the nearest swarm target."""
+    """Return the plain SVM's and the nearest swarm target's answers, as indices of labels."""
     features = _smoothed_features(model, faces)
     return {
         "plain_svm": _labels(model.svm.classifier.plain, features),
@@ -32,7 +32,10 @@ def labels_by_tau(
     seed: int,
     held_out: Sequence[Faces],
 ) -> dict[float | None, list[IntArray]]:
-    """Each held-out run's labels, numbered as in `train_model`, by an SVM at each candidate τ."""
+    """Train an SVM at each candidate τ, and return its labels for each held-out run.
+
+    The labels are numbered as in `train_model`.
+    """
     examples = gather_examples(calibration, model.space, categories, seed)
     runs = [_smoothed_features(model, faces) for faces in held_out]
     svms = {tau: train_svm(examples, preset, seed, tau) for tau in TAUS}

@@ -18,7 +18,7 @@ from engine.runs import runs_of
 from engine.types import FloatArray, IntArray
 
 MAX_FRAMES = 2000
-"""The SVM's kernel matrix grows with the square of this."""
+"""The most frames that are trained on, since the SVM's kernel matrix grows with its square."""
 
 
 @dataclass(frozen=True)

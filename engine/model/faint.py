@@ -15,11 +15,11 @@ from engine.runs import runs_of
 from engine.types import FloatArray, IntArray
 
 MIN_RISE = 0.08
-"""Of the apex. It keeps a very still face from having episodes in the last traces of noise."""
+"""The least rise, as a share of the apex, so that a very still face's noise makes no episode."""
 MIN_RISE_OVER_NOISE = 12.0
 MIN_TICKS = 5
 LAG = 3
-"""Noise is the usual change over this many ticks, which a long episode does not inflate."""
+"""The ticks over which change is measured as noise, so that a long episode does not inflate it."""
 WINDOW = 101
 """The ticks around a frame in which its level of rest and its noise are judged."""
 MAX_GAP = 5
@@ -27,10 +27,10 @@ MAX_GAP = 5
 
 
 def with_faint_episodes(found: Predictions, model: Recognisers) -> Predictions:
-    """A whole recording's predictions, with neutral frames in a faint episode given its label.
+    """Return a whole recording's predictions, with neutral frames in faint episodes relabelled.
 
     Such a frame's scores for neutral and for the label change places, and its cell becomes the
-    nearest of that label, so that every column tells the same. Intensities bridge blinks.
+    nearest of that label, so that all columns agree. Intensities are interpolated over blinks.
     """
     if not model.finds_faint:
         return found
@@ -51,7 +51,7 @@ def with_faint_episodes(found: Predictions, model: Recognisers) -> Predictions:
     neutral = model.labels.index(NEUTRAL)
     faint = np.full(len(found), neutral)
     for run in (run for run in runs if len(run) > MIN_TICKS):
-        # Another label's expression is no low point from which a rise could start.
+        # Interpolate over other labels' expressions, or a rise could start from their low values.
         values, expressive = intensities[run], said[run] != neutral
         for label in np.flatnonzero(model.intensity.lengths).tolist():
             own = np.flatnonzero(
@@ -61,7 +61,7 @@ def with_faint_episodes(found: Predictions, model: Recognisers) -> Predictions:
                 np.interp(np.arange(len(run)), own, values[own, label]) if len(own) else 0
             )
         for label, places in _rises(values, model.intensity.lengths):
-            # A rise beside a larger one of another label is the same movement, leaking.
+            # A rise beside a larger one of another label is part of the same movement.
             if np.isin([said[run[places]], faint[run[places]]], (neutral, label)).all():
                 faint[run[places]] = label
 
@@ -75,7 +75,7 @@ def with_faint_episodes(found: Predictions, model: Recognisers) -> Predictions:
 
 
 def _rises(intensities: FloatArray, lengths: FloatArray) -> Iterator[tuple[int, IntArray]]:
-    """The label and the frames of each rise, the largest first.
+    """Yield the label and the frames of each rise, the largest first.
 
     `lengths` turn the labels' intensities into distances, in which they share one noise.
     """

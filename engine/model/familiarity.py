@@ -13,29 +13,30 @@ from engine.types import BoolArray, FloatArray, IntArray
 KNOWN = 600
 MAX_CONFOUNDED = 0.35
 STRONGEST = 1.4
-"""A known expression stays familiar from rest up to this multiple of a calibration frame."""
+"""The largest multiple of a calibration frame's distance from rest that is still familiar."""
 REACH = 6.5
 """The largest familiar squared distance, in noise variances, in the calibration's circumstances."""
 REACH_PER_TURN = 200.0
-"""What it gains per squared sine of a turn away from the calibration's."""
+"""The growth of `REACH` per squared sine of a turn beyond the calibration's range."""
 SECOND_TAKE, SECOND_TAKE_SHARE = 4.0, 0.6
-"""What it gains after only one take: a constant, and a share of the expression's squared size.
+"""The growth of `REACH` for an expression that was shown only once.
 
-Both are divided by the takes, since several show for themselves how this person's differ.
+It is a constant, plus a share of the expression's squared size. Both are divided by the number of
+takes, since several takes already show how much this person's vary.
 """
 
 
 @dataclass(frozen=True)
 class Familiarity(Record):
-    """It judges along the subject's own axes, and along those of other people's expressions.
+    """A novelty detector along the subject's own axes, and those of other people's expressions.
 
     Attributes:
-        rest: (axes,)
-        known: (n, axes) calibration frames, from rest.
+        rest: (axes,) the mean face at rest.
+        known: (n, axes) calibration frames, measured from rest.
         takes: (n,) how often the label of each was shown.
-        confounded: (n, axes) the same for the categories that were never recorded beside rest.
+        confounded: (categories, axes) the means, from rest, of those never recorded beside rest.
             Part of each is its visit's light, which every face of that visit shows.
-        yaws: (2,) the range of the calibration's, in degrees.
+        yaws: (2,) the range of the calibration's yaws, in degrees.
     """
 
     rest: FloatArray
@@ -45,11 +46,11 @@ class Familiarity(Record):
     yaws: FloatArray
 
     def turn(self, yaws: FloatArray) -> FloatArray:
-        """Return the degrees by which each lies outside the calibration's range."""
+        """Return the degrees by which each yaw lies outside the calibration's range."""
         return np.abs(yaws - yaws.clip(*self.yaws))
 
     def is_unfamiliar(self, features: Features, yaws: FloatArray) -> BoolArray:
-        """Whether each face is far from every line from rest through a calibration frame."""
+        """Return whether each face is far from every line from rest through a calibration frame."""
         places = _places(features) - self.rest
         left, nearest = _unexplained(places, self.known, STRONGEST)
         size = np.square(places - left).sum(axis=1)

@@ -11,12 +11,12 @@ from engine.types import FloatArray, IntArray
 
 BESIDE_VECTORS = OTHER_AXES + 1 + 2 * len(SWARM_POINTS)
 BANDWIDTH = 1.0
-"""Width of the Gaussian weight, in noise standard deviations. More is another expression."""
+"""The smoothing's width in noise standard deviations. A larger change is another expression."""
 
 
 @dataclass(frozen=True)
 class Features:
-    """Each has a row for every face.
+    """The recognisers' input. Each array has a row for every face.
 
     Attributes:
         vectors: in the feature space.
@@ -36,6 +36,7 @@ class Features:
         return cls(*space.read(faces), points.astype(np.float32))
 
     def after(self, count: int) -> Self:
+        """Return the features without their first `count` rows."""
         return self.from_joined(self.joined()[count:])
 
     def joined(self) -> FloatArray:

@@ -17,7 +17,7 @@ SHAPE = (30, 30)
 
 @dataclass(frozen=True)
 class FEMap(Record):
-    """A torus of cells.
+    """The trained map: a torus of cells, each a mixture of the categories' representatives.
 
     Attributes:
         representatives: (5 × categories, features).
@@ -38,7 +38,7 @@ class FEMap(Record):
     allowed: BoolArray
 
     def winners(self, features: FloatArray) -> IntArray:
-        """The allowed cell nearest to each of (n, features), counted row by row."""
+        """Return the allowed cell nearest to each of (n, features). Cells count row by row."""
         # Cells are mixtures of a few representatives, so dot products with those are enough.
         representatives, mixture, lengths = self._factors
         products = features @ representatives.T
@@ -56,7 +56,7 @@ class FEMap(Record):
         return np.where(shares_cells, np.inf, to_borders).min(axis=1)
 
     def nearest_cells(self, cells: IntArray, labels: IntArray) -> IntArray:
-        """For each cell, the one of that label whose weights are nearest to its own."""
+        """Return, for each cell, the cell of the given label whose weights are nearest."""
         representatives, mixture, lengths = self._factors
         distinct, places = np.unique(cells, return_inverse=True)
         products = mixture[distinct] @ (representatives @ representatives.T) @ mixture.T
@@ -68,7 +68,7 @@ class FEMap(Record):
         return np.array(nearest)[labels, places]
 
     def scores(self, cells: IntArray) -> FloatArray:
-        """The blends of winning cells, (n, labels)."""
+        """Return the label blends of the winning cells, shape (n, labels)."""
         return self.blend.reshape(self.categories.size, -1)[cells]
 
     @cached_property
@@ -84,7 +84,10 @@ class FEMap(Record):
 def train_femap(
     representatives: Sequence[FloatArray], labels: IntArray, preset: Preset, seed: int
 ) -> FEMap:
-    """Train on each category's (5, features) representatives. `labels` numbers theirs from 0."""
+    """Train a map on each category's (5, features) representatives.
+
+    `labels` gives each category's label, numbered from 0.
+    """
     category_of = np.repeat(np.arange(len(labels)), [len(five) for five in representatives])
     label_of = labels[category_of]
     draws = 1 / np.bincount(label_of)[label_of] if preset.cpn_draws == "labels" else None

@@ -12,10 +12,12 @@ from engine.types import FloatArray, IntArray
 
 @dataclass(frozen=True)
 class Intensity(Record):
-    """A non-negative fit of all lines together, since projections would leak into each other.
+    """Measures intensity by a non-negative fit of the lines from rest to each apex.
+
+    All lines are fitted together, since separate projections would leak into each other.
 
     Attributes:
-        rest: (features,)
+        rest: (features,) the face at rest.
         lines: (features, lines) from rest to each category that is not neutral.
         shares: (lines, labels) the intensity of each label at the end of each line.
     """
@@ -25,14 +27,14 @@ class Intensity(Record):
     shares: FloatArray
 
     def of(self, features: FloatArray) -> FloatArray:
-        """(n, labels): 0 at rest and 1 at the apex, not clipped."""
+        """Return each label's intensity, (n, labels): 0 at rest and 1 at the apex, not clipped."""
         basis, lines = self._factors
         fits = [nnls(lines, row, maxiter=1000)[0] for row in (features - self.rest) @ basis]
         return np.reshape(fits, (len(features), len(self.shares))) @ self.shares
 
     @property
     def lengths(self) -> FloatArray:
-        """(labels,) how far each apex is from rest; 0 for neutral."""
+        """The distance from rest to each label's apex, shape (labels,). It is 0 for neutral."""
         per_length = (self.shares / np.linalg.norm(self.lines, axis=0)[:, None]).max(axis=0)
         return np.divide(1, per_length, out=np.zeros_like(per_length), where=per_length > 0)
 
@@ -44,7 +46,10 @@ class Intensity(Record):
 def train_intensity(
     features: FloatArray, labels: IntArray, categories: IntArray, neutral: int | None
 ) -> Intensity:
-    """With no neutral label, rest is the mean of the labels' medians."""
+    """Learn the lines from rest to each category, scaled so that each label's apex is 1.
+
+    With no neutral label, rest is the mean of the labels' medians.
+    """
     features = features.astype(np.float64)
     medians = np.array([np.median(features[labels == each], axis=0) for each in np.unique(labels)])
     rest = medians.mean(axis=0) if neutral is None else medians[neutral]
@@ -60,5 +65,5 @@ def train_intensity(
 
 
 def _apex(fitted: FloatArray) -> float:
-    """The median of a label's frames, without those of weak takes."""
+    """Return the median of a label's fitted intensities, leaving out those of weak takes."""
     return float(np.median(fitted[fitted >= np.quantile(fitted, 0.9) / 2]))

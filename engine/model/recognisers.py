@@ -21,7 +21,10 @@ from engine.swarm import Flight, GuidedPSO
 from engine.types import Arrays, FloatArray, IntArray
 
 SVM_SHARPNESS = 2.0
-"""Scales decision values before the softmax: a frame on the margins of seven labels scores 0.9."""
+"""The factor on decision values before the softmax.
+
+With it, a frame on the margins of seven labels scores 0.9.
+"""
 
 SWARM_SHARPNESS = 4
 """The power of the distance by which a swarm's score falls."""
@@ -32,7 +35,7 @@ class SVMRecogniser:
     classifier: ConformalSVC
 
     def scores(self, features: Features) -> FloatArray:
-        """The softmax of the decision values, (n, labels). These are not probabilities."""
+        """Return the softmax of the decision values, (n, labels). These are not probabilities."""
         return softmax(SVM_SHARPNESS * self.classifier.class_values(features.vectors), axis=1)
 
     def to_arrays(self) -> Arrays:
@@ -60,12 +63,12 @@ def train_svm(
 
 @dataclass(frozen=True)
 class SwarmRecogniser:
-    """The guided swarms.
+    """The guided particle swarms, as a recogniser that scores each label.
 
     Attributes:
         on_points: whether they fly among the tracked points, or else in the feature space.
         memory: whether the particles keep their state from frame to frame.
-        labels: (swarms,) each one's. In the feature space, every category has a swarm.
+        labels: (swarms,) each swarm's label. In the feature space, every category has a swarm.
     """
 
     classifier: GuidedPSO
@@ -74,17 +77,18 @@ class SwarmRecogniser:
     labels: IntArray
 
     def scores(self, features: Features, flight: Flight | None) -> FloatArray:
-        """(n, labels), falling with each swarm's distance to its target."""
+        """Return (n, labels) scores, which fall with each swarm's distance to its target."""
         distances = self.classifier.distances(self.places(features), flight)
         nearest = [distances[:, self.labels == each].min(axis=1) for each in np.unique(self.labels)]
         nearness = (np.transpose(nearest) + 1e-6) ** -SWARM_SHARPNESS
         return nearness / nearness.sum(axis=1, keepdims=True)
 
     def nearest_targets(self, features: Features) -> IntArray:
-        """The baseline without a swarm: the label of the nearest target."""
+        """Return the label of each face's nearest target: the baseline without a swarm."""
         return self.labels[cdist(self.places(features), self.classifier.targets_).argmin(axis=1)]
 
     def places(self, features: Features) -> FloatArray:
+        """Return what the swarms search among: the tracked points, or the feature vectors."""
         return features.points if self.on_points else features.vectors
 
     def to_arrays(self) -> Arrays:
@@ -112,7 +116,7 @@ def train_swarms(examples: Examples, preset: Preset, seed: int) -> SwarmRecognis
 
 @dataclass(frozen=True)
 class Recognisers:
-    """What an `Analyser` needs to read new faces.
+    """A subject's trained model: all that an `Analyser` needs to read new faces.
 
     Attributes:
         labels: the columns of every recogniser's scores.
@@ -135,6 +139,7 @@ class Recognisers:
     turn_loss: float
 
     def features(self, faces: Faces) -> Features:
+        """Return the faces' features, scaled up for the share of expression that a turn hides."""
         features = Features.of(faces, self.space)
         if not self.turn_loss:
             return features

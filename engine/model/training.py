@@ -28,7 +28,7 @@ def train_model(
     seed: int,
     progress: Progress = ignore_progress,
 ) -> Recognisers:
-    """Train all three recognisers. To exclude a category, leave it out."""
+    """Train a model, with all three recognisers, on the given categories."""
     examples = gather_examples(calibration, space, categories, seed)
     names, features = examples.names, examples.features
     progress(0.2)

@@ -13,7 +13,7 @@ from engine.types import Arrays, FloatArray, ImageArray, IntArray
 from engine.video.faults import Stretch
 
 MIN_GAP = 5
-"""Fewer ticks without the face are a flicker, not a gap."""
+"""The fewest ticks without the face that count as a gap, and not as a flicker."""
 
 _MAX_SAMPLES = 1000
 _STRETCH = 600  # faces whose movement is judged together
@@ -66,7 +66,7 @@ class Quality:
 
 
 class QualityMeter:
-    """Give it each batch in order. The result does not depend on how the faces are batched."""
+    """Measures quality from batches of faces in order. The batching does not affect the result."""
 
     def __init__(self) -> None:
         self._faces = self._turned = self._covered = 0
@@ -94,7 +94,7 @@ class QualityMeter:
     def finish(
         self, ticks: int, width: int, height: int, unseen: Sequence[Stretch] = ()
     ) -> Quality:
-        """Call once, with the recording's length and the size of its upright frames.
+        """Return the `Quality`. Call it once, with the recording's ticks and upright frame size.
 
         `unseen` are the stretches without a picture, which do not count as a missing face.
         """
@@ -145,7 +145,7 @@ class QualityMeter:
 
 
 def _light(images: ImageArray) -> list[FloatArray]:
-    """Highlight, contrast, clipped share, sidelight and brightness of each grey face."""
+    """Return the highlight, contrast, clipped share, sidelight and brightness of each grey face."""
     images = images[:, ::2, ::2]
     _, height, width = images.shape
     levels = np.sort(images.reshape(-1, height * width), axis=1, kind="stable").astype(np.float32)

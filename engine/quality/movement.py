@@ -12,7 +12,7 @@ from engine.features.geometry import eye_opening, frontal_shape
 from engine.types import FloatArray
 
 MOVES = 6.0
-"""Resting faces stay below 5, and the faintest posed expressions reach 7."""
+"""The least distance that counts as movement. Rest stays below 5, and faint expressions reach 7."""
 
 _PER_DEGREE = 1.0  # how much the mesh bends when only the head turns
 _ONSETS = (6, 15)  # ticks that a quick and a slow expression take to form
@@ -31,20 +31,20 @@ class Movement(NamedTuple):
 
 
 def movement_features(points: FloatArray, pose: FloatArray) -> FloatArray:
-    """A row for each face: the eyes' opening, yaw, pitch, and then the shape."""
+    """Return a row for each face: the eyes' opening, yaw, pitch, and then the shape."""
     shape = frontal_shape(points)
     return np.column_stack([eye_opening(points), pose[:, :2], shape * 1000 / shape.shape[1] ** 0.5])
 
 
 def distance(a: FloatArray, b: FloatArray) -> FloatArray:
-    """The distance between rows of `movement_features`, less what head turn explains."""
+    """Return the distance between rows of `movement_features`, less what head turn explains."""
     change = a - b
     turn = np.linalg.norm(change[..., 1:3], axis=-1)
     return np.maximum(np.linalg.norm(change[..., 3:], axis=-1) - _PER_DEGREE * turn, 0)
 
 
 def measure_movement(rows: FloatArray) -> Movement:
-    """The movement in consecutive rows of `movement_features`."""
+    """Measure the movement in consecutive rows of `movement_features`."""
     opening = rows[:, 0]
     eyes_open = opening >= _BLINK_DEPTH * median_filter(opening, _BLINK_SURROUNDINGS, mode="mirror")
     raw, rows = rows, median_filter(rows[eyes_open], (_SMOOTHING, 1), mode="mirror")
@@ -67,7 +67,7 @@ def measure_movement(rows: FloatArray) -> Movement:
 
 
 def _count_swings(trace: FloatArray, least: float) -> int:
-    """How many rises and falls of at least `least` follow each other."""
+    """Count the alternating rises and falls of at least `least`."""
     swings, heading = 0, 0
     low = high = float(trace[0])
     for value in trace.tolist():

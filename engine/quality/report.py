@@ -35,7 +35,10 @@ class Finding:
 def findings(
     quality: Quality, expression: str | None, pattern: Pattern | None, neutral: Quality | None
 ) -> list[Finding]:
-    """The report on a recording of `expression`. `neutral` is the subject's neutral recording."""
+    """Return the report on a recording of `expression`.
+
+    `neutral` is the quality of the subject's neutral recording, if there is one.
+    """
     report = [Finding("Face found", *_found(quality))]
     if not quality.faces:
         return report
@@ -199,7 +202,7 @@ def _differs(quality: Quality, neutral: Quality | None) -> bool:
 
 
 def _percent(part: int, whole: int) -> str:
-    """A rounded percentage, which is 0% or 100% only if that is exact."""
+    """Return a rounded percentage, which is 0% or 100% only if that is exact."""
     share = part / whole
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
 

@@ -106,7 +106,7 @@ class ConformalSVC(ClassifierMixin, BaseEstimator):
         return plain
 
     def class_values(self, X: ArrayLike) -> FloatArray:
-        """Each machine's decision value: shape (samples, classes), even for two classes."""
+        """Return each machine's decision value: shape (samples, classes), even for two classes."""
         check_is_fitted(self)
         inputs = validate_data(self, X, dtype="numeric", reset=False)
         values = np.empty((len(inputs), len(self.classes_)))
@@ -117,17 +117,20 @@ class ConformalSVC(ClassifierMixin, BaseEstimator):
         return values
 
     def decision_function(self, X: ArrayLike) -> FloatArray:
-        """Shape (samples, classes); for two classes (samples,), positive for the second."""
+        """Return the decision values, shape (samples, classes).
+
+        For two classes the shape is (samples,), and a value is positive for the second class.
+        """
         values = self.class_values(X)
         return (values[:, 1] - values[:, 0]) / 2 if len(self.classes_) == 2 else values
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The class whose machine gives the largest decision value."""
+        """Return the class whose machine gives the largest decision value."""
         best = self.class_values(X).argmax(axis=1)
         return self.classes_[best]
 
     def to_arrays(self) -> Arrays:
-        """All that prediction needs. A width or a count that is None is stored as 0."""
+        """Return all that prediction needs. A width or a count that is None is stored as 0."""
         check_is_fitted(self)
         scores = [(tau or 0.0, score) for tau, score in self.tau_scores_.items()]
         return {

@@ -29,7 +29,10 @@ class OneVsRest:
 
     @classmethod
     def train_plain(cls, kernel: FloatArray, codes: IntArray, C: float) -> Self:
-        """`kernel` is (points, points); `codes` numbers each point's class from 0, with no gaps."""
+        """Train one machine per class on the plain `kernel`, shape (points, points).
+
+        `codes` numbers each point's class from 0, with no gaps.
+        """
         scales = np.ones((codes.max() + 1, len(codes)))
         return cls(*_solve_each(kernel, scales, codes, C), np.zeros(scales.shape, bool), None)
 
@@ -42,13 +45,14 @@ class OneVsRest:
         return OneVsRest(*_solve_each(kernel, scales, codes, C), centres, tau)
 
     def decide(self, distances: FloatArray, kernel: FloatArray) -> FloatArray:
-        """Decision values, (samples, classes), from two arrays of shape (samples, points)."""
+        """Return (samples, classes) decision values from two arrays of shape (samples, points)."""
         values = kernel @ self.coefficients.T
         if self.tau is not None:
             values *= _magnification(distances, self.centres, self.tau).T
         return values + self.intercepts
 
     def restricted(self, points: IntArray) -> "OneVsRest":
+        """Return the machines with only the given training points."""
         return replace(
             self, coefficients=self.coefficients[:, points], centres=self.centres[:, points]
         )
@@ -74,7 +78,7 @@ class OneVsRest:
 
 
 def squared_distances(rows: FloatArray, points: FloatArray) -> FloatArray:
-    """Shape (rows, points)."""
+    """Return the squared Euclidean distances, shape (rows, points)."""
     distances = -2 * rows @ points.T
     distances += (rows**2).sum(axis=1)[:, None]
     distances += (points**2).sum(axis=1)
@@ -82,12 +86,13 @@ def squared_distances(rows: FloatArray, points: FloatArray) -> FloatArray:
 
 
 def gaussian(distances: FloatArray, width: float) -> FloatArray:
+    """Return the Gaussian kernel of this width, given squared distances."""
     exponents = distances / (-2 * width**2)
     return np.exp(exponents, out=exponents)
 
 
 def _magnification(distances: FloatArray, centres: BoolArray, tau: float) -> FloatArray:
-    """Each machine's p(x), shape (classes, samples)."""
+    """Return each machine's p(x), shape (classes, samples)."""
     used = centres.any(axis=0)
     return centres[:, used] @ gaussian(distances.compress(used, axis=1), tau).T
 
@@ -95,7 +100,7 @@ def _magnification(distances: FloatArray, centres: BoolArray, tau: float) -> Flo
 def _solve_each(
     kernel: FloatArray, scales: FloatArray, codes: IntArray, C: float
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Each class's coefficients, intercept and C, on the kernel times its p(x) p(y)."""
+    """Return each class's coefficients, intercept and C, on the kernel times its p(x) p(y)."""
     coefficients = np.zeros(scales.shape)
     intercepts, penalties = np.empty((2, len(scales)))
     scaled = np.empty_like(kernel)
@@ -109,7 +114,7 @@ def _solve_each(
 
 
 def _fit_binary(kernel: FloatArray, positive: BoolArray, C: float) -> SVC:
-    """An SVM that has converged, at C or else at a smaller penalty.
+    """Fit a binary SVM, lowering the penalty from C until it converges.
 
     Overlapping classes under a large penalty take millions of steps, and a half-finished solution
     can be no better than chance.

@@ -6,17 +6,17 @@ from engine.svm.one_vs_rest import OneVsRest
 from engine.types import FloatArray, IntArray
 
 TAUS = (None, 2.0, 1.0, 0.5, 0.18)
-"""From the plain kernel to the paper's value."""
+"""The candidates for τ, from the plain kernel (None) to the paper's value."""
 
 TOLERANCE = 0.02
-"""A gain in balanced accuracy below this is taken for chance, and the milder τ is kept."""
+"""The gain in balanced accuracy below which the milder τ is kept, since it may be chance."""
 
 _FOLDS = 3
 _NEVER_HELD_OUT = -1
 
 
 def choose_tau(scores: dict[float | None, float]) -> float | None:
-    """The mildest candidate that scores about as well as the best; None with no scores."""
+    """Return the mildest τ that scores about as well as the best, or None with no scores."""
     enough = max(scores.values(), default=0) - TOLERANCE
     return next((tau for tau, score in scores.items() if score >= enough), None)
 
@@ -24,7 +24,7 @@ def choose_tau(scores: dict[float | None, float]) -> float | None:
 def score_taus(
     distances: FloatArray, kernel: FloatArray, codes: IntArray, folds: IntArray, C: float
 ) -> dict[float | None, float]:
-    """Each candidate's balanced accuracy on held-out rows; empty if no row can be held out."""
+    """Return each τ's balanced accuracy on held-out rows, or {} if no row can be held out."""
     scored = folds != _NEVER_HELD_OUT
     if not scored.any():
         return {}
@@ -45,7 +45,7 @@ def score_taus(
 
 
 def assign_folds(codes: IntArray, groups: IntArray, rng: np.random.RandomState) -> IntArray:
-    """Each row's fold, such that every class remains when any one fold is held out.
+    """Return each row's fold, such that every class remains when any one fold is held out.
 
     Groups stay whole, with one exception: a class that lies in a single group is cut into
     consecutive runs. A class that still cannot be spread over two folds is never held out.
