@@ -25,7 +25,8 @@ from learning.puppet import Puppet
 ACTED = sorted([*SHAPES, "au25"])
 """The units whose strengths are known."""
 
-# Units that often come together. The halves are drawn apart, so neither is guessed from the other.
+# Units that often come together. The upper and lower face are drawn independently, so that the
+# read-out cannot guess one from the other.
 _UPPER = (
     *("", "", "", "1", "2", "1 2", "1 2", "1 2 5", "1 2 5", "4", "4", "4 7", "4 7", "1 4", "1 4"),
     *("1 2 4 5", "1 4 5", "5", "4 5", "7", "6", "6 7", "4 6 7", "43", "43", "4 6 7 43", "1 2 43"),
@@ -72,7 +73,7 @@ class Acted:
 
 
 def resting_photos(data: Path) -> list[Photo]:
-    """Those of `everyone/`, `turned/` and `tilted/`."""
+    """Return the photos of resting faces in `everyone/`, `turned/` and `tilted/`."""
     everyone = pd.read_csv(data / "everyone" / "faces.csv").query("resting == 1")
     tilted = pd.read_csv(data / "tilted" / "poses.csv")
     return [
@@ -98,7 +99,7 @@ def acted_photos(data: Path) -> list[Acted]:
 
 
 def photo_faces(files: Iterable[Path]) -> FacesInFrame:
-    """Read the faces that photos are of, with less searching than an unknown file needs."""
+    """Read the central face of each photo, with less searching than an unknown file needs."""
     return FacesInFrame.concatenate([found[0] for file in files if (found := _read(file))])
 
 
@@ -125,7 +126,7 @@ def act(photo: Photo, head: Head) -> Acted | None:
 
 
 def puppet_of(photo: Photo, head: Head) -> Puppet | None:
-    """Lay a photo on the head. None if no face shows."""
+    """Lay a photo on the head, or return None if no face is found in it."""
     if not (found := _read(photo.file)):
         return None
     resting, region = found
@@ -139,7 +140,10 @@ def act_out(
     rng: np.random.Generator,
     relit: bool,
 ) -> Acted | None:
-    """Draw and read a picture of each take, whose number is its tick. None if no face shows."""
+    """Draw and read a picture of each take, or return None if no face is found.
+
+    Each face's tick is the number of its take.
+    """
     if not (puppet := puppet_of(photo, head)):
         return None
     finder = _finder()
@@ -157,6 +161,7 @@ def act_out(
 
 
 def random_for(name: str) -> np.random.Generator:
+    """Return a random generator that is seeded by the name."""
     return np.random.default_rng(zlib.crc32(name.encode()))
 
 

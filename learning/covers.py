@@ -27,8 +27,10 @@ from learning.drawn_covers import COVERS, FACE, NO_COVERS, Canvas, hand, mask, p
 
 REALLY_COVERED = {91, 316, 424, 425, 492, 588, 667, 772, 916, 970, 982, 1112, 1116, 1136, 1200}
 REALLY_COVERED |= {1207, 1223, 1345, 1352, 1395, 1435, 1556, 1668, 1685, 1775, 3127}
-"""Stills of `everyone/` with something over the mouth. Model-labelled, among the 84 that a first
-model scored highest, so a score on them flatters."""
+"""Stills of `everyone/` with something over the mouth.
+
+They are model-labelled, from the 84 that a first model scored highest, so a score on them flatters.
+"""
 _PARTLY_COVERED = {401, 679, 1117, 1188, 1483, 1670, 1770}  # left out
 
 _COVERED_KINDS = ["real cover", "real cover, poor camera", *(draw.__name__ for draw in COVERS)]

@@ -12,7 +12,7 @@ from engine.types import FloatArray
 
 
 def in_side_light(faces: Faces, rng: np.random.Generator) -> Faces:
-    """Each face in a random side light and exposure."""
+    """Return each face in a random side light and exposure."""
     images = []
     for image, points in zip(faces.images, faces.points, strict=True):
         exposed = (image / 255 * side_light_shade(points, rng) * rng.uniform(0.6, 1.3)).clip(0, 1)
@@ -37,7 +37,7 @@ def side_light_shade(points: FloatArray, rng: np.random.Generator) -> FloatArray
 
 
 def glasses_shade(rng: np.random.Generator) -> FloatArray:
-    """Return the same for dark frames of a random size, from round to nearly square."""
+    """Return the factor by which random dark glasses, round to nearly square, dim each pixel."""
     width, height, eye_distance, eye_row = EXPRESSION_WINDOW
     angles = np.linspace(0, 2 * np.pi, 40)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])

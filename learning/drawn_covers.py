@@ -81,7 +81,7 @@ Drawing = Callable[[Canvas, Generator], None]
 
 
 def mask(canvas: Canvas, rng: Generator) -> None:
-    """A face mask or a scarf, over the nose or just under it."""
+    """Draw a face mask or a scarf, over the nose or just under it."""
     top = [[346, 197, 117], [347, 195, 118], [280, 4, 50], [411, 2, 187]][rng.integers(4)]
     inset = rng.integers(1, 5)
     outline = canvas.points[_JAW[inset:-inset] + top]
@@ -97,7 +97,7 @@ def mask(canvas: Canvas, rng: Generator) -> None:
 
 
 def hand(canvas: Canvas, rng: Generator, centre: FloatArray | None = None) -> None:
-    """Four fingers and a palm in the face's own colour, from either side or from below."""
+    """Draw four fingers and a palm in the face's own colour, from either side or from below."""
     unit, angle = canvas.unit, rng.uniform(-0.3, np.pi + 0.3)
     if centre is None:
         centre = canvas.mouth + rng.normal(0, 0.08 * unit, 2)
@@ -122,7 +122,7 @@ def hand(canvas: Canvas, rng: Generator, centre: FloatArray | None = None) -> No
 
 
 def cup(canvas: Canvas, rng: Generator) -> None:
-    """A cup, a phone or a sheet of paper, held up from below."""
+    """Draw a cup, a phone or a sheet of paper, held up from below."""
     unit, (x, _) = canvas.unit, canvas.mouth + rng.normal(0, 0.07 * canvas.unit, 2)
     top, half = canvas.points[0, 1] - unit * rng.uniform(0, 0.45), unit * rng.uniform(0.42, 1.0)
     foot, bottom = half * rng.uniform(0.7, 1.1), top + unit * rng.uniform(0.9, 2.2)
@@ -139,7 +139,7 @@ def cup(canvas: Canvas, rng: Generator) -> None:
 
 
 def blob(canvas: Canvas, rng: Generator) -> None:
-    """An oval of any material, from one that just hides the lips to one that hides the jaw."""
+    """Draw an oval of any material, from one that just hides the lips to one that hides the jaw."""
     least = np.ptp(canvas.points[_OUTER_LIPS], axis=0) / 2 + 0.1 * canvas.unit
     radii = least + canvas.unit * rng.uniform(0, 0.5, 2)
     centre = canvas.mouth + (radii - least) * rng.uniform((-0.7, -0.3), (0.7, 0.8))
@@ -147,7 +147,7 @@ def blob(canvas: Canvas, rng: Generator) -> None:
 
 
 def beard(canvas: Canvas, rng: Generator) -> None:
-    """A full beard, a goatee, a moustache or a dark chin, which leaves the lips bare."""
+    """Draw a full beard, a goatee, a moustache or a dark chin, which leaves the lips bare."""
     full = [*_JAW[2:-2], 411, 2, 187]
     outline = [full, _GOATEE, _MOUSTACHE, _CHIN, [*_JAW[3:-3], 287, 17, 57]][rng.integers(5)]
     lips = _hull(_widened(canvas.points[_OUTER_LIPS], rng.uniform(0.95, 1.3)))
@@ -158,7 +158,7 @@ def beard(canvas: Canvas, rng: Generator) -> None:
 
 
 def under_the_lips(canvas: Canvas, rng: Generator) -> None:
-    """A collar, a lowered mask or a hand on the chin."""
+    """Draw a collar, a lowered mask or a hand on the chin."""
     top = canvas.points[17] + (0, canvas.unit * rng.uniform(0.1, 0.45))
     if rng.random() < 0.3:
         return hand(canvas, rng, top + np.array([rng.normal(0, 0.4), 1.4]) * canvas.unit)
@@ -198,7 +198,10 @@ def pressed_lips(canvas: Canvas, rng: Generator) -> None:
 
 
 def poor_camera(canvas: Canvas, rng: Generator) -> None:
-    """Any of: grey, a colour cast, side light, dim, overexposed, small, noisy and compressed."""
+    """Degrade the picture at random, as a poor camera would.
+
+    It may become grey, tinted, lit from the side, dim, overexposed, small, noisy or compressed.
+    """
     pixels = canvas.pixels
     if rng.random() < 0.25:
         pixels = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
@@ -224,7 +227,7 @@ NO_COVERS: tuple[Drawing, ...] = (beard, under_the_lips, open_mouth, pressed_lip
 
 
 def _material(canvas: Canvas, rng: Generator) -> FloatArray:
-    """A plain colour (3,), or a picture of a pattern, or of another part of the photograph."""
+    """Return a plain colour (3,), or a picture of a pattern or of another part of the photo."""
     kind = rng.random()
     if kind < 0.25:
         return _like_skin(canvas, rng)
@@ -247,13 +250,13 @@ def _like_skin(canvas: Canvas, rng: Generator) -> FloatArray:
 
 
 def _noise(rng: Generator, cells: int, most: float) -> FloatArray:
-    """Smooth noise over a canvas, with a random spread of up to `most`."""
+    """Return smooth noise over a canvas, with a random spread of up to `most`."""
     coarse = rng.uniform(0, most) * rng.standard_normal((cells, cells), np.float32)
     return cv2.resize(coarse, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
 
 
 def _lip_line(canvas: Canvas) -> FloatArray:
-    """(SIDE,) the row of the upper lip's lower edge, in each column."""
+    """Return the row of the upper lip's lower edge in each column, shape (SIDE,)."""
     x, y = canvas.points[_LIP_LINE].T
     return np.interp(_X[0], np.maximum.accumulate(x), y).astype(np.float32)
 

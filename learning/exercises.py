@@ -30,7 +30,7 @@ class Take(NamedTuple):
 
 
 def frontal_photos(data: Path) -> list[Photo]:
-    """The resting faces of `everyone/`, and those of `turned/` from the front."""
+    """Return the resting faces of `everyone/`, and those of `turned/` from the front."""
     return [
         photo
         for photo in resting_photos(data)
@@ -40,7 +40,7 @@ def frontal_photos(data: Path) -> list[Photo]:
 
 @cache
 def one_sided_photos(data: Path) -> list[Acted]:
-    """Each frontal photo at rest, and then in each exercise and AU14 with one side weaker."""
+    """Draw each frontal photo at rest, and then in each exercise and AU14 with one side weaker."""
     head, acted = Head(data / "head" / "head.npz"), []
     for photo in frontal_photos(data):
         rng, actions = random_for(f"one-sided {photo.person}"), [Action()]
@@ -74,7 +74,10 @@ def film(photo: Photo, head: Head, takes: Sequence[Take], video: Path, seed: int
 
 
 def _strengths(units: Sequence[str], rng: np.random.Generator) -> dict[str, float]:
-    """Eyes shut fully. Other exercises vary in strength, and some smiles move cheeks and lips."""
+    """Return random strengths for an exercise's units.
+
+    Eyes always shut fully, and some smiles also move the cheeks and lips.
+    """
     level = 1 if "au43" in units else rng.uniform(0.7, 1.1)
     beside = _BESIDE_A_SMILE[rng.integers(len(_BESIDE_A_SMILE))] if "au12" in units else {}
     return {unit: level * share for unit, share in (dict.fromkeys(units, 1) | beside).items()}

@@ -25,7 +25,7 @@ def without_fold(number: int) -> ReadOut:
 
 @contextmanager
 def as_a_stranger(person: str) -> Iterator[None]:
-    """Within this context, the whole library uses a read-out that has not seen the person."""
+    """Make the whole library use a read-out that has not seen the person, within this context."""
     with patch.object(ReadOut, "from_arrays", return_value=without_fold(fold_of(person))):
         default_read_out.cache_clear()
         try:

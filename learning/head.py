@@ -60,7 +60,10 @@ class Action:
 
 
 class Head:
-    """Attributes: `rest` (vertices, 3), `triangles`, BGR `colours`, and the mesh's `landmarks`."""
+    """The 3D head, which can be posed by action units.
+
+    It has `rest` (vertices, 3), `triangles`, BGR `colours`, and the mesh's `landmarks`.
+    """
 
     def __init__(self, path: Path) -> None:
         with np.load(path, allow_pickle=False) as stored:
@@ -111,7 +114,10 @@ class Head:
         return float(np.clip((upper.min() - lower.max() - _SHUT) / _PARTED, 0, 1))
 
     def _inner_lips(self) -> tuple[np.ndarray, np.ndarray]:
-        """The vertices down the middle of each lip. Only the lower one drops with the jaw."""
+        """Return the vertices down the middle of the upper lip, and of the lower lip.
+
+        They are told apart by the jaw, since only the lower lip drops with it.
+        """
         near = np.abs(self.rest[SKIN] - self.landmarks[13]) < (0.25, 0.9, 1.5)
         middle = np.flatnonzero(near.all(axis=1))
         drops = self._shapes["jawOpen"][middle, 1] < -1.5

@@ -25,7 +25,10 @@ ACTED = {"brows up": "au02", "eyes shut": "au43"}
 
 
 def real_smile(person: Path) -> dict[str, float]:
-    """Return the figures of a second of the smiling still, between two of the neutral one."""
+    """Return the symmetry figures of a person's real smile.
+
+    The rows are a second each of the neutral still, the smiling still and the neutral one again.
+    """
     files = [person / f"{shown}-front.jpg" for shown in ("neutral", "smiling")]
     neutral, smiling = map(femap.measure, files)
     rows = pd.concat([neutral] * RATE + [smiling] * RATE + [neutral] * RATE)
@@ -39,6 +42,7 @@ def real_smile(person: Path) -> dict[str, float]:
 
 
 def acted_evenly(person: Path, head: Head) -> dict[str, float]:
+    """Return the ratio of the sides for each exercise, when a photo acts it evenly on both."""
     photo = Photo(person / "neutral-front.jpg", person.name, 0)
     with TemporaryDirectory() as folder:
         video = Path(folder) / "exercises.mp4"

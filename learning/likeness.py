@@ -30,7 +30,7 @@ from learning.data import learn_into
 from learning.sightings import Sightings, sightings
 
 _ON_AXES = {"spoken": 1.5, "turned": 1, "tilted": 0.7, "speech": 0.3, "posed": 0.3, "drawn": 0.3}
-"""For each set, the weight of the differences among a person's pictures."""
+"""The weight of each set's differences within a person, when the axes are fitted."""
 _CHANGES = {"camera": 1, "acting": 0.5, "light": 0.5, "glasses": 0.5}
 """What is done to photographs, with the weight of the differences that it makes."""
 _SHRINKAGE = 0.6
@@ -40,7 +40,11 @@ _FOLDS = 2
 
 
 class Mix(NamedTuple):
-    """The share of pairs with other light or glasses, and of such strangers from another set."""
+    """How pairs are drawn.
+
+    `changed` is the share with other light or glasses. Among changed pairs of two people, `abroad`
+    is the share in which the second comes from another set.
+    """
 
     changed: float
     abroad: float
@@ -50,7 +54,7 @@ _WITHIN, _BETWEEN = Mix(0.2, 0), Mix(0.5, 0.5)  # in one recording, and between 
 
 
 def fit_axes(seen: Sightings, rows: pd.DataFrame) -> LikenessModel:
-    """Fit to some rows of the table. The model has no odds yet."""
+    """Fit the axes to some rows of the table, and return a model that has no odds yet."""
     rows = rows[rows.readable]
     plain = rows[rows.change == ""]
     crowd, terms = plain.index[plain.set == "everyone"], angle_terms(seen.circumstances)
@@ -92,7 +96,7 @@ class Pairs:
         self._clips, self._people = plain["clip"].unique(), plain[["set", "fold"]].first()
 
     def evidence(self, name: str, count: int, mix: Mix, *, same: bool) -> FloatArray:
-        """Draw pairs of one person, or of two, from a set."""
+        """Return the `evidence` of `count` pairs from a set, of the `same` person or of two."""
         rng, people, known, new = self._rng, self._people, [], []
         own = people[(people.set == name) & (self._clips.map(len) > 1)]
         abroad = people[people.set != name].groupby("fold").groups
@@ -125,7 +129,7 @@ class Pairs:
 
 @cache
 def learn(data: Path, without: frozenset[str] = frozenset()) -> LikenessModel:
-    """Learn from all but some people."""
+    """Learn the model from everyone but the people in `without`."""
     seen = sightings(data)
     table = seen.table[~seen.table.person.isin(without)]
     table = table.assign(fold=_folds(table))

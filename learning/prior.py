@@ -31,7 +31,7 @@ MESH_ALONE = 9.0
 """The weight of expressions' changes of the mesh alone, which carry over best between people."""
 
 Examples = tuple[FloatArray, float]
-"""Changes, and the weight of their covariance."""
+"""Changes of the descriptors, and the weight of their covariance."""
 
 
 @cache
@@ -50,14 +50,14 @@ def _centred(rows: FloatArray) -> FloatArray:
 
 
 def _by_label(video: Path) -> dict[str, FloatArray]:
-    """The descriptors of a synthetic video's clear frames."""
+    """Return the descriptors of a synthetic video's clear frames, by label."""
     truth, ticks = PosedTruth.of(video), faces_of(video).ticks
     labels = np.where(truth.clear, truth.labels, "")[ticks]
     return {label: _described(video)[labels == label] for label in sorted(set(labels) - {""})}
 
 
 def learn(data: Path, kept: Callable[[str], bool] = lambda _: True) -> Prior:
-    """From the people whose codes are `kept`."""
+    """Learn the prior from the people whose codes are `kept`."""
     posed, lifelike, real = (
         [person for person in people_in(data / name) if kept(person.name)]
         for name in ("posed", "lifelike", "turned")
@@ -114,7 +114,7 @@ def _leading(examples: Sequence[Examples], count: int) -> FloatArray:
 
 
 def unseen_by(person: str) -> Prior:
-    """A prior that was learnt without this person."""
+    """Return a prior that was learnt without this person."""
     number = _folds(data_folder()).get(person)
     return default_prior() if number is None else _without_fold(number)
 

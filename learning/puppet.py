@@ -21,7 +21,7 @@ _ANCHORS = sorted({*range(1, 468, 2), *RIGHT_EYE, *LEFT_EYE, 0, 70, 300} - {*_IN
 
 
 class Puppet:
-    """Takes a photo with shut lips and open eyes, its (468, 3) mesh, and the mesh's region.
+    """A photo that can act. It needs shut lips and open eyes, a (468, 3) mesh, and its region.
 
     Attributes:
         region: where the face lies in the pictures that it gives.
@@ -86,7 +86,10 @@ class Puppet:
         return self._scale * turned + self._centre
 
     def _placed(self, vertices: FloatArray) -> FloatArray:
-        """The head's vertices in the picture. Warping after moving keeps shut lids together."""
+        """Return the head's vertices in the picture.
+
+        They are warped after they have moved, which keeps shut lids together.
+        """
         placed = self._rigid(vertices)
         placed[:, :2] += _sample(self._warp, placed[:, None, :2] / _GRID)[:, 0]
         return placed
@@ -95,7 +98,10 @@ class Puppet:
         return self._rotation.apply(normals * _TO_PICTURE)
 
     def _shading(self, normals: FloatArray, rng: np.random.Generator, relit: bool) -> FloatArray:
-        """From the photo's own light, which is taken to be frontal, to that or another."""
+        """Return the factors that turn the photo's light, taken as frontal, into the new light.
+
+        The lamp moves only if `relit`.
+        """
 
         def lit(facing: FloatArray, lamp: FloatArray) -> FloatArray:
             return 0.3 + 0.7 * np.maximum(facing @ lamp / np.linalg.norm(lamp), 0)
@@ -108,7 +114,7 @@ class Puppet:
     def _hidden_parts(
         self, mesh: FloatArray, in_photo: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
-        """Colours for teeth and eyeballs, and how much of each vertex the photo shows instead."""
+        """Return colours for teeth and eyeballs, and how much the photo shows of each vertex."""
         eyes = np.zeros((SIZE, SIZE), np.uint8)
         for outline in (RIGHT_EYE, LEFT_EYE):
             cv2.fillConvexPoly(eyes, cv2.convexHull(mesh[outline, :2].astype(np.int32)), 1)
@@ -126,7 +132,7 @@ class Puppet:
 
 
 def _in_shade(inside: FloatArray) -> FloatArray:
-    """(n, 1) the light that reaches a part of the mouth, which falls with its depth."""
+    """Return the light that reaches each part of the mouth, (n, 1). It falls with depth."""
     return np.interp(inside[:, 2:], (7, 10.5), (0.15, 1))
 
 
@@ -136,7 +142,7 @@ def _sample(image: np.ndarray, places: FloatArray) -> np.ndarray:
 
 
 def _photograph(picture: FloatArray, rng: np.random.Generator) -> ImageArray:
-    """As some camera would give it: with its own tone curve, blur and noise, and maybe in grey."""
+    """Apply a random camera's tone curve, blur and noise, and sometimes turn the picture grey."""
     if rng.random() < 0.25:
         picture = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
     picture = cv2.GaussianBlur(picture, (0, 0), 0.3 + rng.exponential(0.35))

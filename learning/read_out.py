@@ -33,7 +33,7 @@ from learning.data import data_folder, faces_of, people_in
 from learning.exercises import one_sided_photos
 
 RIDGE = 0.05
-"""Less fits the acting pictures better and real faces worse: it learns the drawing's flaws."""
+"""The ridge's penalty. A smaller one learns the drawing's flaws, and fits real faces worse."""
 SIDE_RIDGE = 0.004  # a face's two sides share most flaws
 MESH_SCALE, CELL_SCALE, POSE_SCALE = 60, 0.5, 3
 _CELL_VALUES = np.repeat([1, 1.7], [9, 8])  # gradients, creases
@@ -45,7 +45,11 @@ NOISE_GAIN, MAX_GAIN, KNEE = 0.6, 2, 1.5
 GAZE_RIDGE, IRIS_SCALE = 0.01, 100
 GAZE_GAIN = 1.2  # undoes the ridge's shrinking, since degrees must stay degrees
 WIDER = np.array([2 if unit in UPPER_FACE else 1.25 for unit in UNITS])
-"""How much more people differ than the photos do, which were fitted, and chosen for level brows."""
+"""The factor by which people differ more than the photos do.
+
+The photos understate it, since the read-out was fitted to them, and they were chosen for level
+brows.
+"""
 FRONTAL = 20  # degrees of yaw within which resting faces define the average one
 
 
@@ -58,7 +62,7 @@ class Region:
 
     @property
     def scales(self) -> FloatArray:
-        """For each side feature. Under one ridge, a larger scale trusts a feature more."""
+        """The scale of each side feature. Under one ridge, a larger scale trusts a feature more."""
         points = np.repeat([part in self.parts for part in POINTS], list(map(len, POINTS.values())))
         cells = np.outer(np.isin(CELLS[0], self.rows), _CELL_VALUES)
         return np.r_[MESH_SCALE * np.repeat(points, 2), CELL_SCALE * cells.ravel()]
@@ -154,7 +158,7 @@ def _terms(faces: FacesInFrame) -> FloatArray:
 
 
 def _head_movements(data: Path, kept: Callable[[str], bool]) -> list[Set]:
-    """What nods, glances and blinks change in resting faces. No unit should follow."""
+    """Return what nods, glances and blinks change in resting faces. No unit should follow."""
     poses = pd.read_csv(data / "tilted" / "poses.csv")
     real = [
         _terms(photo_faces(data / "tilted" / file for file in stills.file))
@@ -174,7 +178,7 @@ def _head_movements(data: Path, kept: Callable[[str], bool]) -> list[Set]:
 
 
 def _lid_movements(terms: FloatArray, examples: Examples) -> Set:
-    """What shutting the eyes and looking down change on average. No brow should follow."""
+    """Return the mean changes from shut eyes and vertical gaze, which no brow should follow."""
     shown = np.c_[examples.units.mean(axis=2), np.maximum(examples.gaze[:, 1:] / (-25, 25), 0)]
     changes = np.linalg.lstsq(_centred(shown, examples.photos), terms)[0]
     return changes[[INDEX["au43"], -2, -1]], 0, LIDS
@@ -183,7 +187,10 @@ def _lid_movements(terms: FloatArray, examples: Examples) -> Set:
 def _unit_weights(
     terms: FloatArray, examples: Examples, smiles: tuple[FloatArray, FloatArray], nods: list[Set]
 ) -> FloatArray:
-    """`smiles` are the terms of real faces, neutral and smiling."""
+    """Fit the weights of all units, shape (terms, `UNITS`).
+
+    `smiles` are the terms of real faces, neutral and smiling.
+    """
     terms, truth = terms - terms.mean(axis=0), examples.units.mean(axis=2)
     truth, lids = truth - truth.mean(axis=0), _lid_movements(terms, examples)
 
@@ -268,7 +275,7 @@ def _gaze_weights(
 
 
 def _curves(scores: FloatArray, truth: FloatArray, knees: FloatArray) -> FloatArray:
-    """Each unit's knee and gains. The gain above the knee is the one that best gives the truth."""
+    """Return each unit's knee and gains. The gain above the knee is fitted to the truth."""
     beyond = np.maximum(scores - knees, 0)
     extra = (beyond * (truth - NOISE_GAIN * scores)).sum(axis=0) / np.square(beyond).sum(axis=0)
     return np.array(np.broadcast_arrays(knees, NOISE_GAIN, (NOISE_GAIN + extra).clip(1, MAX_GAIN)))

@@ -31,7 +31,7 @@ def act_series(
 
 
 class Series(NamedTuple):
-    """One series of actions, acted four times. Only `relit` leaves its photo's light and camera."""
+    """One series of actions, acted four times. Only `relit` changes the light and the camera."""
 
     front: FacesInFrame
     relit: FacesInFrame

@@ -46,7 +46,7 @@ class Clip(NamedTuple):
 
 @dataclass(frozen=True)
 class Sightings:
-    """A row of each array for each row of `table`.
+    """The example faces. Each array except `warp` has a row for each row of `table`.
 
     Attributes:
         table: `set`, `person`, `clip`, the `change` that was made, `usable` and `readable`.

@@ -20,7 +20,10 @@ def read_table(path: Path) -> list[dict[str, str]]:
 
 @dataclass(frozen=True)
 class PosedTruth:
-    """Of a synthetic video, by tick. `clear` frames are at rest or an apex, with no blink."""
+    """A synthetic video's true labels, by tick.
+
+    `clear` frames are at rest or at an apex, with no blink.
+    """
 
     labels: NDArray[np.str_]
     intensity: FloatArray
