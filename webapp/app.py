@@ -37,12 +37,12 @@ VIEW_MODULES = (
 
 class App(Flask):
     def dispatch_request(self) -> ResponseReturnValue:
-        """Commit what the view has changed. One that raises an error changes nothing."""
+        """Run the view and commit its changes. If the view raises, nothing is committed."""
         response = super().dispatch_request()
         try:
             db.session.commit()
         except SQLAlchemyError:
-            session.pop("_flashes", None)  # they would say that it was saved
+            session.pop("_flashes", None)  # they would claim that the change was saved
             raise
         return response
 
@@ -50,7 +50,11 @@ class App(Flask):
 def create_app(
     settings: Settings | None = None, *, send_jobs: bool = True, with_views: bool = True
 ) -> Flask:
-    """Without `send_jobs`, new jobs wait for the caller to run them. A command needs no views."""
+    """Create the Flask app.
+
+    Without `send_jobs`, new jobs wait for the caller to run them. Commands and workers leave out
+    the views, which are slow to import.
+    """
     app = App(
         __name__,
         template_folder=str(files("femap_assets.templates")),
@@ -78,7 +82,7 @@ def _register_blueprints(app: Flask) -> None:
 
 
 def create_server_app(address: str = "", settings: Settings | None = None) -> Flask:
-    """The app, having printed the link that creates the first account if there is none."""
+    """Create the app for a server, and print the link that creates the first account if needed."""
     _share_one_heap()
     app = create_app(settings)
     with app.app_context():
@@ -89,6 +93,9 @@ def create_server_app(address: str = "", settings: Settings | None = None) -> Fl
 
 
 def _share_one_heap() -> None:
-    """glibc gives each thread a heap, which stays as large as its largest request has made it."""
+    """Make all threads share one heap, to save memory.
+
+    By default glibc gives each thread its own, which stays as large as its largest request made it.
+    """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)

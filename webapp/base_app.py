@@ -1,4 +1,4 @@
-"""The least that services need: the settings, the data folder and the database."""
+"""The setup that every service needs: the settings, the data folder and the database."""
 
 from flask import Flask
 

@@ -42,26 +42,28 @@ R = TypeVar("R", bound="Row")
 MIGRATIONS = files("femap_assets.migrations")
 RECONNECT_SECONDS = 0.5
 POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "15000"}
-"""Without them, a machine that has left the network holds each request for minutes."""
+"""Timeouts that keep an unreachable database server from holding each request for minutes."""
 
 log = logging.getLogger(__name__)
 
 
 class UnknownRevision(Exception):
-    """No migration of this version has that number."""
+    """The database names a migration that this version does not have."""
 
 
 def new_id() -> str:
-    """Random and never reused, so that an old link or task cannot reach another row."""
+    """Return a random id. Ids are never reused, so an old link or task cannot reach another row."""
     return secrets.token_hex(10)
 
 
 def now() -> datetime:
-    """UTC without a zone, which is what SQLite gives back."""
+    """Return the time in UTC without a time zone, which is the form that SQLite gives back."""
     return datetime.now(UTC).replace(tzinfo=None)
 
 
 class Row(DeclarativeBase):
+    """The base class of every table, with a random id and a time of creation."""
+
     metadata = MetaData(
         naming_convention={
             "ix": "ix_%(column_0_label)s",
@@ -76,17 +78,17 @@ class Row(DeclarativeBase):
 
 
 def belongs_to(table: str) -> MappedColumn[Any]:
-    """A key to the row that this one is deleted with."""
+    """Declare a foreign key whose row is deleted with the row that it points to."""
     return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), index=True)
 
 
 def refers_to(table: str) -> MappedColumn[Any]:
-    """A key to a row that this one outlives."""
+    """Declare a foreign key that becomes NULL when the row that it points to is deleted."""
     return mapped_column(ForeignKey(f"{table}.id", ondelete="SET NULL"), index=True)
 
 
 def made_by_versions() -> MappedColumn[Any]:
-    """The versions of the code that gives a row's arrays their meaning."""
+    """Declare a column that records the stage versions under which the row's arrays were made."""
     return mapped_column(JSON, default=lambda: dict(VERSIONS))
 
 
@@ -100,9 +102,9 @@ def find(kind: type[T], row_id: str) -> T | None:
 
 
 def lock_row(table_name: str, row_id: str) -> bool:
-    """Hold back whoever else locks or writes this row, until the commit. False if it is gone.
+    """Lock a row against other writers until the commit. Return False if it no longer exists.
 
-    To rule out deadlocks, lock a subject before changing anything that hangs on it.
+    To rule out deadlocks, lock a subject before changing anything that belongs to it.
     """
     table = Row.metadata.tables[table_name]
     touch = update(table).filter_by(id=row_id).values(created_at=table.c.created_at)
@@ -126,7 +128,7 @@ def commit_or_undo(undo: ExitStack) -> None:
 
 @contextmanager
 def snapshot() -> Iterator[Session]:
-    """Make `db.session` one in which every table is seen at the same moment. It is for reading.
+    """Replace `db.session` with a session for reading that sees every table at the same moment.
 
     Rows that were loaded before belong to the other session, so load them again inside.
     """
@@ -147,7 +149,10 @@ def snapshot() -> Iterator[Session]:
 
 
 def once_per_snapshot(ask: Callable[[R], T]) -> Callable[[R], T]:
-    """Nothing changes in a `snapshot`, so an answer is kept. It must be small, and not altered."""
+    """Cache a function of one row for the duration of a `snapshot`, in which nothing changes.
+
+    The result must be small, and callers must not alter it.
+    """
 
     @wraps(ask)
     def remembering(row: R) -> T:
@@ -160,7 +165,7 @@ def once_per_snapshot(ask: Callable[[R], T]) -> Callable[[R], T]:
 
 
 def after_commit(action: Callable[[], object]) -> None:
-    """Do something outside the database once the current changes are safe, or else never."""
+    """Run `action` after the next commit, or drop it if the transaction is rolled back."""
     db.session.info.setdefault("after_commit", []).append(action)
 
 
@@ -169,7 +174,7 @@ def _run_deferred(session: Session) -> None:
     for action in session.info.pop("after_commit", []):
         try:
             action()
-        except OSError as error:  # the caller must not take the commit for failed
+        except OSError as error:  # or the caller would think that the commit failed
             log.warning("Tidying up failed: %s", error)
 
 
@@ -245,14 +250,17 @@ def retry_connections() -> None:
 
 
 def stored_revision(connection: Connection) -> str | None:
-    """The last migration that the database has had."""
+    """Return the number of the last migration applied, or None for a new database."""
     if not inspect(connection).has_table("alembic_version"):
         return None
     return connection.scalar(text("SELECT version_num FROM alembic_version"))
 
 
 def _is_current() -> bool:
-    """Migrations are numbered from 1, so this can tell without loading Alembic, which is slow."""
+    """Return whether the schema is up to date, without the slow import of Alembic.
+
+    Migrations are numbered from 1, so the newest one's number is the count of their files.
+    """
     scripts = sum(each.name.endswith(".py") for each in (MIGRATIONS / "versions").iterdir())
     with db.engine.connect() as connection:
         return stored_revision(connection) == f"{scripts:04}"

@@ -28,7 +28,7 @@ def duration(seconds: float) -> str:
 
 
 def file_size(size: int) -> str:
-    """In decimal units, as disks are sold."""
+    """Format a number of bytes in decimal units (kB, MB, GB)."""
     for unit, bytes_in_it in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
         if size >= bytes_in_it:
             return f"{size / bytes_in_it:,.1f} {unit}"
@@ -36,12 +36,12 @@ def file_size(size: int) -> str:
 
 
 def moment(utc: datetime) -> str:
-    """In the server's time zone."""
+    """Format a UTC time in the server's time zone."""
     return f"{utc.replace(tzinfo=UTC).astimezone():%Y-%m-%d %H:%M}"
 
 
 def cause_of(error: BaseException) -> str | None:
-    """What to tell the researcher, or None if the error is a fault of ours."""
+    """Return the message for the user about an error, or None if the error is a bug."""
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -59,5 +59,5 @@ SCORED_NAMES = {
     "gpso": "Swarms",
     "nearest_target": "Nearest target",
 }
-"""An evaluation sets a baseline beside two of the methods."""
+"""The titles of the methods that an evaluation scores, including two baselines."""
 METHOD_NAMES = {"femap": "FEMap", "svm": "SVM", "gpso": "Swarms"}

@@ -42,7 +42,7 @@ def wants_json() -> bool:
 
 
 def back() -> ResponseReturnValue:
-    """Return to the page of ours that sent the form."""
+    """Redirect to the page that sent the form, or to the home page if that is not one of ours."""
     came_from = request.referrer or ""
     is_ours = came_from.startswith(request.host_url) and urlsplit(came_from).netloc == request.host
     return redirect(came_from if is_ours else url_for("overview.home"), 303)
@@ -50,7 +50,7 @@ def back() -> ResponseReturnValue:
 
 @contextmanager
 def errors_on(field: Field) -> Iterator[None]:
-    """Show a service's refusal beside a field, and go on to render the form again."""
+    """Attach an `InputError` from the block to a field, so that the form can be shown again."""
     try:
         yield
     except InputError as error:
@@ -59,7 +59,10 @@ def errors_on(field: Field) -> Iterator[None]:
 
 
 def valid(form: F) -> F:
-    """The form, or an `InputError` with its first error, where a page cannot show them."""
+    """Return the form if it is valid, or raise an `InputError` with its first error.
+
+    This is for pages that cannot show errors beside their fields.
+    """
     if not form.validate():
         field = next(field for field in form if field.errors)
         raise InputError(f"{field.label.text}: {field.errors[0]}")
@@ -71,9 +74,12 @@ def jpeg(data: bytes) -> Response:
 
 
 def download(pieces: Iterable[bytes], name: str) -> Response:
-    """`name` may hold users' text; its ending gives the type."""
+    """Return a response that downloads `pieces` as a file.
+
+    `name` may hold users' text, and its suffix gives the content type.
+    """
     safe = "".join("_" if c in '/\\:*?"<>|' else c for c in name)
-    # An empty file lends its headers, which Flask gets right for any name.
+    # Take the headers from `send_file` on an empty file, since Flask encodes any name correctly.
     headers = send_file(io.BytesIO(), as_attachment=True, download_name=safe).headers
     return Response(
         pieces, headers={key: headers[key] for key in ("Content-Type", "Content-Disposition")}
@@ -81,7 +87,7 @@ def download(pieces: Iterable[bytes], name: str) -> Response:
 
 
 def flash_problems(problems: Sequence[str], shown: int = 3) -> None:
-    """Only the first few, since they travel in a cookie."""
+    """Flash the first few problems and a count of the rest, since all must fit in a cookie."""
     for problem in problems[:shown]:
         flash(problem[:400], "danger")
     if len(problems) > shown:
@@ -101,7 +107,7 @@ def init_app(app: Flask) -> None:
 
 
 def _warn_of_full_disk(app: Flask, **template: object) -> None:
-    """On a full disk, SQLite cannot even record why the jobs stand still."""
+    """Warn on every page while the disk is full, since SQLite cannot record why jobs stall."""
     if has_request_context() and storage.free_bytes() < FULL_BELOW_BYTES:
         flash(DISK_FULL, "danger")
 
@@ -120,7 +126,7 @@ def _overtaken(error: Exception) -> ResponseReturnValue:
 
 
 def _unstorable(error: DataError) -> ResponseReturnValue:
-    """PostgreSQL refuses zero bytes and huge numbers that SQLite lets through."""
+    """Refuse a zero byte or a huge number, which PostgreSQL rejects although SQLite does not."""
     return _refused(InputError("That holds a character or a number that cannot be stored."))
 
 
@@ -160,10 +166,11 @@ def _problem(title: str, message: str, status: int) -> ResponseReturnValue:
 
 
 def merged(form: Mapping[str, str], stored: Mapping[str, object]) -> dict[str, str]:
-    """The `stored` values as text, with the changes that the sender made to them.
+    """Return the `stored` values as text, with the changes that the form's sender made to them.
 
-    A form says what it showed in a `was_` field beside each of its own (the macro `was`).
-    A value that both sides have changed is refused. Lock the row before reading `stored`.
+    Beside each field, a form sends the value that it showed in a `was_` field (the macro `was`).
+    Raise if both the sender and someone else have changed a value. Lock the row before reading
+    `stored`.
     """
     values = {}
     for name, value in stored.items():

@@ -11,14 +11,17 @@ from webapp.settings import settings
 
 LOOPBACK = ("localhost", "127.0.0.1")
 MAX_BODY_BYTES = 8 * 2**20
-"""Videos arrive in chunks smaller than this."""
+"""The limit on a request's body. Videos arrive in smaller chunks."""
 
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
 )
 STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-"""Flask would ask the system. Windows' registry may say `text/plain`, which browsers refuse."""
+"""The content types of static files.
+
+Flask would ask the system, and Windows' registry may say `text/plain`, which browsers refuse.
+"""
 
 
 def init_app(app: Flask) -> None:
@@ -38,9 +41,10 @@ def init_app(app: Flask) -> None:
 
 
 def _arrive_from_elsewhere() -> str | None:
-    """A link in an e-mail comes without the strict cookie, which would look like a logout.
+    """Answer a link from another site with a page that reloads itself.
 
-    A page that reloads itself asks again, this time from our own site.
+    A link in an e-mail arrives without the strict cookie, which would look like a logout. The
+    reload comes from our own site, and so has the cookie.
     """
     fetch = request.headers.get("Sec-Fetch-Site"), request.headers.get("Sec-Fetch-Dest")
     if request.method == "GET" and request.endpoint and fetch == ("cross-site", "document"):

@@ -72,6 +72,6 @@ class Settings:
 
 
 def settings() -> Settings:
-    """The settings of the running app."""
+    """Return the settings of the running app."""
     found: Settings = current_app.config["SETTINGS"]
     return found

@@ -27,21 +27,22 @@ class Status:
     has_calibration: bool
     with_concerns: int
     for_analysis: int
-    discoverable: int  # recordings in which categories could be sought, and are not
+    discoverable: int  # recordings that could be added to the calibration
     analysed: int  # by the latest model
     categories: int  # that are not excluded
     is_single: bool  # only one category was found
     unlabelled: int
     disputed: int  # and not settled
-    is_only_disputed: bool  # no other category lacks a label
+    is_only_disputed: bool  # every unlabelled category is a disputed one
     has_ratings: bool  # by anyone, also of categories that have gone
     rated_by: Counter[str | None]  # how many categories, by the rater's id
     outdated: bool  # the recordings have changed since the categories were found
     model_id: str | None
     model_status: str | None  # of the model that was trained last, if one is in use
-    model_follows_labels: bool  # the one that was trained last, whether it is in use or not
+    # Whether the last trained model, in use or not, has the current labels.
+    model_follows_labels: bool
     upgrade_note: str | None
-    accuracy: Accuracy | None  # the surest
+    accuracy: Accuracy | None  # on reference episodes, or else on held-out frames
     is_evaluated: bool  # by this version, though there may have been too little to score
 
     @property
@@ -93,7 +94,7 @@ def status_of(subject: Subject) -> Status:
 
 
 def open_jobs(subjects: Sequence[Subject]) -> dict[str, list[Job]]:
-    """By subject: those under way, and those that stopped with nothing done in their place."""
+    """Return, by subject id, the active jobs and the stopped ones that no later job replaced."""
     subject_ids, found = [subject.id for subject in subjects], defaultdict(list)
     later, asides = aliased(Job), (Kind.PREVIEW, Kind.MEASURE, Kind.RESULTS, Kind.DOWNLOAD)
     overtaken = exists().where(

@@ -1,4 +1,4 @@
-"""What follows what: read faces, find categories, label, train, analyse.
+"""The order of a subject's steps: read faces, find categories, label, train, analyse.
 
 Jobs start by themselves where they can. Where a person must act, `Stage.step` says how.
 """
@@ -29,9 +29,9 @@ from webapp.training.models import ModelStatus
 WAITS_FOR: dict[str, tuple[Kind, ...]] = {
     Kind.CATEGORIES: (Kind.SPLIT,),
     Kind.CALIBRATE: (Kind.DEMO, Kind.READ, Kind.CATEGORIES, Kind.SPLIT),
-    Kind.EVALUATE: (Kind.TRAIN, Kind.CALIBRATE, Kind.ANALYSE),  # which decide on the model
+    Kind.EVALUATE: (Kind.TRAIN, Kind.CALIBRATE, Kind.ANALYSE),  # these decide which model is scored
 }
-"""A job waits while its subject has one of these."""
+"""For each kind of job, the kinds that it waits for while its subject has one active."""
 
 
 def must_wait(job: Job) -> bool:
@@ -40,7 +40,7 @@ def must_wait(job: Job) -> bool:
 
 
 def held_back(jobs: Sequence[Job]) -> set[str]:
-    """Of a subject's active jobs, the ids of those that must wait for another."""
+    """Return the ids of those of a subject's active jobs that must wait for another."""
     kinds = {job.kind for job in jobs}
     held = {job.id for job in jobs if kinds.intersection(WAITS_FOR.get(job.kind, ()))}
     readings = [job for job in jobs if job.kind == Kind.READ]
@@ -79,9 +79,10 @@ def advance(subject: Subject) -> None:
 
 
 def follow_up(ended: Job) -> None:
-    """Call it in the transaction that ends a job, so that the next step cannot be lost.
+    """Queue or wake the jobs that follow one that has ended.
 
-    The subject must be locked, so that of two jobs that end together one sees both ended.
+    Call it in the transaction that ends the job, so that the next step cannot be lost. The subject
+    must be locked, so that when two jobs end together, one of them sees that both have ended.
     """
     if ended.kind == Kind.RESULTS:
         return  # it changes no subject, and a new revision would outdate its own work
@@ -90,7 +91,8 @@ def follow_up(ended: Job) -> None:
         return
     if ended.kind in (Kind.READ, Kind.PREVIEW):
         clear_leftovers(db.session.get_one(Recording, ended.recording_id), Kind(ended.kind))
-    # A failed search for categories would fail again; a failed reading frees the others to go on.
+    # Advance after success, and after a failed reading, which frees the others to go on. After any
+    # other failure the same job would be queued and fail again.
     if ended.kind in (Kind.DEMO, Kind.READ) or ended.state == State.DONE:
         begin_change(ended.subject_id)
         advance(db.session.get_one(Subject, ended.subject_id))
@@ -101,6 +103,8 @@ def follow_up(ended: Job) -> None:
 
 @dataclass(frozen=True)
 class Step:
+    """What a person should do next for a subject, with the link that leads there."""
+
     name: str
     text: str
     action: str
@@ -109,9 +113,11 @@ class Step:
 
 @dataclass(frozen=True)
 class Stage:
+    """A subject's status, open jobs and next step."""
+
     status: Status
     jobs: list[Job]  # under way
-    setbacks: list[Job]  # ended without a result, with nothing done in their place since
+    setbacks: list[Job]  # failed or cancelled, and not replaced since
     step: Step
 
 

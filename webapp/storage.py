@@ -1,4 +1,4 @@
-"""The data folder: private, under generated names, and never left with half a file."""
+"""The data folder, whose files are private, have generated names and are written atomically."""
 
 import secrets
 import shutil
@@ -22,7 +22,7 @@ def subjects_folder() -> Path:
 
 
 def make_folder(path: Path) -> Path:
-    # No parents: a job that outlives its subject must fail, not bring the folder back.
+    # Do not create parents: a job that outlives its subject must fail, not bring the folder back.
     path.mkdir(mode=0o700, exist_ok=True)
     return path
 
@@ -33,7 +33,10 @@ def prepare_data_folder() -> None:
 
 
 def sqlite_file(name: str) -> Path:
-    """A database file for the owner alone. SQLite gives its journals the same mode."""
+    """Return the path of an SQLite file, which is created readable by its owner alone.
+
+    SQLite gives its journals the same mode.
+    """
     path = settings().data_dir / name
     # Closing any descriptor of an existing database would drop this process's locks on it.
     with suppress(FileExistsError):
@@ -42,13 +45,13 @@ def sqlite_file(name: str) -> Path:
 
 
 def lock(name: str) -> FileLock:
-    """A lock among all processes that share the data folder."""
+    """Return a named lock among all processes that share the data folder."""
     return FileLock(settings().data_dir / f"{name}.lock", mode=0o600)
 
 
 def remove(path: Path) -> None:
     """Delete a file or a folder, if it is there."""
-    # Renamed first, so that a job still writing there cannot add a file behind the sweep.
+    # Rename it first, so that a job still writing there cannot add a file during the deletion.
     doomed = path.with_name(path.name.removesuffix(PARTIAL) + PARTIAL)
     with suppress(FileNotFoundError):
         path.rename(doomed)
@@ -65,15 +68,15 @@ def free_bytes() -> int:
 
 
 def is_abandoned(path: Path) -> bool:
-    """Whether unfinished work has lain untouched for so long that nobody will finish it."""
+    """Return whether unfinished work has been untouched for so long that nobody will finish it."""
     try:
         return time.time() - path.stat().st_mtime > ABANDONED_SECONDS
-    except FileNotFoundError:  # finished this moment
+    except FileNotFoundError:  # it has just been finished
         return False
 
 
 def secret_key() -> str:
-    """This installation's secret, generated on first use."""
+    """Return this installation's secret key, which is generated on first use."""
     path = settings().data_dir / "secret"
     with lock("secret"):
         if not path.exists():

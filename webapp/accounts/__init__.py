@@ -1,1 +1,1 @@
-"""Who may log in."""
+"""Accounts, and logging in to them."""

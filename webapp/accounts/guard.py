@@ -23,7 +23,7 @@ def public(view: View) -> View:
 
 
 def current_account() -> Account:
-    """The account behind the current request."""
+    """Return the account that made the current request."""
     account: Account = current_user._get_current_object()
     return account
 

@@ -1,3 +1,5 @@
+"""The tables of accounts, browser sessions and failed logins."""
+
 from flask_login import UserMixin
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -13,7 +15,7 @@ class Account(UserMixin, Row):
 
 
 class Login(Row):
-    """One browser's session. Its cookie holds the id, and works only while this row exists."""
+    """One browser's session, whose cookie holds this row's id and works only while it exists."""
 
     __tablename__ = "login"
 

@@ -1,3 +1,5 @@
+"""Finding and adding accounts, and checking their passwords."""
+
 import hmac
 from functools import cache
 
@@ -24,7 +26,7 @@ def first_account() -> Account | None:
 
 
 def account_names() -> dict[str | None, str]:
-    """By id, with a stand-in name under None for labels that no account gave."""
+    """Return account names by id, with a stand-in under None for labels that no account gave."""
     return {None: "(suggestions)"} | {a.id: a.name for a in db.session.scalars(select(Account))}
 
 
@@ -40,7 +42,7 @@ def add_account(name: str, password: str) -> Account:
 
 
 def set_password(name: str, password: str) -> Account:
-    """Also logs the account out everywhere, and lifts any block on its logins."""
+    """Replace an account's password, log it out everywhere, and lift any block on its logins."""
     account = find_account(name)
     if account is None:
         raise InputError(f"There is no account named “{name}”.")
@@ -51,7 +53,7 @@ def set_password(name: str, password: str) -> Account:
 
 
 def digest(text: str) -> str:
-    """A hash of text that must not be stored or shown."""
+    """Return a keyed hash of text that must not be stored or shown."""
     secret = current_app.config["SECRET_KEY"].encode()
     return hmac.new(secret, text.encode(), "sha256").hexdigest()[:32]
 
@@ -63,8 +65,8 @@ def _hash(password: str) -> str:
 
 
 def setup_token() -> str | None:
-    """The secret part of the link that creates the first account, until there is one."""
-    # No name holds a line break, so no name's digest is this one.
+    """Return the secret in the link that creates the first account, or None once there is one."""
+    # Account names cannot contain a line break, so this never equals a name's digest.
     return None if first_account() else digest("first\naccount")
 
 

@@ -80,16 +80,17 @@ def logout() -> ResponseReturnValue:
 
 
 def log_in(name: str, password: str, address: str) -> Account:
+    """Return the account with that name and password, or abort after too many failures."""
     by_name = {"name_digest": digest(tidy_name(name, "name", 60).casefold())}
     by_address = {"address_digest": digest(address)}
     expired = LoginAttempt.created_at < now() - timedelta(minutes=LOCKOUT_MINUTES)
     db.session.execute(delete(LoginAttempt).where(expired))
-    # Noted before it is counted, so that guesses sent together cannot all pass as the first.
+    # Record the attempt before counting, so that simultaneous guesses count each other.
     attempt = LoginAttempt(**by_name, **by_address)
     db.session.add(attempt)
     db.session.commit()
     if _count(by_name) > TRIES_FOR_A_NAME or _count(by_address) > TRIES_FROM_AN_ADDRESS:
-        db.session.delete(attempt)  # or trying on would keep the block alive
+        db.session.delete(attempt)  # or further attempts would prolong the block
         db.session.commit()
         abort(
             429,

@@ -1,1 +1,1 @@
-"""New video read by a model, and the stretches that people mark on it."""
+"""Analyses of new video by a model, and the stretches that people mark on it."""

@@ -1,4 +1,4 @@
-"""Having the latest model read a recording's stored faces."""
+"""The job that analyses a recording's stored faces with a model."""
 
 from sqlalchemy import delete, select
 

@@ -38,7 +38,7 @@ def page(subject_id: str) -> ResponseReturnValue:
 
 
 def _tracks(model: StoredModel) -> dict[Column, str | None]:
-    """The columns that the model answers with. A label's own intensity has its colour."""
+    """Return the model's track columns, each with its label's colour or None."""
     colours = {intensity_column(label): colour for label, colour in palette(model.study).items()}
     nothing = Analysis(
         Predictions.none(len(model.labels)), model.labels, np.empty(0, object), range(0)

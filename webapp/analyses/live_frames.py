@@ -32,7 +32,10 @@ MAX_SIDE = 1280
 
 
 def answer_frame(sent: object, subject: Subject, stored: StoredModel | None) -> dict[str, Any]:
-    """`sent` is the browser's JSON. Without a model, the answer has measures alone."""
+    """Return the answer to one frame, given the browser's JSON as `sent`.
+
+    Without a model, the answer holds only measures.
+    """
     model = _opened(stored.id, tuple(stored.labels)) if stored else None
     match sent:
         case {"frame": str(jpeg), "tick": int(tick), "state": dict(state)} if 0 <= tick < LAST_TICK:
@@ -44,7 +47,7 @@ def answer_frame(sent: object, subject: Subject, stored: StoredModel | None) -> 
 
 
 def _answer(stream: Stream, row: Row, model: Model | None) -> dict[str, Any]:
-    """Lay a row out for the page. JSON has no NaN."""
+    """Convert a row to the JSON that the page expects, with None for NaN."""
     cells = {name: value if value == value else None for name, value in row.items()}
     answer = {"status": row["status"], "doubted": stream.is_doubted, "state": stream.state}
     if cells["confidence"] is not None:
@@ -73,11 +76,11 @@ def _decode(jpeg: str) -> ImageArray:
 
 @lru_cache(maxsize=4)
 def _opened(model_id: str, labels: tuple[str, ...]) -> Model:
-    """Cached: only a model's labels can change, and its id is never reused."""
+    """Open a model, cached by its id and labels: ids are never reused, and only labels change."""
     return open_model(db.session.get_one(StoredModel, model_id))
 
 
 @cache
 def _finder(folder: Path | None) -> FaceFinder:
-    """Cached, since checking the networks' files would slow every frame."""
+    """Return a face finder, cached because checking the networks' files would slow every frame."""
     return FaceFinder(face_weights(folder))

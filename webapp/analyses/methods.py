@@ -1,4 +1,4 @@
-"""Which methods a page shows: the FEMap alone, until its address asks for more."""
+"""The choice of methods that a page shows: only the FEMap, unless the URL asks for more."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ from webapp.studies.access import not_found
 
 
 def shown_methods(names: Mapping[str, str]) -> tuple[dict[str, str], str]:
-    """Those of `names` that are shown, and the one that `?method=` chooses among them."""
+    """Return the entries of `names` to show, and the method that `?method=` selects."""
     method = request.args.get("method", "femap")
     if method not in names:
         not_found()

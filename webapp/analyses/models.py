@@ -1,3 +1,5 @@
+"""The tables of analyses, and of the spans that people mark on recordings."""
+
 from enum import StrEnum
 
 import numpy as np
@@ -32,7 +34,7 @@ class StoredAnalysis(Row):
         return self.recording.study
 
     def open(self, name: str | None = None) -> Analysis:
-        """`name` is what its tables call the recording."""
+        """Unpack the predictions as an `Analysis`, whose tables call the recording `name`."""
         recording, model = self.recording, self.model
         predictions = Predictions.from_arrays(archive.unpack(self.packed))
         return Analysis(

@@ -18,7 +18,7 @@ from webapp.recordings.times import clipping, fit_stretch
 from webapp.subjects.service import begin_change
 
 ADD = "/add"
-"""The answer that a new table replaces none. No file's name or id has a slash."""
+"""The value of `replaces` that keeps every earlier table. No file name or id has a slash."""
 CHANGED_MEANWHILE = (
     "The table that this one was to replace has just been replaced or removed, so nothing was "
     "imported. Look at the tables, and choose again."
@@ -40,7 +40,7 @@ def import_references(
     replaces: str,
     rest_is_neutral: bool,
 ) -> list[str]:
-    """Return what was done, then any notices.
+    """Import a table of reference episodes, and return a summary followed by any notices.
 
     `replaces` is an earlier table's name, `ADD`, or empty if the person was not asked.
     """

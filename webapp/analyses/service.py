@@ -1,4 +1,4 @@
-"""A subject's analyses, and which are due."""
+"""Finding a subject's analyses, and queueing those that are due."""
 
 from collections.abc import Iterable
 
@@ -17,17 +17,21 @@ from webapp.training.service import ORIGIN, latest_model, trained_model, waiting
 
 
 def analyses_of(subject: Subject) -> dict[str, StoredAnalysis]:
-    """The results: by recording id, the analysis by the latest adopted model that has made one."""
+    """Return each recording's analysis by the latest adopted model that has one, by its id."""
     return _latest(subject, StoredModel.status == ModelStatus.ADOPTED)
 
 
 def analyses_before(model: StoredModel) -> dict[str, StoredAnalysis]:
-    """The results as they are without this model."""
+    """Return the analyses by the adopted models that came before this one, by recording id."""
     return _latest(model.subject, StoredModel.status == ModelStatus.ADOPTED, model.origin > ORIGIN)
 
 
 def analyses_by(model: StoredModel) -> dict[str, StoredAnalysis]:
-    """Also those from before or after an upgrade, which alone replaces no result."""
+    """Return the analyses by a model, by recording id.
+
+    Those by the same model before or after an upgrade count too, since an upgrade alone replaces no
+    result.
+    """
     return _latest(model.subject, ORIGIN.in_([model.origin]))
 
 
@@ -59,7 +63,7 @@ def _queue(
     model: StoredModel, recording_ids: Iterable[str], options: dict[str, str] | None = None
 ) -> None:
     done = analyses_by(model).keys()
-    # One that failed or was cancelled waits to be retried, or for the next model.
+    # A job that failed or was cancelled is queued again only by a retry or for a newer model.
     held = {
         id_
         for id_, job in latest_jobs(model.subject_id, Kind.READ, Kind.ANALYSE).items()
@@ -81,7 +85,7 @@ def request_analysis(recording: Recording) -> None:
 
 
 def request_reanalysis(subject: Subject) -> int:
-    """Queue the recordings that an earlier version analysed, and return how many they are."""
+    """Queue the recordings that an earlier version analysed, and return their number."""
     old = [each.recording for each in analyses_of(subject).values() if not each.model.is_runnable]
     for recording in old:
         if not active_jobs(subject.id, Kind.ANALYSE, recording_id=recording.id):
@@ -90,7 +94,7 @@ def request_reanalysis(subject: Subject) -> int:
 
 
 def trained_on(analysis: StoredAnalysis) -> list[tuple[int, int]]:
-    """The (start, end) ticks of the recording that were part of the model's calibration."""
+    """Return the (start, end) ticks of the recording that the analysis's model was trained on."""
     recording = analysis.recording
     stretches: list[tuple[int, int]] = []
     for source in analysis.model.sources:

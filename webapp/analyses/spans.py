@@ -29,7 +29,7 @@ class Mark(NamedTuple):
 
 def spans_of(recording: Recording, kind: SpanKind) -> Sequence[Span]:
     query = select(Span).filter_by(recording_id=recording.id, kind=kind)
-    # Not in SQL, where each database sorts names in its own way.
+    # Sort here, because each database orders names in its own way.
     return sorted(db.session.scalars(query), key=lambda span: (span.start, span.name, span.end))
 
 
@@ -45,7 +45,7 @@ def add_spans(
     author_id: str | None,
     imported_from: str | None = None,
 ) -> int:
-    """Add those that are not stored yet, and return their number."""
+    """Store the marks that are not stored yet, and return their number."""
     begin_change(recording.subject_id)
     spell_as_known = speller(names_in_study(recording.study, kind))
     if kind == SpanKind.REFERENCE:

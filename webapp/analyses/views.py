@@ -1,3 +1,5 @@
+"""The pages of a subject's analyses and of one recording, with their forms and data."""
+
 import numpy as np
 from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
@@ -117,7 +119,8 @@ def analyse(recording_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/studies/<study_id>/reanalyse")
 def reanalyse(study_id: str) -> ResponseReturnValue:
-    subjects = sorted(subjects_of(load(Study, study_id)), key=lambda s: s.id)  # the order of locks
+    # A fixed order of locks avoids deadlocks.
+    subjects = sorted(subjects_of(load(Study, study_id)), key=lambda s: s.id)
     count = sum(map(service.request_reanalysis, subjects))
     flash(f"Analysing {counted(count, 'recording')} again. Jobs shows the progress.", "success")
     return back()
@@ -125,7 +128,7 @@ def reanalyse(study_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/analyses/<analysis_id>/timeline.json")
 def timeline(analysis_id: str) -> ResponseReturnValue:
-    """What the player draws, with a whole number for each tick: -1 where no face can be read."""
+    """Return the player's timeline, with an integer for each tick and -1 where no face was read."""
     stored = load(StoredAnalysis, analysis_id)
     analysis, colours = stored.open(), palette(stored.study)
     found = analysis.predictions

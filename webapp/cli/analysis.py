@@ -77,7 +77,10 @@ def analyze(
 def write_table(
     out: Path, pieces: Generator[bytes, None, None], inputs: Iterable[Path | None]
 ) -> None:
-    """Write a command's table. The work belongs in `pieces`, so that a refusal comes before it."""
+    """Write a command's table to `out`, or to standard output if that is "-".
+
+    `pieces` should do its work lazily, so that a bad `out` is refused before the work starts.
+    """
     from engine.errors import InputError
     from femap.files import first_bytes, write_output
 
@@ -90,7 +93,7 @@ def write_table(
         if str(out) == "-":
             with click.open_file("-", "wb") as stdout:
                 stdout.writelines(pieces)
-                stdout.flush()  # at the exit, a failure would go unreported
+                stdout.flush()  # a failure at exit would go unreported
             return
         earlier = first_bytes(out, 4096)
         if out.is_file() and any(f and f.exists() and f.samefile(out) for f in inputs):
@@ -104,7 +107,7 @@ def write_table(
 
 
 def _is_table(path: Path, head: bytes) -> bool:
-    """Whether the file is text that is named as a table, or has the header of one of ours."""
+    """Return whether the file is text with a table's suffix, or has one of our tables' headers."""
     if path.suffix.lower() in (".csv", ".tsv"):
         return b"\0" not in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     names = set(head.splitlines()[0].split(b","))
@@ -175,12 +178,12 @@ def _by_subject(code: str, files: list[Path], confirm: bool, queue: bool) -> Ite
     if model is not first and model.upgrade_note:
         say(f"Note: {model.upgrade_note}")
     reports = quality_reports(stored.values())
-    # A file that is stored already under another name keeps the one that it was given here.
+    # Name each file as it was given here, even if it is already stored under another name.
     others = set(recordings_of(subject)) - set(stored.values())
     names = shortest_names([*map(name_parts, stored), *map(source_path, others)])
     for (file, recording), name in zip(stored.items(), names, strict=False):
         analysis = analyses.get(recording.id)
-        if analysis and analysis.model is model:  # otherwise its job has said why
+        if analysis and analysis.model is model:  # otherwise its job has reported the failure
             notes = [TRAINED_ON] if trained_on(analysis) else []
             report(file, recording.shortfall, concerns_about(recording, reports) + notes)
             yield analysis.open(name)
@@ -198,7 +201,7 @@ def _full_path(file: Path) -> str:
 
 
 def named(files: Iterable[Path]) -> dict[Path, str]:
-    """Each file once, with the shortest name that tells it from the others."""
+    """Map each distinct file to the shortest name that tells it from the others."""
     from femap.names import shortest_names
 
     distinct = list(dict.fromkeys(files))

@@ -80,7 +80,7 @@ def disk(study: str, frees: bool, keep_previews: bool, yes: bool, as_json: bool)
         raise click.UsageError("--json only reports. Give it without the other options.")
     open_app()
     report = DiskReport.of(study_named(study))
-    commit()  # no transaction stays open while a person reads
+    commit()  # so that no transaction stays open during the prompt
     if as_json:
         print_json(report.as_json())
         return

@@ -80,7 +80,7 @@ def measure(
 
 
 def _table(names: dict[Path, str], batch: "Batch") -> Generator[bytes, None, None]:
-    """Measure the files, and yield their table. Without rows it has no header either."""
+    """Measure the files, and yield their table in pieces. Without rows, yield no header either."""
     headers = 0
     with closing(batch.each(names)) as results, progress_bar("Reading") as progress:
         for done, ((file, name), result) in enumerate(zip(names.items(), results, strict=True)):
@@ -101,7 +101,7 @@ def _show_share(
 
 
 def _fill(folder: Path, files: Sequence[Path], batch: "Batch") -> None:
-    """Give each file a table in the folder, and say what became of them."""
+    """Write a table for each file into the folder, and report the outcomes."""
     counts = Counter[str]()
     outcomes = batch.into(folder, files, lambda name: progress_bar(f"Reading {name}"))
     with closing(outcomes):

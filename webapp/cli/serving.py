@@ -26,7 +26,7 @@ def serve(host: str, port: int) -> None:
     from webapp.settings import Settings
     from webapp.workers.processes import supervise_workers
 
-    process_count()  # a bad setting would end each worker as it starts
+    process_count()  # fail now, or a bad setting would end each worker as it starts
     listener = _listen(host, port)
     # Werkzeug can trust neither a wildcard nor an IPv6 address as a host name.
     name = "localhost" if host == "0.0.0.0" or ":" in host else host
@@ -35,7 +35,8 @@ def serve(host: str, port: int) -> None:
     say(f"FEMap Lab is starting at {address} with its data in {settings.data_dir}")
     app = create_server_app(address, replace(settings, hosts=(*settings.hosts, name)))
     supervise_workers()
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page of faces always queues
+    # It would warn on every page of faces.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     waitress.serve(
         app,
@@ -45,7 +46,7 @@ def serve(host: str, port: int) -> None:
         max_request_body_size=MAX_BODY_BYTES,
         inbuf_overflow=MAX_BODY_BYTES + 1,
         outbuf_overflow=2**31,
-        clear_untrusted_proxy_headers=False,  # FEMAP_PROXIES decides whether they count
+        clear_untrusted_proxy_headers=False,  # FEMAP_PROXIES decides whether to trust them
         _quiet=True,
     )
 
@@ -79,7 +80,7 @@ def worker(only: str | None, single: bool, supervisor: int | None) -> None:
 
     if single:
         forgo_helpers()
-    process_count()  # a bad setting would end each worker as it starts
+    process_count()  # fail now, or a bad setting would end each worker as it starts
     if supervisor:
         exit_with_supervisor(supervisor)
     app = create_app(with_views=False)

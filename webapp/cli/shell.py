@@ -23,11 +23,11 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 class Commands(click.Group):
-    """Ends with a message rather than a traceback, and non-zero if any input was bad."""
+    """A command group that prints errors without a traceback, and exits 1 after any bad input."""
 
     def invoke(self, context: click.Context) -> None:
         limit_thread_pools()
-        atexit.register(gc.freeze)  # spares the exit a search of every module for garbage
+        atexit.register(gc.freeze)  # skips a slow garbage collection at exit
         with reporting():
             super().invoke(context)
         if context.meta.get("complaints"):
@@ -39,13 +39,13 @@ def say(message: str) -> None:
 
 
 def complain(message: str) -> None:
-    """Report one bad input and go on."""
+    """Print an error and carry on. The command will exit with status 1."""
     say(f"Error: {message}")
     click.get_current_context().meta.setdefault("complaints", []).append(message)
 
 
 def has_met_full_disk() -> bool:
-    """Whether an input has failed for want of space, here or in a job."""
+    """Return whether any input of this command, or any of its jobs, failed for lack of space."""
     from webapp.messages import DISK_FULL
 
     causes = DISK_FULL, os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)
@@ -59,7 +59,7 @@ def print_json(value: Any) -> None:
 
 @contextmanager
 def reporting(about: str = "") -> Iterator[None]:
-    """Turn a refusal inside the block into a complaint."""
+    """Catch an expected error in the block, roll back, and report it with `complain`."""
     prefix = f"{about}: " if about else ""
     try:
         yield
@@ -90,7 +90,7 @@ def _roll_back() -> None:
 
 
 def open_app(queue: bool = False) -> None:
-    """Work inside the app until the command ends."""
+    """Create the app, and stay in its context until the command ends."""
     with _starting():
         from webapp.app import create_app
 
@@ -98,7 +98,10 @@ def open_app(queue: bool = False) -> None:
 
 
 def open_database() -> None:
-    """A quicker `open_app`, which knows only the tables that the command has imported."""
+    """Open the database without the full app, which is quicker than `open_app`.
+
+    Only the tables that the command has imported are known.
+    """
     with _starting():
         from flask import Flask
 
@@ -110,7 +113,7 @@ def open_database() -> None:
 
 @contextmanager
 def _starting() -> Iterator[None]:
-    """Imports make many objects and little garbage, so collecting it meanwhile only costs time."""
+    """Pause garbage collection during imports, which make many objects and little garbage."""
     gc.disable()
     try:
         yield
@@ -129,7 +132,7 @@ def _enter(app: "Flask") -> None:
 
 
 def commit() -> None:
-    """Services leave this to the command."""
+    """Commit the session, which services leave to the command."""
     from webapp.database import db
 
     db.session.commit()
@@ -137,7 +140,7 @@ def commit() -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
-    """On standard error. It is told the finished share and, if there is one, the stage."""
+    """Show a progress bar on standard error, and yield its `update(share, stage="")` function."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 

@@ -146,7 +146,7 @@ def evaluate(code: str, again: bool, as_json: bool, queue: bool) -> None:
         finish_jobs(subject)
         evaluation = service.latest_evaluation(subject)
         if evaluation is None or job.has_stopped:
-            return  # its job has said why
+            return  # its job has reported the failure
 
     if is_stale(evaluation.model):
         say("Note: labels or recordings have changed since the model was trained.")

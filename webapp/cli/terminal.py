@@ -31,20 +31,20 @@ from webapp.training.models import ModelStatus, StoredModel
 from webapp.training.service import waiting_model
 from webapp.workers.inline import JobBatch
 
-if TYPE_CHECKING:  # these would bring scikit-learn along
+if TYPE_CHECKING:  # importing these would load scikit-learn
     from engine.evaluation.scores import Interval, Scores
 
 
 def finish_jobs(subject: Subject) -> bool:
-    """Whether all of them were done."""
+    """Run a subject's jobs to their end, and return whether none failed or was cancelled."""
     with finishing([subject]) as finish:
         return finish(subject)
 
 
 @contextmanager
 def finishing(subjects: Iterable[Subject]) -> Iterator[Callable[[Subject], bool]]:
-    """Gives a `finish_jobs` for each subject in turn, while idle processes work ahead."""
-    ids = {subject: subject.id for subject in subjects}  # a removed row no longer gives its id
+    """Yield a function like `finish_jobs`, while idle processes work ahead on later subjects."""
+    ids = {subject: subject.id for subject in subjects}  # a deleted row's id can no longer be read
     with closing(JobBatch(ids.values(), _watching)) as batch:
         yield lambda subject: _report(subject, batch.finish(ids[subject]))
 
@@ -104,7 +104,7 @@ def print_subject(tree: Tree | None, model: StoredModel | None) -> None:
 
 def report_lines(report: Report) -> Iterator[str]:
     references = report["references"]
-    if references["recordings"]:  # the surer score leads
+    if references["recordings"]:  # the more reliable score comes first
         yield "Against reference episodes"
     for row in references["recordings"]:
         yield f"{row['name']}, {'; '.join(row['origins'])}: {coverage(row)}"

@@ -21,19 +21,20 @@ from webapp.settings import settings
 from webapp.studies.service import palette
 
 BYTES_PER_SECOND = 10**6
-"""What the faces of every frame, which wait on disk, and the file take at 30 frames a second."""
+"""Disk space per second of video, at 30 frames a second, for the spooled faces and the output."""
 READING = "Measuring every frame"
 
 
 def make_download(recording: Recording, run: Run) -> None:
-    """Make the file for the person, rest and analysis that the recording's page shows."""
+    """Make a recording's download from the same face, rest and analysis that its page shows."""
     check_original(recording, run)
     weights = face_weights(settings().models_dir, lambda: run.stage(DOWNLOADING, 0, 0))
     if not recording.is_measured:
         raise InputError("The recording must first be measured again. Ask once that is done.")
     storage.check_room(round(recording.seconds * BYTES_PER_SECOND))
 
-    # All is read before the next commit, so that the file's name fits what it holds.
+    # Read every input before the next commit, so that the digest in the file's name matches its
+    # contents.
     wanted, options, limits = format_of(run.job), run.job.options, settings().video_limits
     original, mirrored, doubted = recording.original, recording.mirrored, recording.is_doubted
     rest, stored = cached_rest_for(recording.subject), analysis_of(recording)

@@ -31,7 +31,7 @@ from webapp.subjects.models import Subject
 from webapp.subjects.service import lock_subject
 
 KEPT = 3
-"""Videos of one recording, so that two people's choices of tracks can stand side by side."""
+"""How many overlay videos a recording keeps, so that people can choose different tracks."""
 NO_ORIGINAL = (
     "The original video is no longer stored, and downloads are made from it. Import or upload "
     "the same file again, which restores it."
@@ -65,7 +65,7 @@ def folder_of(recording: Recording) -> Path:
 
 
 def path_for(recording: Recording, job: Job, rest: Rest | None) -> Path:
-    """Return where a job's file is if it shows the recording as it is now."""
+    """Return the path of a job's file, whose name holds a digest of the current inputs."""
     inputs: list[object] = [VERSIONS, recording.reading, recording.followed, recording.mirrored]
     inputs.append(None if rest is None else rest.tobytes())
     if format_of(job) == DownloadFormat.OVERLAY:
@@ -78,13 +78,13 @@ def path_for(recording: Recording, job: Job, rest: Rest | None) -> Path:
 
 
 def jobs_of(recording: Recording) -> Sequence[Job]:
-    """Return the jobs for its downloads, the newest first."""
+    """Return a recording's download jobs, the newest first."""
     query = select(Job).filter_by(kind=Kind.DOWNLOAD, recording_id=recording.id)
     return db.session.scalars(query.order_by(Job.created_at.desc())).all()
 
 
 def ready_downloads(recording: Recording) -> list[Download]:
-    """Return those that are stored and up to date, the newest first."""
+    """Return a recording's downloads that are stored and up to date, the newest first."""
     return _ready(recording, cached_rest_for(recording.subject))
 
 
@@ -98,7 +98,7 @@ def _ready(recording: Recording, rest: Rest | None) -> list[Download]:
 def request_download(
     recording: Recording, wanted: DownloadFormat, tracks: Sequence[str] = (), method: str = "femap"
 ) -> bool:
-    """Add the job that makes a download, unless it is under way. False if it is ready already."""
+    """Queue a download unless it is under way. Return False if it is ready already."""
     lock_subject(recording.subject_id)
     options: dict[str, object] = {"format": wanted}
     if wanted == DownloadFormat.OVERLAY:
@@ -116,7 +116,7 @@ def request_download(
 
 
 def clear_downloads(subject: Subject) -> None:
-    """After the commit, remove what is out of date, too old, or left by a job that was killed."""
+    """Remove a subject's outdated, surplus and half-written downloads after the commit."""
     asked = select(Job.recording_id).filter_by(kind=Kind.DOWNLOAD, subject_id=subject.id)
     found = db.session.scalars(select(Recording).where(Recording.id.in_(asked)))
     if not (recordings := [each for each in found if folder_of(each).exists()]):
@@ -126,7 +126,7 @@ def clear_downloads(subject: Subject) -> None:
         ready = _ready(recording, rest)
         spare = [each for each in ready if each.format == DownloadFormat.OVERLAY][KEPT:]
         kept = {each.path.name for each in ready if each not in spare}
-        # Files are named after their job, which may be writing them.
+        # Spare the files of active jobs, which may still be writing them.
         active = tuple(job.id for job in jobs_of(recording) if job.is_active)
         for path in folder_of(recording).glob("*"):
             if path.name not in kept and not path.name.startswith(active):

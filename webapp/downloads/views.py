@@ -1,3 +1,5 @@
+"""Requesting and fetching a recording's overlay video and OpenFace table."""
+
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -40,7 +42,7 @@ def download_offers(recording: Recording) -> dict[DownloadFormat, Offer]:
         shown = [job for job in jobs if job.is_active or (job.has_stopped and job is jobs[0])]
         ready = []
         for found in (found for found in downloads if found.format == each):
-            with suppress(FileNotFoundError):  # it was freed this moment
+            with suppress(FileNotFoundError):  # it has just been freed
                 ready.append((found, found.path.stat().st_size))
         offers[each] = Offer(ready, shown, bool(jobs) and jobs[0].state == State.DONE and not ready)
     return offers
@@ -82,7 +84,8 @@ def file(recording_id: str, job_id: str) -> ResponseReturnValue:
     for found in service.ready_downloads(recording):
         if found.job.id == job_id:
             stem = f"{recording.subject.code}-{name_of(recording)}"
-            # It lends a name that is safe, and `send_file` the ranges that a long download needs.
+            # Take the safe file name from `download`, but use `send_file`, which supports range
+            # requests.
             named = download([], f"{stem}-{found.format}{found.format.suffix}").headers
             with suppress(FileNotFoundError):
                 response = send_file(found.path)

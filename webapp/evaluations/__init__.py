@@ -1,1 +1,1 @@
-"""How well a subject's model does on what it was not trained on."""
+"""Scoring a subject's model on data that it was not trained on."""

@@ -1,4 +1,4 @@
-"""The FEMap's accuracy with all that must go with it, wherever it is shown or exported."""
+"""The FEMap's accuracy, with the context that accompanies it on pages and in exports."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from webapp.evaluations.service import why_stale
 from webapp.messages import counted, percent
 from webapp.training.models import StoredModel
 
-if TYPE_CHECKING:  # these would bring scikit-learn along
+if TYPE_CHECKING:  # importing these would load scikit-learn
     from engine.evaluation.scores import Interval, Score
 
 REFERENCES = {
@@ -27,7 +27,10 @@ REFERENCES = {
     "marked": "episodes that a rater marked",
     "imported": "an imported truth table",
 }
-"""Least independent first. The last two are how the origin of a reference episode begins."""
+"""What an accuracy can be scored against, least independent first.
+
+The last two keys are the first word of a reference episode's origin.
+"""
 
 DECIDED_BY = (
     "Under the default preset, the nearest category's centre decides the FEMap's label, and the "
@@ -50,7 +53,7 @@ ACCURACY_COLUMNS = [
 
 @dataclass(frozen=True)
 class Accuracy:
-    """A balanced accuracy."""
+    """A balanced accuracy, with its interval and what it was scored on."""
 
     value: float
     references: list[str]
@@ -74,7 +77,7 @@ class Accuracy:
 
     @property
     def basis(self) -> str:
-        """All that follows the figure in a sentence."""
+        """The text that follows the figure: its interval, and what it was scored on."""
         against = f"{counted(len(self.labels), 'label')} ({', '.join(self.labels)})"
         against += f" against {' and '.join(self.references)}"
         if self.interval is None:
@@ -106,6 +109,7 @@ def frames_by_label(score: Score) -> dict[str, int]:
 
 
 def held_out(report: Report) -> Accuracy | None:
+    """Return the accuracy on held-out frames, or None if nothing could be held out."""
     design, scores = report["held_out"], report["scores"]
     if design is None or scores is None:
         return None
@@ -114,14 +118,14 @@ def held_out(report: Report) -> Accuracy | None:
 
 
 def on_references(report: Report) -> Accuracy | None:
-    """Pooled over the recordings."""
+    """Return the accuracy on reference episodes, pooled over the recordings, or None."""
     scores, rows = report["references"]["scores"], report["references"]["recordings"]
     scored = [row for row in rows if row["scores"]]
     return Accuracy.of(scores["femap"], _origins(scored)) if scores else None
 
 
 def surest(report: Report) -> Accuracy | None:
-    """Return the score on reference episodes, or without any, that on held-out frames."""
+    """Return the accuracy on reference episodes if there is one, else that on held-out frames."""
     return on_references(report) or held_out(report)
 
 
@@ -138,7 +142,7 @@ def evaluation_of(model: StoredModel) -> Evaluation | None:
 
 
 def accuracy_of(model: StoredModel) -> Accuracy | None:
-    """On held-out frames. None if the model is not evaluated, or nothing could be held out."""
+    """Return a model's held-out accuracy, or None if it is unevaluated or nothing was held out."""
     evaluation = evaluation_of(model)
     return held_out(evaluation.report) if evaluation else None
 
@@ -158,7 +162,7 @@ def accuracy_row(model: StoredModel) -> dict[str, Any]:
 
 
 def accuracies_by_subject(models: Sequence[StoredModel]) -> dict[str, Any]:
-    """For `methods.txt`: accuracies by the subject's code, and the codes of the `stale` ones."""
+    """Return the accuracies by subject code, and the codes of stale ones, for `methods.txt`."""
     found = {m.subject.code: e for m in models if (e := evaluation_of(m))}
     return {
         "held_out": {code: a for code, e in found.items() if (a := held_out(e.report))},

@@ -1,4 +1,4 @@
-"""Making the report on a subject's latest model."""
+"""The job that evaluates a subject's latest model."""
 
 from collections.abc import Collection, Sequence
 
@@ -29,7 +29,8 @@ def evaluate_subject(subject: Subject, run: Run) -> None:
     recognisers, kept = open_model(model).recognisers, categories_of(model)
     numbers = frame_numbers(segments := segments_of(tree := kept[0][0].tree))
     categories = [(with_images(c).among(numbers).frames, label, c.suggestion) for c, label in kept]
-    # The tree may have been edited since, so all its frames that the model lacks were excluded.
+    # The tree may have been edited since training, so treat as excluded all its frames that the
+    # model lacks.
     in_tree = [with_images(category).among(numbers).frames for category in tree.categories]
     marked, in_doubt = marked_recordings(subject), doubted(subject)
     digest = digest_of(marked, in_doubt)

@@ -11,7 +11,7 @@ from webapp.evaluations.models import Evaluation, MarkedRecording, Report
 from webapp.evaluations.service import why_stale
 from webapp.messages import counted
 
-if TYPE_CHECKING:  # these would bring scikit-learn along
+if TYPE_CHECKING:  # importing these would load scikit-learn
     from engine.evaluation.held_out import Design
     from engine.evaluation.scores import BaselineComparison, Score
 
@@ -119,7 +119,7 @@ def _held_out(design: Design) -> list[str]:
 
 
 def coverage(row: MarkedRecording) -> str:
-    """Which of a recording's marked frames were scored, and why the others were not."""
+    """Describe which of a recording's marked frames were scored, and why the others were not."""
     if row["doubted"]:
         return "Not scored: the recording is doubted until someone confirms who it shows."
     counts = {

@@ -1,3 +1,5 @@
+"""The table of evaluations, and the structure of their reports."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypedDict
@@ -8,7 +10,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from webapp.database import Row, belongs_to
 from webapp.training.models import StoredModel
 
-if TYPE_CHECKING:  # every command loads the tables, and these would bring scikit-learn along
+if TYPE_CHECKING:  # every command imports this module, and these would load scikit-learn
     from engine.evaluation.held_out import Design, TauScore
     from engine.evaluation.scores import BaselineComparison, Scores
     from engine.evaluation.stability import Stability
@@ -33,7 +35,10 @@ class References(TypedDict):
 
 
 class Report(TypedDict):
-    """With too little to hold out, all from `held_out` to `stability` is None."""
+    """The results of an evaluation.
+
+    If there was too little to hold out, the fields from `held_out` to `stability` are None.
+    """
 
     labels: list[str]
     held_out: Design | None

@@ -22,7 +22,7 @@ from webapp.training.service import ORIGIN, latest_model, trained_model
 
 
 def latest_evaluation(subject: Subject) -> Evaluation | None:
-    """Of the latest adopted model that has one."""
+    """Return the evaluation of the latest adopted model that has one."""
     query = select(Evaluation).join(Evaluation.model)
     query = query.filter_by(subject_id=subject.id, status=ModelStatus.ADOPTED)
     return db.session.scalar(query.order_by(ORIGIN.desc(), StoredModel.number.desc()).limit(1))
@@ -47,6 +47,8 @@ def request_evaluation(subject: Subject) -> Job:
 
 @dataclass(frozen=True)
 class Marked:
+    """A recording with its reference episodes, and where they came from."""
+
     recording: Recording
     episodes: list[Mark]
     origins: list[str]
@@ -71,7 +73,7 @@ def marked_recordings(subject: Subject) -> list[Marked]:
 
 
 def doubted(subject: Subject) -> set[str]:
-    """The checksums of the recordings that would be scored if they were not doubted."""
+    """Return the checksums of the recordings that would be scored if they were not doubted."""
     return {
         recording.checksum
         for recording in recordings_of(subject)

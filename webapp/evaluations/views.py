@@ -1,3 +1,5 @@
+"""The page of a subject's evaluation, and its report as JSON."""
+
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
@@ -25,7 +27,7 @@ blueprint.add_app_template_filter(accuracy.percent_range)
 def index(subject_id: str) -> ResponseReturnValue:
     subject = load(Subject, subject_id)
     methods, method = shown_methods(SCORED_NAMES)
-    # Asked first, so that a job which ends in between cannot leave the old scores on show.
+    # Query the job first, so that one which ends in between cannot leave the old scores on show.
     job = latest_job(Kind.EVALUATE, subject.id)
     evaluation = service.latest_evaluation(subject)
     return render_template(

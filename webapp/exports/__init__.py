@@ -1,1 +1,1 @@
-"""A study as files: tables, codebook, ELAN, figures and methods."""
+"""Exporting a study as tables, a codebook, ELAN files, figures and methods."""

@@ -49,7 +49,7 @@ class Export:
 
 @contextmanager
 def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
-    """The study as it is at this moment, whatever changes while its files are being made."""
+    """Yield a study's export, from a snapshot that later changes do not affect."""
     with snapshot():
         study = db.session.get(Study, study_id)
         if study is None:
@@ -96,7 +96,10 @@ def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
 
 
 def _unless_erased(pieces: Iterable[bytes], subject_ids: list[str]) -> Iterator[bytes]:
-    """The snapshot still holds someone who has withdrawn since, and keeps them in the database."""
+    """Yield the pieces, but raise if one of the subjects has been erased since the export began.
+
+    The export's snapshot would still show that subject, and keeps their rows in the database.
+    """
     remaining = select(func.count()).where(Subject.id.in_(subject_ids))
     for piece in pieces:
         with db.engine.connect() as outside:
@@ -149,19 +152,19 @@ def _files(
             yield f"{name}-representatives.jpg", _map(model.id, None, "jpg")
 
 
-# These take ids, so that a row's arrays are let go as soon as its file is made.
+# These take ids, so that a row's arrays are freed as soon as its file is made.
 def _elan(analysis_id: str) -> Iterator[bytes]:
     yield elan_file(db.session.get_one(StoredAnalysis, analysis_id))
 
 
 def _map(model_id: str, view: str | None, extension: str) -> Iterator[bytes]:
-    """Without a `view`, the representatives."""
+    """Yield a figure of a model's map, or its representatives' pictures if `view` is None."""
     picture = picture_of(db.session.get_one(StoredModel, model_id))
     yield map_figure(picture, view, picture.origin, extension) if view else picture.sprite()
 
 
 def _namer() -> Callable[..., str]:
-    """Makes paths from users' text that are safe and distinct on every file system."""
+    """Return a function that turns users' text into paths that are safe and unique anywhere."""
     taken: set[str] = set()
 
     def unique(folder: str, *parts: str) -> str:
@@ -201,15 +204,16 @@ def methods_text(
             for preset in {model.preset for model in models}
         },
         spread=_spread,
-        accuracies_by_subject=accuracies_by_subject,  # a command has no views to offer it
+        # The views' template globals are absent in a command.
+        accuracies_by_subject=accuracies_by_subject,
         libraries={name: version(name) for name in LIBRARIES},
     )
 
 
 def _penalties_reached(model: StoredModel) -> list[float]:
-    """For each of its SVM's machines, the share of the requested C that the solver reached."""
+    """Return the share of the requested C that the solver reached, for each machine of the SVM."""
     arrays = archive.unpack(model.arrays, "svm.options", "svm.final.penalties")
-    db.session.expire(model, ["arrays"])  # or all the study's would be held at once
+    db.session.expire(model, ["arrays"])  # or every model's arrays would stay in memory
     return (arrays["svm.final.penalties"] / arrays["svm.options"][1]).tolist()
 
 

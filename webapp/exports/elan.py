@@ -18,8 +18,8 @@ def elan_file(analysis: StoredAnalysis) -> bytes:
     eaf = Eaf(author="FEMap Lab")
     eaf.adocument["DATE"] = f"{analysis.created_at:%Y-%m-%dT%H:%M:%S}+00:00"
     eaf.remove_tier("default")
-    # ELAN looks beside the file, and asks for the video if it is not there. It takes the name
-    # as it stands, without decoding it as a URL.
+    # ELAN looks for the video beside the file, and asks for it if it is not there. It does not
+    # decode the name as a URL, so the name is not escaped.
     media, kind = f"./{recording.name}", mimetypes.guess_type(recording.name)[0]
     origin = round(1000 * recording.lead_in) or None
     eaf.add_linked_file(media, relpath=media, mimetype=kind or "video/*", time_origin=origin)

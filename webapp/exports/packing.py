@@ -1,4 +1,4 @@
-"""Files as a zip stream or in a folder."""
+"""Writing an export's files as a zip stream or into a folder."""
 
 import io
 import os
@@ -40,7 +40,10 @@ class _Pipe(io.RawIOBase):
 
 
 def zipped(files: Iterable[File]) -> Iterator[bytes]:
-    """The zip's directory comes last and only after success, so a cut stream cannot be opened."""
+    """Yield a zip of the files, in pieces.
+
+    Its directory is sent last and only after success, so a truncated stream cannot be opened.
+    """
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, pieces in files:
@@ -54,9 +57,10 @@ def zipped(files: Iterable[File]) -> Iterator[bytes]:
 def write_folder(folder: Path, files: Iterable[File], progress: "Progress") -> None:
     """Write the files into a folder, which must not hold an earlier export.
 
-    That one may hold someone's edits, or a subject since erased. The files are made in one
-    nameless file, so that a kill meanwhile leaves nothing. They get their names only once all are
-    written, since half an export could pass for a whole one.
+    An earlier export may hold someone's edits, or a subject who has since been erased. The files
+    are first gathered in one anonymous temporary file, so that a killed process leaves nothing
+    behind. They get their names only once all are written, since half an export could pass for a
+    whole one.
     """
     listed = list(files)
     tops = dict.fromkeys(Path(name).parts[0] for name, _ in listed)
@@ -72,7 +76,7 @@ def write_folder(folder: Path, files: Iterable[File], progress: "Progress") -> N
             starts.append((staging / name, gathered.tell()))
             gathered.writelines(pieces)
         undo.callback(storage.remove, staging)
-        # From the end, so that each file's space is given back once it is copied.
+        # Copy from the end, so that each file's space can be freed by truncating.
         for path, start in reversed(starts):
             path.parent.mkdir(parents=True, exist_ok=True)
             gathered.seek(start)
@@ -90,7 +94,7 @@ def write_folder(folder: Path, files: Iterable[File], progress: "Progress") -> N
 
 @contextmanager
 def exporting_to(folder: Path) -> Iterator[None]:
-    """Hold off other exports, and note where a kill in the last moments would leave files."""
+    """Lock out other exports, and record the staging folder so it can be removed after a kill."""
     with storage.lock("export"):
         _clear_noted()
         write(_note(), os.fsencode(_staging_for(folder).absolute()))

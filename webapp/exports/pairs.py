@@ -20,9 +20,9 @@ from webapp.subjects.models import Subject
 
 
 def section(study: Study, subjects: list[Subject]) -> Section:
-    """Give the tables of all `MEASURES`, and the figures of the first.
+    """Return the export's section on pairs: tables of all `MEASURES`, and figures of the first.
 
-    `subjects` are those whose consent holds, which is also asked of both partners in a pair.
+    `subjects` are those whose consent holds. `StudyPairs` requires the same of both partners.
     """
     pairs = StudyPairs(study)
     if not pairs.counted:

@@ -23,7 +23,9 @@ _SPLIT = Column("by", "text", "condition, or group or visit where conditions are
 
 
 class StudyTests:
-    """The tests of an export, which methods.txt describes. Without a plan, all measures count.
+    """The statistical tests of an export, which methods.txt describes.
+
+    Without an analysis plan, every measure is tested.
 
     Attributes:
         contrasts, exploration, clusters: by what is compared.
@@ -67,7 +69,7 @@ def trial_tables(results: StudyResults, tests: StudyTests) -> dict[str, Exported
 
 
 def trial_figures(results: StudyResults) -> Iterator[File]:
-    """Of the measure that the page shows first."""
+    """Yield the time-course and contrast figures of the measure that the page shows first."""
     for by in _splits(results):
         for kind in ("time-course", "contrast"):
             if drawing := results.report.drawing(kind, by, results.report.measures_for(by)[0]):

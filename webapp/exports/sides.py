@@ -1,4 +1,4 @@
-"""Left and right in marked exercises, for the export."""
+"""The export's section on left and right in marked exercises."""
 
 from femap.healthy import CREDIT, PERCENTILE, healthy_ranges
 from femap.laterality import MAX_YAW, MIN_RANGE, SIDES

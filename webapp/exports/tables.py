@@ -1,4 +1,4 @@
-"""A study's tidy tables: the library's, with what only the app knows beside them."""
+"""A study's tidy tables: the library's tables, plus the columns that only the app knows."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -108,7 +108,7 @@ class Section(NamedTuple):
 def analyses_in(
     subjects: Iterable[Subject], results: StudyResults
 ) -> Iterator[tuple[StoredAnalysis, str]]:
-    """The analyses that compare, each with its recording's name, one subject at a time."""
+    """Yield each analysis that is not outdated, with its recording's name."""
     outdated = {result.recording_id for result in results.outdated}
     for subject in subjects:
         names = recording_names(subject)
@@ -165,7 +165,7 @@ def _measures(subjects: list[Subject]) -> Iterator[pd.DataFrame]:
 
 
 def _time_per_label(results: StudyResults) -> Iterator[Any]:
-    """Yield the summary table. A recording that no model has read gets its `expression`'s rows."""
+    """Yield the summary table in parts. Recordings with no analysis use the `expression` column."""
     yield from results.summaries()
     unread = [not result.analysis_id for result in results.summarized]
     yield time_per_expression(results.recording_summary.loc[unread])
@@ -190,7 +190,7 @@ def _markers(subject: Subject) -> Iterator[Row]:
 
 
 def _labels(subject: Subject) -> Iterator[Row]:
-    """Yield the categories' labels. The blind rows are all that kappa is worked out from."""
+    """Yield the rows of labels.csv. Kappa is computed from the blind rows alone."""
     if (tree := current_tree(subject)) is None:
         return
     names, record = account_names(), {each.name: each.ratings for each in blind_record(tree)}
@@ -204,7 +204,7 @@ def _labels(subject: Subject) -> Iterator[Row]:
         ]
         yield from ({**row, "final_label": final, **label} for label in given or [{}])
         record.pop(c.name, None)
-    for name, ratings in record.items():  # since split, merged or lost
+    for name, ratings in record.items():  # categories since split, merged or lost
         row = {"subject": subject.code, "category": name, "given": LabelKind.BLIND}
         yield from (row | {"rater": names[id_], "label": said} for id_, said in ratings.items())
 

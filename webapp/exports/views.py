@@ -1,3 +1,5 @@
+"""Downloading a study's export as a zip."""
+
 from collections.abc import Iterator
 
 from flask import Blueprint, request, stream_with_context
@@ -16,7 +18,7 @@ blueprint = Blueprint("exports", __name__)
 
 @blueprint.get("/studies/<study_id>/export.zip")
 def export(study_id: str) -> ResponseReturnValue:
-    """Made as it is sent, so that no copy stays behind to outlive an erasure."""
+    """Stream the study's export as a zip. No copy is stored, so none can outlive an erasure."""
     from webapp.exports.contents import export_of
 
     study = load(Study, study_id)

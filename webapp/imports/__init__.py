@@ -1,1 +1,1 @@
-"""Getting files in: uploads, manifests and the demo."""
+"""Importing files from uploads, manifests and the demo."""

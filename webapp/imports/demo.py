@@ -1,4 +1,4 @@
-"""A subject whose face the project draws, taken through the same steps as a real one."""
+"""The demo: a subject with a drawn face, who goes through the same steps as a real one."""
 
 import tempfile
 from itertools import count
@@ -37,7 +37,7 @@ VISIT = [
     ("sadness", 2),
     ("neutral", 1),
 ]
-"""New video of the same face, so that the first model has something to analyse."""
+"""The (expression, seconds) script of a video that gives the first model something to analyse."""
 
 REACTIONS = {
     "pleasant": ["happiness"] * 4,
@@ -93,7 +93,7 @@ def draw_videos(subject: Subject, run: Run) -> None:
 
 
 def _experiment(seed: int) -> tuple[list[tuple[str, float]], list[Mark]]:
-    """Its script and its markers. Reactions differ in how soon they come and how long they last."""
+    """Return the demo experiment's script and markers. Reactions vary in delay and length."""
     random = Random(seed)
     trials = [(name, shown) for name, each in REACTIONS.items() for shown in each]
     random.shuffle(trials)

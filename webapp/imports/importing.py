@@ -37,6 +37,8 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class Entry:
+    """One checked row of a manifest."""
+
     row: int
     subject: str
     file: str  # with forward slashes
@@ -49,7 +51,7 @@ class Entry:
 
 
 def read_manifest(data: bytes, max_rows: int) -> tuple[list[Entry], list[str]]:
-    """The good rows, and a message for each bad one."""
+    """Parse a manifest, and return its good rows and a message for each bad one."""
     entries, problems = [], []
     for line in read_table(data, COLUMNS, ("subject", "file"), max_rows):
         try:
@@ -62,7 +64,7 @@ def read_manifest(data: bytes, max_rows: int) -> tuple[list[Entry], list[str]]:
 
 
 def _unpaired(entries: list[Entry]) -> Iterator[tuple[int, str]]:
-    """Yield the number of each row whose conversation is not one of two people, with the cause."""
+    """Yield the row number and the reason for each row that does not form a valid pair."""
     conversations, firsts = defaultdict(list), dict[tuple[str, str], tuple[str, ...]]()
     for entry in (entry for entry in entries if entry.seat.pair):
         key = conversation_key(entry.seat.pair, entry.seat.condition, entry.visit)
@@ -84,7 +86,7 @@ def _entry(line: TableRow) -> Entry:
     given = {column: line.optional(column) for column in COLUMNS}
     subject = tidy_code(line.values["subject"])
     file, shows = manifest.file_and_use(line)
-    if shows:  # calibration is no conversation, though a manifest may name the pair on every row
+    if shows:  # a manifest may name the pair on every row, but calibration is no conversation
         given["pair"] = ""
     return Entry(
         row=line.number,
@@ -107,9 +109,9 @@ class ErasedSubject(InputError):
 def import_entry(
     entry: Entry, folder: Path, include_erased: bool = False
 ) -> tuple[Recording, bool]:
-    """Store one row's file, whose path starts from `folder`. Also say if it is new.
+    """Store one row's file, and return its recording and whether that is new.
 
-    A row that is refused leaves no subject, study or detail behind.
+    The row's path is relative to `folder`. A refused row leaves no subject, study or detail behind.
     """
     if not include_erased and was_erased(entry.subject):
         raise ErasedSubject(entry.subject)
@@ -147,7 +149,10 @@ def subject_in(study: Study, code: str) -> Subject | None:
 
 
 def enrol(study: Study, code: str, details: Details) -> tuple[Subject, bool]:
-    """The study's subject of that code, and whether it had to be added. `details` must fit it."""
+    """Return the study's subject with that code, adding it if needed, and whether it is new.
+
+    Raise if `details` contradict those of an existing subject.
+    """
     if subject := subject_in(study, code):
         Details.of(subject).completed_by(details)
         return subject, False
@@ -166,7 +171,7 @@ def finish_row(
 
 
 def discard_if_blank(subject_id: str) -> None:
-    """Take back a subject that was added for a refused row, unless it holds anything by now."""
+    """Delete a subject that was added for a refused row, unless it holds any data by now."""
     lock_row("subject", subject_id)
     subject = db.session.get(Subject, subject_id, populate_existing=True)
     holdings = [exists().where(row.subject_id == subject_id) for row in (Recording, Upload, Job)]

@@ -35,12 +35,14 @@ SAMPLES, SAMPLE_BYTES = 16, 4096  # as in import.js
 class Planned:
     entry: Entry
     path: str  # in the chosen folder
-    is_stored: bool  # as far as samples can tell; the upload compares checksums
+    is_stored: bool  # judged by samples; the upload itself compares checksums
     notes: list[str]
 
 
 @dataclass
 class Plan:
+    """The rows that an import would store, and the problems that it would meet."""
+
     rows: list[Planned] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     new_subjects: set[str] = field(default_factory=set)
@@ -63,7 +65,7 @@ class Folder:
         relative = posixpath.normpath(posixpath.join(self._start, name))
         if relative in self.sizes:
             return relative
-        # A browser hides where the folder lies, so an absolute path can only be met by its end.
+        # Browsers hide the folder's location, so an absolute path can only be matched by its end.
         parts = name.split("/")
         for path in (relative, *("/".join(parts[n:]) for n in range(len(parts)))):
             if found := self._by_key.get(name_key(path)):
@@ -72,7 +74,10 @@ class Folder:
 
 
 def sample_of(path: Path, size: int) -> int | None:
-    """A checksum of a few pieces, which a browser can make of any file at once."""
+    """Return a checksum of a few pieces of a file, or None if the file is missing.
+
+    A browser can compute the same checksum quickly for a file of any size.
+    """
     try:
         with path.open("rb") as file:
             checksum = 0
@@ -92,7 +97,7 @@ def plan_import(
     include_erased: bool,
     measure_only: bool,
 ) -> Plan:
-    """Plan an import. Same files and erased codes are sought only in the account's studies.
+    """Plan an import, seeking duplicates and erased codes only in the account's studies.
 
     With `measure_only`, the rows of a bare manifest are for analysis.
     """
@@ -111,7 +116,7 @@ def plan_import(
 
 
 class _Planner:
-    """Takes rows in turn, as the import will, and knows what the earlier ones would store."""
+    """Plans a manifest's rows in the import's order, remembering what earlier rows would store."""
 
     def __init__(
         self, study: Study, folder: Folder, account: Account, include_erased: bool
@@ -123,7 +128,7 @@ class _Planner:
         self._subject_in = cache(subject_in)
         self._details: dict[str, Details] = {}
         self._first_paths: dict[int, str] = {}  # by size
-        # For each file, by the keys of its subjects: the last row with it, and its use so far.
+        # By file, then by subject key: the last row that lists the file, and the file's use so far.
         self._listed: dict[object, dict[str, tuple[Entry, RecordingUse]]] = defaultdict(dict)
         self._stored: dict[int, list[Recording]] = defaultdict(list)  # by size
         in_view = Subject.study_id.in_([each.id for each in studies_edited_by(account)])
@@ -173,7 +178,7 @@ class _Planner:
         self.plan.rows.append(Planned(entry, path, own is not None, notes))
 
     def _stored_copies(self, path: str, size: int) -> list[Recording]:
-        """Matched by sample checksum, or by name where either side has no sample."""
+        """Return the stored recordings that match a file by sample checksum, or else by name."""
         first = self._first_paths.setdefault(size, path)
         if self._stored[size] or first != path:
             self.plan.to_sample |= {first, path}

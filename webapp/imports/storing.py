@@ -50,7 +50,7 @@ class RecordingUse:
         return cls(shows, recording.visit, recording.for_analysis)
 
     def clash_with(self, shows: CalibrationLabel | None, visit: str | None) -> str | None:
-        """The part of this use that the other contradicts, in words."""
+        """Describe the part of this use that `shows` or `visit` contradicts, or return None."""
         if visit and name_key(self.visit) not in ("", name_key(visit)):
             return f"for visit “{self.visit}”"
         if self.shows and shows and not self.shows.matches(shows):
@@ -59,7 +59,7 @@ class RecordingUse:
 
 
 def as_now_named(shows: CalibrationLabel | None, study: Study) -> CalibrationLabel | None:
-    """Follow a rename or merge of the label, so that an old manifest does not undo it."""
+    """Return the label under its current name, so that an old manifest cannot undo a rename."""
     if shows and shows.expression:
         return replace(shows, expression=current_name(study, shows.expression))
     return shows
@@ -76,7 +76,9 @@ def add_recording(
     place: Callable[[Path, Path], object] = shutil.copyfile,
     vet: Callable[[str], object] = lambda checksum: None,
 ) -> tuple[Recording, bool]:
-    """Store a file for calibration or, without `shows`, for analysis. Also say if it is new.
+    """Store a file, and return its recording and whether that is new.
+
+    The file is for calibration if `shows` is given, and otherwise for analysis.
 
     `name` may have folders in front, with forward slashes. `place` brings the file into the data
     folder. `vet` may refuse one that is new to the subject, by its checksum. Adding a file again
@@ -87,7 +89,7 @@ def add_recording(
     size, shows = source.stat().st_size, as_now_named(shows, subject.study)
     check_size(size)
     db.session.commit()
-    # First, so that a refusal need not wait for the checksum.
+    # Probe first, so that a refusal need not wait for the checksum.
     info = probe(source, settings().video_limits)
     checksum = files.checksum_of(source)
     restore_folder(subject)
@@ -159,7 +161,7 @@ def _put_to_use(recording: Recording, shows: CalibrationLabel | None) -> None:
 
 
 def restore_folder(subject: Subject) -> None:
-    """Make a lost folder again. Under the lock, so that it cannot come back after an erasure."""
+    """Recreate a subject's lost folder, under the lock so that it cannot undo an erasure."""
     if not subject.folder.is_dir():
         lock_subject(subject.id)
         storage.make_folder(subject.folder)

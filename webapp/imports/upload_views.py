@@ -1,4 +1,4 @@
-"""What the browser's uploader talks to."""
+"""The endpoints that the browser's uploader calls."""
 
 from dataclasses import asdict
 
@@ -76,7 +76,7 @@ def finish(upload_id: str) -> ResponseReturnValue:
     visit, folder = tidy_visit(request.form.get("visit")), request.form.get("folder", "")
     offset = parse_offset(request.form["offset"]) if "offset" in request.form else None
     seat = Seat.parse(request.form)
-    # A manifest that names a pair or a face says that the video may show two subjects.
+    # If the manifest names a pair or a face, the video is expected to show two subjects.
     may_ask = request.form.get("ask_if_shared") and seat == Seat()
     compare_with = studies_edited_by(current_account()) if may_ask else []
     try:

@@ -28,7 +28,7 @@ HINTS = {"smile": "happiness", "smiling": "happiness", "joy": "happiness", "rest
 
 
 def begin(subject: Subject, name: str, size: int, stamp: str) -> Upload:
-    """A new upload, or the unfinished one of the same file."""
+    """Start an upload, or return the unfinished upload of the same file."""
     check_size(size)
     restore_folder(subject)
     _drop_abandoned()
@@ -49,11 +49,11 @@ def received(upload: Upload) -> int:
 
 
 def receive(upload: Upload, offset: int, chunk: IO[bytes], length: int) -> None:
-    """Write a chunk at its place, so that sending one twice does no harm."""
+    """Write a chunk at its offset, so that sending one twice does no harm."""
     if not 0 <= offset <= received(upload) or offset + length > upload.size:
         raise InputError("A part of the file arrived out of place. Upload it again.")
     check_room(length)
-    db.session.commit()  # the chunk may be slow to come
+    db.session.commit()  # hold no transaction while the chunk arrives
     with upload.path.open("r+b") as file:
         file.seek(offset)
         file.write(chunk.read(length))
@@ -67,7 +67,10 @@ def finish(
     compare_with: Sequence[Study],
     seat: Seat | None = None,
 ) -> tuple[Recording, bool]:
-    """Raises `SharedVideo` if another subject of the studies `compare_with` has the same file."""
+    """Store a complete upload, and return its recording and whether that is new.
+
+    Raise `SharedVideo` if another subject in the studies `compare_with` has the same file.
+    """
     if received(upload) != upload.size:
         raise InputError("Only part of the file arrived. Upload it again to send the rest.")
     try:
@@ -82,7 +85,7 @@ def finish(
             vet=partial(ask_if_shared, upload.subject, compare_with),
         )
     finally:
-        db.session.rollback()  # whatever a refusal has left half done
+        db.session.rollback()  # discard whatever a refusal left half done
         _drop(upload)
         db.session.commit()
 
@@ -100,7 +103,10 @@ def _drop_abandoned() -> None:
 
 
 def guess(file_name: str, labels: Iterable[str]) -> CalibrationLabel:
-    """From names such as `happy_2.mp4` or `P01Angry.MOV`. Two expressions suggest none."""
+    """Guess a file's label from a name such as `happy_2.mp4` or `P01Angry.MOV`.
+
+    A name with two expressions other than neutral suggests none.
+    """
     stem = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", PurePath(file_name).stem)
     words = f" {_words(stem)} "
     known = HINTS | SPELLINGS | {label: label for label in labels}

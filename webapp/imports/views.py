@@ -81,7 +81,10 @@ def _instructions(planned: Planned, plan: Plan) -> dict[str, Any]:
 
 @blueprint.post("/studies/<study_id>/import/subject")
 def subject(study_id: str) -> ResponseReturnValue:
-    """Begins a row. Its upload follows, and then either `done` or, if there is one, `undo`."""
+    """Find or add the subject of one manifest row, and return the URLs for its next steps.
+
+    The browser then uploads the file and calls `done`, or after a failure `undo` if that is given.
+    """
     study, code = load(Study, study_id), request.form["code"]
     if not _includes_erased() and was_erased(code, current_account()):
         raise ErasedSubject(code)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 OWN_FILE = "broker.sqlite"
 PATIENCE_SECONDS = 1
 PAUSE_SECONDS = 10
-"""After a failure nothing is sent for this long, or a page that adds many jobs would hang."""
+"""How long nothing is sent after a failure, so that a page that adds many jobs does not hang."""
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ logging.getLogger("celery.worker").addHandler(_Relay(logging.ERROR))
 
 
 def celery_app() -> "Celery":
-    """Made on first use, since most commands and requests send no job."""
+    """Return the Celery app, made on first use because most commands and requests send no job."""
     if "celery" not in current_app.extensions:
         current_app.extensions.setdefault("celery", _make_celery())
     return current_app.extensions["celery"]
@@ -48,7 +48,8 @@ def _make_celery() -> "Celery":
     from celery import Celery
     from kombu.transport import sqlalchemy as sqlite_transport
 
-    # As a transport option this raises TypeError, and the default of a second is felt.
+    # The default of one second is a noticeable delay. Set it on the class, because passing it as a
+    # transport option raises TypeError.
     sqlite_transport.Transport.polling_interval = 0.1
     celery = Celery("femap", broker=settings().broker_url or _own_url(), set_as_current=False)
     celery.conf.update(
@@ -67,7 +68,10 @@ def _own_url() -> str:
 
 
 def send(job_id: str, kind: str, queue: Queue | None = None) -> None:
-    """Wake a worker. A lost message loses nothing: idle workers look for waiting rows."""
+    """Send a job's id to the workers.
+
+    A lost message does no harm, because idle workers also look for queued rows.
+    """
     global _failed_at
     if time.monotonic() - _failed_at < PAUSE_SECONDS:
         return
@@ -96,7 +100,7 @@ def declare_queues() -> None:
 def drop_delivered() -> None:
     """Delete delivered messages, which the SQLite transport would keep for ever."""
     if not settings().broker_url:
-        # It may be busy, or have no tables yet. There is always a next time.
+        # The file may be busy, or have no tables yet. A later call will catch up.
         with (
             suppress(sqlite3.OperationalError),
             closing(sqlite3.connect(storage.sqlite_file(OWN_FILE))) as connection,

@@ -5,24 +5,24 @@ from typing import Self
 
 
 class Queue(StrEnum):
-    """Separate, so that training never waits behind an hour of video."""
+    """The job queues, kept separate so that training never waits behind an hour of video."""
 
     VIDEO = "video"
     SHORT = "short"
 
 
 class Kind(StrEnum):
-    """Each is its stored name, with a heading for people and a queue."""
+    """A kind of job: its stored name, with a heading for people and its queue."""
 
     DEMO = "demo", "Drawing the demo's videos", Queue.SHORT
     READ = "read", "Reading faces", Queue.VIDEO
-    REPAIR = "mend", "Reading damaged faces again", Queue.VIDEO
+    REPAIR = "mend", "Reading damaged faces again", Queue.VIDEO  # "mend" is stored in job rows
     MEASURE = "measure", "Measuring again for this version", Queue.VIDEO
     PREVIEW = "preview", "Preparing the video", Queue.VIDEO
     CATEGORIES = "categories", "Finding categories", Queue.SHORT
     SPLIT = "split", "Splitting a category", Queue.SHORT
     TRAIN = "train", "Training", Queue.SHORT
-    CALIBRATE = "calibrate", "Training", Queue.SHORT  # with nobody at the screen
+    CALIBRATE = "calibrate", "Training", Queue.SHORT  # unattended
     UPGRADE = "upgrade", "Training again for this version", Queue.SHORT
     ANALYSE = "analyse", "Analysing", Queue.VIDEO
     EVALUATE = "evaluate", "Evaluating", Queue.VIDEO

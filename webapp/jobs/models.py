@@ -1,3 +1,5 @@
+"""The table of jobs, and their states."""
+
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
@@ -20,7 +22,7 @@ class State(StrEnum):
 ACTIVE = (State.QUEUED, State.RUNNING)
 STOPPED = (State.FAILED, State.CANCELLED)
 SILENCE = timedelta(seconds=20)
-"""A running job whose heart has not beaten for this long has lost its worker."""
+"""How long a running job can go without a heartbeat before its worker is presumed dead."""
 
 
 class Job(Row):
@@ -36,10 +38,10 @@ class Job(Row):
     stage: Mapped[str] = mapped_column(default="")
     progress: Mapped[float] = mapped_column(default=0.0)
     message: Mapped[str] = mapped_column(default="")
-    # It failed for what it was given, and so would fail again.
+    # Whether it failed because of its input, so that a retry would fail too.
     is_refused: Mapped[bool] = mapped_column(default=False, server_default=false())
     attempts: Mapped[int] = mapped_column(default=0)
-    # New at each attempt: a worker that was given up for dead can no longer write.
+    # A new token for each attempt, so that a worker presumed dead can no longer write.
     claim: Mapped[str | None] = mapped_column(String(20))
     heartbeat_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -58,10 +60,14 @@ class Job(Row):
 
     @property
     def has_stopped(self) -> bool:
-        """Whether it ended without a result."""
+        """Whether the job failed or was cancelled."""
         return self.state in STOPPED
 
     @property
     def can_be_dismissed(self) -> bool:
-        """Not a recording's job, whose message its page needs, nor a demo's, which marks it."""
+        """Whether the job has stopped and may be deleted.
+
+        A recording's job stays because its page shows the message. A demo's job stays because it
+        marks the subject as drawn.
+        """
         return self.has_stopped and self.recording_id is None and self.kind != Kind.DEMO

@@ -15,7 +15,7 @@ from webapp.jobs.models import Job, State
 BEAT_SECONDS = 0.5
 
 Watcher = Callable[[float, str], None]
-"""Told the finished share and the stage of a job."""
+"""A callback that receives a job's finished share and the name of its stage."""
 
 log = logging.getLogger(__name__)
 
@@ -25,10 +25,11 @@ class Stopped(Exception):
 
 
 class Run:
-    """A service reads, calls `stage` before computing, and leaves its results uncommitted.
+    """One attempt at a job, passed to the service that does the work.
 
-    They are committed with the job's `done`, and only if this attempt still holds the job.
-    Whatever it pushes on `undo` runs if they are not.
+    The service reads its inputs, calls `stage` before computing, and leaves its results
+    uncommitted. They are committed when the job is marked done, and only if this attempt still
+    holds the job. Otherwise the callbacks on `undo` run.
     """
 
     def __init__(self, job: Job, watcher: Watcher | None = None) -> None:
@@ -42,7 +43,10 @@ class Run:
         self._lost = threading.Event()
 
     def stage(self, name: str, start: float = 0.0, end: float = 1.0) -> Progress:
-        """Commit, if this attempt still holds the job, and begin the part from `start` to `end`."""
+        """Commit, begin the stage from share `start` to `end`, and return its progress callback.
+
+        Raise `Stopped` if this attempt no longer holds the job.
+        """
         self._stage, self._progress = name, start
         begun = self.update().values(stage=name, progress=start)
         if db.session.scalar(begun.returning(Job.id)) is None:
@@ -60,11 +64,12 @@ class Run:
         return report
 
     def update(self) -> Update:
-        """An update of the job's row that matches only while this attempt holds it."""
+        """Return an UPDATE of the job's row that matches only while this attempt holds it."""
         return update(Job).where(*self._held).execution_options(synchronize_session=False)
 
     @contextmanager
     def beating(self) -> Iterator[None]:
+        """Write the job's heartbeat and progress from a thread while the block runs."""
         finished = threading.Event()
         threading.Thread(target=self._beat, args=(db.engine, finished), daemon=True).start()
         try:

@@ -50,13 +50,13 @@ def latest_job(kind: Kind, subject_id: str, recording_id: str | None = None) -> 
 
 
 def latest_jobs(subject_id: str, *kinds: Kind) -> dict[str | None, Job]:
-    """The latest job of these kinds for each of a subject's recordings, by the recording's id."""
+    """Return the latest job of these kinds for each of a subject's recordings, by its id."""
     query = select(Job).where(Job.subject_id == subject_id, Job.kind.in_(kinds))
     return {job.recording_id: job for job in db.session.scalars(query.order_by(Job.created_at))}
 
 
 def finish_waiting(job_id: str) -> Job | None:
-    """End a job whose work another has done. None if it no longer waits."""
+    """Mark a queued job as done because another did its work. Return None if it is not queued."""
     done = update(Job).filter_by(id=job_id, state=State.QUEUED)
     done = done.values(state=State.DONE, progress=1.0, finished_at=now())
     return db.session.scalar(done.returning(Job).execution_options(populate_existing=True))
@@ -84,7 +84,7 @@ def can_retry(job: Job) -> bool:
 
 
 def dismiss(job: Job) -> None:
-    """Forget a stopped job, and those of its kind before it, which would show in its place."""
+    """Delete a stopped job, and earlier stopped ones of its kind that would show in its place."""
     _lock(job)
     if not job.can_be_dismissed:
         raise InputError("It has been started again in the meantime.")

@@ -1,4 +1,4 @@
-"""The record of blind ratings, and who can no longer give one."""
+"""The record of blind ratings, and of who has seen too much to rate blind."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -14,11 +14,11 @@ class RatedCategory(NamedTuple):
 
     name: str
     ratings: dict[str | None, str]  # by the rater's id
-    label: str | None  # in force; None if the category is excluded or gone
+    label: str | None  # the label in force; None if the category is excluded or gone
 
 
 def blind_record(tree: Tree) -> list[RatedCategory]:
-    """Return every category that was rated blind. No split, merge or exclusion takes one out."""
+    """Return every category that was rated blind, even if since split, merged or excluded."""
     kept, names = set(tree.kept), [node.name for node in tree.nodes]
     record = [
         RatedCategory(node.name, ratings, node.label if node in kept else None)
@@ -32,7 +32,7 @@ def blind_record(tree: Tree) -> list[RatedCategory]:
 
 
 def is_blind(category: Category, rater_id: str) -> bool:
-    """Whether the rater has neither labelled these faces openly nor seen anyone else's label."""
+    """Return whether the rater has neither labelled these faces openly nor seen others' labels."""
     return not any(
         rater_id in node.seen_by or any(each.rater_id == rater_id for each in node.decisions)
         for node in category.tree.nodes
@@ -41,7 +41,7 @@ def is_blind(category: Category, rater_id: str) -> bool:
 
 
 def note_seen(categories: Iterable[Category], account_id: str) -> None:
-    """Remember that someone is being shown what others have called these categories."""
+    """Record that an account has been shown other people's labels for these categories."""
     news = [
         category
         for category in categories

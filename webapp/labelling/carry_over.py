@@ -1,4 +1,4 @@
-"""Handing what people decided from one tree to the next, frame by frame."""
+"""Carrying people's decisions over from one category tree to the next, frame by frame."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -20,9 +20,9 @@ from webapp.recordings.calibration import Source
 from webapp.recordings.takes import Takes
 
 AGREEMENT = 0.8
-"""The share of a category's earlier frames on which a suggestion must have been accepted."""
+"""The share of a category's earlier frames that must agree to keep an accepted suggestion."""
 OVERLAP = 0.5
-"""The share of its frames that must have been in the earlier tree, for that to carry over."""
+"""The share of a category's frames that must be from the earlier tree to keep that suggestion."""
 
 
 class LabelValues(NamedTuple):
@@ -46,7 +46,7 @@ class CategorySnapshot:
     label: str | None
     by_hand: bool
     excluded: bool
-    labels: tuple[LabelValues, ...]  # that people gave, oldest first
+    labels: tuple[LabelValues, ...]  # those that people gave, oldest first
     accepted: LabelValues | None
     notice: str | None
     seen_by: tuple[str, ...]
@@ -67,7 +67,10 @@ class CategorySnapshot:
 
     @property
     def stays_whole(self) -> bool:
-        """Whether a person shaped it, or rated it blind: a change would alter kappa's sample."""
+        """Whether the category must not be reshaped, because a person shaped it or rated it blind.
+
+        Reshaping a rated category would change the sample that kappa is computed from.
+        """
         return self.by_hand or self.is_rated
 
     @property
@@ -86,7 +89,7 @@ def snapshot(tree: Tree | None) -> list[CategorySnapshot]:
 
 
 def origins_in(old: Tree | None, sources: Sequence[Source], calibration: Calibration) -> IntArray:
-    """For each frame of `calibration`, the number of its category in `old`, or `NEW`."""
+    """Return the number of each calibration frame's category in `old`, or `NEW` if it had none."""
     was_in: dict[Hashable, int] = {}
     if old:
         index = archive.unpack(old.frame_index)
@@ -98,17 +101,17 @@ def origins_in(old: Tree | None, sources: Sequence[Source], calibration: Calibra
 
 
 def _frame_keys(sources: Sequence[Source], owners: IntArray, ticks: IntArray) -> Iterator[Hashable]:
-    """Keys that identify a frame across trees, and across readings of the same face."""
+    """Yield keys that identify each frame across trees, and across readings of the same face."""
     for owner, tick in zip(owners.tolist(), ticks.tolist(), strict=True):
         yield sources[owner]["recording"], sources[owner]["face"], tick
 
 
 class Corrections(NamedTuple):
-    """For each frame, what a person's corrections of its recording have changed."""
+    """What people's corrections of the recordings have changed, for each frame."""
 
     showed: NDArray[np.object_]  # what it was said to show, if its recording was corrected
     shows: NDArray[np.object_]  # and what it is said to show now
-    by_takes: BoolArray  # whether that differs by a correction of the takes alone
+    by_takes: BoolArray  # whether the two differ only because its takes were corrected
 
 
 def corrections_since(
@@ -144,27 +147,30 @@ def _said(source: Source, takes: Takes | None, ticks: IntArray) -> NDArray[np.ob
 def release(
     earlier: Sequence[CategorySnapshot], origins: IntArray, corrections: Corrections
 ) -> IntArray:
-    """Make corrected frames count as new, or an earlier label would undo the correction.
+    """Return `origins` with corrected frames set to `NEW`, so no old label undoes a correction.
 
-    They stay if they are excluded, or have the label that they are now said to show. So does a
-    category that is corrected as a whole, unless an editor's label only repeated the mistake.
+    Frames keep their category if it is excluded, or already has the label that they are now said to
+    show. So do those of a category that was corrected as a whole, unless an editor's label only
+    repeated the mistake.
     """
     origins, changed = origins.copy(), corrections.showed != corrections.shows
     for number, each in enumerate(earlier):
         own = origins == number
         corrected = own & changed & (corrections.shows != (each.label or ""))
-        if each.label is None:  # there is no label to undo it, and a person's shape can stay
+        # No label can undo the correction, so the category can keep its shape.
+        if each.label is None:
             corrected &= corrections.by_takes
         is_whole = corrected.sum() >= AGREEMENT * own.sum()
         repeats = each.labels and not each.is_rated and each.label in corrections.showed[corrected]
         if not each.excluded and (repeats or not is_whole):
-            # What is left of a mostly mistaken category must not go on under its label.
+            # If most of a category was mistaken, its remaining frames must lose its label too.
             is_mistaken = (corrected & ~corrections.by_takes).sum() > OVERLAP * own.sum()
             origins[own if is_mistaken else corrected] = NEW
     return origins
 
 
 def groups_of(earlier: Sequence[CategorySnapshot]) -> list[Group]:
+    """Group the categories that people decided alike. Those that must stay whole stay alone."""
     alike: dict[Hashable, list[int]] = defaultdict(list)
     for number, each in enumerate(earlier):
         if each.is_decided:
@@ -222,7 +228,7 @@ def carry_over(
                 f"It gave up {counted(had[number] - left[number], 'frame')}, since their "
                 "recording was corrected."
             )
-        # Every category of an expression loses some of its ramps, which overrules nobody.
+        # Every expression's category loses some onset and offset frames, so note only a large loss.
         elif each.id in successors and placed[number] < OVERLAP * left[number]:
             successors[each.id].add_note(
                 f"It lost {counted(left[number] - placed[number], 'frame')} that are neither rest "
@@ -250,9 +256,10 @@ def _inherit(category: Category, main: CategorySnapshot, accepted: list[LabelVal
 def _accepted(
     category: Category, shares: Counter[CategorySnapshot], is_retaken: bool
 ) -> list[LabelValues]:
-    """An accepted suggestion does not outlive a correction of the recording's expression.
+    """Return the accepted suggestion that carries over to a new category, as a list of 0 or 1.
 
-    It does outlive one of the takes, however many frames that adds: a person has seen those.
+    It does not survive a correction of the recording's expression. It does survive a correction of
+    the takes, however many frames that adds, because a person has seen those frames.
     """
     for given in (each.accepted for each, _ in shares.most_common() if each.accepted):
         frames = sum(n for e, n in shares.items() if e.accepted and e.accepted.name == given.name)

@@ -1,4 +1,4 @@
-"""Having a subject's categories found in recordings that were added for analysis."""
+"""Finding a subject's categories in recordings that were added for analysis."""
 
 from collections.abc import Sequence
 
@@ -18,9 +18,9 @@ UNPOSED = CalibrationLabel.parse(None, None)
 
 
 def discover(subject: Subject, only: Recording | None = None) -> list[str]:
-    """Make the subject's ordinary recordings calibration too, or `only` one of them.
+    """Add a subject's ordinary recordings, or `only` one of them, to their calibration.
 
-    They stay for analysis. Returns a notice for each cause that kept some out.
+    The recordings stay for analysis too. Return a notice for each reason why some were left out.
     """
     begin_change(subject.id)
     wanted = [r for r in recordings_of(subject) if only in (None, r) and not r.whole_segment]
@@ -42,7 +42,7 @@ def discover(subject: Subject, only: Recording | None = None) -> list[str]:
         raise InputError(" ".join(notices) or "There is no recording yet. Add one first.")
     for recording in added:
         recording.segments.append(Segment(start=0, expression=None, pattern=UNPOSED.pattern))
-    # Edited categories are not found again unasked.
+    # Edited categories are only found again on request, so request it.
     if added and (tree := current_tree(subject)) and has_manual_work(tree):
         request_categories(subject, tree.preset, tree.seed)
     return notices
@@ -51,7 +51,7 @@ def discover(subject: Subject, only: Recording | None = None) -> list[str]:
 def _those_that_fit(
     subject: Subject, recordings: Sequence[Recording]
 ) -> tuple[list[Recording], list[Recording]]:
-    """Part recordings into those for which the calibration has room, in order, and the others."""
+    """Split recordings into those that fit in the calibration, taken in order, and the rest."""
     sources = current_sources(subject)
     frames = frames_in(sources, recordings_in(sources))
     fitting, others = list[Recording](), list[Recording]()

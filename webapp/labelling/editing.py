@@ -32,7 +32,11 @@ def _given_now(name: str | None) -> tuple[str, str] | None:
 
 
 class Editor:
-    """One rater at work on one tree, as it was at `seen`. A rater of None is a command."""
+    """Applies one rater's edits to a tree.
+
+    `seen` is when the rater's page was made, which protects newer work by others. `rater_id` is
+    None for a command.
+    """
 
     def __init__(self, tree: Tree, rater_id: str | None, seen: datetime | None = None) -> None:
         self.tree = tree
@@ -48,7 +52,7 @@ class Editor:
         self._save("label", f"labelling {category.name} {name}", changes)
 
     def accept_suggestions(self) -> None:
-        """Label what is still unlabelled, until a person says otherwise."""
+        """Give each unlabelled category its suggestion, which any person's label overrides."""
         lock_tree(self.tree)
         changes = {c: {"accepted": _given_now(c.suggestion)} for c in self.tree.suggested}
         self._save("accept", "accepting the suggestions", changes)
@@ -72,7 +76,10 @@ class Editor:
             add_job(Kind.SPLIT, self.tree.subject_id, None, **options)
 
     def finish_split(self, category: Category, halves: list[Category], asked: datetime) -> None:
-        """It is undone in the order in which it was `asked` for. The caller locks."""
+        """Record a split, dated `asked` so that undo follows the order of the requests.
+
+        The caller must hold the tree's lock.
+        """
         self.tree.nodes.extend(halves)
         db.session.flush()
         changes: Changes = {half: {"by_hand": True} for half in category.children}
@@ -105,7 +112,7 @@ class Editor:
         self._save("merge", f"merging {category.name} and {twin.name}", {parent: merged})
 
     def last_step(self) -> Edit | Job | None:
-        """What an undo would take back: an edit, or a split that is still under way."""
+        """Return the step that an undo would take back: an edit, or a split still under way."""
         query = select(Edit).filter_by(tree_id=self.tree.id, rater_id=self.rater_id)
         steps: list[Edit | Job] = [
             *db.session.scalars(query.order_by(Edit.created_at.desc()).limit(1)),
@@ -114,11 +121,14 @@ class Editor:
         return max(steps, key=lambda step: step.created_at, default=None)
 
     def undo(self) -> str | None:
-        """Returns why the step stays, if it does. Either way, the next undo goes one further."""
+        """Undo the rater's last step, or return the reason why it must stay.
+
+        Either way, the next undo takes back the step before it.
+        """
         lock_tree(self.tree)
         step = self.last_step()
         if isinstance(step, Job):
-            # Not cancelled, which would stay on the page as a failure.
+            # Mark it done, because a cancelled job would stay on the page as a failure.
             step.state, step.message, step.finished_at = State.DONE, "It was undone.", now()
         elif step:
             db.session.delete(step)
@@ -132,7 +142,10 @@ class Editor:
         return None
 
     def _overruled_by_undoing(self, edit: Edit) -> str | None:
-        """Labels need no check: each rater has their own, and they keep their times."""
+        """Describe someone else's newer work that undoing `edit` would overrule, or return None.
+
+        Labels need no check: each rater has their own, and they keep their times.
+        """
         for node in self.tree.nodes:
             before = edit.before.get(node.id, {})
             for key, kinds in (
@@ -183,7 +196,10 @@ class Editor:
     def _relabel(
         self, category: Category, kind: LabelKind, label: Sequence[str] | None
     ) -> Sequence[str] | None:
-        """Labels keep their original time, so that an undo does not outrank later decisions."""
+        """Set the rater's label from a (name, time) pair, and return the pair that it replaces.
+
+        Labels keep their original time, so that an undo does not outrank later decisions.
+        """
         name, when = (label[0], datetime.fromisoformat(label[1])) if label else (None, None)
         old = category.set_label(self.rater_id, kind, name, when)
         return (old.name, old.created_at.isoformat()) if old else None

@@ -25,7 +25,7 @@ def summaries_of(tree: Tree, categories: Iterable[Category]) -> dict[Category, C
 
 
 def loop_of(example: Example, recording: Recording) -> bytes | None:
-    """Return the example's portraits as an animated WebP, or None if it has none any more."""
+    """Return an example's portraits as an animated WebP, or None if none is stored."""
     from PIL import Image
 
     if not (portraits := recording.stored_faces.portraits(range(example.start, example.end))):

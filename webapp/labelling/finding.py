@@ -36,7 +36,10 @@ def refresh_categories(subject: Subject, run: Run) -> None:
 def find_again(
     subject: Subject, preset: str, seed: int, run: Run, wanted: Callable[[], bool] = lambda: True
 ) -> Tree | None:
-    """Starts over if the recordings change meanwhile. None if there is nothing left to do."""
+    """Find a subject's categories, starting over if the recordings change meanwhile.
+
+    Return the new tree, or None if it is no longer wanted or there is no calibration.
+    """
     while wanted() and (sources := current_sources(subject)):
         try:
             if tree := _find(subject, sources, preset, seed, run, wanted):
@@ -60,7 +63,7 @@ def _find(
     run: Run,
     wanted: Callable[[], bool],
 ) -> Tree | None:
-    """None if the recordings changed meanwhile, or it is no longer wanted."""
+    """Grow and store a tree. Return None if the recordings changed or it is no longer wanted."""
     segments, rest = stored_segments(sources), rest_for(subject)
     progress = run.stage("Finding categories", 0, 0.9)
     calibration = load_calibration(segments)
@@ -104,7 +107,7 @@ def _install(tree: Tree, old: Tree | None, notices: list[str], carried: set[str]
         *(old.earlier_ratings if old else ()),
         *((node.name, list(node.blind_ratings.items())) for node in lost),
     ]
-    # Those that nobody has dismissed may not have been seen yet.
+    # Keep the old tree's notices, since nobody has dismissed them and they may be unread.
     tree.notices = list(dict.fromkeys([*(old.notices if old else ()), *notices]))
     if old and not (old.last_model or has_manual_work(old) or any(n.labels for n in old.nodes)):
         db.session.delete(old)

@@ -1,3 +1,5 @@
+"""The tables of category trees, their categories, labels and edits."""
+
 from collections.abc import Iterator
 from datetime import datetime
 from enum import StrEnum
@@ -29,16 +31,16 @@ class Tree(Row):
     space: Mapped[bytes] = mapped_column(deferred=True)
     # For each calibration frame, its `source` (an index into `sources`) and its `tick`.
     frame_index: Mapped[bytes] = mapped_column(deferred=True)
-    # By recording id, those that it was grown with.
+    # The takes that the tree was grown with, by recording id.
     takes: Mapped[dict[str, Takes]] = mapped_column(JSON, default=dict, server_default="{}")
     reason: Mapped[str] = mapped_column(default="", server_default="")  # why it was made
     # Blind ratings of earlier versions' categories that this one lacks: (name, labels by rater).
     earlier_ratings: Mapped[list[Any]] = mapped_column(JSON, default=list, server_default="[]")
-    # What became of decisions that no category has now, until someone dismisses it.
+    # Messages about decisions that could not be carried over, kept until dismissed.
     notices: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")
-    # A face that it was made from has been removed, and with it the space, weights and pictures.
+    # Whether a face that it was made from was removed, along with its space, weights and pictures.
     is_withdrawn: Mapped[bool] = mapped_column(default=False, server_default=false())
-    # The number of the last model trained on it, which is not used again if that is removed.
+    # The number of the last model trained on it, so that a removed model's number is not reused.
     last_model: Mapped[int | None]
 
     subject: Mapped[Subject] = relationship()
@@ -76,12 +78,12 @@ class Tree(Row):
 
     @property
     def all_notices(self) -> list[str]:
-        """Its own and its categories', for a command."""
+        """The notices of the tree and of its categories, as a command prints them."""
         return [*self.notices, *(f"{c.name}: {c.notice}" for c in self.categories if c.notice)]
 
     @property
     def suggested(self) -> list["Category"]:
-        """Those that have a suggestion, and no label from anyone."""
+        """The kept categories that have a suggestion and no label from anyone."""
         return [category for category in self.kept if category.suggestion and not category.labels]
 
 
@@ -95,14 +97,16 @@ class Category(Row):
     name: Mapped[str]
     is_split: Mapped[bool]
     excluded: Mapped[bool] = mapped_column(default=False)
-    # A person made it by a split or a merge, in this tree or an earlier one.
+    # Whether a person made it by a split or a merge, in this tree or an earlier one.
     by_hand: Mapped[bool] = mapped_column(default=False, server_default=false())
-    # What moves, in plain words. Forks have none, nor do most categories of earlier versions.
+    # What moves in the face, in plain words. None for inner nodes, and for most categories of
+    # earlier versions.
     units: Mapped[str | None]
     suggestion: Mapped[str | None]
     counts: Mapped[list[int]] = mapped_column(JSON)
     correlations: Mapped[list[float]] = mapped_column(JSON)
-    examples: Mapped[list[tuple[str, int]]] = mapped_column(JSON)  # typical: recording id, tick
+    # Typical frames, as (recording id, tick).
+    examples: Mapped[list[tuple[str, int]]] = mapped_column(JSON)
     # Its `frames`, and its representatives' `weights` and JPEG `pictures`.
     packed: Mapped[bytes] = mapped_column(deferred=True)
     # For each recording, the (start, end) ticks of where it occurs.
@@ -134,7 +138,7 @@ class Category(Row):
 
     @property
     def description(self) -> str:
-        """Its units in plain words or, if it was merged, those of its parts."""
+        """The category's action units in plain words or, if it was merged, those of its parts."""
         if self.units:
             return self.units
         below = (node for node in self.tree.nodes if node.path.startswith(self.path))
@@ -142,7 +146,7 @@ class Category(Row):
 
     @property
     def notice(self) -> str | None:
-        """Its note, until someone has answered that with a label or an exclusion."""
+        """The category's note, or None once a label or an exclusion has answered it."""
         is_answered = self.noted_at and any(x.created_at > self.noted_at for x in self.labels)
         return None if is_answered or self.excluded else self.note
 
@@ -151,7 +155,7 @@ class Category(Row):
 
     @property
     def given_labels(self) -> list["Label"]:
-        """Those that a person chose."""
+        """The labels that people chose, without suggestions that were accepted in bulk."""
         return [label for label in self.labels if label.kind != LabelKind.ACCEPTED]
 
     @property
@@ -165,7 +169,12 @@ class Category(Row):
 
     @property
     def label(self) -> str | None:
-        """The decision, or else what the blind raters agree on, or else an accepted suggestion."""
+        """The label in force, or None.
+
+        It is an editor's decision, or else what the blind raters agree on, or else an accepted
+        suggestion. There is none while raters disagree with no decision, or have contradicted a
+        settlement.
+        """
         if decision := self.decision:
             return (
                 None if self.is_reopened and decision.kind == LabelKind.SETTLED else decision.name
@@ -175,13 +184,13 @@ class Category(Row):
 
     @property
     def ratings(self) -> dict[str | None, "Label"]:
-        """Each rater's own label, by their id. A blind one stands, whatever they decide later."""
+        """Each rater's own label, by their id. A blind label takes precedence over an open one."""
         kinds = (LabelKind.OPEN, LabelKind.BLIND)
         return {each.rater_id: each for kind in kinds for each in self.labels if each.kind == kind}
 
     @property
     def blind_ratings(self) -> dict[str | None, str]:
-        """By the rater's id, what each said before they had seen or given another label."""
+        """What each rater said before seeing or giving another label, by their id."""
         return {each.rater_id: each.blind_name for each in self.labels if each.blind_name}
 
     @property
@@ -226,12 +235,12 @@ class Category(Row):
 
     @property
     def children(self) -> list["Category"]:
-        """Also those that a merge has hidden."""
+        """The node's children, including those that a merge has hidden."""
         return [child for turn in "01" if (child := self.tree.node(self.path + turn))]
 
     @property
     def twin(self) -> "Category | None":
-        """The sibling that it can be merged with: one that is not split."""
+        """The unsplit sibling that this category can be merged with, or None."""
         siblings = self.parent.children if self.parent else []
         return next((node for node in siblings if node is not self and not node.is_split), None)
 
@@ -247,7 +256,7 @@ class LabelKind(StrEnum):
     OPEN = "open"  # given with the suggestions and file names in view
     BLIND = "blind"
     SETTLED = "settled"  # ends a disagreement, and is nobody's own rating
-    ACCEPTED = "accepted"  # a suggestion taken in bulk: nobody's rating, and the last to count
+    ACCEPTED = "accepted"  # a suggestion accepted in bulk: nobody's rating, lowest priority
 
 
 class Label(Row):
@@ -259,7 +268,8 @@ class Label(Row):
     rater_id: Mapped[str | None] = refers_to("account")  # None: accepted unattended
     name: Mapped[str]
     kind: Mapped[str]
-    # What the rater last said while blind. It follows a rename, but no merge of labels.
+    # What the rater last said while blind. It changes when a label is renamed, but not when labels
+    # are merged.
     blind_name: Mapped[str | None]
 
 

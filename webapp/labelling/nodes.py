@@ -1,4 +1,4 @@
-"""Between the engine's tree and the stored one."""
+"""Conversion between the engine's category tree and the stored one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ from webapp.labelling.models import Category, Tree
 from webapp.recordings.calibration import Source, stored_segments
 
 TIMELINE_STEPS = 300
-"""Gaps finer than this share of a recording could not be seen on a page."""
+"""A timeline's resolution: gaps shorter than a recording divided by this are not drawn."""
 
 
 def categories_from(
@@ -99,14 +99,14 @@ def describe(
 
 
 def space_of(tree: Tree) -> FeatureSpace | None:
-    """None if it was learnt on the features of an earlier version, as the tree's weights were."""
+    """Return a tree's feature space, or None if it and the weights are from an earlier version."""
     if not is_current(tree.versions, CATEGORIES):
         return None
     return FeatureSpace.from_arrays(archive.unpack(tree.space))
 
 
 def segments_of(tree: Tree) -> list[StoredSegment]:
-    """The stored faces of the tree's own frames, though a later reading may have found more."""
+    """Return the tree's segments, limited to its own frames: a later reading may find more."""
     index = archive.unpack(tree.frame_index)
     return [
         replace(segment, only=index["tick"][index["source"] == number])
@@ -115,7 +115,7 @@ def segments_of(tree: Tree) -> list[StoredSegment]:
 
 
 def frame_numbers(segments: Sequence[StoredSegment]) -> IntArray:
-    """The tree's number for each frame that `segments_of` gives. A later reading may lack some."""
+    """Return the tree's number for each frame of `segments_of`: a later reading may lack some."""
     found = [np.isin(s.only, s.faces().ticks) for s in segments if s.only is not None]
     return np.flatnonzero(np.concatenate(found))
 

@@ -1,4 +1,4 @@
-"""The versions of a subject's tree, when a new one is due, and whose work a step would overrule."""
+"""A subject's trees: their versions, when a new one is due, and conflicts between editors."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -24,7 +24,7 @@ DECISIONS = (LabelKind.OPEN, LabelKind.SETTLED)
 
 
 def trees_of(subject: Subject) -> Sequence[Tree]:
-    """The current one first."""
+    """Return a subject's trees, the current one first."""
     query = select(Tree).filter_by(subject_id=subject.id).order_by(Tree.chosen_at.desc())
     return db.session.scalars(query).all()
 
@@ -41,13 +41,13 @@ def choose_tree(tree: Tree) -> None:
 
 
 def dismiss_notices(tree: Tree, count: int) -> None:
-    """Remove the first `count`, which the page showed. Newer ones stay."""
+    """Remove the first `count` notices, which the page showed. Newer ones stay."""
     lock_tree(tree)
     tree.notices = tree.notices[count:]
 
 
 def lock_tree(tree: Tree, category: Category | None = None) -> None:
-    """Take the subject's lock, and make sure that the page that asks was not out of date."""
+    """Lock the subject, and raise if the tree or the category is no longer current."""
     subject = tree.subject
     begin_change(subject.id)
     if current_tree(subject) is not tree:
@@ -57,7 +57,7 @@ def lock_tree(tree: Tree, category: Category | None = None) -> None:
 
 
 def pending_splits(tree: Tree) -> dict[str, Job]:
-    """By the category's id."""
+    """Return the subject's active split jobs, by category id."""
     return {job.options["category"]: job for job in active_jobs(tree.subject_id, Kind.SPLIT)}
 
 
@@ -74,7 +74,7 @@ def is_outdated(tree: Tree) -> bool:
 
 
 def has_manual_work(tree: Tree) -> bool:
-    """Whether anyone did more than agree with the suggestions."""
+    """Return whether anyone did more to the tree than agree with its suggestions."""
     return any(
         category.by_hand
         or category.excluded
@@ -87,9 +87,10 @@ def has_manual_work(tree: Tree) -> bool:
 
 
 def needs_finding(subject: Subject) -> bool:
-    """Whether categories should be found without being asked for.
+    """Return whether a subject's categories should be found again automatically.
 
-    Edited ones wait, so that they do not change under a rater, unless their images are gone.
+    Edited categories wait for a request, so that they do not change under a rater, unless their
+    images are gone.
     """
     tree = current_tree(subject)
     return bool(current_sources(subject)) and (
@@ -106,7 +107,10 @@ def request_categories(subject: Subject, preset: str, seed: int) -> Job:
 def newer_work(
     category: Category, rater_id: str | None, since: datetime, kinds: Collection[str] = DECISIONS
 ) -> str | None:
-    """What someone else has done to the category or its parts, in words. Labels count by kind."""
+    """Describe someone else's latest work on a category or its parts after `since`, if any.
+
+    Only labels of the given `kinds` count.
+    """
     nodes = {node.id: node for node in category.tree.nodes if node.path.startswith(category.path)}
     edits = select(Edit).where(Edit.tree_id == category.tree_id, Edit.created_at > since)
     found = [
@@ -126,7 +130,10 @@ def newer_work(
 
 
 def check_seen(category: Category, rater_id: str | None, seen: datetime | None) -> None:
-    """`seen` is when the page that asks was made. Hold the subject's lock."""
+    """Raise if someone else changed the category after `seen`, when the user's page was made.
+
+    The caller must hold the subject's lock.
+    """
     if seen and (work := newer_work(category, rater_id, seen)):
         raise InputError(
             f"Nothing was saved: your page did not show {work}. Do it again if it still holds."
@@ -134,7 +141,7 @@ def check_seen(category: Category, rater_id: str | None, seen: datetime | None) 
 
 
 def reason_for(new: Tree, old: Tree | None) -> str:
-    """Why a new tree was made. It names no files, which may be removed later."""
+    """Describe why a new tree was made, without naming files, which may be removed later."""
     if old is None:
         return "found for the first time"
     before, after = _by_recording(old), _by_recording(new)

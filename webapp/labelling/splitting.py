@@ -25,7 +25,7 @@ from webapp.subjects.service import begin_change
 
 
 def split(subject: Subject, run: Run) -> None:
-    """A refusal becomes a notice on the Categories page, since trying again would not help."""
+    """Split the job's category. A refusal becomes a notice, since a retry would not help."""
     options = run.job.options
     try:
         category = db.session.get(Category, options["category"])

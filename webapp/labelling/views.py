@@ -1,3 +1,5 @@
+"""The Categories page, with its editing actions and pictures."""
+
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -173,7 +175,7 @@ def loop(category_id: str, number: int) -> ResponseReturnValue:
 
 
 def _load_example(category_id: str, number: int) -> tuple[Example, Recording]:
-    """Find it by its place in the category, so that a blind rater learns nothing of its video."""
+    """Load an example by its number, so that the URL tells a blind rater nothing of its video."""
     category = _load_for_rater(category_id)
     recordings = recordings_in(category.tree.sources)
     for chosen in summaries_of(category.tree, [category])[category].examples[number : number + 1]:
@@ -183,20 +185,23 @@ def _load_example(category_id: str, number: int) -> tuple[Example, Recording]:
 
 
 def _load_for_rater(category_id: str) -> Category:
-    """Past the keep-until date, only editors see the faces, so as to decide on them."""
+    """Load a category for a rater or, past the subject's keep-until date, only for an editor.
+
+    Editors still need to see the faces to decide what becomes of them.
+    """
     category = load(Category, category_id, Role.RATER)
     return load(Category, category_id) if category.tree.subject.is_overdue else category
 
 
 def seen_at() -> datetime | None:
-    """When the page that sent this form was made."""
+    """Return when the page that sent this form was made, if the form says."""
     moment = request.form.get("was_time", type=datetime.fromisoformat)
     return moment and moment.replace(tzinfo=None)
 
 
 @dataclass
 class Diagram:
-    leaves: list[tuple[Category, float]] = field(default_factory=list)  # with their heights
+    leaves: list[tuple[Category, float]] = field(default_factory=list)  # each with its y coordinate
     forks: list[tuple[float, float]] = field(default_factory=list)
     branches: list[str] = field(default_factory=list)  # SVG paths
 

@@ -29,14 +29,14 @@ from webapp.subjects.models import Subject
 
 FORMAT = 1
 CONTENTS = "femap-backup.json"
-LEFT_OUT = ("upload", "login", "login_attempt", "result")  # of no use a day later, or derived
+LEFT_OUT = ("upload", "login", "login_attempt", "result")  # short-lived or derived tables
 TRIES = 3
 
 ID = "[0-9a-f]{20}"
 
 
 def back_up(target: Path, progress: Progress) -> list[str]:
-    """Returns a message for each file that is missing or damaged."""
+    """Write a backup to `target`, and return a message for each missing or damaged file."""
     if target.exists():
         raise InputError(f"{target} exists already. Choose another name, or remove it first.")
     if target.resolve().is_relative_to(settings().data_dir.resolve()):
@@ -47,7 +47,8 @@ def back_up(target: Path, progress: Progress) -> list[str]:
         clear_killed_backup()
         with files.writing(target) as temporary:
             files.write(backup_note(), os.fsencode(temporary.absolute()))
-            # A file removed with its rows just after one snapshot is no part of the next.
+            # A file may be removed, with its rows, just after the snapshot. Retry, since the next
+            # snapshot will not list it.
             problems: list[str] = []
             for _ in range(TRIES):
                 earlier, problems = problems, _write(temporary, progress)
@@ -76,7 +77,7 @@ def _write(path: Path, progress: Progress) -> list[str]:
 
 
 def _copy(file: Path, archive: zipfile.ZipFile) -> str:
-    """Returns the checksum of what was copied."""
+    """Copy a file into the archive, and return the checksum of what was copied."""
     name, checksum = file.relative_to(settings().data_dir).as_posix(), hashlib.sha256()
     with file.open("rb") as source, archive.open(name, "w", force_zip64=True) as member:
         while piece := source.read(2**20):
@@ -86,7 +87,7 @@ def _copy(file: Path, archive: zipfile.ZipFile) -> str:
 
 
 def _write_rows(archive: zipfile.ZipFile, session: Session) -> dict[Path, tuple[str, str]]:
-    """Returns the files that these rows need, each with its checksum and whose it is."""
+    """Write every table to the archive, and return each needed file's checksum and owner."""
     revision = stored_revision(session.connection())
     contents = {"format": FORMAT, "revision": revision, "version": version("femap-lab")}
     archive.writestr(CONTENTS, json.dumps(contents))
@@ -133,13 +134,17 @@ def _stored(column: Column[Any], value: Any) -> Any:
 
 
 def expected_files(recording: Recording) -> dict[Path, str]:
-    """With their checksums. Previews and downloads are left out: they can be made again."""
+    """Return a recording's files with their checksums, except previews and downloads.
+
+    Those can be made again.
+    """
     faces = {recording.faces_folder / name: sha for name, sha in recording.face_files.items()}
     return {recording.original: recording.checksum} | faces
 
 
 def find_problems(progress: Progress) -> Iterator[str]:
-    # Listed first: what a running server adds from here on cannot then pass for an orphan.
+    # List the files first, so that those which a running server adds later are not taken for
+    # orphans.
     present = {path for path in storage.subjects_folder().rglob("*") if path.is_file()}
     busy = set(db.session.scalars(select(Job.recording_id).where(Job.state.in_(ACTIVE))))
     for subject in db.session.scalars(select(Subject)).all():
@@ -165,5 +170,5 @@ def find_problems(progress: Progress) -> Iterator[str]:
 
 
 def _is_arriving(path: Path) -> bool:
-    """Whether it is a recording that is being copied in."""
+    """Return whether a file belongs to a recording that is still being copied in."""
     return path.parent.suffix == files.PARTIAL and not storage.is_abandoned(path)

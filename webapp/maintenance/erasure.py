@@ -1,7 +1,7 @@
 """Erasing a subject or a whole study for good.
 
-The rows go in one transaction, with a record of what is left to do, so the rest can be repeated.
-A job that is running loses its row and its folder, and so can store nothing more.
+One transaction deletes the rows and records the cleanup that remains, so that an interrupted
+cleanup can be repeated. A running job loses its row and its folder, and so can store nothing more.
 """
 
 import json
@@ -56,13 +56,16 @@ def _delete_subjects(which: ColumnElement[bool]) -> None:
 
 
 def finish() -> None:
-    """Raises `TracesRemain` if it cannot be done just now."""
+    """Remove what erasures have left on disk, or raise `TracesRemain` if that must wait."""
     with storage.lock("erasure"):
         finish_erasures()
 
 
 def _forget_in_markers(subject: Subject) -> None:
-    """Delete the rows that name the subject, or a file that only they have. No key links them."""
+    """Delete the markers that name the subject, or a file that only they have.
+
+    No foreign key links markers to subjects, so they are matched by text.
+    """
     telling = is_telling(subject.code)
     code = re.compile(rf"(?<![^\W_]){re.escape(subject.code)}(?![^\W_])", re.IGNORECASE)
     markers = StudyMarkers(subject.study)
@@ -92,7 +95,7 @@ def _forget_in_markers(subject: Subject) -> None:
 
 
 def _hide_in_further_columns(subject: Subject, code: re.Pattern[str]) -> None:
-    """Others' rows may mention the subject, as a partner or in a coded video's path."""
+    """Hide the subject's code in other people's markers, as a partner or in a video's path."""
     query = select(Marker.id, Marker.file, Marker.further).join(Marker.table)
     query = query.where(MarkerTable.study_id == subject.study_id)
     if json.dumps(subject.code)[1:-1] == subject.code:
@@ -108,6 +111,6 @@ def _hide_in_further_columns(subject: Subject, code: re.Pattern[str]) -> None:
                 update(Marker).filter_by(id=marker_id).values(further=hidden, file=path)
             )
             is_changed = True
-    if is_changed:  # stored trials hold copies
+    if is_changed:  # cached trials hold copies of those columns
         ours = select(Recording.id).join(Subject).where(Subject.study_id == subject.study_id)
         db.session.execute(delete(StoredResult).where(StoredResult.recording_id.in_(ours)))

@@ -1,4 +1,4 @@
-"""Freeing disk space: finding what nothing uses or what is made again, and removing it."""
+"""Freeing disk space by removing what is unused or can be made again."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -58,12 +58,12 @@ class Item:
 
 @dataclass(frozen=True)
 class DiskReport:
-    """What a study takes, and what of it can be freed."""
+    """The disk space that a study uses, and how much of it can be freed."""
 
     codes: dict[str, str]  # by the subject's id
     usage: dict[str | None, Counter[Content]]
     items: list[Item]
-    busy: list[str]  # the codes of subjects with jobs under way, of whom nothing is freed
+    busy: list[str]  # codes of subjects with active jobs, from whom nothing is freed
 
     @classmethod
     def of(cls, study: Study) -> "DiskReport":
@@ -81,13 +81,13 @@ class DiskReport:
 
     @property
     def by_content(self) -> list[tuple[Content, int, int]]:
-        """With the bytes that each takes, and those that can be freed."""
+        """Each kind of content, with the bytes that it uses and the bytes that can be freed."""
         used: Counter[Content] = sum(self.usage.values(), Counter())
         return [(c, used[c], total_of([i for i in self.items if i.content == c])) for c in Content]
 
     @property
     def by_subject(self) -> list[tuple[str, Counter[Content], int]]:
-        """Each one's code, bytes and bytes that can be freed, the largest first."""
+        """Each subject's code, bytes by content and bytes that can be freed, the largest first."""
         can_go: Counter[str] = Counter()
         for item in self.items:
             can_go[item.subject_id] += item.size
@@ -96,7 +96,7 @@ class DiskReport:
 
     @property
     def digest(self) -> str:
-        """Changes with what would be freed."""
+        """A hash of the items, to check that the list has not changed since a user saw it."""
         return hashlib.sha256(repr(self.items).encode()).hexdigest()
 
     def chosen(self, keep_previews: bool) -> list[Item]:
@@ -126,12 +126,12 @@ def costs_of(items: Collection[Item]) -> str:
 
 
 def freeable(subject: Subject) -> list[Item]:
-    """Nothing while the subject has a job, which may be using any of it."""
+    """Return what can be freed of a subject: nothing while a job of theirs may be using it."""
     return [] if active_jobs(subject.id) else [*_unused_rows(subject), *_spare_files(subject)]
 
 
 def _in_use(subject: Subject) -> tuple[set[int], set[str]]:
-    """The origins of the models that are in use, and the ids of the analyses.
+    """Return the origins of the models in use, and the ids of the analyses in use.
 
     Until the next training a person may choose between the last model and the one before it.
     """
@@ -172,7 +172,7 @@ def _model_item(model: StoredModel) -> Item:
 
 def _spare_files(subject: Subject) -> Iterator[Item]:
     names = recording_names(subject)
-    # Without its original, these are all that is left of the video.
+    # Without the original, these files are all that is left of the video, so they stay.
     derived = {
         path: f"the {what} of {names[recording.id]}"
         for recording in recordings_of(subject)
@@ -189,10 +189,13 @@ def _spare_files(subject: Subject) -> Iterator[Item]:
 
 
 def free(shown: Sequence[Item]) -> str:
-    """Remove those that can still be freed, and say how it went. It commits for each subject."""
+    """Remove those of the shown items that can still be freed, and return a summary.
+
+    This commits after each subject.
+    """
     freed: list[Item] = []
     for subject_id in dict.fromkeys(item.subject_id for item in shown):
-        if lock_row("subject", subject_id):  # or it has been erased
+        if lock_row("subject", subject_id):  # False if it has been erased
             db.session.expire_all()
             freed += _free_subject(db.session.get_one(Subject, subject_id), set(shown))
         db.session.commit()
@@ -213,7 +216,7 @@ def free(shown: Sequence[Item]) -> str:
 def _free_subject(subject: Subject, shown: set[Item]) -> list[Item]:
     current = freeable(subject)
     rows = [item for item in current if item.row_ids]
-    # All or none, since a model takes its analyses along.
+    # Delete all the rows or none, since deleting a model also deletes its analyses.
     rows = rows if shown.issuperset(rows) else []
     for item in rows:
         table = ROWS[item.content]

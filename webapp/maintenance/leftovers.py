@@ -1,4 +1,4 @@
-"""Finishing what a failure or a kill has cut short, so that no face stays behind unseen."""
+"""Cleaning up after failed or killed processes, so that no face stays on disk unnoticed."""
 
 import logging
 import os
@@ -26,11 +26,15 @@ log = logging.getLogger(__name__)
 
 
 class TracesRemain(InputError):
-    """An erasure's rows are gone, but the rest of it has to be tried again."""
+    """An erasure has deleted its rows, but the cleanup on disk must be tried again."""
 
 
 def tidy_up() -> None:
-    """Every command begins with this, and workers repeat it. What is under way is left alone."""
+    """Clean up after interrupted erasures, backups, restores and writes.
+
+    Commands call this when they start, and workers repeat it. Work that is still under way is left
+    alone.
+    """
     chores: dict[str, Callable[[], None]] = {
         "erasure": finish_erasures,
         "backup": clear_killed_backup,
@@ -47,7 +51,10 @@ def tidy_up() -> None:
 
 
 def finish_erasures() -> None:
-    """Remove the files of erased subjects, and their traces in SQLite. Hold the lock "erasure"."""
+    """Remove the files of erased subjects, and their traces in SQLite.
+
+    The caller must hold the lock "erasure".
+    """
     due = db.session.execute(select(UnfinishedErasure.id, UnfinishedErasure.subject_id)).all()
     db.session.commit()
     if not due:
@@ -67,15 +74,16 @@ def finish_erasures() -> None:
             "as soon as they can, while the app runs or at the next command. The cause: "
             f"{cause_of(error) or error}"
         ) from error
-    with suppress(InputError, OperationalError):  # the log now holds no more than random ids
+    with suppress(InputError, OperationalError):  # the log now holds only random ids
         _scrub_sqlite(rebuild=False)
 
 
 def _scrub_sqlite(rebuild: bool = True) -> None:
-    """Rebuild the file, whose pages may hold stray copies of rows, and empty its log."""
+    """Rebuild SQLite's file, whose pages may hold copies of deleted rows, and empty its log."""
     if db.engine.dialect.name == "sqlite":
         with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            # First too: while a reader holds the log, each rebuild would add a whole copy to it.
+            # Empty the log beforehand too: while a reader holds it, each rebuild would add a whole
+            # copy of the database to it.
             _empty_log(connection)
             if rebuild:
                 connection.exec_driver_sql("VACUUM")
@@ -84,7 +92,8 @@ def _scrub_sqlite(rebuild: bool = True) -> None:
 
 def _empty_log(connection: Connection) -> None:
     usual = connection.exec_driver_sql("PRAGMA busy_timeout").scalar()
-    connection.exec_driver_sql(f"PRAGMA busy_timeout={CHECKPOINT_WAIT_MS}")  # writers wait with it
+    # Brief, since writers wait too.
+    connection.exec_driver_sql(f"PRAGMA busy_timeout={CHECKPOINT_WAIT_MS}")
     try:
         for _ in range(CHECKPOINT_TRIES):
             if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
@@ -96,24 +105,24 @@ def _empty_log(connection: Connection) -> None:
 
 
 def backup_note() -> Path:
-    """Holds the path of a backup's partial file, which lies outside the data folder."""
+    """Return the file that records the path of a partial backup, outside the data folder."""
     return settings().data_dir / "backup.unfinished"
 
 
 def clear_killed_backup() -> None:
-    """Delete the partial file of a backup that was killed. Hold the lock "backup"."""
+    """Delete the partial file of a killed backup. The caller must hold the lock "backup"."""
     if (note := backup_note()).exists():
         Path(os.fsdecode(note.read_bytes())).unlink(missing_ok=True)
         note.unlink()
 
 
 def restore_note() -> Path:
-    """Holds the ids of the subjects whose folders a restore is filling."""
+    """Return the file that lists the subjects whose folders a restore is filling."""
     return settings().data_dir / "restore.unfinished"
 
 
 def clear_killed_restore() -> None:
-    """Remove the folders whose rows were never committed. Hold the lock "migrations"."""
+    """Remove the folders of a killed restore. The caller must hold the lock "migrations"."""
     if (note := restore_note()).exists():
         stored = set(db.session.scalars(select(Subject.id)))
         db.session.commit()

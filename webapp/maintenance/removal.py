@@ -51,7 +51,7 @@ def _withdraw(subject: Subject, is_gone: Callable[[Source], bool]) -> None:
     if trees or gone:
         db.session.add(UnfinishedErasure())  # SQLite's file holds them until it is scrubbed
     if gone:
-        # These would only fail. Analyses are queued again if a model is left.
+        # These jobs would only fail. Analyses are queued again if a model is left.
         kinds = (Kind.ANALYSE, Kind.EVALUATE) if models[0] in gone else (Kind.ANALYSE,)
         using = Job.subject_id == subject.id, Job.kind.in_(kinds), Job.state.in_(ACTIVE)
         db.session.execute(delete(Job).where(*using))
@@ -68,7 +68,7 @@ def _strip(tree: Tree) -> None:
 
 
 def what_goes_with(recording: Recording) -> str:
-    """Sentences for a confirmation. Empty if nothing was made from the recording."""
+    """Describe what removing a recording also deletes, or return "" if nothing was made from it."""
     return _losses(recording.subject).get(recording.id, "")
 
 

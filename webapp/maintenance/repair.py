@@ -40,7 +40,7 @@ def recording_in(folder: Path) -> Recording:
 
 
 def request_repair(folder: Path) -> str:
-    """For a page, which cannot wait for it. Returns what to tell the user."""
+    """Queue the repair of a folder of faces, and return a message for the user."""
     recording = recording_in(folder)
     begin_change(recording.subject_id)
     job = latest_job(Kind.REPAIR, recording.subject_id, recording.id)
@@ -56,7 +56,7 @@ def request_repair(folder: Path) -> str:
 def repair_faces(recording: Recording, run: Run) -> None:
     """Read a recording again, unless its faces are whole and its measures current.
 
-    It commits, since the files stay whatever becomes of the job.
+    This commits, because the new files stay even if the job later fails.
     """
     stored, before, was_measured = recording.stored_faces, _state(recording), recording.is_measured
     run.stage("Checking the stored faces", 0, 0)
@@ -69,7 +69,7 @@ def repair_faces(recording: Recording, run: Run) -> None:
             reading = store_faces(reader, _same_choice(reader, recording), staging, run)
         staged = reading.store
         begin_change(run.subject_id)
-        if _state(recording) == before:  # or another job was quicker
+        if _state(recording) == before:  # otherwise another job has repaired it first
             storage.make_folder(stored.folder)
             for name in staged.checksums:
                 (staging / name).replace(stored.folder / name)

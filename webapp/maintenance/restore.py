@@ -22,7 +22,7 @@ from webapp.settings import settings
 from webapp.storage import check_room
 from webapp.studies.service import all_studies
 
-# No other name is ever written, so an archive cannot reach outside the data folder.
+# Only these names are extracted, so an archive cannot write outside the data folder.
 FILE = re.compile(rf"subjects/{ID}/{ID}/(original|faces-{ID}/[a-z0-9-]+\.(npz|jpg))")
 TABLE = re.compile(r"tables/\w+\.jsonl")
 DAMAGE = (
@@ -38,7 +38,7 @@ NEWER = "This backup was made by a newer FEMap Lab. Upgrade first."
 
 
 def restore(source: Path, progress: Progress) -> None:
-    """All or nothing: after a failure or a kill the installation is empty again."""
+    """Fill an empty installation from a backup. After a failure or a kill it is empty again."""
     with storage.lock("migrations"):
         clear_killed_restore()
         if first_account() or all_studies() or any(storage.subjects_folder().iterdir()):
@@ -65,7 +65,8 @@ def _restore(archive: zipfile.ZipFile, progress: Progress) -> None:
             raise InputError(f"The archive holds “{name}”, which is no part of a backup.")
     check_room(sum(member.file_size for member in archive.infolist()))
 
-    # The rows go into the schema that they came from, and the migrations take them on from there.
+    # Insert the rows into the schema that they came from. The migrations then bring them up to
+    # date.
     _drop_our_tables()
     foreign = inspect(db.engine).get_table_names()
     try:

@@ -1,4 +1,4 @@
-"""What a study takes on disk: its files, and its rows in the database."""
+"""The disk space that a study uses, in files and in database rows."""
 
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -64,7 +64,7 @@ CONTENT_OF_TABLE = {
 
 
 def usage_of(study: Study) -> dict[str | None, Counter[Content]]:
-    """Bytes by the subject's id. Under None is what belongs to the study as a whole."""
+    """Return a study's bytes by subject id and content. The key None is for the study itself."""
     usage: dict[str | None, Counter[Content]] = defaultdict(Counter)
     for table in Row.metadata.tables.values():
         for subject_id, size in _sizes_in(table, study):
@@ -76,11 +76,11 @@ def usage_of(study: Study) -> dict[str | None, Counter[Content]]:
 
 
 def files_of(subject: Subject) -> dict[Path, Content]:
-    """All that is in the subject's folder, as files and whole folders.
+    """Classify the files and folders in a subject's folder by their content.
 
     Only what the app itself has left counts as a leftover. A stray file may be someone's only copy.
     """
-    # Listed first: what a job adds from here on cannot then pass for a leftover.
+    # List the files first, so that those which a job adds later are not taken for leftovers.
     entries = {path: sorted(path.glob("*")) for path in sorted(subject.folder.glob("*"))}
     found = dict.fromkeys(entries, Content.OTHER)
     is_idle = not active_jobs(subject.id)
@@ -102,7 +102,7 @@ def files_of(subject: Subject) -> dict[Path, Content]:
 
 
 def size_of(path: Path) -> int:
-    """Of a file, or of all in a folder."""
+    """Return the bytes in a file or a whole folder, or 0 if it is missing."""
     with suppress(FileNotFoundError):  # a job has just removed or renamed it
         if path.is_dir() and not path.is_symlink():
             return sum(map(size_of, path.iterdir()))
@@ -111,7 +111,7 @@ def size_of(path: Path) -> int:
 
 
 def row_size(table: FromClause) -> ColumnElement[int]:
-    """The length of a row's values. The database's indexes and padding are not counted."""
+    """Return an SQL expression for the length of a row's values, without indexes or padding."""
     values = (c if isinstance(c.type, LargeBinary) else cast(c, Text) for c in table.columns)
     return sum((func.coalesce(func.length(value), 0) for value in values), literal(0))
 
@@ -129,7 +129,7 @@ def _sizes_in(table: Table, study: Study) -> list[tuple[str | None, int]]:
 
 
 def _keys_to_study(table: Table) -> list[Column[Any]]:
-    """The foreign keys that lead from the table to a study. Empty if its rows belong to none."""
+    """Return the chain of foreign keys from a table to its study, or [] if there is none."""
     for column in table.columns:
         for key in () if column.nullable else column.foreign_keys:
             if key.column.table is Study.__table__:

@@ -1,3 +1,5 @@
+"""The disk usage page, erasure and removal, and the handler for damaged faces."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -31,7 +33,7 @@ blueprint.add_app_template_filter(file_size)
 
 @blueprint.app_template_global()
 def also_stored_for(subject: Subject, checksum: str | None = None) -> list[str]:
-    """Return those, in the user's own studies, who have this video or any of the subject's."""
+    """Return who else in the user's studies has this video, or any of the subject's, by code."""
     if "edited_studies" not in g:
         g.edited_studies = studies_edited_by(current_account())
     return sharing_videos(subject, g.edited_studies, checksum)
@@ -85,7 +87,7 @@ def erase_study(study_id: str) -> ResponseReturnValue:
 
 @contextmanager
 def _announcing(success: str) -> Iterator[None]:
-    """Flash the outcome. An error cannot return to the form's page, which was erased too."""
+    """Flash an erasure's outcome, since an error cannot return to a page that was erased too."""
     try:
         yield
     except TracesRemain as error:

@@ -1,1 +1,1 @@
-"""When each stimulus was shown: a study's marker tables, and where their rows land."""
+"""Stimulus markers: a study's marker tables, and the recordings that their rows apply to."""

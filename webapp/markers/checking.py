@@ -1,4 +1,4 @@
-"""New tables, checked against the study and placed on it. Nothing is stored."""
+"""Checking new marker tables against a study, without storing anything."""
 
 import hashlib
 import re
@@ -36,7 +36,7 @@ _MAY_NAME_A_PERSON = re.compile("subject|participant|observation|description|med
 
 @dataclass
 class TableContents:
-    """A table's rows, and where they land today.
+    """A new table's rows, and where they land on the study's present recordings.
 
     Attributes:
         placements: by the recording's id.
@@ -50,7 +50,7 @@ class TableContents:
 
     @property
     def source(self) -> str:
-        """A digest of its file's whole path, or nothing for an upload."""
+        """A digest of the file's whole path, or "" for an upload."""
         path = "/".join(self.events.path).encode(errors="replace")
         return hashlib.sha256(path).hexdigest() if self.events.path[1:] else ""
 
@@ -95,7 +95,7 @@ def reach_of(*reports: PlacementReport) -> str:
 
 
 def place_tables(tables: Sequence[TableContents], beside: Iterable[Scope]) -> None:
-    """Fill in their placements, as they are `beside` the scopes of the study's other tables."""
+    """Fill in each table's `placements`. `beside` has the scopes of the study's other tables."""
     known = list(tables[0].markers.recordings.values())
     events = Events([r._replace(table=str(n)) for n, t in enumerate(tables) for r in t.events.rows])
     matcher = Matcher([*events.by_scope, *beside], known)
@@ -116,7 +116,7 @@ def _about_file(path: str, is_one_of_many: bool) -> Iterator[None]:
 
 
 def read_tables(files: Sequence[tuple[str, bytes]], choice: Choice) -> list[Events]:
-    """Read files, each given with its name or its whole path."""
+    """Read each (name or path, contents) pair as a table of events."""
     tables = []
     for path, data in files:
         with _about_file(path, len(files) > 1):
@@ -127,7 +127,7 @@ def read_tables(files: Sequence[tuple[str, bytes]], choice: Choice) -> list[Even
 def check_tables(
     markers: StudyMarkers, tables: Sequence[Events], whom: Mapping[str, str], only: Recording | None
 ) -> list[TableContents]:
-    """Narrow tables to `whom` the importer named, or to the `only` recording, on its own page."""
+    """Check new tables, and narrow them to `whom` the importer named or to the `only` recording."""
     known, erased, checked = list(markers.recordings.values()), ErasedCodes(markers.study), []
     for events in tables:
         with _about_file(events.path[-1], len(tables) > 1):

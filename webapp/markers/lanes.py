@@ -1,4 +1,4 @@
-"""A recording's markers and reference episodes for its timeline. Its page lists only some."""
+"""The lanes of a recording's timeline: all its markers and reference episodes."""
 
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
@@ -16,7 +16,7 @@ TITLES = {SpanKind.REFERENCE: "Reference", SpanKind.MARKER: "Markers"}
 
 @blueprint.get("/recordings/<recording_id>/lanes.json")
 def lanes(recording_id: str) -> ResponseReturnValue:
-    """Each lane's spans as [start, end, name], in order of time, with `colours` by name."""
+    """Return each lane's spans as [start, end, name] in order of time, with `colours` by name."""
     recording = load(Recording, recording_id)
     marks = marks_on(recording)
     return {

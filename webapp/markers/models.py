@@ -1,3 +1,5 @@
+"""The tables of imported markers, their omissions and the recordings' offsets."""
+
 from typing import Any
 
 from sqlalchemy import JSON, Double, UniqueConstraint
@@ -8,14 +10,14 @@ from webapp.studies.models import Study
 
 
 class MarkerTable(Row):
-    """An imported table. It is not edited: a corrected one takes its place, with a new id."""
+    """An imported table of markers. It is never edited: a correction replaces it under a new id."""
 
     __tablename__ = "marker_table"
 
     study_id: Mapped[str] = belongs_to("study")
     name: Mapped[str]
     author_id: Mapped[str | None] = refers_to("account")
-    # In words, whom its file's name or the importer narrowed it to.
+    # A description of whom the file's name or the importer narrowed it to.
     narrowed_to: Mapped[str] = mapped_column(server_default="")
     source: Mapped[str] = mapped_column(server_default="")  # a digest of the path it came from
     further_columns: Mapped[list[str]] = mapped_column(JSON, server_default="[]", deferred=True)
@@ -24,7 +26,7 @@ class MarkerTable(Row):
 
 
 class Marker(Row):
-    """A table's row. The recordings that it lands on are worked out whenever it is read."""
+    """One row of a marker table. The recordings that it lands on are worked out when it is read."""
 
     __tablename__ = "marker"
 
@@ -34,7 +36,8 @@ class Marker(Row):
     onset: Mapped[float] = mapped_column(Double, server_default="0")  # seconds on the table's clock
     duration: Mapped[float | None] = mapped_column(Double)
     further: Mapped[list[Any]] = mapped_column(JSON, server_default="[]")  # by `further_columns`
-    # Whom it is for. Text, since the subject or the file may be added later; empty for all.
+    # Whom the row is for; empty for all. These are text, since the subject or the file may be added
+    # later.
     subject_key: Mapped[str] = mapped_column(index=True)
     group: Mapped[str]
     visit: Mapped[str]
@@ -43,7 +46,7 @@ class Marker(Row):
     clock: Mapped[str] = mapped_column(server_default="log")
     # Set if it is for one recording only, as when it was imported on that page.
     recording_id: Mapped[str | None] = belongs_to("recording")
-    # False if its unit was assumed, with no recording to hold its end against.
+    # False if the unit of its times was assumed, and there was no recording to check that against.
     is_checked: Mapped[bool]
 
     table: Mapped[MarkerTable] = relationship()
@@ -57,11 +60,11 @@ SCOPE_COLUMNS = (
     *(Marker.subject_key, Marker.group, Marker.visit, Marker.file),
     *(Marker.entities, Marker.clock, Marker.recording_id),
 )
-"""In the order of the library's `Scope`."""
+"""The columns that say whom a marker is for, in the order of the library's `Scope`."""
 
 
 class Omission(Row):
-    """A person has taken a table's marker off one recording."""
+    """A record that a person removed a table's marker from one recording."""
 
     __tablename__ = "omission"
     __table_args__ = (UniqueConstraint("marker_id", "recording_id"),)

@@ -17,7 +17,7 @@ def offset_of(recording: Recording) -> float:
 
 
 def set_offset(recording: Recording, seconds: float, *, is_from_manifest: bool = False) -> None:
-    """A reset is stored too, so that a manifest does not undo it."""
+    """Store a recording's offset. Zero is stored too, so that a manifest cannot undo a reset."""
     begin_change(recording.subject_id)
     offset = _stored(recording) or Offset(recording_id=recording.id)
     offset.seconds, offset.is_from_manifest = seconds, is_from_manifest
@@ -33,7 +33,10 @@ def take_typed_offset(recording: Recording, typed: str, shown: str | None) -> No
 
 
 def check_listed_offset(recording: Recording, seconds: float | None) -> str | None:
-    """A manifest may correct a manifest's offset, which this notes, but not a person's."""
+    """Return a note if a manifest's offset replaces an earlier manifest's, or else None.
+
+    Raise if it would replace an offset that a person set.
+    """
     stored = _stored(recording)
     if stored is None or seconds in (None, stored.seconds):
         return None
@@ -46,7 +49,7 @@ def check_listed_offset(recording: Recording, seconds: float | None) -> str | No
 
 
 def take_listed_offset(recording: Recording, seconds: float | None) -> str | None:
-    """Store a manifest's offset. Returns the note of `check_listed_offset`."""
+    """Store a manifest's offset, and return the note from `check_listed_offset`."""
     if seconds is None:
         return None
     lock_subject(recording.subject_id)

@@ -34,14 +34,14 @@ from webapp.subjects.service import subjects_of
 
 
 def tables_of(study: Study) -> Sequence[MarkerTable]:
-    """Return the oldest first, without those whose rows have all gone with their recordings."""
+    """Return a study's marker tables, oldest first, except those that have no rows left."""
     query = select(MarkerTable).filter_by(study_id=study.id).order_by(MarkerTable.created_at)
     has_rows = select(Marker.id).where(Marker.table_id == MarkerTable.id).exists()
     return db.session.scalars(query.where(has_rows)).all()
 
 
 def stored_events(*conditions: ColumnElement[bool], with_further: bool = False) -> Events:
-    """Load rows as plain values, which is much faster than as objects."""
+    """Load the matching markers as `Events`, bypassing the ORM's objects for speed."""
     query = select(
         *(Marker.number, Marker.name, Marker.onset, Marker.duration),
         *(Marker.further if with_further else null(), Marker.is_checked, Marker.table_id),
@@ -73,7 +73,7 @@ class StudyMarkers:
 
     @cached_property
     def recordings(self) -> dict[str, RecordingInfo]:
-        """By id. A subject who has none yet is there as one that takes no events."""
+        """The study's recordings by id. A subject with none has a placeholder without events."""
         subjects, ours = subjects_of(self.study), Subject.study_id == self.study.id
         offsets = select(Offset.recording_id, Offset.seconds).join(Recording).join(Subject)
         omissions = select(Omission.recording_id, Omission.marker_id).join(Recording).join(Subject)
@@ -115,13 +115,16 @@ class StudyMarkers:
         return self._matcher.fit(info) if info else {}
 
     def inputs_of(self, recording_id: str) -> object:
-        """Return all that a recording's events from tables depend on, since no table is edited."""
+        """Return everything that a recording's events from tables depend on, for a cache key.
+
+        The tables' ids are enough, since a table is never edited.
+        """
         fits = self.scopes_of(recording_id).items()
         sources = [repr((s, sorted(self.tables_by_scope[s]), is_sure)) for s, is_sure in fits]
         return sorted(sources), self.recordings.get(recording_id)
 
     def on(self, recording_id: str, *, with_further: bool = False) -> list[Placement]:
-        """Return what the tables put on a recording, in order of time."""
+        """Return the events that the tables place on a recording, in order of time."""
         if not (scopes := self.scopes_of(recording_id)):
             return []
         events = stored_events(
@@ -172,7 +175,7 @@ def marks_among(placements: Iterable[Placement]) -> list[Mark]:
 
 @once_per_snapshot
 def markers_on(recording: Recording) -> list[Mark]:
-    """Return those from tables and those that were placed by hand."""
+    """Return a recording's markers, both from tables and placed by hand."""
     return marks_among([*markers_of(recording.study).on(recording.id), *placed_by_hand(recording)])
 
 

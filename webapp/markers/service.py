@@ -23,13 +23,13 @@ from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change
 
 NAMESAKES = "/namesakes"
-"""The answer that each new table replaces its earlier version, if it has one."""
+"""The value of `replaces` by which each new table replaces an earlier one of its name."""
 
 _Identity = tuple[str, str, int, int]
 
 
 class Namesake(InputError):
-    """A new table may or may not be a correction of a stored one, and nobody has said."""
+    """A new table has the name of a stored one, and the user must say whether it replaces that."""
 
     def __init__(self, name: str) -> None:
         super().__init__(same_name(name))
@@ -65,7 +65,7 @@ def tables_imported_on(recording: Recording) -> list[MarkerTable]:
 
 
 class TableImport:
-    """What importing some tables would do.
+    """A planned import of marker tables, which `store` carries out.
 
     Args:
         replaces: an earlier table's id, `NAMESAKES`, `ADD`, or empty if the person was not asked.
@@ -96,7 +96,7 @@ class TableImport:
 
     @property
     def notices(self) -> list[str]:
-        """What to know about the new tables. One that another may be a correction of is named."""
+        """Notices about the new tables, which name any other table that they may duplicate."""
         names = {t.id: t.name for t in tables_of(self._study) if t.id not in self.going}
         holders: dict[tuple[str, str], set[str]] = defaultdict(set)
         for id_ in {id_ for new in self.news for id_ in new.placements} if names else ():
@@ -118,7 +118,7 @@ class TableImport:
         return notices
 
     def store(self, author_id: str | None) -> list[str]:
-        """Return what was done, then any notices. The study must have been locked first."""
+        """Store the tables, and return a summary and any notices. Lock the study first."""
         if self.in_question:
             raise Namesake(self.in_question)
         notices, olds = self.notices, list(self.going.values())
@@ -176,13 +176,13 @@ def add_tables(
     author_id: str | None,
     only: Recording | None = None,
 ) -> list[str]:
-    """Store all of them or none, as `TableImport` describes."""
+    """Store all the tables or none, as in `TableImport`, and return a summary and any notices."""
     _lock_study(study)
     return TableImport(study, tables, whom, replaces, only).store(author_id)
 
 
 def remove_table(table: MarkerTable) -> str:
-    """Return a sentence that says what was removed."""
+    """Remove a marker table, and return a sentence that says what was removed."""
     _lock_study(study := table.study)
     old = contents_of(table, StudyMarkers(study))
     _delete_rows(study, Marker.table_id == table.id)
@@ -208,9 +208,9 @@ def delete_empty_tables(study_id: str) -> None:
 
 
 def _lock_study(study: Study) -> None:
-    """A table may be about any subject, so all are locked."""
+    """Lock a study and all its subjects, since a table may be about any of them."""
     ids = select(Subject.id).filter_by(study_id=study.id).order_by(Subject.id)
-    db.session.execute(ids.with_for_update(key_share=True))  # in one order, against deadlocks
+    db.session.execute(ids.with_for_update(key_share=True))  # ordered, to avoid deadlocks
     lock_row("study", study.id)
     db.session.expire_all()
 
@@ -221,7 +221,10 @@ def _store(
     author_id: str | None,
     omitted: Collection[_Identity],
 ) -> list[str]:
-    """Return the tables' names. A marker whose `_identity` is `omitted` is taken off again."""
+    """Store new tables, and return their names.
+
+    A marker whose `_identity` is in `omitted` is taken off its recording again.
+    """
     spell, taken = speller(_known_names(study)), [table.name for table in tables_of(study)]
     for new in news:
         rows = new.events.rows
@@ -262,7 +265,7 @@ def _unnumbered(name: str) -> str:
 
 
 def _overlap(old: TableContents, new: TableContents) -> bool:
-    """Whether two tables may be about the same recordings."""
+    """Return whether two tables may be about the same recordings."""
     if old.placements and new.placements:
         return bool(old.placements.keys() & new.placements.keys())
     for field in range(4):

@@ -1,3 +1,5 @@
+"""The pages and forms that import, place and remove markers, and set offsets."""
+
 from typing import Any
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -73,13 +75,13 @@ def _import(study: Study, only: Recording | None = None) -> ResponseReturnValue:
     done, *notices = service.add_tables(
         study, tables, _whom(), replaces, current_account().id, only
     )
-    flash_outcome(done[:800], *notices)  # it travels in a cookie
+    flash_outcome(done[:800], *notices)  # flashed messages must fit in a cookie
     return back()
 
 
 @blueprint.post("/studies/<study_id>/markers/preview")
 def preview(study_id: str) -> ResponseReturnValue:
-    """The first file's columns to choose from, and what importing the files would do."""
+    """Preview an import: the first file's columns to choose from, and what would be stored."""
     study, files = load(Study, study_id), _files()
     shown: dict[str, object] = {"file_name": files[0][0], "files": len(files), "role_at": {}}
     try:
@@ -161,7 +163,7 @@ def set_offsets(study_id: str) -> ResponseReturnValue:
     for id_ in markers.recordings:
         if form.get(f"offset_{id_}", shown := form.get(f"was_{id_}")) != shown:
             changed.append(load(Recording, id_))
-    for recording in sorted(changed, key=lambda each: each.subject_id):  # the order of locks
+    for recording in sorted(changed, key=lambda each: each.subject_id):  # lock in a fixed order
         id_ = recording.id
         try:
             take_typed_offset(recording, form[f"offset_{id_}"], form.get(f"was_{id_}"))

@@ -1,4 +1,4 @@
-"""A recording's stored measurements, and the subject's rest that they are read against."""
+"""A recording's stored measures, and the subject's resting face that they are relative to."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 
 def rest_for(subject: Subject) -> Rest | None:
-    """From the neutral calibration. Without one, measures are read against an average face."""
+    """Return a subject's resting face, from their neutral calibration, or None.
+
+    Without one, measures are relative to an average face.
+    """
     parts, mirrored = [], []
     for recording in recordings_of(subject):
         for segment in recording.segments:
@@ -41,11 +44,14 @@ cached_rest_for = until_changed(rest_for)
 def table_parts(
     recording: Recording, name: str, rest: Rest | None, values: dict[str, Any] | None = None
 ) -> Iterator["pd.DataFrame"]:
-    """Yield the recording's measures table. Its `measure_values`, if given, stand for `rest`."""
+    """Return the recording's measures table in parts.
+
+    `values`, if given, are its precomputed `measure_values`, and take the place of `rest`.
+    """
     stored = archive.unpack(recording.measures or b"", "length", "damaged")
     ticks, damaged = int(stored["length"]), stored["damaged"].tolist()
     measurements = recording.measurements()
-    db.session.expire(recording, ["measures"])  # or all the study's would be held at once
+    db.session.expire(recording, ["measures"])  # or every recording's would stay in memory
     return measure_parts(
         *(measurements, ticks, damaged, rest, recording.mirrored, name),
         doubted=recording.is_doubted,
@@ -61,13 +67,16 @@ def whole_table(
 
 
 def unmeasured(subject: Subject) -> list[Recording]:
-    """Those that an earlier version read. Neutral comes first, since the others rest on it."""
+    """Return the recordings that an earlier version measured.
+
+    Neutral ones come first, since the others' measures are relative to them.
+    """
     found = [r for r in recordings_of(subject) if r.reading and not r.is_measured]
     return sorted(found, key=lambda recording: not _shows_rest(recording))
 
 
 def awaited_rest(subject: Subject) -> list[Recording]:
-    """Neutral recordings that are yet to be measured, without any that could not be."""
+    """Return the neutral recordings still to be measured, except those whose job has stopped."""
     return [
         recording
         for recording in filter(_shows_rest, unmeasured(subject))
@@ -76,18 +85,18 @@ def awaited_rest(subject: Subject) -> list[Recording]:
 
 
 def request_rest(subject: Subject) -> list[Job]:
-    """The jobs that must end before any of the subject's measures are personal."""
+    """Queue the measuring of a subject's neutral recordings, and return the jobs to wait for."""
     return list(map(_job_for, awaited_rest(subject)))
 
 
 def request_calibration(subject: Subject) -> list[Job]:
-    """The jobs that must end before the subject's calibration is all as this version reads it."""
+    """Queue the measuring of a subject's outdated calibration, and return the active jobs."""
     jobs = (_job_for(recording) for recording in unmeasured(subject) if recording.segments)
     return [job for job in jobs if job.is_active]
 
 
 def request_measures(recording: Recording) -> Job | None:
-    """The job that the recording's measures wait for, or None if they are there."""
+    """Queue what a recording's measures need, and return the job to wait for, or None if ready."""
     first = request_rest(recording.subject)
     if recording.reading and not recording.is_measured:
         return _job_for(recording)
@@ -95,7 +104,7 @@ def request_measures(recording: Recording) -> Job | None:
 
 
 def measure_when_idle() -> None:
-    """Take up one recording that an earlier version read, unless that would hold anyone up."""
+    """Queue one recording that an earlier version read for measuring, if no job is active."""
     tried = exists().where(
         Job.recording_id == Recording.id, Job.kind == Kind.MEASURE, Job.state != State.DONE
     )
@@ -120,7 +129,7 @@ def _shows_rest(recording: Recording) -> bool:
 
 
 def _job_for(recording: Recording) -> Job:
-    """One that has failed or been cancelled waits for someone to try again."""
+    """Return a recording's measuring job, adding one if needed. A stopped job is not retried."""
     job = latest_job(Kind.MEASURE, recording.subject_id, recording.id)
     if job is None or job.state == State.DONE:
         job = add_job(Kind.MEASURE, recording.subject_id, recording.id)

@@ -1,3 +1,5 @@
+"""A recording's measures for its page: summary, tracks, overlay and downloads."""
+
 import math
 import threading
 from collections.abc import Sequence
@@ -56,7 +58,10 @@ def _measured(recording: Recording) -> _Measured:
 
 @lru_cache(maxsize=4)  # an hour takes 14 MB
 def _at_revision(database: object, recording_id: str, revision: int) -> _Measured:
-    """Threads share the value, so it must never be altered."""
+    """Compute a recording's measures, cached by its subject's revision.
+
+    Threads share the result, so it must never be altered.
+    """
     recording = db.session.get_one(Recording, recording_id)
     found = recording.measurements()
     rest = service.cached_rest_for(recording.subject)
@@ -67,7 +72,7 @@ def _at_revision(database: object, recording_id: str, revision: int) -> _Measure
 
 @blueprint.app_template_filter()
 def shown_decimals(column: Column) -> int:
-    """About a hundredth of its span."""
+    """Return the number of decimals that shows about a hundredth of a column's span."""
     low, high = column.span
     return 0 if column.type == "integer" else max(0, 2 - round(math.log10(high - low)))
 
@@ -147,7 +152,7 @@ def _named_table(recording_id: str) -> tuple[str, pd.DataFrame]:
 
 @blueprint.get("/recordings/<recording_id>/track.json")
 def track(recording_id: str) -> ResponseReturnValue:
-    """One measure for each tick, with null where there is none. Labels come with their colours."""
+    """Return one measure for each tick, or null where it is missing, and any labels' colours."""
     recording = _load_measured(recording_id)
     tracks = {column.name: column for column in (*MEASURE_TRACKS, EXPRESSION)}
     column = tracks.get(request.args.get("name", "")) or not_found()
@@ -162,7 +167,7 @@ def track(recording_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/recordings/<recording_id>/overlay.json")
 def outlines(recording_id: str) -> ResponseReturnValue:
-    """The mesh and gaze of a few seconds, by tick."""
+    """Return the mesh and gaze lines of ten seconds of a recording, by tick."""
     recording = _load_measured(recording_id)
     start = request.args.get("part", 0, type=int) * OVERLAY_TICKS
     found = _measured(recording).measurements

@@ -82,6 +82,8 @@ def gallery(study_id: str) -> ResponseReturnValue:
 
 @dataclass(frozen=True)
 class Action:
+    """A step that can be taken for all of a study's subjects at once."""
+
     title: str
     applies_to: Callable[[Stage], bool]
     take: Callable[[Subject], object]
@@ -95,7 +97,7 @@ def _find_again(subject: Subject) -> None:
 def _accept_and_train(subject: Subject) -> None:
     if tree := current_tree(subject):
         Editor(tree, None).accept_suggestions()
-        db.session.commit()  # they stay, even if some category has none
+        db.session.commit()  # keep the labels, even if training is refused
     request_training(subject)
 
 
@@ -118,7 +120,7 @@ ACTIONS = {
 
 
 def take_for_all(study: Study, action: Action) -> list[str]:
-    """Returns a message for each subject that could not take the step."""
+    """Apply an action to every subject that it suits, and return a message for each failure."""
     subjects, problems = subjects_of(study), []
     for subject, stage in zip(subjects, stages_of(subjects), strict=True):
         if action.applies_to(stage):

@@ -1,3 +1,5 @@
+"""The table that caches each paired recording's measures."""
+
 from sqlalchemy import String, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -5,7 +7,7 @@ from webapp.database import Row, belongs_to
 
 
 class StoredSeries(Row):
-    """The few measures that a recording gives its pair. They are used while their stamp holds."""
+    """A cache of the measures that synchrony needs from one recording, valid while its stamp is."""
 
     __tablename__ = "pair_series"
     __table_args__ = (UniqueConstraint("recording_id"),)

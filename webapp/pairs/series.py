@@ -1,4 +1,4 @@
-"""Keeping each paired recording's few measures, since its whole table is slow to make."""
+"""Caching the few measures that pairs need, since a recording's whole table is slow to make."""
 
 from collections.abc import Sequence
 
@@ -15,19 +15,19 @@ from webapp.results.settings import digest
 from webapp.subjects.models import Subject
 
 MEASURES = ("au12", "au02", "au04", "amplitude", "pitch", "nod")
-"""Those that the page offers, and the export holds: smiles, brows, the whole face and the head."""
+"""The measures on the page and in the export: smiles, brows, the whole face and the head."""
 TICKS_AT_ONCE = 60_000
-"""So many are stored while a page waits. It asks again for the rest."""
+"""About how many ticks one request stores. The page reloads for the rest."""
 
 
 def series_of(recording: Recording) -> pd.DataFrame:
-    """Return the recording's table of `MEASURES` and speech. What is computed is not stored."""
+    """Return a recording's table of `MEASURES` and speech, computed but not stored if missing."""
     stored = select(StoredSeries.data).filter_by(recording_id=recording.id, stamp=_stamp(recording))
     return unpack_series(db.session.scalar(stored) or _computed(recording))
 
 
 def store_some(recordings: Sequence[Recording]) -> int:
-    """Store the series of some that lack them, and return how many still do. It commits."""
+    """Store and commit some of the missing series, and return how many are still missing."""
     stamps = select(StoredSeries.recording_id, StoredSeries.stamp)
     stamps = stamps.where(StoredSeries.recording_id.in_([each.id for each in recordings]))
     stored = {row.recording_id: row.stamp for row in db.session.execute(stamps)}
@@ -37,7 +37,7 @@ def store_some(recordings: Sequence[Recording]) -> int:
         ticks += (each := due.pop()).ticks
         row = StoredSeries(recording_id=each.id, stamp=_stamp(each), data=_computed(each))
         new.append((each.subject_id, each.subject.revision, row))
-    for subject_id, revision, row in sorted(new, key=lambda one: one[0]):  # the order of locks
+    for subject_id, revision, row in sorted(new, key=lambda one: one[0]):  # lock in a fixed order
         latest = select(Subject.revision).filter_by(id=subject_id)
         if lock_row("subject", subject_id) and db.session.scalar(latest) == revision:
             db.session.execute(delete(StoredSeries).filter_by(recording_id=row.recording_id))

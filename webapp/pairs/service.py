@@ -60,7 +60,7 @@ class StoredConversation:
 
     @cached_property
     def problem(self) -> str | None:
-        """Why it is left out, as words that follow its title."""
+        """Why the conversation is left out, as words to follow its title, or None if it counts."""
         if cause := why_no_pair([recording.subject.code for recording in self.recordings]):
             return cause
         if overdue := [r.subject.code for r in self.recordings if r.subject.is_overdue]:
@@ -84,7 +84,7 @@ class StoredConversation:
 
     @property
     def unsure(self) -> list[Recording]:
-        """Those in which the choice among several faces was close."""
+        """The recordings in which the choice among several faces was close."""
         return [recording for recording in self.recordings if recording.is_close]
 
     @property
@@ -98,7 +98,7 @@ class StoredConversation:
 
     @property
     def inputs(self) -> list[object]:
-        """All that its result depends on. Any change to a subject raises their revision."""
+        """Everything that its result depends on. Any change to a subject raises their revision."""
         return [
             (r.id, r.subject.code, r.subject.group, r.subject.revision) for r in self.recordings
         ]
@@ -149,7 +149,7 @@ class StudyPairs:
 
     @cached_property
     def state(self) -> str:
-        """A digest that changes whenever a result may have."""
+        """A digest that changes whenever a result may have changed."""
         return digest([each.inputs for each in self.counted])
 
     def conversation_of(self, recording: Recording) -> StoredConversation | None:
@@ -170,7 +170,7 @@ class StudyPairs:
         return said
 
     def synchrony(self, measure: str) -> StudySynchrony:
-        """Return a row for each of the `counted`. It is kept until one of them changes."""
+        """Return the synchrony of the `counted` conversations, cached until one of them changes."""
         kept = _kept(db.engine, self._study_id, self.state, measure)
         if not kept:
             kept.append(StudySynchrony([c.recorded([measure]) for c in self.counted], measure))
@@ -179,7 +179,7 @@ class StudyPairs:
 
 @lru_cache(maxsize=RESULTS_KEPT)
 def _kept(*inputs: object) -> list[StudySynchrony]:
-    """Return the place for the result of these inputs, which is empty at first."""
+    """Return the cache slot for these inputs: a list that is empty until the result is added."""
     return []
 
 

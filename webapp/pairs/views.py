@@ -33,7 +33,7 @@ def results(study_id: str) -> ResponseReturnValue:
     pairs = StudyPairs(study)
     unstored = store_some([recording for each in pairs.counted for recording in each.recordings])
     shown: dict[str, Any] = {"pairs": pairs, "measure": _measure(), "unstored": unstored}
-    # Results would change with each pair that is read, and take the workers' time.
+    # Wait until all are read: results would change with each pair, and take time from the workers.
     is_ready = not (unstored or any(each.is_waiting for each in pairs.conversations))
     if pairs.counted and is_ready:
         synchrony = shown["synchrony"] = pairs.synchrony(_measure())
@@ -41,7 +41,7 @@ def results(study_id: str) -> ResponseReturnValue:
         shown["swaps"] = _records(synchrony.swap_table())
         if by := _factor(synchrony):
             shown |= {"by": by, "contrasts": _records(synchrony.contrasts(by))}
-    found = (cache := ResultCache(study)).request()  # the switch offers the other kinds of result
+    found = (cache := ResultCache(study)).request()  # for the links to other kinds of result
     db.session.commit()
     return render_template(
         "pairs/index.html",
@@ -121,7 +121,7 @@ def _factor(synchrony: StudySynchrony) -> str | None:
 
 
 def _records(table: pd.DataFrame) -> list[Any]:
-    """Return the rows, with empty text for any that is missing."""
+    """Return a table's rows as named tuples, with "" for missing text."""
     texts = ["group", "condition", "visit", "leader", "left_out"]
     present = list(table.columns.intersection(texts))
     filled = table.astype(dict.fromkeys(present, object)).fillna(dict.fromkeys(present, ""))

@@ -21,10 +21,12 @@ from webapp.subjects.models import Subject
 
 @dataclass(frozen=True)
 class Agreement:
+    """How well two raters agree on the categories that both rated blind."""
+
     raters: tuple[str | None, str | None]
-    categories: int  # that both have rated blind
-    agreed: int  # to which both gave the same label
-    in_force: int  # of the agreed, where that label is the category's
+    categories: int  # how many both have rated blind
+    agreed: int  # how many of those they gave the same label
+    in_force: int  # how many of the agreed labels are in force
     kappa: float | None  # None if both gave one and the same label throughout
 
     @property
@@ -38,14 +40,14 @@ def rate_blind(category: Category, rater_id: str, text: str) -> None:
     if category.tree.subject.is_overdue:
         raise InputError("This subject's consent has ended, so they are no longer rated.")
     name, own = use_label(category.study, text, is_private=True), category.ratings.get(rater_id)
-    # Saying the same again is no new opinion, and must not reopen what was settled.
+    # Repeating a rating changes nothing, so that it cannot reopen what was settled.
     if not (own and (own.kind, own.name) == (LabelKind.BLIND, name)):
         blind = name if is_blind(category, rater_id) else category.blind_ratings.get(rater_id)
         category.set_label(rater_id, LabelKind.BLIND, name, blind_name=blind)
 
 
 def blind_palette(study: Study, rater_id: str) -> Palette:
-    """Return the study's labels, without those that only other raters have brought."""
+    """Return the study's labels, except those that only other blind raters have introduced."""
     own = select(Label.name).distinct().filter_by(rater_id=rater_id).join(Category).join(Tree)
     used = set(db.session.scalars(own.join(Subject).where(Subject.study_id == study.id)))
     shown = [x for x in study.own_labels if not x.is_private or x.name in used]
@@ -59,7 +61,7 @@ def rated_trees(study: Study) -> list[Tree]:
 
 
 def settle(category: Category, editor_id: str, text: str, seen: datetime | None = None) -> None:
-    """Decide the label. The raters' own labels stay, and so does their kappa."""
+    """Settle a category's label, without changing the raters' own labels or their kappa."""
     lock_tree(category.tree, category)
     name = use_label(category.study, text)
     if name != category.label:
@@ -68,7 +70,7 @@ def settle(category: Category, editor_id: str, text: str, seen: datetime | None 
 
 
 def cohens_kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
-    """None if both gave one and the same label throughout."""
+    """Return Cohen's kappa, or None if both raters gave one and the same label throughout."""
     from sklearn.metrics import cohen_kappa_score
 
     first, second = zip(*pairs, strict=True)
@@ -76,7 +78,7 @@ def cohens_kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
 
 
 def agreements(trees: Iterable[Tree]) -> list[Agreement]:
-    """For each pair of raters who have rated any of the same categories blind."""
+    """Return the agreement of each pair of raters who rated any of the same categories blind."""
     rated = [(each.ratings, each.label) for tree in trees for each in blind_record(tree)]
     found = []
     for one, other in combinations(sorted({id_ for by, _ in rated for id_ in by}, key=str), 2):

@@ -1,4 +1,4 @@
-"""A rater's way through a study, and the page where raters' disagreements are settled."""
+"""The pages for rating a study blind, and for settling raters' disagreements."""
 
 from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
@@ -26,7 +26,7 @@ blueprint = Blueprint("raters", __name__)
 
 
 def _progress(study: Study) -> dict[Subject, tuple[int, int]]:
-    """For each subject with categories, how many I have labelled and how many there are."""
+    """Return, for each subject with categories, how many this user has labelled and the total."""
     statuses = {subject: status_of(subject) for subject in consenting_subjects(study)}
     return {
         s: (st.rated_by[current_account().id], st.categories)
@@ -88,7 +88,7 @@ def agreement(study_id: str) -> ResponseReturnValue:
     trees = service.rated_trees(study)
     pairs = service.agreements(trees)
     disputed = [category for tree in trees for category in tree.kept if category.is_disputed]
-    if pairs or disputed:  # what is not listed was agreed on, so that is told too
+    if pairs or disputed:  # the page also reveals that unlisted categories were agreed on
         note_seen((category for tree in trees for category in tree.kept), current_account().id)
     return render_template(
         "raters/agreement.html",

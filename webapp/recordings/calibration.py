@@ -20,11 +20,11 @@ from webapp.subjects.models import Subject
 
 
 class Source(TypedDict):
-    """A segment as it was at one moment, which a tree keeps."""
+    """A snapshot of a calibration segment, which trees and models store."""
 
     recording: str
     reading: str
-    face: int  # the recording's, which says whether that person is still followed
+    face: int  # `Recording.face`, which tells whether that person is still followed
     start: int
     end: int | None
     expression: str | None
@@ -33,14 +33,15 @@ class Source(TypedDict):
 
 
 def has_takes(source: Source) -> bool:
-    """A mixed recording has no expression to find the takes of."""
+    """Return whether a source alternates between rest and one named expression."""
     return source["pattern"] == "alternating" and source["expression"] is not None
 
 
 def current_sources(subject: Subject) -> list[Source]:
-    """In an order that depends on the files alone, so that a seed gives the same tree anywhere.
+    """Return the stretches that now make up a subject's calibration.
 
-    A recording that seems to show someone else is none until it is confirmed.
+    Their order depends on the files alone, so that a seed gives the same tree anywhere. A recording
+    that seems to show someone else is left out until it is confirmed.
     """
     sources = [
         Source(
@@ -64,7 +65,7 @@ def current_sources(subject: Subject) -> list[Source]:
 
 
 def _stretches(recording: Recording) -> Iterator[tuple[Segment, int, int | None]]:
-    """Yield segments with their start and end. The whole gives way to taught stretches."""
+    """Yield each segment with its start and end, cutting taught stretches out of the whole one."""
     whole, reached = recording.whole_segment, 0
     for segment in sorted(recording.segments, key=lambda each: each.start):
         if segment.end is not None:
@@ -84,14 +85,14 @@ def frames_in(sources: Sequence[Source], recordings: Mapping[str, Recording]) ->
 
 
 def recordings_in(sources: Sequence[Source]) -> dict[str, Recording]:
-    """By id, leaving out those that have been removed or read again since."""
+    """Return the sources' recordings by id, except those since removed or given a new reading."""
     readings = {source["reading"] for source in sources}
     found = db.session.scalars(select(Recording).where(Recording.reading.in_(readings)))
     return {recording.id: recording for recording in found}
 
 
 def stored_segments(sources: Sequence[Source]) -> list[StoredSegment]:
-    """Once made they need no database, so a job gets them before it begins to compute."""
+    """Return the sources' stored faces, in a form that a job can use without the database."""
     recordings = unchanged_recordings(sources)
     frames = sum(frames_in(sources, recordings).values())
     remedy = ", or raise FEMAP_MAX_CALIBRATION_FRAMES"

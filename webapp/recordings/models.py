@@ -1,3 +1,5 @@
+"""The tables of recordings, segments and uploads, and the check of whom each shows."""
+
 import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
@@ -34,12 +36,14 @@ class PersonInView(TypedDict):
 
 
 class Recording(Row):
+    """A subject's video or still, with what reading it has found."""
+
     __tablename__ = "recording"
     __table_args__ = (UniqueConstraint("subject_id", "checksum"),)
 
     subject_id: Mapped[str] = belongs_to("subject")
     name: Mapped[str]
-    # Where it came from, with forward slashes, which tells files of the same name apart.
+    # The folder that it came from, with forward slashes, to tell files of the same name apart.
     source_folder: Mapped[str] = mapped_column(default="", server_default="")
     checksum: Mapped[str] = mapped_column(String(64), index=True)
     size: Mapped[int] = mapped_column(BigInteger)
@@ -55,8 +59,8 @@ class Recording(Row):
     side: Mapped[str | None]
     is_paired_by_hand: Mapped[bool] = mapped_column(default=False, server_default=false())
 
-    # What reading its faces found. A reading has an id and a folder of its own, and keeps both when
-    # it is repeated. Only following another face makes a new one.
+    # The id of its reading, which names the folder of faces. Reading again keeps the id, and only
+    # following another face makes a new one.
     reading: Mapped[str | None] = mapped_column(String(20), index=True)
     reading_version: Mapped[int] = mapped_column(default=1, server_default="1")
     ticks: Mapped[int] = mapped_column(default=0)
@@ -65,7 +69,7 @@ class Recording(Row):
     missing_seconds: Mapped[float] = mapped_column(default=0.0)
     damaged: Mapped[list[Stretch]] = mapped_column(JSON, default=list, server_default="[]")
     file_notes: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")
-    turns: Mapped[int] = mapped_column(default=0, server_default="0")  # that set it upright
+    turns: Mapped[int] = mapped_column(default=0, server_default="0")  # to set it upright
     strip: Mapped[list[int]] = mapped_column(JSON, default=list)
     face_files: Mapped[dict[str, str]] = mapped_column(
         JSON, default=dict, deferred=True
@@ -80,9 +84,10 @@ class Recording(Row):
     is_close: Mapped[bool] = mapped_column(default=False, server_default=false())
     choice: Mapped[list[PersonInView]] = mapped_column(JSON, default=list, server_default="[]")
     face: Mapped[int] = mapped_column(default=0)  # rises when someone is no longer followed
-    # Whose face it is.
+    # The followed face's `Likeness`, for checking whose it is.
     likeness: Mapped[bytes | None] = mapped_column(deferred=True)
-    # The verdict of an earlier version, whose likeness this one cannot judge. A migration sets it.
+    # Whether an earlier version doubted it. A migration sets this, since the present version cannot
+    # compare that version's likeness.
     was_doubted: Mapped[bool] = mapped_column(default=False, server_default=false())
     confirmed: Mapped[bool] = mapped_column(default=False, server_default=false())  # by a person
 
@@ -129,7 +134,7 @@ class Recording(Row):
         return self.reading_version == VERSIONS["reading"]
 
     def current_faces(self) -> FaceStore:
-        """The faces to compute with. Those that an earlier version read count as damaged."""
+        """Return the stored faces, or raise `DamagedFaces` if an earlier version read them."""
         if not self.has_current_faces:
             raise DamagedFaces(self.faces_folder)
         return self.stored_faces
@@ -140,7 +145,7 @@ class Recording(Row):
 
     @property
     def listing(self) -> str:
-        """A token that changes when the numbers of `people` may mean others."""
+        """A token that changes whenever the positions in `people` may refer to other people."""
         return str(zlib.crc32(repr([person["places"] for person in self.people]).encode()))
 
     @property
@@ -156,7 +161,10 @@ class Recording(Row):
         self.measures_version = VERSIONS["measures"]
 
     def portrait(self, tick: int) -> bytes | None:
-        """The face at a tick, or else just beside it: older results may name one that is gone."""
+        """Return the JPEG portrait at a tick or, failing that, within `NEAR_TICKS` of it.
+
+        Older results may name a tick whose face a later reading did not find.
+        """
         found = self.stored_faces.portraits([tick]) or self.stored_faces.portraits(
             range(tick - NEAR_TICKS, tick + NEAR_TICKS + 1)
         )
@@ -168,7 +176,7 @@ class Recording(Row):
 
     @property
     def is_posed(self) -> bool:
-        """Whether it was made to show an expression, and so is no result of the study."""
+        """Whether it was made to show an expression, and so is left out of the study's results."""
         return bool(self.whole_segment and self.whole_segment.expression)
 
     @property
@@ -178,7 +186,10 @@ class Recording(Row):
 
     @property
     def is_discoverable(self) -> bool:
-        """Whether it could become that. A stranger's must not, or it would vouch for itself."""
+        """Whether it could be added to the calibration as unposed footage.
+
+        A doubted recording cannot, since calibration counts as evidence of who the subject is.
+        """
         return bool(self.usable_faces) and not (self.whole_segment or self.is_doubted)
 
     @property
@@ -193,12 +204,12 @@ class Recording(Row):
 
     @property
     def is_unchecked(self) -> bool:
-        """Whether nothing says that it shows the subject, since there is no other recording."""
+        """Whether its identity is unchecked: it is the subject's only one, and is not confirmed."""
         return not self.confirmed and [each.id for each in _judged(self.subject)] == [self.id]
 
     @property
     def doubt(self) -> str | None:
-        """Why the face that was followed may be the wrong one."""
+        """The notice that the followed face may be someone else's, or None."""
         if not self.is_doubted:
             return None
         if self.is_unposed_calibration:
@@ -229,14 +240,14 @@ class Segment(Row):
 
 
 class Upload(Row):
-    """A file on its way in. The length of its partial file says how far it has come."""
+    """An unfinished upload. The length of its partial file says how much has arrived."""
 
     __tablename__ = "upload"
 
     subject_id: Mapped[str] = belongs_to("subject")
     name: Mapped[str]
     size: Mapped[int] = mapped_column(BigInteger)
-    stamp: Mapped[str]  # the browser's time of last change, to tell namesakes apart
+    stamp: Mapped[str]  # the file's modification time, to tell files of one name apart
 
     subject: Mapped[Subject] = relationship()
 
@@ -250,6 +261,8 @@ class Upload(Row):
 
 
 class JudgedRecording(NamedTuple):
+    """A recording's likeness, and the verdict on whether it shows its subject."""
+
     id: str
     likeness: Likeness
     is_vouched: bool  # as calibration, or by a confirmation
@@ -259,7 +272,7 @@ class JudgedRecording(NamedTuple):
 
 @until_changed
 def _judged(subject: Subject) -> list[JudgedRecording]:
-    """Judge each recording that has a likeness against the others, in the order they came."""
+    """Check each recording's likeness against the subject's others, and list them oldest first."""
     query = select(Recording).filter_by(subject_id=subject.id, reading_version=VERSIONS["reading"])
     query = query.where(Recording.likeness.is_not(None)).order_by(Recording.created_at)
     options = undefer(Recording.likeness), selectinload(Recording.segments)
@@ -277,7 +290,7 @@ def _judged(subject: Subject) -> list[JudgedRecording]:
 
 
 def own_recordings(subject: Subject) -> list[JudgedRecording]:
-    """Return those that leave no question about whom they show."""
+    """Return the subject's recordings that are neither doubted nor a close choice of face."""
     return [each for each in _judged(subject) if not (each.is_doubted or each.is_close)]
 
 

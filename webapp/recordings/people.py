@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from engine.face.reader import FaceReader
 
 MAX_LISTED = 12
-_PARTNER = 0.5  # of the second longest time in view, from which a third may be the partner
+_PARTNER = 0.5  # a third person in view for this share of the second's time may be the partner
 
 
 def subject_likeness(subject: Subject) -> Likeness | None:
@@ -32,10 +32,11 @@ def subject_likeness(subject: Subject) -> Likeness | None:
 
 
 def likeness_for_reading(subject: Subject, besides: str | None = None) -> Likeness | None:
-    """Return the likeness by which a reading knows the subject.
+    """Return the likeness by which a new reading recognises the subject.
 
-    It is that of the calibration and of what was confirmed, or else of the first recording. The
-    others are read side by side, and so would make the choice depend on the number of workers.
+    It comes from calibration and confirmed recordings, or else from the first recording. Other
+    recordings are read in parallel, so using them would make the choice depend on the number of
+    workers.
     """
     own = [each for each in own_recordings(subject) if each.id != besides]
     return pooled([each.likeness for each in [r for r in own if r.is_vouched] or own[:1]])
@@ -44,9 +45,9 @@ def likeness_for_reading(subject: Subject, besides: str | None = None) -> Likene
 def choose(
     reader: "FaceReader", recording: Recording, taken: Collection[int] = ()
 ) -> SubjectChoice:
-    """Choose by the manifest's side, or else by likeness and time in view.
+    """Choose the subject by the manifest's side, or else by likeness and time in view.
 
-    The second way spares those whom other subjects have `taken`.
+    The second way avoids the people that other subjects have `taken`.
     """
     if len(reader.people) < 2:
         return choose_subject(reader.people)
@@ -61,9 +62,10 @@ def choose(
 
 
 def _on_side(reader: "FaceReader", side: str) -> SubjectChoice | None:
-    """Choose between the two who are longest in view, if they are ever beside each other.
+    """Choose by side between the person longest in view and the one longest beside them.
 
-    It is close if there is a third, or if the two do not keep to their sides.
+    Return None if nobody is ever beside that person. The choice is close if there is a third
+    person, or if the two do not keep to their sides.
     """
     people = reader.people
     ranked = sorted(range(len(people)), key=lambda i: (people[i].is_photo, -people[i].faces))
@@ -73,7 +75,7 @@ def _on_side(reader: "FaceReader", side: str) -> SubjectChoice | None:
     across = {i: [x for _, x, _ in reader.places_of(people[i])] for i in (ranked[0], beside[0])}
     left, right = sorted(across, key=lambda i: median(across[i]))
     own, other = (left, right) if side == "left" else (right, left)
-    # Whoever else is surely like them is them too, as after a cut.
+    # Include anyone who clearly looks the same, such as the same person after a cut.
     numbers = choose_subject(people, people[own].likeness).numbers
     numbers = numbers if own in numbers and other not in numbers else [own]
     rest = (people[i] for i in ranked if i not in (*numbers, other) and not people[i].is_photo)
@@ -82,7 +84,7 @@ def _on_side(reader: "FaceReader", side: str) -> SubjectChoice | None:
 
 
 def find(reader: "FaceReader", people: Sequence[PersonInView]) -> list[int]:
-    """Return this reading's numbers for people of an earlier one, or none unless all are found."""
+    """Return this reading's numbers for people of an earlier one, or [] unless all are found."""
     found = {reader.person_at(person["places"]) for person in people}
     numbers = sorted(number for number in found if number is not None)
     return [] if None in found or reader.are_together(numbers) else numbers
@@ -105,7 +107,10 @@ def list_people(reader: "FaceReader", choice: SubjectChoice) -> dict[int, Person
 
 
 def pick_people(recording: Recording, numbers: Collection[int], listing: str | None) -> None:
-    """Keep a person's word that these people, of the `listing` that they saw, are the subject."""
+    """Record a user's choice of which people are the subject, and read again if needed.
+
+    `listing` is the token of the list of people that the user saw.
+    """
     begin_change(recording.subject_id)
     people = recording.people
     if active_jobs(recording.subject_id, Kind.READ, Kind.REPAIR, recording_id=recording.id):
@@ -127,7 +132,7 @@ def pick_people(recording: Recording, numbers: Collection[int], listing: str | N
 
 
 def shared_readings() -> dict[str, set[str]]:
-    """For each waiting first reading, the others of the same video in its study, by job id."""
+    """Map each active first reading's job id to those of others on the same video in its study."""
     first = (
         select(Job.id, Recording.checksum, Subject.study_id)
         .join(Recording, Job.recording_id == Recording.id)

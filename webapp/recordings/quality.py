@@ -17,7 +17,7 @@ from webapp.subjects.models import Subject
 
 
 def quality_reports(recordings: Iterable[Recording]) -> dict[str, list[Finding]]:
-    """By id, for those that have been read."""
+    """Return the quality findings of the recordings that have been read, by id."""
     at_rest = cache(_at_rest)
     return {r.id: _report(r, at_rest(r.subject_id)) for r in recordings if r.quality}
 
@@ -36,7 +36,7 @@ def calibration_concerns(subject: Subject) -> dict[Recording, list[str]]:
 
 
 def concerns_about(recording: Recording, reports: dict[str, list[Finding]]) -> list[str]:
-    """For the command line, which has no page to show the whole report on."""
+    """Return a recording's warnings as sentences, for the command line."""
     found = [*recording.file_notes, recording.doubt]
     is_seated = recording.side and not recording.is_close
     if (count := len(recording.people)) > len(recording.followed) and not is_seated:
@@ -61,7 +61,7 @@ def _at_rest(subject_id: str) -> Sequence[Recording]:
 
 
 def _report(recording: Recording, at_rest: Sequence[Recording]) -> list[Finding]:
-    # The nearest in time is likeliest to share its light.
+    # Compare with the neutral recording nearest in time, which is likeliest to share its lighting.
     neutral = min(at_rest, key=lambda r: abs(r.created_at - recording.created_at), default=None)
     whole = recording.whole_segment
     return findings(

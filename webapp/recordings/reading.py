@@ -59,7 +59,7 @@ class NewReading(NamedTuple):
 
 @contextmanager
 def reading_original(recording: Recording, run: Run) -> Iterator["FaceReader"]:
-    """Find everyone in the recording. Their faces are held beside it until the block ends."""
+    """Read everyone in a recording, and yield the reader, whose faces last for the block."""
     from femap.face_models import face_weights
     from femap.reading import face_reader
 
@@ -87,13 +87,13 @@ def store_faces(reader: "FaceReader", choice: SubjectChoice, folder: Path, run: 
 def read_recording(recording: Recording, sharing: Sequence[Job], run: Run) -> list[Job]:
     """Read a recording, and with it those of the waiting jobs that are `sharing` its video.
 
-    Returns those of the jobs that it has done.
+    Return those of the jobs whose work it has done.
     """
     jobs = {job.recording_id: job.id for job in sharing}
     others = (db.session.get_one(Recording, id_) for id_ in jobs)
-    # One whose own copy is damaged is left to its own job, which says so.
+    # Leave a recording with a damaged copy to its own job, which will report that.
     recordings = [recording, *(r for r in others if files.is_intact(r.original, r.checksum))]
-    # Those whose subject is known choose first.
+    # Recordings whose subject's face is known choose first.
     recordings.sort(key=lambda each: people.likeness_for_reading(each.subject, each.id) is None)
     new, taken = [], set[int]()
     with reading_original(recording, run) as reader:
@@ -124,7 +124,7 @@ def read_recording(recording: Recording, sharing: Sequence[Job], run: Run) -> li
 
 
 def _decided(reader: "FaceReader", recording: Recording) -> SubjectChoice | None:
-    """Return whom a person has picked or, since they confirmed that face, who was followed."""
+    """Return the people whom a user has picked or confirmed, or None if nobody has decided."""
     decided = recording.choice or (recording.followed if recording.confirmed else [])
     if numbers := people.find(reader, decided):
         return SubjectChoice(numbers, is_close=False)
@@ -159,6 +159,7 @@ def clear_leftovers(recording: Recording, kind: Kind) -> None:
 
 
 def spread(ticks: IntArray) -> list[int]:
+    """Return up to `STRIP_LENGTH` evenly spaced ticks, for a recording's strip of faces."""
     places = np.linspace(0, len(ticks) - 1, min(len(ticks), STRIP_LENGTH)).round().astype(int)
     return ticks[places].tolist()
 
@@ -175,15 +176,18 @@ def retry_if_restored(recording: Recording) -> None:
     placed = datetime.fromtimestamp(max(stat.st_mtime, stat.st_ctime), UTC).replace(tzinfo=None)
     for kind in (Kind.PREVIEW, Kind.MEASURE, Kind.ANALYSE):
         job = latest_job(kind, recording.subject_id, recording.id)
-        # One with options served a waiting model, which may have been decided on since.
+        # A job with options was for a waiting model, which may have been adopted or declined since.
         has_failed = job and job.state == State.FAILED and not job.options
-        # A time in the future would start a job that fails for another reason again and again.
+        # Ignore a file time in the future, which would restart a failing job without end.
         if job and has_failed and job.created_at < placed <= now():
             add_job(kind, recording.subject_id, recording.id)
 
 
 def request_preview(recording: Recording) -> Job | None:
-    """The job that makes the preview. None if it exists, or the recording is still unread."""
+    """Queue a preview if needed, and return its job. Return None if it exists or must wait.
+
+    A recording has to be read before its preview can be made.
+    """
     job = latest_job(Kind.PREVIEW, recording.subject_id, recording.id)
     if recording.reading is None or recording.preview.exists():
         return None

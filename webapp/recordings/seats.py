@@ -17,7 +17,7 @@ from webapp.subjects.service import begin_change
 
 
 def check_listed_seat(recording: Recording, seat: Seat) -> str | None:
-    """Note what a manifest would correct. Raise if a person has decided otherwise."""
+    """Describe what a manifest's seat would replace, or raise if a person has decided otherwise."""
     notes = []
     if seat.pair and not _has_pair(recording, seat):
         was = conversation_title(recording.pair, recording.condition, None)
@@ -47,7 +47,7 @@ def take_listed_seat(recording: Recording, seat: Seat) -> None:
 
 
 def take_typed_pair(recording: Recording, form: Mapping[str, str]) -> None:
-    """Store the pair and the condition that a person typed. No pair takes it out of its own."""
+    """Store the pair and the condition that a person typed. An empty pair unpairs the recording."""
     begin_change(recording.subject_id)
     seat = Seat.parse(merged(form, {"pair": recording.pair, "condition": recording.condition}))
     if seat.pair and not recording.for_analysis:
@@ -67,7 +67,7 @@ def _changes_side(recording: Recording, seat: Seat) -> bool:
 
 
 def _side_followed(recording: Recording) -> str | None:
-    """Return the side that the subject is on, beside the other who is longest in view."""
+    """Return the subject's side relative to the other person longest in view, or None."""
     placed = [person for person in recording.people if person["places"]]
     own = [person for person in recording.choice or recording.followed if person["places"]]
     others = sorted((p for p in placed if p not in own), key=lambda p: -(p["seconds"] or 0))
@@ -77,7 +77,7 @@ def _side_followed(recording: Recording) -> str | None:
 
 
 def _set_pair(recording: Recording, seat: Seat) -> None:
-    """Give both names the spelling that they first had in the study."""
+    """Set the pair and the condition, spelt as they already are in the study."""
     others = Subject.study_id == recording.subject.study_id, Recording.id != recording.id
     query = select(Recording.pair, Recording.condition).distinct().join(Subject).where(*others)
     known = db.session.execute(query).all()

@@ -28,10 +28,11 @@ def recordings_of(subject: Subject) -> Sequence[Recording]:
 
 
 def describe(recording: Recording, shows: CalibrationLabel) -> None:
+    """Make a whole recording calibration, with the given expression and pattern."""
     expression = use_label(recording.study, shows.expression) if shows.expression else None
     segment = recording.whole_segment or Segment(start=0)
     segment.expression, segment.pattern = expression, shows.pattern
-    recording.segments = [segment]  # the whole takes the place of any stretches
+    recording.segments = [segment]  # this replaces any taught stretches
 
 
 def set_visit(recording: Recording, visit: str | None) -> None:
@@ -40,7 +41,7 @@ def set_visit(recording: Recording, visit: str | None) -> None:
 
 
 def set_confirmed(recording: Recording, confirmed: bool) -> None:
-    """A person's word that the recording shows its subject."""
+    """Record or withdraw a person's confirmation that the recording shows its subject."""
     begin_change(recording.subject_id)
     recording.confirmed = confirmed
     if confirmed:
@@ -85,7 +86,7 @@ def source_path(recording: Recording) -> tuple[str, ...]:
 
 
 def info_of(recording: Recording) -> RecordingInfo:
-    """Describe it for the library's events, though without its offset and omissions."""
+    """Describe a recording for the library's events, without its offset and omissions."""
     subject = recording.subject
     return RecordingInfo(
         *(recording.id, subject.code, subject.group or "", recording.visit or ""),
@@ -99,7 +100,7 @@ def info_of(recording: Recording) -> RecordingInfo:
 
 @once_per_snapshot
 def recording_names(subject: Subject) -> dict[str, str]:
-    """What tables and pages call each of a subject's recordings, by its id."""
+    """Return the name that tables and pages give each of a subject's recordings, by its id."""
     recordings = recordings_of(subject)
     names = shortest_names([source_path(recording) for recording in recordings])
     return {recording.id: name for recording, name in zip(recordings, names, strict=True)}
@@ -113,7 +114,7 @@ def name_of(recording: Recording) -> str:
 
 
 def recording_named(subject: Subject, name: str) -> Recording:
-    """For a command: by the path of its file, or by what tables call it."""
+    """Find a subject's recording by the path of its file, or by the name that tables give it."""
     recordings, checksum = recordings_of(subject), Path(name).is_file() and checksum_of(Path(name))
     found = [r for r in recordings if r.checksum == checksum] or [
         r for r in recordings if name_key(name_of(r)) == name_key(name)
@@ -127,11 +128,14 @@ def recording_named(subject: Subject, name: str) -> Recording:
 
 
 class SharedVideo(InputError):
-    """Its message is a question for the user."""
+    """Another subject has the same video. The message asks the user whether it shows both."""
 
 
 def others_with(checksum: str, subject_id: str) -> Sequence[Subject]:
-    """Other subjects with this file. It searches every study, so never show it on a page."""
+    """Return the other subjects who have this file.
+
+    It searches every study, so never show the result on a page.
+    """
     query = select(Subject).join(Recording).where(Recording.checksum == checksum)
     return db.session.scalars(query.where(Subject.id != subject_id)).all()
 
@@ -158,5 +162,6 @@ def ask_if_shared(subject: Subject, studies: Sequence[Study], checksum: str) -> 
 
 
 def some_of(codes: Iterable[str]) -> str:
+    """Join the first few names in sorted order, with "and others" if there are more."""
     ordered = sorted(codes)
     return ", ".join(ordered[:MAX_NAMED]) + (" and others" if ordered[MAX_NAMED:] else "")

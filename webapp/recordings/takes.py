@@ -11,7 +11,10 @@ Takes = list[list[int]]
 
 
 class CorrectedTakes(Row):
-    """They are times in the file, so they outlast its readings and its descriptions."""
+    """A person's corrections of a recording's takes.
+
+    They are times in the file, so they stay valid if it is read again or described anew.
+    """
 
     __tablename__ = "corrected_takes"
     __table_args__ = (UniqueConstraint("recording_id"),)
@@ -21,6 +24,6 @@ class CorrectedTakes(Row):
 
 
 def corrected_takes(subject_id: str) -> dict[str, Takes]:
-    """By the recording's id."""
+    """Return a subject's corrected takes, by recording id."""
     query = select(CorrectedTakes).join(Recording).where(Recording.subject_id == subject_id)
     return {row.recording_id: row.takes for row in db.session.scalars(query)}

@@ -6,11 +6,11 @@ from femap.times import check_end, parse_tick
 from webapp.recordings.models import Recording
 
 LAST_TICK = 2**31 - 1
-"""The most that a database's integer holds."""
+"""The largest value that a database's integer column holds."""
 
 
 def parse_times(start_text: str, end_text: str) -> tuple[int, int]:
-    """(start, end) in ticks."""
+    """Parse a typed start and end into ticks."""
     start, end = parse_tick(start_text, "start"), parse_tick(end_text, "end")
     if end <= start:
         raise InputError(
@@ -22,7 +22,7 @@ def parse_times(start_text: str, end_text: str) -> tuple[int, int]:
 
 
 def fit_stretch(recording: Recording, start: int, end: int) -> tuple[int, int]:
-    """An end a little past the recording's is brought back to it."""
+    """Clip a stretch that ends a little past the recording, and raise if it lies further out."""
     if recording.ticks:
         check_end(end, recording.ticks)
     if start >= recording.ticks:
@@ -38,11 +38,13 @@ def parse_stretch(recording: Recording, start_text: str, end_text: str) -> tuple
 
 
 def clipping(recording: Recording, end: int) -> str | None:
+    """Return a notice if `end` lies past the recording's end and so is cut, or else None."""
     if end <= recording.ticks:
         return None
     return f"The end ({clock(end)}) was cut to the recording's, at {clock(recording.ticks)}."
 
 
 def clock(tick: int) -> str:
+    """Format a tick as minutes and seconds, such as 1:05.3."""
     minutes, rest = divmod(tick, 60 * RATE)
     return f"{minutes}:{rest / RATE:04.1f}"

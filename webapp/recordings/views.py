@@ -1,3 +1,5 @@
+"""A subject's calibration page, and each recording's pictures and corrections."""
+
 from collections.abc import Callable, Mapping
 
 from flask import Blueprint, render_template, request, send_file
@@ -62,7 +64,11 @@ def visit(recording_id: str) -> ResponseReturnValue:
 def _merged(
     stored: Mapping[str, object], field: str, tidy: Callable[[str], str | None]
 ) -> dict[str, str]:
-    """A field is stored in the study's spelling, so the same text sent twice is no conflict."""
+    """Call `merged`, but treat another spelling of the stored `field` as no conflict.
+
+    The field is stored in the study's spelling, so a form sent twice would otherwise conflict with
+    itself.
+    """
     form, current = request.form.to_dict(), str(stored[field] or "")
     is_stale = form.get(f"was_{field}", current) != current
     if is_stale and name_key(tidy(form.get(field, ""))) == name_key(current):

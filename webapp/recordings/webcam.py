@@ -33,7 +33,7 @@ def record(subject_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/subjects/<subject_id>/record/names")
 def names(subject_id: str) -> ResponseReturnValue:
-    """The planned expressions, each once and as the study spells them."""
+    """Return the planned expressions, each once and as the study spells them."""
     as_known = speller(palette(load(Subject, subject_id).study).offered)
     typed = re.split(r"[,;\n]", request.form.get("expressions", ""))
     return {"names": list(dict.fromkeys(as_known(spell(text)) for text in typed if text.strip()))}

@@ -34,7 +34,7 @@ _LISTS_OF_LABELS = ("labels", "unknown_labels")
 
 
 def uses_of_labels(study: Study) -> dict[str, str]:
-    """For each label that is in use, where: such as "2 categories, 1 recording"."""
+    """Describe where each label in use occurs, such as "2 categories, 1 recording"."""
     trees = filter(None, map(current_tree, subjects_of(study)))
     categories = (category for tree in trees for category in tree.categories)
     counts = {
@@ -53,7 +53,7 @@ def uses_of_labels(study: Study) -> dict[str, str]:
 
 
 def rename_label(label: OwnLabel, text: str) -> str:
-    """Returns the new name, which no other label may have."""
+    """Rename a label throughout its study, and return the new name, which must be free."""
     study = _lock(label)
     old, new = label.name, spell(text)
     if (taken := offered_label(study, new)) not in (None, old):
@@ -71,7 +71,10 @@ def rename_label(label: OwnLabel, text: str) -> str:
 
 
 def merge_label(label: OwnLabel, into: str) -> None:
-    """A model that knows both keeps them apart, and is out of date until it is trained again."""
+    """Merge a label into another throughout its study.
+
+    A model that knows both keeps them apart, and is out of date until it is trained again.
+    """
     study = _lock(label)
     new = offered_label(study, into)
     if new is None or new == label.name:
@@ -99,7 +102,7 @@ def forget_earlier_name(label: OwnLabel) -> None:
 
 def _lock(label: OwnLabel) -> Study:
     study, name = label.study, label.name
-    for subject in subjects_of(study):  # first, as everywhere else
+    for subject in subjects_of(study):  # lock subjects before the study, as everywhere else
         begin_change(subject.id)
     lock_row("study", study.id)
     db.session.expire_all()
@@ -138,7 +141,7 @@ def _replace(study: Study, old: str, new: str) -> None:
             for edit in db.session.scalars(select(Edit).filter_by(tree_id=tree.id)):
                 _in_edit(edit, old, new)
         for model in models_of(subject):
-            # Neutral is where intensity is measured from, so it is more than a name.
+            # Intensity is measured from neutral, so a model cannot gain that label by a rename.
             if new not in model.labels and new != NEUTRAL:
                 _in_model(model, old, new)
 

@@ -1,3 +1,5 @@
+"""The table that caches each recording's part in its study's results."""
+
 from typing import Any, TypedDict
 
 from sqlalchemy import JSON, String, UniqueConstraint
@@ -7,7 +9,7 @@ from webapp.database import Row, belongs_to
 
 
 class ResultFacts(TypedDict):
-    """What pages and methods.txt say of a recording, beside its numbers."""
+    """What pages and methods.txt say about a recording, apart from its arrays."""
 
     names: dict[str, Any]  # its subject, group, visit and recording, as in the trial table
     checksum: str
@@ -20,21 +22,21 @@ class ResultFacts(TypedDict):
     tallies: dict[str, dict[str, list[int]]]  # by marker table
     summary: list[float | None] | None  # `recording_summary.NUMBERS`, in their order
     trials: int
-    shortest_window: float | None  # its own, in seconds
-    peak_until: float | None  # the study's shortest, which its trials were cut with
+    shortest_window: float | None  # among its own trials, in seconds
+    peak_until: float | None  # the study's shortest window when its trials were cut
 
 
 class StoredResult(Row):
-    """A recording's part in its study's results. It is derived, and used while its stamp holds."""
+    """A cache of one recording's part in its study's results, valid while its stamp is."""
 
     __tablename__ = "result"
     __table_args__ = (UniqueConstraint("recording_id"),)
 
     recording_id: Mapped[str] = belongs_to("recording")
-    analysis_id: Mapped[str | None] = belongs_to("analysis")  # it goes with a withdrawn model
+    analysis_id: Mapped[str | None] = belongs_to("analysis")  # deleted with a withdrawn model
     stamp: Mapped[str] = mapped_column(String(80))  # a digest of its inputs
     facts: Mapped[ResultFacts] = mapped_column(JSON)
-    # In this order, since SQLite reads through a row's earlier values to reach a later one.
+    # Keep this order, since SQLite reads through a row's earlier values to reach a later one.
     shares: Mapped[bytes | None] = mapped_column(deferred=True)  # `Shares`
     courses: Mapped[bytes | None] = mapped_column(deferred=True)  # `CourseSums`
     trials: Mapped[bytes | None] = mapped_column(deferred=True)  # `RecordingTrials`

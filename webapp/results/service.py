@@ -38,12 +38,12 @@ from webapp.subjects.models import Subject
 from webapp.subjects.service import subjects_of
 
 QUICK_RECORDINGS, QUICK_TICKS = 12, 40_000
-"""So little is computed while the page waits. More is a job."""
+"""The most that is computed while a page waits. Anything larger becomes a job."""
 _SUMMARY = [column.name for column in NUMBERS]
 
 
 def consenting_subjects(study: Study) -> list[Subject]:
-    """Those whose data may still be used."""
+    """Return a study's subjects who are not past their keep-until date."""
     return [subject for subject in subjects_of(study) if not subject.is_overdue]
 
 
@@ -58,7 +58,7 @@ def left_out_notice(study: Study) -> str | None:
 
 
 class ResultCache:
-    """A study's stored results, and which subjects' must be cut again."""
+    """A study's stored results, which knows those that are stale and computes them again."""
 
     def __init__(self, study: Study) -> None:
         self.study, self.plan, self.markers = study, plan_of(study), markers_of(study)
@@ -75,7 +75,7 @@ class ResultCache:
         cutting = asdict(plan.trials), plan.skip_poor_quality, plan.condition, plan.conditions
         self._shared_inputs = digest([VERSIONS, _SUMMARY, *cutting, self._is_single])
         stamps = [self._stamp(self._subjects[row[0]], row[1]) for row in rows]
-        self.state = digest([asdict(plan), stamps])  # changes whenever a result may have
+        self.state = digest([asdict(plan), stamps])  # changes whenever a result may have changed
         self._stale = {
             subject_id: None
             for (subject_id, *_, result), stamp in zip(rows, stamps, strict=True)
@@ -95,16 +95,16 @@ class ResultCache:
             return job
         return add_job(
             Kind.RESULTS, next(iter(self._ticks)), state=self.state
-        )  # a job has a subject
+        )  # every job needs a subject, so take any
 
     def now(self) -> list[StoredResult]:
-        """Return the results however long it takes. What is computed is not stored."""
+        """Return the study's results, computing stale ones at once without storing them."""
         for subject_id in self._due:
             self._results[subject_id] = self._compute(self._subjects[subject_id])
         return self._in_order()
 
     def fill(self, run: Run) -> None:
-        """Store each subject by itself, so that a job that stops loses little."""
+        """Compute and store stale results by subject, so that a stopped job loses little."""
         for done, subject_id in enumerate(due := self._due):
             run.stage(f"Cutting the trials of subject {done + 1} of {len(due)}", done / len(due))
             self._renew([subject_id])
@@ -122,7 +122,7 @@ class ResultCache:
 
     @cached_property
     def _peak_until(self) -> float | None:
-        """The shortest window of the whole study, so that everyone's peaks compare."""
+        """The shortest trial window in the whole study, so that everyone's peaks are comparable."""
         windows = []
         for subject_id, results in self._results.items():
             if subject_id not in self._stale:
@@ -148,11 +148,11 @@ class ResultCache:
         return [*self.markers.on(recording.id, with_further=True), *placed_by_hand(recording)]
 
     def _renew(self, subject_ids: list[str]) -> None:
-        """Compute the subjects' results, then store those of each who has not changed meanwhile."""
+        """Compute the subjects' results, and store them unless a subject changed meanwhile."""
         revisions = {}
         for subject_id in sorted(subject_ids):
             self._results[subject_id] = []
-            for row in list(db.session):  # so that none is older than the revision
+            for row in list(db.session):  # so that no loaded row predates the revision
                 if not isinstance(row, StoredResult):
                     db.session.expire(row)
             if subject := db.session.get(Subject, subject_id):
@@ -168,7 +168,7 @@ class ResultCache:
                 db.session.add_all(self._results[subject_id])
 
     def _compute(self, subject: Subject) -> list[StoredResult]:
-        """Return one for each recording for analysis. A posed one has no numbers."""
+        """Compute a result for each recording for analysis. Posed ones get no numbers."""
         plan, status = self.plan, status_of(subject)
         recordings = [recording for recording in recordings_of(subject) if recording.for_analysis]
         analyses, names = analyses_of(subject), recording_names(subject)

@@ -27,7 +27,11 @@ def fingerprint(plan: StudyPlan) -> str:
 
 
 def save_settings(study: Study, form: MultiDict[str, str]) -> None:
-    """Save one `part` of the plan, or all. `was_settings` is the fingerprint of the one shown."""
+    """Save the form's `part` of the analysis plan, or all of it.
+
+    The field `was_settings` is the fingerprint of the plan that the page showed. Raise if someone
+    has changed that since.
+    """
     lock_row("study", study.id)
     db.session.refresh(study)
     new = stored = plan_of(study)

@@ -1,4 +1,4 @@
-"""A study's stored results: which of them count, and what must be said beside them."""
+"""A study's stored results: which of them count, and the notices that go with them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -33,11 +33,11 @@ from webapp.messages import counted
 from webapp.results.models import StoredResult
 
 BATCH = 20
-"""Recordings whose stored arrays are in memory at once."""
+"""How many recordings' stored arrays are in memory at once."""
 
 
 class StudyResults:
-    """Those of a whole study, or of some of its recordings."""
+    """The results of a whole study, or of some of its recordings."""
 
     def __init__(self, results: Sequence[StoredResult], plan: StudyPlan) -> None:
         self.plan = plan
@@ -56,7 +56,7 @@ class StudyResults:
             for r in unposed
             if r.facts["summary"] and r.facts["left_out"] not in ("doubted", "quality")
         ]
-        # A study without any model lacks none.
+        # A missing analysis is due only if the study has models at all.
         has_models = any(result.analysis_id for result in self.results)
         self._due = [r for r in results if r.facts["is_due"] or (has_models and not r.analysis_id)]
 
@@ -71,7 +71,7 @@ class StudyResults:
 
     @property
     def outdated_notice(self) -> str | None:
-        """Say whom every comparison lacks, because an earlier version analysed them."""
+        """The notice of recordings left out because an earlier version analysed them, or None."""
         if not self.outdated:
             return None
         return (
@@ -82,21 +82,21 @@ class StudyResults:
 
     @property
     def trained_on(self) -> list[StoredResult]:
-        """Those that count, and were read by a model that was trained on them."""
+        """The results that count, and whose model was trained on the same recording."""
         return [result for result in self.with_shares if result.facts["is_trained_on"]]
 
     def only(self, name: str, value: str) -> "StudyResults":
-        """Return the recordings of one subject or visit."""
+        """Return the results whose `name`, "subject" or "visit", has the given value."""
         return StudyResults([r for r in self.results if r.facts["names"][name] == value], self.plan)
 
     @property
     def subjects(self) -> list[str]:
-        """Those with trials."""
+        """The codes of the subjects who have trials."""
         return _distinct("subject", self.with_trials)
 
     @property
     def visits(self) -> list[str]:
-        """Those with an analysis."""
+        """The visits that have an analysis."""
         return in_order(_distinct("visit", self.with_shares))
 
     def recordings_left_out(self, cause: str) -> list[StoredResult]:
@@ -130,7 +130,7 @@ class StudyResults:
 
     @cached_property
     def recording_comparisons(self) -> dict[str, Comparison]:
-        """Of the summary's figures, by group and by visit, where there are any to compare."""
+        """Comparisons of the summary's figures by group and by visit, where there are any."""
         summary, references = self.recording_summary, self.plan.references
         return {
             by: compare_recordings(summary, by, None, references.get(by))
@@ -182,7 +182,7 @@ class StudyResults:
 
     @cached_property
     def stimuli(self) -> list[str]:
-        """Those that have shares of time, after the whole recording."""
+        """The stimuli that have shares of time, after the entry for the whole recording."""
         each = (archive.unpack(data, "stimuli") for data in _load("shares", self.with_shares))
         return list(dict.fromkeys(name for arrays in each for name in arrays["stimuli"].tolist()))
 
@@ -200,10 +200,10 @@ def _distinct(name: str, results: Sequence[StoredResult]) -> list[str]:
 
 
 def _load(column: str, results: Sequence[StoredResult]) -> Iterator[bytes]:
-    """Yield a column's values, not through the rows, which would keep them all."""
+    """Yield a column's value for each result, in batches, without keeping them on the rows."""
     for start in range(0, len(results), BATCH):
         batch = results[start : start + BATCH]
-        ids = [result.id for result in batch if column not in vars(result)]  # some are not stored
+        ids = [result.id for result in batch if column not in vars(result)]  # skip those in memory
         query = select(StoredResult.id, getattr(StoredResult, column))
         loaded = {
             row[0]: row[1] for row in db.session.execute(query.where(StoredResult.id.in_(ids)))

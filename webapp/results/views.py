@@ -36,7 +36,7 @@ TRIALS_PER_PAGE, SHARES_PER_PAGE, RECORDINGS_PER_PAGE, CONTRASTS_LISTED = 40, 60
 
 @blueprint.app_template_filter()
 def figures(value: Any) -> str:
-    """Three significant ones, since measures differ a thousandfold in size."""
+    """Format a number to three significant figures, since measures differ greatly in size."""
     if not isinstance(value, float) or math.isnan(value):
         return "–"
     decimals = 2 - math.floor(math.log10(abs(value))) if abs(value) >= 5e-6 else 0
@@ -48,7 +48,7 @@ def page(study_id: str) -> ResponseReturnValue:
     study = load(Study, study_id)
     found = (cache := ResultCache(study)).request()
     db.session.commit()  # or subjects would stay locked while the page is drawn
-    # The state gives each figure a new address when it has changed.
+    # The state goes into each figure's URL, so that a changed figure is loaded again.
     shown: dict[str, Any] = {"state": cache.state, "settings": cache.plan}
     if isinstance(found, Job):
         shown |= {"job": found, "reports": dict.fromkeys(tables_of(study))}
@@ -131,7 +131,10 @@ def _ready(study: Study) -> StudyResults:
 
 
 def _asked_of_trials(results: StudyResults) -> tuple[StudyResults, str, str]:
-    """What is no longer there, as after a change of the settings, gives way to the default."""
+    """Return the results, comparison and measure that the URL asks for.
+
+    A choice that no longer exists, as after a change of the settings, falls back to the default.
+    """
     if (subject := request.args.get("subject", "")) in results.subjects:
         results = results.only("subject", subject)
     by = _one_of("by", results.report.comparable or ["condition"])
@@ -165,7 +168,8 @@ def _trials_view(everyone: StudyResults) -> dict[str, Any]:
         view["contrasts"] = _records(own[own.measure == measure])
         view["planned"] = _records(planned[planned.measure != measure])
         view["explored"] = _records(explored[explored.measure != measure])
-        if results is everyone:  # of one subject among many, only the sums are stored
+        # Time courses are stored only as sums, which cannot test one subject of many.
+        if results is everyone:
             view["clusters"] = _records(report.time_contrasts(by, report.courses(by, [measure])))
     if results.plan.formula:
         try:

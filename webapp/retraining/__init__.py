@@ -1,1 +1,1 @@
-"""Whether a retrained model replaces a subject's results."""
+"""Deciding whether a retrained model replaces a subject's results."""

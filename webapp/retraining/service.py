@@ -18,7 +18,7 @@ from webapp.training.service import last_trained, model_before, models_of, waiti
 
 @dataclass(frozen=True)
 class ModelComparison:
-    """The model that was trained last against the results before it, in plain values."""
+    """A comparison of the last trained model with the results before it, in plain values."""
 
     model_id: str
     number: int
@@ -59,7 +59,7 @@ class ModelComparison:
 
 
 def comparison_of(subject: Subject) -> ModelComparison | None:
-    """None unless the subject has been trained again."""
+    """Compare a subject's last model with the one in use before it, or return None."""
     model = last_trained(subject)
     if model is None or (earlier := model_before(model)) is None:
         return None
@@ -76,7 +76,10 @@ def comparison_of(subject: Subject) -> ModelComparison | None:
 
 
 def adopt_if_little_changes(subject: Subject) -> None:
-    """Put a waiting model to use once it has analysed everything alike. Hold the subject's lock."""
+    """Adopt a waiting model once it has analysed every recording with no large change.
+
+    The caller must hold the subject's lock.
+    """
     if model := waiting_model(subject):
         pairs = list(_pairs(model))
         analysed = [(before, after) for before, after in pairs if after]
@@ -85,7 +88,10 @@ def adopt_if_little_changes(subject: Subject) -> None:
 
 
 def decide(model: StoredModel, use: bool, shown: str) -> None:
-    """Use the model, or keep the one before it. `shown` is its status on the page that asks."""
+    """Adopt a model if `use` is true, or decline it and keep the one before it.
+
+    `shown` is the status that the user's page showed. Raise if that has changed since.
+    """
     subject, wanted = model.subject, ModelStatus.ADOPTED if use else ModelStatus.DECLINED
     begin_change(subject.id)
     if model is not last_trained(subject):
@@ -109,7 +115,7 @@ def _pairs(model: StoredModel) -> Iterator[tuple[StoredAnalysis, StoredAnalysis 
 
 
 def _compare(before: StoredAnalysis, after: StoredAnalysis) -> Changes:
-    # Reading a recording again teaches nothing new.
+    # Ignore the reading's id, since reading a recording again adds no calibration.
     known = [source | {"reading": ""} for source in before.model.sources]
     added = [
         (source, label)

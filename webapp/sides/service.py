@@ -1,4 +1,4 @@
-"""What the library finds in the exercises that are marked on a subject's recordings."""
+"""Comparing left and right in the exercises that are marked on a subject's recordings."""
 
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ class SubjectSides(NamedTuple):
 
 
 def has_exercises(study: Study) -> bool:
-    """Whether any marker is named for an exercise, which is known without placing them."""
+    """Return whether any of a study's markers is named for an exercise, without placing them."""
     in_tables = select(Marker.name).distinct().join(Marker.table).filter_by(study_id=study.id)
     names = [*names_in_study(study, SpanKind.MARKER), *db.session.scalars(in_tables)]
     return any(map(exercise_called, names))
@@ -69,10 +69,13 @@ def sides_of(subject: Subject, markers: StudyMarkers) -> SubjectSides:
     return SubjectSides(sides_table(rows), shown, doubted, unmeasured, list(dict.fromkeys(others)))
 
 
-@lru_cache(maxsize=256)  # the page, its figure and its downloads each ask
+@lru_cache(maxsize=256)  # the page, its figure and its downloads all need it
 def _compared(
     database: object, recording_id: str, revision: int, marked: tuple[MarkedExercise, ...]
 ) -> list[dict[str, Any]]:
-    """Threads share the value, so it must never be altered. It does not depend on a rest."""
+    """Compare the sides in a recording's marked exercises, cached by its subject's revision.
+
+    The result does not depend on a resting face. Threads share it, so it must never be altered.
+    """
     parts = table_parts(db.session.get_one(Recording, recording_id), "", None)
     return list(compare_sides(frame_table(None, parts), marked))

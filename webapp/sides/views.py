@@ -1,3 +1,5 @@
+"""The page of a subject's left and right, with its figure and table."""
+
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 

@@ -1,4 +1,4 @@
-"""The one way that a view loads a row: only for those who may see its study."""
+"""Access control: views load every row through `load`, which checks the user's role."""
 
 from typing import NoReturn, Protocol, TypeVar
 
@@ -19,6 +19,7 @@ R = TypeVar("R", bound=InStudy)
 
 
 def load(kind: type[R], row_id: str, least: Role = Role.EDITOR) -> R:
+    """Return a row if the user has at least that role in its study, or abort with 403 or 404."""
     row = find(kind, row_id)
     role = row and role_of(current_account(), row.study)
     if row is None or not role:

@@ -1,3 +1,5 @@
+"""The tables of studies, their own labels, members and invitations."""
+
 from enum import IntEnum
 from typing import Any
 
@@ -9,7 +11,7 @@ from webapp.database import Row, belongs_to, refers_to
 
 
 class Role(IntEnum):
-    """Each may do all that those before it may."""
+    """A person's role in a study. Each role may do everything that the lower ones may."""
 
     RATER = 1  # labels blind, and sees nothing else
     EDITOR = 2
@@ -48,16 +50,16 @@ class OwnLabel(Row):
     study_id: Mapped[str] = belongs_to("study")
     name: Mapped[str]
     retired: Mapped[bool] = mapped_column(default=False, server_default=false())
-    # The label that a retired one was renamed to or merged into, which its name now stands for.
+    # The label that a retired one was renamed to or merged into. Its old name now resolves to that.
     became: Mapped[str | None]
-    # Only blind raters have used it, so it is not offered to the other raters.
+    # Whether only blind raters have used it, in which case other raters are not offered it.
     is_private: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     study: Mapped[Study] = relationship(back_populates="own_labels")
 
 
 class Member(Row):
-    """Someone in a study other than its owner."""
+    """A person's membership of a study that they do not own."""
 
     __tablename__ = "member"
     __table_args__ = (UniqueConstraint("study_id", "account_id"),)
@@ -71,7 +73,7 @@ class Member(Row):
 
 
 class Invitation(Row):
-    """Its random id is the secret in a single-use link."""
+    """An invitation to a study, whose random id is the secret in a single-use link."""
 
     __tablename__ = "invitation"
 

@@ -47,7 +47,7 @@ def studies_of(account: Account) -> list[Study]:
 
 
 def studies_edited_by(account: Account) -> list[Study]:
-    """Those whose subjects and recordings the account may see."""
+    """Return the studies whose subjects and recordings the account may see."""
     return [study for study in all_studies() if (role_of(account, study) or 0) >= Role.EDITOR]
 
 
@@ -61,7 +61,7 @@ def _named(name: str) -> list[Study]:
 
 
 def own_study(owner: Account | None, name: str | None = None) -> Study:
-    """The owner's study of that name, or their default one. It is created if need be.
+    """Return the owner's study of that name, or their default one, creating it if needed.
 
     An owner of None is the command line, which acts as the first account.
     """
@@ -87,7 +87,7 @@ def _check_unused(name: str, owner: Account | None, besides: Study | None = None
 
 
 def find_study(name_or_id: str) -> Study | None:
-    """For the command line, which sees every study."""
+    """Find a study by name or id among all studies, for the command line."""
     found = _named(name_or_id) or [study for study in all_studies() if study.id == name_or_id]
     if len(found) > 1:
         ids = ", ".join(study.id for study in found)
@@ -125,7 +125,7 @@ def palette(study: Study) -> Palette:
 
 
 def offered_label(study: Study, name: str) -> str | None:
-    """The label that differs from `name` in letter case at most."""
+    """Return the offered label that matches `name`, ignoring letter case, or None."""
     return next((x for x in palette(study).offered if name_key(x) == name_key(name)), None)
 
 
@@ -140,7 +140,7 @@ def current_name(study: Study, name: str) -> str:
 def use_label(study: Study, text: str, *, is_private: bool = False) -> str:
     """Return a label's `current_name`, and add it to the study if it is new."""
     if not offered_label(study, name := spell(text)):
-        lock_row("study", study.id)  # two people may bring the same label at once
+        lock_row("study", study.id)  # two people may add the same label at once
         db.session.refresh(study, ["own_labels"])
     name = current_name(study, name)
     if own := next((label for label in study.own_labels if label.name == name), None):

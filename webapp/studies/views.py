@@ -1,3 +1,5 @@
+"""The pages that create and rename studies, and manage their members and invitations."""
+
 from flask import Blueprint, abort, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user

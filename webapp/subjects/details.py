@@ -12,7 +12,7 @@ from webapp.pages import merged
 from webapp.subjects.models import Subject
 from webapp.subjects.service import begin_change, subjects_of
 
-# Not 03/04/2027, which is in March in some countries and in April in others.
+# Dates such as 03/04/2027 are refused: that is in March in some countries and in April in others.
 _DATES = (
     "%Y-%m-%d",
     "%Y-%m-%d %H:%M:%S",
@@ -49,7 +49,7 @@ class Details:
         return cls(**{field.name: getattr(subject, field.name) for field in fields(cls)})
 
     def completed_by(self, other: "Details") -> Self:
-        """With the gaps filled from `other`, which must not contradict what is known."""
+        """Return these details with their gaps filled from `other`. Raise if the two conflict."""
         values = asdict(self)
         for name, value in asdict(other).items():
             if value and values[name] and str(value).casefold() != str(values[name]).casefold():

@@ -1,4 +1,4 @@
-"""The codes of erased subjects, which an import can know again though they are not kept."""
+"""Recognising the codes of erased subjects from salted hashes, without keeping the codes."""
 
 import hmac
 import re
@@ -27,7 +27,7 @@ def remember_erased(code: str, study: Study) -> None:
 
 
 def was_erased(code: str, asker: Account | None = None) -> bool:
-    """Whether the code was erased, as far as the asker may know. The command line knows all."""
+    """Return whether a code was erased in a study that `asker` may know of, or in any if None."""
     return bool(_erasures(code, asker))
 
 
@@ -36,7 +36,7 @@ def forget_erased(code: str, asker: Account | None = None) -> None:
 
 
 def _erasures(code: str, asker: Account | None) -> list[str]:
-    """The ids of the code's erasures, but for those in studies that the asker is not in."""
+    """Return the ids of a code's erasures, except those in studies that are hidden from `asker`."""
     if not (found := ErasedCodes().matches(code)) or asker is None:
         return found
     visible = {None, *(study.id for study in studies_edited_by(asker))}
@@ -45,12 +45,16 @@ def _erasures(code: str, asker: Account | None) -> list[str]:
 
 
 def is_telling(code: str) -> bool:
-    """A short code, such as 1 or a, stands in many names that have nothing to do with its owner."""
+    """Return whether a code is distinctive enough to search for in other text.
+
+    A short or numeric code, such as 1 or a, occurs in many names that have nothing to do with its
+    owner.
+    """
     return len(code) > 2 and not code.isdigit()
 
 
 class ErasedCodes:
-    """The erased codes of one study, or of all. One that a subject has again is not `in` them."""
+    """The erased codes of one study, or of all. A code that is in use again is not `in` them."""
 
     def __init__(self, study: Study | None = None) -> None:
         query = select(ErasedCode.id, ErasedCode.salt, ErasedCode.digest)
@@ -73,7 +77,7 @@ class ErasedCodes:
         return bool(self.matches(code)) and not db.session.scalar(in_use)
 
     def _hide(self, text: str) -> str:
-        """The text without any telling code that was erased."""
+        """Replace each distinctive erased code in the text with `ERASED`."""
         words = list(re.finditer(r"[^\W_]+", text)) if self else []
         for index, first in enumerate(words):
             for last in words[index : index + MAX_WORDS]:

@@ -1,3 +1,5 @@
+"""The tables of subjects, and of what is recorded when one is erased."""
+
 from datetime import date
 from pathlib import Path
 
@@ -19,7 +21,7 @@ class Subject(Row):
     consent_date: Mapped[date | None]
     consent_scope: Mapped[str | None]
     keep_until: Mapped[date | None]
-    # Rises with every change to what hangs on the subject, so summaries can be cached by it.
+    # Rises with every change to the subject's data, so it can serve as a cache key.
     revision: Mapped[int] = mapped_column(default=0)
 
     study: Mapped[Study] = relationship()
@@ -41,13 +43,14 @@ class ErasedCode(Row):
 
     salt: Mapped[str]
     digest: Mapped[str]
-    # No keys, since both outlast the study. Erasures from before 0019 have no study.
+    # These are not foreign keys, since they outlast the study. Erasures from before migration 0019
+    # have no study.
     study_id: Mapped[str | None] = mapped_column(String(20))
     known_to: Mapped[list[str]] = mapped_column(JSON, server_default="[]")  # its editors' ids
 
 
 class UnfinishedErasure(Row):
-    """Rows are gone, but their files, or their traces in SQLite's file, may not be yet."""
+    """A record that deleted rows may still have files, or traces in SQLite's file, to remove."""
 
     __tablename__ = "unfinished_erasure"
 

@@ -32,7 +32,7 @@ def subject_coded(code: str) -> Subject:
 
 
 def subjects_of(study: Study) -> list[Subject]:
-    """In the order that people count: p2 before p10."""
+    """Return a study's subjects in natural order, with p2 before p10."""
     subjects = db.session.scalars(select(Subject).filter_by(study_id=study.id))
     return sorted(subjects, key=lambda s: re.sub(r"\d+", lambda n: n[0].zfill(12), s.code_key))
 
@@ -51,27 +51,30 @@ def add_subject(study: Study, code: str) -> Subject:
 
 
 def lock_subject(subject_id: str) -> None:
-    """Hold back other writers to this subject until the commit."""
+    """Lock a subject against other writers until the commit. Raise if it has been erased."""
     if not lock_row("subject", subject_id):
         raise InputError("This subject has been erased.")
 
 
 def mark_changed(subject_id: str) -> None:
-    """Outdate what `until_changed` has cached."""
+    """Raise a subject's revision, which invalidates what `until_changed` has cached."""
     db.session.execute(
         update(Subject).filter_by(id=subject_id).values(revision=Subject.revision + 1)
     )
 
 
 def begin_change(subject_id: str) -> None:
-    """What comes before any change to a subject's data. Rows are then read afresh."""
+    """Lock a subject, invalidate its caches and expire loaded rows. Call it before any change."""
     lock_subject(subject_id)
     mark_changed(subject_id)
     db.session.expire_all()
 
 
 def until_changed(compute: Callable[[Subject], T]) -> Callable[[Subject], T]:
-    """Cache by subject. Threads share the value, so it must hold no rows and never be altered."""
+    """Cache a function of a subject until the subject's revision changes.
+
+    Threads share the value, so it must hold no rows and never be altered.
+    """
 
     @lru_cache(maxsize=SUBJECTS_KEPT)
     def at_revision(database: object, subject_id: str, revision: int) -> T:

@@ -1,3 +1,5 @@
+"""The pages that add a subject and edit their details."""
+
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm

@@ -25,11 +25,11 @@ class RecordingTakes:
     expression: str | None
     takes: Takes | None  # None until categories are found from the recording as it is now
     is_corrected: bool
-    alternates: bool  # if not, corrected takes are only kept for when it does again
+    alternates: bool  # if not, corrections are kept in case it alternates again
 
 
 def takes_of(subject: Subject) -> list[RecordingTakes]:
-    """For each calibration recording that alternates, or whose takes were corrected."""
+    """Return the takes of each calibration recording that alternates or has corrections."""
     sources, tree = current_sources(subject), current_tree(subject)
     recordings, corrected = recordings_in(sources), corrected_takes(subject.id)
     listed = []
@@ -46,7 +46,7 @@ def takes_of(subject: Subject) -> list[RecordingTakes]:
 
 
 def replace_take(recording: Recording, old: list[int] | None, new: list[int] | None) -> None:
-    """Without an `old` take this adds one, and without a `new` one it removes the old."""
+    """Replace the take `old` with `new`. With no `old` this adds one; with no `new`, removes it."""
     if new and not recording.stored_faces.usable(*new):
         raise InputError("That take has no face that is seen well enough to learn from.")
     takes = _lock(recording)
@@ -71,7 +71,10 @@ def replace_take(recording: Recording, old: list[int] | None, new: list[int] | N
 
 
 def discard_corrections(recording: Recording, shown: str) -> None:
-    """Go back to the takes that the app finds. `shown` are those on the page that asks, as text."""
+    """Go back to the takes that the app finds.
+
+    `shown` is the text of the takes that the user's page showed. Raise if they have changed since.
+    """
     if str(_lock(recording)) != shown:
         raise InputError(CHANGED_MEANWHILE)
     _store(recording, None)
@@ -94,7 +97,8 @@ def _store(recording: Recording, takes: Takes | None) -> None:
     db.session.execute(delete(CorrectedTakes).filter_by(recording_id=recording.id))
     if takes is not None:
         db.session.add(CorrectedTakes(recording_id=recording.id, takes=takes))
-    # A search that was asked for starts over by itself when the takes change under it.
+    # A search that a person requested starts over by itself when the takes change, so it needs no
+    # second job.
     is_requested = any(job.options for job in active_jobs(recording.subject_id, Kind.CATEGORIES))
     if not is_requested and (tree := current_tree(recording.subject)):
         request_categories(recording.subject, tree.preset, tree.seed)

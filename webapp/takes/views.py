@@ -59,5 +59,5 @@ def reset(recording_id: str) -> ResponseReturnValue:
 
 
 def _named_take() -> list[int] | None:
-    """By the ticks that it had on the page, since its place in the list may have changed."""
+    """Return the take that the form names by its ticks, since its position may have changed."""
     return request.form.getlist("take", type=int) or None

@@ -53,11 +53,11 @@ def open_model(stored: StoredModel) -> Model:
 
 
 def portable_model(stored: StoredModel) -> Model:
-    """Open a model with its calibration, for a file. Frames that were excluded stay behind."""
+    """Open a model with its calibration, to be saved as a file. Excluded frames are left out."""
     model, own = open_model(stored), [category for category, _ in categories_of(stored)]
     tree = own[0].tree
     numbers = frame_numbers(segments := segments_of(tree))
-    # After an upgrade, the tree's own weights are in other features than the model's.
+    # Take the weights from the model: after an upgrade, the tree's are in an older feature space.
     weights = np.split(model.recognisers.femap.representatives, len(own))
     categories = [
         replace(with_images(category).among(numbers), weights=five)
@@ -73,11 +73,11 @@ def portable_model(stored: StoredModel) -> Model:
 
 
 def train(subject: Subject, seed: int | None, run: Run, ask: bool = True) -> None:
-    """Train on the labels as they are now. Later changes only make the model stale.
+    """Train a model on the labels as they are now. Later changes only make it stale.
 
-    With `ask`, it is not used until it has been compared with the results.
+    With `ask`, the model is not used until it has been compared with the present results.
     """
-    begin_change(subject.id)  # while the tree is read, which a removal would strip
+    begin_change(subject.id)  # so that no removal strips the tree while it is read
     tree = trainable_tree(subject)
     kept = [(category, str(category.label)) for category in tree.kept]
     model = _fit(tree, kept, tree.seed if seed is None else seed, run)
@@ -86,9 +86,9 @@ def train(subject: Subject, seed: int | None, run: Run, ask: bool = True) -> Non
 
 
 def runnable_model(subject: Subject, run: Run) -> StoredModel:
-    """The model that the job names, or else the one in use.
+    """Return the model that the job names, or else the one in use.
 
-    If an earlier version made that, it is trained again from its labels.
+    If an earlier version made the model in use, it is first trained again from its labels.
     """
     named = db.session.get(StoredModel, run.job.options.get("model", ""))
     if named and named.is_runnable:
@@ -98,14 +98,14 @@ def runnable_model(subject: Subject, run: Run) -> StoredModel:
         tree = kept[0][0].tree
         new = _fit(tree, kept, old.seed, run)
         new.upgraded_from = old.origin
-        if latest_model(subject) is old:  # or another job was quicker
+        if latest_model(subject) is old:  # otherwise another job has upgraded it first
             _add(new, tree)
-        run.stage("Starting", 0, 0)  # it stays, whatever becomes of the job
+        run.stage("Starting", 0, 0)  # commit, so the model stays even if the job fails
     return old
 
 
 def categories_of(model: StoredModel) -> list[tuple[Category, str]]:
-    """With the labels that the model was trained on, whatever they have become since."""
+    """Return a model's categories, each with the label that it had at training."""
     found = []
     for trained in model.categories:
         category = db.session.get(Category, trained["id"])
@@ -116,7 +116,7 @@ def categories_of(model: StoredModel) -> list[tuple[Category, str]]:
 
 
 def _fit(tree: Tree, labelled: list[tuple[Category, str]], seed: int, run: Run) -> StoredModel:
-    """It returns under the subject's lock."""
+    """Train a model on the labelled categories, and return its row with the subject locked."""
     preset = PRESETS[tree.preset]
     row = StoredModel(
         subject_id=tree.subject_id,
@@ -166,11 +166,12 @@ def _add(model: StoredModel, tree: Tree) -> None:
 
 
 def calibrate(subject: Subject, run: Run) -> None:
+    """Find a subject's categories if needed and train a model, as the job's options say."""
     options = run.job.options
     tree = _settle_tree(subject, options["preset"], options["seed"], options["again"], run)
     if options["accept"]:
         Editor(tree, None).accept_suggestions()
-    run.stage("Training")  # what was found and accepted stays, even if training is refused
+    run.stage("Training")  # commit the categories and labels, even if training is refused
     if len(tree.categories) > 1 and tree.unlabelled and not tree.unsettled:
         raise InputError(_how_to_label(tree, options["accept"]))
     train(subject, options["seed"], run, options.get("ask", False))

@@ -1,3 +1,5 @@
+"""The table of trained models."""
+
 from enum import StrEnum
 from typing import Any, TypedDict
 
@@ -23,12 +25,15 @@ class ModelStatus(StrEnum):
     """Whether a model's analyses count as results."""
 
     ADOPTED = "adopted"
-    WAITING = "waiting"  # to be compared with the results, and then perhaps for a person's choice
+    WAITING = "waiting"  # for the comparison with the results, then perhaps for a person's choice
     DECLINED = "declined"
 
 
 class StoredModel(Row):
-    """A trained model with its FEMap and all that went into it. Only its status changes."""
+    """A trained model with its FEMap and all that went into it.
+
+    Only its status and the names of its labels can change.
+    """
 
     __tablename__ = "model"
     __table_args__ = (UniqueConstraint("subject_id", "number"),)
@@ -40,7 +45,7 @@ class StoredModel(Row):
     settings: Mapped[dict[str, Any]] = mapped_column(JSON)
     version: Mapped[str]  # of FEMap Lab
     versions: Mapped[dict[str, int]] = made_by_versions()
-    # If an upgrade trained it: the first of the earlier models that had the same labels.
+    # If an upgrade trained it, the number of the original model whose labels it has.
     upgraded_from: Mapped[int | None] = mapped_column("stands_for")
     status: Mapped[str] = mapped_column(
         "standing", default=ModelStatus.ADOPTED, server_default="adopted"
@@ -62,7 +67,7 @@ class StoredModel(Row):
 
     @property
     def origin(self) -> int:
-        """The number of the training that it comes from. An upgrade is no new one."""
+        """The number of the model that it was upgraded from, or else its own number."""
         return self.upgraded_from or self.number
 
     @property
@@ -72,7 +77,7 @@ class StoredModel(Row):
 
     @property
     def generation(self) -> list[int]:
-        """Its versions. Analyses compare only if these are equal, and later ones sort last."""
+        """The model's stage versions, which sort by age. Only analyses with equal ones compare."""
         return [self.versions[stage] for stage in RECOGNISERS]
 
     @property

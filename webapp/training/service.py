@@ -21,29 +21,29 @@ ORIGIN = func.coalesce(StoredModel.upgraded_from, StoredModel.number)
 
 
 def models_of(subject: Subject) -> Sequence[StoredModel]:
-    """The latest first."""
+    """Return a subject's models, the latest first."""
     query = select(StoredModel).filter_by(subject_id=subject.id).order_by(StoredModel.number.desc())
     return db.session.scalars(query).all()
 
 
 def latest_model(subject: Subject) -> StoredModel | None:
-    """The one in use: the latest that has been adopted."""
+    """Return the model in use, which is the latest adopted one."""
     return _latest(subject, StoredModel.status == ModelStatus.ADOPTED)
 
 
 def last_trained(subject: Subject) -> StoredModel | None:
-    """Whether it is in use or not, and leaving upgrades aside."""
+    """Return the last model that was trained, in use or not, ignoring upgrades."""
     return _latest(subject, StoredModel.upgraded_from.is_(None))
 
 
 def waiting_model(subject: Subject) -> StoredModel | None:
-    """One that was still waiting when the next was trained waits no longer."""
+    """Return the newest model if it awaits approval."""
     model = last_trained(subject)
     return model if model and model.status == ModelStatus.WAITING else None
 
 
 def model_before(model: StoredModel) -> StoredModel | None:
-    """The one that is in use if this one is not."""
+    """Return the latest adopted model before this one, which is used if this one is not."""
     return _latest(model.subject, StoredModel.status == ModelStatus.ADOPTED, model.origin > ORIGIN)
 
 
@@ -57,7 +57,7 @@ def follows_labels(model: StoredModel, tree: Tree) -> bool:
 
 
 def is_stale(model: StoredModel) -> bool:
-    """Whether labels or recordings have changed since it was trained."""
+    """Return whether labels or recordings have changed since the model was trained."""
     tree = current_tree(model.subject)
     return not (
         tree and follows_labels(model, tree) and model.sources == current_sources(model.subject)
@@ -65,6 +65,7 @@ def is_stale(model: StoredModel) -> bool:
 
 
 def trainable_tree(subject: Subject) -> Tree:
+    """Return a subject's current tree, or raise with the reason why it cannot be trained on."""
     tree = current_tree(subject)
     if tree is None:
         raise InputError("There are no categories yet. Add calibration recordings first.")
@@ -100,9 +101,10 @@ def request_model(
     again: bool = False,
     ask: bool = True,
 ) -> Job:
-    """Find categories if need be, then train. `again` finds them even after manual work.
+    """Queue a job that finds categories if needed, and then trains a model.
 
-    With `ask`, the model waits for a person's choice if it would change the results much.
+    `again` finds them even after manual work. With `ask`, the model waits for a person's choice if
+    it would change the results much.
     """
     options = {"accept": accept, "preset": preset, "seed": seed, "again": again, "ask": ask}
     return add_job(Kind.CALIBRATE, subject.id, None, **options)
@@ -116,7 +118,7 @@ def trained_model(subject: Subject) -> StoredModel:
 
 
 def request_upgrade(model: StoredModel) -> bool:
-    """Have the latest model trained again if an earlier version made it. True if so."""
+    """Queue an upgrade if an earlier version made the model, and return whether it needs one."""
     if not (model.is_runnable or active_jobs(model.subject_id, Kind.UPGRADE)):
         add_job(Kind.UPGRADE, model.subject_id)
     return not model.is_runnable

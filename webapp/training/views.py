@@ -1,3 +1,5 @@
+"""The FEMap page, with its figures and the model's file."""
+
 from dataclasses import asdict
 
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
@@ -26,7 +28,7 @@ def train(subject_id: str) -> ResponseReturnValue:
 @blueprint.get("/subjects/<subject_id>/femap")
 def latest(subject_id: str) -> ResponseReturnValue:
     subject = load(Subject, subject_id)
-    # Asked first, so that a job which ends in between cannot leave the old map on show.
+    # Query the jobs first, so that one which ends in between cannot leave the old map on show.
     is_training = bool(active_jobs(subject.id, Kind.TRAIN, Kind.CALIBRATE, Kind.UPGRADE))
     model = service.waiting_model(subject) or service.latest_model(subject)
     if is_training or model is None:
@@ -82,7 +84,7 @@ def thumbnail(model_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/models/<model_id>/names.json")
 def map_names(model_id: str) -> ResponseReturnValue:
-    """Where the labels' names go, given their sizes in cells and how the map is panned."""
+    """Return where the labels' names go, given their sizes in cells and how the map is panned."""
     picture, asked = picture_of(load(StoredModel, model_id)), request.args
     top, left = (asked.get(side, 0, type=int) % len(picture.grid) for side in ("top", "left"))
     widths, height = asked.getlist("width", type=float), asked.get("height", 1.0, type=float)

@@ -23,9 +23,9 @@ Watching = Callable[[Job], AbstractContextManager[Watcher | None]]
 
 
 class JobBatch:
-    """The jobs of some subjects. Call `finish` for each in turn, and then `close`.
+    """Runs the jobs of some subjects. Call `finish` for each in turn, and then `close`.
 
-    A job runs inside `watching`, as does a wait for another process.
+    Each job, and each wait for another process, runs inside the context that `watching` returns.
     """
 
     def __init__(
@@ -33,8 +33,9 @@ class JobBatch:
     ) -> None:
         self._watching, self._sweeper = watching, Sweeper()
         self._unfinished = list(dict.fromkeys(subject_ids))
-        self._earlier: set[str] = set()  # jobs that had ended before
-        self._recordings: dict[str, set[str | None]] = {}  # by subject, those that have a job
+        self._earlier: set[str] = set()  # jobs that ended before the batch began
+        # By subject, the recordings with an active job.
+        self._recordings: dict[str, set[str | None]] = {}
         for subject_id in self._unfinished:
             query = select(Job.id, Job.recording_id, Job.state.in_(ACTIVE))
             rows = db.session.execute(query.where(Job.subject_id == subject_id)).all()
@@ -47,7 +48,7 @@ class JobBatch:
             self._sharer.close()
 
     def finish(self, subject_id: str) -> list[Job]:
-        """Work until the subject has no job left. Returns the batch's jobs of theirs, ended."""
+        """Run jobs until the subject has none left, and return their jobs from this batch."""
         while jobs := _fresh_jobs(subject_id):
             if job := next(self._ready(), None):
                 with self._watching(job) as watcher:
@@ -64,7 +65,7 @@ class JobBatch:
         return jobs
 
     def _ready(self) -> Iterator[Job]:
-        shared, last = shared_readings(), []  # they go last, so that one reading can serve all
+        shared, last = shared_readings(), []  # these go last, so that one reading can serve all
         for job in (job for subject_id in self._unfinished for job in ready_jobs(subject_id)):
             if job.id in shared:
                 last.append(job)
@@ -73,7 +74,7 @@ class JobBatch:
         yield from last
 
     def _wait_for(self, job: Job) -> None:
-        """Until it ends or another is ready. It is queued again if its worker has died."""
+        """Wait until a job ends or another is ready. The job is queued again if its worker dies."""
         subject_id = job.subject_id
         with self._watching(job) as watcher:
             while job in _fresh_jobs(subject_id) and not any(self._ready()):

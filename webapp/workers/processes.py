@@ -27,8 +27,9 @@ def _keep_alive(queue: Queue) -> None:
     # The id is passed because on Windows a worker's parent is the virtual environment's launcher.
     command += ["--supervisor", str(os.getpid())]
     while True:
-        # Its own group keeps Ctrl-C from reaching it; Windows takes a flag for that.
-        # In a session of its own, Linux would not weigh its niceness against the web process.
+        # A separate process group keeps Ctrl-C from reaching the worker; Windows needs a flag for
+        # that. It stays in our session, or Linux would not weigh its niceness against the web
+        # process.
         subprocess.call(
             command,
             stdin=subprocess.DEVNULL,
@@ -39,7 +40,7 @@ def _keep_alive(queue: Queue) -> None:
 
 
 def exit_with_supervisor(pid: int) -> None:
-    """In a worker: leave as soon as the supervisor is gone, even if it was killed outright."""
+    """Make this worker exit as soon as its supervisor is gone, even if that was killed."""
 
     def watch() -> None:
         wait_for_exit(pid)
@@ -49,21 +50,22 @@ def exit_with_supervisor(pid: int) -> None:
 
 
 def limit_thread_pools() -> None:
-    """Call before NumPy is imported.
+    """Limit the numerical libraries to one thread each. Call it before NumPy is imported.
 
-    With a pool of its own in each process they would fight over the cores, and sums would be
-    rounded differently on each machine.
+    With a pool in each process they would compete for the cores, and sums would be rounded
+    differently on each machine.
     """
     os.environ.update(dict.fromkeys(THREAD_POOLS, "1"))
 
 
 def yield_to_pages() -> None:
+    """Lower this process's priority, so that the web process answers first."""
     if hasattr(os, "nice"):
         os.nice(NICENESS)
 
 
 def one_core() -> AbstractContextManager[object]:
-    """On Linux, keep the threads started from now on to one core that no other worker has."""
+    """Pin new threads to one core on Linux, a free one if possible, and return its lock."""
     from filelock import Timeout
 
     from webapp import storage

@@ -1,4 +1,4 @@
-"""Running a job at most once to its end, whatever is delivered twice or killed."""
+"""Running jobs so that each finishes at most once, despite repeated messages and kills."""
 
 import logging
 import time
@@ -32,7 +32,10 @@ _under_way: set[Run] = set()
 def run_job(
     job_id: str, watcher: Watcher | None = None, *, claim: str | None = None, urgent: bool = False
 ) -> bool:
-    """Do the job if it is waiting. False if it was not. An urgent one waits for no other."""
+    """Claim a queued job and run it. Return False if it could not be claimed.
+
+    An `urgent` job does not wait for the subject's other jobs.
+    """
     job = _claim(job_id, claim or new_id(), urgent)
     if job is None:
         return False
@@ -73,7 +76,7 @@ def _work(run: Run) -> None:
             repaired.add(damage.folder)
             db.session.rollback()
             run.undo.close()
-            run.stage("Starting", 0, 0)  # stops here if the files went with the job's subject
+            run.stage("Starting", 0, 0)  # raises if the files went because the subject was erased
             repair_faces(recording_in(damage.folder), run)
 
 
@@ -90,13 +93,13 @@ def is_at_work() -> bool:
 
 
 def hand_back_jobs() -> None:
-    """Before this process leaves."""
+    """Queue this process's running jobs again, before it exits."""
     for run in list(_under_way):
         hand_back(run)
 
 
 def hand_back(run: Run) -> None:
-    """Others can start at once, and no attempt is used up."""
+    """Queue a running job again without using up an attempt, so that others can start at once."""
     _requeue(run, run.attempt - 1)
 
 
@@ -139,7 +142,7 @@ def _end(run: Run, state: State, message: str = "", is_refused: bool = False) ->
 
 
 def _abandon(run: Run, state: State, message: str, is_refused: bool = False) -> bool:
-    """End without a result. False if the job had already been taken away."""
+    """End a job without a result. Return False if this attempt no longer held it."""
     db.session.rollback()
     try:
         _end(run, state, message, is_refused)
@@ -150,9 +153,10 @@ def _abandon(run: Run, state: State, message: str, is_refused: bool = False) -> 
 
 
 class Sweeper:
-    """Gives a job up only when two sweeps in turn find the same old heartbeat.
+    """Queues jobs again whose worker has died.
 
-    A live worker's looks old too, for a moment after the database was away or the machine slept,
+    A worker is presumed dead only when two sweeps in turn find the same old heartbeat. A live
+    worker's heartbeat also looks old for a moment after the database was away or the machine slept,
     and always if its clock is slow.
     """
 

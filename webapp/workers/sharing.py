@@ -33,9 +33,9 @@ log = logging.getLogger(__name__)
 
 
 def ready_jobs(subject_id: str, kinds: Sequence[Kind] = tuple(Kind)) -> list[Job]:
-    """The waiting jobs that can start now, and give what they would give one after another.
+    """Return a subject's queued jobs that can start now with the same results as in sequence.
 
-    Jobs on different recordings can run side by side. One on the whole subject takes its turn.
+    Jobs on different recordings can run side by side. A job on the whole subject waits its turn.
     """
     jobs = active_jobs(subject_id)
     held = held_back(jobs)
@@ -49,7 +49,9 @@ def ready_jobs(subject_id: str, kinds: Sequence[Kind] = tuple(Kind)) -> list[Job
 
 
 class JobSharer:
-    """Offers jobs from a thread. Whoever claims one first runs it, be it a helper or this process.
+    """Offers ready jobs to helper processes, from a thread.
+
+    Whoever claims a job first runs it, be it a helper or this process.
 
     Args:
         subject_ids: gives those whose jobs may be offered, the most pressing first.
@@ -60,14 +62,15 @@ class JobSharer:
     ) -> None:
         self._subject_ids, self._kinds = subject_ids, kinds
         self._places = process_count() - 1  # this process takes one
-        self._offers: dict[str, tuple[str, Future[bool]]] = {}  # by job, with the claim
+        self._offers: dict[str, tuple[str, Future[bool]]] = {}  # (claim, future) by job id
         self._faulty: set[str] = set()
         self._wake = threading.Event()
         self._closing = False
         self._thread = threading.Thread(target=self._share, args=[current_app.app_context()])
         self._thread.daemon = True
         if self._places:
-            # A job needs it too, and PyAV's import fails if two threads begin it at once.
+            # Import it before the thread starts: jobs need it too, and PyAV's import fails if two
+            # threads begin it at once.
             import_module("femap.reading")
             self._thread.start()
 
@@ -136,7 +139,8 @@ class JobSharer:
         kept = {*self._offers, *self._faulty, *shared_readings()}
         for subject_id in self._subject_ids():
             for job in ready_jobs(subject_id, self._kinds):
-                # One helper's death ends them all, so a job that may cause it is not offered again.
+                # One helper's death ends the whole pool, so do not offer a job that may have caused
+                # one.
                 if not (job.attempts or job.id in kept):
                     yield job
 
@@ -155,7 +159,7 @@ def _help(recipe: tuple[Callable[..., Flask], Settings, bool], job_id: str, clai
 @cache
 def _helper_app(create_app: Callable[..., Flask], given: Settings, send_jobs: bool) -> Flask:
     app = create_app(given, send_jobs=send_jobs, with_views=False)
-    if send_jobs:  # as the worker that it helps
+    if send_jobs:  # like the worker that it helps
         with app.app_context():
             retry_connections()
     return app

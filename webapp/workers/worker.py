@@ -72,7 +72,7 @@ class Worker:
             hand_back_jobs()
             sharer.close()
 
-        # In a thread, since it would wait for ever for a database that is away.
+        # Use a thread with a timeout, since this would wait for ever for an unreachable database.
         farewell = threading.Thread(target=self._guarded, args=(hand_back,))
         farewell.start()
         farewell.join(LEAVING_SECONDS)
@@ -106,13 +106,15 @@ class Worker:
         broker.declare_queues()
         celery = broker.celery_app()
         celery.set_current()  # the pool looks its tasks up in this thread's current app
-        # Unlike `Worker`, this leaves the signals to us. Solo, since forked OpenMP hangs.
+        # Unlike Celery's `Worker`, this leaves the signals to us. The pool is solo, since OpenMP
+        # hangs after a fork.
         celery.WorkController(
             queues=[queue.value for queue in self._queues],
             hostname=f"femap-{os.getpid()}",
             pool="solo",
             concurrency=1,
-            # The event loop acknowledges after the job, and hangs if Redis has gone by then.
+            # The event loop acknowledges a message after its job, and hangs if Redis has gone by
+            # then.
             use_eventloop=False,
             without_gossip=True,
             without_mingle=True,
@@ -120,7 +122,7 @@ class Worker:
         ).start()
 
     def _run_if_urgent(self, job_id: str) -> None:
-        """A job that was sent here from another queue has a person waiting for it."""
+        """Run a job at once if it is from another queue, which means that a person is waiting."""
         kind = db.session.scalar(select(Job.kind).filter_by(id=job_id))
         if kind not in self._kinds and not self._leaving:
             run_job(job_id, urgent=True)
@@ -129,7 +131,7 @@ class Worker:
         return not self._leaving and run_job(job_id)
 
     def _catch_up(self) -> None:
-        """Run waiting jobs without a message, which may be lost or held by a busy worker."""
+        """Run waiting jobs without their message, which may be lost or held by a busy worker."""
         if self._turn.acquire(blocking=False):
             try:
                 self._run_waiting()
@@ -137,17 +139,17 @@ class Worker:
                 self._turn.release()
 
     def _run_waiting(self) -> None:
-        """In the rows' order, since the broker would put an interrupted job last."""
+        """Run waiting jobs in the database's order; the broker would put interrupted ones last."""
         while any(map(self._run, self._waiting())):
             db.session.remove()
 
     def _waiting(self) -> Iterator[str]:
-        """Short jobs first, then the oldest."""
+        """Return the ids of the jobs that can start: short jobs first, then the oldest."""
         short = [kind for kind in self._kinds if kind.queue == Queue.SHORT]
         query = select(Job.id, Job.subject_id).where(*self._is_waiting)
         startable = cache(self._startable)
         rows = db.session.execute(query.order_by(Job.kind.not_in(short), Job.created_at)).all()
-        shared = shared_readings()  # they go last, so that one reading can serve all
+        shared = shared_readings()  # these go last, so that one reading can serve all
         rows = sorted(rows, key=lambda row: row.id in shared)
         return (job_id for job_id, subject_id in rows if job_id in startable(subject_id))
 
@@ -158,6 +160,6 @@ class Worker:
         return {job.id for job in jobs} - held_back(jobs)
 
     def _subjects(self) -> Sequence[str]:
-        """Those with a waiting job, the oldest first."""
+        """Return the ids of the subjects with a waiting job, the longest waiting first."""
         query = select(Job.subject_id).where(*self._is_waiting).group_by(Job.subject_id)
         return db.session.scalars(query.order_by(func.min(Job.created_at))).all()
