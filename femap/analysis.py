@@ -82,7 +82,7 @@ PER_FACE: dict[Column, Callable[["Analysis", str], Any]] = {
     MAP_ROW: lambda a, _: a.predictions.cells // len(a.cells),
     MAP_COL: lambda a, _: a.predictions.cells % len(a.cells),
 }
-"""Each column that a face gets, with its values by a method."""
+"""The columns that each face gets, each with a function that gives its values by a method."""
 
 
 class Time(NamedTuple):
@@ -101,11 +101,12 @@ def intensity_column(label: str) -> Column:
 
 
 def graded_columns(labels: Sequence[str]) -> list[Column]:
+    """Return the intensity column of each label but neutral, and the valence column."""
     return [*(intensity_column(label) for label in labels if label != NEUTRAL), VALENCE]
 
 
 def frame_columns(labels: Sequence[str]) -> list[Column]:
-    """The frame table as a CSV file has it."""
+    """Return the columns of the frame table, as a CSV file has them."""
     meaning = "The score of {}; a row's scores sum to 1. Empty if the model lacks it."
     scores = [share(f"score_{label}", meaning.format(label), decimals=7) for label in labels]
     named = [SUBJECT, RECORDING, TIME, STATUS, METHOD]
@@ -148,7 +149,7 @@ class Analysis:
 
     @cached_property
     def status(self) -> NDArray[np.object_]:
-        """For each tick."""
+        """The status of each tick."""
         status = np.full(len(self.ticks), "no_face", object)
         for stretch in self.damaged:
             status[slice(*np.subtract(stretch, self.ticks.start).clip(0))] = "damaged"
@@ -161,14 +162,14 @@ class Analysis:
         return self.predictions.ticks - self.ticks.start
 
     def by_tick(self, values: Any, missing: Any = np.nan, dtype: Any = float) -> NDArray[Any]:
-        """One value for each face, spread over all ticks. An obscured face's is missing."""
+        """Spread one value per face over all ticks. Ticks with no readable face get `missing`."""
         full = np.full(len(self.ticks), missing, dtype)
         full[self._faces] = values
         full[self._faces[~self.predictions.readable]] = missing
         return full
 
     def tracks(self) -> dict[Column, FloatArray]:
-        """The columns that timelines and the live view draw, with a value for each face."""
+        """Return the columns that timelines and the live view draw, with a value for each face."""
         found = self.predictions
         each = dict(zip(self.labels, found.intensities.T, strict=False))
         tracks = {intensity_column(label): each[label] for label in each if label != NEUTRAL}
@@ -181,7 +182,10 @@ class Analysis:
         return {INTENSITY: found.intensity, **tracks}
 
     def frames(self, methods: Sequence[str] = METHODS) -> "pd.DataFrame":
-        """The frame table, with a row for each tick and method, and `eyes_shut` for episodes."""
+        """Return the frame table, with a row for each tick and method.
+
+        It has `eyes_shut` as well, which is needed to find episodes in it.
+        """
         each = [self._columns(method) for method in methods]
         data = {name: np.stack([one[name] for one in each], axis=1).ravel() for name in each[0]}
         names = {
@@ -207,7 +211,7 @@ class Analysis:
         }
 
     def frame_parts(self) -> Iterator["pd.DataFrame"]:
-        """The frame table of all methods, a few minutes at a time."""
+        """Yield the frame table of all methods, a few minutes at a time."""
         for start in self.ticks[::TICKS_PER_CHUNK]:
             end = min(start + TICKS_PER_CHUNK, self.ticks.stop)
             predictions = self.predictions.between(start, end)
@@ -223,14 +227,17 @@ class Analysis:
         return unfamiliar_stretches(np.flatnonzero(self.status == "unfamiliar") + self.ticks.start)
 
     def during(self, stretches: Iterable[Stretch]) -> BoolArray:
-        """For each tick of a whole recording."""
+        """Return whether each tick lies in one of the stretches. It needs a whole recording."""
         inside = np.zeros(len(self.ticks), bool)
         for start, end in stretches:
             inside[start:end] = True
         return inside
 
     def times(self, method: str, during: BoolArray | None = None) -> list[Time]:
-        """How the time divides. Only what is ok counts toward a label or an intensity."""
+        """Return the time spent in each label, and in each status that has no label.
+
+        Only ticks whose status is ok count toward a label or an intensity.
+        """
         found = self.predictions
         during = np.ones(len(self.ticks), bool) if during is None else during
         familiar = (during & (self.status == "ok"))[self._faces]

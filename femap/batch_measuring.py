@@ -24,12 +24,12 @@ from femap.table_folder import MeasuredRows, Outcome, TableFolder
 from femap.table_names import digest
 
 Watch = Callable[[str], AbstractContextManager[Progress]]
-"""Given a recording's name, shows the progress of reading it."""
+"""A function that opens a progress display for the recording of a given name."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    """What all files are measured with.
+    """The settings with which a batch of files is measured.
 
     Attributes:
         rest: a neutral video or still, or a `.femap` file.
@@ -44,7 +44,10 @@ class Batch:
     def each(
         self, names: dict[Path, str]
     ) -> Generator[Callable[[Progress], MeasuredRows], None, None]:
-        """For each file and its recording's name, a function that gives its rows, or raises."""
+        """Yield a function for each file, which returns its rows or raises its error.
+
+        `names` maps each file to the name of its recording.
+        """
         read = partial(_read_named, self._reader(), names)
         # The points of a long file are too many to hand over in memory.
         kept = partial(filter, is_long) if self.options.points else better_divided
@@ -149,7 +152,7 @@ def _update(
             shown = stack.enter_context(watch(recording)) if watch else progress
             return reader.read(file, recording, shown)
 
-    if outcome := tables.finished(file):  # by another job, since this one began
+    if outcome := tables.finished(file):  # another job may have finished it since this one began
         return outcome
     probe(file, reader.limits)  # a file that is no video must not take a video's name
     return tables.update(file, make, wait=wait)
@@ -167,13 +170,17 @@ def _distinct(files: Iterable[Path]) -> dict[Path, Path]:
     found: dict[Path, tuple[Path, Path]] = {}
     for file in files:
         real = Path(os.path.realpath(file.parent), file.name)
-        # The given folders name the table, unless a step up from a link makes them unfit.
+        # A table is named after the folders as they were given. A path with ".." may pass through a
+        # link, so it is resolved instead.
         found.setdefault(real, (real if ".." in file.parts else file.absolute(), file))
     return dict(found.values())
 
 
 def _without_sidecars(files: Iterable[Path]) -> list[Path]:
-    """Leave out a talk.json or talk.wav beside talk.mp4, which is no cause for a longer name."""
+    """Leave out files such as a talk.json or talk.wav beside talk.mp4.
+
+    They would otherwise force a longer name on the video's table.
+    """
     stems = Counter((file.parent, file.stem) for file in files)
     return [file for file in files if stems[file.parent, file.stem] == 1 or _has_picture(file)]
 

@@ -23,12 +23,15 @@ _WAKE_SECONDS = 0.2
 def is_long(path: Path) -> bool:
     try:
         return (probe(path).seconds or 0) > LONG_SECONDS
-    except (InputError, OSError):  # reading it will say so
+    except (InputError, OSError):  # the error is reported when the file is read
         return False
 
 
 def better_divided(paths: Iterable[Path]) -> set[Path]:
-    """The long files, if they are too few to keep each process busy with a whole one."""
+    """Return the long files, if there are fewer of them than processes.
+
+    Each is then better divided among the processes than given whole to one.
+    """
     long = set(islice(filter(is_long, paths), process_count()))
     return long if len(long) < process_count() else set()
 
@@ -40,15 +43,15 @@ def read_each(
     read_here: Callable[[Path, Progress], R] | None = None,
     threaded: bool = False,
 ) -> Generator[Callable[[Progress], R], None, None]:
-    """For each path in turn, a function that returns or raises what `read` does.
+    """Yield a function for each path in turn, which returns or raises what `read` does.
 
     Close the generator, which stops the helpers.
 
     Args:
-        kept: which of the files this process must read itself.
+        kept: picks the files that this process must read itself.
         read_here: replaces `read` in this process, where a result need not be pickled.
-        threaded: without helpers, read stills in threads. Reading one changes Python's filters of
-            warnings for a moment, so this is not for a caller who warns.
+        threaded: without helpers, read stills in threads. Reading one changes Python's warning
+            filters for a moment, so a caller that issues warnings must not set this.
     """
     here = read_here or read
     own = set(kept(paths) if len(paths) > 1 and process_count() > 1 else paths)

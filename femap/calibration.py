@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 MAX_FRAMES = 50_000
 MAX_IN_MEMORY = 5000
-"""Frames, of 16 kB each. A longer calibration is read from disk, part by part, as it is needed."""
+"""The most frames, of 16 kB each, to hold in memory. More are read from disk as needed."""
 
 Portraits = Callable[[IntArray], Iterable[bytes]]
-"""Gives the JPEGs of some calibration frames, which are ascending."""
+"""A function that returns the JPEGs of the given calibration frames, which must be ascending."""
 
 PlacedNode = tuple["Node", str, str]
 """A node with its path (the turns from the root, as 0s and 1s) and its name."""
@@ -51,7 +51,7 @@ class StoredSegment:
 
 @dataclass(frozen=True)
 class CategoryWithImages:
-    """A category, whether it has a label or not.
+    """A category with its frames and representative images. It need not have a label.
 
     Attributes:
         size: how many frames it was found with, before any thinning.
@@ -71,6 +71,7 @@ class CategoryWithImages:
 
 
 def check_length(frames: int, limit: int, remedy: str = "") -> None:
+    """Raise if a calibration has more frames than the limit."""
     if frames > limit:
         raise InputError(
             f"The calibration has {frames:,} frames, and the limit is {limit:,}. "
@@ -79,7 +80,7 @@ def check_length(frames: int, limit: int, remedy: str = "") -> None:
 
 
 def load_calibration(segments: Sequence[StoredSegment]) -> Calibration:
-    """The usable faces."""
+    """Build a calibration from the usable faces of the segments."""
     stored = [segment.faces() for segment in segments]
     frames = sum(map(len, stored))
     sources: list[FaceSource] = [
@@ -95,7 +96,10 @@ def load_calibration(segments: Sequence[StoredSegment]) -> Calibration:
 
 
 def named_nodes(root: "Node") -> list[PlacedNode]:
-    """Every node of a new tree. Leaves are named C1, C2…, and a fork after those below it."""
+    """Return every node of a new tree, with its path and name.
+
+    Leaves are named C1, C2…, and a fork after the leaves below it, as in C1-3.
+    """
     numbers = count(1)
     placed = []
 
@@ -125,7 +129,7 @@ def stored_portraits(calibration: Calibration, segments: Sequence[StoredSegment]
 def representative_images(
     nodes: Sequence["Node"], portraits: Portraits
 ) -> list[NDArray[np.bytes_]]:
-    """For each node, a JPEG of each of its representatives."""
+    """Return, for each node, a JPEG of each of its representatives."""
     frames = np.unique(np.concatenate([some for node in nodes for some, _ in node.recipes]))
     by_frame = dict(zip(frames, portraits(frames), strict=True))
     return [

@@ -11,22 +11,22 @@ from engine.video.ticks import RATE
 from femap.analysis import LABEL, PER_FACE, Analysis, intensity_column
 
 MAX_CHANGED_SHARE = 0.1
-"""Of the time with a face."""
+"""The largest share of the time with a face that may change, for a change to count as small."""
 MAX_LABEL_SHARE = 0.5
-"""Of a label's own time, since a rare expression may vanish while little changes in all."""
+"""The same limit for each label's own time. A rare label may vanish while little else changes."""
 MIN_TICKS = RATE
-"""Neither limit is passed by less time than this."""
+"""The fewest changed ticks that can exceed either of those limits."""
 MAX_STRETCH_SHARE = 1 / 3
-"""A taught stretch is expected to change, unless it is more of its recording than this."""
+"""The largest share of its recording that a taught stretch may cover and be expected to change."""
 MAX_INTENSITY_CHANGE = 0.2
-"""Of the peak of an episode that was not taught."""
+"""The most that the peak intensity of an untaught episode may change, for a small change."""
 
 _READ = ("ok", "unfamiliar", "obscured")
 
 
 @dataclass(frozen=True)
 class Changes:
-    """All in ticks, by the FEMap.
+    """How two analyses of a recording differ, by the FEMap method. Times are in ticks.
 
     Attributes:
         compared: with the subject's face in view.
@@ -114,7 +114,7 @@ def _rescaled(
 
 
 def _outcomes(analysis: Analysis) -> NDArray[np.object_]:
-    """For each tick, the label if it counts, and otherwise the status."""
+    """Return each tick's label if its status is ok, and otherwise its status."""
     labels = analysis.by_tick(PER_FACE[LABEL](analysis, "femap"), None, object)
     return np.where(analysis.status == "ok", labels, analysis.status)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-if TYPE_CHECKING:  # commands that make no table do not wait for it
+if TYPE_CHECKING:  # pandas is slow to import, and some commands make no table
     import pandas as pd
 
 _DTYPES = {"number": "float64", "integer": "Int64", "logical": "boolean"}
@@ -62,7 +62,7 @@ def share(name: str, meaning: str, decimals: int = 4, title: str = "") -> Column
 
 
 def table(columns: Sequence[Column], data: Any) -> "pd.DataFrame":
-    """Return the declared columns of anything that makes a DataFrame. Those it lacks are empty."""
+    """Build a DataFrame of the declared columns from `data`. Those that it lacks are empty."""
     import pandas as pd
 
     frame = pd.DataFrame(data).reindex(columns=[column.name for column in columns])
@@ -80,7 +80,8 @@ def csv_pieces(columns: Sequence[Column], parts: Iterable[Any]) -> Iterator[byte
     """
     yield _lines([[_as_text(column.name) for column in columns]])
     for part in parts:
-        if not isinstance(part, Mapping):  # which spares `femap measure` the import
+        # `femap measure` passes dictionaries, and so avoids importing pandas.
+        if not isinstance(part, Mapping):
             import pandas as pd
 
             part = dict(pd.DataFrame(part).items())
@@ -108,7 +109,7 @@ def codebook(tables: Mapping[str, Sequence[Column]]) -> "pd.DataFrame":
 
 
 def _as_text(value: object) -> str:
-    """An apostrophe keeps a spreadsheet from running a user's text as a formula."""
+    """Return text for a cell, with an apostrophe first if a spreadsheet would run it."""
     return f"'{value}" if str(value).lstrip().startswith(("=", "+", "-", "@")) else str(value)
 
 

@@ -73,16 +73,20 @@ def discover(
     """Find one person's own expression categories, to look at, label and train on.
 
     Args:
-        recordings: a video or a list of them, such as interviews. Or videos and stills by the
-            expression that they show, with None for those that are not posed, such as
-            `{"neutral": "rest.mp4", None: ["a.mp4", "b.mp4"]}`. Neutral and stills are taken as
-            held, and the rest as alternating with neutral. Or a manifest: its path, a DataFrame,
-            or a list of rows as dictionaries.
+        recordings: the person's files, in one of three forms.
+            A video or a list of videos that are not posed, such as interviews.
+            A dictionary of videos and stills by the expression that they show, with None for those
+            that are not posed: `{"neutral": "rest.mp4", None: ["a.mp4", "b.mp4"]}`. Neutral videos
+            and stills are taken as held, and other expressions as alternating with neutral.
+            A manifest: its path, a DataFrame, or a list of rows as dictionaries.
         subject: the person's code, for the frame table. It picks their rows from a manifest.
         preset: "default", or "paper" for the published settings.
         seed: the same recordings, preset and seed give the same categories and models.
-        confirmed: every recording shows this person. Otherwise one that seems to show someone
-            else is left out, with a warning.
+        confirmed: True if every recording is known to show this person. Otherwise one that seems
+            to show someone else is left out, with a warning.
+
+    Returns:
+        A `Discovery`, whose `plot` shows the categories and whose `train` gives a `Model`.
     """
     if preset not in PRESETS:
         raise InputError(f"The preset is “{preset}”, but must be {' or '.join(PRESETS)}.")
@@ -115,8 +119,12 @@ def calibrate(
 ) -> Model:
     """Find one person's expression categories, accept the suggested labels, and train a model.
 
-    The arguments are those of `discover`. Usually, `recordings` are by the expression that they
-    show, such as `{"neutral": "rest.mp4", "happiness": ["a.mp4", "b.mp4"]}`.
+    The arguments are those of `discover`. Usually `recordings` is a dictionary of files by the
+    expression that they show, such as `{"neutral": "rest.mp4", "happiness": ["a.mp4", "b.mp4"]}`.
+    To look at the categories and label them yourself, use `discover` instead.
+
+    Returns:
+        A `Model`, whose `analyze` reads new video of this person.
     """
     found = discover(recordings, subject=subject, preset=preset, seed=seed, confirmed=confirmed)
     with found:
@@ -133,7 +141,7 @@ def calibrate(
 
 
 class ReadCalibration(NamedTuple):
-    """What reading a person's files gave.
+    """The segments, face at rest and likeness that were read from a person's calibration files.
 
     Attributes:
         names, lengths: by checksum, each file's name in tables and its ticks, as they were listed.
@@ -148,10 +156,12 @@ class ReadCalibration(NamedTuple):
 
 
 class Discovery:
-    """One person's categories, as `discover` gives them, before anyone has labelled them.
+    """One person's categories, as `discover` returns them, ready to be labelled.
 
-    To train on, it keeps their aligned faces in a nameless temporary file. That goes with the
-    object or the process, at `close`, or at the end of a `with` block.
+    Look at them with `plot`, `categories` and `examples`, and then pass their labels to `train`.
+
+    The aligned faces that training needs are kept in a nameless temporary file. It is deleted at
+    `close`, at the end of a `with` block, or when the object or the process ends.
     """
 
     def __init__(
@@ -171,7 +181,7 @@ class Discovery:
 
     @property
     def categories(self) -> "pd.DataFrame":
-        """A row for each category: its name, seconds, episodes, units and suggestion."""
+        """A table with each category's `name`, `seconds`, `episodes`, `units` and `suggestion`."""
         rows = [
             {"name": name, "seconds": summary.seconds, "episodes": summary.episodes}
             | {"units": self.tree.units[name], "suggestion": self.tree.suggestions[name]}
@@ -181,12 +191,12 @@ class Discovery:
 
     @property
     def suggestions(self) -> dict[str, str | None]:
-        """Each category's suggested label or None, as `train` takes them."""
+        """A dictionary of each category's suggested label or None, which `train` accepts."""
         return dict(self.tree.suggestions)
 
     @property
     def frames(self) -> "pd.DataFrame":
-        """A row for each tenth of a second of each recording, with its category if it has one."""
+        """A table with a row for each tenth of a second of each recording, and its category."""
         calibration, lengths = self.tree.calibration, self._read.lengths
         starts = dict(zip(lengths, np.cumsum([0, *lengths.values()]), strict=False))
         offsets = np.array([starts[segment.checksum] for segment in self._read.segments])
@@ -204,7 +214,7 @@ class Discovery:
 
     @property
     def examples(self) -> "pd.DataFrame":
-        """A few typical stretches of each category, to watch in the videos."""
+        """A table of a few typical stretches of each category, to watch in the videos."""
         rows = [
             {"category": name, "recording": self._read.names[each.recording]}
             | {"start_s": each.start_s, "end_s": each.end_s}
@@ -266,7 +276,7 @@ class Discovery:
         return self.suggestions
 
     def close(self) -> None:
-        """Delete the faces. The tables, the figure and trained models stay."""
+        """Delete the stored faces, which ends training. Tables, `plot` and models still work."""
         self._release()
 
     def __enter__(self) -> Self:
@@ -309,7 +319,7 @@ def _read_calibration(
     for checksum in [list(seen)[number] for number in doubted]:
         warn(f"{by_checksum[checksum][0]}: {notes.NOT_TRAINED_ON}")
         del read[checksum], seen[checksum]
-    # As in the app, so that a seed gives the same tree whatever the order of the files.
+    # Sort as the app does, so that a seed gives the same tree whatever the order of the files.
     order = sorted(read, key=lambda checksum: (by_checksum[checksum][0].name, checksum))
     return ReadCalibration(
         names=dict(zip(by_checksum, shortest_names(paths), strict=True)),

@@ -1,4 +1,4 @@
-"""The library's error for bad input, which is the engine's."""
+"""`InputError`, the exception for bad input. The engine defines it."""
 
 from engine.errors import InputError
 

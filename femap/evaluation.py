@@ -1,4 +1,4 @@
-"""How well a calibration's labels are known again in frames that were held out."""
+"""How well a calibration's labels are recognised in frames that were held out of training."""
 
 import pandas as pd
 
@@ -31,10 +31,14 @@ def evaluate(
     seed: int = DEFAULT_SEED,
     confirmed: bool = False,
 ) -> pd.DataFrame:
-    """Return the held-out recall of each method and label. The arguments are `calibrate`'s.
+    """Return how well each method recognises each label in frames held out of training.
 
-    Whole recordings or repetitions are held out, and each fold makes its own features, categories
-    and recognisers from the rest. A method's mean recall is its balanced accuracy.
+    The arguments are those of `calibrate`. Whole recordings or repetitions are held out, and each
+    fold makes its own features, categories and recognisers from the rest.
+
+    Returns:
+        A row for each method and label, with its `recall` and a 95% interval from `ci_low` to
+        `ci_high`. The mean of a method's recalls is its balanced accuracy.
     """
     read = discover(recordings, subject=subject, preset=preset, seed=seed, confirmed=confirmed)
     with read, one_thread():

@@ -53,7 +53,7 @@ _NO_EXERCISE = re.compile(
     r"\b(?:no(?! \d)|not|non|don t|stop|rest|before|after)\b"
     r"|\b(?:jpe?g|png|bmp|gif|mp4|avi|mov|wav|photo|picture|image|clip|film)\b"
 )
-"""Words of a name for a time without the movement, or for a stimulus."""
+"""Words which show that a marker names a stimulus, or a time without the movement."""
 _REPEAT = re.compile(
     r"^\d{1,3}[\W_]+|"
     r"[\W_]*(?:(?<![^\W_])(?:rep(?:eat|etition)?|trial|take|try|no)[\W_]*)?(?<!\d)(?<!au)(?<!au )"
@@ -84,7 +84,7 @@ def without_number(marker: str) -> str:
 
 
 def _words(marker: str) -> str:
-    """In lower case, without accents, and with spaces between words however they were joined."""
+    """Return a name in lower case, without accents, and with spaces between its words."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z\d])", " ", marker).casefold()
     plain = "".join(
         c for c in unicodedata.normalize("NFKD", parted) if not unicodedata.combining(c)

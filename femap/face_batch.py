@@ -1,4 +1,4 @@
-"""Some aligned faces in their stored form, which takes about 5 kB for each."""
+"""A batch of aligned faces in their stored form, which takes about 5 kB a face."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,10 @@ _PLAIN = ("ticks", "frame_points", "pose", "widths", "usable", "readable")
 
 @dataclass(frozen=True)
 class FaceBatch:
-    """Named arrays, as a file holds them. `places` count its faces from 0, and are ascending."""
+    """Packed faces, as the named arrays that a file holds.
+
+    The methods' `places` are indices of faces in the batch, and must be ascending.
+    """
 
     arrays: Arrays
 
@@ -51,12 +54,12 @@ class FaceBatch:
         )
 
     def jpegs(self, places: IntArray) -> list[bytes]:
-        """The aligned images, still compressed."""
+        """Return the aligned images, still compressed."""
         every = _split(archive.part("images", self.arrays))
         return [every[place] for place in places]
 
     def portraits(self, places: IntArray) -> list[bytes]:
-        """The portraits, as JPEGs."""
+        """Return the portraits, as JPEGs."""
         return compression.unpack_portraits(_split(archive.part("portraits", self.arrays)), places)
 
 

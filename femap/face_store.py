@@ -22,7 +22,7 @@ from femap.face_batch import FaceBatch
 
 
 class DamagedFaces(InputError):
-    """They can be read again from the original."""
+    """A file of stored faces is missing or damaged. The original recording can be read again."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__("A file of stored faces is missing or damaged.")
@@ -31,13 +31,13 @@ class DamagedFaces(InputError):
 
 @dataclass(frozen=True)
 class FaceStore:
-    """A folder, and the checksum of each of its files by name. No other file is believed."""
+    """A folder of stored faces, with each file's checksum by name. Unlisted files are ignored."""
 
     folder: Path
     checksums: dict[str, str] = field(default_factory=dict)
 
     def add(self, faces: Faces) -> None:
-        """Pass the faces as they were read. They come back as their `aligned` gives them."""
+        """Store a batch of faces as they were read. They load as their `aligned` gives them."""
         self._write(f"{faces.ticks[0]:08d}.npz", archive.pack(FaceBatch.of(faces).arrays))
 
     def add_people(self, portraits: list[bytes]) -> None:
@@ -57,7 +57,7 @@ class FaceStore:
     def batches(
         self, start: int = 0, end: int | None = None, progress: Progress = ignore_progress
     ) -> Iterator[Faces]:
-        """The faces from tick `start` up to `end`, without portraits. No batch is empty."""
+        """Yield the faces from tick `start` up to `end`, without portraits. No batch is empty."""
         last = np.inf if end is None else end - 1
         names = self._between(start, last)
         for done, name in enumerate(names):
@@ -67,7 +67,7 @@ class FaceStore:
                 yield batch.faces(places)
 
     def usable(self, start: int, end: int | None) -> "StoredFaces":
-        """Those from tick `start` up to `end` that are fit for training."""
+        """Return the faces from tick `start` up to `end` that are fit for training."""
         last = np.inf if end is None else end - 1
         stored = [self._arrays(name, "ticks", "usable") for name in self._between(start, last)]
         ticks = np.concatenate([np.empty(0, np.int32), *(s["ticks"][s["usable"]] for s in stored)])
@@ -77,14 +77,14 @@ class FaceStore:
         return Faces.concatenate([batch.faces(places) for batch, places in self._find(ticks)])
 
     def portraits(self, ticks: Collection[int]) -> dict[int, bytes]:
-        """The JPEGs of those ticks that have a face."""
+        """Return a JPEG for each of these ticks that has a face."""
         found: dict[int, bytes] = {}
         for batch, places in self._find(np.array(list(ticks)), "ticks", "portraits"):
             found |= zip(batch.ticks[places].tolist(), batch.portraits(places), strict=True)
         return found
 
     def excerpt(self, ticks: IntArray) -> FaceBatch:
-        """The faces at these ticks, and no others, as one batch with the very same images."""
+        """Return the faces at these ticks as one batch, without compressing their images again."""
         found = list(self._find(ticks))
         if len(found[0][0].ticks) == len(found[0][1]) == len(ticks):
             return found[0][0]
@@ -94,7 +94,7 @@ class FaceStore:
         return FaceBatch.of(replace(faces, portraits=np.array(portraits)), jpegs)
 
     def person(self, number: int) -> bytes | None:
-        """The JPEG of one of several people in the recording."""
+        """Return the JPEG of one of several people in the recording, or None if there is none."""
         if (name := f"candidate-{number}.jpg") not in self.checksums:
             return None
         with self._checked(name) as source:
@@ -110,7 +110,7 @@ class FaceStore:
         return [name for name in names[max(begun - 1, 0) :] if _first_tick(name) <= last]
 
     def _find(self, ticks: IntArray, *wanted: str) -> Iterator[tuple[FaceBatch, IntArray]]:
-        """Each batch that may hold some of these ticks, with their places in it."""
+        """Yield each batch that may hold some of these ticks, with their places in it."""
         names = self._between(ticks.min(), ticks.max())
         numbers = np.searchsorted(list(map(_first_tick, names)), ticks, side="right") - 1
         for number in np.unique(numbers[numbers >= 0]):
@@ -135,7 +135,7 @@ class FaceStore:
 
 
 class ScratchFile:
-    """Bytes by their checksum, in a nameless temporary file that even a kill cannot leave."""
+    """A store of bytes by checksum. Its temporary file has no name, so a kill leaves nothing."""
 
     def __init__(self) -> None:
         self._file = TemporaryFile()  # noqa: SIM115
@@ -180,7 +180,7 @@ class TemporaryFaceStore(FaceStore):
 
 @dataclass(frozen=True)
 class StoredFaces:
-    """Some faces of a store, which are loaded each time that they are taken."""
+    """Some faces of a store, which are loaded anew on each call of `take`."""
 
     store: FaceStore
     ticks: IntArray
@@ -198,5 +198,5 @@ def _first_tick(name: str) -> int:
 
 @lru_cache(maxsize=4096)
 def _checksum(path: Path, version: object) -> str:
-    """Once for each version of a file, since a page asks for many faces of the same batch."""
+    """Return a file's checksum, cached by `version`, since a page reads one batch many times."""
     return files.checksum_of(path)

@@ -20,10 +20,13 @@ PRIVATE, USUAL = 0o600, 0o666  # a new file's permissions, before the umask
 
 @contextmanager
 def writing(target: Path) -> Iterator[Path]:
-    """A temporary path that becomes `target`, for the owner alone, if the block ends well."""
+    """Yield a temporary path, which replaces `target` if the block raises nothing.
+
+    Only its owner can read the new file.
+    """
     with _replacing(target, PRIVATE) as temporary:
         yield temporary
-        # By name, since the block may have moved another file here.
+        # Set it again, since the block may have moved another file to this path.
         temporary.chmod(PRIVATE)
 
 
@@ -55,7 +58,7 @@ def write_output(target: Path, pieces: Iterable[bytes], mode: int = USUAL) -> No
 
 
 def is_stream(path: Path) -> bool:
-    """Whether the path is a pipe, a device or an open descriptor such as /dev/stdout."""
+    """Return whether the path is a pipe, a device or an open descriptor such as /dev/stdout."""
     if not path.exists():
         return False
     # Behind a descriptor there may be a file, which the shell has opened and goes on writing to.
@@ -68,7 +71,7 @@ def is_stream(path: Path) -> bool:
 
 
 def first_bytes(path: Path, count: int) -> bytes:
-    """The start of the file that `write_output` would replace; empty if there is none."""
+    """Return the start of the file that `write_output` would replace, or nothing if none."""
     with blaming(path):
         if is_stream(path) or not path.exists():
             return b""
@@ -78,9 +81,13 @@ def first_bytes(path: Path, count: int) -> bytes:
 
 @contextmanager
 def _gathering(target: Path, mode: int) -> Iterator[IO[bytes]]:
-    """A file that is copied to `target` at the end. It has no name, so a kill leaves nothing."""
+    """Yield a temporary file whose contents replace `target` at the end.
+
+    It has no name, so a process that is killed leaves nothing behind.
+    """
     target = Path(os.path.realpath(target))
-    if _status(target) and not os.access(target, os.W_OK):  # a rename would not ask
+    # Renaming over a read-only file would succeed, so check first.
+    if _status(target) and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     with TemporaryFile(dir=target.parent) as gathered:
         yield gathered
@@ -127,10 +134,10 @@ def _replacing(target: Path, mode: int) -> Iterator[Path]:
 
 @contextmanager
 def blaming(target: Path) -> Iterator[None]:
-    """Turn an error of the system into a refusal that names `target`, not a temporary file."""
+    """Turn an `OSError` into an `InputError` that names `target`, not a temporary file."""
     try:
         yield
-    except BrokenPipeError:  # the reader has all that it wants
+    except BrokenPipeError:  # the program that reads the pipe has closed it
         raise
     except OSError as error:
         raise InputError(f"{target} cannot be written: {error.strerror}.") from None
@@ -150,7 +157,7 @@ def is_intact(path: Path, checksum: str) -> bool:
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Put the file's name in front of a refusal."""
+    """Put the file's path in front of the message of any `InputError`."""
     try:
         yield
     except InputError as error:

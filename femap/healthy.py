@@ -1,4 +1,4 @@
-"""How alike the two sides of healthy faces read. `learning.healthy` measures it."""
+"""How symmetric healthy faces measure. `learning.healthy` computes the figures."""
 
 import csv
 from functools import cache
@@ -11,7 +11,7 @@ CREDIT = "the Face Research Lab London Set (DeBruine and Jones 2017, CC BY 4.0)"
 
 
 class HealthyRange(NamedTuple):
-    """The weaker side's share of the stronger, in healthy faces. Its upper end is 1.
+    """The range, in healthy faces, of the weaker side's share of the stronger. It ends at 1.
 
     Attributes:
         low: the `PERCENTILE`th percentile, so that most healthy faces lie above it.
@@ -28,9 +28,10 @@ class HealthyRange(NamedTuple):
 
 @cache
 def healthy_ranges() -> dict[str, HealthyRange]:
-    """Return the ranges of `au02`, `au43` and `au12` in `sides`, and of a summary's `symmetry`.
+    """Return the healthy range of each figure of symmetry, by name.
 
-    That is measured from an average face, and `symmetry_with_rest` from the person's own rest.
+    `au02`, `au43` and `au12` are the ratios in `sides`. `symmetry` is a summary's figure when
+    measured from an average face, and `symmetry_with_rest` when from the person's own rest.
     """
     lines = [line for line in NUMBERS.read_text("utf-8").splitlines() if not line.startswith("#")]
     return {

@@ -23,11 +23,11 @@ from femap.calibration import CategoryWithImages, StoredSegment
 from femap.face_batch import FaceBatch
 
 MAX_FRAMES = 3000
-"""Of 5 kB each. Five minutes of calibration are held whole, and more are thinned."""
+"""The most frames, of 5 kB each, that a model holds. That is five minutes; more are thinned."""
 
 
 class SegmentInfo(TypedDict):
-    """As in `StoredSegment`."""
+    """The description of a held segment. The fields are those of `StoredSegment`."""
 
     checksum: str
     expression: str | None
@@ -38,7 +38,10 @@ class SegmentInfo(TypedDict):
 
 @dataclass(frozen=True)
 class HeldCalibration:
-    """Each segment's aligned faces and portraits. The portraits outlast any way of reading."""
+    """The calibration inside a model: each segment's faces and portraits, and the categories.
+
+    The portraits let a later version align the faces again, however it reads them.
+    """
 
     segments: list[tuple[SegmentInfo, FaceBatch]]
     categories: list[CategoryWithImages]
@@ -73,7 +76,7 @@ class HeldCalibration:
         finder: FaceFinder,
         progress: Progress,
     ) -> tuple[Self, Likeness | None]:
-        """Take each category's representative images for stills that show its label."""
+        """Build a calibration from each category's images, taken as stills that show its label."""
         stills: list[tuple[SegmentInfo, dict[int, bytes]]] = []
         categories = []
         for category, label in labelled:
@@ -126,7 +129,7 @@ class HeldCalibration:
         )
 
     def rest(self) -> Rest | None:
-        """Take the face at rest from the neutral segments."""
+        """Return the face at rest, from the neutral segments."""
         neutral = [(info, batch) for info, batch in self.segments if info["expression"] == NEUTRAL]
         return rest_of([_faces(b) for _, b in neutral], [info["mirrored"] for info, _ in neutral])
 
@@ -136,7 +139,7 @@ class HeldCalibration:
         return any(info["mirrored"] and info["expression"] == NEUTRAL for info, _ in self.segments)
 
     def to_stored(self) -> tuple[dict[str, Any], Arrays]:
-        """Its description as plain values, and its arrays."""
+        """Return its description as plain values, and its arrays."""
         arrays: Arrays = {}
         for number, (_, batch) in enumerate(self.segments):
             arrays |= archive.nest(f"segment{number}", batch.arrays)

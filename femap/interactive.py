@@ -1,4 +1,4 @@
-"""What the public functions share, since they run in someone's script or notebook."""
+"""Progress bars, warnings and thread limits, for functions that run in a script or notebook."""
 
 import sys
 import warnings
@@ -18,22 +18,29 @@ _QUIET_SECONDS = 1  # shorter work shows no progress bar
 
 
 def one_thread() -> AbstractContextManager[object]:
-    """More BLAS threads would round sums differently, and give other results than the app's."""
+    """Return a context that limits BLAS to one thread.
+
+    More threads would round sums differently, and give other results than the app's.
+    """
     return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules: int) -> ThreadpoolController:
-    """Find the loaded libraries, which is slow. Only an import can have added one."""
+    """Find the loaded libraries. That is slow, so it is redone only when `modules` changes."""
     return ThreadpoolController()
 
 
 def tell(message: str) -> None:
+    """Print a message on standard error."""
     print(message, file=sys.stderr)
 
 
 def warn(message: str) -> None:
-    """Python shows a warning once for each place, so it must point at the caller's line."""
+    """Issue a `RecordingWarning` that points at the line of the library's caller.
+
+    Python shows a warning only once for each line, so a line in the library would hide repeats.
+    """
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         level, frame = level + 1, frame.f_back

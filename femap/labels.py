@@ -46,7 +46,7 @@ SPELLINGS = {
 
 
 def spell(text: str) -> str:
-    """A basic label in its one spelling, so that `Happy` is `happiness`; any other as typed."""
+    """Return a tidied label. A basic one gets its standard spelling: `Happy` is `happiness`."""
     name = tidy_name(text, "label", MAX_LABEL_LENGTH)
     key = name_key(name)
     if key.replace(" ", "_") in ("ok", *STATUS_COLOURS):
@@ -55,7 +55,7 @@ def spell(text: str) -> str:
 
 
 def spell_all(labels: Mapping[str, str | None], known: Iterable[str] = ()) -> dict[str, str | None]:
-    """Spell a caller's labels, each as it is `known` or first given. A missing one is None."""
+    """Return a caller's labels, each spelt as it is `known` or was first given, or else None."""
     import pandas as pd
 
     if not isinstance(labels, Mapping | pd.Series):
@@ -73,7 +73,7 @@ def spell_all(labels: Mapping[str, str | None], known: Iterable[str] = ()) -> di
 
 
 def label_colours(labels: Iterable[str]) -> dict[str, str]:
-    """The basic labels' colours, and one for each of the others in turn."""
+    """Return the basic labels' colours, and a further colour for each other label in turn."""
     own = dict.fromkeys(label for label in labels if label not in BASIC_COLOURS)
     colours = chain(OWN_COLOURS, map(_further_colour, count()))
     return BASIC_COLOURS | dict(zip(own, colours, strict=False))
@@ -87,7 +87,7 @@ def _further_colour(number: int) -> str:
 
 
 def ink_on(colour: str) -> str:
-    """Black or white, whichever reads better on `colour`."""
+    """Return near-black or white, whichever is easier to read on `colour`."""
     red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(colour[1:]))
     return "#15171c" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.2 else "#ffffff"
 
@@ -113,7 +113,10 @@ class CalibrationLabel:
 
     @property
     def treated_as(self) -> Pattern:
-        """Neutral has nothing to alternate with. The chosen pattern is kept for a correction."""
+        """The pattern to train with. Neutral is always held, since it cannot alternate with itself.
+
+        `pattern` keeps what was chosen, in case the expression is corrected later.
+        """
         return "held" if self.expression == NEUTRAL else self.pattern
 
     def matches(self, other: Self) -> bool:

@@ -69,20 +69,23 @@ def sides(
     offset: Offsets = 0.0,
     exercises: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Compare the left and right of the face: a row for each recording and marked exercise.
+    """Compare how far and how fast the left and right of the face move in marked exercises.
 
     Each side's range is its change from the rest beside each repeat, so no rest recording is needed
-    and a face may be uneven at rest. Where neither side moves, or the face is not seen from the
-    front, `ratio` and `weaker` are missing and `note` says why. It is a research measure, not a
-    diagnosis.
+    and a face may be uneven at rest. It is a research measure, not a diagnosis.
 
     Args:
         measures: a measures table or a frame table at any rate, of one recording or of many.
-        events: as `trials` takes them, with names such as “brows up”, “eyes shut” and “smile”. A
-            marker may cover one repeat or several.
+        events: markers as `trials` takes them, with names such as “brows up”, “eyes shut” and
+            “smile”. A marker may cover one repeat or several.
         offset: as in `trials`.
-        exercises: for markers of other names, which of those three each is, as in
+        exercises: which of those three exercises a marker of another name is, as in
             `{"task B": "smile"}`.
+
+    Returns:
+        A row for each recording and exercise. `left` and `right` are the ranges of the person's own
+        sides, and `ratio` is the weaker over the stronger. Where neither side moves, or the face is
+        not seen from the front, `ratio` and `weaker` are missing and `note` says why.
     """
     named = _named_exercises(exercises or {})
     is_table = isinstance(measures, pd.DataFrame) and {"time_s", "status"} <= set(measures)
@@ -109,7 +112,7 @@ def sides(
 
 
 def sides_table(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """Join rows of `compare_sides`, with their recordings' names. An exercise has one spelling."""
+    """Join rows of `compare_sides` into a table, spelling each exercise in one way."""
     spell = speller(())
     return table(SIDES, [{"face": 0, **row, "exercise": spell(row["exercise"])} for row in rows])
 
@@ -117,7 +120,7 @@ def sides_table(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
 def marked_exercises(
     events: pd.DataFrame, named: Mapping[str, Exercise] = {}
 ) -> tuple[list[MarkedExercise], list[str]]:
-    """Return a recording's exercises, and the names of its other markers but those of rest."""
+    """Return a recording's exercises, and the names of its other markers apart from rests."""
     by_name: dict[tuple[str, Exercise], list[str]] = {}
     spell, others = speller(()), []
     for marker in events.stimulus.unique():
@@ -146,7 +149,7 @@ def compare_sides(
     for (name, exercise, starts, _), rows in zip(marked, inside, strict=True):
         about = {"exercise": name, "measure": exercise.unit, "markers": len(starts), "repeats": 0}
         about["healthy_low"] = healthy_ranges()[exercise.unit].low
-        # The weak side of a face must not be damped more than the strong one.
+        # Undo the read-out's damping, which would shrink the weak side more than the strong one.
         values = np.column_stack([timed.values(column) for column in _columns(exercise)])
         values = default_read_out().undamped(values, exercise.unit)
         seen = np.isfinite(values).all(axis=1) & ~(abs(timed.values("yaw")) > MAX_YAW)
@@ -186,14 +189,14 @@ def _columns(exercise: Exercise) -> list[str]:
 
 
 def _covered(times: FloatArray, starts: Sequence[float], ends: Sequence[float]) -> BoolArray:
-    """Whether each time lies in one of the stretches, which may overlap."""
+    """Return whether each time lies in one of the stretches, which may overlap."""
     begun, over = (np.searchsorted(np.sort(edges), times + 1e-3) for edges in (starts, ends))
     return begun > over
 
 
 def _blinks(timed: TimedRows, seen: BoolArray) -> list[IntArray]:
-    """The rows of each blink, but for those long enough to be an exercise that was done briskly."""
-    if timed.step >= HOLD:  # so sparse a row is marked for a blink that it does not show
+    """Return the rows of each blink, except blinks long enough to be a brisk exercise."""
+    if timed.step >= HOLD:  # rows this sparse are marked for blinks that fall between them
         return []
     runs = timed_runs(seen & (timed.values("blink") == 1), timed.starts, timed.ends)
     return [
@@ -206,7 +209,10 @@ def _blinks(timed: TimedRows, seen: BoolArray) -> list[IntArray]:
 def _why_unseen(
     timed: TimedRows, exercise: Exercise, marked: BoolArray, seen: BoolArray, needed: float = 0
 ) -> str | None:
-    """Return the cause, if no more than the `needed` share of the marked rows can be read."""
+    """Return why the exercise cannot be measured, or None if it can.
+
+    More than the `needed` share of the marked rows must be readable.
+    """
     if lacking := [column for column in _columns(exercise) if column not in timed.rows]:
         return f"The table has no column {lacking[0]}."
     if timed.rows.status.isin(["doubted"]).any():
@@ -228,7 +234,7 @@ def _figures(repeats: list[Repeat]) -> dict[str, Any]:
     means = ranges.mean()
     speeds = pd.DataFrame([each.speeds for each in repeats], columns=SIDE_NAMES).mean()
     ratio = means.min() / means.max()
-    # With its sign, so that repeats that disagree on the side are far apart.
+    # Keep the sign, so that repeats that disagree on the weaker side raise the deviation.
     shortfalls = (ranges.left - ranges.right) / ranges.max(axis=1)
     return {
         **means,

@@ -20,7 +20,7 @@ _OWN_FONT = str(Path(get_data_path()) / "fonts" / "ttf" / "DejaVuSans.ttf")
 
 
 def can_write(text: str) -> bool:
-    """Whether the text would come out as it reads, and not as boxes or in the wrong order."""
+    """Return whether the text can be drawn properly, without boxes or a wrong order."""
     needs_shaping = any(
         unicodedata.bidirectional(letter) in ("R", "AL") or unicodedata.category(letter) == "Mc"
         for letter in text
@@ -40,7 +40,7 @@ def shortened(text: str, size: int, width: int) -> str:
 
 
 def write(picture: ImageArray, text: str, left: int, middle: int, size: int, ink: Colour) -> None:
-    """Write one line from a place. What falls outside the picture is cut off."""
+    """Draw a line of text from `left`, centred vertically on `middle`, cut at the edges."""
     mask = _mask(text, size)
     top = middle - len(mask) // 2
     mask = mask[max(0, -top) :, max(0, -left) :]
@@ -50,7 +50,7 @@ def write(picture: ImageArray, text: str, left: int, middle: int, size: int, ink
 
 @lru_cache(maxsize=1024)
 def _mask(text: str, size: int) -> FloatArray:
-    """(height, width, 1) how far the letters cover each pixel."""
+    """Return how much the letters cover each pixel, with shape (height, width, 1)."""
     font = _sized(_font_for(text) or _OWN_FONT, size)
     image = Image.new("L", (round(font.getlength(text)) + 1, 2 * size))
     ImageDraw.Draw(image).text((0, size), text, 255, font, anchor="lm")

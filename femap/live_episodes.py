@@ -19,20 +19,20 @@ from femap.model import Model
 METHOD = "femap"
 MAX_LISTED = 20
 MEMORY = 2 * WINDOW
-"""Ticks of faces that are kept. An episode is final in their middle, with a window on each side."""
+"""How many ticks of faces are kept. An episode is final once a window lies on each side."""
 
 _FLAGS = ("unfamiliar", "eyes_shut", "obscured")
 
 
 @dataclass(frozen=True)
 class LiveEpisode(Episode):
-    """An episode that is `faint` if its peak read as neutral at the time."""
+    """An episode of a stream. It is `faint` if its peak read as neutral at the time."""
 
     faint: bool
 
 
 class RecentEpisodes:
-    """Takes the subject's predictions in order, and keeps the latest episodes.
+    """A stream's latest episodes, kept up to date from the subject's predictions.
 
     Pass another's `state` to continue from it. It may come from a client, so is validated.
     """
@@ -56,7 +56,7 @@ class RecentEpisodes:
         return {"faces": faces, "listed": listed, "tick": self._tick}
 
     def step(self, tick: int, found: Predictions | None) -> None:
-        """Go on to a tick, with the faces of the ticks since the last, if there are any."""
+        """Advance to a tick, and add the predictions `found` since the last one, if any."""
         # Finding episodes takes a while, and need only be done before their faces are dropped.
         if tick // RATE != self._tick // RATE:
             self._episodes = self._up_to_date()

@@ -21,10 +21,10 @@ from femap.reading import face_finder
 
 
 def load(path: str | PathLike[str]) -> Model:
-    """Open a `.femap` file, from `Model.save`, `femap save` or the FEMap page.
+    """Load a `Model` from a `.femap` file, made by `Model.save`, `femap save` or the FEMap page.
 
-    What an earlier version computed in another way is computed again, from the faces that the file
-    holds. The file itself is not changed.
+    If an earlier version saved it, whatever is now computed differently is computed again, from the
+    faces that the file holds. The file itself is not changed.
     """
     source = as_path(path)
     with naming(source), one_thread(), model_file.unpacked(source) as (contents, arrays):
@@ -43,7 +43,7 @@ def load(path: str | PathLike[str]) -> Model:
 
 
 def _open(contents: dict[str, Any], arrays: Arrays) -> tuple[Model, list[str]]:
-    """The model, and in words what had to be done again."""
+    """Return the model, and a description of each thing that had to be computed again."""
     described, versions, redone = contents["model"], contents["versions"], []
     stale_faces = not is_current(versions, ("reading",))
     stale_recognisers = not is_current(versions, RECOGNISERS)

@@ -57,7 +57,11 @@ class Seat:
 
     @classmethod
     def parse(cls, given: Mapping[str, str]) -> Self:
-        """Without a pair, other text under `condition` or `face` is taken for the lab's own."""
+        """Read a seat from a manifest's row.
+
+        In a row without a pair, the condition and any face other than left or right are ignored,
+        since the lab may use those columns for something else.
+        """
         pair, face = _numbered_name(given, "pair"), name_key(given.get("face"))
         if pair and face and face not in SIDES:
             raise InputError(
@@ -69,7 +73,8 @@ class Seat:
 
 
 def _numbered_name(given: Mapping[str, str], column: str) -> str | None:
-    return tidy_visit(optional_name(given.get(column), column, 40))  # 2.0 is 2 here too
+    # a spreadsheet's 2.0 is read as 2, as for a visit
+    return tidy_visit(optional_name(given.get(column), column, 40))
 
 
 def conversation_key(pair: str | None, condition: str | None, visit: str | None) -> tuple[str, ...]:
@@ -82,7 +87,7 @@ def conversation_title(pair: str | None, condition: str | None, visit: str | Non
 
 
 def why_no_pair(subjects: list[str]) -> str | None:
-    """Return what is wrong with a conversation that has a recording of each of these codes."""
+    """Return why recordings of these subjects do not make a pair, or None if they do."""
     if len(subjects) == 1:
         return f"has only {subjects[0]}. Their partner needs the same pair, condition and visit"
     if len(set(map(name_key, subjects))) < len(subjects):
@@ -96,7 +101,7 @@ def why_no_pair(subjects: list[str]) -> str | None:
 
 
 def file_and_use(row: TableRow) -> tuple[str, CalibrationLabel | None]:
-    """A row's file, with forward slashes, and what it shows; None if it is for analysis."""
+    """Return a row's file, with forward slashes, and what it shows (None if for analysis)."""
     file = row.values["file"].replace("\\", "/")
     if not file or "\0" in file:
         raise InputError("No file is named.")
@@ -111,7 +116,10 @@ def file_and_use(row: TableRow) -> tuple[str, CalibrationLabel | None]:
 
 
 def locate(folder: Path, name: str) -> Path:
-    """Windows and macOS ignore letter case and how accents are encoded, so manifests do too."""
+    """Find a file in a folder, ignoring letter case and how accents are encoded.
+
+    Windows and macOS ignore both, so a manifest written there must work elsewhere too.
+    """
     path = folder
     for part in Path(name).parts:
         if (path / part).exists():
@@ -129,7 +137,7 @@ def locate(folder: Path, name: str) -> Path:
 def calibration_files(
     recordings: Recordings, subject: str | None
 ) -> tuple[str | None, list[tuple[Path, CalibrationLabel]]]:
-    """The subject's code, and their files, from any of the forms that `discover` takes."""
+    """Return the subject's code and their files, from any of the forms that `discover` takes."""
     subject, recordings = subject and tidy_code(subject), _unless_unnamed(recordings)
     if isinstance(recordings, Mapping):
         listed = [
@@ -168,7 +176,7 @@ def _unless_unnamed(recordings: Any) -> Any:
 
 
 def _is_manifest(path: Path) -> bool:
-    """Whether a file has a table's ending, or else reads as a manifest."""
+    """Return whether a file has a table's ending, or else can be read as a manifest."""
     if path.suffix.lower() in _TABLE_ENDINGS or is_stream(path):
         return True
     try:
@@ -185,7 +193,7 @@ def _shows(expression: str, pattern: str) -> CalibrationLabel:
 
 
 def _rows(manifest: Any) -> tuple[list[TableRow], Path]:
-    """With the folder that their paths start from."""
+    """Return a manifest's rows, and the folder that their paths start from."""
     if isinstance(manifest, str | PathLike):
         path = as_path(manifest)
         with naming(path):

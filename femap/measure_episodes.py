@@ -21,9 +21,9 @@ from femap.recording_rows import KEYS, TimedRows, each_recording
 from femap.summaries import DURATION, END, START, label_episodes
 
 ACTIVE, FADED = 0.3, 0.2
-"""A unit acts once it is this far above its resting level, and until it falls below that."""
+"""How far above its resting level a unit must rise to act, and must stay to go on acting."""
 RESTING_SHARE, MAX_RESTING = 0.1, 0.4
-"""A unit rests at this quantile of its recording, but no higher than resting faces have it."""
+"""The quantile of a recording that is taken as a unit's resting level, and that level's cap."""
 EXPRESSIONS = [label for label in FORMS if label and label != NEUTRAL]
 ALL_UNITS = [column.name for column in MEASURE_TRACKS if column.name[:4] in UNITS]
 MARKS = ("blink", "speaking", *GESTURES)
@@ -42,7 +42,7 @@ MEASURE_EPISODES = [
 
 
 class MeasureEpisode(NamedTuple):
-    """Its `first`, `last` and `peak` count rows."""
+    """An episode of one measure. `first`, `last` and `peak` are indices of rows."""
 
     measure: str
     label: str
@@ -64,15 +64,19 @@ class Moment(NamedTuple):
 
 
 def episodes(frames: pd.DataFrame, measures: Sequence[str] | None = None) -> pd.DataFrame:
-    """Return a row for each stretch of at least 0.3 s in which an expression shows.
+    """Return a row for each episode: a stretch of at least 0.3 s in which an expression shows.
 
     A frame table gives the episodes of its labels other than neutral. A measures table gives those
     of `expression`, of each action unit, and of nods and shakes.
 
     Args:
-        frames: either table, of any number of recordings.
-        measures: the measures to find episodes of, in either table: `expression`, action units
-            and their sides, `blink`, `speaking`, `nod` or `shake`.
+        frames: a table from `Model.analyze` or `measure`, of any number of recordings.
+        measures: the measures to find episodes of instead, in either table: `expression`, action
+            units and their sides, `blink`, `speaking`, `nod` or `shake`. The last four have no
+            minimum length.
+
+    Returns:
+        Each episode's `label`, `start_s`, `end_s`, `duration_s`, `peak_s` and `peak_intensity`.
     """
     columns = getattr(frames, "columns", ())
     offered = [name for name in ("expression", *ALL_UNITS, *MARKS) if name in columns]
@@ -150,14 +154,14 @@ def _lasting(
 
 
 def _without_blinks(timed: TimedRows, values: FloatArray) -> FloatArray:
-    """Return the values with a straight line across each blink, and the lids' way down and up."""
+    """Return the values, interpolated across each blink and the tick before and after it."""
     blinks = timed.starts[timed.values("blink") == 1]
     reach = 1 / RATE + SLACK
     first, last = (np.searchsorted(blinks, timed.starts + side) for side in (-reach, reach))
     kept = (first == last) & np.isfinite(values)
     if (
         not kept.any() or timed.step > FLICKER / RATE + SLACK
-    ):  # sparse rows mark blinks that they miss
+    ):  # sparse rows are marked for blinks that fall between them
         return values
     return np.interp(timed.starts, timed.starts[kept], values[kept]) + 0 * values
 

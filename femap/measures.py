@@ -179,8 +179,8 @@ def measure_values(
 ) -> dict[str, NDArray[Any]]:
     """Return `status` and `FACE_MEASURES` for each face. What a covered mouth hides is missing.
 
-    Without a `rest`, units are measured from an average face. Faces differ too much in shape for
-    the amplitude to be, so that takes an estimate of the rest: pass a whole recording.
+    Without a `rest`, units are measured from an average face. Faces differ too much in shape to do
+    that for the amplitude, whose rest is estimated from the faces given. So pass a whole recording.
     """
     found = measurements.unmirrored() if mirrored else measurements
     read_out = read_out or default_read_out()
@@ -229,7 +229,7 @@ def measure_parts(
     lead_in: float = 0,
     values: dict[str, NDArray[Any]] | None = None,
 ) -> Iterator["pd.DataFrame"]:
-    """The table of a reading, with a row for every tick, a few minutes at a time.
+    """Yield a reading's measures table, with a row for every tick, a few minutes at a time.
 
     Only the ticks with a face have a `frame`. A caller who has the `measure_values` may pass them
     in place of `rest` and `mirrored`.
@@ -263,7 +263,7 @@ def frame_table(
 def rows(
     measurements: Measurements, values: dict[str, NDArray[Any]], clock: Clock, ticks: NDArray[Any]
 ) -> dict[str, NDArray[Any]]:
-    """One person's `measure_values` at some ticks, with or without a face."""
+    """Return one person's `measure_values` at some ticks, whether or not those have a face."""
     seen, faces = measurements.at(ticks)
     data = {column.name: np.full(len(ticks), np.nan) for column in FACE_MEASURES}
     data["expression"] = np.full(len(ticks), None, object)
@@ -277,7 +277,7 @@ def rows(
 
 
 def overlay(faces: Faces, measurements: Measurements) -> dict[int, dict[str, Any]]:
-    """By tick, `mesh` and `gaze` as polylines of [x, y], in shares of the upright frame."""
+    """Return each tick's `mesh` and `gaze` as [x, y] polylines, in shares of the upright frame."""
     seen, places = measurements.at(faces.ticks)
     mesh, gaze = drawing(faces.points[seen], measurements.take(places))
     lines = [line.round(4).tolist() for line in mesh]

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 Format = Literal["femap", "openface"]
 Follow = Callable[[FaceReader], Person]
-"""Picks the one person to measure, from a file that has been read."""
+"""A function that picks the one person to measure, from a file that has been read."""
 AUTO = "auto"
 MIN_RATE, MAX_RATE = 0.01, 240
 _LANDMARK_ROWS_PER_CHUNK = 300
@@ -105,7 +105,7 @@ class MeasureOptions:
 
     @property
     def ticks_a_row(self) -> int:
-        """Following, blinks and speech need ten ticks a second, however few rows are wanted."""
+        """The ticks read per row. Tracking, blinks and speech need ten a second at any rate."""
         return 1 if self.rate == "native" else math.ceil(RATE / self.rate)
 
 
@@ -118,17 +118,26 @@ def measure(
     mirrored: bool = False,
     format: Format = "femap",
 ) -> "pd.DataFrame":
-    """The measures table of a video or a still: pose, gaze, blinks, speech and action units.
+    """Measure head pose, gaze, blinks, speech and action units in a video or a still.
+
+    It needs no model, and works on anyone's face.
 
     Args:
+        video: the path of the video or still.
         rate: rows a second, or "native" for a row at each source frame's own time.
-        all_faces: follow everyone in view, not only the person who is longest there.
+        all_faces: measure everyone in view. Otherwise one person is measured: the one who looks
+            like `rest`, or else who is in view longest.
         rest: a video or a still of the person's neutral face, or their model or its file.
-            "auto" estimates each person's from the recording. Without it, action units are
+            "auto" estimates each person's rest from the recording. Without it, action units are
             measured from an average face.
-        landmarks: add the mesh's points, as `x_0` to `z_467`.
-        mirrored: the camera mirrors, in `rest` too. Left and right stay the person's own.
+        landmarks: add the mesh's points, as the columns `x_0` to `z_467`.
+        mirrored: True if the camera mirrors the picture, here and in `rest`. Left and right in the
+            table are then still the person's own.
         format: "openface" gives OpenFace 2's columns instead, always for every source frame.
+
+    Returns:
+        The measures table, with a row for each time and face. Its `status` says whether the face
+        could be read. Action units, such as `au12`, are about 0 at rest and 1 when strong.
     """
     import pandas as pd
 
@@ -153,7 +162,7 @@ def person_at_rest(
     mirrored: bool = False,
     limits: VideoLimits = DEFAULT_LIMITS,
 ) -> RestingFace:
-    """From a neutral video or still, a model, or a `.femap` file."""
+    """Return a person's face at rest, from a neutral video or still, a model or a `.femap` file."""
     if isinstance(source, str | PathLike) and as_path(source).suffix.lower() != ".femap":
         with naming(path := as_path(source)):
             reading = read_faces(path, weights, lambda _: None, ignore_progress, limits=limits)
@@ -171,7 +180,10 @@ def person_at_rest(
 
 
 class MeasuredFile(ExitStack):
-    """Call `read` and then `parts`, in a `with` block. Landmarks wait in temporary files."""
+    """One file being measured. In a `with` block, call `read` and then `parts`.
+
+    Landmarks are kept in temporary files between the two.
+    """
 
     def __init__(
         self,
@@ -218,7 +230,7 @@ class MeasuredFile(ExitStack):
 
     @property
     def shortfall(self) -> str | None:
-        """What to say of a file that is cut off."""
+        """A note that the file is cut off, or None if it is whole."""
         ticks = round(self._reader.clock.seconds[-1] * RATE) + 1
         return notes.shortfall(ticks, self._reader.missing_seconds)
 
@@ -249,7 +261,8 @@ class MeasuredFile(ExitStack):
             rests = dict(enumerate(map(estimate_rest, seen)))
         values = [measure_values(p, rests.get(i), options.mirrored) for i, p in enumerate(people)]
         for person, own in zip(people, values, strict=True):
-            row = person.ticks // options.ticks_a_row  # which stands for the ticks until the next
+            # A row covers the ticks until the next row, so it shows a blink in any of them.
+            row = person.ticks // options.ticks_a_row
             own["blink"] = np.isin(row, row[person.blink]).astype(float)
             if options.is_openface:
                 own |= bridged_gaze(person.seconds, own)
@@ -270,7 +283,7 @@ class MeasuredFile(ExitStack):
             yield data | named
 
     def _points(self, ticks: IntArray) -> FloatArray:
-        """Return (rows, points, 3) in the table's order. A row with no face has NaN."""
+        """Return the points in the table's order, shape (rows, points, 3), with NaN for no face."""
         shape = (self._options.points, 3)
         points = np.full((len(ticks), len(self._people), *shape), np.nan)
         length = 4 * math.prod(shape)

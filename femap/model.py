@@ -51,7 +51,9 @@ class TrainedCategory(TypedDict):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What training and `load` give. It reads new video of the person it was trained on.
+    """One person's trained model, which labels their expressions in new video.
+
+    Get one from `calibrate`, `Discovery.train` or `load`, and call `analyze`.
 
     Attributes:
         preset, seed: what it was trained with.
@@ -67,7 +69,8 @@ class Model:
     subject: str | None = None
     likeness: Likeness | None = None  # tells the person from bystanders and strangers
     rest: Rest | None = None  # from the neutral calibration, for the measures
-    held: HeldCalibration | None = None  # without it, only the images are left to learn from
+    # The calibration's faces. Without them, only `images` are left to train on again.
+    held: HeldCalibration | None = None
 
     def __repr__(self) -> str:
         of = f" of {self.subject}" if self.subject else ""
@@ -75,11 +78,12 @@ class Model:
 
     @property
     def labels(self) -> list[str]:
+        """The labels that the model can give."""
         return list(self.recognisers.labels)
 
     @property
     def categories(self) -> "pd.DataFrame":
-        """The name, label and number of calibration frames of each category that it holds.
+        """A table of the model's categories: each one's `name`, `label` and number of `frames`.
 
         One without a label was not trained on, and `relabel` can give it one.
         """
@@ -97,11 +101,18 @@ class Model:
         mirrored: bool = False,
         confirmed: bool = False,
     ) -> "pd.DataFrame":
-        """The frame table of a video or a still: a row for each tenth of a second.
+        """Label the person's expression in each tenth of a second of a video, or in a still.
 
-        `method` is "femap", "svm" or "gpso". The face's measures follow the model's columns, and
-        `mirrored` says for them that the camera mirrors. Nothing is stored.
-        If the video seems to show someone else, its rows are `doubted`, unless it is `confirmed`.
+        Args:
+            video: the path of the video or still.
+            method: the recogniser to use: "femap", "svm" or "gpso".
+            mirrored: True if the camera mirrors the picture. It affects only the measures.
+            confirmed: True if the video is known to show this person. Otherwise, if it seems to
+                show someone else, its rows have the status `doubted`.
+
+        Returns:
+            The frame table: each row's `time_s`, `status`, `label`, `intensity` and scores,
+            followed by the face's measures as `measure` gives them. Nothing is stored.
         """
         check_method(method)
         path = as_path(video)
@@ -115,9 +126,10 @@ class Model:
         return frame_table(analysis, parts, method)
 
     def relabel(self, labels: Mapping[str, str | None]) -> "Model":
-        """A new model with other labels, by category name or by old label. None excludes.
+        """Return a new model with other labels, such as `{"C3": "smirk", "fear": None}`.
 
-        Renaming keeps the map. Any other change trains again, on the faces that the model holds.
+        Each key is a category's name or an old label, and None leaves it out of training. Renaming
+        keeps the map. Any other change trains again, on the faces that the model holds.
         """
         old: dict[str, str | None] = {c["name"]: c["label"] for c in self.trained_categories}
         old |= {c.name: old.get(c.name) for c in self.held.categories} if self.held else {}
@@ -131,7 +143,7 @@ class Model:
         return self._renamed(new) or self._retrained(new)
 
     def plot_map(self, view: str = "labels") -> "Figure":
-        """The FEMap. `view` is "labels", "faces" or "distances" (the U-matrix)."""
+        """Draw the FEMap. `view` is "labels", "faces" or "distances" (the U-matrix)."""
         from femap.plotting.map_figure import plot_map
 
         return plot_map(self.map_picture(), view)
@@ -143,7 +155,7 @@ class Model:
         files.write_output(target, [self.to_bytes()], files.PRIVATE)
         tell(f"Wrote {target}. {HOLDS_A_FACE}")
 
-    # The rest is for the app, which adds its own storage and progress.
+    # The methods below are for the app, which adds its own storage and progress.
 
     def read(
         self,
@@ -154,7 +166,7 @@ class Model:
         *,
         confirmed: bool = False,
     ) -> tuple[Analysis, Reading]:
-        """Follow the person through a file, and keep none of their faces."""
+        """Analyse the person in a file, keeping no faces. Return the analysis and the reading."""
         analyser, parts = Analyser(self.recognisers), list[Predictions]()
         reading = read_faces(
             path,
@@ -170,16 +182,20 @@ class Model:
         return replace(analysis, damaged=reading.damaged, doubted=doubted), reading
 
     def rest_for(self, mirrored: bool) -> Rest | None:
-        """The rest with the person's own sides. A camera that mirrors did so in calibration too."""
+        """Return the face at rest, with the person's own left and right.
+
+        If the camera is `mirrored`, it is taken to have mirrored the calibration too.
+        """
         is_right = not mirrored or (self.held and self.held.rest_was_unmirrored)
         return self.rest if self.rest is None or is_right else flipped(self.rest)
 
     def concerns(self, path: Path, analysis: Analysis, reading: Reading) -> list[str]:
+        """Return the warnings that a researcher should see about an analysed file."""
         trained_on = files.checksum_of(path) in self.checksums
         return [DOUBTED] * analysis.doubted + reading.concerns() + [TRAINED_ON] * trained_on
 
     def predict(self, batches: Iterable[Faces]) -> Predictions:
-        """For one recording's faces, in order."""
+        """Return the predictions for one recording's batches of faces, which must be in order."""
         return self._joined(map(Analyser(self.recognisers).feed, batches))
 
     def analysis(self, predictions: Predictions, ticks: range) -> Analysis:
@@ -189,12 +205,13 @@ class Model:
 
     @property
     def map_arrays(self) -> Arrays:
-        """All that drawing the FEMap needs, which stays readable when features change."""
+        """The arrays needed to draw the FEMap. They stay valid when the features change."""
         femap = self.recognisers.femap
         parts = {"blend": femap.blend, "mixture": femap.mixture, "u_matrix": femap.u_matrix}
         return parts | {"pictures": self.images}
 
     def to_bytes(self) -> bytes:
+        """Return the contents of the model's `.femap` file."""
         arrays = self.recognisers.to_arrays() | {"images": self.images}
         if self.likeness is not None:
             arrays["likeness"] = self.likeness
@@ -218,7 +235,7 @@ class Model:
         )
 
     def _renamed(self, new: Mapping[str, str | None]) -> "Model | None":
-        """The same model under new names, or None if the labels change in more than name."""
+        """Return the same model under new names, or None if the labels change in more than name."""
         old = {category["name"]: category["label"] for category in self.trained_categories}
         pairs = {(old.get(name), label) for name, label in new.items()} - {(None, None)}
         names = {before: after for before, after in pairs if before and after}
@@ -251,7 +268,7 @@ def categories_by_images(
     images: NDArray[np.bytes_],
     weights: FloatArray | None = None,
 ) -> list[tuple[CategoryWithImages, str]]:
-    """A model's categories with their labels, where only their representatives are known."""
+    """Return a model's categories with their labels, from their representatives alone."""
     weights = np.empty((len(images), 0)) if weights is None else weights
     each = zip(categories, *(np.split(a, len(categories)) for a in (weights, images)), strict=True)
     return [

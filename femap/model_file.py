@@ -59,7 +59,7 @@ def pack(described: dict[str, Any], calibration: dict[str, Any] | None, arrays: 
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """Give the file's JSON and arrays. An error in making sense of them is taken for damage."""
+    """Yield the file's JSON and arrays. An error inside the block is reported as a damaged file."""
     try:
         with path.open("rb") as file:
             is_ours = _DESCRIPTION.encode() in file.read(_HEAD)
@@ -93,7 +93,7 @@ def check_replaceable(path: Path) -> None:
 
 def _check_sizes(archive: zipfile.ZipFile, packed: int) -> None:
     members = archive.infolist()
-    # Python puts no limit on what one read of the other methods unpacks.
+    # With other compression methods, Python puts no limit on how much one read unpacks.
     if {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
         raise InputError(_FOREIGN)
     limit = min(MAX_BYTES, max(_SMALL_BYTES, _MAX_INFLATION * packed))
@@ -102,10 +102,10 @@ def _check_sizes(archive: zipfile.ZipFile, packed: int) -> None:
 
 
 def _read_description(archive: zipfile.ZipFile) -> Any:
-    # With a count, since the size that the zip states may be false.
+    # Limit the read, since the size that the zip states may be false.
     with archive.open(_DESCRIPTION) as member:
         text = member.read(MAX_JSON_BYTES + 1)
-    # Parsed, a value of two bytes may take a hundred.
+    # Limit the values too: two bytes of JSON may take a hundred once parsed.
     if len(text) > MAX_JSON_BYTES or sum(map(text.count, b",[{")) > MAX_JSON_VALUES:
         raise InputError(_TOO_LARGE)
     return json.loads(text)
@@ -136,7 +136,10 @@ def _check_versions(contents: dict[str, Any]) -> None:
 
 
 def _convert_format_1(contents: dict[str, Any], arrays: Arrays) -> None:
-    """It held no calibration, and gave the measures' version only in the name of its rest."""
+    """Bring the contents of a format 1 file up to date, in place.
+
+    That format held no calibration, and gave the measures' version only in the name of its rest.
+    """
     contents["calibration"], contents["versions"]["measures"] = None, 1
     if "rest_1" in arrays:
         arrays["rest"] = arrays.pop("rest_1")

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Sequence
 from engine.errors import InputError
 
 NAMED = 3
-"""How many of a list a message names."""
+"""How many items of a list a message names."""
 
 
 def tidy_name(text: str, what: str, longest: int) -> str:
-    """`text` as typed or pasted, without stray spaces and invisible characters."""
+    """Return a name without stray spaces and invisible characters. Raise if empty or too long."""
     name = _tidy(text)
     if not name:
         raise InputError(f"The {what} is empty.")
@@ -26,17 +26,21 @@ def optional_name(text: str | None, what: str, longest: int) -> str | None:
 
 
 def name_key(text: str | None) -> str:
-    """The same for names that differ only in letter case, spacing or how accents are encoded."""
+    """Return a key that ignores a name's letter case, spacing and encoding of accents."""
     return _tidy(text or "").casefold()
 
 
 def speller(known: Iterable[str | None]) -> Callable[[str], str]:
-    """Gives a name the spelling that came first, so that no table has both Control and control."""
+    """Return a function that gives each name the first spelling seen for it.
+
+    No table then has both Control and control.
+    """
     spellings = {name_key(name): name for name in known if name}
     return lambda name: spellings.setdefault(name_key(name), name)
 
 
 def first_few(names: Sequence[str]) -> str:
+    """Return the first few names as text, with a count of the others."""
     more = f" and {len(names) - NAMED:,} more" if names[NAMED:] else ""
     return ", ".join(names[:NAMED]) + more
 
@@ -64,7 +68,7 @@ def tidy_code(text: str) -> str:
 
 
 def shown_name(file_name: str) -> str:
-    """A file's name without what no page, table or header could hold."""
+    """Return a file's name without unprintable characters, and cut to 255 characters."""
     return "".join(c if c.isprintable() else " " for c in file_name)[:255].strip() or "unnamed"
 
 
@@ -73,7 +77,7 @@ def path_parts(path: str) -> tuple[str, ...]:
 
 
 def shortest_names(paths: Sequence[tuple[str, ...]]) -> list[str]:
-    """Each file's name, with as few folders in front as tell it from the others."""
+    """Return each file's name, with just enough folders in front to tell it from the others."""
     keys = [tuple(map(name_key, path)) for path in paths]
     namesakes = defaultdict(set)
     for key in keys:

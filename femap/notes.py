@@ -19,11 +19,11 @@ ONE_CATEGORY = (
 
 
 class RecordingWarning(UserWarning):
-    """A file was read, but something about it may affect the result."""
+    """The warning that a file was read, but that something about it may affect the result."""
 
 
 def refusal(faces: int, usable_faces: int) -> str | None:
-    """Why a recording cannot serve as calibration."""
+    """Return why a recording cannot serve as calibration, or None if it can."""
     if usable_faces:
         return None
     if faces:
@@ -32,6 +32,7 @@ def refusal(faces: int, usable_faces: int) -> str | None:
 
 
 def several_people(seconds_in_view: Sequence[float], followed: Sequence[int]) -> str | None:
+    """Return a note on who was followed, or None if nobody else is in view."""
     if len(followed) == len(seconds_in_view):
         return None
     numbers = " and ".join(str(number + 1) for number in followed)
@@ -43,6 +44,7 @@ def several_people(seconds_in_view: Sequence[float], followed: Sequence[int]) ->
 
 
 def shortfall(ticks: int, missing_seconds: float) -> str | None:
+    """Return a note that the file is cut off, or None if it is whole."""
     if not missing_seconds:
         return None
     read, claimed = ticks / RATE, ticks / RATE + missing_seconds

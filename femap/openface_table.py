@@ -106,7 +106,7 @@ def openface_rows(
             data[name][seen] = each
         for name in (*_GAZE, *_GAZE_ANGLES):
             data[name][~whole] = 0
-    # OpenFace has no row for someone who is out of view. An empty frame keeps its first.
+    # OpenFace has no row for someone out of view. A frame with nobody keeps the row of face 0.
     frames = np.cumsum(is_first := measures["face"] == 0)
     kept = seen | (is_first & ~np.isin(frames, frames[seen]))
     return {name: each[kept] for name, each in data.items()}

@@ -23,13 +23,13 @@ WINDOW = 10
 _PAPER, _LANE, _RULE = (28, 23, 21), (52, 44, 40), (105, 96, 90)
 _INK, _QUIET, _LINE, _GAZE = (255, 255, 255), (200, 192, 186), (233, 180, 86), (255, 224, 86)
 _SHIFT = 4  # bits, so that lines are placed to a sixteenth of a pixel and do not jitter
-_DOT = np.array([(-0.5, 0), (0.5, 0)])  # as a short line, since one call draws all of those
+_DOT = np.array([(-0.5, 0), (0.5, 0)])  # a dot is a short line, so that one call draws them all
 _LEAST_SPAN = 0.3  # of a column's usual range, as in the app; with less, noise would look large
 _MIN_DOTTED = 150  # pixels across a face, below which the mesh's points would hide it
 
 
 class Caption(NamedTuple):
-    """What is said of a face in a frame, and its colour as in CSS."""
+    """The text shown for a face in a frame, and its colour as in CSS."""
 
     text: str
     colour: str
@@ -71,7 +71,7 @@ class OverlayCanvas:
         width = max(width, MIN_SIDE)
         self._seconds, self._lanes = seconds, lanes
         self._spans = [_span(lane) for lane in lanes]
-        # All else is measured in the height of a letter.
+        # All other lengths are multiples of a letter's height.
         self._em = em = round(12 * (width / MIN_SIDE) ** 0.6)
         self._row, self._left, self._right = round(2.6 * em), 19 * em, width - em
         self._axis = self._height + em // 2 + self._row * len(lanes)
@@ -195,7 +195,7 @@ class OverlayCanvas:
         points = np.column_stack([x, self._y(number, values)])
         runs = runs_of(np.flatnonzero(np.isfinite(values)))
         _lines(image, [points[np.r_[a, a:b]] for a, b in runs], _LINE, max(1, em // 10))
-        # About a hundredth of its span, as the app shows it.
+        # Round to about a hundredth of the column's span, as the app does.
         digits = 2 - round(math.log10(column.span[1] - column.span[0]))
         digits = 0 if column.type == "integer" else max(0, digits)
         text = "–" if np.isnan(now) else f"{now:z.{digits}f}{'°' * (column.unit == 'degrees')}"

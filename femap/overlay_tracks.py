@@ -9,12 +9,12 @@ from femap.columns import Column
 from femap.measures import EXPRESSION, MEASURE_TRACKS
 
 MAX_LANES = 20
-"""Of all faces together, with their labels. More would dwarf the picture."""
+"""The most lanes, for all faces together and including labels. More would dwarf the picture."""
 DEFAULT_TRACKS = {
     False: ("au01", "au04", "au12", "yaw", "blink"),
     True: ("intensity", "au12", "yaw", "blink"),
 }
-"""By whether there is a model."""
+"""The tracks that are shown by default, without a model (False) and with one (True)."""
 
 
 def tracks_named(names: Sequence[str], labels: Sequence[str] | None = None) -> list[Column]:

@@ -63,12 +63,17 @@ def overlay(
     method: str = "femap",
     confirmed: bool = False,
 ) -> None:
-    """Write a video with the mesh, gaze, label and tracks drawn on each frame. It holds a face.
+    """Write a copy of a video with the mesh, gaze, label and tracks drawn on each frame.
 
-    It is an MP4 file on the measures table's clock, without sound.
+    A track is a column drawn against time, below the picture. The copy has the measures table's
+    clock and no sound. It shows the person's face, so share it only with their consent.
 
     Args:
-        model: gives the label. Without one, the label is the measure `expression`.
+        video: the path of the video or still.
+        out: the path to write, ending in .mp4. Only an earlier overlay or an empty file is
+            replaced.
+        model: a `Model` or its file, which gives the label. Without one, the label is the measure
+            `expression`.
         tracks: names of columns, such as ["au12", "yaw"].
         rest, mirrored, all_faces: as for `measure`. The rest defaults to the model's.
         method, confirmed: as for `Model.analyze`.
@@ -164,13 +169,13 @@ def overlay_file(
 
 
 def measured(reader: FaceReader, people: Sequence[Person], progress: Progress) -> list[ShownPerson]:
-    """Measure people of an open reader."""
+    """Measure the given people in an open reader."""
     found = measure_people(reader, people, [lambda _: None] * len(people), progress)
     return list(map(ShownPerson, people, found))
 
 
 class OverlayVideo:
-    """Draws people of an open `reader`, which has read its file at the native rate.
+    """The overlay video of some people in an open `reader`, which has read at the native rate.
 
     Args:
         colours: of labels, if they are not the usual ones.
@@ -302,7 +307,7 @@ class OverlayVideo:
         return Lane(title, column, codes, captions)
 
     def _caption(self, label: object, status: object) -> Caption | None:
-        """Return what to say of a frame. A label has its colour only where it counts."""
+        """Return a frame's caption. A label has its own colour only where the status is ok."""
         if status == "obscured":
             return Caption("obscured", STATUS_COLOURS["obscured"])
         if not isinstance(label, str) or status not in ("ok", "unfamiliar", "doubted"):

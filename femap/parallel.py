@@ -34,8 +34,9 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def process_count() -> int:
-    """How many processes may read video at once. With 1, no helper is started."""
-    if multiprocessing.current_process().daemon:  # as in the user's own pool: it may have no child
+    """Return how many processes may read video at once. With 1, no helper is started."""
+    # A daemon, such as a process in the user's own pool, may have no children.
+    if multiprocessing.current_process().daemon:
         return 1
     if not (given := os.environ.get(_SETTING, "").strip()):
         from loky import cpu_count  # it heeds a container's limit and the process's affinity
@@ -47,11 +48,12 @@ def process_count() -> int:
 
 
 def forgo_helpers() -> None:
+    """Make this process and its children start no helper processes."""
     os.environ[_SETTING] = "1"
 
 
 class _Pool(Executor):
-    """Starts its processes when needed, and anew after a death or a shutdown.
+    """A process pool that starts when first needed, and again after a death or a shutdown.
 
     loky's own reusable executor would give each thread a pool.
     """
@@ -71,7 +73,7 @@ class _Pool(Executor):
                 return self._executor.submit(work, *args, **kwargs)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """With `cancel_futures`, work that has begun is ended too."""
+        """Stop the processes. With `cancel_futures`, work that has begun is ended too."""
         with self._lock:
             executor, self._executor = self._executor, None
             if executor:
@@ -83,10 +85,11 @@ atexit.register(_pool.shutdown)  # loky fails if it is collected while Python sh
 
 
 def pool() -> Executor:
-    """Its processes start no helpers themselves, and leave when idle or orphaned.
+    """Return the shared pool of helper processes.
 
-    They ignore Ctrl-C and SIGTERM, which are for their owner to act on. When one is killed, all
-    unfinished futures raise `BrokenExecutor`.
+    They start no helpers themselves, and exit when idle or orphaned. They ignore Ctrl-C and
+    SIGTERM, which are for their owner to act on. When one is killed, all unfinished futures raise
+    `BrokenExecutor`.
     """
     return _pool
 
@@ -100,7 +103,8 @@ def in_order(
     """
     submitted = ((threads or pool()).submit(work, item) for item in items)
     pending = deque(islice(submitted, 2 * CORES_EACH if threads else process_count()))
-    # None is cancelled: loky has queued them already, and cannot kill a pool that has one.
+    # Never cancel a future: loky has queued it already, and cannot kill a pool with a cancelled
+    # one.
     while pending:
         pending.extend(islice(submitted, 1))
         yield pending.popleft()
@@ -136,7 +140,10 @@ def _new_executor() -> Executor:
 
 @contextmanager
 def _signals_held() -> Iterator[None]:
-    """A new process inherits this, or Ctrl-C during its start would print a traceback."""
+    """Block Ctrl-C and SIGTERM for the length of the block.
+
+    A new process inherits that. Otherwise Ctrl-C during its start would print a traceback.
+    """
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return

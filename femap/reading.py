@@ -51,7 +51,10 @@ class Reading:
     def concerns(
         self, shows: CalibrationLabel | None = None, neutral: Quality | None = None
     ) -> list[str]:
-        """`neutral` is the quality of the same person's neutral recording."""
+        """Return the warnings that a researcher should see about the recording.
+
+        `neutral` is the quality of the same person's neutral recording.
+        """
         expression, pattern = (shows.expression, shows.pattern) if shows else (None, None)
         possible = [
             notes.shortfall(self.ticks, self.missing_seconds),
@@ -170,6 +173,6 @@ def same_person(reader: FaceReader, earlier: Measurements) -> Person:
 
 
 def known_from(readings: Iterable[Reading]) -> Likeness | None:
-    """Return the subject's likeness in earlier readings, but for those whose choice was close."""
+    """Return the subject's likeness from earlier readings, except those with a close choice."""
     clear = (reading.likeness for reading in readings if not reading.choice.is_close)
     return own_likeness([likeness for likeness in clear if likeness is not None])

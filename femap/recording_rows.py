@@ -54,7 +54,7 @@ class TimedRows:
 
     Attributes:
         step: the usual time from a row to the next.
-        starts, ends: each row's. One before a gap in the table lasts a `step`.
+        starts, ends: each row's times in seconds. A row before a gap in the table lasts a `step`.
     """
 
     def __init__(self, rows: pd.DataFrame) -> None:

@@ -81,7 +81,7 @@ FIGURES = [
     *(column for label in (NEUTRAL, *EXPRESSIONS) for column in _figures_of_expression(label)),
     *(column for measure in LEVELS for column in _figures_of(measure)),
 ]
-"""What recordings are compared on."""
+"""The figures on which recordings can be compared."""
 TOTALS = [
     seconds("length_s", "The time that the recording's rows cover."),
     seconds("usable_s", "The time with the status ok. Every other figure is of this time."),
@@ -94,7 +94,7 @@ RECORDING_SUMMARY = [RECORDING, FACE, *NUMBERS]
 
 
 def summarize(measures: pd.DataFrame) -> pd.DataFrame:
-    """Return a row for each recording and face, for statistics or machine learning.
+    """Summarize each recording and face in one row, for statistics or machine learning.
 
     It has each measure's `_mean` and `_sd`, each action unit's and expression's episodes
     `_per_minute`, blinks, speech, head movement and usable time. Only rows with a usable face
@@ -142,7 +142,10 @@ def _mean(timed: TimedRows, values: FloatArray) -> float:
 
 
 def _seconds_with(timed: TimedRows, name: str) -> float:
-    """Return for how long a measure has a value. A mouth may be hidden, or a column dropped."""
+    """Return the seconds in which a measure has a value, or NaN if there are none.
+
+    That may be less than the usable time, since a mouth may be hidden or a column dropped.
+    """
     return float(timed.durations[np.isfinite(timed.values(name))].sum()) or np.nan
 
 
@@ -198,7 +201,10 @@ def _rates(timed: TimedRows) -> dict[str, float]:
 
 
 def _head_speed(timed: TimedRows) -> float:
-    """Return it over tenths of a second, since jitter would add more to it at a higher rate."""
+    """Return the head's mean speed in degrees a second.
+
+    It is taken over tenths of a second, since jitter would inflate it at a higher rate.
+    """
     _, rows = np.unique(np.floor(timed.starts * RATE + 0.01), return_index=True)
     angles = np.column_stack([timed.values(name)[rows] for name in ("yaw", "pitch", "roll")])
     turns, steps = np.linalg.norm(np.diff(angles, axis=0), axis=1), np.diff(timed.starts[rows])

@@ -79,14 +79,16 @@ class Position(NamedTuple):
 
 
 class Stream:
-    """Measures one person in frames that are pushed to it, and labels them if it has their model.
+    """Measure one person in a camera's frames as they arrive, and label them if given a model.
 
-    Nothing is stored. Use one stream for each camera and person, from one thread at a time.
+    Call `push` with each frame. Nothing is stored. Use one stream for each camera and person, from
+    one thread at a time.
 
     Args:
-        model: a `Model`, or the path of its `.femap` file.
-        rest, mirrored: as for `measure`. The rest defaults to the model's.
-        method: "femap", "svm" or "gpso".
+        model: a `Model`, or the path of its `.femap` file. Without one, rows have measures only.
+        rest, mirrored: as for `measure`, except that "auto" is refused. The rest defaults to the
+            model's. With neither, `amplitude` takes a rest estimated from each frame alone.
+        method: the recogniser to use: "femap", "svm" or "gpso".
         finder: the face networks, if they are not those of the usual folder.
 
     Attributes:
@@ -120,7 +122,7 @@ class Stream:
         self._position: Position | None = None
         self._follower, self._doubt = Follower(Tracker(self._finder)), LiveDoubt()
         self._recent = np.empty(0, _SAMPLE)
-        # Only to save time, so no part of the `state`.
+        # These two only save time, so they are not part of the `state`.
         self._eyes: EyeCache = {}
         self._judged: tuple[int, dict[str, BoolArray]] = (-1, {})
         self._analyser = Analyser(model.recognisers, methods=[method]) if model else None
@@ -132,9 +134,10 @@ class Stream:
         self.labels: dict[str, str] = {}
 
     def push(self, image: ImageArray, time_s: float) -> Row:
-        """Read a frame, and return its row. A missing number is NaN, and missing text None.
+        """Read a frame, and return its row as a dictionary with the keys in `columns`.
 
-        A frame that is refused changes nothing, so the next one may follow.
+        A missing number is NaN, and missing text is None. A frame that is refused changes nothing,
+        so the next one may follow.
 
         Args:
             image: 8-bit BGR, as OpenCV gives it, or BGRA or grey.
@@ -154,7 +157,7 @@ class Stream:
 
     @property
     def is_doubted(self) -> bool:
-        """Whether the camera seems to show someone else. It outlasts a frame without a face."""
+        """Whether the camera seems to show someone else. A frame with no face leaves it as is."""
         return self._doubt.is_raised
 
     @property
@@ -203,9 +206,10 @@ class Stream:
         known: Likeness | None = None,
         rest: Rest | None = None,
     ) -> Self:
-        """Continue from another stream's `state`, which is checked, since a client carried it.
+        """Return a stream that continues from another's `state`, and runs all methods.
 
-        It is empty at the start. `known` and `rest` default to the model's. All methods are run.
+        The state is checked, since a client carried it. Pass an empty one to start afresh. `known`
+        and `rest` default to the model's.
         """
         stream = cls(model, finder=finder)
         stream._known = stream._known if known is None else known
@@ -257,7 +261,7 @@ class Stream:
             new, latest = _predict(self._analyser, face.aligned, ticks)
             found |= self._label(self._model, latest)
         elif face and self._model:
-            found["status"] = "doubted"  # for a row that is ok always has a label
+            found["status"] = "doubted"  # an ok row must have a label, and this one has none
         if self._episodes and ticks:
             self._episodes.step(now.tick, None if is_doubted else new)
         return found | {"status": "doubted"} if is_doubted and in_view else found
@@ -274,7 +278,8 @@ class Stream:
         sample = tuple(getattr(found, name)[0] for name in _SAMPLE.names or ())
         kept = self._recent[self._recent["seconds"] >= now.seconds - _MEMORY]
         recent = self._recent = np.append(kept, np.array([sample], _SAMPLE))
-        if self._judged[0] != now.tick:  # these come late anyway, so once a tick is enough
+        # Speech and gestures are reported with a lag anyway, so once a tick is enough.
+        if self._judged[0] != now.tick:
             self._judged = now.tick, _late_marks(recent)
         late = self._judged[1]
         blink = blinks.blinking(recent["seconds"], recent["eye_opening"], ongoing=True)[-1:]
@@ -336,8 +341,9 @@ def _likenesses(follower: Follower, seen: Detection | None) -> list[Likeness]:
     if not (seen and subject):
         return [t.likeness for t in tracks if t.last.likeness[-1] == 1]  # its full weight
     own = [t.likeness for t in tracks if t.number == subject.number and seen.readable]
-    # A track may begin in a strong expression, which alone is unlike the person. So one that looks
-    # like the faces before it is judged with them. One that only took their place is not.
+    # A track may begin in a strong expression, which alone looks unlike the person. So a track that
+    # resembles the subject's earlier faces is judged together with them, and any other is judged
+    # alone.
     return [subject.likeness if odds_within(subject.likeness, x) > 0 else x for x in own]
 
 
@@ -352,7 +358,7 @@ def _predict(
 
 
 def _late_marks(recent: np.ndarray) -> dict[str, BoolArray]:
-    """Return speech and gestures as of a moment ago, for which both sides' frames are known."""
+    """Return speech and gestures as of a moment ago, since judging them needs later frames."""
     seconds, lips = recent["seconds"], recent["seen_lip_parting"].astype(float)
 
     def as_of(lag: float, marks: BoolArray) -> BoolArray:

@@ -56,7 +56,7 @@ COMPARISON = [
 
 Row = dict[str, Any]
 Markers = Iterable[tuple[int, int, str]]
-"""The ticks of each one's start and end, and its stimulus."""
+"""Markers, each as its start tick, end tick and stimulus."""
 
 
 def label_episodes(frames: pd.DataFrame) -> pd.DataFrame:
@@ -98,7 +98,7 @@ def _episode_row(episode: Episode) -> Row:
 
 
 def runs(frames: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
-    """The rows of each recording and method, in order of time, with the values that name them."""
+    """Yield the naming values and the rows of each recording and method, in order of time."""
     needed = ["time_s", "status", "label", "intensity"]
     if missing := [name for name in needed if name not in getattr(frames, "columns", ())]:
         raise InputError(
@@ -113,7 +113,7 @@ def ticks_of(frames: pd.DataFrame) -> NDArray[np.int64]:
 
 
 def stimuli(frames: pd.DataFrame, markers: Markers) -> NDArray[np.object_]:
-    """For each row of one recording, the names of the markers that are on."""
+    """Return the names of the markers that are on, for each row of one recording."""
     ticks = ticks_of(frames)
     first = ticks.min()
     shown: list[list[str]] = [[] for _ in range(first, ticks.max() + 1)]
@@ -199,14 +199,14 @@ def summary_table(parts: Iterable[Mapping[str, NDArray[Any]]]) -> pd.DataFrame:
 
 
 def _apart(stretches: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """Each without what an earlier one covers."""
+    """Yield the stretches in order, each without the part that an earlier one covers."""
     reached = 0
     for start, end in sorted(stretches):
         yield max(start, reached), (reached := max(end, reached))
 
 
 def compare(summary: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
-    """Each group's mean of each label's share, and of intensity, with its interval.
+    """Return each group's mean of each label's share, and of intensity, with its interval.
 
     `summary` is the summary table with `group` and each recording's `checksum`. A subject counts
     once, pooled over their recordings, and is left out of a label that their model lacks.

@@ -29,7 +29,7 @@ _HEAD = 24  # bytes, which tell a table that was changed from another kind of fi
 
 
 class MeasuredRows(NamedTuple):
-    """A file's table, and what to say of the file."""
+    """A file's table as CSV, with the notes about the file."""
 
     shortfall: str | None
     notes: list[str]
@@ -54,7 +54,7 @@ class Outcome(NamedTuple):
 
 
 class Stamp(NamedTuple):
-    """A file's checksum, and the size and times under which it need not be read again."""
+    """A file's checksum, with its size and times. While those are unchanged, so is the checksum."""
 
     checksum: str = ""
     status: tuple[int, ...] = ()
@@ -66,7 +66,7 @@ class Stamp(NamedTuple):
 
 @dataclass(frozen=True)
 class TableRecord:
-    """Whose table has a name.
+    """The record of a table: which file it belongs to, and what it was made from.
 
     Attributes:
         source: the file's path from the folder. It is empty if the name fits several files.
@@ -169,23 +169,23 @@ class TableFolder:
     def _free_name(self, source: str, found: dict[TableName, TableRecord | None]) -> TableName:
         others = [each for each in found.values() if each and each.source not in ("", source)]
         recordings = {record.recording for record in others}
-        # No folder's name tells talk.mov from the talk.mp4 beside it.
+        # Folder names cannot tell talk.mov from a talk.mp4 beside it, so use the suffix.
         has_twin = any(Path(each.source).parent == Path(source).parent for each in others)
         for name, record in found.items():
             if record or name.recording in recordings or (has_twin and not name.has_suffix):
                 continue
             if name.key not in self._shared:
                 return name
-            self._save(TableRecord(name.table))  # or a later file would take it
+            self._save(TableRecord(name.table))  # reserve it, so that no later file takes it
         raise InputError("Every name for its table is taken. Choose another folder.")
 
     def _was_moved(self, record: TableRecord, name: TableName, content: Stamp) -> bool:
-        """Whether the record is of the same file, at a path where it no longer is."""
+        """Return whether the record is of this same file, at a path where it no longer is."""
         is_same = (record.recording, record.content.checksum) == (name.recording, content.checksum)
         return is_same and not os.path.lexists(self._folder / record.source)
 
     def _fault(self, record: TableRecord, content: Stamp) -> str | None:
-        """Say why the record's table does not count as done."""
+        """Return why the record's table must be made again, or None if it is up to date."""
         if record.recipe is None or not (path := self._folder / record.name).is_file():
             return "its table was missing"
         if content.checksum != record.content.checksum:
@@ -199,12 +199,12 @@ class TableFolder:
         return None
 
     def _is_own(self, record: TableRecord) -> bool:
-        """Whether the name holds a table just as it was written."""
+        """Return whether the record's table exists, unchanged since it was written."""
         path, written = self._folder / record.name, (record.table.checksum, record.replaced)
         return path.is_file() and record.table.renewed(path).checksum in written
 
     def _check(self, record: TableRecord) -> None:
-        """Refuse a name that holds anything but the record's table, whole or not."""
+        """Raise if the table's path holds anything but the record's table, whole or not."""
         if not os.path.lexists(path := self._folder / record.name) or self._is_own(record):
             return
         head = record.head.encode()
@@ -251,7 +251,7 @@ class TableFolder:
             draft.unlink(missing_ok=True)
 
     def _source(self, file: Path) -> str:
-        """Relative, so that a project can be moved, or mounted elsewhere on another machine."""
+        """Return the file's path from the folder, so that a project can be moved or remounted."""
         real = file.parent.resolve() / file.name
         try:
             return Path(os.path.relpath(real, self._folder)).as_posix()
@@ -285,7 +285,7 @@ class TableFolder:
 
 
 def _status(path: Path) -> tuple[int, ...]:
-    """The last of these also shows a change that keeps the size and the modification time."""
+    """Return a file's size, mtime and ctime. The ctime shows changes that keep the other two."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 

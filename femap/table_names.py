@@ -19,7 +19,7 @@ class TableName(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The same for names that some file systems take for one."""
+        """A key that is equal for names that some file systems treat as the same."""
         return name_key(self.table)
 
 

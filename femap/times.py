@@ -10,7 +10,7 @@ from engine.errors import InputError
 from engine.video.ticks import RATE
 
 UNITS = {"s": 1, "ms": 1000, "0.1ms": 10_000, "us": 1_000_000}
-"""How many of each make a second."""
+"""How many of each unit make a second."""
 MAX_SECONDS = 10**10  # leaves room for a clock that counts from 1970
 DECIMALS = 6
 
@@ -100,7 +100,7 @@ def check_decimal_signs(times: Sequence[tuple[int, str]]) -> None:
 
 
 def is_far_past(end: int, ticks: int) -> bool:
-    """Whether an end lies so far past a recording's that its unit is probably wrong."""
+    """Return whether an end lies so far past a recording's that its unit is probably wrong."""
     return end > 2 * ticks
 
 

@@ -52,7 +52,7 @@ class FoundCategories:
     def train(
         self, labels: Mapping[str, str | None], progress: Progress = ignore_progress
     ) -> Model:
-        """`labels` are by category, with None to exclude one."""
+        """Train a model, given each category's label by its name. None leaves a category out."""
         if len(self.leaves) == 1:
             raise InputError(notes.ONE_CATEGORY)
         labelled = _labelled(self.categories, labels)
@@ -115,7 +115,10 @@ def relearn_space(
     seed: int,
     progress: Progress,
 ) -> tuple[FeatureSpace, list[CategoryWithImages]]:
-    """A new feature space, and in it the same categories: their frames and images stay."""
+    """Learn a new feature space, and return it with the same categories placed in it.
+
+    Their frames and images stay as they are.
+    """
     trainer, _ = grow_tree(calibration, preset, seed, progress)
     return trainer.space, [
         replace(c, weights=trainer.train(c.frames).node.weights) if len(c.frames) else c

@@ -13,7 +13,7 @@ _ELAPSED = re.compile(rf"(?:{_UNIT}[\W_]*(\d+)|(\d+)[\W_]*{_UNIT})", re.I)
 
 
 def over_visits(sides: pd.DataFrame) -> pd.DataFrame:
-    """Add the ordered columns `panel` and `occasion`, whose pair a person has at most once.
+    """Add the ordered columns `panel` and `occasion`, which together identify a person's row.
 
     A panel is an exercise. Its names at different visits are one panel, unless one visit has two
     names, such as a gentle and a tight closure. An occasion is a visit, or a recording where a
@@ -49,7 +49,7 @@ def _in_time(visits: pd.Series) -> list[str]:
 
 
 def _as_text(value: object) -> str:
-    """Read back from CSV, visit 2 is a number, and 2.0 if the column has a gap."""
+    """Return a name as text. Visit 2 may come back from CSV as 2 or 2.0, and both give "2"."""
     if pd.isna(value):
         return ""
     return f"{value:.15g}" if isinstance(value, float) else str(value)

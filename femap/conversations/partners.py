@@ -26,20 +26,20 @@ NAMES = [PAIR, CONDITION, VISIT, RECORDING]
 
 
 class Conversation(NamedTuple):
-    """Its `NAMES`, and each person's rows by their number, in order."""
+    """One conversation: its values of `NAMES`, and each person's rows by their face's number."""
 
     names: dict[str, Any]
     faces: dict[int, TimedRows]
 
 
 def conversations_in(a: pd.DataFrame, b: pd.DataFrame | None = None) -> Iterator[Conversation]:
-    """Yield those of one table, or of two that each hold one of the partners.
+    """Yield the conversations in one table, or in two that each hold one of the partners.
 
     A conversation is a recording or, in a table with that column, a `pair`.
     """
     table = a if b is None else _joined(a, b)
     if not isinstance(table, pd.DataFrame) or table.empty or not {"time_s", "status"} <= {*table}:
-        list(each_recording(table))  # which names what is wrong, if anything is
+        list(each_recording(table))  # raises an error that says what is wrong, if anything is
         return
     has_pairs = "pair" in table
     keys = named_by(table.columns) + ["checksum"] * ("checksum" in table and not has_pairs)

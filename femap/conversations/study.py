@@ -1,4 +1,4 @@
-"""A study's pairs: whether real partners are closer than swapped ones, and which pairs are more."""
+"""Synchrony across a study's pairs: real against swapped partners, and between conditions."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -112,7 +112,7 @@ class Member(NamedTuple):
 
 
 class RecordedPair(NamedTuple):
-    """What is kept of a conversation's two tables: a `Pairing` by measure, and the turns."""
+    """One conversation, reduced to a `Pairing` for each measure and the turns."""
 
     names: dict[str, Any]
     pairings: dict[str, Pairing]
@@ -122,7 +122,10 @@ class RecordedPair(NamedTuple):
     def of(
         cls, names: dict[str, Any], members: Sequence[Member], measures: Sequence[str]
     ) -> "RecordedPair":
-        """`names` are the conversation's pair, condition and visit. Partner a is given first."""
+        """Build it from its two members, partner a first.
+
+        `names` are the conversation's pair, condition and visit.
+        """
         groups = " + ".join(in_order([each.group for each in members if each.group]))
         subjects = {f"subject_{x}": each.subject for x, each in zip(_SIDES, members, strict=True)}
         names = names | subjects | {"group": groups or None}
@@ -200,7 +203,7 @@ class StudySynchrony:
 
     @cached_property
     def factors(self) -> list[str]:
-        """Those of `FACTORS` with two levels or more that have a value, and that fit a figure."""
+        """The `FACTORS` that can be compared: two levels have values, and all fit a figure."""
         seen = self.table[self.table[COMPARED].notna()]
         most = {"condition": MAX_CONDITIONS}
         return [
@@ -210,7 +213,10 @@ class StudySynchrony:
         ]
 
     def comparison(self, by: str) -> Comparison:
-        """Compare the levels of one of the `factors`. Groups and visits are, in each condition."""
+        """Compare the levels of one of the `factors`.
+
+        Groups and visits are compared within each condition.
+        """
         rows = self.table
         # The same two people are one unit, whatever each of their conversations is called.
         units = rows.subject_a + " and " + rows.subject_b

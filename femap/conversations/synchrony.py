@@ -40,7 +40,7 @@ from femap.recording_rows import TimedRows
 
 MAX_LAG, MIN_SECONDS, ALPHA = 5.0, 10, 0.05
 SWAPPED_AT_ONCE = 60
-"""Pairs among which partners are swapped. More are dealt into several sets, to keep it linear."""
+"""The most pairs that swap partners in one set. More sets keep the cost linear in the pairs."""
 
 MEASURE = Column("measure", "text", "The column of the measures table that is correlated.")
 SYNCHRONY = [
@@ -75,19 +75,22 @@ def synchrony(
     max_lag: float = MAX_LAG,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Return the lagged correlation of each two faces in a conversation, for each measure.
-
-    `p` says whether their movements are tied in time, by each other or by something that both
-    see. With several conversations, `p_swapped` says whether they are tied more closely than those
-    of people from different pairs. A row that cannot be given is missing, and `left_out` says why.
+    """Return how closely two people's faces follow each other, as a lagged correlation.
 
     Args:
-        a: a measures table with all faces, of any number of recordings and at any rate.
+        a: a table from `measure` with all faces, of any number of recordings and at any rate.
         b: the partner's table, where each has a camera and both are on one clock. The people are
             then the faces 0 and 1. Tables of several pairs are matched by a column `pair`.
-        measures: names of columns. By default `au12`, the smile.
-        max_lag: the longest lag that is tried, in seconds and either way.
-        seed: the same one gives the same `p`.
+        measures: the columns to correlate. By default `au12`, the smile.
+        max_lag: the longest lag that is tried, in seconds and in either direction.
+        seed: the same seed gives the same `p`.
+
+    Returns:
+        A row for each conversation, measure and pair of faces. `r` is the highest correlation at
+        any lag, and `lag_s` is how long `face_b` comes after `face_a`. `p` tests whether their
+        movements are tied in time, by each other or by something that both see. With several
+        conversations, `p_swapped` tests whether they are tied more closely than people from
+        different pairs. Where there is no `r`, `left_out` says why.
     """
     pairings = pairings_in(a, b, measures, max_lag, seed)
     return table([*name_columns(a, b), *SYNCHRONY], synchrony_rows(pairings, swaps_of(pairings)))
@@ -112,7 +115,7 @@ class Partner(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """One measure of two people in a conversation, which has the `names`."""
+    """One measure of two people in a conversation. `names` identify the conversation."""
 
     names: dict[str, Any]
     measure: str
@@ -164,7 +167,7 @@ class Pairing:
         return None
 
     def row(self) -> dict[str, Any]:
-        """Return its row of `SYNCHRONY`, but for what takes other pairs."""
+        """Return its row of `SYNCHRONY`, without the columns that need other pairs."""
         row = self.names | {"face_a": self.a.face, "face_b": self.b.face, "measure": self.measure}
         row |= {"together_s": self.seconds, "left_out": self.left_out, **self._smiles()}
         if self.left_out:
@@ -197,7 +200,7 @@ def pairings_in(
     max_lag: float = MAX_LAG,
     seed: int = 0,
 ) -> list[Pairing]:
-    """Return those of the arguments of `synchrony`. Warn of conversations with a single face."""
+    """Return the pairings for the arguments of `synchrony`. Warn of any single face."""
     check_number(max_lag, "The longest lag", 0, 60, " s")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed must be a whole number from 0 up, not {seed}.")
@@ -240,7 +243,7 @@ class Swaps(NamedTuple):
 
 
 def swaps_of(pairings: Sequence[Pairing]) -> list[Swaps]:
-    """Swap partners between conversations. Each takes part with the two who are longest in it."""
+    """Swap partners between conversations, using the two people seen longest together in each."""
     alike: dict[str, dict[int, Pairing]] = defaultdict(dict)
     for each in sorted((p for p in pairings if not p.left_out), key=lambda p: -p.seconds):
         setting = [each.measure, each.names.get("condition"), each.names.get("visit")]
@@ -253,7 +256,10 @@ def swaps_of(pairings: Sequence[Pairing]) -> list[Swaps]:
 
 
 def _swapped(pairings: list[Pairing]) -> Swaps:
-    """Lay the pairs over each other by their clock or, if it has no common moment, their starts."""
+    """Correlate each first partner with each second one.
+
+    The pairs are aligned by their clocks or, if those share no moment, by their starts.
+    """
     spans = [each.ticks for each in pairings]
     starts = [span.start for span in spans]
     if max(starts) < min(span.stop for span in spans):

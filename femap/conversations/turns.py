@@ -37,14 +37,20 @@ TURNS = [
 
 
 def turns(a: pd.DataFrame, b: pd.DataFrame | None = None, *, pause: float = PAUSE) -> pd.DataFrame:
-    """Return a row for each stretch in which one person is `speaking`, in order of time.
+    """Return a row for each speaking turn in a conversation, in order of time.
+
+    A turn is a stretch of at least 0.3 s in which one person is `speaking`, short pauses included.
 
     Args:
-        a: a measures table with all faces, of any number of recordings.
+        a: a table from `measure` with all faces, of any number of recordings.
         b: the partner's table, where each has a camera and both are on one clock. The people are
             then the faces 0 and 1.
         pause: the longest silence within a turn, in seconds. A shorter one ends the turn too, if
             someone else takes over in it.
+
+    Returns:
+        Each turn's `face`, `start_s`, `end_s` and `duration_s`. `gap_s` is the time since the other
+        person stopped, and is negative where they overlap.
     """
     check_number(pause, "The pause", 0, 60, " s")
     rows = [
@@ -56,10 +62,11 @@ def turns(a: pd.DataFrame, b: pd.DataFrame | None = None, *, pause: float = PAUS
 
 
 def speech_of(timed: TimedRows) -> FloatArray:
-    """Return (stretches, 2): the start and the end of each stretch of speech."""
+    """Return the start and end of each stretch of speech, with shape (stretches, 2)."""
     if "speaking" not in timed.rows:
         raise InputError("The table has no column `speaking`, which `measure` gives.")
-    # People turn to each other as they talk. A row whose mouth is hidden has no value anyway.
+    # Obscured rows count, since people turn to each other as they talk. A row whose mouth is hidden
+    # has no value anyway.
     counts = timed.rows.status.isin((*USABLE, "obscured")).to_numpy()
     speaks = counts & (numbers(timed.rows, "speaking") == 1)
     firsts, lasts = timed_runs(speaks, timed.starts, timed.ends)

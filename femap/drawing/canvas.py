@@ -32,7 +32,7 @@ def ellipse(x: float, y: float, radius_x: float, radius_y: float) -> FloatArray:
 
 
 def curve(points: ArrayLike, *, closed: bool = False) -> FloatArray:
-    """A smooth line through the points."""
+    """Return a smooth line through the points."""
     knots = np.asarray(points, float)
     spans = np.arange(len(knots) if closed else len(knots) - 1)
     around = knots.take(spans[:, None] + np.arange(-1, 3), 0, mode="wrap" if closed else "clip")
@@ -41,18 +41,18 @@ def curve(points: ArrayLike, *, closed: bool = False) -> FloatArray:
 
 
 def symmetric(right_half: ArrayLike) -> FloatArray:
-    """A smooth outline from its right half, whose first and last points lie on the midline."""
+    """Return a smooth outline from its right half, whose end points lie on the midline."""
     half = np.asarray(right_half, float)
     return curve(np.vstack([half, half[-2:0:-1] * (-1, 1)]), closed=True)
 
 
 def between(upper: FloatArray, lower: FloatArray) -> FloatArray:
-    """The outline of the area between two lines that run the same way."""
+    """Return the outline of the area between two lines that run the same way."""
     return np.vstack([upper, lower[::-1]])
 
 
 def stroke(line: FloatArray, width: float) -> FloatArray:
-    """The outline of a brush stroke along `line`, tapering at both ends."""
+    """Return the outline of a brush stroke along `line`, tapering at both ends."""
     along = np.gradient(line, axis=0)
     normal = along[:, ::-1] * (-1, 1) / np.linalg.norm(along, axis=1, keepdims=True)
     swell = np.sqrt(1 - np.linspace(-1, 1, len(line)) ** 2)[:, np.newaxis] * width / 2

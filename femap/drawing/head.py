@@ -42,7 +42,7 @@ _HAIRLINES = {
 
 
 def paint_head(canvas: Canvas, person: DrawnPerson) -> None:
-    """Everything but the brows, eyes, nose and mouth, lit from the upper left."""
+    """Paint everything but the brows, eyes, nose and mouth, lit from the upper left."""
     jaw = person.jaw
     face = symmetric(
         [(0, -1.4), (0.75, -1.15), (1.04, -0.4), (1.05, 0.4), (0.97 * jaw, 1.05),

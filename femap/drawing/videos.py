@@ -37,14 +37,14 @@ _CRF = 18
 def draw_face(
     expression: str = NEUTRAL, person: int = 0, size: tuple[int, int] = SIZE
 ) -> ImageArray:
-    """A (height, width, 3) BGR still. The face is nearly half as wide as the picture is high."""
+    """Draw a BGR still, in which the face is nearly half as wide as the picture is high."""
     return _paint(person, size, EXPRESSIONS[expression])
 
 
 def draw_frames(
     script: Script, person: int = 0, size: tuple[int, int] = SIZE, seed: int = 0
 ) -> Iterator[ImageArray]:
-    """One BGR frame for each tick, with head sway, blinks and camera noise."""
+    """Yield one BGR frame for each tick, with head sway, blinks and camera noise."""
     random = np.random.default_rng([seed, person, zlib.crc32(repr(list(script)).encode())])
     phases = random.uniform(0, math.tau, 4)
     next_blink = round(random.uniform(*_BLINK_SECONDS) * RATE)
@@ -68,7 +68,10 @@ def write_video(
 def write_calibration(
     folder: Path, person: int = 0, repetitions: int = 5
 ) -> list[tuple[Path, str, Pattern]]:
-    """Write neutral, held, and the six others in turn with neutral: (file, expression, pattern)."""
+    """Write a video of each expression, and return each one's (file, expression, pattern).
+
+    Neutral is held, and the six others alternate with neutral.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     recordings: list[tuple[Path, str, Pattern]] = []
     for expression in EXPRESSIONS:
@@ -111,7 +114,7 @@ def _head(person: int, size: tuple[int, int]) -> Canvas:
 
 
 def _sway(picture: ImageArray, waves: np.ndarray) -> ImageArray:
-    """Lean about the chest, shift, and draw nearer, by four waves in -1 to 1."""
+    """Return the picture leant, shifted and scaled by four `waves`, each from -1 to 1."""
     height, width = picture.shape[:2]
     lean, across, down, nearer = waves
     matrix = cv2.getRotationMatrix2D((width / 2, height), 1.5 * lean, 1 + 0.012 * nearer)

@@ -60,18 +60,23 @@ def read_events(
     clock: str | None = None,
     **columns: str | Sequence[str] | None,
 ) -> "pd.DataFrame":
-    """Read a table's events: `onset_s`, `duration_s` (NaN for none), `stimulus`, and the rest.
-
-    `subject`, `group`, `visit`, `recording` and `bids_entities` are there if the table or its
-    file's name says whom its rows are for, and `onset_clock` if it was coded on the video.
+    """Read a table of events, such as a stimulus program's log, into a tidy DataFrame.
 
     Args:
-        unit: "s", "ms", "0.1ms" or "us"; or a dictionary of those by column.
-        tiers: those of an ELAN or Praat file that hold the stimuli.
+        events: a DataFrame, or the path of a table or of an ELAN or Praat file.
+        unit: the unit of the times: "s", "ms", "0.1ms" or "us"; or a dictionary of those by column.
+        tiers: the tiers of an ELAN or Praat file that hold the stimuli.
         clock: "video" if the times are a player's, which no offset moves; or "log".
-        columns: a column's name for `onset`, `duration`, `end`, `stimulus`, `subject`, `group`,
-            `visit` or `recording`, where the headers are not the usual ones. Times may lie in
-            several. Those under `further` get no role, and those under `ignore` are dropped.
+        columns: the name of the column that holds `onset`, `duration`, `end`, `stimulus`,
+            `subject`, `group`, `visit` or `recording`, where the headers are not the usual ones, as
+            in `onset="face.started"`. A time may be spread over a list of columns. Columns named
+            under `further` are kept without a role, and those under `ignore` are dropped.
+
+    Returns:
+        A row for each event, with `onset_s`, `duration_s` (NaN if it has none), `stimulus` and the
+        table's other columns. It has `subject`, `group`, `visit`, `recording` and `bids_entities`
+        if the table or its file's name says whom the rows are for, and `onset_clock` if the events
+        were coded on the video.
     """
     return open_events(events, Choice.of((), unit, tiers, clock, **columns)).to_data_frame()
 

@@ -1,4 +1,4 @@
-"""Giving a header to what ELAN writes without one: its own files, and its tab-delimited export."""
+"""Reading ELAN's .eaf files and tab-delimited exports, neither of which has a header row."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -67,7 +67,7 @@ def is_eaf(data: bytes) -> bool:
 
 
 class EafFile:
-    """An ELAN file, read as a stream and within limits that no real one comes near.
+    """An ELAN file, parsed as a stream and within limits that no real file comes near.
 
     Attributes:
         own_tiers: those whose annotations have times of their own.

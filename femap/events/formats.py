@@ -41,7 +41,7 @@ class Format(StrEnum):
 
 LOGS = {Format.PSYCHOPY, Format.EPRIME, Format.PRESENTATION, Format.JSPSYCH}
 CODED = set(Format) - LOGS - {Format.EVENTS, Format.BIDS, Format.PLAIN}
-"""Those that are made while the recording plays."""
+"""The formats that are written while the recording plays, and so are on its clock."""
 _USUAL_UNITS = {
     **dict.fromkeys(CODED, "s"),
     **dict.fromkeys((Format.EPRIME, Format.JSPSYCH, Format.DATAVYU), "ms"),
@@ -51,10 +51,10 @@ _USUAL_UNITS = {
 
 @dataclass(frozen=True)
 class Choice:
-    """What a person said of a table. The rest is found from its headers.
+    """The user's choices for reading a table. The rest is found from its headers.
 
     Attributes:
-        roles: one of `ROLES`, by column. Only the onset may have several columns.
+        roles: one of `ROLES`, by column. Only a time, `further` and `ignore` may have several.
         units: by column, or under the empty name for all.
     """
 
@@ -80,7 +80,7 @@ class Choice:
         clock: str | None = None,
         **by_role: str | Sequence[str] | None,
     ) -> Self:
-        """Gather `columns`, each as `NAME=ROLE` or `NAME=ROLE:UNIT`, and names by their role."""
+        """Build it from `columns`, each `NAME=ROLE` or `NAME=ROLE:UNIT`, and from names by role."""
         roles = {name: role for role, names in by_role.items() for name in _listed(names)}
         units = {"": unit} if isinstance(unit, str) else dict(unit or {})
         for column in filter(None, columns):
@@ -190,11 +190,11 @@ HEADERS: dict[Format, _Headers] = {
     Format.TEXTGRID: _PLAIN | {"tier": _each("tier")},
     Format.PLAIN: _PLAIN,
 }
-"""For each role, its headers in order of preference. Those in one tuple must not meet."""
+"""Each format's headers for each role, best first. A table may have only one of each tuple."""
 RESERVED = {
     header_key(name) for role in HEADERS[Format.EVENTS].values() for names in role for name in names
 }
-"""The keys of the headers that no further column keeps, so that a result reads back the same."""
+"""The keys of headers that a further column may not keep, so that a result reads back the same."""
 
 
 @dataclass(frozen=True)
@@ -228,7 +228,8 @@ class Sheet:
             for names in preferences:
                 wanted = set(map(header_key, names))
                 found = [n for n, key in enumerate(keys) if key in wanted and n not in taken]
-                if len({keys[n] for n in found}) == 1:  # of two spellings, the usual one
+                # if the header is there in two spellings, take the usual one
+                if len({keys[n] for n in found}) == 1:
                     found = [n for n in found if self.header[n] in names] or found
                 if found[1:]:
                     raise InputError(
@@ -242,7 +243,7 @@ class Sheet:
         return {role: v for role, v in guesses.items() if v and taken.isdisjoint(v)} | places
 
     def _guesses(self, places: Mapping[str, list[int]]) -> dict[str, list[int]]:
-        """Return the columns of formats whose headers are named by the experimenter."""
+        """Guess the columns of each role, in formats whose headers the experimenter names."""
 
         def matching(pattern: str) -> list[int]:
             return [n for n, name in enumerate(self.header) if re.fullmatch(pattern, name, re.I)]
@@ -265,7 +266,7 @@ class Sheet:
         return {"onset": onsets, "end": ends, "stimulus": codes[:1]}
 
     def unit_of(self, place: int, choice: Choice) -> str | None:
-        """Return what a column's numbers count, or None if nothing says."""
+        """Return the unit of a column's numbers, or None if nothing says what it is."""
         name = self.header[place].casefold()
         if own := [unit for n, unit in choice.units.items() if n and self.place_of(n) == place]:
             return own[0]

@@ -1,4 +1,4 @@
-"""Where an event falls on a recording, and what there is to say of that."""
+"""Placing events on a recording, and reporting those that do not fit."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -12,7 +12,7 @@ from femap.names import NAMED, first_few
 from femap.times import DECIMALS, is_far_past
 
 DEFAULT_SECONDS = 2.0
-"""How long an event lasts that has no duration."""
+"""The length of an event that has no duration."""
 
 Value = str | float | None
 
@@ -25,9 +25,10 @@ class Event(NamedTuple):
     stimulus: str
     onset: float  # seconds on its scope's clock
     duration: float | None
-    columns: Sequence[str] = ()  # its table's further ones
+    columns: Sequence[str] = ()  # the names of its table's further columns
     further: Sequence[Value] = ()
-    is_checked: bool = True  # False if its unit was assumed, with no recording to hold it against
+    # False if its unit was assumed, and there was no recording to check that against.
+    is_checked: bool = True
     table: str = ""
     id: str = ""
 
@@ -67,14 +68,14 @@ class Placement(NamedTuple):
 
     @property
     def is_trial(self) -> bool:
-        """One that lies outside the recording is a missing trial."""
+        """Whether the event counts as a trial. One outside the recording is a missing trial."""
         return self.fate not in (Fate.OMITTED, Fate.UNCLEAR, Fate.FAR_PAST)
 
 
 def place(
     events: Iterable[Event], fits: Mapping[Scope, bool], recording: RecordingInfo
 ) -> list[Placement]:
-    """Place those whose scopes `Matcher.fit` has given to a recording, in order of time."""
+    """Place events on a recording, in order of time. `fits` comes from `Matcher.fit`."""
     shifts: dict[str, float] = {TimeBase.LOG: recording.offset, TimeBase.VIDEO: -recording.lead_in}
     omitted, found = set(recording.omitted), []
     for event in events:
@@ -113,7 +114,7 @@ Tally = dict[str, list[int]]
 
 
 def tallies(placements: Iterable[Placement]) -> dict[str, Tally]:
-    """Return one for each table."""
+    """Return the `Tally` of each table."""
     found: dict[str, Tally] = {}
     for event, _, fate, _ in placements:
         found.setdefault(event.table, {}).setdefault(fate.name, []).append(event.number)
@@ -146,7 +147,7 @@ class PlacementReport:
 
     @property
     def has_faults(self) -> bool:
-        """Waiting for a reading or an offset is not one."""
+        """Whether any row has a fault. Waiting for a reading or an offset is not a fault."""
         return bool(self.faults.keys() - {Fate.UNREAD} or self.unmatched)
 
     @property

@@ -28,6 +28,7 @@ _Row = tuple[Event, list[str]]
 
 @contextmanager
 def about_row(number: int) -> Iterator[None]:
+    """Put the row's number in front of the message of any `InputError`."""
     try:
         yield
     except InputError as error:
@@ -62,7 +63,7 @@ class RowReader:
         times = [(number, cell(row, at)) for number, row in sheet.rows for at in columns]
         check_decimal_signs(times)
         self.has_unit = bool(self._units[columns[0]] or DATE_AND_TIME.fullmatch(times[0][1]))
-        # One sure decimal comma anywhere shows what 12,345 means.
+        # One cell that clearly has a decimal comma shows that 12,345 has one too.
         self._has_commas = not any("." in text for _, text in times) and any(
             "," in text and _COMMA_NUMBER.fullmatch(text) and not THOUSANDS_COMMA.fullmatch(text)
             for _, row in sheet.rows
@@ -99,7 +100,7 @@ class RowReader:
         return self._with_further(rows, used)
 
     def _place(self, cells: Sequence[str], role: str) -> int | None:
-        """Return a role's column: of several, the first that this row fills."""
+        """Return the column of a role. If it has several, return the first that this row fills."""
         places = self.places.get(role, ())
         filled = (at for at in places if not places[1:] or cell(cells, at).lower() not in _EMPTY)
         return next(filled, None)
@@ -119,9 +120,10 @@ class RowReader:
         status = self._text(cells, "status").lower()
         if self.format == Format.PRESENTATION:
             return status in _PRESENTED
-        if self.format == Format.OBSERVER:  # the row of its start has a state's duration
+        if self.format == Format.OBSERVER:  # the row that starts a state already has its duration
             return status != "state stop"
-        if self.format == Format.ELAN and "tier" not in self.places:  # each has its own column
+        # Such an export has a column for each tier.
+        if self.format == Format.ELAN and "tier" not in self.places:
             return bool(self._text(cells, "stimulus"))
         return self.tiers.get(self._text(cells, "tier"), True)
 
@@ -148,7 +150,7 @@ class RowReader:
         return Event(scope, number, self._name(name), onset, duration)
 
     def _jspsych_onset(self, cells: Sequence[str]) -> float:
-        """Return a trial's start, of which jsPsych logs only that the one before it ended then."""
+        """Return a trial's start. jsPsych logs only ends, so by default it is the previous end."""
         end, text = self._seconds(cells, "end"), self._text(cells, "index")
         index = int(text) if text.isdecimal() and len(text) < 10 else self._last_index + 1
         onset, is_next = self._last_end * (index > 0), index in (0, self._last_index + 1)
@@ -166,13 +168,14 @@ class RowReader:
         place, text = self._place(cells, role), self._text(cells, role)
         if self._has_commas and _COMMA_NUMBER.fullmatch(text):
             text = text.replace(",", ".")
-        if self._is_day_first:  # one date that shows it settles the others
+        if self._is_day_first:  # if one date clearly has its day first, all of them do
             text = re.sub(r"^(\d\d?)[/-](\d\d?)[/-]", r"\1.\2.", text)
         return parse_seconds(text, role, (place is not None and self._units[place]) or "s")
 
     def _duration(self, cells: Sequence[str], onset: float) -> float:
         end, length = self._text(cells, "end"), self._text(cells, "duration")
-        if self.format == Format.EPRIME and (end == "0" or length == "-1"):  # until a response
+        # the stimulus lasted until a response
+        if self.format == Format.EPRIME and (end == "0" or length == "-1"):
             return 0
         if self.format == Format.DATAVYU and not end.strip("0:"):  # a cell that was never ended
             return 0
@@ -188,7 +191,10 @@ class RowReader:
         return duration
 
     def _check_for_routine_clock(self, rows: Sequence[_Row]) -> None:
-        """Raise if onsets fall behind what began in the trial before, as PsychoPy's can."""
+        """Raise if the onsets count from each routine's start, as PsychoPy's can.
+
+        It shows as onsets that are earlier than something that began in the trial before.
+        """
         starts = [n for n, name in enumerate(self.sheet.header) if name.endswith(".started")]
         behind = 0
         for (_, before), (event, _) in pairwise(rows):
@@ -265,7 +271,11 @@ class RowReader:
         ]
 
     def _typed(self, texts: list[str]) -> list[Value]:
-        """Return numbers if all are. Codes such as 007 are not, and `none` may name a condition."""
+        """Return a column's cells as numbers if all are numbers, and otherwise as text.
+
+        A code such as 007 is text. In a column of text, `none` is kept, since it may name a
+        condition.
+        """
         distinct = set(texts)
         filled = {
             text: text.replace(",", ".") if self._has_commas else text
@@ -281,6 +291,7 @@ class RowReader:
 
 
 def further_name(name: str, taken: Sequence[str]) -> str:
+    """Return a further column's name, with `table_` in front if it is reserved or taken."""
     while header_key(name) in RESERVED or name in taken:
         name = f"table_{name}"
     return name
@@ -292,7 +303,8 @@ def _base_name(path: str) -> str:
 
 def _tidy_scope(subject: str, *others: str) -> Scope:
     group, visit, recording, entities, clock = ("" if t.lower() in NOTHING else t for t in others)
-    subject = "" if subject == "n/a" else subject  # but their initials may be NA
+    # only n/a is empty here, since initials may be NA
+    subject = "" if subject == "n/a" else subject
     return Scope(
         optional_name(subject, "subject's code", MAX_CODE_LENGTH) or "",
         optional_name(group, "group", 60) or "",

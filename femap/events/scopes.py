@@ -24,7 +24,7 @@ class TimeBase(StrEnum):
 
 
 class Scope(NamedTuple):
-    """Whom an event is for, and on which clock. What is empty matches any."""
+    """Whom an event is for, and on which clock. An empty field matches every recording."""
 
     subject: str = ""
     group: str = ""
@@ -36,7 +36,7 @@ class Scope(NamedTuple):
 
 
 class RecordingInfo(NamedTuple):
-    """What decides which events a recording gets, and when."""
+    """The facts about a recording that decide which events it gets, and when."""
 
     id: str
     subject: str
@@ -47,12 +47,12 @@ class RecordingInfo(NamedTuple):
     offset: float = 0
     lead_in: float = 0
     checksum: str = ""
-    is_for_trials: bool = True  # or else it gets only the events with its id
+    is_for_trials: bool = True  # if False, it gets only the events that have its id
     omitted: tuple[str, ...] = ()  # the ids of events that a person took off it
 
 
 def label_in(name: str, entity: str) -> str:
-    """Return the label of a BIDS entity in a file's name, or nothing. `Run_02` gives 2."""
+    """Return the label of a BIDS entity in a file's name, or "". `Run_02` gives "2"."""
     pattern = r"run[-_ ]?0*(\d+)" if entity == "run" else rf"{entity}-([^\W_]+)"
     found = re.search(rf"(?<![^\W_]){pattern}", _key(name))
     return found[1] if found else ""
@@ -95,7 +95,7 @@ def _stem(name: str) -> str:
 
 
 class Matcher:
-    """Matches scopes to a study's recordings. Each choice is made with the others in view."""
+    """Matches scopes to a study's recordings, taking the other recordings into account."""
 
     def __init__(self, scopes: Iterable[Scope], recordings: Sequence[RecordingInfo]) -> None:
         self._of_subject: dict[str, list[RecordingInfo]] = defaultdict(list)
@@ -104,7 +104,8 @@ class Matcher:
                 self._of_subject[subject_of(recording)].append(recording)
         self._subjects, visits = set(map(subject_of, recordings)), set(map(visit_of, recordings))
         self._visits = {"": visits}
-        # By whom they name most narrowly, so that no recording looks at every scope.
+        # Index each scope by the narrowest thing that it names, so that no recording has to look at
+        # them all.
         self._index: dict[tuple[str, str], list[Scope]] = defaultdict(list)
         for scope in dict.fromkeys(scopes):
             if scope.visit not in self._visits:
@@ -117,7 +118,7 @@ class Matcher:
                 self._index["subject", found[0]].append(scope)
 
     def fit(self, recording: RecordingInfo) -> dict[Scope, bool]:
-        """Return the scopes that a recording gets. False marks one that may be about another."""
+        """Return the scopes that a recording gets, each with whether the match is certain."""
         fits = dict.fromkeys(self._index.get(("id", recording.id), ()), True)
         if not recording.is_for_trials:
             return fits
@@ -130,7 +131,7 @@ class Matcher:
         return fits | {scope: is_sure and by_entities[scope] for scope, is_sure in by_folders}
 
     def _covers(self, scope: Scope, recording: RecordingInfo) -> bool:
-        """Whether nothing speaks against a match. The subject is taken to be right."""
+        """Return whether nothing rules out a match. The subject is assumed to be right."""
         if _key(scope.group) not in ("", _key(recording.group)):
             return False
         if visit_of(recording) not in self._visits[scope.visit]:
@@ -143,7 +144,10 @@ class Matcher:
         return False not in _entities_agree(scope, recording)
 
     def _by_entities(self, recording: RecordingInfo, scopes: list[Scope]) -> dict[Scope, bool]:
-        """Settle a task or run of which the video's name says nothing."""
+        """Filter scopes by BIDS task and run, even where the video's name has neither.
+
+        Each scope that is kept comes with whether the match is certain.
+        """
 
         def closeness(scope: Scope, of: RecordingInfo) -> int:
             return _entities_agree(scope, of).count(True) if self._covers(scope, of) else -1
@@ -164,7 +168,7 @@ class Matcher:
     def _by_folders(
         self, recording: RecordingInfo, scopes: Iterable[Scope]
     ) -> Iterator[tuple[Scope, bool]]:
-        """Tell apart files of one name.
+        """Yield the scopes whose folders fit the recording, each with whether that is certain.
 
         A typed path must agree with the recording's as far back as both go. That of a coded video
         is from the coder's machine, so it goes to the recording that it resembles most.
@@ -193,7 +197,7 @@ class Matcher:
                 yield scope, has_one_folder and rival < best
 
     def _resemblance(self, scope: Scope, recording: RecordingInfo) -> int:
-        """Count the folders of a path that speak for a recording. -1 if one names someone else."""
+        """Count a scope's folders that match a recording. Return -1 if one names someone else."""
         folders = _path(scope.recording)[:-1]
         is_theirs = subject_of(recording) in folders
         if not (is_theirs or scope.subject or self._subjects.isdisjoint(folders)):
@@ -202,13 +206,13 @@ class Matcher:
 
 
 def _agreeing(folders: Sequence[str], recording: RecordingInfo) -> int:
-    """Count the last folders that are also the recording's."""
+    """Count how many of the last folders are the same as the recording's."""
     pairs = zip(reversed(folders), reversed(recording.path[:-1]), strict=False)
     return [*(folder == _key(own) for folder, own in pairs), False].index(False)
 
 
 def _entities_agree(scope: Scope, recording: RecordingInfo) -> list[bool | None]:
-    """For each of a scope's entities, whether the video's name agrees. None if it is silent."""
+    """Return whether the video's name agrees with each of a scope's entities, or None if silent."""
     name, verdicts = recording.path[-1], list[bool | None]()
     for entity in ENTITIES if scope.entities else ():
         if label := label_in(scope.entities, entity):

@@ -25,7 +25,10 @@ _AUDACITY_LABEL = re.compile(r"-?\d+[.,]\d{6}\t-?\d+[.,]\d{6}(\t[^\t\n]*)?\r?(\n
 
 
 def open_sheet(data: bytes, choice: Choice) -> Sheet:
-    """Return the table under the first header that is known or chosen, or else the wordiest."""
+    """Return a file's table, under the first header that is known or has a chosen onset.
+
+    Failing that, the header is the row with the most words.
+    """
     check_size(data)
     if elan.is_eaf(data):
         file = elan.EafFile(data)
@@ -78,7 +81,7 @@ def _sheet(header: Sequence[str], rows: Iterable[Cells], kind: Format | None = N
 
 
 def _annotations(data: bytes, choice: Choice) -> Sheet | None:
-    """Return a text file that is no CSV: subtitles, Praat's, or tabs without any quoting."""
+    """Return the table in subtitles, a Praat TextGrid or an Audacity or ELAN export, or None."""
     text = decoded(data)
     if _SUBTITLE.match(text[:200]):
         return _sheet(_SPANS, enumerate(_subtitles(text), 1), Format.SUBTITLES)

@@ -43,8 +43,10 @@ class Events:
 
     Attributes:
         path: of the table's file, as far as it is known.
-        whom: by scope's field, whom the file's name, its folder or the user narrowed it to.
-        unsure: by scope's field, the header of a column that may just as well be a further one.
+        whom: the subject, visit and so on that the file's name, its folder or the user limited it
+            to, by field of `Scope`.
+        unsure: the headers of columns that may describe the stimuli and not whom a row is for, by
+            field of `Scope`.
         is_plain: made by hand, rather than by a program.
         has_unit: False if seconds were assumed.
     """
@@ -133,7 +135,8 @@ class Events:
             if not (new and new.clock == TimeBase.VIDEO and new.recording):
                 continue
             owners = {subject_of(each) for each in _getting(new, known)}
-            if len(owners) == 1:  # so that it stays theirs when others bring the same name
+            # Name the subject, in case another later adds a recording of the same name.
+            if len(owners) == 1:
                 scopes[old] = new._replace(subject=new.subject or owners.pop())
             elif not owners and table._is_one_video and "subject" in said:
                 scopes[old] = new._replace(recording="")
@@ -157,7 +160,7 @@ class Events:
         return scope._replace(subject=name_key(_spelt(scope.subject, "subject", names)))
 
     def only_for(self, recording: RecordingInfo, siblings: Sequence[RecordingInfo]) -> Self:
-        """Return the rows about one of a subject's recordings, tied to it for good."""
+        """Return the rows about one of a subject's recordings, tied to that recording's id."""
         own = recording._replace(is_for_trials=True)
         known = [own, *(each for each in siblings if each.id != own.id)]
         whom = {"subject": own.subject, "visit": visit_of(own)}
@@ -179,15 +182,16 @@ class Events:
         return replace(table.rescoped(tied.get), whom=whom, notes=self.notes)
 
     def rescoped(self, change: Callable[[Scope], Scope | None]) -> Self:
-        """Return it with other scopes, and without the rows whose scope becomes None."""
+        """Return a copy with `change` applied to each scope. Rows that get None are dropped."""
         scopes = {scope: change(scope) for scope in self.by_scope}
         rows = [row._replace(scope=new) for row in self.rows if (new := scopes[row.scope])]
         return replace(self, rows=rows)
 
     def with_unit_checked(self, known: Sequence[RecordingInfo]) -> Self:
-        """Raise if times that were taken for seconds cannot be.
+        """Return the table with its rows marked as checked, or raise if times cannot be seconds.
 
-        A program's clock may start anywhere, so in its table only a duration can show that.
+        Only a table whose unit was assumed is checked. A program's clock may start anywhere, so in
+        its table only a duration can show a wrong unit.
         """
         if self.has_unit:
             return self
@@ -206,7 +210,9 @@ class Events:
     def _check_unit(self, row: Event, span: tuple[int, int], ticks: int, longest: int) -> None:
         start, end = span
         try:
-            if self.is_plain:  # a row that its own recordings stop short of is only skipped
+            # A row that starts after its own recordings end is skipped later. So hold it against
+            # the longest recording, and refuse it only if it is far past that.
+            if self.is_plain:
                 check_end(end, ticks if start < ticks else longest)
         except InputError as error:
             raise InputError(f"{error} With the unit chosen, a clock may start anywhere.") from None
@@ -235,7 +241,7 @@ class Events:
 
     @property
     def _is_one_video(self) -> bool:
-        """Whether it was all coded on the same one."""
+        """Whether all the events were coded on one video."""
         return [scope.clock for scope in self.by_scope] == [TimeBase.VIDEO]
 
     def _in_path(self, names: _Names) -> dict[str, str]:
@@ -246,7 +252,7 @@ class Events:
         *folders, name = self.path[-1 - _FOLDERS :]
         words = [word for word in re.findall(r"[^\W_]+", name.rpartition(".")[0]) if _is_code(word)]
         subjects = [each for each in (*words, *folders) if spellings(each, names["subject"], "sub")]
-        # Someone who has yet to be imported, or has been left out, has a code like the others'.
+        # A name shaped like the known codes may be a subject who is not imported, or is left out.
         shapes = set(map(_shape, names["subject"]))
         subjects += [each for each in (*words, *folders[-2:]) if _shape(each) in shapes]
         if not subjects or len({name_key(each) for each in subjects if each in words}) > 1:
@@ -277,7 +283,7 @@ class Events:
     def _names_nobody(
         self, role: str, known: Sequence[RecordingInfo], whom: Mapping[str, str]
     ) -> bool:
-        """Whether an `unsure` column cannot be saying whom its rows are for."""
+        """Return whether an `unsure` column is ruled out as saying whom its rows are for."""
         values = {getattr(scope, role) for scope in self.by_scope} - {""}
         if role == "visit":
             return role in whom or not any(visit_of(each).isdigit() for each in known)
@@ -307,7 +313,7 @@ class Events:
 
 
 def _is_unsure(rows: Sequence[Event], role: str, header: str) -> bool:
-    """Whether a column could describe the stimuli of one sitting, whatever its header suggests."""
+    """Return whether a column could describe one sitting's stimuli, whatever its header says."""
     values = {getattr(row.scope, role) for row in rows}
     if values == {""}:
         return False
@@ -336,12 +342,12 @@ def _is_same_file(*paths: str) -> bool:
 
 
 def _is_code(word: str) -> bool:
-    """Whether a word is too particular to stand in a file's name by chance."""
+    """Return whether a word is too particular to be in a file's name by chance."""
     return not word.isdigit() and (len(word) > 2 or not word.isalpha())
 
 
 def _shape(name: str) -> str:
-    """Return the same for p01 and p12, and for two numbers of one length."""
+    """Return a name's pattern: the same for p01 and p12, and for two numbers of one length."""
     return "#" * len(name) if name.isdigit() else re.sub(r"\d+", "#", name_key(name))
 
 

@@ -22,7 +22,18 @@ APEX_SIZES = [
 
 
 def apex_sizes(models: "Model | Iterable[Model]") -> pd.DataFrame:
-    """A row for each model's subject and label, with the `amplitude` of its apex frames."""
+    """Return how large each person's posed expressions are, from their models.
+
+    An intensity is relative to one person's own apex, the height of an expression. Pass this table
+    to `contrasts` or `effects` to compare intensities between people.
+
+    Args:
+        models: a `Model` or several, each calibrated with a `subject`.
+
+    Returns:
+        A row for each `subject` and `label`. `apex_size` is the `amplitude` of the label's apex
+        frames, in face widths.
+    """
     listed = models if isinstance(models, Iterable) else [models]
     return apex_table((m.subject, sizes_by_label(m.trained_categories)) for m in listed)
 
@@ -45,7 +56,7 @@ def unit_when(measure: str, outcome: str, is_scaled: bool) -> str:
 
 
 def sizes_by_label(categories: Sequence[Mapping[str, Any]]) -> dict[str, float]:
-    """The mean amplitude of each label's categories, where they have one."""
+    """Return the mean amplitude of each label's categories, where they have one."""
     sized = [c for c in categories if c["label"] != NEUTRAL and c["amplitude"] is not None]
     by_label = {c["label"]: [o for o in sized if o["label"] == c["label"]] for c in sized}
     return {
@@ -57,7 +68,7 @@ def sizes_by_label(categories: Sequence[Mapping[str, Any]]) -> dict[str, float]:
 def scales(
     subjects: pd.Series, measures: Sequence[str], sizes: pd.DataFrame | None
 ) -> pd.DataFrame:
-    """For each of `subjects`, the factor that makes each measure compare between people.
+    """Return, for each of `subjects`, the factor that makes each measure compare between people.
 
     A label's intensity is scaled to face widths. It has no column if no size is known, and nor do
     `valence` and `intensity`, which mix labels.

@@ -144,7 +144,7 @@ def compare(
         }
     ).dropna()
     check_equal_windows(about, keys.level, outcome)
-    # Trials without any value, such as a doubted recording's, do not decide the design.
+    # Trials without any value, such as a doubted recording's, must not decide the design.
     seen = keys[values.notna().any(axis=1)[keys.index]]
     levels = in_order(keys.level)
     reference = (
@@ -192,20 +192,25 @@ def contrasts(
     """Test each level of a column of the trial table against a reference, for each measure.
 
     Trials are averaged within each subject first, and everyone with a value counts. The t test is
-    paired for those who have both levels, and Welch's for the others. A single subject gets
-    Welch's over their trials, which speaks for that person only. `p_holm` corrects for all rows.
+    paired for those who have both levels, and Welch's for the others. A single subject gets Welch's
+    over their trials, which speaks for that person only.
 
     Args:
-        trials: the trial table. It may also be the table of `summarize`, with a column `subject`,
-            whose recordings then take the place of trials.
-        by: "stimulus", a further column of the events, "visit" or "group".
+        trials: the table that `trials` returns. It may also be the table of `summarize`, with a
+            column `subject`, whose recordings then take the place of trials.
+        by: the column to compare: "stimulus", a further column of the events, "visit" or "group".
         condition: visits and groups are compared in each level of this column. None pools them.
-        outcome: "change", "peak" or "latency_s".
-        reference: by default a level with a name such as control or pre, or else the first.
-        measures: by default, all in the table.
+        outcome: what is tested: "change", "peak" or "latency_s".
+        reference: the level that the others are compared with. By default it is one with a name
+            such as control or pre, or else the first.
+        measures: the measures to test. By default, all in the table.
         apex_sizes: from `femap.apex_sizes`. An intensity is relative to one person's apex, so
             between people it is scaled by these to `amplitude` units, or else left out.
-        relative: compare intensities and valence between people as they are.
+        relative: compare intensities and valence between people as they are, without scaling.
+
+    Returns:
+        A row for each test, with the `difference`, its 95% interval from `ci_low` to `ci_high`,
+        `effect_size` and `p`. `p_holm` is corrected for all the rows.
     """
     options = (by, condition, outcome, reference, measures, apex_sizes, relative)
     return comparison_of(trials, *options).contrasts()
@@ -221,7 +226,7 @@ def comparison_of(
     apex_sizes: pd.DataFrame | None = None,
     relative: bool = False,
 ) -> Comparison:
-    """Return that of a trial table or a summary, with the options of `contrasts`."""
+    """Return the `Comparison` of a trial table or a summary, with the options of `contrasts`."""
     reference = None if reference is None else str(reference)
     if is_summary(trials):
         found = compare_recordings(trials, by, measures, reference)

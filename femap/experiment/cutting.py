@@ -24,7 +24,7 @@ from femap.measures import SYMMETRY_UNITS
 
 MAX_COURSE_SECONDS = 30
 _PAUSE = re.compile(r"(fix(ation)?|cross|baseline|rest|blank|i[ts]i)([\W_\d]|cross|screen)*", re.I)
-"""The name of a marker that shows nothing to react to."""
+"""Matches the names of markers that show nothing to react to."""
 _TAKEN = {*(column.name for column in TRIALS), "checksum", "face"}
 
 
@@ -43,7 +43,7 @@ def shortest_window(events: pd.DataFrame, settings: TrialSettings) -> float | No
 
 
 class TrialCutter:
-    """Cuts frames, in order of time, at events that are in order and on their clock.
+    """Cuts one recording's frames into trials. Frames and events are in order, on one clock.
 
     Args:
         left_out: one of `CAUSES`, if the whole recording does not count.
@@ -103,7 +103,10 @@ class TrialCutter:
         return RecordingTrials(names, about, self._measures, self._frames_left_out, values)
 
     def courses(self, names: Mapping[str, Any], conditions: pd.Series, batches: int) -> CourseSums:
-        """Sum each condition's trials, dealt out into `batches`. One without any is left out."""
+        """Sum each condition's trials over time, dealt in turn into `batches` sums.
+
+        A trial with no condition is left out.
+        """
         turns = conditions.groupby(conditions).cumcount() % batches
         kept = np.flatnonzero(conditions.notna())
         keys = list(zip(conditions.iloc[kept], turns.iloc[kept], strict=True))
@@ -124,13 +127,13 @@ class TrialCutter:
         return CourseSums(names, listed, self._measures, start, sums.transpose(3, 0, 1, 2))
 
     def _lacking(self, signals: Signals) -> tuple[BoolArray, BoolArray]:
-        """Whether each trial's window, and its baseline, has too little of each measure."""
+        """Return whether each trial's window, and its baseline, has too little of each measure."""
         window, baseline = (signals.usable_shares(*w) for w in (self._window, self._baseline))
         least = self._settings.min_usable
         return window < least, (baseline < least) & bool(self._settings.baseline)
 
     def _first_causes(self, frames: pd.DataFrame, left_out: str | None) -> IntArray:
-        """Return (trials, measures) codes of why each is missing, before any rule on frames."""
+        """Return why each trial is missing, as (trials, measures) codes, before the frame rules."""
         signals, least, (starts, ends) = self._signals, self._settings.min_usable, self._window
         in_window, in_baseline = self._lacking(signals)
         is_seen = np.where(frames.status.isin(["ok", "unfamiliar"]), 1, np.nan)
@@ -201,9 +204,10 @@ def _further_name(name: str, others: Sequence[Any]) -> str:
 def _values_that_count(
     frames: pd.DataFrame, settings: TrialSettings
 ) -> tuple[list[str], FloatArray]:
-    """The measures that the recording has, and (frames, measures) with NaN for what does not count.
+    """Return the measures that the recording has, and their values, shape (frames, measures).
 
-    A label's intensity says nothing of an expression that the model was not taught.
+    A value that does not count is NaN. That includes a label's intensity in an unfamiliar frame,
+    since it says nothing of an expression that the model was not taught.
     """
     offered = offered_measures(frames)
     measures = [m for m in settings.measures or offered if m in frames or m in offered]
@@ -213,7 +217,8 @@ def _values_that_count(
     values = frames[measures].to_numpy(float, na_value=np.nan)
     is_ok, is_unfamiliar = (frames.status.isin([s]).to_numpy() for s in ("ok", "unfamiliar"))
     relative = np.array([is_relative(name) for name in measures], bool)
-    # Joined tables have columns for other people's labels, which are empty beside a face.
+    # A table joined from several people has columns for the others' labels. Those are empty even
+    # where there is a face.
     has = np.isfinite(values[is_ok]).any(axis=0) | ~relative | ~is_ok.any()
     counts = is_ok[:, None] | (is_unfamiliar[:, None] & ~relative)
     return np.array(measures, object)[has].tolist(), np.where(counts, values, np.nan)[:, has]

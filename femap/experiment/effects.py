@@ -70,13 +70,18 @@ def effects(
     """Estimate and test each term of a formula, for each measure of a trial table.
 
     Everyone with a value counts, and the tests allow for people who differ in their slopes. A
-    balanced design gives the F of a repeated-measures ANOVA. The other options are as in
-    `contrasts`.
+    balanced design gives the F of a repeated-measures ANOVA.
 
     Args:
-        formula: columns, as in `"group * stimulus + rating"`. `a * b` is `a + b + a:b`. A column
-            of numbers is a covariate, unless it is written as `C(block)`.
-        references: by column, the level that the others are compared with.
+        trials: the table that `trials` returns.
+        formula: its columns, as in `"group * stimulus + rating"`. `a * b` is `a + b + a:b`. A
+            column of numbers is a covariate, unless it is written as `C(block)`.
+        references: the level that the others are compared with, by column.
+        outcome, measures, apex_sizes, relative: as in `contrasts`.
+
+    Returns:
+        A row for each measure and `term`, with its `estimate`, a 95% interval from `low` to `high`,
+        the F `statistic` and `p`. `p_holm` is corrected for all terms and measures.
     """
     about, values = a_row_a_trial(trials, outcome, measures)
     for name, level in (references or {}).items():
@@ -96,7 +101,10 @@ def fit_effects(
     apex_sizes: pd.DataFrame | None,
     relative: bool,
 ) -> pd.DataFrame:
-    """`about` names each trial, and `values` has its `outcome`, with a column for each measure."""
+    """Fit a formula to each measure, and return the table of `effects`.
+
+    `about` names each trial, and `values` has its `outcome`, with a column for each measure.
+    """
     terms, as_factors = parse_formula(formula, list(map(str, about)))
     subjects, columns = as_text(about.subject).fillna(""), {}
     for name in dict.fromkeys(name for term in terms for name in term):

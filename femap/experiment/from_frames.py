@@ -44,20 +44,35 @@ class RecordingFrames(NamedTuple):
 def trials(
     frames: pd.DataFrame, events: Tables, *, offset: Offsets = 0.0, **settings: Any
 ) -> pd.DataFrame:
-    """Return the trial table: a row for each trial and measure.
+    """Cut frames into trials at the events, and measure the response in each.
 
     Only frames with the status `ok` count, and for measures that need no model also `unfamiliar`
     ones. A trial with too few is missing, and `left_out` says why.
 
     Args:
-        frames: a frame table or a measures table at any rate, of one recording or of many.
+        frames: a table from `Model.analyze` or `measure` at any rate, of one recording or of many.
         events: a table's path or a DataFrame, or a list of those. Each recording gets the rows
             that are for it. Further columns stay with each trial, with `event_` in front of a name
             that the trial table has.
         offset: the time in the video at which the events' clock read 0, or the date and time at
             which the video began; or a dictionary of those by recording or by subject.
-        settings: `baseline`, `window`, `peak_until`, `measures`, `skip_speech`, `max_turn` and
-            `min_usable`, as in `TrialSettings`.
+
+    Keyword Args:
+        baseline: the seconds before each onset that a change is taken from, by default 1. With 0,
+            the change is taken from the face at rest.
+        window: the response's start and end, in seconds after the onset, by default `(0, None)`.
+            An end of None is the marker's end, or 2 s if the marker has no duration.
+        peak_until: how long after the onset every peak is sought. By default, until the shortest
+            of the stimuli's windows ends.
+        measures: names of columns. By default, every measure that the table has.
+        skip_speech: leave out the frames with speech.
+        max_turn: leave out the frames whose yaw or pitch is larger than this, in degrees.
+        min_usable: the share of the window, and of the baseline, that must count for a trial not
+            to be missing. By default 0.5.
+
+    Returns:
+        The trial table: a row for each trial and measure, with its `baseline`, mean `change`,
+        `peak` and `latency_s`.
     """
     chosen = TrialSettings(**settings)
     recordings = with_events(frames, events, offset, chosen)
@@ -70,11 +85,20 @@ def trials(
 def time_courses(
     frames: pd.DataFrame, events: Tables, by: str = "stimulus", **options: Any
 ) -> pd.DataFrame:
-    """Return each measure's change from baseline at each tenth of a second around the onset.
+    """Return each measure's mean change from baseline, at each tenth of a second of a trial.
 
     Trials are averaged within each subject first, and the 95% intervals are over subjects. For a
     single subject they are over trials. A trial counts up to its window's end, and 30 s at most.
-    The options are those of `trials`, with `condition`, `apex_sizes` and `relative` of `contrasts`.
+
+    Args:
+        frames, events: as in `trials`.
+        by: what gets a course of its own: "stimulus", a further column of the events, "visit" or
+            "group".
+        options: those of `trials`, and `condition`, `apex_sizes` and `relative` of `contrasts`.
+
+    Returns:
+        A row for each course, measure and `time_s` from the onset, with the `mean` and its interval
+        from `ci_low` to `ci_high`.
     """
     return courses_of(frames, events, by, **options).to_data_frame()
 
@@ -90,9 +114,17 @@ def time_contrasts(
 ) -> pd.DataFrame:
     """Find when each level's time course differs from the reference's.
 
-    It is a cluster-based permutation test, with a row for each cluster. A small `p` says that the
-    courses differ, but does not make the cluster's start and end exact. The options are those of
-    `time_courses`, and the same `seed` gives the same result.
+    It is a cluster-based permutation test. A small `p` says that the courses differ, but does not
+    make the cluster's start and end exact.
+
+    Args:
+        frames, events, by, options: as in `time_courses`.
+        reference: as in `contrasts`.
+        seed: the same seed gives the same result.
+
+    Returns:
+        A row for each cluster, with its `start_s` and `end_s` from the onset, `difference` and `p`.
+        `p` is corrected over time, but not over measures or levels.
     """
     courses = courses_of(frames, events, by, **options)
     check_levels(courses.levels, by, reference)
@@ -166,7 +198,10 @@ def with_events(
 
 
 def _narrowed(tables: Sequence[Events], known: Sequence[RecordingInfo]) -> Iterator[Events]:
-    """Narrow each table. Beside subjects' folders, another folder is an absent subject's."""
+    """Yield each table, narrowed to the known recordings.
+
+    If a table's folder lies beside folders named for subjects, it is taken for an absent subject's.
+    """
     narrowed = [table.narrowed(known) for table in tables]
     theirs = {(t.path[:-2], t.path[-1]) for t in narrowed if t.whom.get("subject") in t.path[-2:-1]}
     for table, own in zip(tables, narrowed, strict=True):

@@ -15,11 +15,11 @@ _STAGES = [
     r"\bpost(test|treat\w*|op\w*|train\w*|interv\w*|scan)?\b|\bafter\b",
     r"\bfollow ?up\b",
 ]
-"""Names that have an order of their own. Others come after the first of these."""
+"""Patterns for names that have a natural order. Other names sort after the first pattern's."""
 
 
 def in_order(names: Iterable[str]) -> list[str]:
-    """Return the distinct names as people count: control first, pre before post, 2 before 10."""
+    """Return the distinct names in natural order: control first, pre before post, 2 before 10."""
     distinct = pd.Series(names, dtype=object).unique()
     folded = {name.casefold() for name in distinct}
 
@@ -35,12 +35,13 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 
 def is_between(subjects: pd.Series, levels: pd.Series) -> bool:
-    """Whether there are several subjects and levels, and most subjects have one level only."""
+    """Return whether a factor varies between subjects, most of whom have only one level."""
     counts = levels.groupby(subjects).nunique()
     return len(counts) > 1 and levels.nunique() > 1 and bool((counts == 1).mean() > 0.5)
 
 
 def check_levels(levels: Sequence[str], by: str, reference: str | None) -> None:
+    """Raise unless there are two levels or more, with any `reference` among them."""
     if len(levels) < 2:
         raise InputError(f"A contrast needs two levels of {by}, and there are {len(levels)}.")
     if reference is not None and str(reference) not in levels:

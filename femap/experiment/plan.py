@@ -72,7 +72,7 @@ class StudyPlan:
         peak_until: float | None,
         is_single: bool,
     ) -> tuple[RecordingTrials, CourseSums]:
-        """Cut one recording of a study, which `is_single` if it has no other subject."""
+        """Cut one recording of a study. `is_single` is True if the study has only one subject."""
         cutter = TrialCutter(frames, events, replace(self.trials, peak_until=peak_until), left_out)
         trials = cutter.trials(names)
         conditions = self.conditions_of(pd.DataFrame({**names, **trials.about}))
@@ -83,11 +83,13 @@ class StudyPlan:
 
 @dataclass
 class TrialReport:
-    """What a plan makes of some trials. `by` is "condition", "visit" or "group".
+    """The tables and figures that a plan gives of some trials.
+
+    In every method, `by` is "condition", "visit" or "group".
 
     Attributes:
-        trials: need hold only the plan's outcome and `left_out`.
-        load_courses: gives their recordings' sums of some measures.
+        trials: they need hold only the plan's outcome and `left_out`.
+        load_courses: returns their recordings' sums of the given measures.
     """
 
     trials: Trials
@@ -118,7 +120,7 @@ class TrialReport:
 
     @property
     def unmatched_conditions(self) -> list[str]:
-        """Those that the plan names, and no trial has."""
+        """The conditions that the plan names and no trial has."""
         found = (
             set(map(name_key, self.conditions.dropna().unique())) if self.plan.conditions else ()
         )
@@ -147,7 +149,7 @@ class TrialReport:
         return [by for by, levels in self.levels.items() if 1 < len(levels) <= MAX_LEVELS]
 
     def measures_for(self, by: str) -> list[str]:
-        """Return those that can be shown: the planned ones first, and the usual first of each."""
+        """Return the measures that can be shown: planned ones first, then in the usual order."""
         measures, cells = self.measures, self._cells.dropna(subset=by)
         is_exempt = self.plan.relative or self.plan.outcome == "latency_s"
         if is_between(cells.subject, cells[by]) and not is_exempt:
@@ -159,7 +161,7 @@ class TrialReport:
         return [name for name in self.measures_for(by) if name in self.plan.tested]
 
     def left_out(self, measure: str) -> Counter[str | None]:
-        """Count a measure's trials by their cause of being missing. None counts the others."""
+        """Count a measure's trials by why they are missing, with those not missing under None."""
         counts = self.trials.of("left_out", [measure])[measure].value_counts()
         causes = [None, *CAUSES]
         return Counter({causes[int(code)]: int(counts[code]) for code in counts.index})

@@ -91,17 +91,17 @@ def as_names(names: str | Iterable[str]) -> list[str]:
 
 
 def is_relative(measure: str) -> bool:
-    """Whether it comes from a model, and so is relative to one person's own apex."""
+    """Return whether a measure comes from a model, and so is relative to one person's apex."""
     return measure in ("intensity", "valence") or measure.startswith(INTENSITY_OF)
 
 
 def can_fall(measure: str) -> bool:
-    """Whether it moves either way from rest, so that its peak has a sign."""
+    """Return whether a measure moves either way from rest, so that its peak has a sign."""
     return measure in ("valence", "yaw", "pitch", "roll") or measure.startswith(("gaze_", "eye_"))
 
 
 def measures_among(columns: Iterable[Any]) -> list[str]:
-    """The names that are measures, those most often asked for first."""
+    """Return the column names that are measures, with the most used ones first."""
     names = [c for c in dict.fromkeys(map(str, columns)) if c in _MEASURES or is_relative(c)]
     return sorted(names, key=lambda name: [*map(name.startswith, _FIRST), True].index(True))
 

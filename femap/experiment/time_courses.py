@@ -25,7 +25,7 @@ from femap.summaries import GROUP, VISIT
 
 ALL_TRIALS = "(all trials)"
 SINGLE_BATCHES = 24
-"""A single subject's trials of a condition are kept apart for the test, in up to so many sums."""
+"""The most sums that a single subject's trials of one condition are kept in, for the test."""
 
 TIME_COURSES = [
     Column("condition", "text", "The stimulus, or the level of the column that is the condition."),
@@ -165,7 +165,7 @@ class TimeCourses:
             yield from ((condition, x) for x in self.levels if (condition, x) in self._cells)
 
     def _means(self, condition: str, level: str) -> dict[Any, FloatArray]:
-        """Return each observation's (measures, ticks)."""
+        """Return each observation's mean course, shape (measures, ticks)."""
         return {
             unit: self._scale.get(unit, 1) * sums[:, 1] / np.where(sums[:, 0], sums[:, 0], np.nan)
             for unit, sums in self._cells[condition, level].items()
@@ -176,7 +176,7 @@ class TimeCourses:
         n, sums, squares = total[:, measures, ticks]
         mean = sums / n
         scatter = squares - n * mean**2
-        scatter[scatter <= 1e-12 * squares + 1e-18] = 0  # equal values, but for rounding
+        scatter[scatter <= 1e-12 * squares + 1e-18] = 0  # the values are equal, apart from rounding
         margin = margins(np.sqrt(scatter / np.maximum(n - 1, 1)), n)
         names = {"measure": list(self.units), "unit": list(self.units.values())}
         return pd.DataFrame(

@@ -70,8 +70,8 @@ class RecordingTrials:
 
     Attributes:
         names: its subject, group, visit and recording.
-        about: by column, what describes each trial, its event's further columns among that.
-        frames_left_out: by rule, how many usable frames of windows and baselines it left out.
+        about: the columns that describe each trial, including its event's further columns.
+        frames_left_out: how many usable frames of windows and baselines each rule left out.
         values: (trials, measures) by column. `left_out` counts `CAUSES` from 1, with 0 for none.
     """
 
@@ -128,7 +128,7 @@ class Trials:
         return [name for name in self.about if name not in {column.name for column in TRIALS}]
 
     def of(self, name: str, measures: Sequence[str] | None = None) -> pd.DataFrame:
-        """Return one of the values, with a column for each measure. NaN where one is lacking."""
+        """Return one value, such as `change`, with a column for each measure and NaN for gaps."""
         measures = self.measures if measures is None else measures
         found, start = np.full((len(self.about), len(measures)), np.nan), 0
         for part in self.recordings:
@@ -152,7 +152,10 @@ class Trials:
 def a_row_a_trial(
     trials: pd.DataFrame, outcome: str, measures: Sequence[str] | None, needed: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return a trial table as `Trials.about` and `Trials.of` give it. It must have `needed`."""
+    """Reshape a trial table to one row per trial, as `Trials.about` and `Trials.of` give it.
+
+    Raise if it lacks one of the `needed` columns.
+    """
     if outcome not in OUTCOMES:
         raise InputError(f"The outcome is “{outcome}”, but must be one of {', '.join(OUTCOMES)}.")
     needed = ["subject", "recording", "trial", "measure", outcome, *needed]

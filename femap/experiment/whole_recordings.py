@@ -13,18 +13,21 @@ from femap.recording_summary import FIGURES
 
 SUMMARY_OUTCOME = "summary"
 USUAL_FIGURE = "amplitude_mean"
-"""How much a face moves, which needs no rest to compare between people."""
+"""The figure shown by default: how much a face moves, which compares without a rest."""
 
 
 def is_summary(rows: object) -> bool:
-    """Whether it is a table as `summarize` gives."""
+    """Return whether `rows` is a table as `summarize` gives."""
     return isinstance(rows, pd.DataFrame) and "usable_s" in rows and "trial" not in rows
 
 
 def a_row_a_recording(
     summary: pd.DataFrame, by: str, measures: Sequence[str] | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return what names each recording, and its figures. By default, all that any one has."""
+    """Return the columns that name each recording, and its figures.
+
+    By default, every figure that any recording has is returned.
+    """
     if lacking := [name for name in ("subject", by) if name not in summary]:
         raise InputError(
             f"The summary has no column {' or '.join(lacking)}. Add `subject` to it, and the "

@@ -23,7 +23,7 @@ INK = "#1b1e28"
 def comparison_drawing(
     table: pd.DataFrame, palette: Mapping[str, str], columns: int = 4
 ) -> Drawing:
-    """`table` is what `compare` gives for one method. One column of panels suits a phone."""
+    """Draw the table that `compare` gives for one method. One column of panels suits a phone."""
     stimuli = list(table.stimulus.unique()[:MAX_STIMULI])
     groups = sorted(table.group.unique())
     table = table[table.stimulus.isin(stimuli)]

@@ -59,7 +59,7 @@ class FittedLegend:
 
 
 def text_width(line: str) -> float:
-    """The inches that a line of text takes at most."""
+    """Return the most inches that a line of text takes."""
     return _SLACK * EM * sum(map(_ems, line))
 
 

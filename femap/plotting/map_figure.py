@@ -22,7 +22,7 @@ NAME_HEIGHT, LETTER_WIDTH = 1.3, 0.45  # cells
 
 
 def map_figure(picture: MapPicture, view: str, origin: tuple[int, int], extension: str) -> bytes:
-    """`origin` is the row and column of the cell in the top left corner."""
+    """Render a FEMap as SVG or PNG, with the cell at `origin` (row, column) in the top left."""
     return style.render(*_drawing(picture, view, origin), extension, arrange=False)
 
 
@@ -33,7 +33,7 @@ def plot_map(picture: MapPicture, view: str) -> Figure:
 
 
 def _drawing(picture: MapPicture, view: str, origin: tuple[int, int]) -> style.Drawing:
-    """It places its own parts, since an export draws one for every subject."""
+    """Lay out a FEMap by hand: automatic layout is too slow for an export of every subject."""
     size = len(picture.grid)
     rows, cols = ((np.arange(size) + start) % size for start in origin)
     flat = np.ix_(rows, cols)
@@ -64,7 +64,7 @@ def _drawing(picture: MapPicture, view: str, origin: tuple[int, int]) -> style.D
 
 
 def _cells(shades: FloatArray) -> PathCollection:
-    """A path for each colour, which an SVG gets much sooner than one for each cell."""
+    """Return the cells as one path per colour, which an SVG writes faster than one per cell."""
     colours, index = np.unique(shades.reshape(-1, 3).round(2), axis=0, return_inverse=True)
     corners = np.indices(shades.shape[:2])[::-1].reshape(2, -1).T
     squares = corners[:, None] + np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
@@ -73,7 +73,7 @@ def _cells(shades: FloatArray) -> PathCollection:
 
 
 def _borders(grid: IntArray) -> FloatArray:
-    """The x and y of a line along every border, broken by NaN."""
+    """Return the x and y of a line along every border, broken by NaN."""
     across = np.argwhere(grid[1:] != grid[:-1])[:, None] + np.array([(1, 0), (1, 1), (np.nan, 0)])
     down = np.argwhere(grid[:, 1:] != grid[:, :-1])[:, None] + np.array(
         [(0, 1), (1, 1), (np.nan, 0)]

@@ -20,11 +20,13 @@ INGREDIENTS = 6
 """A cell's face is blended from this many representatives; the rest would not show."""
 
 MIN_NAMED_CELLS = 14
-"""Cells. A label's largest region is named whatever its size."""
+"""The fewest cells for a region to be named. Each label's largest region is exempt."""
 
 
 class MapPicture:
-    """Drawn from stored arrays alone, so that a map outlives the features that it was learnt on.
+    """A FEMap's colours and faces, ready to draw.
+
+    It needs only stored arrays, so a map can still be drawn after the features have changed.
 
     Args:
         categories: the `name` and `label` of each.
@@ -55,14 +57,14 @@ class MapPicture:
 
     @cached_property
     def label_shades(self) -> FloatArray:
-        """(rows, cols, 3) in 0–1: the label's colour, paler where the cell blends labels."""
+        """Each cell's label colour, paler where it blends labels. (rows, cols, 3) from 0 to 1."""
         rgb = np.array([list(bytes.fromhex(colour[1:])) for colour in self.colours]) / 255
         share = np.take_along_axis(self._arrays["blend"], self.grid[..., None], axis=2)
         return rgb[self.grid] + (1 - rgb[self.grid]) * FADE * (1 - share)
 
     @cached_property
     def distance_shades(self) -> FloatArray:
-        """(rows, cols, 3) in 0–1: darker where a cell differs more from its neighbours."""
+        """Each cell's shade, darker where its neighbours differ. (rows, cols, 3) from 0 to 1."""
         distance = self._arrays["u_matrix"]
         level = np.sqrt(distance / (distance.max() or 1))
         stops = np.linspace(0, 1, len(U_SHADES))
@@ -73,14 +75,14 @@ class MapPicture:
         return [Image.open(io.BytesIO(picture)) for picture in self._arrays["pictures"]]
 
     def mosaic(self, side: int, origin: tuple[int, int]) -> ImageArray:
-        """Each cell's face, cropped to a square of `side` pixels, in one picture."""
+        """Return one picture of all cells' faces, each cropped to a square of `side` pixels."""
         small = np.array([ImageOps.fit(p, (side, side), bleed=0.12) for p in self.portraits])
         mixture = np.roll(self._arrays["mixture"], (-origin[0], -origin[1]), axis=(0, 1))
         faces = np.tensordot(mixture.astype(np.float32), small, axes=1)
         return _tiled(faces.clip(0, 255).astype(np.uint8))
 
     def sprite(self) -> bytes:
-        """The representatives as one JPEG, a category to a row."""
+        """Return the representatives as one JPEG, with a row for each category."""
         faces = np.array(self.portraits)
         rows = faces.reshape(len(self._categories), -1, *faces.shape[1:])
         buffer = io.BytesIO()
@@ -88,14 +90,14 @@ class MapPicture:
         return buffer.getvalue()
 
     def thumbnail(self) -> bytes:
-        """A PNG with one pixel for each cell."""
+        """Return a PNG with one pixel for each cell."""
         shades = np.roll(self.label_shades, (-self.origin[0], -self.origin[1]), axis=(0, 1))
         buffer = io.BytesIO()
         Image.fromarray((255 * shades).round().astype(np.uint8)).save(buffer, "PNG")
         return buffer.getvalue()
 
     def to_json(self) -> dict[str, Any]:
-        """All that the browser draws from. Cells are listed row by row."""
+        """Return all that the browser draws from. Cells are listed row by row."""
         mixture = self._arrays["mixture"].reshape(self.grid.size, -1)
         main = np.argsort(-mixture, axis=1)[:, :INGREDIENTS]
         return {
@@ -140,7 +142,7 @@ class NamePosition:
 
 
 def best_origin(grid: IntArray) -> tuple[int, int]:
-    """The top row and left column whose edges cut through the fewest regions."""
+    """Return the top row and left column whose edges cut through the fewest regions."""
     top = (grid == np.roll(grid, 1, axis=0)).sum(axis=1).argmin()
     left = (grid == np.roll(grid, 1, axis=1)).sum(axis=0).argmin()
     return int(top), int(left)
@@ -149,7 +151,7 @@ def best_origin(grid: IntArray) -> tuple[int, int]:
 def named_regions(
     grid: IntArray, origin: tuple[int, int], widths: Sequence[float], height: float
 ) -> list[NamePosition]:
-    """Where to write names when the map is cut open at `origin`, so that none covers another.
+    """Return where to write names on a map cut open at `origin`, so that none covers another.
 
     `widths`, by label, and `height` give the names' sizes in cells. Each piece of a label is named
     at its roomiest free cell, the smallest first since it has the least choice.

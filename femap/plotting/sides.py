@@ -33,12 +33,14 @@ _NEEDED = [c.name for c in SIDES if c.name.startswith(("left", "right", "ratio",
 
 
 def plot_sides(table: pd.DataFrame, events: "Tables | None" = None, **options: Any) -> Figure:
-    """Draw each exercise's ratio over visits beside the healthy range, with ranges and speeds.
+    """Draw each exercise's left/right ratio over visits, with each side's range and speed.
 
-    Bars are standard deviations over repeats. Several people get a row of ratios each.
+    The ratio is drawn against the healthy range, and bars are standard deviations over repeats.
+    Several people get a row of ratios each, without ranges and speeds.
 
     Args:
-        table: what `sides` gives; or, with `events` and `options`, what it takes.
+        table: the table that `sides` returns. Or, if `events` is given, a measures table.
+        events, options: passed to `sides`, together with the measures table.
     """
     if events is not None:
         table = sides(table, events, **options)

@@ -18,7 +18,7 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 STYLE: Any = {
-    "text.parse_math": False,  # a dollar sign in a user's label is a dollar sign
+    "text.parse_math": False,  # so that a dollar sign in a user's label is not read as maths
     "svg.fonttype": "none",
     "svg.hashsalt": "femap",
     "font.size": 10,
@@ -35,7 +35,7 @@ _drawing = threading.Lock()  # Matplotlib's settings and fonts are shared by all
 
 
 class Drawing(NamedTuple):
-    """What `render` and `show` take."""
+    """A function that draws a figure, and its size in inches, as `render` and `show` take them."""
 
     draw: Callable[[Figure], None]
     size: tuple[float, float]
@@ -44,7 +44,7 @@ class Drawing(NamedTuple):
 def render(
     draw: Callable[[Figure], None], size: tuple[float, float], extension: str, arrange: bool = True
 ) -> bytes:
-    """An SVG or a PNG, `size` inches large. To `arrange` its parts doubles the time."""
+    """Render a figure as SVG or PNG. `size` is in inches, and `arrange` doubles the time."""
     buffer = io.BytesIO()
     with _drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -57,12 +57,12 @@ def render(
         figure.savefig(buffer, format=extension, dpi=dpi, metadata=metadata)
         if extension == "png":
             del figure
-            gc.collect()  # a figure is full of cycles, which would keep its pixels for long
+            gc.collect()  # a figure has reference cycles, which would keep its pixels in memory
     return buffer.getvalue()
 
 
 def show(draw: Callable[[Figure], None], size: tuple[float, float], arrange: bool = True) -> Figure:
-    """A figure of pyplot's, so that a notebook or `plt.show()` shows it."""
+    """Return a figure made by pyplot, so that a notebook or `plt.show()` shows it."""
     from matplotlib import pyplot
 
     with _drawing, matplotlib.rc_context(STYLE):
@@ -73,7 +73,7 @@ def show(draw: Callable[[Figure], None], size: tuple[float, float], arrange: boo
 
 
 def _add_fallback_fonts(figure: Figure) -> None:
-    """Matplotlib's own font lacks Chinese, Japanese and other scripts that the system's have."""
+    """Add system fonts for letters that Matplotlib's own lacks, such as Chinese or Japanese."""
     for axes in figure.axes:
         axes.get_xticklabels(), axes.get_yticklabels()  # ticks get their text only when asked
     texts = figure.findobj(Text)
@@ -89,7 +89,7 @@ def _add_fallback_fonts(figure: Figure) -> None:
 
 @lru_cache(maxsize=64)
 def _families_for(letters: frozenset[str]) -> tuple[list[str], bool]:
-    """Few installed fonts that together have these letters, and whether they have all."""
+    """Return a few installed font families that cover the letters, and whether they cover all."""
     fonts = []
     # Not Matplotlib's stored list, which lacks whatever was installed after its first run.
     for path in sorted(font_manager.findSystemFonts()):

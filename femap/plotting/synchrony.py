@@ -36,10 +36,10 @@ def plot_synchrony(
     max_lag: float = MAX_LAG,
     seed: int = 0,
 ) -> Figure:
-    """Draw two people's measure with their turns, above its correlation at each lag.
+    """Draw two people's measure and speaking turns, above their correlation at each lag.
 
-    The arguments are those of `synchrony`, for one conversation. Of more than two faces, it draws
-    the two that are longest seen together.
+    The arguments are those of `synchrony`, for one conversation and one `measure`. Of more than two
+    faces, it draws the two that are seen together longest.
     """
     if not isinstance(measure, str):
         raise InputError("The figure shows one measure. Give its name.")
@@ -63,7 +63,7 @@ def synchrony_drawing(
     names: Sequence[str],
     is_narrow: bool = False,
 ) -> Drawing:
-    """`said` has the conversation's turns, and `names` those of the two partners."""
+    """Draw a pairing, given the conversation's turns (`said`) and the partners' `names`."""
     width = WIDTH if is_narrow else PAGE_WIDTH
     times, names = np.array(pairing.ticks) / RATE, [shorten(name, 14) for name in names]
 

@@ -26,7 +26,7 @@ from femap.recording_rows import TimedRows, each_recording, numbers
 from femap.summaries import runs
 
 MAX_TIMELINES = 12
-MAX_COLUMNS = 3000  # of the picture of units; a page shows no more
+MAX_COLUMNS = 3000  # the most columns in the picture of units, since a page shows no more
 INK = "#33398f"
 
 
@@ -40,9 +40,13 @@ class TimelinePanel(NamedTuple):
 def plot_timeline(frames: pd.DataFrame, measures: Sequence[str] = ()) -> Figure:
     """Draw a frame table or a measures table over time.
 
-    A frame table shows its labels as a band, above their intensities and valence. `measures` names
-    more columns to draw, such as `["au12", "yaw"]`. A measures table shows `expression` as the
-    band, above the named `measures`, or else above all action units, blinks, speech and nods.
+    A frame table shows its labels as a band, above their intensities and valence. A measures table
+    shows `expression` as the band, above all action units, blinks, speech and nods.
+
+    Args:
+        frames: a table from `Model.analyze` or `measure`, of up to 12 recordings or faces.
+        measures: columns to draw as lines, such as `["au12", "yaw"]`. For a frame table they are
+            added. For a measures table they replace what is below the band.
     """
     return style.show(*timeline_drawing(frames, measures))
 
@@ -169,7 +173,7 @@ def _draw_intensities(axes: Axes, run: pd.DataFrame, colours: dict[str, str]) ->
 
 
 def _limits(axes: Axes, column: Column) -> tuple[float, float]:
-    """The column's usual span, widened to what is drawn, since few columns are clipped."""
+    """Return the column's usual span, widened to what is drawn, since few columns are clipped."""
     low, high = min(column.span[0], axes.dataLim.y0), max(column.span[1], axes.dataLim.y1)
     return low - 0.03 * (high - low), high + 0.03 * (high - low)
 

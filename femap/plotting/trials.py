@@ -39,10 +39,11 @@ def plot_trials(
     seed: int = 0,
     **options: Any,
 ) -> Figure:
-    """Time courses around the onset with their 95% intervals, in a panel for each measure.
+    """Draw time courses around the onset with their 95% intervals, in a panel for each measure.
 
-    By default it draws `valence`, or else `amplitude`, which it also draws between groups. A bar
-    marks each cluster of `time_contrasts` with p < 0.05, and the options are that function's.
+    The arguments are those of `time_contrasts`, and a bar marks each of its clusters with p < 0.05.
+    Without `measures` it draws `valence`, or `amplitude` if the table has no valence or `by` is
+    "group".
     """
     if measures is None:
         usual = ["valence", "amplitude", "intensity"][by == "group" :]
@@ -58,11 +59,14 @@ def plot_trials(
 def plot_contrasts(
     trials: pd.DataFrame, by: str = "stimulus", *, measure: str | None = None, **options: Any
 ) -> Figure:
-    """Each subject's mean at each level, above the differences and their 95% intervals.
+    """Draw each subject's mean at each level, above the differences and their 95% intervals.
 
-    By default it draws the table's first measure, and between groups `amplitude`. For a single
-    subject the points are trials. Of a summary it draws `amplitude_mean`.
-    The options are those of `contrasts`.
+    For a single subject the points are trials.
+
+    Args:
+        trials, by, options: as in `contrasts`.
+        measure: the one measure to draw. By default it is the table's first, `amplitude` between
+            groups, and `amplitude_mean` for the table of `summarize`.
     """
     if measure is None and is_summary(trials):
         measure = USUAL_FIGURE
@@ -75,7 +79,7 @@ def plot_contrasts(
 def course_drawing(
     courses: pd.DataFrame, split: str | None, clusters: pd.DataFrame | None
 ) -> Drawing:
-    """A line for each condition, or with a `split`, a panel for each and a line for each level."""
+    """Draw a line for each condition or, with a `split`, a panel each with a line per level."""
     line = split or "condition"
     levels = in_order(courses[line])[:MAX_LEVELS]
     looks = dict(zip(levels, zip(cycle(COLOURS), cycle(DASHES)), strict=False))
@@ -127,7 +131,7 @@ def _draw_clusters(axes: Axes, clusters: pd.DataFrame, looks: Any, courses: pd.D
 
 
 def contrast_drawing(comparison: Comparison, contrasts: pd.DataFrame, measure: str) -> Drawing:
-    """`contrasts` are the comparison's."""
+    """Draw one measure's points, above the differences in the comparison's `contrasts`."""
     levels, conditions = comparison.levels, comparison.conditions
     _check_size(len(levels), MAX_LEVELS, f"levels of {comparison.by}")
     _check_size(len(conditions), MAX_CONDITIONS, "conditions")
@@ -164,7 +168,10 @@ def contrast_drawing(comparison: Comparison, contrasts: pd.DataFrame, measure: s
 def _draw_levels(
     axes: Axes, points: pd.Series, places: pd.Series, spread: float, look: Any, is_trend: bool
 ) -> None:
-    """`points` are indexed by level and subject. Lines join a subject's, if they stay legible."""
+    """Draw the `points`, which are indexed by level and subject, and each level's mean.
+
+    Lines join each subject's points, if there are few enough to stay legible.
+    """
     levels, subjects = (points.index.get_level_values(n) for n in range(2))
     x = places[levels].to_numpy() + _jitter(subjects, spread)
     if subjects.has_duplicates and subjects.nunique() <= 40 and spread > 0.1:
@@ -188,7 +195,10 @@ def _draw_differences(
 
 
 def _jitter(subjects: pd.Index, spread: float) -> Any:
-    """The same for a subject at every level, and off the middle, where the mean is."""
+    """Return each point's sideways shift, which keeps it off the mean in the middle.
+
+    A subject has the same shift at every level.
+    """
     codes, distinct = subjects.factorize(sort=True)
     if len(distinct) <= 6:
         return -spread * (0.5 + 0.7 * codes / len(distinct))

@@ -21,14 +21,17 @@ class TableRow:
     values: dict[str, str]  # every column, empty if the table lacks it
 
     def optional(self, column: str) -> str:
-        """Empty also where the cell says that it is. Not for subjects, whose initials may be NA."""
+        """Return a cell, or an empty text if it says NA or the like.
+
+        Do not use it for subjects, whose initials may be NA.
+        """
         return "" if self.values[column].lower() in NOTHING else self.values[column]
 
 
 def read_table(
     data: bytes, columns: Mapping[str, Sequence[str]], required: Sequence[str], max_rows: int
 ) -> list[TableRow]:
-    """The rows below the first that holds all `required` columns.
+    """Return the rows below the first row that holds all `required` columns.
 
     `columns` gives each column's other names. Case, spaces and punctuation in them do not count.
     """
@@ -50,7 +53,7 @@ def read_table(
 
 
 def read_bytes(path: Path) -> bytes:
-    """Enough of a file to read it as a table, or to see that it is too large."""
+    """Return a file's bytes, stopping one past the limit so that a larger file can be refused."""
     try:
         with path.open("rb") as file:
             return file.read(MAX_BYTES + 1)
@@ -64,7 +67,10 @@ def check_size(data: bytes) -> None:
 
 
 def possible_headers(data: bytes) -> Iterator[tuple[Cells, Iterator[Cells]]]:
-    """The first rows of each sheet, or under each separator, each with the rows below it."""
+    """Yield each row that could be the header, with the rows below it.
+
+    Those are the first rows of each sheet of a workbook, or of a text under each separator.
+    """
     check_size(data)
     for rows in sheets(data) if data.startswith(b"PK") else splittings(data):
         for number, cells in islice(rows, TITLE_ROWS):
@@ -86,7 +92,7 @@ def cell(cells: Sequence[str], place: int | None) -> str:
 def rows_under(
     header: Sequence[str], rows: Iterable[Cells], places: Sequence[int], max_rows: int
 ) -> list[Cells]:
-    """Those with something in one of the columns at `places`, but for repeats of the header."""
+    """Return the rows that have text in a column at `places`, except repeats of the header."""
     keys = {place: header_key(header[place]) for place in places}
     kept: list[Cells] = []
     for count, (number, cells) in enumerate(rows):

@@ -5,9 +5,9 @@ TITLE_ROWS = 30
 """How far down the header may stand."""
 MAX_COLUMNS = 2000
 SHEET_ROWS = 2**20
-"""All that a spreadsheet can hold, and so may save as blank rows."""
+"""The most rows that a spreadsheet can hold. It may save them all, as blank rows."""
 MAX_IGNORED_ROWS = 100_000
-"""Rows with nothing in the wanted columns."""
+"""The most rows that may have nothing in the wanted columns."""
 
 TOO_LONG = f"The table has more than {SHEET_ROWS:,} rows, counting blank ones, which is the limit."
 

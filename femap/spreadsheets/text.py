@@ -18,13 +18,13 @@ CODECS = {
 DELIMITERS = ",;\t|"
 MAX_ROW_LENGTH = 100_000  # characters
 END = "\uffff"
-"""Follows the text on a line of its own, where only a quote that was left open can take it in."""
+"""A marker that is put after the text. It ends up in a cell only if a quote was left open."""
 
 logging.getLogger("bs4").setLevel(logging.ERROR)  # it would warn beside our own message
 
 
 def splittings(data: bytes) -> Iterator[Iterator[Cells]]:
-    """The text cut up by each separator in turn. The right one shows by its header."""
+    """Return the text's rows under each separator in turn. The header shows which is right."""
     if not data:
         raise InputError("The file is empty.")
     encoding = _encoding(data)

@@ -51,11 +51,11 @@ def sheets(data: bytes) -> Iterator[Iterator[Cells]]:
 
 
 class _Overrun(Exception):
-    """Not a ValueError, which openpyxl would take for damage."""
+    """A workbook took too much work. openpyxl would take a ValueError for damage."""
 
 
 class _Meter:
-    """Counts what openpyxl is about to parse. It holds a whole row, or other part, in memory."""
+    """Counts what openpyxl is about to parse, since it holds a whole row or part in memory."""
 
     def __init__(self) -> None:
         self.elements = self.bytes = self.values = self.cells = 0
