@@ -24,7 +24,7 @@ RUNS = 3
 
 
 def repeat_faces(installation: Installation, subject_id: str, times: int) -> int:
-    """Make the calibration `times` its first length, with fresh grain. Returns its frames.
+    """Make the calibration `times` its first length, with fresh grain, and count its frames.
 
     Reading 50,000 frames of video would take long and measure something else.
     """

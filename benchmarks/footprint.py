@@ -29,7 +29,7 @@ COMMANDS = {
     "femap jobs": ([FEMAP, "jobs"], 0.6, 1.1),
     "femap show": ([FEMAP, "show", "p01"], 0.6, 3),
 }
-"""With each one's target in seconds, and its bound in times of the `PEER` (about 0.5 s)."""
+"""Each command with its target in seconds, and its bound as a multiple of `PEER` (about 0.5 s)."""
 
 
 def main() -> int:
@@ -68,7 +68,7 @@ def times(lab: Installation, few: str, more: str) -> Iterator[Figure]:
 
 
 def memory(lab: Installation, study_id: str) -> Iterator[Figure]:
-    """Of the process of `femap serve` that answers requests. Its workers are others."""
+    """Yield the memory of the `femap serve` process that answers requests, without its workers."""
     server = psutil.Process(lab.serve().pid)
     ada, results = Visitor(lab), f"/studies/{study_id}/results"
     ada.get(results)

@@ -42,7 +42,7 @@ SEEK = """async (tick) => {
 
 
 def analysing_seconds(installation: Installation, subject_id: str, seconds: int) -> float:
-    """From the file's being stored to its analysis's being stored."""
+    """Time a video's analysis, from the storing of the file to the storing of the result."""
     video = looped_video(installation.folder / f"{seconds}.mp4", seconds, FULL_HD)
     return timed(installation, lambda: Visitor(installation).upload(subject_id, video))
 

@@ -15,7 +15,10 @@ from webapp.subjects.models import Subject
 
 @contextmanager
 def installation(folder: Path) -> Iterator[None]:
-    """On one BLAS thread, like a worker: more would round differently and give another tree."""
+    """Run the app in this process, on one BLAS thread like a worker.
+
+    More threads would round differently and give another tree.
+    """
     settings = Settings(data_dir=folder, models_dir=Settings.from_environment().models_dir)
     with threadpool_limits(1), create_app(settings, send_jobs=False).app_context():
         try:

@@ -34,7 +34,7 @@ addEventListener("DOMContentLoaded", () => {
 
 
 def time_stream(report: Report) -> None:
-    """Ten frames a second is the dearest rate, since every frame is then a tick."""
+    """Time `Stream.push` at ten frames a second, the costliest rate as every frame is a tick."""
     with tempfile.TemporaryDirectory() as folder:
         videos = write_calibration(Path(folder), repetitions=3)
         model = femap.calibrate({expression: path for path, expression, _ in videos})

@@ -40,7 +40,7 @@ CASES = (
 
 
 def make_images(count: int) -> tuple[FloatArray, IntArray]:
-    """Noisy copies of a few patterns, with brightness in 0–1, and each copy's pattern."""
+    """Return noisy copies of a few patterns, with brightness in 0–1, and each copy's pattern."""
     rng = np.random.default_rng(0)
     classes = np.arange(count) % EXPRESSIONS
     patterns = rng.random((EXPRESSIONS, PIXELS))
@@ -48,7 +48,7 @@ def make_images(count: int) -> tuple[FloatArray, IntArray]:
 
 
 def time_fit(estimator: SOM | CPN, X: FloatArray, y: IntArray) -> float:
-    """The median of several fits, after one that loads or compiles the kernel."""
+    """Return the median time of several fits, after one that loads or compiles the kernel."""
     seconds = []
     for _ in range(1 + RUNS):
         started = time.process_time()
@@ -65,7 +65,7 @@ def compare(case: Case, folder: Path, report: Report) -> None:
     work = f"{math.prod(case.shape)} units, {case.samples:,} samples, {steps:,} steps"
     report.add(Figure(f"{type(case.estimator).__name__}: {work}", ours, "s"))
     for peer, target in case.targets.items():
-        # A peer's training alone, scaled up from a run of a second or more.
+        # Only the peer's training is timed, and scaled up from a run of a second or more.
         theirs = steps * run_peer("benchmarks.peer_maps", peer, inputs, *case.shape)
         report.add(Figure(f"  as fast as {peer}", theirs / ours, "×", at_least=target))
 

@@ -16,7 +16,7 @@ Trainer = Callable[[int], object]
 
 
 def minisom(X: FloatArray, rows: int, columns: int) -> tuple[Trainer, int]:
-    """A function that trains for some rounds, and the presentations in one round."""
+    """Return a function that trains for some rounds, and the presentations in one round."""
     from minisom import MiniSom
 
     som = MiniSom(rows, columns, X.shape[1], random_seed=0)
@@ -33,7 +33,7 @@ def xpysom(X: FloatArray, rows: int, columns: int) -> tuple[Trainer, int]:
 
 
 def seconds_per_presentation(train: Trainer, round_size: int) -> float:
-    """From ever longer runs, until one takes long enough to be measured."""
+    """Time one presentation, doubling the run until it is long enough to measure."""
     rounds = 1
     while True:
         started = time.process_time()

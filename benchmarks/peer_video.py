@@ -16,7 +16,7 @@ WARM_UP_FRAMES = 10
 
 
 def main(path: str, step: int) -> dict[str, float]:
-    """Every `step`th frame is converted and tracked, while another thread decodes the next."""
+    """Time the tracking of every `step`th frame, while another thread decodes the next."""
     from mediapipe.python.solutions.face_mesh import FaceMesh
 
     def track(mesh: FaceMesh, most: int | None) -> int:

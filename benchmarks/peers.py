@@ -23,7 +23,7 @@ def run_peer(module: str, *arguments: object) -> Any:
 
 
 def _peer_python() -> Path:
-    """The peers' interpreter. The environment is made again whenever peers.txt has changed."""
+    """Return the peers' interpreter, making their environment again if peers.txt has changed."""
     python = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     installed = ENVIRONMENT / REQUIREMENTS.name
     wanted = REQUIREMENTS.read_text()

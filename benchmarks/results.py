@@ -109,7 +109,7 @@ def add_markers(lab: Installation, study: str, names: list[str], step: float) ->
 
 
 def copied_study(name: str, subjects: int, laps: int) -> str:
-    """Returns its id. Its subjects are in three groups."""
+    """Make a study of copied subjects in three groups, and return its id."""
     analysis = db.session.scalars(
         select(StoredAnalysis).order_by(StoredAnalysis.created_at)
     ).first()

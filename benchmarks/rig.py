@@ -20,7 +20,7 @@ from tests.support.visitor import wait_until_idle
 from webapp.database import now
 
 ALL_EXPRESSIONS = [turn for name in EXPRESSIONS for turn in ((name, 1.5), ("neutral", 1.0))][2:]
-"""Fifteen seconds."""
+"""A script of the six expressions, each followed by neutral, which lasts fifteen seconds."""
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def installed() -> Iterator[Installation]:
 
 
 def train_p01(installation: Installation, repetitions: int = 5) -> str:
-    """Add the account ada and her drawn subject p01. Returns the subject's id."""
+    """Add the account ada, train her drawn subject p01, and return the subject's id."""
     videos = write_calibration(installation.folder, repetitions=repetitions)
     rows = [
         "subject,file,expression,pattern",
@@ -48,7 +48,7 @@ def train_p01(installation: Installation, repetitions: int = 5) -> str:
 
 
 def looped_video(path: Path, seconds: float, size: tuple[int, int], seed: int = 0) -> Path:
-    """`ALL_EXPRESSIONS` over and over at 10 frames a second, encoded once and then copied."""
+    """Write `ALL_EXPRESSIONS` in a loop at 10 frames a second, encoding it only once."""
     once = path.with_name(f"once-{size[0]}-{seed}.mp4")
     if not once.exists():
         write_mp4(
@@ -58,7 +58,7 @@ def looped_video(path: Path, seconds: float, size: tuple[int, int], seed: int = 
 
 
 def timed(installation: Installation, start: Callable[[], object]) -> float:
-    """Seconds from the first job that `start` adds until the workers have nothing left to do."""
+    """Return the seconds from the first job that `start` adds until the last one finishes."""
     finish_work(installation)
     before = str(now())
     start()
@@ -69,7 +69,7 @@ def timed(installation: Installation, start: Callable[[], object]) -> float:
 
 
 def peak_megabytes(pid: int) -> float:
-    """The most memory that a running process has held (Linux)."""
+    """Return the most memory that a running process has held (Linux)."""
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 10**6
 
@@ -82,7 +82,7 @@ def finish_work(installation: Installation) -> None:
 
 @contextmanager
 def browser(installation: Installation, flags: Sequence[str] = ()) -> Iterator[Page]:
-    """Logged in as ada."""
+    """Yield a Chromium page that is logged in as ada."""
     chromium = os.environ.get("FEMAP_TEST_CHROMIUM") or shutil.which("chromium")
     with sync_playwright() as playwright:
         arguments = ["--disable-background-networking", "--disable-component-update", *flags]

@@ -21,7 +21,7 @@ from tests.support.visitor import Visitor
 
 SUBJECTS, USERS, SECONDS = 40, 20, 60
 THINKING_SECONDS = (1, 3)
-PICTURES = 6  # of a page's, fetched after it
+PICTURES = 6  # how many of a page's pictures are fetched after it
 BATCH = 8
 SMALL = (320, 240)
 
@@ -34,7 +34,7 @@ class Request:
 
 
 def store_subjects(installation: Installation) -> None:
-    """Each with seven calibration recordings, a model and one analysis."""
+    """Queue the subjects, each with seven calibration recordings, a model and one analysis."""
     rows = ["subject,file,expression,pattern,purpose"]
     for person in range(len(PEOPLE)):
         folder = installation.folder / str(person)
@@ -72,7 +72,7 @@ def browse(visitor: Visitor, pages: list[str], seed: int) -> list[Request]:
 
 
 def pages_of(installation: Installation) -> list[str]:
-    """Half are the study's own pages, and half are spread over its subjects."""
+    """Return the pages to visit: half are the study's own, and half its subjects'."""
     subjects = installation.sql("SELECT id, study_id FROM subject")
     tabs = ("", "/categories", "/blind", "/femap", "/analyses")
     study = f"/studies/{subjects[0].study_id}"

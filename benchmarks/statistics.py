@@ -26,7 +26,7 @@ BOUNDS = {
     "6 subjects, clusters, conditions": 2,
     "6 subjects, clusters, groups": 0,  # three against three can give no two-sided p under 0.1
 }
-"""For the tests that reject too seldom in the smallest studies."""
+"""Lower regression bounds, in percent, for tests that reject too seldom in small studies."""
 
 
 def main() -> int:

@@ -64,7 +64,7 @@ class Time(NamedTuple):
 
 
 def timed(work: Callable[[], object]) -> Time:
-    """The processor time is that of this process, and of children that have ended."""
+    """Return the wall and processor time of some work, including children that have ended."""
 
     def used() -> float:
         return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -75,7 +75,7 @@ def timed(work: Callable[[], object]) -> Time:
 
 
 def film(clip: Path, path: Path, b_frames: int) -> Path:
-    """One lap: two seconds of an actor's speech, enlarged, then the same backwards."""
+    """Write one lap: two seconds of an actor's speech, enlarged, then the same backwards."""
     with av.open(clip) as source:
         frames = [frame.to_ndarray(format="bgr24") for frame in source.decode(video=0)]
     frames = frames[-LAP_SECONDS * FRAME_RATE // 2 :]  # a clip may begin in black
@@ -111,7 +111,7 @@ def train_actors(lab: Installation, folder: Path) -> None:
 
 
 def time_jobs(video: Path, sizes: list[float]) -> Time:
-    """From the uploaded file to the stored answers. It notes the bytes stored for each tick."""
+    """Time a video from upload to stored results, and add its bytes per tick to `sizes`."""
     subject = subject_coded(ACTOR)
     recording, _ = add_recording(subject, video, video.name, None)
     taken = timed(partial(finish_jobs, subject))
@@ -131,7 +131,7 @@ def time_mediapipe(video: Path, step: int) -> Time:
 
 
 def time_command(lab: Installation, actor: str, video: Path) -> Time:
-    """On a copy that differs, since a stored file is not read twice."""
+    """Time `femap analyze` on a copy with other bytes, since a stored file is not read twice."""
     copy = video.with_stem(f"copy-{time.monotonic_ns()}")
     copy.write_bytes(video.read_bytes() + (32).to_bytes(4) + b"free" + os.urandom(24))
     taken = timed(partial(lab.run, "analyze", actor, copy, "--csv", "frames.csv"))
@@ -157,7 +157,10 @@ def compare(
 
 
 def scaling(report: Report, video: Path) -> None:
-    """The calling process joins the parts by itself, and its share bounds any speed-up."""
+    """Report the speed-up from more cores, and the share of work that helpers take over.
+
+    The calling process joins the parts by itself, and its share bounds any speed-up.
+    """
     cores = os.sched_getaffinity(0)
     measure = [sys.executable, "-c", f"import femap; femap.measure({str(video)!r})"]
     one, every = (
@@ -179,7 +182,10 @@ def scaling(report: Report, video: Path) -> None:
 
 
 def short_clips(report: Report, manifest: Path) -> None:
-    """Short clips have no parts, so only sharing their jobs puts further cores to use."""
+    """Report the speed-up from a second process when importing short clips.
+
+    Short clips have no parts, so only sharing their jobs puts further cores to use.
+    """
     seconds = []
     for processes in "12":
         with patch.dict(os.environ, FEMAP_PROCESSES=processes), installed() as lab:

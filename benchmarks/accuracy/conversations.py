@@ -35,7 +35,7 @@ KINDS: dict[str, Series] = {
 }
 LENGTHS, UNRELATED = (30, 60, 180, 600), 150  # seconds, and the pairs of each kind and length
 CHOSEN_ON = 14
-"""The first timed sentences, on which the rules for speech were chosen. They are not scored."""
+"""How many timed sentences go unscored, since the rules for speech were chosen on them."""
 
 
 def conversations(data: Path, preset: str, seed: int) -> Iterator[Measure]:
@@ -57,13 +57,16 @@ def _real_faces(data: Path) -> list[pd.DataFrame]:
 
 
 def _in_any_order(face: pd.DataFrame, measure: str, random: np.random.Generator) -> FloatArray:
-    """All actors play the same script, so only shuffled clips make two of them unrelated."""
+    """Return a measure with its clips shuffled, since all actors play the same script."""
     clips = [own[measure].where(own.status == "ok") for _, own in face.groupby("clip")]
     return np.concatenate([clips[number] for number in random.permutation(len(clips))])
 
 
 def _lags(random: np.random.Generator, faces: Sequence[pd.DataFrame]) -> Iterator[Measure]:
-    """The follower copies a minute of the leader at 70%, under noise of a third of its size."""
+    """Score how well a planted lag is found.
+
+    The follower copies a minute of the leader at 70%, under noise of a third of its size.
+    """
     leaders = [("made-up", draw(random, 700)) for draw in KINDS.values() for _ in range(20)]
     leaders += [("real", _in_any_order(f, "au12", random)[:700]) for f in faces for _ in range(10)]
     for name, own in leaders:
@@ -91,7 +94,7 @@ def _unrelated(random: np.random.Generator, faces: Sequence[pd.DataFrame]) -> It
 
 
 def _shared_stimuli(random: np.random.Generator) -> Iterator[Measure]:
-    """Everyone in a study smiles at the same film, and nobody minds their partner."""
+    """Score false alarms in studies where all smile at one film, and none at their partner."""
     for _ in range(20):
         film = smiles(random, 600)
         people = [random.uniform(0.3, 1) * film + slow(1)(random, 600) for _ in range(60)]

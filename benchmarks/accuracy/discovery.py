@@ -26,6 +26,7 @@ REST_REPEATS, BRIEF_TICKS = 40, 15
 
 
 def discovery(data: Path, preset: str, seed: int) -> Iterator[Measure]:
+    """Score the categories that are found in recordings with no expression named."""
     clips = pd.read_csv(data / "spoken" / "manifest.csv")
     clips["sentence"] = clips.file.str.split("-").str[1]
     clips["path"] = [data / "spoken" / file for file in clips.file]
@@ -56,7 +57,7 @@ def _commonest(values: pd.Series) -> object:
 
 
 def _have_categories(frames: pd.DataFrame) -> pd.Series:
-    """For each expression, whether most of its frames are in categories that mostly show it."""
+    """Return whether most of each expression's frames are in categories that mostly show it."""
     counts = pd.crosstab(frames.category.fillna(""), frames.truth)
     is_own = counts.div(counts.sum(axis=1), axis=0) > 0.5
     is_own[is_own.index == ""] = False
@@ -64,7 +65,10 @@ def _have_categories(frames: pd.DataFrame) -> pd.Series:
 
 
 def _spoken(clips: pd.DataFrame, preset: str, seed: int) -> Iterator[Measure]:
-    """Each category takes the commonest label of its frames in three sentences, for the fourth."""
+    """Score the categories that are found in an actor's speech, and their suggestions.
+
+    Each category takes its frames' commonest label in three sentences, and is scored on the fourth.
+    """
     frames, suggestions = _discover(clips.path, preset, seed)
     frames = frames.merge(clips, left_on="recording", right_on="file", validate="many_to_one")
     yield "unnamed, spoken: categories", len(suggestions)

@@ -36,7 +36,7 @@ def ellipses(data: Path, preset: str, seed: int) -> Iterator[Measure]:
 
 
 def mesh_half_heights(points: FloatArray) -> FloatArray:
-    """Half the gap between the lids, and each lip's reach from the line between the corners."""
+    """Return half the gap between the lids, and each lip's reach from the corners' line."""
     at = points[..., 0] + 1j * points[..., 1]
 
     def below(point: int, left: int, right: int) -> FloatArray:
@@ -50,7 +50,7 @@ def mesh_half_heights(points: FloatArray) -> FloatArray:
 
 @cache
 def _measure(video: Path, seed: int) -> tuple[NDArray[np.str_], FloatArray, FloatArray]:
-    """The clear frames' true labels, fitted half-heights and the mesh's half-heights."""
+    """Return the clear frames' true labels, fitted half-heights and the mesh's half-heights."""
     batches: list[Faces] = []
     read_faces(video, face_weights(), lambda faces: batches.append(faces.aligned), ignore_progress)
     truth, faces = PosedTruth.of(video), Faces.concatenate(batches)

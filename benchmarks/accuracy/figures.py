@@ -32,7 +32,7 @@ EXERCISES = [
 ]
 TURNS = ("in turn", "quickly in turn", "beside a listener who pulls faces", "without sound")
 UNRELATED = "unrelated pairs"
-"""Every figure whose name starts so is a rate of false alarms at the 5% level."""
+"""The start of the name of every figure that is a rate of false alarms at the 5% level."""
 AT_LEAST = {
     UNRELATED: 0.03,
     **{f"planted lag, {faces} faces: within 0.1 s": 0.95 for faces in ("made-up", "real")},

@@ -30,7 +30,7 @@ MOST = 0.85  # of the rows, as `footage/` asks
 
 
 def following(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Nothing here depends on the preset."""
+    """Score whether the right person is followed. Nothing here depends on the preset."""
     lessons = lessons_by_subject(data / "spoken")
     for number, actors in enumerate(combinations(lessons, 2)):
         files = [[lesson.file for lesson in lessons[actor]] for actor in actors]
@@ -67,7 +67,7 @@ def _footage(folder: Path) -> Iterator[Measure]:
 
 
 def _edits(files: Sequence[Path], others: Sequence[Path]) -> Iterator[Measure]:
-    """The same kinds of edit, of three clips in different expressions and of another actor's."""
+    """Score edits like those in `footage/`, made of three of an actor's clips and another's."""
     own, other = ([_images(file)[4:] for file in each[:3]] for each in (files, others))
     wide = [_framed(image, 0.45) for image in other[0][:8]]
     subject, _ = _read_edit(edit := [*wide, *own[0], *own[1]])
@@ -84,7 +84,10 @@ def _edits(files: Sequence[Path], others: Sequence[Path]) -> Iterator[Measure]:
 
 
 def _joined_clips(actors: Sequence[Sequence[Path]]) -> Iterator[Measure]:
-    """Each clip's tracks are found once, and then joined as if one clip came after another."""
+    """Score whether a person is followed from one clip to the next, and a stranger is not.
+
+    Each clip's tracks are found once, and then joined as if one clip came after another.
+    """
     tracks = [list(map(_tracks, files)) for files in actors]
     for clips in tracks:
         for first, later in permutations(clips, 2):

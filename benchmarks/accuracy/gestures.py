@@ -44,8 +44,10 @@ def gestures(data: Path, preset: str, seed: int) -> Iterator[Measure]:
 
 
 def script(rng: np.random.Generator) -> pd.DataFrame:
-    """Return a row for each tick: the head's `yaw` and `pitch`, its `jaw`, the camera's
-    `jolt` in pixels, and whether it is a `nod` or a `shake`.
+    """Return a script of head movements, with a row for each tick.
+
+    A row has the head's `yaw` and `pitch`, its `jaw`, the camera's `jolt` in pixels, and whether it
+    is a `nod` or a `shake`.
     """
     scenes = [_scene(kind, rng) for kind in rng.permutation(SCENES * REPEATS)]
     rows = pd.concat(scenes, ignore_index=True)
@@ -62,7 +64,7 @@ def _scene(kind: str, rng: np.random.Generator) -> pd.DataFrame:
         hertz = rng.uniform(1, 4)
         cycles = max(round(hertz * rng.uniform(1, 2.5)), 2)
         phase = np.arange(0, cycles, hertz / RATE) + rng.random() * hertz / RATE
-        # From end to end, either to one side of rest or to both.
+        # The head swings either to one side of rest or to both.
         wave = rng.choice([1 - np.cos(2 * np.pi * phase), np.sin(2 * np.pi * phase)]) / 2
         angles = rng.uniform(3, 12) * wave
     elif kind == "slow turn":

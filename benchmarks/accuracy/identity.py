@@ -23,7 +23,7 @@ from tests.support.copies import CHANGES, changed
 
 
 def identity(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Nothing here depends on the preset."""
+    """Score which recordings are doubted. Nothing here depends on the preset."""
     lessons = lessons_by_subject(data / "spoken")
     for number, actors in enumerate(combinations(lessons, 2)):
         with _unseen(actors):
@@ -93,7 +93,10 @@ def _rows(kind: str, is_own: bool, reading: Reading, is_doubted: bool) -> Iterat
 def _doubted(
     kind: str, calibration: Iterable[Path], own: Iterable[Path], others: Iterable[Path]
 ) -> Iterator[Measure]:
-    """Stills in which no face can be read are left out, since they have no `ok` row either way."""
+    """Score doubts of a person's own files and of others', given their calibration.
+
+    Stills in which no face can be read are left out, since they have no `ok` row either way.
+    """
     known = own_likeness(_likenesses(sorted(calibration)))
     for name, files in (("false doubts", own), ("strangers doubted", others)):
         for likeness in _likenesses(files):

@@ -22,6 +22,7 @@ RAMP = 6
 
 
 def lifelike(data: Path, preset: str, seed: int) -> Iterator[Measure]:
+    """Calibrate on the posed recordings, and read faint, turning and talking faces."""
     posed = lessons_by_subject(data / "posed")
     for person in people_in(data / "lifelike"):
         attempt = Attempt(person.name, posed[person.name], preset, seed)

@@ -23,7 +23,10 @@ from learning.truth import PosedTruth
 
 
 def measures(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Only the suggested labels depend on the preset. No rest is given anywhere."""
+    """Score pose, gaze, units and suggested labels, with no rest given.
+
+    Only the suggested labels depend on the preset.
+    """
     for person in people_in(data / "lifelike"):
         yield from _actions(person / "actions.mp4")
         found, truth = _with_truth(person / "turning.mp4")
@@ -59,7 +62,7 @@ def _pair(video: Path) -> Iterator[Measure]:
 
 
 def _suggestions(folder: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """A category's true label is the commonest among its frames."""
+    """Score the suggested labels against the commonest true label of each category's frames."""
     for lessons in lessons_by_subject(folder).values():
         files, pattern = (
             [lesson.file for lesson in lessons],

@@ -29,7 +29,7 @@ from femap.training import FoundCategories
 from learning.prior import unseen_by
 
 NO_FACE = "no face"
-"""All that is said of a recording in which none was found, so that it scores as wrong."""
+"""The label given to a recording in which no face was found, so that it scores as wrong."""
 
 _folder = tempfile.TemporaryDirectory(prefix="femap-")
 _read: dict[str, dict[Path, tuple[FaceStore, Reading]]] = defaultdict(dict)  # by person
@@ -53,7 +53,7 @@ class Result:
     said: dict[str, NDArray[np.str_]]
 
     def counted(self) -> NDArray[np.object_]:
-        """For each tick, the FEMap's label if its status is ok, and else an empty text."""
+        """Return each tick's FEMap label if its status is ok, and otherwise an empty text."""
         analysis = self.analysis
         labels = analysis.by_tick(PER_FACE[LABEL](analysis, "femap"), "", object)
         return np.where(analysis.status == "ok", labels, "")
@@ -108,7 +108,7 @@ class Attempt:
 
 @contextmanager
 def prior_without(person: str) -> Iterator[None]:
-    """Within this context, the prior is one that was learnt without this person."""
+    """Use, within this context, a prior that was learnt without this person."""
     prior = unseen_by(person)
     with (
         patch("engine.features.pca.default_prior", lambda: prior),

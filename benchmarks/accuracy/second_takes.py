@@ -1,4 +1,4 @@
-"""Knowing an expression again, after one still of it."""
+"""How well an expression is recognised after training on one still of it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -56,6 +56,7 @@ def acted_takes(person: Path) -> list[FacesInFrame]:
 
 
 def second_takes(data: Path, preset: str, seed: int) -> Iterator[Measure]:
+    """Score models that were trained on one still of each expression."""
     yield from _acting(data, preset, seed)
     yield from _spoken(data, preset, seed)
     yield from _real_takes(data, preset, seed)

@@ -138,7 +138,7 @@ def stills(data: Path, preset: str, seed: int) -> Iterator[Measure]:
 
 
 def _save_stills(video: Path, label: str, count: int, folder: Path) -> list[Lesson]:
-    """Clear frames of one label, spread evenly over the video, as PNG files."""
+    """Save clear frames of one label as PNG files, spread evenly over the video."""
     truth = PosedTruth.of(video)
     clear = np.flatnonzero(truth.clear & (truth.labels == label))
     wanted: NDArray[np.int_] = clear[(2 * np.arange(count) + 1) * len(clear) // (2 * count)]

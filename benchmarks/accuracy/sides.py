@@ -21,7 +21,7 @@ SHARES = (0, 0.25, 0.5, 0.75)  # of the strong side's movement that the weak sid
 def sides(data: Path, preset: str, seed: int) -> Iterator[Measure]:
     """Score the weaker side and the ratio. The seed picks the sides, strengths and styles."""
     head, photos = Head(data / "head" / "head.npz"), frontal_photos(data)
-    # The first of every two were looked at while the method was chosen, and are not scored.
+    # Every other photo was looked at while the method was chosen, so those are not scored.
     portraits = [photo for photo in photos if photo.file.parent.name != "everyone"][1::2]
     snapshots = [photo for photo in photos if photo.file.parent.name == "everyone"][1::2][::4]
     for title, people in (("portraits", portraits), ("snapshots", snapshots)):
@@ -51,7 +51,10 @@ def read_film(photo: Photo, head: Head, seed: int) -> pd.DataFrame:
 
 
 def scores(title: str, found: pd.DataFrame) -> Iterator[Measure]:
-    """A take that gets no side counts as wrong. One that gets no ratio is not in r or the error."""
+    """Score each exercise's weaker side and ratio.
+
+    A take that gets no side counts as wrong. One that gets no ratio is not in r or the error.
+    """
     for exercise, rows in found[found.moves].groupby("exercise"):
         name, error = f"{title}, {exercise}", (rows.ratio - rows.true_ratio).abs()
         yield f"{name}: weaker side right", (rows.weaker == rows.true_side).mean()

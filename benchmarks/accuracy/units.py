@@ -24,6 +24,7 @@ TAKE_SLACK = 0.3  # seconds, to which the takes' times are known
 
 
 def units(data: Path, preset: str, seed: int) -> Iterator[Measure]:
+    """Score the action units and `expression`. Nothing here depends on the preset."""
     yield from _everyone(data / "everyone")
     yield from _turned(data / "turned")
     yield from _tilted(data / "tilted")
@@ -91,7 +92,7 @@ def _tilted(folder: Path) -> Iterator[Measure]:
 
 
 def _takes(folder: Path) -> Iterator[Measure]:
-    """A take is compared with the frames between takes, since there is no neutral recording."""
+    """Score each take against the frames between takes, since there is no neutral recording."""
     for video, takes in pd.read_csv(folder / "takes.csv").groupby("video"):
         found, label = table_of(folder / str(video)), takes.label.iloc[0]
         numbers, seconds = found.select_dtypes("number"), found.index.to_numpy()[:, None] / RATE
@@ -110,7 +111,7 @@ def _takes(folder: Path) -> Iterator[Measure]:
 
 
 def _acting(data: Path) -> Iterator[Measure]:
-    """From the front, and over all photos, many of which are turned, blurred or badly lit."""
+    """Score the units on frontal photos, and on all, many of them turned, blurred or badly lit."""
     parts = []
     for acted in acted_photos(data):
         read_out = without_fold(fold_of(acted.photo.person))
@@ -131,7 +132,7 @@ def _acting(data: Path) -> Iterator[Measure]:
 
 
 def _movements(folder: Path) -> Iterator[Measure]:
-    """The worst of the folds, since these videos do not say which synthetic person they show."""
+    """Score false movements by the worst fold, since the videos do not say whom they show."""
 
     def worst(name: str, figure: str, score: object) -> Measure:
         truth = pd.read_csv(folder / f"{name}.csv").truth
