@@ -1,4 +1,4 @@
-"""Arrays in, arrays out: everything that FEMap Lab computes.
+"""The algorithms, on arrays: everything that FEMap Lab computes.
 
 The estimators load on first use, because numba and scikit-learn take seconds to import.
 """

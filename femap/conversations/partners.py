@@ -100,7 +100,7 @@ def _joined(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class Track:
+class TickSeries:
     """A measure at each tick from the `first` on, with NaN where it was not seen."""
 
     first: int
@@ -138,17 +138,17 @@ class Track:
         return values
 
 
-def together(a: Track, b: Track) -> range:
+def together(a: TickSeries, b: TickSeries) -> range:
     """Return the ticks from the first to the last at which both are seen."""
     start, end = max(a.first, b.first), min(a.end, b.end)
     both = np.flatnonzero(np.isfinite(a.between(start, end) + b.between(start, end)))
     return range(start + both[0], start + both[-1] + 1) if len(both) else range(0)
 
 
-def smiling(timed: TimedRows) -> Track:
+def smiling(timed: TimedRows) -> TickSeries:
     """Return 1 during the episodes of `SMILE`, and otherwise 0."""
     marks = np.zeros(len(timed.starts))
     for episode in episodes_of(timed, SMILE):
         marks[episode.first : episode.last + 1] = 1
-    track = Track.of(timed, marks + 0 * timed.values(SMILE))
-    return Track(track.first, track.values.round())
+    track = TickSeries.of(timed, marks + 0 * timed.values(SMILE))
+    return TickSeries(track.first, track.values.round())

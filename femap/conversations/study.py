@@ -89,7 +89,7 @@ METHOD = {
 
 
 def pack_series(frames: pd.DataFrame, measures: Sequence[str]) -> bytes:
-    """Return what a `Member` needs of a measures table, for `unpack_series`."""
+    """Return what a `PairMember` needs of a measures table, for `unpack_series`."""
     series = {name: numbers(frames, name).astype(np.float32) for name in (*measures, "speaking")}
     codes, statuses = pd.factorize(frames.status)
     status = {"status": codes.astype(np.int8), "statuses": np.array(list(statuses), str)}
@@ -102,7 +102,7 @@ def unpack_series(data: bytes) -> pd.DataFrame:
     return pd.DataFrame(arrays | {"status": pd.Categorical.from_codes(arrays["status"], statuses)})
 
 
-class Member(NamedTuple):
+class PairMember(NamedTuple):
     """A subject's measures table in a conversation, and the time in it at which the clock is 0."""
 
     subject: str
@@ -120,7 +120,7 @@ class RecordedPair(NamedTuple):
 
     @classmethod
     def of(
-        cls, names: dict[str, Any], members: Sequence[Member], measures: Sequence[str]
+        cls, names: dict[str, Any], members: Sequence[PairMember], measures: Sequence[str]
     ) -> "RecordedPair":
         """Build it from its two members, partner a first.
 

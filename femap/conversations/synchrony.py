@@ -26,7 +26,7 @@ from femap.columns import Column, seconds, table
 from femap.conversations.partners import (
     SMILE,
     Conversation,
-    Track,
+    TickSeries,
     conversations_in,
     name_columns,
     smiling,
@@ -100,16 +100,18 @@ class Partner(NamedTuple):
     """One person's measure, as it was and `without_drift`, and when they smile."""
 
     face: int
-    track: Track
-    steady: Track
-    smiling: Track
+    track: TickSeries
+    steady: TickSeries
+    smiling: TickSeries
 
     @classmethod
     def of(cls, face: int, timed: TimedRows, measure: str) -> "Partner":
         if measure not in timed.rows:
             raise InputError(f"The table has no measure {measure}.")
-        track = Track.of(timed, timed.values(measure))
-        steady = Track(track.first, without_drift(track.values)) if len(track.values) else track
+        track = TickSeries.of(timed, timed.values(measure))
+        steady = (
+            TickSeries(track.first, without_drift(track.values)) if len(track.values) else track
+        )
         return cls(face, track, steady, smiling(timed))
 
 
@@ -128,7 +130,7 @@ class Pairing:
     def ticks(self) -> range:
         return together(self.a.track, self.b.track)
 
-    def during(self, track: Track) -> FloatArray:
+    def during(self, track: TickSeries) -> FloatArray:
         return track.between(self.ticks.start, self.ticks.stop)
 
     @cached_property

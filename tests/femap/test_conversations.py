@@ -10,7 +10,7 @@ from matplotlib import pyplot
 
 import femap
 from engine.errors import InputError
-from femap.conversations.study import Member, RecordedPair, StudySynchrony
+from femap.conversations.study import PairMember, RecordedPair, StudySynchrony
 from tests.support.conversations import (
     drifting,
     film_chat,
@@ -200,7 +200,9 @@ def test_a_study_compares_conditions_with_the_pair_as_the_unit():
             tables = (
                 table_of(x).assign(speaking=0) for x in following(1, number, 30, 10, strength)
             )
-            members = [Member(f"{x}{number}", None, t) for x, t in zip("ab", tables, strict=True)]
+            members = [
+                PairMember(f"{x}{number}", None, t) for x, t in zip("ab", tables, strict=True)
+            ]
             names = {"pair": f"{condition}{number}", "condition": condition, "visit": None}
             pairs.append(RecordedPair.of(names, members, ["au12"]))
     study = StudySynchrony(pairs, "au12")

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from sqlalchemy import exists, select
 from sqlalchemy.orm import contains_eager
 
-from femap.conversations.study import Member, RecordedPair, StudySynchrony
+from femap.conversations.study import PairMember, RecordedPair, StudySynchrony
 from femap.experiment import in_order
 from femap.manifest import conversation_key, conversation_title, why_no_pair
 from webapp.database import db
@@ -105,7 +105,9 @@ class StoredConversation:
 
     def recorded(self, measures: Sequence[str]) -> RecordedPair:
         members = [
-            Member(recording.subject.code, recording.subject.group, series_of(recording), offset)
+            PairMember(
+                recording.subject.code, recording.subject.group, series_of(recording), offset
+            )
             for recording, offset in zip(self.recordings, self.clock, strict=True)
         ]
         return RecordedPair.of(self.names, members, measures)
