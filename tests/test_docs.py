@@ -1,19 +1,25 @@
+import ast
+import inspect
 import re
 import shutil
 from dataclasses import fields
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 
+import engine
 import femap
 from femap.drawing import write_video
+from tests.support.manual import run_examples
 from webapp.cli import main
 from webapp.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = (ROOT / "docs" / "commands.md").read_text()
+REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
 
 
 def test_every_setting_and_command_is_documented():
@@ -21,6 +27,24 @@ def test_every_setting_and_command_is_documented():
     settings.add("FEMAP_PROCESSES")  # the library reads it
     assert set(re.findall(r"^\| `(FEMAP_\w+)`", COMMANDS, re.M)) == settings
     assert set(re.findall(r"^\| `femap (\w+)", COMMANDS, re.M)) == set(main.commands)
+
+
+def test_the_reference_lists_exactly_the_public_names():
+    listed = re.findall(r"^\| `((?:femap|engine)\.\w+)", REFERENCE, re.M)
+    public = [f"{module.__name__}.{name}" for module in (femap, engine) for name in module.__all__]
+    assert sorted(listed) == sorted(public)
+
+
+def test_the_reference_gives_the_true_arguments_and_defaults():
+    modules = {"femap": femap, "engine": engine}
+    calls = re.findall(r"^\| `(femap|engine)\.(\w+)(\(.*?\))`", REFERENCE, re.M)
+    assert calls
+    for module, name, arguments in calls:
+        call = ast.parse(name + arguments.replace(", …", ""), mode="eval").body
+        true = inspect.signature(getattr(modules[module], name)).parameters
+        assert [each.id for each in call.args] == list(true)[: len(call.args)], name
+        for each in call.keywords:
+            assert ast.literal_eval(each.value) == true[each.arg].default, (name, each.arg)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
@@ -53,6 +77,22 @@ def test_the_discovery_example_runs(interviews, visit_video, tmp_path, monkeypat
     )
     pyplot.close("all")
     assert (names["model"].labels, len(names["frames"])) == (["neutral", "polite smile"], 60)
+
+
+def test_the_experiment_example_runs(face_weights, tmp_path, monkeypatch):
+    script = [("neutral", 3.5), ("happiness", 1)]
+    for number in range(1, 7):
+        (folder := tmp_path / f"p{number:02}").mkdir()
+        write_video(folder / "film.mp4", script, seed=number)
+        events = {"onset": [1.5, 3.5], "duration": 1, "trial_type": ["control", "joke"]}
+        events["rating"] = [number % 3, number % 5]
+        pd.DataFrame(events).to_csv(folder / "events.tsv", sep="\t", index=False)
+    monkeypatch.chdir(tmp_path)
+    trials = run_examples("docs/results.md")["trials"]
+    (smile,) = femap.contrasts(trials, measures=["au12"]).itertuples()
+    assert (smile.level, smile.reference) == ("joke", "control")
+    assert smile.difference > 0
+    assert smile.p < 0.01
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
