@@ -42,11 +42,10 @@ class LaggedCorrelation(NamedTuple):
 
 
 class Chance(NamedTuple):
-    """The peak's p value, and the mean and the 95th percentile of the peaks that chance gives."""
+    """The peak's p value, and the mean of the peaks that chance gives."""
 
     p: float
     mean: float
-    bound: float
 
 
 def without_drift(series: FloatArray) -> FloatArray:
@@ -113,7 +112,7 @@ def against_shifts(a: FloatArray, b: FloatArray, max_lag: int, seed: int) -> Cha
     peak = (_fisher(own) * weights)[lags].max()
     p = (np.mean(peaks >= peak - 1e-9) * _NULL_WINDOWS + 1) / (_NULL_WINDOWS + 1)
     as_r = np.tanh(peaks / weights[lags].max())
-    return Chance(float(p), float(as_r.mean()), float(np.quantile(as_r, 0.95)))
+    return Chance(float(p), float(as_r.mean()))
 
 
 def peak_matrix(firsts: FloatArray, seconds: FloatArray, max_lag: int, least: int) -> FloatArray:

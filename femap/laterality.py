@@ -21,7 +21,7 @@ from femap.healthy import healthy_ranges
 from femap.interactive import warn
 from femap.measures import FACE
 from femap.names import first_few, name_key, speller
-from femap.recording_rows import TimedRows
+from femap.recording_rows import TimedRows, is_doubted
 from femap.summaries import GROUP, VISIT
 
 SIDE_NAMES = ("left", "right")
@@ -215,12 +215,12 @@ def _why_unseen(
     """
     if lacking := [column for column in _columns(exercise) if column not in timed.rows]:
         return f"The table has no column {lacking[0]}."
-    if timed.rows.status.isin(["doubted"]).any():
+    if is_doubted(timed.rows):
         return "The recording seems to show someone else."
     if len(marked) == 1:
         return "A still shows no movement."
     if not marked.any():
-        return "The recording has no frames within the markers. Check the offset and the unit."
+        return "The recording has no frames within the markers. Check its length and offset."
     if seen[marked].mean() > needed:
         return None
     if (abs(timed.values("yaw")[marked]) > MAX_YAW).sum() > (~timed.usable[marked]).sum():

@@ -89,7 +89,10 @@ def conversation_title(pair: str | None, condition: str | None, visit: str | Non
 def why_no_pair(subjects: list[str]) -> str | None:
     """Return why recordings of these subjects do not make a pair, or None if they do."""
     if len(subjects) == 1:
-        return f"has only {subjects[0]}. Their partner needs the same pair, condition and visit"
+        return (
+            f"has only {subjects[0]}. Their partner is missing, or has another pair, condition or "
+            "visit"
+        )
     if len(set(map(name_key, subjects))) < len(subjects):
         return (
             f"has several recordings of one person, among {first_few(subjects)}. Give each "

@@ -191,7 +191,7 @@ def measure_values(
         rest_scores, rest_asymmetry, rest_shape = split_rest(rest)
         scores, asymmetry = scores - rest_scores, asymmetry - rest_asymmetry
     sides = read_out.side_strengths(scores, asymmetry)
-    swings = nods_and_shakes(found.seconds, measurements.pose, found.to_frame)
+    swings = nods_and_shakes(found.seconds, measurements.pose, found.to_frame, found.blink)
     numbers: dict[str, NDArray[Any]] = {
         **dict(zip(("face_x", "face_y"), found.centres.T, strict=True)),
         "face_width": found.widths,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from engine.errors import InputError
 from engine.types import BoolArray, FloatArray
 from engine.video.ticks import RATE
 
-KEYS = ("subject", "group", "visit", "recording", "checksum", "face")
+KEYS = ("subject", "group", "visit", "pair", "condition", "recording", "checksum", "face")
 """The columns that may tell recordings and people apart."""
 USABLE = ("ok", "unfamiliar")
 """The statuses whose measures count."""
@@ -21,10 +22,7 @@ def each_recording(
     frames: pd.DataFrame, keys: Sequence[str] = KEYS
 ) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     """Yield each recording's values of those `keys` that the table has, and its rows by time."""
-    if not isinstance(frames, pd.DataFrame) or not {"time_s", "status"} <= set(frames):
-        raise InputError(
-            "That is not a table as `Model.analyze` or `measure` gives, with `time_s` and `status`."
-        )
+    check_table(frames)
     if frames.empty:
         return
     if not np.isfinite(numbers(frames, "time_s")).all():
@@ -39,6 +37,26 @@ def each_recording(
                 "`subject` and `recording`."
             )
         yield dict(zip(keys, values, strict=True)), rows.sort_values("time_s")
+
+
+def is_doubted(rows: pd.DataFrame) -> bool:
+    """Return whether a whole recording seems to show someone else. A stream doubts single rows."""
+    return bool(rows.status.isin(["doubted"]).any() and not rows.status.isin(USABLE).any())
+
+
+def check_table(frames: object) -> None:
+    """Raise unless it is a frame table or a measures table."""
+    columns = set(frames) if isinstance(frames, pd.DataFrame) else set()
+    if not {"time_s", "status"} <= columns:
+        advice = ""
+        if {"timestamp", "success"} <= columns:
+            advice = " It is in OpenFace's format. Measure without `format` to analyse it here."
+        elif isinstance(frames, str | PathLike | list | tuple):
+            advice = " Read a file with `pandas.read_csv`, and join tables with `pandas.concat`."
+        raise InputError(
+            "That is not a table as `Model.analyze` or `measure` gives, with `time_s` and "
+            f"`status`.{advice}"
+        )
 
 
 def numbers(rows: pd.DataFrame, name: str) -> FloatArray:

@@ -22,6 +22,9 @@ FACING = 20  # degrees of yaw and of pitch within which a head faces the camera
 MIN_BLINK_SECONDS = 20  # people blink every few seconds, so less gives no rate
 MAX_STEP = 0.2  # seconds between rows; sparser ones miss blinks and quick movements
 
+_NOT_IN_A_STILL = ("speaking_s", "speaking_share", "amplitude_mean")
+"""A still has no rates either. Its amplitude may be measured from the still itself."""
+
 OVERALL, NAMED = "Overall", "Expressions"
 _SHARE, _PER_MINUTE = "share of time", "a minute"
 LEVELS = [c for c in MEASURE_TRACKS if c.name not in (*MARKS, "confidence")]
@@ -119,8 +122,7 @@ def summary_of(rows: pd.DataFrame) -> dict[str, float]:
     found["usable_share"] = usable / length
     if usable:
         found |= _levels(timed) | _shares(timed)
-        if len(rows) > 1:  # a still has no rates
-            found |= _rates(timed)
+        found |= _rates(timed) if len(rows) > 1 else dict.fromkeys(_NOT_IN_A_STILL, np.nan)
     return {column.name: float(found.get(column.name, np.nan)) for column in NUMBERS}
 
 

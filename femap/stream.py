@@ -364,7 +364,8 @@ def _late_marks(recent: np.ndarray) -> dict[str, BoolArray]:
     def as_of(lag: float, marks: BoolArray) -> BoolArray:
         return marks[[np.searchsorted(seconds, seconds[-1] - lag - _SLACK)]]
 
-    swings = gestures.nods_and_shakes(seconds, recent["pose"], recent["to_frame"])
+    blink = blinks.blinking(seconds, recent["eye_opening"], ongoing=True)
+    swings = gestures.nods_and_shakes(seconds, recent["pose"], recent["to_frame"], blink)
     return {
         "speaking": as_of(speech.LAG, speech.speaking(seconds, lips)),
         **{name: as_of(gestures.LAG, marks) for name, marks in zip(GESTURES, swings, strict=True)},

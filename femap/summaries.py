@@ -17,7 +17,7 @@ from engine.types import FloatArray, IntArray
 from engine.video.ticks import RATE
 from femap.analysis import LABEL, METHOD, RECORDING, STATUS, SUBJECT, UNLABELLED, Analysis
 from femap.columns import Column, seconds, share, table
-from femap.recording_rows import each_recording
+from femap.recording_rows import check_table, each_recording
 
 WHOLE, NO_GROUP = "(whole recording)", "(no group)"
 
@@ -100,6 +100,8 @@ def _episode_row(episode: Episode) -> Row:
 def runs(frames: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
     """Yield the naming values and the rows of each recording and method, in order of time."""
     needed = ["time_s", "status", "label", "intensity"]
+    if "timestamp" in getattr(frames, "columns", ()):
+        check_table(frames)  # which knows OpenFace's format
     if missing := [name for name in needed if name not in getattr(frames, "columns", ())]:
         raise InputError(
             "That is not a frame table, as `Model.analyze` gives, nor a measures table: it has no "

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from engine.face.likeness import Likeness, odds_between, odds_within, similarity
 from engine.face.tracker import PLAINLY_SAME, Track
 from engine.types import FloatArray
+from engine.video.ticks import RATE
 
 # In log odds, like the likeness.
 SURE = 3.0  # twenty to one
@@ -20,8 +21,8 @@ _JOINING = 2.0  # above 0, since to follow a stranger is worse than to lose some
 _SAME_PLACE, _BRIEF = 8.0, 4
 """The log odds added for a face that appears where another just was, and when they halve.
 
-They halve for a track of `_BRIEF` faces. Nobody takes another's place for a moment only, but a
-longer stay may well follow a cut.
+They halve for a track of `_BRIEF` tenths of a second. Nobody takes another's place for a moment
+only, but a longer stay may well follow a cut.
 """
 _SHIFT = 0.3  # of its side, by which a face in the same place may have moved or grown
 _UNBROKEN = 1e9  # for tracks that only the border between two parts of a file divides
@@ -77,23 +78,24 @@ def odds_of_joining(earlier: Track, later: Track) -> float:
     return float(_odds(earlier.likeness, later.likeness, _link(earlier, later), expected))
 
 
-def join_tracks(tracks: Sequence[Track]) -> list[Person]:
+def join_tracks(tracks: Sequence[Track], rate: float = RATE) -> list[Person]:
     """Return the people in order of arrival, and from left to right.
 
     It is agglomerative clustering: the likeliest two are joined until no two are likely one.
+    `rate` is the tracks' faces a second.
     """
     tracks = sorted(tracks, key=lambda track: track.number)
     links, people = _links(tracks), list[Person]()
     for first in range(0, len(tracks), _TRACKS_AT_ONCE):
         new = [Person([track]) for track in tracks[first : first + _TRACKS_AT_ONCE]]
-        people = _cluster(people + new, links)
+        people = _cluster(people + new, links, rate)
     return sorted(people, key=lambda person: min(track.number for track in person.tracks))
 
 
 def _odds(a: Likeness, b: Likeness, link: ArrayLike, faces: ArrayLike) -> FloatArray:
     """Return the log odds of one person, less the threshold for joining.
 
-    `faces` is the smaller of the two counts of faces.
+    `faces` is the smaller of the two counts of faces, at no more than ten a second.
     """
     odds = odds_within(a, b) + np.multiply(link, _BRIEF) / np.add(faces, _BRIEF) - _JOINING
     # A similarity that would continue a track also joins two, even if their colours differ.
@@ -124,7 +126,9 @@ def _links(tracks: Sequence[Track]) -> dict[tuple[int, int], float]:
     return links
 
 
-def _cluster(people: list[Person], links: dict[tuple[int, int], float]) -> list[Person]:
+def _cluster(
+    people: list[Person], links: dict[tuple[int, int], float], rate: float
+) -> list[Person]:
     owners = {track.number: i for i, person in enumerate(people) for track in person.tracks}
     bonus, apart = np.zeros((len(people),) * 2), np.eye(len(people), dtype=bool)
     for (a, b), link in links.items():
@@ -133,7 +137,7 @@ def _cluster(people: list[Person], links: dict[tuple[int, int], float]) -> list[
             apart[both] |= link < 0
             bonus[both] = np.maximum(bonus[both], link)
     likenesses, members = np.array([p.likeness for p in people]), [[p] for p in people]
-    faces = np.array([person.faces for person in people])
+    faces = np.array([person.faces for person in people]) * RATE / max(rate, RATE)
 
     def odds_of(i: int) -> FloatArray:
         odds = _odds(likenesses[i], likenesses, bonus[i], np.minimum(faces[i], faces))

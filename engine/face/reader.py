@@ -87,7 +87,7 @@ class FaceReader(ExitStack):
         )
         # After a restart of the file's clock, its stamps no longer place the sound.
         self.sound_start = None if frames.info.still or frames.faults.restarts else frames.start
-        people = join_tracks(found.tracks)
+        people = join_tracks(found.tracks, round(1 / self._tick_seconds))
         least = min(_GLIMPSE_SECONDS, max(map(self.seconds_of, people), default=0) / 2)
         self.people = [person for person in people if self.seconds_of(person) >= least]
         progress(1.0)
@@ -110,8 +110,11 @@ class FaceReader(ExitStack):
 
     def seconds_of(self, person: Person) -> float:
         """Return a person's time in view."""
-        tick_seconds = self.clock.seconds[-1] / (self.ticks - 1) if self.ticks > 1 else 1 / RATE
-        return round(person.faces * tick_seconds, 3)
+        return round(person.faces * self._tick_seconds, 3)
+
+    @property
+    def _tick_seconds(self) -> float:
+        return (self.clock.seconds[-1] / (self.ticks - 1) if self.ticks > 1 else 0) or 1 / RATE
 
     def batches(self, person: Person, eyes: BetweenTicks | None = None) -> Iterator[FacesInFrame]:
         """Yield a person's faces in order, about `BATCH_SIZE` at a time.

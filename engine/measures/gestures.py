@@ -32,21 +32,24 @@ _STILL = 0.2  # below this share of a stroke's top speed, the head only drifts
 
 
 def nods_and_shakes(
-    seconds: FloatArray, pose: FloatArray, to_frame: FloatArray
+    seconds: FloatArray, pose: FloatArray, to_frame: FloatArray, blink: BoolArray
 ) -> tuple[BoolArray, BoolArray]:
     """Return whether the head nods, and whether it shakes, at each of `seconds`.
 
-    `pose` and `to_frame` are those of `Measurements`, as the camera saw them.
+    `pose`, `to_frame` and `blink` are those of `Measurements`, as the camera saw them.
     """
     nod, shake = np.zeros((2, len(seconds)), bool)
     steps = np.diff(seconds)
     gaps = np.flatnonzero((steps > _MAX_STEP) | (steps <= 0)) + 1
     for rows in np.split(np.arange(len(seconds)), gaps):
-        if len(rows) <= _MIN_STROKES:
+        is_open = ~blink[rows]  # shut lids pull the mesh aside
+        if is_open.sum() <= _MIN_STROKES:
             continue
         times, angles = seconds[rows] - seconds[rows[0]], pose[rows, :2].astype(float)
         series = np.hstack([_nose_path(angles, to_frame[rows].astype(float)), angles])
-        across, up, yaw, pitch = (_resampled(times, each) for each in series.T)
+        across, up, yaw, pitch = (
+            _resampled(times, np.interp(times, times[is_open], each[is_open])) for each in series.T
+        )
         for marks, *paths in ((nod, up, across, pitch), (shake, across, up, yaw)):
             for gesture in _gestures(*paths):
                 marks[rows[slice(*np.searchsorted(times * _RATE, gesture))]] = True

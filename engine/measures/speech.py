@@ -27,6 +27,8 @@ _WINDOW, _PAUSE = 13, 5
 _CHEWS_PER_SECOND, _CHEWING_WINDOW, _STEADY = np.arange(0.8, 2.3, 0.1), 25, 0.85
 _TRUST_WINDOW, _MIN_VOICED = 301, 0.5
 _SYLLABLES, _QUIET_WORDS = 5, 9
+_PHRASE = 7
+"""Without a voice, a briefer movement of the lips is as often the start of an expression."""
 
 # Mesh points.
 _INNER_LIPS, _OUTER_LIPS = ([82, 13, 312], [87, 14, 317]), ([37, 0, 267], [84, 17, 314])
@@ -62,12 +64,13 @@ def speaking(seconds: FloatArray, parting: FloatArray, heard: Heard | None = Non
     lips = _steady_path(grid, seconds[seen], parting[seen])
     articulated = (_articulation(lips) > _ARTICULATED) & ~_chewing(lips)
     plain = articulated & _moving(lips, 2 * _JITTER)
+    alone = ndimage.binary_opening(plain, np.ones(_PHRASE), border_value=1)
     if heard is None or not plain.any():
-        return plain[steps] & seen
+        return np.asarray(alone[steps] & seen)
     # A track that lacks most of what the lips plainly say, as with music or a dead microphone,
     # cannot overrule them.
     voiced, every = (_sum_nearby(each, _TRUST_WINDOW) for each in (plain & heard(grid), plain))
-    unheard = plain & (voiced < _MIN_VOICED * every)
+    unheard = alone & (voiced < _MIN_VOICED * every)
     own = _widened(_own_voice(plain, heard(grid)), 3)
     return ((own[steps] & heard(seconds)) | unheard[steps]) & seen
 

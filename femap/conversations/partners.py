@@ -43,7 +43,10 @@ def conversations_in(a: pd.DataFrame, b: pd.DataFrame | None = None) -> Iterator
         return
     has_pairs = "pair" in table
     keys = named_by(table.columns) + ["checksum"] * ("checksum" in table and not has_pairs)
-    whose = ["subject", "recording", "face"] if has_pairs else ["face"]
+    # An export has a shared video once for each subject, who is face 0 in their own rows.
+    whose = ["subject", "recording"] * has_pairs + ["face"]
+    if "checksum" in keys:
+        whose = ["subject", *whose]
     if has_pairs:
         table = table[table.pair.notna()]
     for values, rows in table.groupby(keys, sort=False, dropna=False) if keys else [((), table)]:

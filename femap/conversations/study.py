@@ -24,14 +24,14 @@ from femap.conversations.synchrony import (
     synchrony_rows,
 )
 from femap.conversations.turns import PAUSE, TURNS, speech_of, turns_among
-from femap.experiment.contrasts import CONTRASTS, Comparison, number
+from femap.experiment.contrasts import CONTRASTS, Comparison, compare_pairs, number
+from femap.experiment.contrasts import PAIR_OUTCOME as COMPARED
 from femap.experiment.levels import in_order
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS
 from femap.recording_rows import TimedRows, numbers
 from femap.summaries import VISIT
 
 FACTORS = ("group", "condition", "visit")
-COMPARED = "r_held_out"
 _GROUP = Column("group", "text", "The partners' group, or both of their groups with a plus.")
 _ABOUT = [PAIR, _GROUP, CONDITION, VISIT]
 _SIDES = "ab"
@@ -161,13 +161,6 @@ class RecordedPair(NamedTuple):
         return table(PAIR_TURNS, rows)
 
 
-class PairComparison(Comparison):
-    """A `Comparison` of correlations, with pairs in place of subjects."""
-
-    def unit(self, measure: str) -> str:
-        return ""
-
-
 class SwapTest(NamedTuple):
     """The peak r of the real pairs of one condition and visit, and of their swapped partners."""
 
@@ -217,18 +210,10 @@ class StudySynchrony:
 
         Groups and visits are compared within each condition.
         """
-        rows = self.table
-        # The same two people are one unit, whatever each of their conversations is called.
-        units = rows.subject_a + " and " + rows.subject_b
+        rows, units = self.table, self.table.subject_a + " and " + self.table.subject_b
         is_split = by != "condition" and "condition" in self.factors
-        conditions = rows.condition if is_split else ""
-        keys = pd.DataFrame({"condition": conditions, "level": rows[by], "subject": units}).dropna()
-        values = rows[COMPARED][keys.index].to_frame(self.measure)
-        points = values.groupby([keys[name] for name in keys]).mean()
-        seen = in_order(keys.level[values[self.measure].notna()])
-        design = in_order(keys.condition), in_order(keys.level), next(iter(seen), None)
-        unseen = list(set(units) - set(keys.subject))
-        return PairComparison(by, "change", points, *design, False, False, unseen)
+        # The same two people are one unit, whatever each of their conversations is called.
+        return compare_pairs(rows.assign(pair=units), by, "condition" if is_split else None)
 
     def contrasts(self, by: str) -> pd.DataFrame:
         return table(PAIR_CONTRASTS, self.comparison(by).contrasts())

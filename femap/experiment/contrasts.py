@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from engine.contrasts import holm, t_tests
+from engine.errors import InputError
 from femap.columns import Column, table
 from femap.experiment.apex import scales, unit_when
 from femap.experiment.levels import (
@@ -17,12 +18,14 @@ from femap.experiment.levels import (
     is_between,
     tell_of_dropped,
 )
+from femap.experiment.settings import as_names
 from femap.experiment.trials import MEASURE, a_row_a_trial, as_text
 from femap.experiment.whole_recordings import SUMMARY_OUTCOME, a_row_a_recording, is_summary
 
 PAIRED, WELCH, OVERLAPPING = "paired t", "Welch's t", "partly paired t"
 OVER_TRIALS, OVER_RECORDINGS = "Welch's t over trials", "Welch's t over recordings"
 SPLITS = ("group", "visit")
+PAIR_OUTCOME = "r_held_out"
 
 
 def number(name: str, meaning: str, decimals: int = 6) -> Column:
@@ -30,7 +33,11 @@ def number(name: str, meaning: str, decimals: int = 6) -> Column:
 
 
 UNIT = Column("unit", "text", "The unit of the means and their intervals.")
-OUTCOME = Column("outcome", "text", "change, peak or latency_s; summary for whole recordings.")
+OUTCOME = Column(
+    "outcome",
+    "text",
+    "change, peak or latency_s; summary for whole recordings; r_held_out for pairs.",
+)
 LEFT_OUT = Column(
     "left_out", "text", "The subjects who have trials, but no level or no value to test."
 )
@@ -86,6 +93,8 @@ class Comparison:
     unseen: list[str]
 
     def unit(self, measure: str) -> str:
+        if self.outcome == PAIR_OUTCOME:
+            return ""
         return unit_when(measure, self.outcome, self.is_scaled)
 
     def contrasts(self) -> pd.DataFrame:
@@ -150,7 +159,8 @@ def compare(
     reference = (
         reference if reference in levels else next(iter(in_order(seen.level) or levels), None)
     )
-    is_single = (seen if len(seen) else keys).subject.nunique() == 1
+    # One pair's conversations are too few to stand in for pairs, as one subject's trials do.
+    is_single = (seen if len(seen) else keys).subject.nunique() == 1 and outcome != PAIR_OUTCOME
     is_scaled = is_between(keys.subject, keys.level) and not (is_single or relative)
     everyone = set(as_text(about.subject).dropna().unique())
     unseen = list(everyone - set((seen if is_single else keys).subject.unique()))
@@ -178,6 +188,26 @@ def compare_recordings(
     return compare(about, values, by, None, SUMMARY_OUTCOME, reference, None, True, about.usable_s)
 
 
+def compare_pairs(
+    synchrony: pd.DataFrame,
+    by: str,
+    condition: str | None = None,
+    measures: Sequence[str] | None = None,
+    reference: str | None = None,
+) -> Comparison:
+    """Compare the `r_held_out` of the rows of `synchrony`, with pairs in place of subjects."""
+    unit = "pair" if "pair" in synchrony else "recording"
+    if lacking := [name for name in (unit, by) if name not in synchrony]:
+        raise InputError(f"The synchrony table has no column {' or '.join(lacking)}. Add it.")
+    rows = synchrony.reset_index(drop=True)
+    chosen = as_names(rows.measure if measures is None else measures)
+    if unknown := [name for name in chosen if name not in set(rows.measure)]:
+        raise InputError(f"The synchrony table has no measure {', '.join(unknown)}.")
+    values = pd.DataFrame({name: rows[PAIR_OUTCOME].where(rows.measure == name) for name in chosen})
+    about = rows.assign(subject=rows[unit])
+    return compare(about, values, by, condition, PAIR_OUTCOME, reference, relative=True)
+
+
 def contrasts(
     trials: pd.DataFrame,
     by: str = "stimulus",
@@ -197,7 +227,8 @@ def contrasts(
 
     Args:
         trials: the table that `trials` returns. It may also be the table of `summarize`, with a
-            column `subject`, whose recordings then take the place of trials.
+            column `subject`, whose recordings then take the place of trials. Of the table of
+            `synchrony`, `r_held_out` is tested, with pairs in place of subjects.
         by: the column to compare: "stimulus", a further column of the events, "visit" or "group".
         condition: visits and groups are compared in each level of this column. None pools them.
         outcome: what is tested: "change", "peak" or "latency_s".
@@ -228,8 +259,9 @@ def comparison_of(
 ) -> Comparison:
     """Return the `Comparison` of a trial table or a summary, with the options of `contrasts`."""
     reference = None if reference is None else str(reference)
-    if is_summary(trials):
-        found = compare_recordings(trials, by, measures, reference)
+    if is_summary(trials) or PAIR_OUTCOME in getattr(trials, "columns", ()):
+        compare_rows = compare_recordings if is_summary(trials) else compare_pairs
+        found = compare_rows(trials, by, measures=measures, reference=reference)
         check_levels(found.levels, by, reference)
         return found
     condition = condition if by in SPLITS else None

@@ -21,6 +21,7 @@ from femap.experiment.settings import (
 from femap.experiment.time_courses import CourseSums
 from femap.experiment.trials import CAUSES, TRIALS, RecordingTrials, as_text
 from femap.measures import SYMMETRY_UNITS
+from femap.recording_rows import is_doubted
 
 MAX_COURSE_SECONDS = 30
 _PAUSE = re.compile(r"(fix(ation)?|cross|baseline|rest|blank|i[ts]i)([\W_\d]|cross|screen)*", re.I)
@@ -56,7 +57,7 @@ class TrialCutter:
         settings: TrialSettings,
         left_out: str | None = None,
     ) -> None:
-        if frames.status.isin(["doubted"]).any():
+        if is_doubted(frames):
             left_out = "doubted"
         self._events, self._settings = events, settings
         self._onsets = onsets = events.onset_s.to_numpy(float)

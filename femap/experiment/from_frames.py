@@ -27,7 +27,7 @@ from femap.experiment.time_courses import ALL_TRIALS, SINGLE_BATCHES, TimeCourse
 from femap.experiment.trials import NAMES, Trials, as_text, check_subjects, text_of
 from femap.interactive import warn
 from femap.names import first_few, path_parts
-from femap.recording_rows import each_recording
+from femap.recording_rows import check_table, each_recording
 from femap.times import MAX_SECONDS, parse_offset
 
 Offset = float | str | datetime
@@ -268,10 +268,7 @@ def _described(names: Mapping[str, str | None]) -> str:
 
 
 def _check(frames: pd.DataFrame, settings: TrialSettings) -> None:
-    if not isinstance(frames, pd.DataFrame) or not {"time_s", "status"} <= set(frames):
-        raise InputError(
-            "That is not a table as `Model.analyze` or `measure` gives, with `time_s` and `status`."
-        )
+    check_table(frames)
     if frames.empty:
         raise InputError("The table has no frames.")
     offered = offered_measures(frames)

@@ -30,8 +30,8 @@ def a_row_a_recording(
     """
     if lacking := [name for name in ("subject", by) if name not in summary]:
         raise InputError(
-            f"The summary has no column {' or '.join(lacking)}. Add `subject` to it, and the "
-            "column that `by` names, such as `group` or `visit`."
+            f"The summary has no column {' or '.join(lacking)}. It needs `subject`, and the "
+            "column that `by` names, such as `group` or `visit`. Add what it lacks."
         )
     check_subjects(about := summary.reset_index(drop=True))
     offered = [column.name for column in FIGURES if column.name in summary]

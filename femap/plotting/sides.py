@@ -83,6 +83,8 @@ def sides_drawing(table: pd.DataFrame) -> style.Drawing:
         for axes, label in zip(grid[:, 0], labels, strict=True):
             axes.set_ylabel(label)
         figure.align_ylabels()
+        if len(people) == 1 and "subject" in table and table.subject.notna().any():
+            figure.suptitle(shorten(str(table.subject.dropna().iloc[0]), 40), x=0.01, ha="left")
         _add_legend(figure, table[table.panel.isin(panels)], len(people) == 1)
 
     below = 0.045 * max(map(len, occasions)) * is_slanted

@@ -96,14 +96,14 @@ def _draw_lags(axes: Axes, pairing: Pairing, names: Sequence[str], width: float)
     lags = (np.arange(len(found.curve)) - len(found.curve) // 2) / RATE
     axes.axhline(0, color=FAINT, lw=0.6, zorder=0)
     axes.axvline(0, color=FAINT, lw=0.6, zorder=0)
-    label = "Reached by 5% of shifted partners"
-    bound = axes.axhline(chance.bound, color=COLOURS[0], ls="--", lw=1, label=label)
+    label = "Mean peak of shifted partners"
+    by_chance = axes.axhline(chance.mean, color=COLOURS[0], ls="--", lw=1, label=label)
     axes.plot(lags, found.curve, color=INK, lw=1.6)
     axes.plot(found.lag / RATE, found.r, "o", color=INK, ms=5)
     axes.set(xlabel=f"Lag of {names[1]} after {names[0]} (s)", ylabel="Correlation, r", xmargin=0)
     title = f"r = {found.r:z.2f} at {found.lag / RATE:z.1f} s, {_p_text(chance.p)}"
     _set_title(axes, title.replace("-", "−"), width)
-    return [bound]
+    return [by_chance]
 
 
 def swap_drawing(study: StudySynchrony) -> Drawing:

@@ -12,16 +12,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from engine.errors import InputError
-from femap.experiment.contrasts import PAIRED, SPLITS, Comparison, comparison_of
+from femap.experiment.contrasts import PAIR_OUTCOME, PAIRED, SPLITS, Comparison, comparison_of
 from femap.experiment.from_frames import Tables, courses_of
 from femap.experiment.levels import in_order
 from femap.experiment.settings import OUTCOMES, as_names, title_of
-from femap.experiment.whole_recordings import USUAL_FIGURE, is_summary
+from femap.experiment.whole_recordings import SUMMARY_OUTCOME, USUAL_FIGURE, is_summary
 from femap.plotting import style
 from femap.plotting.legends import FittedLegend, shorten
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_VECTOR_POINTS
 from femap.plotting.style import Drawing
 
+_OUTCOME_TITLES = OUTCOMES | {SUMMARY_OUTCOME: "Whole recordings", PAIR_OUTCOME: "Held-out r"}
 WIDTH = 4.2  # inches
 INK, FAINT = "#1b1e28", "#b5b1a6"
 # Okabe and Ito's, from grey for the reference. Shapes and dashes tell them apart as well.
@@ -154,7 +155,7 @@ def contrast_drawing(comparison: Comparison, contrasts: pd.DataFrame, measure: s
             _draw_differences(below, points, own, places, spread, look)
             keys.append(Line2D([], [], ls="", **look))
         unit = comparison.unit(measure)
-        above.set_ylabel(_axis_title(OUTCOMES.get(comparison.outcome, "Whole recordings"), unit))
+        above.set_ylabel(_axis_title(_OUTCOME_TITLES[comparison.outcome], unit))
         _set_title(above, title_of(measure))
         below.axhline(0, color=INK, lw=0.6, zorder=0)
         below.set_ylabel(f"Difference from\n{shorten(comparison.reference or '', 16)}")

@@ -74,11 +74,20 @@ def test_what_cannot_be_known_is_missing():
     ]
     found = femap.summarize(pd.concat(rows)).set_index("recording")
     assert found.au12_mean["still"] == pytest.approx(0.7)
+    assert found.loc["still", ["amplitude_mean", "speaking_share"]].isna().all()
     assert found.blinks["short"] == 1
     assert found.usable_s["empty"] == 0
     assert found.blinks_per_minute.dropna().index.tolist() == ["masked"]
     assert found.au12_per_minute.dropna().index.tolist() == ["sparse", "short"]
     assert femap.summarize(rows[0][:0]).empty and femap.episodes(rows[0][:0]).empty
+
+
+def test_a_condition_parts_a_recording():
+    rows = lively().assign(condition=lambda rows: np.where(rows.time_s < 20, "calm", "talk"))
+    assert femap.summarize(rows).set_index("condition").speaking_s.to_dict() == {
+        "calm": 0,
+        "talk": 10,
+    }
 
 
 def test_episodes_have_their_times_and_peaks():
@@ -143,7 +152,8 @@ def test_groups_are_compared_on_subjects_whose_recordings_count_by_their_time():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda rows: femap.summarize("a.csv"), "not a table"),
+        (lambda rows: femap.summarize("a.csv"), "pandas.read_csv"),
+        (lambda rows: femap.episodes(rows.assign(timestamp=0, success=1).iloc[:, -2:]), "OpenFace"),
         (lambda rows: femap.summarize(rows[["time_s", "status"]]), "none of the measures"),
         (lambda rows: femap.summarize(pd.concat([rows, rows])), "same time twice"),
         (lambda rows: femap.summarize(rows.assign(yaw="1,5")), "yaw holds something other"),

@@ -193,6 +193,21 @@ def test_the_figure_shows_one_conversation():
         femap.plot_synchrony(pd.concat(PAIR.assign(recording=name) for name in "ab"))
 
 
+def test_a_notebook_compares_groups_of_pairs():
+    tables = [
+        table_of(*following(1, number, 30, 10, 0.3 * (number > 2)), recording=f"{number}.mp4")
+        for number in range(6)
+    ]
+    found = femap.synchrony(pd.concat(tables)).assign(group=["control"] * 3 + ["friends"] * 3)
+    contrast = only(femap.contrasts(found, by="group"))
+    assert contrast.difference == pytest.approx(
+        found.groupby("group").r_held_out.mean().diff().iloc[1]
+    )
+    assert (contrast.test, contrast.n, contrast.p < 0.05) == ("Welch's t", 3, True)
+    assert femap.plot_contrasts(found, by="group").axes[0].get_ylabel() == "Held-out r"
+    pyplot.close("all")
+
+
 def test_a_study_compares_conditions_with_the_pair_as_the_unit():
     pairs = []
     for number in range(6):

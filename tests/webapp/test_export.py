@@ -121,6 +121,7 @@ def test_users_text_stays_text_everywhere(lab, ada, p01, visit):
             assert MARKUP in "".join(ElementTree.fromstring(archive.read(name)).itertext()), name
         if name.endswith(".csv"):
             tests = ("contrasts.csv", "exploration.csv", "time_contrasts.csv", "effects.csv")
+            tests += ("recording_contrasts.csv",)
             cells = [
                 cell for row in csv.reader(io.TextIOWrapper(archive.open(name))) for cell in row
             ]

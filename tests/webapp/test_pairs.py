@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import func, select
 
+import femap
 from engine.errors import InputError
 from tests.support.conversations import film_chat
 from tests.webapp.lab import open_lab
@@ -79,8 +80,13 @@ def test_pairs_of_one_video_and_of_two_cameras_reach_the_page_and_the_export(lab
         table = pd.read_csv(io.BytesIO(b"".join(files["synchrony.csv"]))).query("measure == 'au12'")
         assert "swapped partners" in b"".join(files["methods.txt"]).decode()
         assert b"Lag of b2 after b1" in b"".join(files["figures/synchrony-pair-B.svg"])
+        measures = pd.read_csv(io.BytesIO(b"".join(files["measures.csv"])))
+    assert femap.synchrony(measures.query("group == 'friends'")).lag_s[0] == table.lag_s.iloc[0]
     assert table.lag_s.round(1).tolist() == [-0.8, 0.8]
     assert (table.smiling_together_s > 0).all()
+
+    ada.post(f"/recordings/{recording_of(lab, 'a1').id}/mirrored", mirrored="on")
+    assert [recording_of(lab, code).mirrored for code in ("a1", "a2", "b1")] == [True, True, False]
 
     lab.subject("b2").keep_until = date(2020, 1, 1)
     assert "has b2 past their keep-until date" in page(ada, study)

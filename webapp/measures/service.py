@@ -119,9 +119,17 @@ def measure_when_idle() -> None:
         _job_for(recording)
 
 
-def set_mirrored(recording: Recording, mirrored: bool) -> None:
-    begin_change(recording.subject_id)
-    recording.mirrored = mirrored
+def set_mirrored(recording: Recording, mirrored: bool) -> list[str]:
+    """Set it for every subject of the study who has this file, and return the others' codes."""
+    query = select(Recording).join(Subject).order_by(Subject.id)  # the order of locks
+    same_file = Recording.checksum == recording.checksum, Subject.study_id == recording.study.id
+    others = []
+    for each in db.session.scalars(query.where(*same_file)).all():
+        begin_change(each.subject_id)
+        if each is not recording and each.mirrored != mirrored:
+            others.append(each.subject.code)
+        each.mirrored = mirrored
+    return others
 
 
 def _shows_rest(recording: Recording) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from flask import Blueprint, request
+from flask import Blueprint, flash, request
 from flask.typing import ResponseReturnValue
 from numpy.typing import NDArray
 
@@ -28,6 +28,7 @@ from femap.measures import (
     measure_values,
     overlay,
 )
+from femap.names import first_few
 from femap.recording_summary import LEVELS, RECORDING_SUMMARY, summarize, summary_of
 from webapp.database import db
 from webapp.measures import service
@@ -180,5 +181,6 @@ def outlines(recording_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/recordings/<recording_id>/mirrored")
 def mirrored(recording_id: str) -> ResponseReturnValue:
-    service.set_mirrored(load(Recording, recording_id), "mirrored" in request.form)
+    if others := service.set_mirrored(load(Recording, recording_id), "mirrored" in request.form):
+        flash(f"This also holds for {first_few(others)}, since it is the same file.", "success")
     return back()

@@ -27,7 +27,7 @@ def series_of(recording: Recording) -> pd.DataFrame:
 
 
 def store_some(recordings: Sequence[Recording]) -> int:
-    """Store and commit some of the missing series, and return how many are still missing."""
+    """Store some of the missing series, and return how many are still missing."""
     stamps = select(StoredSeries.recording_id, StoredSeries.stamp)
     stamps = stamps.where(StoredSeries.recording_id.in_([each.id for each in recordings]))
     stored = {row.recording_id: row.stamp for row in db.session.execute(stamps)}
@@ -42,8 +42,6 @@ def store_some(recordings: Sequence[Recording]) -> int:
         if lock_row("subject", subject_id) and db.session.scalar(latest) == revision:
             db.session.execute(delete(StoredSeries).filter_by(recording_id=row.recording_id))
             db.session.add(row)
-    if new:
-        db.session.commit()
     return len(due)
 
 

@@ -32,6 +32,7 @@ def results(study_id: str) -> ResponseReturnValue:
     study = load(Study, study_id)
     pairs = StudyPairs(study)
     unstored = store_some([recording for each in pairs.counted for recording in each.recordings])
+    db.session.commit()  # or subjects would stay locked while the page is drawn
     shown: dict[str, Any] = {"pairs": pairs, "measure": _measure(), "unstored": unstored}
     # Wait until all are read: results would change with each pair, and take time from the workers.
     is_ready = not (unstored or any(each.is_waiting for each in pairs.conversations))

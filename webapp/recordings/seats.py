@@ -28,8 +28,8 @@ def check_listed_seat(recording: Recording, seat: Seat) -> str | None:
     if _changes_side(recording, seat):
         if recording.confirmed and (stored := _side_followed(recording)) not in (None, seat.face):
             raise InputError(
-                f"The face on the {stored} was confirmed as {recording.subject.code} in the "
-                "browser, and stays. Change it on the recording's page."
+                f"The face on the {stored} was confirmed as {recording.subject.code}, "
+                "and stays. Change it on the recording's page."
             )
         notes += [f"replaces the face on the {recording.side}"] * bool(recording.side)
     return "; ".join(notes) or None

@@ -46,6 +46,11 @@ def test_awkward_files_show_the_same_face_at_the_same_ticks(read, clean, name):
     assert np.corrcoef(lips_apart(faces), lips_apart(clean))[0, 1] > 0.97
 
 
+def test_a_blink_keeps_its_face_at_the_native_rate(test_data, face_weights):
+    _, faces = read_subject(test_data / "awkward/clean.mp4", face_weights, rate="native")
+    assert faces.ticks.tolist() == [*range(600)]
+
+
 def test_a_gap(read):
     _, faces = read("awkward/gap.mp4")
     assert faces.ticks.tolist() == [*range(80), *range(120, 200)]

@@ -8,14 +8,14 @@ from engine.measures.gestures import nods_and_shakes
 AXES = {"shake": 0, "nod": 1}
 
 
-def found(seconds, turns, shifts=0.0, lever=1.2):
+def found(seconds, turns, shifts=0.0, lever=1.2, blink=False):
     """Of a head that turns by (n, 2) degrees about its neck, and is shifted by eye distances."""
     moves = (lever * np.sin(np.radians(turns)) + shifts) * (1, -1) * 46
     to_frame = np.tile(np.eye(2, 3), (len(seconds), 1, 1))
     to_frame[:, :, 2] = 200 + moves
     jitter = np.random.default_rng(0).normal(0, 0.3, (len(seconds), 3))
     pose = np.column_stack([turns, np.zeros(len(seconds))]) + jitter
-    nod, shake = nods_and_shakes(seconds, pose, to_frame / [[640], [480]])
+    nod, shake = nods_and_shakes(seconds, pose, to_frame / [[640], [480]], blink | (seconds < 0))
     return {"nod": nod, "shake": shake}
 
 
@@ -65,6 +65,12 @@ SWINGS = np.sin(2 * np.pi * 2 * SECONDS)
 )
 def test_other_movements_are_no_gesture(axis, turn, shift, lever):
     assert not np.any(list(found(SECONDS, about(axis, turn), about(axis, shift), lever).values()))
+
+
+def test_two_blinks_that_pull_the_mesh_aside_are_no_shake():
+    blink = np.isin(np.arange(100), [30, 36])
+    assert found(SECONDS, about(0, 3.0 * blink))["shake"].any()
+    assert not found(SECONDS, about(0, 3.0 * blink), blink=blink)["shake"].any()
 
 
 def test_strokes_on_either_side_of_an_absence_are_not_joined():

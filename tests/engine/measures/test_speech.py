@@ -39,6 +39,13 @@ def test_other_movements_are_no_speech(lips, sound):
     assert not speaking(seconds, parting, None if sound is None else heard(sound)).any()
 
 
+def test_without_a_voice_half_a_second_of_movement_is_no_speech():
+    seconds = np.arange(80) / 10
+    lips = np.interp(seconds, [2, 2.1, 2.2, 2.3, 2.4], [0, 0.03, 0, 0.03, 0])
+    assert speaking(seconds, lips, heard(voice(8, 2, 2.5))).any()
+    assert not speaking(seconds, lips).any()
+
+
 @pytest.mark.parametrize("gain", [1, 0.003])
 def test_the_voice_says_when_speech_starts_and_ends(gain):
     seconds = np.arange(80) / 10

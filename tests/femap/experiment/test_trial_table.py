@@ -64,6 +64,12 @@ def test_a_doubted_recording_has_only_missing_trials():
     assert found.change.isna().all() and set(found.left_out) == {"doubted"}
 
 
+def test_a_few_doubted_rows_of_a_stream_cost_no_trial():
+    rows = frames("p1", 0)
+    found = femap.trials(rows.assign(status=rows.status.mask(rows.index < 2, "doubted")), events())
+    assert found.left_out.isna().all()
+
+
 def test_trials_beyond_the_recording_are_missing():
     outside = pd.DataFrame({"onset": [-5, 0, 49.5, 99], "trial_type": "a"})
     found = femap.trials(frames("p1", 0), outside, measures="valence")
