@@ -64,7 +64,7 @@ def speaking(seconds: FloatArray, parting: FloatArray, heard: Heard | None = Non
     lips = _steady_path(grid, seconds[seen], parting[seen])
     articulated = (_articulation(lips) > _ARTICULATED) & ~_chewing(lips)
     plain = articulated & _moving(lips, 2 * _JITTER)
-    alone = ndimage.binary_opening(plain, np.ones(_PHRASE), border_value=1)
+    alone = ndimage.grey_opening(plain, _PHRASE)
     if heard is None or not plain.any():
         return np.asarray(alone[steps] & seen)
     # A track that lacks most of what the lips plainly say, as with music or a dead microphone,
