@@ -1,6 +1,6 @@
 # `make run` and `make test` set everything up in .venv. Pass options in ARGS.
 PYTHON ?= python3
-BENCHMARKS ?= maps calibration live server hour results statistics footprint $(if $(FEMAP_TEST_DATA),video accuracy)
+BENCHMARKS ?= maps calibration live server hour results statistics footprint $(if $(FEMAP_TEST_DATA),stills video accuracy)
 BIN := .venv/bin
 
 # Without cached bytecode, each of the many commands that the tests run would compile the app anew.

@@ -129,11 +129,11 @@ def episodes_of(timed: TimedRows, measure: str) -> list[MeasureEpisode]:
             for rows in _lasting(timed, marks, marks, amplitude)
         ]
     values = timed.values(measure)
-    if not np.isfinite(values).any():
+    if not (values >= ACTIVE).any():  # as for most units
         return []
     if measure[:4] in _MOVED_BY_BLINKS:
         values = _without_blinks(timed, values)
-    rise = values - np.clip(np.nanquantile(values, RESTING_SHARE), 0, MAX_RESTING)
+    rise = values - np.clip(np.quantile(values[np.isfinite(values)], RESTING_SHARE), 0, MAX_RESTING)
     label = ", ".join(filter(None, [UNITS[measure[:4]], measure[5:]]))
     return [
         MeasureEpisode(measure, label, first, last, peak, values[peak])

@@ -77,6 +77,7 @@ class TimedRows:
 
     def __init__(self, rows: pd.DataFrame) -> None:
         self.rows, self.starts = rows, numbers(rows, "time_s")
+        self._values: dict[str, FloatArray] = {}
         steps = np.diff(self.starts)
         self.step = float(np.median(steps)) if len(steps) else 1 / RATE
         # Cameras of variable rate hold a frame for some steps, which is no gap.
@@ -98,7 +99,11 @@ class TimedRows:
         return np.where(self.usable, named, "")
 
     def values(self, name: str) -> FloatArray:
-        """Return a measure, with NaN where it does not count, or the table lacks it."""
-        return np.where(
-            self.usable, numbers(self.rows, name) if name in self.rows else np.nan, np.nan
-        )
+        """Return a measure, with NaN where it does not count or the table lacks it.
+
+        It is cached, so it must not be altered.
+        """
+        if name not in self._values:
+            given = numbers(self.rows, name) if name in self.rows else np.nan
+            self._values[name] = np.where(self.usable, given, np.nan)
+        return self._values[name]

@@ -51,7 +51,8 @@ def test_page_export_and_notebook_agree(trained, ada):
     rows_smiling = (rows.expression == "happiness").groupby(rows.subject).sum()
     assert rows_smiling.all()
     assert smiling.duration_s.tolist() == pytest.approx((rows_smiling / 10).tolist())
-    assert "Groups were compared on these summaries" in export.read("methods.txt").decode()
+    methods = export.read("methods.txt").decode()
+    assert re.search("WHOLE RECORDINGS\n\n.*Groups were compared on these summaries", methods)
     assert "figures/whole-recordings-by-group.svg" in export.namelist()
 
     page = ada.get(f"/studies/{study.id}/results?figure=au12_mean").text

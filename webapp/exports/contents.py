@@ -85,9 +85,12 @@ def export_of(study_id: str, with_faces: bool) -> Iterator[Export]:
                 f"Every summary leaves out {counted(len(doubted), 'recording')} that may show "
                 f"someone else, until a person confirms who it is: {listed}."
             )
-        sections = [recordings.section(subjects, results)]
-        sections += [pairs.section(study, subjects), sides.section(study, subjects)]
-        notices += [notice for section in sections for notice in section.notices]
+        sections = {
+            "Whole recordings": recordings.section(subjects, results),
+            "Conversations": pairs.section(study, subjects),
+            "Left and right": sides.section(study, subjects),
+        }
+        notices += [notice for section in sections.values() for notice in section.notices]
         files = list(_files(study, subjects, results, tests, sections, with_faces))
         if notices:
             files.append(("notices.txt", ["".join(f"{line}\n" for line in notices).encode()]))
@@ -115,13 +118,13 @@ def _files(
     subjects: list[Subject],
     results: StudyResults,
     tests: StudyTests,
-    sections: list[Section],
+    sections: dict[str, Section],
     with_faces: bool,
 ) -> Iterator[File]:
     comparison = compare(summary_table(results.summaries()), list(palette(study)))
     tables = tables_of(study, subjects, results, comparison)
     tables |= trial_tables(results, tests)
-    for section in sections:
+    for section in sections.values():
         tables |= section.tables
     for name, (columns, parts) in tables.items():
         yield f"{name}.csv", csv_pieces(columns, parts)
@@ -140,7 +143,7 @@ def _files(
     if len(by_map := comparison[comparison.method == "femap"]):
         yield from figure_files("figures/results", comparison_drawing(by_map, palette(study)))
     yield from trial_figures(results)
-    for section in sections:
+    for section in sections.values():
         for words, drawing in section.figures.items():
             yield from figure_files(unique("figures", *words), drawing)
     for model in models:
@@ -183,7 +186,7 @@ def methods_text(
     models: list[StoredModel],
     results: StudyResults,
     tests: StudyTests,
-    sections: list[Section],
+    sections: dict[str, Section],
 ) -> str:
     trees = list(filter(None, map(current_tree, consenting_subjects(study))))
     categories = [category for tree in trees for category in tree.kept]
@@ -193,7 +196,7 @@ def methods_text(
         versions=[model.version for model in models] or [version("femap-lab")],
         results=results,
         tests=tests,
-        paragraphs=[" ".join(section.methods.split()) for section in sections if section.methods],
+        paragraphs={name: " ".join(x.methods.split()) for name, x in sections.items() if x.methods},
         settings={model.preset: model.settings for model in models},
         accepted=sum(c.label is not None and c.label == c.suggestion for c in categories),
         categories=len(categories),
