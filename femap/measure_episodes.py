@@ -159,9 +159,8 @@ def _without_blinks(timed: TimedRows, values: FloatArray) -> FloatArray:
     reach = 1 / RATE + SLACK
     first, last = (np.searchsorted(blinks, timed.starts + side) for side in (-reach, reach))
     kept = (first == last) & np.isfinite(values)
-    if (
-        not kept.any() or timed.step > FLICKER / RATE + SLACK
-    ):  # sparse rows are marked for blinks that fall between them
+    # Sparse rows are marked for blinks that fall between them, and do not show.
+    if not kept.any() or timed.step > FLICKER / RATE + SLACK:
         return values
     return np.interp(timed.starts, timed.starts[kept], values[kept]) + 0 * values
 
