@@ -1,17 +1,15 @@
 """Writing text on a picture, in any script that one of this computer's fonts has."""
 
-import re
 import unicodedata
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from matplotlib import font_manager, get_data_path
-from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw, ImageFont, features
 
 from engine.types import FloatArray, ImageArray
+from femap.fonts import font_coverage
 
 Colour = tuple[int, int, int]
 """Blue, green and red."""
@@ -72,12 +70,7 @@ def _font_for(text: str) -> str | None:
 @lru_cache(maxsize=256)
 def _font_with(letters: frozenset[str]) -> str | None:
     def has_all(path: str) -> bool:
-        with suppress(OSError, RuntimeError):  # not every file there is a font that can be read
-            font = FT2Font(path)
-            # A last-resort font has a box for every letter.
-            is_real = font.scalable and not re.search("Last ?Resort", font.family_name)
-            return is_real and all(font.get_char_index(ord(letter)) for letter in letters)
-        return False
+        return font_coverage(path, letters)[1] == letters
 
     if has_all(_OWN_FONT):
         return _OWN_FONT

@@ -6,6 +6,7 @@ import pandas as pd
 
 from femap.exercises import EXERCISES
 from femap.experiment import in_order
+from femap.experiment.trials import text_of
 
 _DAYS = {"d": 1, "w": 7, "m": 30.4, "y": 365}
 _UNIT = r"(d|days?|w|wks?|weeks?|m|mos?|months?|y|yrs?|years?)"
@@ -20,7 +21,7 @@ def over_visits(sides: pd.DataFrame) -> pd.DataFrame:
     visit has the same exercise in several.
     """
     names = sides.reindex(columns=["subject", "face", "visit", "recording", "exercise", "measure"])
-    names = names.map(_as_text)
+    names = names.map(lambda name: text_of(name) or "")
     variants = names.groupby(["subject", "face", "visit", "measure"]).exercise.transform("nunique")
     usual = names.measure.map({exercise.unit: exercise.name for exercise in EXERCISES})
     panel = names.exercise.where((variants > 1).groupby(names.measure).transform("any"), usual)
@@ -46,10 +47,3 @@ def _in_time(visits: pd.Series) -> list[str]:
             days[visit] = _DAYS[(found[1] or found[4])[0].lower()] * int(found[2] or found[3])
     timed = iter(sorted(days, key=days.__getitem__))
     return [next(timed) if visit in days else visit for visit in ordered]
-
-
-def _as_text(value: object) -> str:
-    """Return a name as text. Visit 2 may come back from CSV as 2 or 2.0, and both give "2"."""
-    if pd.isna(value):
-        return ""
-    return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -3,19 +3,18 @@
 import gc
 import io
 import math
-import re
 import threading
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
-from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
+
+from femap.fonts import font_coverage
 
 STYLE: Any = {
     "text.parse_math": False,  # so that a dollar sign in a user's label is not read as maths
@@ -93,12 +92,9 @@ def _families_for(letters: frozenset[str]) -> tuple[list[str], bool]:
     fonts = []
     # Not Matplotlib's stored list, which lacks whatever was installed after its first run.
     for path in sorted(font_manager.findSystemFonts()):
-        with suppress(OSError, RuntimeError):  # not every file there is a font that it can read
-            font = FT2Font(path)
-            has = {letter for letter in letters if font.get_char_index(ord(letter))}
-            # A last-resort font has a box for every letter.
-            if has and font.scalable and not re.search("Last ?Resort", font.family_name):
-                fonts.append((has, "Sans" in font.family_name, font.family_name, path))
+        family, has = font_coverage(path, letters)
+        if has:
+            fonts.append((has, "Sans" in family, family, path))
     families, missing = [], set(letters)
     while useful := [font for font in fonts if font[0] & missing]:
         has, _, family, _ = max(useful, key=lambda font: (len(font[0] & missing), font[1]))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from webapp.cli.analysis import TABLE_PATH, named, report, write_table
-from webapp.cli.shell import progress_bar, reporting, say
+from webapp.cli.shell import mirrored_option, progress_bar, reporting, rest_option, say
 
 if TYPE_CHECKING:
     from femap.batch_measuring import Batch
@@ -38,13 +38,9 @@ if TYPE_CHECKING:
     "--rate", metavar="N|native", help="Rows a second (10), or native for one at each source frame."
 )
 @click.option("--all-faces", is_flag=True, help="Follow everyone in view.")
-@click.option(
-    "--rest",
-    metavar="FILE|auto",
-    help="The person's neutral face: a video, a still or their .femap model. auto estimates it.",
-)
+@rest_option
 @click.option("--landmarks", is_flag=True, help="Add the mesh's 468 points.")
-@click.option("--mirrored", is_flag=True, help="The camera mirrors, as selfie cameras may.")
+@mirrored_option
 def measure(
     files: tuple[Path, ...],
     csv: Path | None,

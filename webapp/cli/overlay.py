@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from webapp.cli.analysis import report
-from webapp.cli.shell import progress_bar, say
+from webapp.cli.shell import mirrored_option, progress_bar, rest_option, say
 
 
 @click.command()
@@ -23,12 +23,8 @@ from webapp.cli.shell import progress_bar, say
     multiple=True,
     help="Columns to draw below the picture, such as au12,yaw,blink; or none.",
 )
-@click.option(
-    "--rest",
-    metavar="FILE|auto",
-    help="The person's neutral face: a video, a still or their .femap model. auto estimates it.",
-)
-@click.option("--mirrored", is_flag=True, help="The camera mirrors, as selfie cameras may.")
+@rest_option
+@mirrored_option
 @click.option("--all-faces", is_flag=True, help="Draw everyone in view.")
 @click.option(
     "--confirm", "confirmed", is_flag=True, help="It shows the model's person, even if in doubt."

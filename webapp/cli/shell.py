@@ -19,6 +19,14 @@ if TYPE_CHECKING:
 queue_option = click.option(
     "--queue", is_flag=True, help="Hand the work to the workers instead of doing it here."
 )
+rest_option = click.option(
+    "--rest",
+    metavar="FILE|auto",
+    help="The person's neutral face: a video, a still or their .femap model. auto estimates it.",
+)
+mirrored_option = click.option(
+    "--mirrored", is_flag=True, help="The camera mirrors, as selfie cameras may."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

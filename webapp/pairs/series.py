@@ -7,12 +7,12 @@ from sqlalchemy import delete, select
 
 from engine.versions import VERSIONS
 from femap.conversations.study import pack_series, unpack_series
-from webapp.database import db, lock_row
+from webapp.database import db
 from webapp.measures.service import cached_rest_for, whole_table
 from webapp.pairs.models import StoredSeries
 from webapp.recordings.models import Recording
 from webapp.results.settings import digest
-from webapp.subjects.models import Subject
+from webapp.subjects.service import lock_if_unchanged
 
 MEASURES = ("au12", "au02", "au04", "amplitude", "pitch", "nod")
 """The measures on the page and in the export: smiles, brows, the whole face and the head."""
@@ -38,8 +38,7 @@ def store_some(recordings: Sequence[Recording]) -> int:
         row = StoredSeries(recording_id=each.id, stamp=_stamp(each), data=_computed(each))
         new.append((each.subject_id, each.subject.revision, row))
     for subject_id, revision, row in sorted(new, key=lambda one: one[0]):  # lock in a fixed order
-        latest = select(Subject.revision).filter_by(id=subject_id)
-        if lock_row("subject", subject_id) and db.session.scalar(latest) == revision:
+        if lock_if_unchanged(subject_id, revision):
             db.session.execute(delete(StoredSeries).filter_by(recording_id=row.recording_id))
             db.session.add(row)
     return len(due)

@@ -19,7 +19,7 @@ from femap.measures import frame_table
 from femap.recording_summary import NUMBERS, summary_of
 from femap.summaries import Shares
 from webapp.analyses.service import analyses_of, trained_on
-from webapp.database import db, lock_row
+from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import Job
 from webapp.jobs.run import Run
@@ -35,7 +35,7 @@ from webapp.results.settings import digest, plan_of
 from webapp.status import status_of
 from webapp.studies.models import Study
 from webapp.subjects.models import Subject
-from webapp.subjects.service import subjects_of
+from webapp.subjects.service import lock_if_unchanged, subjects_of
 
 QUICK_RECORDINGS, QUICK_TICKS = 12, 40_000
 """The most that is computed while a page waits. Anything larger becomes a job."""
@@ -159,8 +159,7 @@ class ResultCache:
                 revisions[subject_id] = subject.revision
                 self._results[subject_id] = self._compute(subject)
         for subject_id, revision in revisions.items():
-            latest = select(Subject.revision).filter_by(id=subject_id)
-            if lock_row("subject", subject_id) and db.session.scalar(latest) == revision:
+            if lock_if_unchanged(subject_id, revision):
                 theirs = select(Recording.id).filter_by(subject_id=subject_id)
                 db.session.execute(
                     delete(StoredResult).where(StoredResult.recording_id.in_(theirs))

@@ -56,6 +56,12 @@ def lock_subject(subject_id: str) -> None:
         raise InputError("This subject has been erased.")
 
 
+def lock_if_unchanged(subject_id: str, revision: int) -> bool:
+    """Lock a subject, and return whether they still exist at this revision."""
+    latest = select(Subject.revision).filter_by(id=subject_id)
+    return bool(lock_row("subject", subject_id)) and db.session.scalar(latest) == revision
+
+
 def mark_changed(subject_id: str) -> None:
     """Raise a subject's revision, which invalidates what `until_changed` has cached."""
     db.session.execute(
