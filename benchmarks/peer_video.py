@@ -1,45 +1,33 @@
-"""Time decoding plus mediapipe's face mesh. `benchmarks.video` runs this among the peers."""
+"""Run mediapipe's face mesh on a video. `benchmarks.video` times this among the peers."""
 
 import itertools
-import json
 import sys
-import time
-from contextlib import closing
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
+import av
 from av.video.reformatter import VideoReformatter
-
-from engine.video.ahead import read_ahead
-from engine.video.container import open_video
-
-WARM_UP_FRAMES = 10
+from mediapipe.python.solutions.face_mesh import FaceMesh
 
 
-def main(path: str, step: int) -> dict[str, float]:
-    """Time the tracking of every `step`th frame, while another thread decodes the next."""
-    from mediapipe.python.solutions.face_mesh import FaceMesh
-
-    def track(mesh: FaceMesh, most: int | None) -> int:
-        container, stream = open_video(Path(path))
-        with container:
-            reformatter = VideoReformatter()
-            frames = itertools.islice(container.decode(stream), 0, most and most * step, step)
-            pictures = (reformatter.reformat(f, format="rgb24", threads=1) for f in frames)
-            faces = 0
-            with closing(read_ahead(pictures)) as ahead:
-                for picture in ahead:
-                    pixels = picture.to_ndarray()
-                    pixels.flags.writeable = False  # so that mediapipe need not copy them
-                    faces += bool(mesh.process(pixels).multi_face_landmarks)
-            return faces
-
-    with FaceMesh(static_image_mode=False, max_num_faces=1, refine_landmarks=True) as mesh:
-        track(mesh, WARM_UP_FRAMES)
-        wall, processor = time.perf_counter(), time.process_time()
-        faces = track(mesh, None)
-        wall, processor = time.perf_counter() - wall, time.process_time() - processor
-    return {"wall": wall, "processor": processor, "faces": faces}
+def main(path: str, step: int) -> int:
+    """Return how many of every `step`th frame have a face. Other threads decode ahead."""
+    with (
+        FaceMesh(static_image_mode=False, max_num_faces=1, refine_landmarks=True) as mesh,
+        av.open(path) as container,
+        ThreadPoolExecutor(max_workers=1) as thread,
+    ):
+        container.streams.video[0].thread_type = "AUTO"
+        reformatter, faces = VideoReformatter(), 0
+        frames = itertools.islice(container.decode(video=0), 0, None, step)
+        pictures = (reformatter.reformat(f, format="rgb24", threads=1) for f in frames)
+        pending = [thread.submit(next, pictures, None) for _ in range(2)]
+        while (picture := pending.pop(0).result()) is not None:
+            pending.append(thread.submit(next, pictures, None))
+            pixels = picture.to_ndarray()
+            pixels.flags.writeable = False  # so that mediapipe need not copy them
+            faces += bool(mesh.process(pixels).multi_face_landmarks)
+        return faces
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(sys.argv[1], int(sys.argv[2]))))
+    print(main(sys.argv[1], int(sys.argv[2])))

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from engine.types import FloatArray
+
 if TYPE_CHECKING:  # pandas is slow to import, and some commands make no table
     import pandas as pd
 
@@ -44,13 +46,17 @@ class Column:
             listed = np.array(values, object, ndmin=1).tolist()
             texts = {x: "" if x is None or x != x else _as_text(x) for x in set(listed)}
             return [texts[x] for x in listed]
-        distinct, codes = np.unique(np.array(values, float, ndmin=1), return_inverse=True)
-        numbers = distinct[~np.isnan(distinct)].tolist()  # NaN comes last
+        numbers = np.array(values, float, ndmin=1)
+        if len(numbers) == 1:  # as in each of a batch of stills
+            return self._spelt(numbers)
+        distinct, codes = np.unique(numbers, return_inverse=True)
+        return np.array(self._spelt(distinct), object)[codes].tolist()
+
+    def _spelt(self, numbers: FloatArray) -> list[str]:
         if self.type == "logical":
-            spelt = ["TRUE" if x else "FALSE" for x in numbers]
-        else:
-            spelt = list(map(f"%.{self.decimals * (self.type == 'number')}f".__mod__, numbers))
-        return np.array([*spelt, ""], object)[codes].tolist()
+            return ["" if x != x else "TRUE" if x else "FALSE" for x in numbers.tolist()]
+        layout = f"%.{self.decimals * (self.type == 'number')}f"
+        return ["" if x != x else layout % x for x in numbers.tolist()]
 
 
 def seconds(name: str, meaning: str) -> Column:

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -39,12 +40,17 @@ def process_count() -> int:
     if multiprocessing.current_process().daemon:
         return 1
     if not (given := os.environ.get(_SETTING, "").strip()):
-        from loky import cpu_count  # it heeds a container's limit and the process's affinity
-
-        return max(1, int(cpu_count()) // CORES_EACH)
+        return max(1, _cores() // CORES_EACH)
     if not (given.isdecimal() and int(given) > 0):
         raise SetupError(f"{_SETTING} is “{given}”, but must be a whole number from 1.")
     return int(given)
+
+
+@cache
+def _cores() -> int:
+    from loky import cpu_count  # it heeds a container's limit and the process's affinity
+
+    return int(cpu_count())
 
 
 def forgo_helpers() -> None:

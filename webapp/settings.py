@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from flask import current_app
 from platformdirs import user_data_path
 
 from engine.errors import InputError
@@ -73,5 +72,7 @@ class Settings:
 
 def settings() -> Settings:
     """Return the settings of the running app."""
+    from flask import current_app  # commands that store nothing need no Flask
+
     found: Settings = current_app.config["SETTINGS"]
     return found

@@ -1,6 +1,7 @@
 """The 468 points of a face, from Face Mesh."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,13 +28,20 @@ _LIP_PLACES = np.array([(61, 61), (291, 291), (0, 0), (17, 17), (13, 14)])
 class Mesh:
     """A fitted mesh: (468, 3) points in frame pixels, the square around them, and the face logit.
 
-    `lip_features` (960,) are the network's inner activations at five places on the lips.
+    `layers` are the network's `_INNER_LAYERS`, and `lips` the `_LIP_PLACES` as shares of its crop.
     """
 
     points: FloatArray
     region: Region
     logit: float
-    lip_features: FloatArray
+    layers: Sequence[FloatArray]
+    lips: FloatArray
+
+    @property
+    def lip_features(self) -> FloatArray:
+        """The network's inner activations at five places on the lips, shape (960,)."""
+        layers = zip(self.layers, _INNER_LAYERS.values(), strict=True)
+        return np.concatenate([_sample(layer, cells, self.lips) for layer, cells in layers])
 
 
 class MeshFitter:
@@ -64,8 +72,7 @@ class MeshFitter:
         depth = raw[:, 2] * (region.side / _MESH_SIZE)
         points = np.column_stack([transform(matrix, raw[:, :2]), depth])
         lips = raw[_LIP_PLACES, :2].sum(axis=1) / (2 * _MESH_SIZE)
-        features = np.concatenate(list(map(_sample, layers, _INNER_LAYERS.values(), [lips] * 2)))
-        return Mesh(points, _region_around(points[:, :2]), float(logit[0]), features)
+        return Mesh(points, _region_around(points[:, :2]), float(logit[0]), layers, lips)
 
 
 def _sample(layer: FloatArray, cells: int, places: FloatArray) -> FloatArray:

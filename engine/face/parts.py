@@ -12,7 +12,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -30,6 +30,7 @@ from engine.video.cuts import Cut, find_cuts
 from engine.video.frames import Frames, Glimpse
 from engine.video.ticks import Rate, VideoLimits
 
+T = TypeVar("T")
 Sample = tuple[int, ImageArray]
 
 _FACES_PER_CHUNK = 100
@@ -146,10 +147,11 @@ class TrackReader:
         """Read the part that comes next in `samples`."""
         eyes: dict[int, EyeCache] = {}
         waiting: list[tuple[FacesInFrame, int, float, Openings]] = []
-        # Decoding, following and measuring each have a thread.
+        # In a video, decoding, following and measuring each have a thread.
+        ahead = _in_turn if self._frames.info.still else read_ahead
         with (
-            closing(read_ahead(self.samples.until(part.end))) as images,
-            closing(read_ahead(self._follow(images))) as followed,
+            closing(ahead(self.samples.until(part.end))) as images,
+            closing(ahead(self._follow(images))) as followed,
         ):
             for tick, seen in followed:
                 self._progress(self._frames.share(self.clock.seconds[tick]))
@@ -208,6 +210,10 @@ class TrackReader:
                 self._progress(frames.share(self.clock.seconds[-1]))
             self.clock = frames.clock
         return parts[done:]
+
+
+def _in_turn(items: Iterator[T]) -> Generator[T, None, None]:
+    yield from items
 
 
 def _read_part(task: Task, part: Part) -> PartResult:

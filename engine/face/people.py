@@ -129,6 +129,8 @@ def _links(tracks: Sequence[Track]) -> dict[tuple[int, int], float]:
 def _cluster(
     people: list[Person], links: dict[tuple[int, int], float], rate: float
 ) -> list[Person]:
+    if len(people) == 1:
+        return people
     owners = {track.number: i for i, person in enumerate(people) for track in person.tracks}
     bonus, apart = np.zeros((len(people),) * 2), np.eye(len(people), dtype=bool)
     for (a, b), link in links.items():

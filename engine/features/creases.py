@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from engine.features.gradients import CELL
+from engine.features.gradients import cell_shares
 from engine.types import FloatArray, ImageArray
 
 DIRECTIONS = 4
@@ -20,7 +20,7 @@ def crease_strengths(images: ImageArray) -> FloatArray:
     0°, 45°, 90° and 135°. A gradient histogram cannot tell a furrow from a ridge or an edge.
     """
     count, height, width = images.shape
-    down, across = _pooling(height // CELL, height), _pooling(width // CELL, width).T.copy()
+    down, across = _pooling(height), _pooling(width).T.copy()
     cells = np.empty((count, 2, DIRECTIONS, len(down), across.shape[1]), np.float32)
     curvatures = np.empty((2, DIRECTIONS, height, width), np.float32)
     for image, described in zip(images, cells, strict=True):
@@ -37,8 +37,7 @@ def crease_strengths(images: ImageArray) -> FloatArray:
     return np.sqrt(np.maximum(cells, 0)).transpose(0, 3, 4, 1, 2)
 
 
-def _pooling(cells: int, pixels: int) -> FloatArray:
-    """Return (cells, pixels) pooling weights, triangular so that small shifts change little."""
-    places = (np.arange(pixels) + 0.5) * cells / pixels - 0.5
-    shares = np.maximum(1 - np.abs(places - np.arange(cells)[:, None]), 0)
-    return (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)
+def _pooling(pixels: int) -> FloatArray:
+    """Return (cells, pixels) weights that average each cell along one side."""
+    shares = cell_shares(pixels)
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from engine.types import BoolArray, FloatArray, IntArray
 
@@ -63,7 +63,9 @@ def _blinks(seconds: FloatArray, opening: FloatArray, ongoing: bool) -> Iterator
         # A closing fills every dip that is briefer than its span. Of a dip that the recording
         # cuts off, the length is unknown, so it must be deep.
         mode = "mirror" if ongoing or span > _LIMITS[0][0] else "nearest"
-        filled = [ndimage.grey_closing(eye, round(span / _GRID) | 1, mode=mode) for eye in even]
+        filled = [
+            scipy.ndimage.grey_closing(eye, round(span / _GRID) | 1, mode=mode) for eye in even
+        ]
         around = np.column_stack([np.interp(seconds, grid, eye) for eye in filled])
         drops = around - opening
         shut |= (

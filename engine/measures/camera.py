@@ -6,7 +6,7 @@ The camera's axes are x to the picture's right, y down and z away from it.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from engine.face.alignment import HEAD_WIDTH
 from engine.types import FloatArray, IntArray
@@ -76,7 +76,8 @@ def place(
     # A turn hardly moves the place between the ears, so a wrong focal length hardly scales it.
     x, y, z = solid[:, _EARS].mean(axis=1).T
     ray = np.column_stack([-np.arctan2(y, z), np.arctan2(x, np.hypot(y, z))])
-    seen = Rotation.from_euler("ZYX", pose[:, [2, 0, 1]] * (1, -1, -1), degrees=True)
-    head = Rotation.from_euler("XY", ray) * seen
-    eyes = Rotation.from_euler("YX", -gaze, degrees=True)
+    rotation = scipy.spatial.transform.Rotation.from_euler
+    seen = rotation("ZYX", pose[:, [2, 0, 1]] * (1, -1, -1), degrees=True)
+    head = rotation("XY", ray) * seen
+    eyes = rotation("YX", -gaze, degrees=True)
     return Placed(solid, head.as_euler("XYZ"), (head * eyes).apply([0, 0, -1]))

@@ -9,7 +9,6 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from engine.labels import NEUTRAL
 from engine.measures.action_units import INDEX, UNITS, ReadOut, default_read_out
@@ -107,7 +106,8 @@ def name_expressions(
     speaking = np.zeros(len(scores), bool) if speaking is None else speaking
     for speaks in np.unique(speaking).tolist():
         rows = np.flatnonzero(speaking == speaks)
-        chances = softmax(log_likelihoods(scores[rows], own_rest, read_out, speaks), axis=1)
+        logs = log_likelihoods(scores[rows], own_rest, read_out, speaks)
+        chances = np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))
         sure = chances.max(axis=1) >= _SURE
         named[rows[sure]] = np.array(LABELS, object)[chances[sure].argmax(axis=1)]
     return named

@@ -11,6 +11,8 @@ import numpy as np
 
 from engine.face.alignment import EXPRESSION_WINDOW
 from engine.face.faces import Faces
+from engine.features.creases import crease_strengths
+from engine.features.gradients import gradient_histograms
 from engine.measures.geometry import LEVEL_PITCH, Pairs, by_side, frontal_points
 from engine.types import FloatArray, ImageArray, IntArray
 
@@ -55,9 +57,6 @@ _WARP_STEP, _STIFFNESS = 4, 10
 
 def side_features(faces: Faces) -> FloatArray:
     """Return (n, sides, features): `MESH_FEATURES` coordinates, then each of `CELLS`' values."""
-    # Here, because numba is slow to import and most users of this module read no faces.
-    from engine.features.creases import crease_strengths
-    from engine.features.gradients import gradient_histograms
 
     def halves(cells: FloatArray) -> FloatArray:
         rows, columns = CELLS
@@ -109,8 +108,6 @@ def on_standard_face(faces: Faces) -> ImageArray:
 @cache
 def _spline() -> tuple[list[int], FloatArray, IntArray, FloatArray]:
     """Return the warp's thin-plate spline as (mesh points, weights, coarse grid, all pixels)."""
-    from scipy.interpolate import RBFInterpolator
-
     width, height = EXPRESSION_WINDOW[:2]
     places = {
         point: (width / 2 + side * across, row)
@@ -118,9 +115,26 @@ def _spline() -> tuple[list[int], FloatArray, IntArray, FloatArray]:
         for point, side in zip(pair, (-1, 1), strict=True)
     }
     grid = np.mgrid[_WARP_STEP // 2 : width : _WARP_STEP, _WARP_STEP // 2 : height : _WARP_STEP].T
-    spline = RBFInterpolator(list(places.values()), np.eye(len(places)), smoothing=_STIFFNESS)
+    weights = spline_weights(np.array(list(places.values())), grid.reshape(-1, 2), _STIFFNESS)
     pixels = np.ascontiguousarray(np.mgrid[:width, :height].T, np.float32)
-    return list(places), spline(grid.reshape(-1, 2)), grid, pixels
+    return list(places), weights, grid, pixels
+
+
+def spline_weights(knots: FloatArray, places: FloatArray, stiffness: float) -> FloatArray:
+    """Return the (places, knots) weights by which a thin-plate spline interpolates in the plane.
+
+    SciPy's `RBFInterpolator` gives the same, but importing it takes as long as 20 stills.
+    """
+
+    def terms(points: FloatArray) -> FloatArray:
+        distances = np.linalg.norm(points[:, None] - knots, axis=2)
+        bending = distances**2 * np.log(np.maximum(distances, 1e-9))
+        return np.column_stack([bending, np.ones(len(points)), points])
+
+    count, at_knots = len(knots), terms(knots)
+    system = np.vstack([at_knots, np.c_[at_knots[:, count:].T, np.zeros((3, 3))]])
+    system[:count, :count] += stiffness * np.eye(count)
+    return terms(places) @ np.linalg.inv(system)[:, :count]
 
 
 def _sines(pose: FloatArray) -> FloatArray:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from engine.face.alignment import EXPRESSION_WINDOW
 from engine.runs import runs_of
@@ -69,9 +69,9 @@ def _resampled(times: FloatArray, values: FloatArray) -> FloatArray:
     """Return the values at `_RATE`. A spline restores the peaks that ten frames a second miss."""
     step = float(np.median(np.diff(times)))
     even = np.interp(np.arange(0, times[-1] + step / 2, step), times, values)
-    even = ndimage.gaussian_filter1d(even, _JITTER / step, mode="nearest")
+    even = scipy.ndimage.gaussian_filter1d(even, _JITTER / step, mode="nearest")
     places = np.arange(0, times[-1], 1 / _RATE) / step
-    return np.asarray(ndimage.map_coordinates(even, [places], order=5, mode="nearest"))
+    return np.asarray(scipy.ndimage.map_coordinates(even, [places], order=5, mode="nearest"))
 
 
 def _gestures(

@@ -1,6 +1,7 @@
 """What is measured on each face by itself, before rest, mirroring and time are considered."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -90,6 +91,7 @@ class Measurements(ByTick):
         )
 
     @classmethod
+    @cache
     def none(cls) -> Self:
         return cls.of(FacesInFrame.none(), np.empty(0), np.empty(0, int))
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from engine.face.faces import Faces
 from engine.features.sampling import spread
 from engine.measures import geometry
 from engine.measures.action_units import SIDED, UNITS, ReadOut, default_read_out
 from engine.measures.measurements import Measurements
-from engine.types import FloatArray
+from engine.types import FloatArray, IntArray
 
 Rest = FloatArray
 """A person's `units`, `asymmetry` and `shape` at rest, flattened, with their own sides."""
@@ -56,20 +56,25 @@ def estimate_rest(found: Measurements, read_out: ReadOut | None = None) -> Rest:
             break
     else:
         return np.zeros(REST_SIZE, np.float32)
-    sample = found.take(spread(np.flatnonzero(seen), _SAMPLE))
-    scores, noise = sample.units.astype(float), np.sqrt(read_out.within_person.diagonal())
-
-    distances, alike = cdist(scores / noise, scores / noise), int(_STILL * len(sample)) + 1
-    density = 1 / (np.sort(distances, axis=1)[:, :alike].mean(axis=1) + 0.1)
-    likeliest = np.argmax(density * (_at_rest(scores, read_out).prod(axis=1) + 1e-3))
-    calm = sample.take(np.argsort(distances[likeliest])[:alike])
-
+    sample = spread(np.flatnonzero(seen), _SAMPLE)
+    calm = found.take(sample[_calmest(found.units[sample].astype(float), read_out)])
     units, asymmetry, shape = split_rest(
         np.median(_joined(calm.units, calm.asymmetry, calm.shape), axis=0)
     )
     held = (1 - _at_rest(units, read_out)) * units
     moved = np.tensordot(read_out.strengths(held), read_out.movements, 1)
     return _joined(units - held, asymmetry, shape - moved)
+
+
+def _calmest(scores: FloatArray, read_out: ReadOut) -> IntArray:
+    """Return the indices of the densest group of scores that could be a face at rest."""
+    if len(scores) == 1:
+        return np.array([0])
+    scaled = scores / np.sqrt(read_out.within_person.diagonal())
+    distances, alike = scipy.spatial.distance.cdist(scaled, scaled), int(_STILL * len(scores)) + 1
+    density = 1 / (np.sort(distances, axis=1)[:, :alike].mean(axis=1) + 0.1)
+    likeliest = np.argmax(density * (_at_rest(scores, read_out).prod(axis=1) + 1e-3))
+    return np.argsort(distances[likeliest])[:alike]
 
 
 def _at_rest(scores: FloatArray, read_out: ReadOut) -> FloatArray:

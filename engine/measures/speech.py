@@ -6,8 +6,8 @@ The lips say who speaks, and the sound says when. They are read ten times a seco
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import ndimage
 
 from engine.runs import bridged, runs_of
 from engine.types import BoolArray, FloatArray
@@ -64,7 +64,7 @@ def speaking(seconds: FloatArray, parting: FloatArray, heard: Heard | None = Non
     lips = _steady_path(grid, seconds[seen], parting[seen])
     articulated = (_articulation(lips) > _ARTICULATED) & ~_chewing(lips)
     plain = articulated & _moving(lips, 2 * _JITTER)
-    alone = ndimage.grey_opening(plain, _PHRASE)
+    alone = scipy.ndimage.grey_opening(plain, _PHRASE)
     if heard is None or not plain.any():
         return np.asarray(alone[steps] & seen)
     # A track that lacks most of what the lips plainly say, as with music or a dead microphone,
@@ -125,7 +125,7 @@ def _moving(lips: FloatArray, least: float) -> BoolArray:
 
 
 def _widened(marks: BoolArray, size: int) -> BoolArray:
-    return np.asarray(ndimage.maximum_filter1d(marks, size))
+    return np.asarray(scipy.ndimage.maximum_filter1d(marks, size))
 
 
 def _windows(values: FloatArray, size: int) -> FloatArray:
@@ -133,4 +133,4 @@ def _windows(values: FloatArray, size: int) -> FloatArray:
 
 
 def _sum_nearby(marks: BoolArray, size: int) -> FloatArray:
-    return np.asarray(ndimage.convolve1d(marks.astype(float), np.ones(size), mode="constant"))
+    return np.asarray(scipy.ndimage.convolve1d(marks.astype(float), np.ones(size), mode="constant"))

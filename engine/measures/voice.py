@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage
 
 from engine.runs import bridged
 from engine.types import BoolArray, FloatArray
@@ -14,7 +14,7 @@ from engine.video.sound import SAMPLE_RATE
 _STEPS_PER_SECOND = 50
 _WINDOW = np.hanning(SAMPLE_RATE // 25).astype(np.float32)
 _FFT_SIZE = 512
-_BAND = np.abs(fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE) - 1900) < 1700  # 200 Hz up: no mains hum
+_BAND = np.abs(np.fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE) - 1900) < 1700  # 200 Hz up: no mains hum
 _PITCH_LAGS = slice(SAMPLE_RATE // 400, SAMPLE_RATE // 70)
 _TAPER = np.correlate(_WINDOW, _WINDOW, "full")[len(_WINDOW) - 1 :] / (_WINDOW @ _WINDOW)
 
@@ -57,15 +57,15 @@ class Voice:
                 inside = (places >= 0) & (places < described.shape[1])
                 described[:, places[inside]] = found[:, inside]
         heard, size = _utterances(*described), _LEAD + _TAIL + 1
-        return np.asarray(ndimage.maximum_filter1d(heard, size, origin=_TAIL - size // 2))
+        return np.asarray(scipy.ndimage.maximum_filter1d(heard, size, origin=_TAIL - size // 2))
 
 
 def _describe(samples: FloatArray) -> FloatArray:
     """Return (3, steps): decibels, autocorrelation at the pitch, and likeness to a later step."""
     padded = np.pad(samples, len(_WINDOW) // 2, "reflect")
     windows = sliding_window_view(padded, len(_WINDOW))[:: SAMPLE_RATE // _STEPS_PER_SECOND]
-    spectra = np.abs(fft.rfft(windows * _WINDOW, _FFT_SIZE)) * _BAND
-    lags = fft.irfft(spectra**2)
+    spectra = np.abs(scipy.fft.rfft(windows * _WINDOW, _FFT_SIZE)) * _BAND
+    lags = scipy.fft.irfft(spectra**2)
     energy = np.maximum(lags[:, 0], 1e-10)
     periodicity = (lags[:, _PITCH_LAGS] / _TAPER[_PITCH_LAGS]).max(axis=1) / energy
     spectra /= np.maximum(np.linalg.norm(spectra, axis=1, keepdims=True), 1e-10)
@@ -77,15 +77,15 @@ def _utterances(level: FloatArray, periodicity: FloatArray, likeness: FloatArray
     """Mark the stretches that stand out from the background, hold a vowel and keep changing."""
     missing = np.isnan(level)
     # An opening follows a background that starts, stops or changes, and passes under syllables.
-    smooth = ndimage.median_filter(np.where(missing, np.inf, level), 3)
-    floor = ndimage.grey_opening(smooth, _steps(_FLOOR_SECONDS))
+    smooth = scipy.ndimage.median_filter(np.where(missing, np.inf, level), 3)
+    floor = scipy.ndimage.grey_opening(smooth, _steps(_FLOOR_SECONDS))
     level = np.where(missing, -np.inf, level)
-    peak = ndimage.maximum_filter1d(level, _steps(_PEAK_SECONDS))
+    peak = scipy.ndimage.maximum_filter1d(level, _steps(_PEAK_SECONDS))
     audible = level > np.maximum(floor + _ABOVE_FLOOR / 2, peak - _BELOW_PEAK)
-    sounds = ndimage.grey_opening(audible, _steps(_VOWEL_SECONDS))  # without clicks
+    sounds = scipy.ndimage.grey_opening(audible, _steps(_VOWEL_SECONDS))  # without clicks
     voiced = sounds & (level > floor + _ABOVE_FLOOR) & (periodicity > _PERIODIC)
-    vowels = ndimage.grey_opening(voiced, _steps(_VOWEL_SECONDS))
-    labels, count = ndimage.label(bridged(sounds, _steps(_PAUSE_SECONDS)))
+    vowels = scipy.ndimage.grey_opening(voiced, _steps(_VOWEL_SECONDS))
+    labels, count = scipy.ndimage.label(bridged(sounds, _steps(_PAUSE_SECONDS)))
     every, held = (
         np.bincount(labels[marks], minlength=count + 1)
         for marks in (vowels, vowels & (likeness > _HELD))

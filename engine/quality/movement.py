@@ -6,7 +6,7 @@ Distances are the root mean square shift of those points, in thousandths of the 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy
 
 from engine.features.geometry import eye_opening, frontal_shape
 from engine.types import FloatArray
@@ -46,8 +46,10 @@ def distance(a: FloatArray, b: FloatArray) -> FloatArray:
 def measure_movement(rows: FloatArray) -> Movement:
     """Measure the movement in consecutive rows of `movement_features`."""
     opening = rows[:, 0]
-    eyes_open = opening >= _BLINK_DEPTH * median_filter(opening, _BLINK_SURROUNDINGS, mode="mirror")
-    raw, rows = rows, median_filter(rows[eyes_open], (_SMOOTHING, 1), mode="mirror")
+    eyes_open = opening >= _BLINK_DEPTH * scipy.ndimage.median_filter(
+        opening, _BLINK_SURROUNDINGS, mode="mirror"
+    )
+    raw, rows = rows, scipy.ndimage.median_filter(rows[eyes_open], (_SMOOTHING, 1), mode="mirror")
     if len(rows) < 2:
         return Movement(0.0, 0)
     lags = [min(lag, len(rows) - 1) for lag in _ONSETS]
