@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from engine.face.picture import Picture, transform
+from engine.face.picture import Picture
 from engine.types import FloatArray, ImageArray
 
 # An average head, in units of the distance between the eyes' centres and measured from midway
@@ -36,9 +37,10 @@ HEAD = (
     | {left: (-x, y, z) for (left, _), (x, y, z) in _PAIRS.items()}
     | {right: place for (_, right), place in _PAIRS.items()}
 )
-_RIGID = list(HEAD)
+_RIGID = np.array(list(HEAD))
 _HEAD_CENTRE = np.mean(list(HEAD.values()), axis=0)
 _CENTRED_HEAD = np.array(list(HEAD.values())) - _HEAD_CENTRE
+_HEAD_SPREAD = np.square(_CENTRED_HEAD).sum()
 HEAD_WIDTH = 2.2
 _FACE_PLANE = np.array([[1, 0], [0, 1], [0, -0.2]])
 """The plane through eyes and lips. Aligning it keeps both in place while the head turns."""
@@ -69,10 +71,10 @@ class Alignment:
     def fit(cls, points: FloatArray) -> "Alignment":
         """Fit the average head by least squares to a (468, 3) mesh in the frame's pixels."""
         rigid = points[_RIGID]
-        centre = rigid.mean(axis=0)
+        centre = rigid.sum(axis=0) / len(rigid)
         left, spread, right = np.linalg.svd((rigid - centre).T @ _CENTRED_HEAD)
         rotation = left @ right
-        scale = float(spread.sum() / np.square(_CENTRED_HEAD).sum())
+        scale = float(spread.sum() / _HEAD_SPREAD)
         return cls(rotation, scale, centre - scale * rotation @ _HEAD_CENTRE)
 
     @property
@@ -80,20 +82,24 @@ class Alignment:
         """The distance between the temples in the frame's pixels, however the head is turned."""
         return HEAD_WIDTH * self.scale
 
-    @property
+    @cached_property
     def pose(self) -> tuple[float, float, float]:
         """Yaw (to the picture's right), pitch (up) and roll (clockwise), in degrees."""
-        across, _, back = self.rotation.T
+        across, down, back = self.rotation.T.tolist()
         yaw = math.atan2(across[2], math.hypot(across[0], across[1]))
-        pitch = math.atan2(-self.rotation[2, 1], back[2])
+        pitch = math.atan2(-down[2], back[2])
         roll = math.atan2(across[1], across[0])
         return math.degrees(yaw), math.degrees(pitch), math.degrees(roll)
 
     def matrix(self, window: Window) -> FloatArray:
         """Return the (2, 3) affine map from the window's points to the frame's."""
-        linear = self.rotation[:2] @ _FACE_PLANE * (self.scale / window.eye_distance)
-        offset = self.origin[:2] - linear @ (window.width / 2, window.eye_row)
-        return np.column_stack([linear, offset])
+        step, x, y = 1 / window.eye_distance, window.width / 2, window.eye_row
+        return self._plane @ ((step, 0, -x * step), (0, step, -y * step), (0, 0, 1))
+
+    @cached_property
+    def _plane(self) -> FloatArray:
+        """The (2, 3) affine map from the face's plane, in eye distances, to the frame."""
+        return np.column_stack([self.rotation[:2] @ _FACE_PLANE * self.scale, self.origin[:2]])
 
     def view(self, picture: Picture, window: Window) -> ImageArray:
         """Return the aligned face, sampled at double size and halved for consistent sharpness."""
@@ -104,6 +110,7 @@ class Alignment:
 
     def place(self, points: FloatArray, window: Window) -> FloatArray:
         """Map (n, 3) points from the frame to the window's pixels, with depth on the same scale."""
-        inverse = np.asarray(cv2.invertAffineTransform(self.matrix(window)), np.float64)
-        depth = (points[:, 2] - self.origin[2]) * (window.eye_distance / self.scale)
-        return np.column_stack([transform(inverse, points[:, :2]), depth])
+        (a, b, x), (c, d, y) = cv2.invertAffineTransform(self.matrix(window)).tolist()
+        zoom = window.eye_distance / self.scale
+        placed: FloatArray = points @ ((a, c, 0), (b, d, 0), (0, 0, zoom))
+        return placed + np.array([x, y, -zoom * self.origin[2]])
