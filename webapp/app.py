@@ -1,6 +1,7 @@
 """The application factory."""
 
 import ctypes
+import gc
 import platform
 import sys
 from importlib import import_module
@@ -21,7 +22,7 @@ import webapp.results.models  # noqa: F401 (with these, every table is known to 
 from webapp import base_app, pages, security
 from webapp.accounts import guard
 from webapp.accounts.service import setup_token
-from webapp.database import db
+from webapp.database import Row, db
 from webapp.settings import Settings
 
 M_ARENA_MAX = -8  # in glibc's malloc.h
@@ -89,7 +90,17 @@ def create_server_app(address: str = "", settings: Settings | None = None) -> Fl
         if token := setup_token():
             link = f"{address}/setup/{token}"
             print(f"Create the first account at this single-use link: {link}", file=sys.stderr)
+    gc.freeze()  # or each full collection would go through all that was imported
     return app
+
+
+def warm_up(app: Flask) -> None:
+    """Do the work of a process's first requests now, so that forked processes share it."""
+    for name in app.jinja_env.list_templates(["html", "txt"]):
+        app.jinja_env.get_template(name)
+    import_module("av")  # portraits are stored as video
+    Row.registry.configure()
+    gc.freeze()
 
 
 def _share_one_heap() -> None:

@@ -2,21 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cache
+from importlib.metadata import version
+from typing import Any, Self
 
-from sqlalchemy import exists, select
+from sqlalchemy import String, cast, exists, select
 from sqlalchemy.orm import aliased
 
+from engine.versions import VERSIONS
 from webapp.analyses.service import analyses_of
 from webapp.database import db
 from webapp.evaluations.accuracy import Accuracy, evaluation_of, surest
 from webapp.jobs.kinds import Kind
-from webapp.jobs.models import Job, State
+from webapp.jobs.models import ACTIVE, Job, State
 from webapp.labelling.service import current_tree, is_outdated
 from webapp.recordings.quality import quality_reports
 from webapp.recordings.service import recordings_of
 from webapp.subjects.models import Subject
-from webapp.subjects.service import until_changed
+from webapp.subjects.service import lock_if_unchanged, until_changed
 from webapp.training.models import ModelStatus
 from webapp.training.service import follows_labels, last_trained, latest_model
 
@@ -52,9 +56,48 @@ class Status:
         is_current &= self.model_status != ModelStatus.WAITING
         return self.for_analysis > 0 and not (is_current and self.analysed == self.for_analysis)
 
+    def to_json(self) -> dict[str, Any]:
+        accuracy = self.accuracy and asdict(self.accuracy)
+        # As pairs, since a key of JSON cannot be null.
+        return vars(self) | {"rated_by": list(self.rated_by.items()), "accuracy": accuracy}
+
+    @classmethod
+    def from_json(cls, plain: dict[str, Any]) -> Self:
+        accuracy = plain["accuracy"] and Accuracy(**plain["accuracy"])
+        return cls(**plain | {"rated_by": Counter(dict(plain["rated_by"])), "accuracy": accuracy})
+
+
+def status_of(subject: Subject) -> Status:
+    """Return a subject's stored status if it is current, which takes no query. Else compute it."""
+    if subject.status and subject.status_stamp == f"{subject.revision}{_release()}":
+        return Status.from_json(subject.status)
+    return _computed_status(subject)
+
+
+def statuses_due() -> Sequence[str]:
+    """Return the ids of the subjects who have no current stored status, and no job under way."""
+    stamp = cast(Subject.revision, String) + _release()
+    is_busy = exists().where(Job.subject_id == Subject.id, Job.state.in_(ACTIVE))
+    due = select(Subject.id).where(Subject.status_stamp.is_distinct_from(stamp), ~is_busy)
+    return db.session.scalars(due).all()
+
+
+def store_status(subject_id: str) -> None:
+    """Store a subject's status, unless they change or are erased meanwhile."""
+    if subject := db.session.get(Subject, subject_id):
+        revision, status = subject.revision, _computed_status(subject)
+        if lock_if_unchanged(subject_id, revision):
+            subject.status, subject.status_stamp = status.to_json(), f"{revision}{_release()}"
+
+
+@cache
+def _release() -> str:
+    """Return the end of a stamp, which changes with any code that may give another status."""
+    return f" {version('femap-lab')} {list(VERSIONS.values())}"
+
 
 @until_changed
-def status_of(subject: Subject) -> Status:
+def _computed_status(subject: Subject) -> Status:
     recordings = recordings_of(subject)
     reports = quality_reports(recordings)
     tree, model = current_tree(subject), latest_model(subject)

@@ -8,7 +8,7 @@ from sqlalchemy import exists, or_, select
 from engine import archive
 from engine.labels import NEUTRAL
 from engine.versions import VERSIONS
-from femap.measures import Rest, frame_table, measure_parts, rest_of
+from femap.measures import Measurements, Rest, frame_table, measure_parts, rest_of
 from webapp.database import db
 from webapp.jobs.kinds import Kind
 from webapp.jobs.models import ACTIVE, Job, State
@@ -48,9 +48,9 @@ def table_parts(
 
     `values`, if given, are its precomputed `measure_values`, and take the place of `rest`.
     """
-    stored = archive.unpack(recording.measures or b"", "length", "damaged")
+    stored = archive.unpack(recording.measures or b"")
     ticks, damaged = int(stored["length"]), stored["damaged"].tolist()
-    measurements = recording.measurements()
+    measurements = Measurements.from_arrays(stored)
     db.session.expire(recording, ["measures"])  # or every recording's would stay in memory
     return measure_parts(
         *(measurements, ticks, damaged, rest, recording.mirrored, name),

@@ -1,6 +1,7 @@
 """The tables of recordings, segments and uploads, and the check of whom each shows."""
 
 import zlib
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
@@ -278,15 +279,23 @@ def _judged(subject: Subject) -> list[JudgedRecording]:
     options = undefer(Recording.likeness), selectinload(Recording.segments)
     rows = db.session.scalars(query.options(*options)).all()
     likenesses = [np.frombuffer(r.likeness or b"", "<f4") for r in rows]
-    calibration = [number for number, r in enumerate(rows) if r.segments]
-    confirmed = [number for number, r in enumerate(rows) if r.confirmed]
-    doubted = strangers(likenesses, calibration, confirmed)
+    calibration = tuple(number for number, r in enumerate(rows) if r.segments)
+    confirmed = tuple(number for number, r in enumerate(rows) if r.confirmed)
+    doubted = _strangers(tuple(r.likeness or b"" for r in rows), calibration, confirmed)
     return [
         JudgedRecording(
             r.id, likenesses[i], bool(r.segments or r.confirmed), r.is_close, i in doubted
         )
         for i, r in enumerate(rows)
     ]
+
+
+@lru_cache(maxsize=64)
+def _strangers(
+    likenesses: tuple[bytes, ...], calibration: tuple[int, ...], confirmed: tuple[int, ...]
+) -> list[int]:
+    """Return the `strangers`, cached by their inputs, which a change such as a rating keeps."""
+    return strangers([np.frombuffer(each, "<f4") for each in likenesses], calibration, confirmed)
 
 
 def own_recordings(subject: Subject) -> list[JudgedRecording]:

@@ -22,6 +22,7 @@ from webapp.subjects.service import begin_change, until_changed
 MAX_NAMED = 3
 
 
+@once_per_snapshot
 def recordings_of(subject: Subject) -> Sequence[Recording]:
     query = select(Recording).filter_by(subject_id=subject.id).order_by(Recording.created_at)
     return db.session.scalars(query.options(selectinload(Recording.segments))).all()

@@ -2,6 +2,7 @@
 
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import JSON, String
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -23,6 +24,9 @@ class Subject(Row):
     keep_until: Mapped[date | None]
     # Rises with every change to the subject's data, so it can serve as a cache key.
     revision: Mapped[int] = mapped_column(default=0)
+    # A cache of `webapp.status.Status`. The stamp names the revision and release that it is from.
+    status: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    status_stamp: Mapped[str | None]
 
     study: Mapped[Study] = relationship()
 

@@ -22,6 +22,7 @@ from webapp.jobs.service import active_jobs
 from webapp.maintenance.leftovers import tidy_up
 from webapp.measures.service import measure_when_idle
 from webapp.recordings.people import shared_readings
+from webapp.status import statuses_due, store_status
 from webapp.steps import held_back
 from webapp.workers.runner import SWEEP_SECONDS, Sweeper, hand_back_jobs, run_job
 from webapp.workers.sharing import JobSharer, ready_jobs
@@ -65,6 +66,8 @@ class Worker:
         self._repeat(tidy_up, TIDY_SECONDS)
         if Queue.VIDEO in self._queues:
             self._repeat(self._measure_old, SWEEP_SECONDS)
+        if Queue.SHORT in self._queues:
+            self._repeat(self._store_statuses, SWEEP_SECONDS)
         while not self._leaving:
             time.sleep(0.1)
 
@@ -101,6 +104,11 @@ class Worker:
     def _measure_old(self) -> None:
         measure_when_idle()
         db.session.commit()
+
+    def _store_statuses(self) -> None:
+        for subject_id in statuses_due():
+            store_status(subject_id)
+            db.session.commit()
 
     def _consume(self) -> None:
         broker.declare_queues()
