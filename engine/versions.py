@@ -11,7 +11,7 @@ VERSIONS = {
     "reading": 2,  # from a video to aligned faces, and what tells one person from another
     "features": 3,  # from aligned faces to the vectors that categories and models are learnt on
     "model": 3,  # from features to a model's arrays, and from those to predictions
-    "measures": 3,  # from aligned faces to action units, gaze and the like, and a person's rest
+    "measures": 4,  # from aligned faces to action units, gaze and the like, and a person's rest
     "results": 3,  # from frames and events to trials, time courses, shares of time and summaries
 }
 

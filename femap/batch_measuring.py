@@ -15,7 +15,7 @@ from engine.types import Progress, ignore_progress
 from engine.versions import MEASUREMENTS, VERSIONS
 from engine.video.frames import probe
 from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
-from femap.batches import better_divided, is_long, read_each
+from femap.batches import files_to_divide, is_long, read_each
 from femap.columns import csv_pieces
 from femap.face_models import face_weights
 from femap.files import checksum_of
@@ -50,7 +50,7 @@ class Batch:
         """
         read = partial(_read_named, self._reader(), names)
         # The points of a long file are too many to hand over in memory.
-        kept = partial(filter, is_long) if self.options.points else better_divided
+        kept = partial(filter, is_long) if self.options.points else files_to_divide
         return read_each(partial(_read_whole, read), list(names), kept, read, threaded=True)
 
     def into(

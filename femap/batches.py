@@ -27,7 +27,7 @@ def is_long(path: Path) -> bool:
         return False
 
 
-def better_divided(paths: Iterable[Path]) -> set[Path]:
+def files_to_divide(paths: Iterable[Path]) -> set[Path]:
     """Return the long files, if there are fewer of them than processes.
 
     Each is then better divided among the processes than given whole to one.
@@ -39,7 +39,7 @@ def better_divided(paths: Iterable[Path]) -> set[Path]:
 def read_each(
     read: Callable[[Path, Progress], R],
     paths: Sequence[Path],
-    kept: Callable[[Sequence[Path]], Iterable[Path]] = better_divided,
+    kept: Callable[[Sequence[Path]], Iterable[Path]] = files_to_divide,
     read_here: Callable[[Path, Progress], R] | None = None,
     threaded: bool = False,
 ) -> Generator[Callable[[Progress], R], None, None]:

@@ -16,7 +16,7 @@ from engine.presets import DEFAULT_PRESET, DEFAULT_SEED, MAX_SEED, PRESETS
 from engine.types import part_of
 from engine.video.frames import probe
 from engine.video.ticks import RATE
-from femap import files, notes
+from femap import files, notes, plotting
 from femap.analysis import RECORDING, TIME
 from femap.calibration import (
     MAX_FRAMES,
@@ -225,7 +225,6 @@ class Discovery:
 
     def plot(self) -> "Figure":
         """Draw each category's five representative images, under its description."""
-        from femap.plotting.categories import plot_categories
 
         rows = []
         for category in self.tree.categories:
@@ -234,7 +233,7 @@ class Discovery:
             if label := self.tree.suggestions[name]:
                 heading += f", suggested: {label}"
             rows.append((heading, self.tree.units[name], category.images.tolist()))
-        return plot_categories(rows)
+        return plotting.plot_categories(rows)
 
     def train(self, labels: Mapping[str, str | None]) -> Model:
         """Train a model on the categories that `labels` names, such as `{"C1": "neutral", …}`.

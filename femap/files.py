@@ -43,7 +43,7 @@ def write_output(target: Path, pieces: Iterable[bytes], mode: int = USUAL) -> No
     A stream gets each piece as it comes.
     """
     with ExitStack() as stack:
-        with blaming(target):
+        with naming_os_errors(target):
             opened = target.open("ab") if is_stream(target) else _gathering(target, mode)
             file = stack.enter_context(opened)
         for piece in pieces:
@@ -51,9 +51,12 @@ def write_output(target: Path, pieces: Iterable[bytes], mode: int = USUAL) -> No
                 file.write(piece)
                 file.flush()
             except OSError:
-                with blaming(target), stack:  # closing fails again, on what is still buffered
+                with (
+                    naming_os_errors(target),
+                    stack,
+                ):  # closing fails again, on what is still buffered
                     raise
-        with blaming(target):
+        with naming_os_errors(target):
             stack.close()
 
 
@@ -72,7 +75,7 @@ def is_stream(path: Path) -> bool:
 
 def first_bytes(path: Path, count: int) -> bytes:
     """Return the start of the file that `write_output` would replace, or nothing if none."""
-    with blaming(path):
+    with naming_os_errors(path):
         if is_stream(path) or not path.exists():
             return b""
         with path.open("rb") as file:
@@ -133,7 +136,7 @@ def _replacing(target: Path, mode: int) -> Iterator[Path]:
 
 
 @contextmanager
-def blaming(target: Path) -> Iterator[None]:
+def naming_os_errors(target: Path) -> Iterator[None]:
     """Turn an `OSError` into an `InputError` that names `target`, not a temporary file."""
     try:
         yield

@@ -169,6 +169,10 @@ _NEED_THE_MOUTH = [
     *("speaking", "amplitude", "expression"),
     *(c.name for c in FACE_MEASURES if c.name[:4] in UNITS.keys() - UPPER_FACE),
 ]
+_NEED_THE_EYES = [
+    *("blink", "amplitude", "expression"),
+    *(c.name for c in FACE_MEASURES if c.name.startswith(("gaze", "eye_opening", *UPPER_FACE))),
+]
 
 
 def measure_values(
@@ -177,7 +181,7 @@ def measure_values(
     mirrored: bool = False,
     read_out: ReadOut | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """Return `status` and `FACE_MEASURES` for each face. What a covered mouth hides is missing.
+    """Return `status` and `FACE_MEASURES` for each face. What a cover hides is missing.
 
     Without a `rest`, units are measured from an average face. Faces differ too much in shape to do
     that for the amplitude, whose rest is estimated from the faces given. So pass a whole recording.
@@ -212,8 +216,9 @@ def measure_values(
     }
     values = {name: each.astype(float) for name, each in numbers.items()}
     values["expression"] = name_expressions(scores, rest is not None, read_out, found.speaking)
-    for name in _NEED_THE_MOUTH:
-        values[name][~found.mouth_seen] = np.nan
+    for names, seen in ((_NEED_THE_MOUTH, found.mouth_seen), (_NEED_THE_EYES, found.eyes_seen)):
+        for name in names:
+            values[name][~seen] = np.nan
     return {"status": face_status(found.readable), **values}
 
 

@@ -104,7 +104,7 @@ class MeasureOptions:
         return POINTS if self.is_openface else MESH_POINTS if self.landmarks else 0
 
     @property
-    def ticks_a_row(self) -> int:
+    def ticks_per_row(self) -> int:
         """The ticks read per row. Tracking, blinks and speech need ten a second at any rate."""
         return 1 if self.rate == "native" else math.ceil(RATE / self.rate)
 
@@ -195,7 +195,7 @@ class MeasuredFile(ExitStack):
     ) -> None:
         super().__init__()
         self._options, self._person = options, person
-        rate = options.rate if options.rate == "native" else options.rate * options.ticks_a_row
+        rate = options.rate if options.rate == "native" else options.rate * options.ticks_per_row
         self._reader = face_reader(path, weights, limits=limits, rate=rate)
         self._choice = SubjectChoice([], is_close=False)
         self._people: list[Measurements] = []
@@ -239,6 +239,7 @@ class MeasuredFile(ExitStack):
         reader, said = self._reader, self._reader.notes
         if not len(self._people[0]):
             return [*said, "No face was found in it."]
+        said += notes.covered_eyes(np.concatenate([each.eyes_seen for each in self._people]))
         seconds = list(map(reader.seconds_of, reader.people))
         followed = self._choice.numbers and notes.several_people(seconds, self._choice.numbers)
         if followed and not self._options.all_faces:
@@ -262,11 +263,11 @@ class MeasuredFile(ExitStack):
         values = [measure_values(p, rests.get(i), options.mirrored) for i, p in enumerate(people)]
         for person, own in zip(people, values, strict=True):
             # A row covers the ticks until the next row, so it shows a blink in any of them.
-            row = person.ticks // options.ticks_a_row
-            own["blink"] = np.isin(row, row[person.blink]).astype(float)
+            row = person.ticks // options.ticks_per_row
+            own["blink"] = np.where(person.eyes_seen, np.isin(row, row[person.blink]), np.nan)
             if options.is_openface:
                 own |= bridged_gaze(person.seconds, own)
-        wanted = np.arange(0, len(clock.seconds), options.ticks_a_row)
+        wanted = np.arange(0, len(clock.seconds), options.ticks_per_row)
         size = (_LANDMARK_ROWS_PER_CHUNK if options.points else TICKS_PER_CHUNK) // len(people) + 1
         for ticks in np.split(wanted, range(size, len(wanted), size)):
             progress(1.0)  # lets the caller stop

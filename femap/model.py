@@ -21,7 +21,7 @@ from engine.model import Analyser, Recognisers, with_faint_episodes
 from engine.predictions import Predictions
 from engine.types import Arrays, FloatArray, Progress, ignore_progress
 from engine.video.ticks import DEFAULT_LIMITS, VideoLimits
-from femap import files, model_file
+from femap import files, model_file, plotting
 from femap.analysis import Analysis, check_method
 from femap.calibration import CategoryWithImages
 from femap.face_models import face_weights
@@ -144,9 +144,8 @@ class Model:
 
     def plot_map(self, view: str = "labels") -> "Figure":
         """Draw the FEMap. `view` is "labels", "faces" or "distances" (the U-matrix)."""
-        from femap.plotting.map_figure import plot_map
 
-        return plot_map(self.map_picture(), view)
+        return plotting.plot_map(self.map_picture(), view)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one `.femap` file, which holds pictures of the person's face."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from engine.types import BoolArray
 from engine.video.ticks import RATE
 
 UNLIKE_SUBJECT = "The face is unlike the subject's other recordings. Is it the right person?"
@@ -16,6 +17,7 @@ ONE_CATEGORY = (
     "Only one category was found: the face hardly changes in these recordings. "
     "Add recordings of other expressions."
 )
+_OFTEN = 0.1
 
 
 class RecordingWarning(UserWarning):
@@ -41,6 +43,16 @@ def several_people(seconds_in_view: Sequence[float], followed: Sequence[int]) ->
         f"It shows {len(seconds_in_view)} people, and number {numbers} from the left or by arrival "
         f"was followed, who is in view for {seconds:.1f} s."
     )
+
+
+def covered_eyes(eyes_seen: BoolArray) -> list[str]:
+    """Return a note, in a list, if the eyes are covered in more than a few of the faces."""
+    if not len(eyes_seen) or (share := 1 - eyes_seen.mean()) < _OFTEN:
+        return []
+    return [
+        f"The eyes are covered, as by sunglasses, in {share:.0%} of the faces. Those rows have no "
+        "measures of eyes and brows."
+    ]
 
 
 def shortfall(ticks: int, missing_seconds: float) -> str | None:

@@ -87,7 +87,7 @@ def openface_rows(
         mirrored: the camera mirrors, so the points are flipped to agree with the angles.
     """
     seen = ~np.isnan(measures["face_width"])
-    whole = (measures["status"] == "ok") & ~np.isnan(measures["au12"])
+    whole = (measures["status"] == "ok") & ~np.isnan(measures["au12"] + measures["au43"])
     data = {column.name: np.zeros(len(seen)) for column in OPENFACE}
     data["frame"], data["timestamp"] = measures["frame"] + 1, measures["time_s"]
     data["face_id"], data["success"] = measures["face"], whole.astype(float)

@@ -133,7 +133,7 @@ def overlay_file(
         known = likeness if known is None else known
 
     with ExitStack() as stack:
-        with files.blaming(target):
+        with files.naming_os_errors(target):
             temporary = stack.enter_context(files.writing(Path(os.path.realpath(target))))
         stack.enter_context(files.naming(path))
         reader = stack.enter_context(face_reader(path, weights, limits=limits, rate="native"))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from engine.face.alignment import EXPRESSION_WINDOW
+from engine.face.covers import steadied
 from engine.face.doubts import own_likeness
 from engine.face.faces import FacesInFrame
 from engine.face.finder import FaceFinder
@@ -114,7 +115,7 @@ def follow(
         quality=meter.finish(reader.ticks, *reader.size, reader.faults.unseen),
         missing_seconds=reader.missing_seconds,
         damaged=reader.faults.damaged,
-        file_notes=reader.notes,
+        file_notes=[*reader.notes, *notes.covered_eyes(measurements.eyes_seen)],
         turns=reader.turns,
         lead_in=reader.lead_in,
         seconds_in_view=list(map(reader.seconds_of, reader.people)),
@@ -145,9 +146,10 @@ def measure_people(
                 take(faces)
                 parts.append(measured.result())
         own = Measurements.concatenate(parts)
+        eyes_seen = steadied(own.seconds, own.eyes_seen)
         blink = blinking(own.seconds, own.eye_opening, eyes.openings)
         speaks = speaking(own.seconds, own.seen_lip_parting, voice)
-        found.append(replace(own, blink=blink, speaking=speaks))
+        found.append(replace(own, blink=blink & eyes_seen, speaking=speaks, eyes_seen=eyes_seen))
     return found
 
 

@@ -184,16 +184,16 @@ def _shares(timed: TimedRows) -> dict[str, float]:
 
 
 def _rates(timed: TimedRows) -> dict[str, float]:
-    def a_minute(name: str) -> float:
+    def per_minute(name: str) -> float:
         return 60 * len(episodes_of(timed, name)) / _seconds_with(timed, name)
 
-    found = {f"{unit}_per_minute": a_minute(unit) for unit in ALL_UNITS}
+    found = {f"{unit}_per_minute": per_minute(unit) for unit in ALL_UNITS}
     if "expression" in timed.rows:
         counts = Counter(episode.label for episode in episodes_of(timed, "expression"))
         minutes = timed.durations[timed.usable].sum() / 60
         found |= {f"{label}_per_minute": counts[label] / minutes for label in EXPRESSIONS}
     if timed.step <= MAX_STEP + SLACK:
-        found |= {f"{name}s_per_minute": a_minute(name) for name in GESTURES}
+        found |= {f"{name}s_per_minute": per_minute(name) for name in GESTURES}
         found["head_speed"] = _head_speed(timed)
         if (seen := _seconds_with(timed, "blink")) > 0:
             found["blinks"] = len(episodes_of(timed, "blink"))

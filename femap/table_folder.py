@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 from engine.errors import InputError
 from femap.analysis import RECORDING
 from femap.columns import csv_pieces
-from femap.files import blaming, checksum_of, first_bytes, write_output
+from femap.files import checksum_of, first_bytes, naming_os_errors, write_output
 from femap.names import name_key
 from femap.table_names import TableName, digest, shared_names, table_names
 
@@ -110,7 +110,7 @@ class TableFolder:
 
     def prepare(self) -> None:
         """Make the folder, and refuse one that cannot be written."""
-        with blaming(self._folder):
+        with naming_os_errors(self._folder):
             self._records.mkdir(parents=True, exist_ok=True)
             with self._lock("names"):
                 pass
@@ -221,7 +221,7 @@ class TableFolder:
         # One name for each file, so that the next run removes what a kill has left.
         draft = self._records / f"{digest(record.source)}.partial"
         try:
-            with blaming(path):
+            with naming_os_errors(path):
                 with draft.open("wb") as file:
                     file.writelines(made.csv)
                     file.flush()

@@ -121,7 +121,7 @@ def _picture(file: Path) -> Picture:
 def act(photo: Photo, head: Head) -> Acted | None:
     """Draw and read a photo's random pictures, the same ones each time."""
     rng = random_for(f"{photo.person} {photo.file.name}")
-    takes = ((random_action(rng), _random_turn(rng)) for _ in range(photo.pictures))
+    takes = ((random_action(rng), random_turn(rng)) for _ in range(photo.pictures))
     return act_out(photo, head, takes, rng, relit=True)
 
 
@@ -165,7 +165,7 @@ def random_for(name: str) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(name.encode()))
 
 
-def _random_turn(rng: np.random.Generator) -> Turn:
+def random_turn(rng: np.random.Generator) -> Turn:
     yaw, pitch = rng.normal(0, (9, 12)).clip(-25, 25) * (rng.random() < 0.5)
     return yaw, pitch
 

@@ -1,4 +1,4 @@
-"""Drawing covers over a face's mouth, and the changes of a bare mouth that must not pass for one.
+"""Drawing covers over a face's mouth or eyes, and the changes that must not pass for one.
 
 Each function takes a `Canvas` and a random generator, and changes the canvas in place.
 """
@@ -57,6 +57,10 @@ class Canvas:
         return self.points[[0, 17, 61, 291]].mean(axis=0)
 
     @property
+    def eyes(self) -> FloatArray:
+        return self.points[[33, 133, 263, 362]].mean(axis=0)
+
+    @property
     def skin(self) -> FloatArray:
         x, y = self.points[_CHEEKS].clip(0, SIDE - 1).astype(int).T
         return np.median(self.pixels[y, x], axis=0)
@@ -96,13 +100,21 @@ def mask(canvas: Canvas, rng: Generator) -> None:
     canvas.put(area, colours, rng)
 
 
-def hand(canvas: Canvas, rng: Generator, centre: FloatArray | None = None) -> None:
-    """Draw four fingers and a palm in the face's own colour, from either side or from below."""
+def hand(
+    canvas: Canvas,
+    rng: Generator,
+    centre: FloatArray | None = None,
+    angles: tuple[float, float] = (1.2, 1.9),
+) -> None:
+    """Draw four fingers and a palm in the face's own colour, over the mouth or at `centre`.
+
+    There, `angles` is the range of directions to the wrist, in radians.
+    """
     unit, angle = canvas.unit, rng.uniform(-0.3, np.pi + 0.3)
     if centre is None:
         centre = canvas.mouth + rng.normal(0, 0.08 * unit, 2)
     else:
-        angle = rng.uniform(1.2, 1.9)
+        angle = rng.uniform(*angles)
     along = np.array([np.cos(angle), np.sin(angle)])  # towards the wrist
     across, width = along[::-1] * (1, -1), unit * rng.uniform(0.25, 0.36)
     reach, palm = unit * rng.uniform(0.55, 1.3), unit * rng.uniform(0.1, 1.0)
@@ -197,6 +209,47 @@ def pressed_lips(canvas: Canvas, rng: Generator) -> None:
     _shift_rows(canvas, -height * reach * pull)
 
 
+def sunglasses(canvas: Canvas, rng: Generator) -> None:
+    """Draw dark, tinted or mirrored lenses, through which the eyes do not show."""
+    lenses = _lenses(canvas, rng)
+    tint = rng.uniform(0.6, 1.4, 3) * (rng.uniform(5, 50) if rng.random() < 0.75 else 120)
+    fade = 1 + rng.normal(0, 0.015) * (_Y - canvas.eyes[1]) + _noise(rng, rng.integers(5, 40), 0.5)
+    seen_through = rng.uniform(-0.1, 0.1) * canvas.pixels
+    canvas.put(lenses, tint * fade.clip(0.2)[..., None] + seen_through.clip(0), rng)
+    _frame(canvas, lenses, rng)
+
+
+def hand_over_eyes(canvas: Canvas, rng: Generator) -> None:
+    """Draw a hand across both eyes, from either side."""
+    angle = rng.choice([0, np.pi])
+    centre = canvas.eyes + canvas.unit * rng.normal((-0.3 * np.cos(angle), 0), 0.05)
+    hand(canvas, rng, centre, (angle - 0.2, angle + 0.2))
+
+
+def brim(canvas: Canvas, rng: Generator) -> None:
+    """Draw a hat's brim, a fringe or a blindfold that comes down over the eyes."""
+    radii = canvas.unit * rng.uniform((1.3, 0.35), (2.5, 1.2))
+    lowest = canvas.eyes[1] + canvas.unit * rng.uniform(0.22, 0.4)
+    canvas.put(_ellipse((canvas.eyes[0], lowest - radii[1]), radii), _material(canvas, rng), rng)
+
+
+def glasses(canvas: Canvas, rng: Generator) -> None:
+    """Draw clear lenses, with some glare or a slight tint."""
+    lenses = _lenses(canvas, rng)
+    glare = (_noise(rng, rng.integers(6, 25), 40) + rng.uniform(0, 15)).clip(0)
+    canvas.paint(lenses, canvas.pixels * rng.uniform(0.7, 1) + glare[..., None])
+    _frame(canvas, lenses, rng)
+
+
+def over_the_brows(canvas: Canvas, rng: Generator) -> None:
+    """Draw a hat or a fringe that leaves the eyes bare, but may shade them."""
+    radii = canvas.unit * rng.uniform((1.1, 0.4), (2.5, 1.2))
+    lowest = canvas.eyes[1] - canvas.unit * rng.uniform(0.17, 0.5)
+    shade = _ellipse((canvas.eyes[0], lowest - radii[1] + 0.7 * canvas.unit), radii)
+    canvas.paint(shade, canvas.pixels * rng.uniform(0.4, 1), 4)
+    canvas.put(_ellipse((canvas.eyes[0], lowest - radii[1]), radii), _material(canvas, rng), rng)
+
+
 def poor_camera(canvas: Canvas, rng: Generator) -> None:
     """Degrade the picture at random, as a poor camera would.
 
@@ -224,6 +277,29 @@ def poor_camera(canvas: Canvas, rng: Generator) -> None:
 
 COVERS: tuple[Drawing, ...] = (mask, hand, cup, blob)
 NO_COVERS: tuple[Drawing, ...] = (beard, under_the_lips, open_mouth, pressed_lips)
+EYE_COVERS: tuple[Drawing, ...] = (sunglasses, hand_over_eyes, brim)
+NO_EYE_COVERS: tuple[Drawing, ...] = (glasses, over_the_brows)
+
+
+def _lenses(canvas: Canvas, rng: Generator) -> FloatArray:
+    """Return the area of two lenses, from round to nearly square."""
+    across, down = canvas.unit * rng.uniform((0.36, 0.22), (0.5, 0.42))
+    power, drop = rng.uniform(2, 4), down * rng.uniform(0, 0.35)
+    centres = canvas.points[[[33, 133], [263, 362]]].mean(axis=1)
+    each = [
+        np.abs((_X - x) / across) ** power + np.abs((_Y - y - drop) / down) ** power < 1
+        for x, y in centres
+    ]
+    return np.asarray(each[0] | each[1], np.float32)
+
+
+def _frame(canvas: Canvas, lenses: FloatArray, rng: Generator) -> None:
+    width = int(rng.integers(2, 7))
+    rims = cv2.dilate(lenses, np.ones((width, width), np.uint8)) - lenses
+    arms = _stroke(canvas.points[127], canvas.points[168], width)
+    arms |= _stroke(canvas.points[168], canvas.points[356], width)
+    colour = np.full(3, 25.0) if rng.random() < 0.6 else rng.uniform(0, 255, 3)
+    canvas.paint(np.maximum(rims, arms * (1 - lenses)), colour)
 
 
 def _material(canvas: Canvas, rng: Generator) -> FloatArray:

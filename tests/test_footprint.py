@@ -5,6 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
+
+from femap.drawing import draw_face
 
 FOR_COMPUTING = {"alembic", "av", "celery", "matplotlib", "numba", "scipy.stats", "sklearn"}
 FOR_ARRAYS = {"cv2", "numpy", "pandas", "scipy"}
@@ -42,6 +45,13 @@ def command(*arguments):
 @pytest.mark.parametrize("script", ["import femap", command("--help")])
 def test_starting_loads_no_large_library(script):
     assert not loaded_by(script) & {*FOR_COMPUTING, *FOR_ARRAYS, "flask", "sqlalchemy"}
+
+
+def test_measuring_a_still_loads_only_what_reads_it(face_weights, tmp_path):
+    Image.fromarray(draw_face("neutral")).save(still := tmp_path / "face.png")
+    loaded = loaded_by(command("measure", str(still), "--csv", str(tmp_path / "face.csv")))
+    assert ",ok," in (tmp_path / "face.csv").read_text()
+    assert not loaded & {*FOR_COMPUTING - {"av"}, "flask", "pandas", "scipy.special"}
 
 
 def test_listing_jobs_loads_no_arrays(trained):

@@ -126,6 +126,7 @@ def measures():
         centres=np.zeros((3, 2)),
         frame_sizes=np.ones((3, 2), int),
         mouth_seen=faces.usable,
+        eyes_seen=faces.usable,
         confidence=np.ones(3),
     )
     found = Measurements.of(read, faces.ticks / 10, faces.ticks)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.metadata import version
-from typing import Any, Self
+from typing import Any, Self, cast
 
-from sqlalchemy import String, cast, exists, select
+from sqlalchemy import String, exists, select
 from sqlalchemy.orm import aliased
 
 from engine.versions import VERSIONS
@@ -64,7 +64,8 @@ class Status:
     @classmethod
     def from_json(cls, plain: dict[str, Any]) -> Self:
         accuracy = plain["accuracy"] and Accuracy(**plain["accuracy"])
-        return cls(**plain | {"rated_by": Counter(dict(plain["rated_by"])), "accuracy": accuracy})
+        values = plain | {"rated_by": Counter(dict(plain["rated_by"])), "accuracy": accuracy}
+        return cls(**cast(Any, values))
 
 
 def status_of(subject: Subject) -> Status:
@@ -76,7 +77,7 @@ def status_of(subject: Subject) -> Status:
 
 def statuses_due() -> Sequence[str]:
     """Return the ids of the subjects who have no current stored status, and no job under way."""
-    stamp = cast(Subject.revision, String) + _release()
+    stamp = Subject.revision.cast(String) + _release()
     is_busy = exists().where(Job.subject_id == Subject.id, Job.state.in_(ACTIVE))
     due = select(Subject.id).where(Subject.status_stamp.is_distinct_from(stamp), ~is_busy)
     return db.session.scalars(due).all()

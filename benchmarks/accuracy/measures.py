@@ -79,7 +79,8 @@ def _suggestions(folder: Path, preset: str, seed: int) -> Iterator[Measure]:
         found = Measurements.concatenate(measured).take(usable)
         labels = [PosedTruth.of(f).labels[x.ticks] for f, x in zip(files, faces, strict=True)]
         truth, leaves = pd.Series(np.concatenate(labels)[usable]), list(root.leaves())
-        scores = np.array([np.median(found.units[leaf.frames], axis=0) for leaf in leaves])
+        each = np.hstack([found.units, found.asymmetry])
+        scores = np.array([np.median(each[leaf.frames], axis=0) for leaf in leaves])
         described = describe_scores(scores, np.array([len(leaf.frames) for leaf in leaves]))
         for leaf, (_, suggestion) in zip(leaves, described, strict=True):
             right = suggestion == truth[leaf.frames].mode()[0]

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from engine.calibration import Calibration
 from engine.features.sampling import spread
 from engine.labels import NEUTRAL
-from engine.measures.action_units import INDEX, UNITS, default_read_out
+from engine.measures.action_units import INDEX, SIDED, UNITS, default_read_out
 from engine.measures.expressions import (
     LABELS,
     SPEECH_UNITS,
@@ -19,7 +19,7 @@ from engine.measures.expressions import (
     noise_of_scores,
 )
 from engine.measures.rest import Rest, split_rest
-from engine.types import FloatArray, IntArray
+from engine.types import BoolArray, FloatArray, IntArray
 
 SAMPLE = 60
 """The number of a category's frames whose action units are read."""
@@ -35,6 +35,10 @@ LIPS_APART = 2.0
 USUAL_SHARE = 0.25
 """The least share of all frames at which a category of speech is suggested as neutral."""
 
+LOPSIDED = 0.1
+"""The least change in a unit's asymmetry from rest at which a movement can count as one-sided."""
+
+_ONE_SIDED = {"au02": "one brow up", "au43": "one eye shut", "au12": "one lip corner up"}
 _BESIDE_SPEECH = [INDEX[unit] for unit in UNITS if unit not in SPEECH_UNITS]
 
 
@@ -59,23 +63,34 @@ def describe_categories(
     """
     sizes = np.array([len(frames) for frames in categories])
     samples = (calibration.faces(spread(frames, SAMPLE)) for frames in categories)
-    scores = np.array([np.median(default_read_out().read(f).units, axis=0) for f in samples])
-    return describe_scores(scores, sizes, None if rest is None else split_rest(rest)[0])
+    read = map(default_read_out().read, samples)
+    scores = np.array([np.median(np.hstack([x.units, x.asymmetry]), axis=0) for x in read])
+    return describe_scores(scores, sizes, None if rest is None else np.hstack(split_rest(rest)[:2]))
 
 
 def describe_scores(
     scores: FloatArray, sizes: IntArray, rest: FloatArray | None = None
 ) -> list[Description]:
-    """Describe one person's categories from their typical scores, shape (categories, `UNITS`).
+    """Describe one person's categories from their typical scores.
 
-    `sizes` is the number of frames in each category.
+    Args:
+        scores: (categories, `UNITS` + `SIDED`) the units' scores, and then their asymmetry.
+        sizes: the number of frames in each category.
+        rest: one such row.
     """
     au25 = INDEX["au25"]
     lips_apart = scores[:, au25] > LIPS_APART * default_read_out().between_people[au25, au25] ** 0.5
     # An open mouth is taken for speech if it is what this person does most of the time.
     speaks = bool(np.average(lips_apart, weights=sizes) > 0.5)
-    rest = _find_rest(scores, speaks) if rest is None else rest
-    moved = scores if rest is None else scores - rest
+    units, asymmetry = np.hsplit(scores, [len(UNITS)])
+    usual = np.quantile(asymmetry, 0.5, axis=0, weights=sizes, method="inverted_cdf")
+    leans = (np.abs(asymmetry - usual) >= LOPSIDED).any(axis=1)
+    if rest is not None:
+        rest = _as_pictured(rest, usual)
+    elif (resting := _find_rest(units, leans, speaks)) is not None:
+        rest = scores[resting]
+    moved = units if rest is None else units - rest[: len(UNITS)]
+    one_sided = [[] if rest is None else _one_sided(each, rest) for each in scores]
     actions = np.array([_actions(each, rest is not None, speaks) for each in moved])
     labels = name_expressions(moved, rest is not None, speaking=lips_apart & speaks)
 
@@ -88,15 +103,29 @@ def describe_scores(
         is_usual = sizes >= USUAL_SHARE * sizes.sum()
         smiles = (labels == "happiness") & (actions[:, INDEX["au12"]] >= PLAIN)
         is_clear &= ~lips_apart | smiles | is_rest & is_usual
-    labels[~is_clear] = None
-    return [Description(_in_words(a), label) for a, label in zip(actions, labels, strict=True)]
+    labels[~is_clear | np.array(list(map(bool, one_sided)))] = None
+    return list(map(Description, map(_in_words, actions, one_sided), labels))
 
 
-def _find_rest(scores: FloatArray, speaking: bool) -> FloatArray | None:
-    """Return the scores of the resting category, or None if no category could be at rest.
+def _as_pictured(rest: FloatArray, usual: FloatArray) -> FloatArray:
+    """Return a rest, mirrored if the `usual` asymmetry is opposite, as in a mirroring camera."""
+    units, asymmetry = np.split(rest, [len(UNITS)])
+    return np.r_[units, -asymmetry] if asymmetry @ usual < 0 else rest
+
+
+def _one_sided(scores: FloatArray, rest: FloatArray) -> list[str]:
+    """Return the units in which one side has moved from rest, and the other hardly has."""
+    moved = (scores - rest)[[INDEX[unit] for unit in SIDED]]
+    lean = np.abs(scores - rest)[len(UNITS) :]
+    is_one_sided = (moved > 0) & (lean >= np.maximum(moved, LOPSIDED))
+    return [unit for unit in _ONE_SIDED if is_one_sided[SIDED.index(unit)]]
+
+
+def _find_rest(scores: FloatArray, leans: BoolArray, speaking: bool) -> int | None:
+    """Return the index of the resting category, or None if no category could be at rest.
 
     It is the category from which the others are best explained. The one nearest the average face
-    would not do, since faces differ at rest.
+    would not do, since faces differ at rest. `leans` marks those that are too lopsided.
     """
     read_out = default_read_out()
     alone = log_likelihoods(scores, False, read_out, speaking)
@@ -104,11 +133,11 @@ def _find_rest(scores: FloatArray, speaking: bool) -> FloatArray | None:
         logsumexp(log_likelihoods(scores - rest, True, read_out, speaking), axis=1).sum()
         for rest in scores
     ]
-    best = np.argmax(alone[:, LABELS.index(NEUTRAL)] + explained)
+    best = np.argmax(np.where(leans, -np.inf, alone[:, LABELS.index(NEUTRAL)] + explained))
     shows = name_expressions(scores[[best]], own_rest=False).item()
     # A speaking face's open mouth passes for surprise, so only a smile rules it out.
     could_rest = shows != "happiness" if speaking else shows in (NEUTRAL, None)
-    return scores[best] if could_rest and len(scores) > 1 else None
+    return int(best) if could_rest and len(scores) > 1 else None
 
 
 def _actions(moved: FloatArray, own_rest: bool, speaking: bool) -> FloatArray:
@@ -126,8 +155,9 @@ def _actions(moved: FloatArray, own_rest: bool, speaking: bool) -> FloatArray:
     return needed
 
 
-def _in_words(actions: FloatArray) -> str:
+def _in_words(actions: FloatArray, one_sided: Sequence[str]) -> str:
     """Name the strongest units from the brows down, as in "cheeks and lip corners up"."""
+    actions = np.where(np.isin(list(UNITS), one_sided), 0, actions)
     least = PLAIN if actions[_BESIDE_SPEECH].max() >= PLAIN else SLIGHT
     shown = sorted(unit for unit in np.argsort(-actions)[:MENTIONED] if actions[unit] >= least)
     parts_by_movement: dict[str, list[str]] = {}
@@ -135,6 +165,8 @@ def _in_words(actions: FloatArray) -> str:
         part, _, movement = list(UNITS.values())[unit].rpartition(" ")
         parts_by_movement.setdefault(movement, []).append(part)
     phrases = [f"{_listed(parts)} {how}".strip() for how, parts in parts_by_movement.items()]
+    if one_sided:
+        return ", ".join([*(_ONE_SIDED[unit] for unit in one_sided), *phrases])
     if not phrases:
         return "no clear movement"
     return ", ".join(phrases) + ("" if actions.max() >= PLAIN else " (slight)")

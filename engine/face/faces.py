@@ -58,6 +58,7 @@ class FacesInFrame(Faces):
         centres: (n, 2) the middle of the mesh, in the upright frame's pixels.
         frame_sizes: (n, 2) that frame's width and height.
         mouth_seen: (n,) False where the mouth is covered or outside the frame.
+        eyes_seen: (n,) False where both eyes are covered, as by sunglasses or a hand.
         confidence: (n,) 0 to 1: how far the face can be trusted, by size, angle, sharpness and fit.
     """
 
@@ -66,6 +67,7 @@ class FacesInFrame(Faces):
     centres: FloatArray
     frame_sizes: IntArray
     mouth_seen: BoolArray
+    eyes_seen: BoolArray
     confidence: FloatArray
 
     @classmethod
@@ -88,6 +90,7 @@ class FacesInFrame(Faces):
             centres=empty(2),
             frame_sizes=empty(2, dtype=np.int32),
             mouth_seen=empty(dtype=bool),
+            eyes_seen=empty(dtype=bool),
             confidence=empty(),
         )
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from engine.face.alignment import EXPRESSION_WINDOW, Alignment
 from engine.face.confidence import confidence
+from engine.face.covers import EYES, MOUTH, cover_odds, is_covered
 from engine.face.detector import Detector, tiles
 from engine.face.eyelids import EyeCache, Eyelids
 from engine.face.faces import READABLE, SWARM_POINTS, USABLE, FacesInFrame
 from engine.face.likeness import Likeness, likeness_of
 from engine.face.mesh import Mesh, MeshFitter
-from engine.face.mouth import cover_odds, is_covered
 from engine.face.picture import Picture, Region
 from engine.face.portraits import take_portrait
 from engine.face.weights import FaceWeights
@@ -124,7 +124,7 @@ class FaceFinder:
         alignment = Alignment.fit(mesh.points)
         moving = mesh.points[_IN_FRAME, :2]
         in_frame = bool(((moving >= 0) & (moving <= (picture.width, picture.height))).all())
-        cover = cover_odds(mesh.lip_features)
+        cover = cover_odds(mesh, MOUTH)
         return Detection(picture, mesh, alignment, cover, in_frame, bool(is_covered(cover)))
 
     def search(
@@ -195,6 +195,7 @@ class FaceFinder:
             centres=np.array([face.region[:2]], np.float32),
             frame_sizes=np.array([(width, height)], np.int32),
             mouth_seen=np.array([mouth_in_frame and not face.covered]),
+            eyes_seen=np.array([cover_odds(face.mesh, EYES) < 0]),
             confidence=np.array([confidence(grey, alignment, face.mesh.logit)], np.float32),
         )
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from engine.errors import InputError
+from engine.face.covers import is_covered
 from engine.face.finder import MAX_FACES, Detection, FaceFinder
 from engine.face.likeness import SIZE, Likeness
-from engine.face.mouth import is_covered
 from engine.face.people import Person, choose_subject, odds_of_joining
 from engine.face.picture import Picture, Region
 from engine.face.tracker import Sighting, Track, Tracker

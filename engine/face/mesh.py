@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.face.network import load_network, network_input
 from engine.face.picture import Picture, Region, transform
-from engine.types import FloatArray
+from engine.types import FloatArray, IntArray
 
 _MESH_SIZE = 192
 _MESH_MARGIN = 1.5
@@ -19,29 +19,27 @@ _PASSES_AFTER_DETECTION = 4
 _SETTLED = 0.03
 """The share of its side by which a crop may still move or resize once the fit has converged."""
 _INNER_LAYERS = {"p_re_lu_9": 24, "p_re_lu_12": 12}
-"""The layers that best tell lips from other things, and the cells along their sides."""
-_LIP_PLACES = np.array([(61, 61), (291, 291), (0, 0), (17, 17), (13, 14)])
-"""Pairs of mesh points whose midpoints are the lips' corners, top, bottom and opening."""
+"""The layers that best tell lips and eyes from other things, and the cells along their sides."""
 
 
 @dataclass(frozen=True)
 class Mesh:
     """A fitted mesh: (468, 3) points in frame pixels, the square around them, and the face logit.
 
-    `layers` are the network's `_INNER_LAYERS`, and `lips` the `_LIP_PLACES` as shares of its crop.
+    `layers` are the network's `_INNER_LAYERS`, and `in_crop` the points in the pixels of its input.
     """
 
     points: FloatArray
     region: Region
     logit: float
     layers: Sequence[FloatArray]
-    lips: FloatArray
+    in_crop: FloatArray
 
-    @property
-    def lip_features(self) -> FloatArray:
-        """The network's inner activations at five places on the lips, shape (960,)."""
+    def features_at(self, pairs: IntArray) -> FloatArray:
+        """Return the network's inner activations midway between (n, 2) points, flattened."""
+        places = self.in_crop[pairs].sum(axis=1) / (2 * _MESH_SIZE)
         layers = zip(self.layers, _INNER_LAYERS.values(), strict=True)
-        return np.concatenate([_sample(layer, cells, self.lips) for layer, cells in layers])
+        return np.concatenate([_sample(layer, cells, places).ravel() for layer, cells in layers])
 
 
 class MeshFitter:
@@ -71,16 +69,15 @@ class MeshFitter:
         raw = raw.reshape(-1, 3)
         depth = raw[:, 2] * (region.side / _MESH_SIZE)
         points = np.column_stack([transform(matrix, raw[:, :2]), depth])
-        lips = raw[_LIP_PLACES, :2].sum(axis=1) / (2 * _MESH_SIZE)
-        return Mesh(points, _region_around(points[:, :2]), float(logit[0]), layers, lips)
+        return Mesh(points, _region_around(points[:, :2]), float(logit[0]), layers, raw[:, :2])
 
 
 def _sample(layer: FloatArray, cells: int, places: FloatArray) -> FloatArray:
-    """Interpolate a flattened square layer at (n, 2) shares of its side, and flatten the result."""
+    """Interpolate a flattened square layer at (n, 2) shares of its side, to (n, channels)."""
     places = (places * cells - 0.5).clip(0, cells - 1)
     across, down = np.maximum(1 - np.abs(places.T[..., None] - np.arange(cells, dtype="f")), 0)
     shares = (down[:, :, None] * across[:, None, :]).reshape(len(places), -1)
-    return (shares @ layer.reshape(cells * cells, -1)).ravel()
+    return np.asarray(shares @ layer.reshape(cells * cells, -1))
 
 
 def _region_around(points: FloatArray) -> Region:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.face.covers import is_covered
 from engine.face.faces import FacesInFrame
 from engine.face.finder import MAX_FACES
 from engine.face.glimpses import BetweenTicks
-from engine.face.mouth import is_covered
 from engine.face.parts import Helpers, Task, TrackReader
 from engine.face.people import Person, join_tracks
 from engine.face.spool import Index, Spool

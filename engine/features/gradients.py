@@ -51,7 +51,8 @@ def _gradients(image: ImageArray) -> tuple[FloatArray, FloatArray]:
     dy = cv2.subtract(image[2:, 1:-1], image[:-2, 1:-1], dtype=cv2.CV_32F)
     strength, degrees = cv2.cartToPolar(dx, dy, angleInDegrees=True)
     direction = degrees.ravel() / np.float32(180 / BINS)
-    return strength.ravel(), direction - np.float32(BINS) * (direction >= BINS)
+    direction -= np.float32(BINS) * (direction >= BINS)
+    return np.asarray(strength, np.float32).ravel(), direction
 
 
 def _contrast(cells: FloatArray, brightness: float) -> FloatArray:

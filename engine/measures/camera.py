@@ -67,8 +67,8 @@ def place(
         pose, gaze: (n, 3) and (n, 2) in degrees, as in `Measurements`.
         sizes: (n, 2) the frame's width and height.
     """
-    focal, mm_a_pixel = focal_lengths(sizes)[:, None], (_FACE_MM / widths)[:, None]
-    depths = (focal + points[..., 2] - points[..., 2].mean(axis=1, keepdims=True)) * mm_a_pixel
+    focal, mm_per_pixel = focal_lengths(sizes)[:, None], (_FACE_MM / widths)[:, None]
+    depths = (focal + points[..., 2] - points[..., 2].mean(axis=1, keepdims=True)) * mm_per_pixel
     flat = (points[..., :2] - sizes[:, None] / 2) * (depths / focal)[..., None]
     solid = np.dstack([flat, depths])
 

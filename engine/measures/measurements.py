@@ -23,8 +23,8 @@ class Measurements(ByTick):
 
     Attributes:
         seconds, frames: (n,) the time, and the number of the source frame.
-        usable, readable, mouth_seen, confidence, centres, widths, irises, to_frame: as in
-            `FacesInFrame`.
+        usable, readable, mouth_seen, eyes_seen, confidence, centres, widths, irises, to_frame: as
+            in `FacesInFrame`.
         pose: (n, 3) yaw, pitch and roll in degrees.
         gaze: (n, 2) the eyes' yaw and pitch within the head, in degrees. NaN if they are shut.
         eye_opening: (n, sides) the gap between the lids, as a share of the eye's width.
@@ -40,6 +40,7 @@ class Measurements(ByTick):
     usable: BoolArray
     readable: BoolArray
     mouth_seen: BoolArray
+    eyes_seen: BoolArray
     confidence: FloatArray
     centres: FloatArray
     widths: FloatArray
@@ -74,6 +75,7 @@ class Measurements(ByTick):
             usable=faces.usable,
             readable=faces.readable,
             mouth_seen=faces.mouth_seen,
+            eyes_seen=faces.eyes_seen,
             confidence=faces.confidence.astype(np.float16),
             centres=faces.centres,
             widths=faces.widths,

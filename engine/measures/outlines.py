@@ -31,7 +31,8 @@ def drawing(points: FloatArray, measurements: Measurements) -> tuple[list[FloatA
         return aligned @ maps[:, :, :2].transpose(0, 2, 1) + maps[:, None, :, 2]
 
     angles = np.radians((measurements.pose[:, :2] + measurements.gaze).astype(float))
-    angles = np.nan_to_num(angles)  # shut eyes get a line of no length
+    # Shut or covered eyes get a line of no length.
+    angles = np.nan_to_num(angles) * measurements.eyes_seen[:, None]
     irises = measurements.irises.astype(float)
     ends = irises + _GAZE_LENGTH * np.sin(angles)[:, None] * (1, -1)
     mesh = [in_frame(points[:, line, :2]) for line in OUTLINES]

@@ -51,7 +51,12 @@ def estimate_rest(found: Measurements, read_out: ReadOut | None = None) -> Rest:
     """
     read_out = read_out or default_read_out()
     # Use the strictest of these masks that leaves any face.
-    for seen in (found.usable, found.mouth_seen, np.ones(len(found), bool)):
+    for seen in (
+        found.usable & found.eyes_seen,
+        found.usable,
+        found.mouth_seen,
+        np.ones(len(found), bool),
+    ):
         if seen.any():
             break
     else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from femap.events.formats import ROLES, TIMES, Choice
 from femap.events.placement import (
     Event,
-    Fate,
+    EventStatus,
     Placement,
     PlacementReport,
     Tally,
@@ -29,8 +29,8 @@ __all__ = [
     "TIMES",
     "Choice",
     "Event",
+    "EventStatus",
     "Events",
-    "Fate",
     "Matcher",
     "Placement",
     "PlacementReport",

@@ -40,7 +40,7 @@ class Event(NamedTuple):
         return start, max(end, start + 1)
 
 
-class Fate(StrEnum):
+class EventStatus(StrEnum):
     """What became of an event on a recording. Each value is a phrase for a notice."""
 
     PLACED = "placed"
@@ -63,13 +63,13 @@ class Placement(NamedTuple):
 
     event: Event
     onset: float  # on the clock of `time_s`
-    fate: Fate
+    status: EventStatus
     span: tuple[int, int] | None = None  # the ticks that lie within the recording, if it counts
 
     @property
     def is_trial(self) -> bool:
         """Whether the event counts as a trial. One outside the recording is a missing trial."""
-        return self.fate not in (Fate.OMITTED, Fate.UNCLEAR, Fate.FAR_PAST)
+        return self.status not in (EventStatus.OMITTED, EventStatus.UNCLEAR, EventStatus.FAR_PAST)
 
 
 def place(
@@ -82,42 +82,50 @@ def place(
         shift = shifts.get(event.scope.clock, 0)
         onset = round(event.onset + shift, DECIMALS)
         if not fits[event.scope]:
-            found.append(Placement(event, onset, Fate.UNCLEAR))
+            found.append(Placement(event, onset, EventStatus.UNCLEAR))
         elif event.id in omitted:
-            found.append(Placement(event, onset, Fate.OMITTED))
+            found.append(Placement(event, onset, EventStatus.OMITTED))
         else:
             found.append(Placement(event, onset, *_fit(event, shift, recording.ticks)))
     landed = {each.event.table for each in found if each.span}
-    for index, (event, onset, fate, _) in enumerate(found):
-        is_outside = fate in (Fate.PAST_END, Fate.BEFORE_START)
+    for index, (event, onset, status, _) in enumerate(found):
+        is_outside = status in (EventStatus.PAST_END, EventStatus.BEFORE_START)
         if is_outside and event.table not in landed and event.scope.clock == TimeBase.LOG:
-            found[index] = Placement(event, onset, Fate.NO_OFFSET)
+            found[index] = Placement(event, onset, EventStatus.NO_OFFSET)
     return sorted(found, key=lambda p: (p.onset, p.event.stimulus, p.event.duration or 0))
 
 
-def _fit(event: Event, shift: float, ticks: int | None) -> tuple[Fate, tuple[int, int] | None]:
+def _fit(
+    event: Event, shift: float, ticks: int | None
+) -> tuple[EventStatus, tuple[int, int] | None]:
     if ticks is None:
-        return Fate.UNREAD, None
+        return EventStatus.UNREAD, None
     start, end = event.ticks(shift)
     if start >= ticks:
-        return Fate.PAST_END, None
+        return EventStatus.PAST_END, None
     if end <= 0:
-        return Fate.BEFORE_START, None
+        return EventStatus.BEFORE_START, None
     if event.duration and not event.is_checked and is_far_past(end, ticks):
-        return Fate.FAR_PAST, None
-    fate = Fate.EARLY if start < 0 else Fate.CLIPPED if end > ticks else Fate.PLACED
-    return fate, (max(start, 0), min(end, ticks))
+        return EventStatus.FAR_PAST, None
+    status = (
+        EventStatus.EARLY
+        if start < 0
+        else EventStatus.CLIPPED
+        if end > ticks
+        else EventStatus.PLACED
+    )
+    return status, (max(start, 0), min(end, ticks))
 
 
 Tally = dict[str, list[int]]
-"""The numbers of one table's rows on one recording, by the name of their `Fate`."""
+"""The numbers of one table's rows on one recording, by the name of their `EventStatus`."""
 
 
 def tallies(placements: Iterable[Placement]) -> dict[str, Tally]:
     """Return the `Tally` of each table."""
     found: dict[str, Tally] = {}
-    for event, _, fate, _ in placements:
-        found.setdefault(event.table, {}).setdefault(fate.name, []).append(event.number)
+    for event, _, status, _ in placements:
+        found.setdefault(event.table, {}).setdefault(status.name, []).append(event.number)
     return found
 
 
@@ -128,36 +136,40 @@ class PlacementReport:
     unmatched: list[int] = field(default_factory=list)  # the rows that are for no recording
     markers: Counter[str] = field(default_factory=Counter)  # by the recording's name
     without_offset: Counter[str] = field(default_factory=Counter)  # likewise
-    faults: dict[Fate, dict[tuple[int, ...], list[str]]] = field(
+    faults: dict[EventStatus, dict[tuple[int, ...], list[str]]] = field(
         default_factory=lambda: defaultdict(dict)
     )
 
     def add(self, recording: str, tally: Tally) -> None:
         for name, rows in tally.items():
-            if (fate := Fate[name]) in (Fate.PLACED, Fate.EARLY, Fate.CLIPPED):
+            if (status := EventStatus[name]) in (
+                EventStatus.PLACED,
+                EventStatus.EARLY,
+                EventStatus.CLIPPED,
+            ):
                 self.markers[recording] += len(rows)
-            if fate == Fate.NO_OFFSET:
+            if status == EventStatus.NO_OFFSET:
                 self.without_offset[recording] += len(rows)
-            elif fate != Fate.PLACED:
-                self.faults[fate].setdefault(tuple(rows), []).append(recording)
+            elif status != EventStatus.PLACED:
+                self.faults[status].setdefault(tuple(rows), []).append(recording)
 
     @property
     def is_waiting(self) -> bool:
-        return Fate.UNREAD in self.faults
+        return EventStatus.UNREAD in self.faults
 
     @property
     def has_faults(self) -> bool:
         """Whether any row has a fault. Waiting for a reading or an offset is not a fault."""
-        return bool(self.faults.keys() - {Fate.UNREAD} or self.unmatched)
+        return bool(self.faults.keys() - {EventStatus.UNREAD} or self.unmatched)
 
     @property
     def notices(self) -> list[str]:
         notices = []
-        for fate, groups in sorted(self.faults.items()):
+        for status, groups in sorted(self.faults.items()):
             for rows, recordings in list(groups.items())[:NAMED]:
-                notices.append(f"{rows_named(rows)}: {fate}, on {first_few(recordings)}.")
+                notices.append(f"{rows_named(rows)}: {status}, on {first_few(recordings)}.")
             if rest := set[int]().union(*list(groups)[NAMED:]):
-                notices.append(f"{rows_named(rest)}: {fate}, on some recordings.")
+                notices.append(f"{rows_named(rest)}: {status}, on some recordings.")
         if self.unmatched:
             notices.append(
                 f"{rows_named(self.unmatched)}: no recording for analysis has that subject, group, "

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import pairwise
 
 from engine.errors import InputError
+from femap.events import jspsych
 from femap.events.formats import CODED, RESERVED, SCOPE, TIMES, Choice, Format, Sheet
 from femap.events.placement import Event, Value, rows_named
 from femap.events.scopes import Scope, TimeBase
@@ -72,6 +73,7 @@ class RowReader:
         self.tiers = self._tiers()
         self._scope, self._name = cache(_tidy_scope), cache(tidy_stimulus)  # most rows repeat them
         self._last_end, self._last_index = 0.0, -1
+        self._pauses = jspsych.pauses(sheet) if self.format == Format.JSPSYCH else {}
         self._is_day_first = any(_DAY_FIRST.match(text) for _, text in times)
 
     def events(self) -> list[Event]:
@@ -138,7 +140,9 @@ class RowReader:
         if not self.is_plain and name in ("", "n/a"):
             name = self._text(cells, "tier") or self._text(cells, "plugin") or UNNAMED
         onset = (
-            self._seconds(cells, "onset") if "onset" in self.places else self._jspsych_onset(cells)
+            self._seconds(cells, "onset")
+            if "onset" in self.places
+            else self._jspsych_onset(number, cells)
         )
         duration = self._duration(cells, onset) or None
         is_live = self._text(cells, "kind").lower().startswith("live")
@@ -149,8 +153,8 @@ class RowReader:
         scope = self._scope(*(self._text(cells, role) for role in (*SCOPE, "entities")), said)
         return Event(scope, number, self._name(name), onset, duration)
 
-    def _jspsych_onset(self, cells: Sequence[str]) -> float:
-        """Return a trial's start. jsPsych logs only ends, so by default it is the previous end."""
+    def _jspsych_onset(self, number: int, cells: Sequence[str]) -> float:
+        """Return a trial's start. jsPsych logs only ends, so it is the last end plus any pause."""
         end, text = self._seconds(cells, "end"), self._text(cells, "index")
         index = int(text) if text.isdecimal() and len(text) < 10 else self._last_index + 1
         onset, is_next = self._last_end * (index > 0), index in (0, self._last_index + 1)
@@ -162,7 +166,7 @@ class RowReader:
                 f"Trial {index - 1} is not in the row before, so nothing says when this one began. "
                 "Use the whole log, or choose a column for the duration."
             )
-        return onset
+        return round(onset + self._pauses.get(number, 0), DECIMALS)
 
     def _seconds(self, cells: Sequence[str], role: str) -> float:
         place, text = self._place(cells, role), self._text(cells, role)

@@ -16,11 +16,11 @@ from femap.experiment.levels import (
     check_levels,
     in_order,
     is_between,
-    tell_of_dropped,
+    report_dropped,
 )
 from femap.experiment.settings import as_names
-from femap.experiment.trials import MEASURE, a_row_a_trial, as_text
-from femap.experiment.whole_recordings import SUMMARY_OUTCOME, a_row_a_recording, is_summary
+from femap.experiment.trials import MEASURE, as_text, pivot_trials
+from femap.experiment.whole_recordings import SUMMARY_OUTCOME, is_summary, pivot_summary
 
 PAIRED, WELCH, OVERLAPPING = "paired t", "Welch's t", "partly paired t"
 OVER_TRIALS, OVER_RECORDINGS = "Welch's t over trials", "Welch's t over recordings"
@@ -184,7 +184,7 @@ def compare_recordings(
     summary: pd.DataFrame, by: str, measures: Sequence[str] | None, reference: str | None
 ) -> Comparison:
     """Compare the rows of `summarize`. A subject's recordings count by their usable time."""
-    about, values = a_row_a_recording(summary, by, measures)
+    about, values = pivot_summary(summary, by, measures)
     return compare(about, values, by, None, SUMMARY_OUTCOME, reference, None, True, about.usable_s)
 
 
@@ -265,8 +265,8 @@ def comparison_of(
         check_levels(found.levels, by, reference)
         return found
     condition = condition if by in SPLITS else None
-    about, values = a_row_a_trial(trials, outcome, measures, [by, *filter(None, [condition])])
+    about, values = pivot_trials(trials, outcome, measures, [by, *filter(None, [condition])])
     found = compare(about, values, by, condition, outcome, reference, apex_sizes, relative)
     check_levels(found.levels, by, reference)
-    tell_of_dropped([str(m) for m in values if m not in found.points], measures is not None)
+    report_dropped([str(m) for m in values if m not in found.points], measures is not None)
     return found

@@ -21,9 +21,9 @@ from femap.experiment.levels import (
     check_levels,
     in_order,
     is_between,
-    tell_of_dropped,
+    report_dropped,
 )
-from femap.experiment.trials import MEASURE, NAMES, a_row_a_trial, as_text
+from femap.experiment.trials import MEASURE, NAMES, as_text, pivot_trials
 
 MAX_COLUMNS, MAX_COEFFICIENTS = 8, 100
 MAX_FORMULA = 500  # characters
@@ -83,12 +83,12 @@ def effects(
         A row for each measure and `term`, with its `estimate`, a 95% interval from `low` to `high`,
         the F `statistic` and `p`. `p_holm` is corrected for all terms and measures.
     """
-    about, values = a_row_a_trial(trials, outcome, measures)
+    about, values = pivot_trials(trials, outcome, measures)
     for name, level in (references or {}).items():
         check_levels(in_order(as_text(about[name]).dropna()) if name in about else [], name, level)
     found = fit_effects(about, values, formula, outcome, references or {}, apex_sizes, relative)
     dropped = [str(name) for name in values if name not in set(found.measure)]
-    tell_of_dropped(dropped, measures is not None or found.empty)
+    report_dropped(dropped, measures is not None or found.empty)
     return found
 
 

@@ -12,7 +12,7 @@ from engine.errors import InputError
 from femap.events import (
     Events,
     EventSource,
-    Fate,
+    EventStatus,
     Matcher,
     RecordingInfo,
     open_events,
@@ -21,7 +21,7 @@ from femap.events import (
 from femap.events.scopes import subject_of, visit_of
 from femap.experiment.contrasts import SPLITS
 from femap.experiment.cutting import TrialCutter, describe, offered_measures, shortest_window
-from femap.experiment.levels import check_levels, tell_of_dropped
+from femap.experiment.levels import check_levels, report_dropped
 from femap.experiment.settings import TrialSettings, check_number
 from femap.experiment.time_courses import ALL_TRIALS, SINGLE_BATCHES, TimeCourses
 from femap.experiment.trials import NAMES, Trials, as_text, check_subjects, text_of
@@ -155,7 +155,7 @@ def courses_of(
         conditions = as_text(about[column]) if column else pd.Series(ALL_TRIALS, about.index)
         sums.append(TrialCutter(rows, own, chosen).courses(names, conditions, batches))
     courses = TimeCourses(sums, split, apex_sizes, relative)
-    tell_of_dropped(courses.dropped, chosen.measures is not None)
+    report_dropped(courses.dropped, chosen.measures is not None)
     return courses
 
 
@@ -179,7 +179,7 @@ def with_events(
             without.append(_described(names))
             continue
         placements = events.of(info._replace(offset=_offset_for(names, offsets)), matcher)
-        if any(each.fate == Fate.UNCLEAR for each in placements):
+        if any(each.status == EventStatus.UNCLEAR for each in placements):
             raise InputError(
                 f"The names of the files leave open which events are for {_described(names)}. "
                 "Give the events a column `subject` or `recording`."

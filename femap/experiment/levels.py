@@ -60,7 +60,7 @@ def check_equal_windows(about: pd.DataFrame, levels: pd.Series, outcome: str) ->
             )
 
 
-def tell_of_dropped(measures: Sequence[str], were_asked_for: bool) -> None:
+def report_dropped(measures: Sequence[str], were_asked_for: bool) -> None:
     """Warn of measures that do not compare between people, or raise if they were asked for."""
     if measures:
         message = (

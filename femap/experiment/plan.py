@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from femap import plotting
 from femap.columns import table
 from femap.experiment.apex import scales
 from femap.experiment.contrasts import CONTRASTS, SPLITS, Comparison, compare
@@ -213,16 +214,15 @@ class TrialReport:
 
     def drawing(self, kind: str, by: str, measure: str) -> "Drawing | None":
         """Draw the "time-course" or the "contrast". None if there is nothing to draw."""
-        from femap.plotting.trials import contrast_drawing, course_drawing
 
         if kind == "time-course":
             means = (courses := self.courses(by, [measure])).to_data_frame()
             clusters = self.time_contrasts(by, courses) if by in self.comparable else None
-            return course_drawing(means, courses.split, clusters) if len(means) else None
+            return plotting.course_drawing(means, courses.split, clusters) if len(means) else None
         comparison = self.comparison(by, [measure])
         if by not in self.comparable or not comparison.points.notna().any(axis=None):
             return None
-        return contrast_drawing(comparison, comparison.contrasts(), measure)
+        return plotting.contrast_drawing(comparison, comparison.contrasts(), measure)
 
     def _column(self, by: str) -> str:
         return self.plan.condition if by == "condition" else by

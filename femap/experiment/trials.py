@@ -149,7 +149,7 @@ class Trials:
         return found[list(dict.fromkeys([*(column.name for column in TRIALS), *found]))]
 
 
-def a_row_a_trial(
+def pivot_trials(
     trials: pd.DataFrame, outcome: str, measures: Sequence[str] | None, needed: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Reshape a trial table to one row per trial, as `Trials.about` and `Trials.of` give it.

@@ -21,7 +21,7 @@ def is_summary(rows: object) -> bool:
     return isinstance(rows, pd.DataFrame) and "usable_s" in rows and "trial" not in rows
 
 
-def a_row_a_recording(
+def pivot_summary(
     summary: pd.DataFrame, by: str, measures: Sequence[str] | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the columns that name each recording, and its figures.

@@ -15,20 +15,20 @@ from femap.plotting import style
 from femap.plotting.legends import text_width
 from femap.plotting.map_picture import MapPicture, named_regions
 
-VIEWS = ("labels", "faces", "distances")
+MAP_VIEWS = ("labels", "faces", "distances")
 SIDE, MARGIN = 6.4, 0.65  # inches
 FACE_SIDE = 48
 NAME_HEIGHT, LETTER_WIDTH = 1.3, 0.45  # cells
 
 
-def map_figure(picture: MapPicture, view: str, origin: tuple[int, int], extension: str) -> bytes:
+def render_map(picture: MapPicture, view: str, origin: tuple[int, int], extension: str) -> bytes:
     """Render a FEMap as SVG or PNG, with the cell at `origin` (row, column) in the top left."""
     return style.render(*_drawing(picture, view, origin), extension, arrange=False)
 
 
 def plot_map(picture: MapPicture, view: str) -> Figure:
-    if view not in VIEWS:
-        raise InputError(f"The view is “{view}”, but must be one of {', '.join(VIEWS)}.")
+    if view not in MAP_VIEWS:
+        raise InputError(f"The view is “{view}”, but must be one of {', '.join(MAP_VIEWS)}.")
     return style.show(*_drawing(picture, view, picture.origin), arrange=False)
 
 

@@ -135,7 +135,7 @@ def swap_drawing(study: StudySynchrony) -> Drawing:
     return Drawing(draw, (WIDTH, 1.7 + 0.8 * len(tests)))
 
 
-def comparison_drawing(study: StudySynchrony, by: str) -> Drawing:
+def pair_contrast_drawing(study: StudySynchrony, by: str) -> Drawing:
     """Draw each pair's synchrony at each level, above the differences and their 95% intervals."""
     comparison = study.comparison(by)
     drawing = contrast_drawing(comparison, comparison.contrasts(), study.measure)

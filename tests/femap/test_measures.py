@@ -228,3 +228,18 @@ def test_damaged_frames_keep_their_rows_at_the_native_rate(test_data):
     assert found.frame.tolist() == list(range(600))
     assert found.time_s.tolist() == pytest.approx(np.arange(600) / 30, abs=0.01)
     assert set(found.status[220:380]) == {"damaged"}
+
+
+def test_sunglasses_leave_the_eyes_measures_empty_and_the_mouths_whole(test_data, tmp_path):
+    wearer = cv2.imread(str(test_data / "everyone" / "30.jpg"))
+    video = write(tmp_path / "sunglasses.mp4", [cv2.resize(wearer, (320, 320))] * 20)
+
+    with pytest.warns(femap.RecordingWarning, match="eyes are covered.* in 100% of the faces"):
+        found, openface = femap.measure(video), femap.measure(video, format="openface")
+
+    hidden = ["gaze_yaw", "eye_opening_left", "blink", "au04", "au43_right", "expression"]
+    assert found[hidden].isna().all(axis=None)
+    assert (found.status == "ok").all() and (found.au12 > 0.3).all()
+    assert not openface.success.any() and openface.notna().all(axis=None)
+    summary = femap.summarize(found).iloc[0]
+    assert np.isnan(summary.blinks_per_minute) and summary.au12_mean > 0.3

@@ -9,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
+from engine.agreement import cohens_kappa
 from tests.support.installation import PASSWORD
 from webapp.accounts.service import add_account
 from webapp.database import db
 from webapp.labelling.editing import Editor
 from webapp.labelling.service import current_tree
-from webapp.raters.service import agreements, cohens_kappa
+from webapp.raters.service import agreements
 from webapp.studies.models import Member, Role
 
 

@@ -14,7 +14,7 @@ from engine.errors import InputError
 from femap.columns import CODEBOOK, codebook, csv_pieces
 from femap.names import first_few
 from femap.plotting.comparison import comparison_drawing
-from femap.plotting.map_figure import map_figure
+from femap.plotting.map_figure import render_map
 from femap.summaries import compare, summary_table
 from webapp.accounts.service import account_names
 from webapp.analyses.models import StoredAnalysis
@@ -163,7 +163,7 @@ def _elan(analysis_id: str) -> Iterator[bytes]:
 def _map(model_id: str, view: str | None, extension: str) -> Iterator[bytes]:
     """Yield a figure of a model's map, or its representatives' pictures if `view` is None."""
     picture = picture_of(db.session.get_one(StoredModel, model_id))
-    yield map_figure(picture, view, picture.origin, extension) if view else picture.sprite()
+    yield render_map(picture, view, picture.origin, extension) if view else picture.sprite()
 
 
 def _namer() -> Callable[..., str]:

@@ -11,7 +11,7 @@ from femap.conversations.study import (
     StudySynchrony,
 )
 from femap.plotting.style import Drawing
-from femap.plotting.synchrony import comparison_drawing, swap_drawing, synchrony_drawing
+from femap.plotting.synchrony import pair_contrast_drawing, swap_drawing, synchrony_drawing
 from webapp.exports.tables import ExportedTable, Section
 from webapp.pairs.series import MEASURES
 from webapp.pairs.service import StudyPairs
@@ -39,7 +39,7 @@ def section(study: Study, subjects: list[Subject]) -> Section:
     }
     smiles = found[0]
     figures: dict[tuple[str, ...], Drawing]
-    figures = {("synchrony", "by", by): comparison_drawing(smiles, by) for by in smiles.factors}
+    figures = {("synchrony", "by", by): pair_contrast_drawing(smiles, by) for by in smiles.factors}
     if smiles.swap_tests:
         figures["synchrony", "against", "swapped"] = swap_drawing(smiles)
     for each, pair in zip(pairs.counted, recorded, strict=True):

@@ -13,7 +13,7 @@ from engine.errors import InputError
 from femap.events import (
     Choice,
     Events,
-    Fate,
+    EventStatus,
     Matcher,
     Placement,
     PlacementReport,
@@ -77,7 +77,7 @@ class TableContents:
         """The names of the recordings that get a marker, by the row's number."""
         landings = defaultdict(list)
         for id_, own in self.placements.items():
-            for each in (each for each in own if each.span or each.fate == Fate.NO_OFFSET):
+            for each in (each for each in own if each.span or each.status == EventStatus.NO_OFFSET):
                 landings[each.event.number].append(self.markers.names[id_])
         return landings
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from sqlalchemy import ColumnElement, delete, insert, select
 
 from engine.errors import InputError
-from femap.events import Events, Fate, Placement
+from femap.events import Events, EventStatus, Placement
 from femap.names import first_few, name_key, numbered, speller
 from webapp.analyses.models import SpanKind
 from webapp.analyses.references import ADD, CHANGED_MEANWHILE, same_name
@@ -122,7 +122,7 @@ class TableImport:
         if self.in_question:
             raise Namesake(self.in_question)
         notices, olds = self.notices, list(self.going.values())
-        omitted = {_identity(*p) for p in _placements(olds) if p[1].fate == Fate.OMITTED}
+        omitted = {_identity(*p) for p in _placements(olds) if p[1].status == EventStatus.OMITTED}
         own = [Marker.recording_id == self._only.id] if self._only else []
         _delete_rows(self._study, Marker.table_id.in_(self.going), *own)
         names = _store(self._study, self.news, author_id, omitted)

@@ -6,7 +6,16 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from engine.errors import InputError
-from femap.events import ROLES, TIMES, Choice, Fate, Placement, RowReader, TimeBase, open_sheet
+from femap.events import (
+    ROLES,
+    TIMES,
+    Choice,
+    EventStatus,
+    Placement,
+    RowReader,
+    TimeBase,
+    open_sheet,
+)
 from femap.names import shown_name
 from femap.times import UNITS
 from webapp.accounts.guard import current_account
@@ -30,7 +39,7 @@ blueprint.add_app_template_global(reach_of)
 blueprint.add_app_template_global(tables_of, "marker_tables_of")
 blueprint.add_app_template_global(service.tables_imported_on)
 blueprint.add_app_template_filter(seconds_text)
-blueprint.record_once(lambda state: state.app.jinja_env.globals.update(Fate=Fate))
+blueprint.record_once(lambda state: state.app.jinja_env.globals.update(EventStatus=EventStatus))
 
 _WHOM = ("subject", "visit", "recording")
 
@@ -44,8 +53,11 @@ def placements_on(recording: Recording) -> list[Placement]:
 def first_onsets(placements: list[Placement]) -> dict[str, float]:
     """Return when each stimulus first comes on a log's clock. `placements` are in order of time."""
     onsets: dict[str, float] = {}
-    for event, _, fate, _ in placements:
-        if event.scope.clock == TimeBase.LOG and fate not in (Fate.OMITTED, Fate.UNCLEAR):
+    for event, _, status, _ in placements:
+        if event.scope.clock == TimeBase.LOG and status not in (
+            EventStatus.OMITTED,
+            EventStatus.UNCLEAR,
+        ):
             onsets.setdefault(event.stimulus, event.onset)
     return onsets
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from engine.errors import InputError
 from engine.measures.action_units import UNITS
 from engine.video.ticks import RATE
+from femap import plotting
 from femap.columns import Column, csv_pieces
 from femap.healthy import healthy_ranges
 from femap.labels import BASIC_COLOURS
@@ -136,11 +137,9 @@ def derived_table(recording_id: str, derived: str) -> ResponseReturnValue:
 
 @blueprint.get("/recordings/<recording_id>/timeline.<any(svg, png):extension>")
 def figure(recording_id: str, extension: str) -> ResponseReturnValue:
-    from femap.plotting import style
-    from femap.plotting.timeline import timeline_drawing
 
     name, rows = _named_table(recording_id)
-    drawn = style.render(*timeline_drawing(rows), extension)
+    drawn = plotting.render(*plotting.timeline_drawing(rows), extension)
     return download([drawn], f"{name}-timeline.{extension}")
 
 

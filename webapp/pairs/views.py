@@ -6,6 +6,7 @@ import pandas as pd
 from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
+from femap import plotting
 from femap.conversations.study import StudySynchrony
 from femap.conversations.synchrony import MAX_LAG
 from webapp.database import db
@@ -57,17 +58,15 @@ def results(study_id: str) -> ResponseReturnValue:
     "/studies/<study_id>/results/pairs/<any(swapped, contrast):kind>.<any(svg, png):extension>"
 )
 def study_figure(study_id: str, kind: str, extension: str) -> ResponseReturnValue:
-    from femap.plotting import style
-    from femap.plotting.synchrony import comparison_drawing, swap_drawing
 
     study = load(Study, study_id)
     synchrony = StudyPairs(study).synchrony(_measure())
     if kind == "swapped":
-        drawing = swap_drawing(synchrony) if synchrony.swap_tests else not_found()
+        drawing = plotting.swap_drawing(synchrony) if synchrony.swap_tests else not_found()
     else:
-        drawing = comparison_drawing(synchrony, _factor(synchrony) or not_found())
+        drawing = plotting.pair_contrast_drawing(synchrony, _factor(synchrony) or not_found())
     name = f"{study.name}-synchrony-{synchrony.measure}-{kind}.{extension}"
-    return download([style.render(*drawing, extension)], name)
+    return download([plotting.render(*drawing, extension)], name)
 
 
 @blueprint.get("/recordings/<recording_id>/pair")
@@ -100,16 +99,16 @@ def correct(recording_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/recordings/<recording_id>/pair.<any(svg, png):extension>")
 def figure(recording_id: str, extension: str) -> ResponseReturnValue:
-    from femap.plotting import style
-    from femap.plotting.synchrony import synchrony_drawing
 
     recording, measure = load(Recording, recording_id), _measure()
     own = StudyPairs(recording.study).conversation_of(recording)
     if not own or own.problem or (pair := own.recorded([measure])).pairings[measure].left_out:
         not_found()
     is_narrow = "narrow" in request.args
-    drawing = synchrony_drawing(pair.pairings[measure], pair.turns, pair.subjects, is_narrow)
-    return download([style.render(*drawing, extension)], f"{own.title}-{measure}.{extension}")
+    drawing = plotting.synchrony_drawing(
+        pair.pairings[measure], pair.turns, pair.subjects, is_narrow
+    )
+    return download([plotting.render(*drawing, extension)], f"{own.title}-{measure}.{extension}")
 
 
 def _measure() -> str:

@@ -1,12 +1,13 @@
 """Labelling blind, how well raters agree, and settling where they do not."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import combinations
 
 from sqlalchemy import select
 
+from engine.agreement import cohens_kappa
 from engine.errors import InputError
 from webapp.database import db
 from webapp.labelling.blindness import blind_record, is_blind
@@ -67,14 +68,6 @@ def settle(category: Category, editor_id: str, text: str, seen: datetime | None 
     if name != category.label:
         check_seen(category, editor_id, seen)
     category.set_label(editor_id, LabelKind.SETTLED, name)
-
-
-def cohens_kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
-    """Return Cohen's kappa, or None if both raters gave one and the same label throughout."""
-    from sklearn.metrics import cohen_kappa_score
-
-    first, second = zip(*pairs, strict=True)
-    return float(cohen_kappa_score(first, second)) if len({*first, *second}) > 1 else None
 
 
 def agreements(trees: Iterable[Tree]) -> list[Agreement]:

@@ -35,6 +35,8 @@ from webapp.results.models import StoredResult
 BATCH = 20
 """How many recordings' stored arrays are in memory at once."""
 
+_latest_trials: dict[object, Trials] = {}
+
 
 class StudyResults:
     """The results of a whole study, or of some of its recordings."""
@@ -112,11 +114,8 @@ class StudyResults:
         def courses(measures: Sequence[str]) -> Iterator[CourseSums]:
             return (CourseSums.from_bytes(x, measures) for x in _load("courses", self.with_trials))
 
-        values = self.plan.outcome, "left_out"
-        parts = (RecordingTrials.from_bytes(x, *values) for x in _load("trials", self.with_trials))
-        return TrialReport(
-            Trials(parts), courses, self.plan, apex_table(self.sizes_by_subject.items())
-        )
+        trials = _trials_of(self.with_trials, self.plan.outcome)
+        return TrialReport(trials, courses, self.plan, apex_table(self.sizes_by_subject.items()))
 
     @cached_property
     def recording_summary(self) -> pd.DataFrame:
@@ -197,6 +196,18 @@ class StudyResults:
 
 def _distinct(name: str, results: Sequence[StoredResult]) -> list[str]:
     return list(dict.fromkeys(filter(None, (r.facts["names"][name] for r in results))))
+
+
+def _trials_of(results: Sequence[StoredResult], outcome: str) -> Trials:
+    """Load the results' trials. The latest are kept, since a page and its figures need the same."""
+    key = outcome, *(result.id for result in results)
+    if (trials := _latest_trials.get(key)) is None:
+        _latest_trials.clear()
+        stored = _load("trials", results)
+        trials = Trials(RecordingTrials.from_bytes(x, outcome, "left_out") for x in stored)
+        if all(result.id for result in results):  # a row never changes once it is stored
+            _latest_trials[key] = trials
+    return trials
 
 
 def _load(column: str, results: Sequence[StoredResult]) -> Iterator[bytes]:

@@ -10,6 +10,7 @@ from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from engine.errors import InputError
+from femap import plotting
 from femap.experiment import CAUSES, OUTCOMES, USUAL_FIGURE, in_groups, title_of
 from femap.plotting.limits import MAX_CONDITIONS, MAX_LEVELS, MAX_STIMULI
 from femap.recording_summary import FIGURES
@@ -85,7 +86,6 @@ def settings(study_id: str) -> ResponseReturnValue:
     "/studies/<study_id>/results/<any('time-course', contrast):kind>.<any(svg, png):extension>"
 )
 def trial_figure(study_id: str, kind: str, extension: str) -> ResponseReturnValue:
-    from femap.plotting import style
 
     study = load(Study, study_id)
     results = _ready(study)
@@ -94,34 +94,32 @@ def trial_figure(study_id: str, kind: str, extension: str) -> ResponseReturnValu
     results, by, measure = _asked_of_trials(results)
     drawing = results.report.drawing(kind, by, measure) or not_found()
     return download(
-        [style.render(*drawing, extension)], f"{study.name}-{measure}-{kind}.{extension}"
+        [plotting.render(*drawing, extension)], f"{study.name}-{measure}-{kind}.{extension}"
     )
 
 
 @blueprint.get("/studies/<study_id>/results.<any(svg, png):extension>")
 def figure(study_id: str, extension: str) -> ResponseReturnValue:
-    from femap.plotting import style
-    from femap.plotting.comparison import comparison_drawing
 
     study = load(Study, study_id)
     comparison = _asked_of_time(study, _ready(study))["comparison"]
     if comparison.empty:
         not_found()
-    drawing = comparison_drawing(comparison, palette(study), 1 if "narrow" in request.args else 4)
-    return download([style.render(*drawing, extension)], f"{study.name}-results.{extension}")
+    drawing = plotting.comparison_drawing(
+        comparison, palette(study), 1 if "narrow" in request.args else 4
+    )
+    return download([plotting.render(*drawing, extension)], f"{study.name}-results.{extension}")
 
 
 @blueprint.get("/studies/<study_id>/results/recordings.<any(svg, png):extension>")
 def recordings_figure(study_id: str, extension: str) -> ResponseReturnValue:
-    from femap.plotting import style
-    from femap.plotting.trials import contrast_drawing
 
     study = load(Study, study_id)
     comparisons = _ready(study).recording_comparisons or not_found()
     comparison = comparisons[_one_of("by", list(comparisons))]
     name = _asked_figure(comparison.points)
-    drawing = contrast_drawing(comparison, comparison.contrasts(), name)
-    return download([style.render(*drawing, extension)], f"{study.name}-{name}.{extension}")
+    drawing = plotting.contrast_drawing(comparison, comparison.contrasts(), name)
+    return download([plotting.render(*drawing, extension)], f"{study.name}-{name}.{extension}")
 
 
 def _ready(study: Study) -> StudyResults:

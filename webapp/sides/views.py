@@ -3,6 +3,7 @@
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
+from femap import plotting
 from femap.columns import csv_pieces
 from femap.healthy import CREDIT, healthy_ranges
 from femap.laterality import SIDES
@@ -37,13 +38,11 @@ def page(subject_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/subjects/<subject_id>/sides.<any(svg, png):extension>")
 def figure(subject_id: str, extension: str) -> ResponseReturnValue:
-    from femap.plotting import style
-    from femap.plotting.sides import sides_drawing
 
     subject = load(Subject, subject_id)
     if (table := sides_of(subject, markers_of(subject.study)).table).empty:
         not_found()
-    picture = style.render(*sides_drawing(table), extension)
+    picture = plotting.render(*plotting.sides_drawing(table), extension)
     return download([picture], f"{subject.code}-sides.{extension}")
 
 

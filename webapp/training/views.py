@@ -5,6 +5,7 @@ from dataclasses import asdict
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from femap import plotting
 from femap.plotting.map_picture import named_regions
 from webapp.jobs.kinds import Kind
 from webapp.jobs.service import active_jobs
@@ -65,16 +66,15 @@ def representatives(model_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/models/<model_id>/femap.<any(svg, png):extension>")
 def figure(model_id: str, extension: str) -> ResponseReturnValue:
-    from femap.plotting.map_figure import VIEWS, map_figure
 
     model = load(StoredModel, model_id)
-    picture, view = picture_of(model), request.args.get("view", VIEWS[0])
-    if view not in VIEWS:
+    picture, view = picture_of(model), request.args.get("view", plotting.MAP_VIEWS[0])
+    if view not in plotting.MAP_VIEWS:
         not_found()
     top = request.args.get("top", picture.origin[0], type=int) % len(picture.grid)
     left = request.args.get("left", picture.origin[1], type=int) % len(picture.grid)
     name = f"femap-{model.subject.code}-model-{model.number}-{view}.{extension}"
-    return download([map_figure(picture, view, (top, left), extension)], name)
+    return download([plotting.render_map(picture, view, (top, left), extension)], name)
 
 
 @blueprint.get("/models/<model_id>/thumbnail.png")

@@ -118,7 +118,7 @@ class JobSharer:
             del self._offers[job_id]
 
     def _offer(self) -> None:
-        from femap.batches import better_divided
+        from femap.batches import files_to_divide
 
         jobs = list(islice(self._candidates(), 2 * process_count()))
         originals = {
@@ -127,7 +127,7 @@ class JobSharer:
             if job.kind in _DECODING and (recording := db.session.get(Recording, job.recording_id))
         }
         db.session.commit()
-        kept = better_divided(originals.values())
+        kept = files_to_divide(originals.values())
         recipe = current_app.config["FACTORY"], settings(), current_app.config["SEND_JOBS"]
         whole = [job for job in jobs if originals.get(job.id) not in kept]
         for job in whole[: self._places - len(self._offers)]:

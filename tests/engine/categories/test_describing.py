@@ -1,13 +1,14 @@
 import numpy as np
 
 from engine.categories.describing import describe_scores
-from engine.measures.action_units import UNITS, default_read_out
+from engine.measures.action_units import SIDED, UNITS, default_read_out
 
 
-def face(**units):
-    """The scores of someone whose brows are high at rest."""
+def face(lean=(), **units):
+    """The scores of someone whose brows are high at rest. `lean` gives units' asymmetry."""
     units = {name: units.get(name, 0) + 0.4 * (name in ("au01", "au02")) for name in UNITS}
-    return np.array(list(units.values())) @ default_read_out().responses
+    scores = np.array(list(units.values())) @ default_read_out().responses
+    return np.r_[scores, [dict(lean).get(unit, 0) for unit in SIDED]]
 
 
 def speaking(**units):
@@ -29,6 +30,20 @@ def test_categories_are_described_from_the_one_at_rest():
 
 def test_a_slight_movement_is_said_to_be_slight_and_is_not_neutral():
     assert described([face(au04=0.45)], rest=face()) == [("brows down (slight)", None)]
+
+
+def test_a_one_sided_movement_is_named_and_is_neither_neutral_nor_a_smile():
+    smirks = [face({"au12": lean}, au12=size) for lean, size in ((0.12, 0.05), (-0.6, 0.5))]
+    crooked_smile = face({"au12": 0.15}, au06=0.9, au12=0.8)
+    *found, smile = described([*smirks, crooked_smile], rest=face())
+    assert found == [("one lip corner up", None)] * 2
+    assert smile.suggestion == "happiness"
+
+
+def test_a_face_that_is_crooked_at_rest_is_neutral_in_a_mirror_too():
+    for lean in (0.2, -0.2):
+        (found,) = described([face({"au12": lean}, au12=0.02)], rest=face({"au12": 0.2}))
+        assert found.suggestion == "neutral"
 
 
 def test_without_a_face_at_rest_nothing_is_called_neutral():

@@ -98,6 +98,20 @@ def test_a_speaking_actors_categories_hold_across_sentences(known_calibration):
     assert set(truth[suggested["happiness"].frames]) == {"happiness"}
 
 
+def test_a_real_smirk_is_not_suggested_as_neutral(known_calibration):
+    segments = known_calibration("takes", "t01").segments
+    (smirking,) = (each for each in segments if each.expression == "contempt")
+    ticks = smirking.faces.ticks
+    spans = [(36, 54), (17, 28), (59, 76), (101, 112)]  # rest, and the middle of each take
+    categories = [np.flatnonzero((ticks >= start) & (ticks < end)) for start, end in spans]
+
+    rest, *smirks = describe_categories(Calibration([smirking]), categories)
+
+    assert rest.suggestion == "neutral"
+    assert [each.suggestion for each in smirks] == [None] * 3
+    assert all(each.units.startswith("one lip corner up") for each in smirks[1:])
+
+
 def test_a_brief_smile_does_not_drown_in_minutes_of_speech(known_calibration):
     segments, rng = known_calibration("spoken", "a03").segments, np.random.default_rng(0)
     neutral = [s.faces for s in segments if s.expression == "neutral"]

@@ -298,6 +298,48 @@ def test_jspsych_logs_each_trials_end_and_starts_again_for_each_person(read):
     assert triples(events) == [(0, 5, "x" * 200), (5, 2, "joke.png"), (0, 0.9, "preload")]
 
 
+def jspsych_log(trials, plugin="image-keyboard-response", columns="rt"):
+    """A log whose first trial ends at 1 s. Each of `trials` is its pause, length and cells."""
+    rows, end = [f"trial_type,trial_index,time_elapsed,{columns}", f"{plugin},0,1000,null"], 1000
+    for index, (pause, length, cells) in enumerate(trials, 1):
+        rows.append(f"{plugin},{index},{(end := end + pause + length)},{cells}")
+    return "\n".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("log", "onsets"),
+    [
+        pytest.param(
+            jspsych_log([(500, rt, rt) for rt in (900, 400, 1300)] + [(500, 2000, "null")]),
+            [1.5, 2.9, 3.8, 5.6],
+            id="responses end the trials, and one times out",
+        ),
+        pytest.param(
+            jspsych_log([(0, 2000, rt) for rt in (900, 400, 1300)]),
+            [1, 3, 5],
+            id="responses do not end the trials",
+        ),
+        pytest.param(
+            jspsych_log([(0, 2000 + rt, rt) for rt in (900, 400, 1300)], "video-button-response"),
+            [1, 3.9, 6.3],
+            id="responses are timed from a film's end",
+        ),
+        pytest.param(
+            jspsych_log([(300, 2000, 2000), (700, 2000, 2000)], columns="trial_duration"),
+            [1.3, 4],
+            id="the length is logged",
+        ),
+        pytest.param(
+            jspsych_log([(0, 2000, 750), (750, 2000, 0)], columns="post_trial_gap"),
+            [1, 3.75],
+            id="the gap is logged",
+        ),
+    ],
+)
+def test_a_pause_between_jspsych_trials_is_no_part_of_either(read, log, onsets):
+    assert read(log).onset_s[1:].tolist() == onsets
+
+
 def test_presentations_second_table_and_audacitys_frequencies_are_no_events(read):
     log = (
         "Scenario - a\n\nTrial\tEvent Type\tCode\tTime\tTTime\tDuration\n\n"

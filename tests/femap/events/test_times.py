@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from femap.events import Choice, Events, Fate, Matcher, RecordingInfo, open_sheet
+from femap.events import Choice, Events, EventStatus, Matcher, RecordingInfo, open_sheet
 from femap.names import path_parts
 from femap.times import parse_tick
 from webapp.recordings.times import clock
@@ -33,8 +33,8 @@ def marks(*arguments):
 def test_a_folder_decides_between_files_of_one_name(folder, expected, unclear):
     text = b"name,start,end,file\na,0,1,./day1/v.mp4\nb,0,1,C:\\lab\\Day2\\v.mp4\nc,0,1,v.mp4"
     found = placements(text, f"{folder}/v.mp4")
-    for fate, names in {Fate.PLACED: expected, Fate.UNCLEAR: unclear}.items():
-        assert [each.event.stimulus for each in found if each.fate == fate] == names
+    for status, names in {EventStatus.PLACED: expected, EventStatus.UNCLEAR: unclear}.items():
+        assert [each.event.stimulus for each in found if each.status == status] == names
 
 
 def test_minutes_that_a_spreadsheet_made_hours_are_refused():

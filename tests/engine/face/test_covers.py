@@ -2,7 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from engine.face.mouth import is_covered
+from engine.face.covers import is_covered, steadied
+from engine.face.picture import Picture
+from learning.drawn_covers import EYE_COVERS, NO_EYE_COVERS, Canvas
 from tests.support.following import LiveView
 
 LOWER_FACE = [132, 172, 150, 152, 379, 397, 361, 280, 4, 50]
@@ -53,3 +55,17 @@ def test_a_bare_mouth_is_seen(finder, photo, change):
     for frames in ([changed], [image, changed]):
         tracker = LiveView(finder)
         assert all(tracker.step(frame).mouth_seen[0] for frame in frames)
+
+
+@pytest.mark.parametrize("draw", [*EYE_COVERS, *NO_EYE_COVERS])
+def test_covered_eyes_are_told_from_glasses_and_a_hat(finder, photo, draw):
+    picture = Picture(photo[0])
+    canvas = Canvas.of(finder.search(picture, [picture.whole])[0])
+    draw(canvas, np.random.default_rng(0))
+    face = LiveView(finder).step(canvas.image)
+    assert (face is not None and face.eyes_seen[0]) == (draw in NO_EYE_COVERS)
+
+
+def test_a_moments_verdict_on_the_eyes_yields_to_the_second_around_it():
+    seen = np.repeat([True, False, True, False, True, False], [10, 2, 10, 10, 1, 10])
+    assert steadied(np.arange(43) / 10, seen).tolist() == [True] * 22 + [False] * 21

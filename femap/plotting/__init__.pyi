@@ -1,0 +1,13 @@
+from .categories import plot_categories as plot_categories
+from .comparison import comparison_drawing as comparison_drawing
+from .map_figure import MAP_VIEWS as MAP_VIEWS
+from .map_figure import plot_map as plot_map
+from .map_figure import render_map as render_map
+from .sides import sides_drawing as sides_drawing
+from .style import render as render
+from .synchrony import pair_contrast_drawing as pair_contrast_drawing
+from .synchrony import swap_drawing as swap_drawing
+from .synchrony import synchrony_drawing as synchrony_drawing
+from .timeline import timeline_drawing as timeline_drawing
+from .trials import contrast_drawing as contrast_drawing
+from .trials import course_drawing as course_drawing
