@@ -13,15 +13,25 @@ import psutil
 
 from benchmarks.figures import Figure, Report
 from benchmarks.in_process import installation as in_process
-from benchmarks.results import CONDITIONS, TRIAL_FIGURES, add_markers, analyse_one_lap, copied_study
+from benchmarks.results import (
+    CONDITIONS,
+    TRIAL_FIGURES,
+    add_markers,
+    analyse_one_lap,
+    copied_study,
+    copy,
+)
 from benchmarks.rig import finish_work, installed, peak_megabytes
 from tests.support.browsing import browse
 from tests.support.installation import FEMAP, Installation
 from tests.support.visitor import Visitor
+from webapp.database import db
 from webapp.exports.contents import export_of
 from webapp.exports.packing import zipped
+from webapp.studies.models import Study
+from webapp.subjects.service import add_subject, subject_coded
 
-FEW, MORE, ROUNDS = 3, 23, 3
+FEW, MORE, ROUNDS, MANY = 3, 23, 3, 2000
 PEER = "import flask, sqlalchemy.orm"
 COMMANDS = {
     "import femap": ([sys.executable, "-c", "import femap"], 0.5, 0.25),
@@ -40,7 +50,7 @@ def main() -> int:
             few, more = copied_study("few", FEW, laps=1), copied_study("more", MORE, laps=1)
         for name in ("few", "more"):
             add_markers(lab, name, [CONDITIONS[n % 3] for n in range(5)], 2.5)
-        for figure in chain(times(lab, few, more), memory(lab, few)):
+        for figure in chain(times(lab, few, more), memory(lab, few), many_subjects(lab)):
             report.add(figure)
     return report.exit_code
 
@@ -84,6 +94,22 @@ def memory(lab: Installation, study_id: str) -> Iterator[Figure]:
         assert ada.get(results + path).status == 200
     added = peak_megabytes(server.pid) - held
     yield Figure("what the Results figures add, Matplotlib included", added, "MB", at_most=175)
+
+
+def many_subjects(lab: Installation) -> Iterator[Figure]:
+    """Yield the time to list a large study's subjects, as a server's first page."""
+    with in_process(lab.data):
+        study_id = copy(subject_coded("p01").study, name="many")
+        for number in range(MANY):
+            add_subject(db.session.get_one(Study, study_id), f"many{number}")
+        db.session.commit()
+    while lab.sql("SELECT id FROM subject WHERE status_stamp IS NULL"):  # a worker stores them
+        time.sleep(1)
+    lab.stop()
+    lab.serve()
+    ada, start = Visitor(lab), time.perf_counter()
+    assert f"many{MANY - 1}" in ada.get(f"/studies/{study_id}").text
+    yield Figure(f"a cold page of {MANY:,} subjects", time.perf_counter() - start, "s", at_most=2)
 
 
 def command_seconds(lab: Installation, command: list[str]) -> float:

@@ -14,7 +14,7 @@ from benchmarks.video import Limits, compare, timed
 from learning.data import data_folder
 
 COUNT, MIN_FOUND = 150, 120
-OF_MEDIAPIPE = Limits(at_most=1.5, fails_above=3.3)
+OF_MEDIAPIPE = Limits(at_most=1.5, fails_above=2.2)
 
 
 def measure(stills: list[Path]) -> None:

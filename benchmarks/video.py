@@ -5,6 +5,7 @@ Run with `python -m benchmarks.video`. It exits with 1 if a figure is past its r
 
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -27,7 +28,7 @@ from benchmarks.peers import run_peer
 from benchmarks.rig import installed
 from engine.video.ticks import RATE
 from learning.data import data_folder
-from tests.support.installation import Installation
+from tests.support.installation import FEMAP, Installation
 from tests.support.loops import loop_video
 from webapp.analyses.service import analysis_of
 from webapp.imports.storing import add_recording
@@ -39,6 +40,7 @@ FRAME_RATE = 30
 BIT_RATE = 8_000_000
 LAP_SECONDS = 4
 TICKS = 60 * RATE
+NATIVE_SECONDS = 40
 GRAIN = 2.0  # a sensor's noise, which the small source lacks
 RUNS = 2
 CLIP, ACTOR, STRANGER = "01-02-03_01.mp4", "a01", "a03"
@@ -123,9 +125,10 @@ def time_jobs(video: Path, sizes: list[float]) -> Time:
     return taken
 
 
-def time_mediapipe(video: Path, step: int) -> Time:
+def time_mediapipe(video: Path, step: int, seconds: int = 60) -> Time:
+    """Return the time of mediapipe's work on every `step`th frame, without its starting up."""
     result = run_peer("benchmarks.peer_video", video, step)
-    if result["faces"] != 60 * FRAME_RATE // step:
+    if result["faces"] != seconds * FRAME_RATE // step:
         raise RuntimeError(f"mediapipe found only {result['faces']} faces.")
     return Time(result["wall"], result["processor"])
 
@@ -140,6 +143,13 @@ def time_command(lab: Installation, actor: str, video: Path) -> Time:
         raise RuntimeError(f"The video was {'' if is_doubted else 'not '}doubted as {actor}.")
     copy.unlink()
     return taken
+
+
+def measure_every_frame(video: Path) -> None:
+    command = [FEMAP, "measure", str(video), "--rate", "native", "--csv", "-"]
+    table = subprocess.run(command, capture_output=True, check=True).stdout
+    if (found := table.count(b",ok,")) != NATIVE_SECONDS * FRAME_RATE:
+        raise RuntimeError(f"FEMap Lab read only {found} faces.")
 
 
 def time_ffmpeg(video: Path) -> Time:
@@ -196,6 +206,8 @@ def short_clips(report: Report, manifest: Path) -> None:
 
 def main() -> int:
     report = Report(f"720p H.264 at {FRAME_RATE} frames a second, wall time, best of {RUNS}")
+    if not shutil.which("ffmpeg"):
+        sys.exit("This benchmark needs the program ffmpeg.")
     spoken, sizes = data_folder() / "spoken", list[float]()
     cv2.setNumThreads(1)  # as in a worker
     with installed() as lab:
@@ -210,11 +222,10 @@ def main() -> int:
             Figure("stored for each tick", max(sizes) / 1000, "kB", at_most=5, fails_above=6)
         )
 
-        video = minutes_of(lap, 1)
-        ours = partial(timed, partial(femap.measure, video, rate="native"))
-        compare(
-            report, "every frame ÷ mediapipe", ours, partial(time_mediapipe, video, 1), OF_MEDIAPIPE
-        )
+        video = loop_video(lap, lab.folder / "native.mp4", NATIVE_SECONDS // LAP_SECONDS)
+        ours = partial(timed, partial(measure_every_frame, video))
+        peer = partial(timed, partial(time_mediapipe, video, 1, NATIVE_SECONDS))
+        compare(report, "every frame, whole commands ÷ mediapipe", ours, peer, OF_MEDIAPIPE)
 
         video = minutes_of(lap, 3)
         for name, actor, limits in (

@@ -15,6 +15,28 @@ MAY_COMMIT = (
     *("app.py", "*/views.py", "cli/*", "workers/*", "jobs/run.py", "database.py"),
     *("imports/*", "maintenance/*"),
 )
+BORDERS = ("webapp/cli/*", "webapp/workers/*")
+SLOW_TO_IMPORT = {
+    *("ai_edge_litert", "alembic", "av", "bs4", "celery", "flask", "flask_migrate", "kombu"),
+    *("loky", "matplotlib", "openpyxl", "pandas", "patsy", "psutil", "pysubs2"),
+    # Ours that load the decoder, scikit-learn or Matplotlib.
+    *("engine.video.frames", "engine.video.preview", "femap.face_models", "femap.reading"),
+    *("femap.drawing", "femap.loading", "femap.model", "femap.training"),
+    *("webapp.analyses.live_frames", "webapp.exports.contents", "webapp.training.fitting"),
+}
+
+
+def imported_in_functions(text):
+    functions = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
+    for node in (node for function in functions for node in ast.walk(function)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield getattr(node, "module", node.names[0].name)
+
+
+def test_only_what_is_slow_is_imported_in_a_function_outside_commands_and_workers():
+    inner = (text for name, text in SOURCES.items() if not any(fnmatch(name, p) for p in BORDERS))
+    modules = {module for text in inner for module in imported_in_functions(text)}
+    assert {m if m in SLOW_TO_IMPORT else m.split(".")[0] for m in modules} == SLOW_TO_IMPORT
 
 
 def test_services_do_not_commit():

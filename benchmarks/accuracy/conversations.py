@@ -39,7 +39,7 @@ CHOSEN_ON = 14
 
 
 def conversations(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Score turns and synchrony. Neither depends on the preset."""
+    """Score turns and synchrony."""
     random = np.random.default_rng([seed, 26])
     faces = _real_faces(data)
     yield from _lags(random, faces)

@@ -32,7 +32,7 @@ FACELESS_VIDEOS = ("awkward/no-face.mp4", "wild/browser-no-face.webm")
 
 
 def coverage(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Score the share of rows that are `ok`. Nothing here depends on the preset."""
+    """Score the share of rows that are `ok`."""
     finder, rng = FaceFinder(face_weights()), np.random.default_rng(seed)
     yield from _everyone(data / "everyone", finder)
     for file in sorted(data.glob("turned/*/*.jpg")):

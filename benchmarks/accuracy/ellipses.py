@@ -23,7 +23,7 @@ PARTS = ("eye", "upper lip", "lower lip")
 
 
 def ellipses(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Train an SVM on the first visit's true labels, and read the second. No preset applies."""
+    """Train an SVM on the first visit's true labels, and read the second."""
     for person, lessons in lessons_by_subject(data / "posed").items():
         first_visit = [_measure(lesson.file, seed) for lesson in lessons]
         taught, *training = map(np.concatenate, zip(*first_visit, strict=True))

@@ -30,7 +30,7 @@ MOST = 0.85  # of the rows, as `footage/` asks
 
 
 def following(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Score whether the right person is followed. Nothing here depends on the preset."""
+    """Score whether the right person is followed."""
     lessons = lessons_by_subject(data / "spoken")
     for number, actors in enumerate(combinations(lessons, 2)):
         files = [[lesson.file for lesson in lessons[actor]] for actor in actors]

@@ -23,7 +23,7 @@ from tests.support.copies import CHANGES, changed
 
 
 def identity(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Score which recordings are doubted. Nothing here depends on the preset."""
+    """Score which recordings are doubted."""
     lessons = lessons_by_subject(data / "spoken")
     for number, actors in enumerate(combinations(lessons, 2)):
         with _unseen(actors):

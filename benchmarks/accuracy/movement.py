@@ -20,7 +20,7 @@ BLINK_SLACK = 0.1 + 1e-3  # seconds: three source frames
 
 
 def movement(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Score blinks and speech. Neither depends on the preset or the seed."""
+    """Score blinks and speech."""
     yield from _blinks(data)
     yield from _speech(data)
 

@@ -15,7 +15,7 @@ from benchmarks.accuracy.conversations import conversations
 from benchmarks.accuracy.coverage import coverage
 from benchmarks.accuracy.discovery import discovery
 from benchmarks.accuracy.ellipses import ellipses
-from benchmarks.accuracy.figures import NAMES, Measure
+from benchmarks.accuracy.figures import NAMES, Measure, average
 from benchmarks.accuracy.following import following
 from benchmarks.accuracy.gestures import gestures
 from benchmarks.accuracy.identity import identity
@@ -164,10 +164,12 @@ SETS = {
     "turned": turned,
     "teaching": teaching,
     "visits": visits,
+    "measures": measures,
+}
+SETS_WITHOUT_A_MODEL = {
     "following": following,
     "identity": identity,
     "ellipses": ellipses,
-    "measures": measures,
     "units": units,
     "coverage": coverage,
     "movement": movement,
@@ -175,3 +177,10 @@ SETS = {
     "sides": sides,
     "conversations": conversations,
 }
+"""The sets whose figures are the same under any preset."""
+SETS |= SETS_WITHOUT_A_MODEL
+
+
+def score(name: str, data: Path, preset: str, seed: int) -> dict[str, float]:
+    """Return the figures of one of `SETS`."""
+    return average(SETS[name](data, preset, seed))

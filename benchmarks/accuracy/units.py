@@ -24,7 +24,7 @@ TAKE_SLACK = 0.3  # seconds, to which the takes' times are known
 
 
 def units(data: Path, preset: str, seed: int) -> Iterator[Measure]:
-    """Score the action units and `expression`. Nothing here depends on the preset."""
+    """Score the action units and `expression`."""
     yield from _everyone(data / "everyone")
     yield from _turned(data / "turned")
     yield from _tilted(data / "tilted")

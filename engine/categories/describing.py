@@ -84,7 +84,7 @@ def describe_scores(
     speaks = bool(np.average(lips_apart, weights=sizes) > 0.5)
     units, asymmetry = np.hsplit(scores, [len(UNITS)])
     usual = np.quantile(asymmetry, 0.5, axis=0, weights=sizes, method="inverted_cdf")
-    leans = (np.abs(asymmetry - usual) >= LOPSIDED).any(axis=1)
+    leans = np.abs(asymmetry - usual).max(axis=1) >= LOPSIDED
     if rest is not None:
         rest = _as_pictured(rest, usual)
     elif (resting := _find_rest(units, leans, speaks)) is not None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine.measures.geometry import SPAN, frontal_points
 from engine.types import FloatArray
 
 _LEFT_BROW = (70, 63, 105, 66, 107, 46, 53, 52, 65, 55)
@@ -12,21 +13,10 @@ _INNER_LIPS = (78, 81, 13, 311, 308, 402, 14, 178)
 _NOSE_AND_JAW = (98, 327, 2, 205, 425, 50, 280, 152, 172, 397)
 _MOVING = [*_LEFT_BROW, *_RIGHT_BROW, *_LIDS, *_OUTER_LIPS, *_INNER_LIPS, *_NOSE_AND_JAW]
 
-_LEFT, _RIGHT = [33, 133, 127, 234], [263, 362, 356, 454]
-_TOP, _BOTTOM = [10, 151, 168], [2, 98, 327]
-_EYE_CORNERS = [33, 133, 263, 362]
-
 
 def frontal_shape(points: FloatArray) -> FloatArray:
     """Return (n, features): x and y of the moving points of (n, 468, 3) meshes, from the front."""
-    origin = points[:, _EYE_CORNERS].mean(axis=1, keepdims=True)
-    across = _centre(points, _RIGHT) - _centre(points, _LEFT)
-    width = _length(across)
-    across = across / width
-    down = _centre(points, _BOTTOM) - _centre(points, _TOP)
-    down -= across * np.sum(down * across, axis=1, keepdims=True)
-    axes = np.stack([across, down / _length(down)], axis=2)
-    shape = (points[:, _MOVING] - origin) @ axes / width[:, None]
+    shape = frontal_points(points)[:, _MOVING] / SPAN
     return shape.reshape(len(points), 2 * len(_MOVING)).astype(np.float32)
 
 

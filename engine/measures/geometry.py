@@ -23,7 +23,7 @@ KEY_POINTS: Pairs = (
 
 _LEFT, _RIGHT = [33, 133, 127, 234], [263, 362, 356, 454]
 _TOP, _BOTTOM = [10, 151, 168], [2, 98, 327]
-_SPAN = 0.72  # from `_LEFT` to `_RIGHT`, in face widths
+SPAN = 0.72  # from `_LEFT` to `_RIGHT`, in face widths
 _OUTER_CORNERS, _INNER_CORNERS = [33, 263], [133, 362]
 _UPPER_LIDS, _LOWER_LIDS = [159, 386], [145, 374]
 
@@ -41,7 +41,7 @@ def frontal_points(points: FloatArray) -> FloatArray:
     span = _length(across)[:, None]
     across = across / span
     down -= across * np.sum(down * across, axis=1, keepdims=True)
-    axes = np.stack([across, down / _length(down)[:, None]], axis=2) * (_SPAN / span[:, None])
+    axes = np.stack([across, down / _length(down)[:, None]], axis=2) * (SPAN / span[:, None])
     return (points - centre(_OUTER_CORNERS + _INNER_CORNERS)[:, None]) @ axes
 
 

@@ -19,6 +19,7 @@ from femap.events.scopes import Matcher, RecordingInfo, Scope, TimeBase
 from femap.events.sheets import frame_sheet, open_sheet
 from femap.events.table import Events, check_known, trial_events
 from femap.files import as_path, naming
+from femap.interactive import warn
 from femap.spreadsheets import read_bytes
 
 if TYPE_CHECKING:
@@ -84,8 +85,6 @@ def read_events(
 def open_events(source: EventSource, choice: Choice | None = None) -> Events:
     """Read a file or a DataFrame, and warn of what it leaves out."""
     import pandas as pd
-
-    from femap.interactive import warn
 
     choice = choice or Choice()
     if isinstance(source, pd.DataFrame):

@@ -3,6 +3,8 @@
 import io
 from collections.abc import Iterable
 
+from PIL import Image
+
 from engine import archive
 from engine.video.ticks import RATE
 from femap.category_summary import CategorySummary, Example, summarize_category
@@ -26,8 +28,6 @@ def summaries_of(tree: Tree, categories: Iterable[Category]) -> dict[Category, C
 
 def loop_of(example: Example, recording: Recording) -> bytes | None:
     """Return an example's portraits as an animated WebP, or None if none is stored."""
-    from PIL import Image
-
     if not (portraits := recording.stored_faces.portraits(range(example.start, example.end))):
         return None
     first, *later = (Image.open(io.BytesIO(portraits[tick])) for tick in sorted(portraits))
