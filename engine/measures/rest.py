@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 
 from engine.face.faces import Faces
 from engine.features.sampling import spread
@@ -73,10 +72,11 @@ def estimate_rest(found: Measurements, read_out: ReadOut | None = None) -> Rest:
 
 def _calmest(scores: FloatArray, read_out: ReadOut) -> IntArray:
     """Return the indices of the densest group of scores that could be a face at rest."""
-    if len(scores) == 1:
-        return np.array([0])
     scaled = scores / np.sqrt(read_out.within_person.diagonal())
-    distances, alike = scipy.spatial.distance.cdist(scaled, scaled), int(_STILL * len(scores)) + 1
+    # Not SciPy's `cdist`, which would add 20 MB and a fifth of a second to every process.
+    squares = np.square(scaled).sum(axis=1)
+    distances = np.sqrt(np.maximum(squares + squares[:, None] - 2 * scaled @ scaled.T, 0))
+    alike = int(_STILL * len(scores)) + 1
     density = 1 / (np.sort(distances, axis=1)[:, :alike].mean(axis=1) + 0.1)
     likeliest = np.argmax(density * (_at_rest(scores, read_out).prod(axis=1) + 1e-3))
     return np.argsort(distances[likeliest])[:alike]
