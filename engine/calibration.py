@@ -44,7 +44,7 @@ class CalibrationSegment:
     """A stretch of one recording. Several segments may share a recording, which is an opaque id.
 
     `takes` are the ticks at which a person says that the expression starts and ends. With None,
-    they are found in the frames.
+    they are found in the frames. `mirrored` is True if the camera mirrors.
     """
 
     faces: FaceSource
@@ -52,6 +52,7 @@ class CalibrationSegment:
     pattern: Pattern
     recording: str
     takes: Sequence[tuple[int, int]] | None = None
+    mirrored: bool = False
 
 
 class Calibration:

@@ -12,7 +12,7 @@ VERSIONS = {
     "features": 3,  # from aligned faces to the vectors that categories and models are learnt on
     "model": 3,  # from features to a model's arrays, and from those to predictions
     "measures": 4,  # from aligned faces to action units, gaze and the like, and a person's rest
-    "results": 3,  # from frames and events to trials, time courses, shares of time and summaries
+    "results": 4,  # from frames and events to trials, time courses, shares of time and summaries
 }
 
 # The stages that each stored thing depends on.

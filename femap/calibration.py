@@ -89,7 +89,7 @@ def load_calibration(segments: Sequence[StoredSegment]) -> Calibration:
     ]
     return Calibration(
         [
-            CalibrationSegment(faces, s.expression, s.pattern, s.checksum, s.takes)
+            CalibrationSegment(faces, s.expression, s.pattern, s.checksum, s.takes, s.mirrored)
             for faces, s in zip(sources, segments, strict=True)
         ]
     )

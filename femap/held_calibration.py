@@ -122,7 +122,12 @@ class HeldCalibration:
         return Calibration(
             [
                 CalibrationSegment(
-                    _faces(batch), s["expression"], s["pattern"], s["checksum"], s["takes"]
+                    _faces(batch),
+                    s["expression"],
+                    s["pattern"],
+                    s["checksum"],
+                    s["takes"],
+                    s["mirrored"],
                 )
                 for s, batch in self.segments
             ]

@@ -9,7 +9,7 @@ import pandas as pd
 from engine.errors import InputError
 from engine.labels import NEUTRAL
 from engine.runs import SLACK
-from engine.types import FloatArray
+from engine.types import BoolArray, FloatArray
 from engine.video.ticks import RATE
 from femap.analysis import RECORDING
 from femap.columns import Column, seconds, share, table
@@ -87,10 +87,11 @@ FIGURES = [
 """The figures on which recordings can be compared."""
 TOTALS = [
     seconds("length_s", "The time that the recording's rows cover."),
-    seconds("usable_s", "The time with the status ok. Every other figure is of this time."),
+    seconds("usable_s", "The time with the status ok. Other figures are of this, or of a part."),
     share("usable_share", "That, as a share of the length."),
     Column("blinks", "integer", "How many blinks there were."),
     seconds("speaking_s", "The time with speech."),
+    seconds("whole_face_s", "The usable time with eyes and mouth uncovered, as expressions need."),
 ]
 NUMBERS = [*TOTALS, *FIGURES]
 RECORDING_SUMMARY = [RECORDING, FACE, *NUMBERS]
@@ -120,6 +121,7 @@ def summary_of(rows: pd.DataFrame) -> dict[str, float]:
     length, usable = timed.durations.sum(), timed.durations[timed.usable].sum()
     found = {"length_s": round(length, 6), "usable_s": round(usable, 6)}
     found["usable_share"] = usable / length
+    found["whole_face_s"] = round(timed.durations[_shows_whole_face(timed)].sum(), 6)
     if usable:
         found |= _levels(timed) | _shares(timed)
         found |= _rates(timed) if len(rows) > 1 else dict.fromkeys(_NOT_IN_A_STILL, np.nan)
@@ -129,12 +131,17 @@ def summary_of(rows: pd.DataFrame) -> dict[str, float]:
 def time_per_expression(summary: pd.DataFrame) -> pd.DataFrame:
     """Return a summary's shares of each `expression` as rows of the table of time per label."""
     labels = {f"{label}_share": label for label in (NEUTRAL, *EXPRESSIONS)}
-    named = [name for name in (*KEYS, "usable_s") if name in summary]
+    named = [name for name in (*KEYS, "whole_face_s") if name in summary]
     rows = summary.rename(columns=labels).melt(
         named, list(labels.values()), "label", "share", ignore_index=False
     )
     rows = rows.sort_index(kind="stable").assign(stimulus=WHOLE, method="expression", status="ok")
-    return rows.assign(duration_s=rows.share * rows.usable_s)
+    return rows.assign(duration_s=rows.share * rows.whole_face_s)
+
+
+def _shows_whole_face(timed: TimedRows) -> BoolArray:
+    """Mark the usable rows that could have an `expression`. A cover empties `amplitude` too."""
+    return np.isfinite(timed.values("amplitude")) if "amplitude" in timed.rows else timed.usable
 
 
 def _mean(timed: TimedRows, values: FloatArray) -> float:
@@ -178,7 +185,7 @@ def _shares(timed: TimedRows) -> dict[str, float]:
         "symmetry": weaker[active].sum() / stronger[active].sum() if active.any() else np.nan,
     }
     for label in (NEUTRAL, *EXPRESSIONS) if "expression" in timed.rows else ():
-        shown = np.where(timed.usable, timed.expressions == label, np.nan)
+        shown = np.where(_shows_whole_face(timed), timed.expressions == label, np.nan)
         found[f"{label}_share"] = _mean(timed, shown)
     return found
 
@@ -190,7 +197,7 @@ def _rates(timed: TimedRows) -> dict[str, float]:
     found = {f"{unit}_per_minute": per_minute(unit) for unit in ALL_UNITS}
     if "expression" in timed.rows:
         counts = Counter(episode.label for episode in episodes_of(timed, "expression"))
-        minutes = timed.durations[timed.usable].sum() / 60
+        minutes = timed.durations[_shows_whole_face(timed)].sum() / 60 or np.nan
         found |= {f"{label}_per_minute": counts[label] / minutes for label in EXPRESSIONS}
     if timed.step <= MAX_STEP + SLACK:
         found |= {f"{name}s_per_minute": per_minute(name) for name in GESTURES}

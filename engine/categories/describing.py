@@ -62,10 +62,16 @@ def describe_categories(
     Without a `rest`, it is sought among them.
     """
     sizes = np.array([len(frames) for frames in categories])
-    samples = (calibration.faces(spread(frames, SAMPLE)) for frames in categories)
-    read = map(default_read_out().read, samples)
-    scores = np.array([np.median(np.hstack([x.units, x.asymmetry]), axis=0) for x in read])
+    scores = np.array([_typical_scores(calibration, frames) for frames in categories])
     return describe_scores(scores, sizes, None if rest is None else np.hstack(split_rest(rest)[:2]))
+
+
+def _typical_scores(calibration: Calibration, frames: IntArray) -> FloatArray:
+    """Return the frames' median scores and asymmetry, with the person's own sides."""
+    sample = spread(frames, SAMPLE)
+    units, asymmetry, _ = default_read_out().read(calibration.faces(sample))
+    signs = np.array([-1 if segment.mirrored else 1 for segment in calibration.segments])
+    return np.median(np.c_[units, asymmetry * signs[calibration.segment_of[sample], None]], axis=0)
 
 
 def describe_scores(
@@ -84,10 +90,9 @@ def describe_scores(
     speaks = bool(np.average(lips_apart, weights=sizes) > 0.5)
     units, asymmetry = np.hsplit(scores, [len(UNITS)])
     usual = np.quantile(asymmetry, 0.5, axis=0, weights=sizes, method="inverted_cdf")
-    leans = np.abs(asymmetry - usual).max(axis=1) >= LOPSIDED
-    if rest is not None:
-        rest = _as_pictured(rest, usual)
-    elif (resting := _find_rest(units, leans, speaks)) is not None:
+    beyond_usual = np.abs(asymmetry - usual) * (np.abs(asymmetry) > np.abs(usual))
+    leans = beyond_usual.max(axis=1) >= LOPSIDED
+    if rest is None and (resting := _find_rest(units, leans, speaks)) is not None:
         rest = scores[resting]
     moved = units if rest is None else units - rest[: len(UNITS)]
     one_sided = [[] if rest is None else _one_sided(each, rest) for each in scores]
@@ -107,17 +112,11 @@ def describe_scores(
     return list(map(Description, map(_in_words, actions, one_sided), labels))
 
 
-def _as_pictured(rest: FloatArray, usual: FloatArray) -> FloatArray:
-    """Return a rest, mirrored if the `usual` asymmetry is opposite, as in a mirroring camera."""
-    units, asymmetry = np.split(rest, [len(UNITS)])
-    return np.r_[units, -asymmetry] if asymmetry @ usual < 0 else rest
-
-
 def _one_sided(scores: FloatArray, rest: FloatArray) -> list[str]:
     """Return the units in which one side has moved from rest, and the other hardly has."""
     moved = (scores - rest)[[INDEX[unit] for unit in SIDED]]
     lean = np.abs(scores - rest)[len(UNITS) :]
-    is_one_sided = (moved > 0) & (lean >= np.maximum(moved, LOPSIDED))
+    is_one_sided = (lean >= np.maximum(moved, LOPSIDED)) & (moved >= lean / 4)
     return [unit for unit in _ONE_SIDED if is_one_sided[SIDED.index(unit)]]
 
 

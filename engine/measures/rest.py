@@ -26,13 +26,16 @@ _STRONG = 0.6  # the score of a unit that acts is taken to be anywhere from 0 to
 def rest_of(parts: Sequence[Measurements | Faces], mirrored: Sequence[bool] = ()) -> Rest | None:
     """Return the median usable face of one person's neutral recordings, or None if there is none.
 
-    `mirrored` says for each whether its camera mirrors. By default none does.
+    `mirrored` says for each whether its camera mirrors. By default none does. Faces with covered
+    eyes count only if there are no others.
     """
+    has_eyes = any(isinstance(x, Measurements) and (x.usable & x.eyes_seen).any() for x in parts)
     rows = [np.empty((0, REST_SIZE), np.float32)]
     for part, is_mirrored in zip(parts, mirrored or [False] * len(parts), strict=True):
         if not len(usable := part.take(part.usable)):
             continue
         if isinstance(usable, Measurements):
+            usable = usable.take(usable.eyes_seen) if has_eyes else usable
             own = _joined(usable.units, usable.asymmetry, usable.shape)
         else:
             units, asymmetry, _ = default_read_out().read(usable)

@@ -141,7 +141,8 @@ class Pairing:
     @cached_property
     def left_out(self) -> str | None:
         if self.seconds < MIN_SECONDS:
-            return f"both faces are seen for {self.seconds:g} s, and it takes {MIN_SECONDS}"
+            seen = f"{self.measure} of both faces is seen for {self.seconds:g} s"
+            return f"{seen}, and it takes {MIN_SECONDS}"
         for own, other in ((self.a, self.b), (self.b, self.a)):
             unseen = 0 * self.during(other.track)
             if min(np.nanstd(self.during(x) + unseen) for x in (own.track, own.steady)) < 1e-7:

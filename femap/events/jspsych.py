@@ -17,7 +17,8 @@ from femap.spreadsheets import cell, header_key
 
 _TIMED_FROM_ONSET = re.compile(r"(html|image|canvas)-(keyboard|button|slider)-response")
 """The plugins whose `rt` always counts from the stimulus's onset."""
-_MIN_RESPONSES, _STEADY = 3, 0.25
+_MIN_RESPONSES, _STEADY, _RARE = 3, 0.25, 0.25
+_SLACK = 100  # milliseconds by which a browser's pauses vary
 
 
 class _Trial(NamedTuple):
@@ -56,7 +57,13 @@ def _from_lengths(spans: list[tuple[_Trial, float]]) -> dict[int, float]:
     rests = {trial.number: span - trial.rt for trial, span in spans if not math.isnan(trial.rt)}
     if len(rts) >= _MIN_RESPONSES and _spread([*rests.values()]) < _STEADY * _spread(rts):
         usual = median(rests.values())
-        return {t.number: rests.get(t.number, usual if usual < span else 0) for t, span in spans}
+        # Trials of a fixed length may share the plugin. Their rest is longer, and is no pause.
+        found = {number: rest if rest < usual + _SLACK else usual for number, rest in rests.items()}
+        timed_out = [trial.number for trial, span in spans if math.isnan(trial.rt) and usual < span]
+        # If there are many, they are another kind of trial, such as a fixation cross.
+        return found | dict.fromkeys(
+            timed_out if len(timed_out) <= _RARE * len(spans) else (), usual
+        )
     return {t.number: span - t.duration for t, span in spans if t.duration <= span}
 
 

@@ -22,6 +22,7 @@ from femap.measures import (
     measure_parts,
     measure_values,
     overlay,
+    rest_of,
 )
 from femap.reading import read_faces
 
@@ -242,4 +243,16 @@ def test_sunglasses_leave_the_eyes_measures_empty_and_the_mouths_whole(test_data
     assert (found.status == "ok").all() and (found.au12 > 0.3).all()
     assert not openface.success.any() and openface.notna().all(axis=None)
     summary = femap.summarize(found).iloc[0]
-    assert np.isnan(summary.blinks_per_minute) and summary.au12_mean > 0.3
+    assert summary[["blinks_per_minute", "happiness_share", "anger_per_minute"]].isna().all()
+    assert summary.au12_mean > 0.3
+
+    bare = found.assign(time_s=found.time_s + 2, amplitude=0.1, expression="happiness")
+    half = femap.summarize(pd.concat([found, bare])).iloc[0]
+    assert (half.usable_s, half.whole_face_s, half.happiness_share) == (4, 2, 1)
+
+
+def test_faces_with_covered_eyes_do_not_count_in_a_rest(smile, face_weights):
+    found = read_faces(smile, face_weights, lambda _: None, ignore_progress).measurements
+    hidden = np.arange(len(found)) < 0.6 * len(found)
+    covered = replace(found, eyes_seen=~hidden, units=found.units + hidden[:, None])
+    np.testing.assert_allclose(rest_of([covered]), rest_of([found.take(~hidden)]))

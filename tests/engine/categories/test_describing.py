@@ -33,17 +33,23 @@ def test_a_slight_movement_is_said_to_be_slight_and_is_not_neutral():
 
 
 def test_a_one_sided_movement_is_named_and_is_neither_neutral_nor_a_smile():
-    smirks = [face({"au12": lean}, au12=size) for lean, size in ((0.12, 0.05), (-0.6, 0.5))]
+    smirks = [face({"au12": lean}, au12=size) for lean, size in ((0.12, 0.08), (-0.6, 0.5))]
     crooked_smile = face({"au12": 0.15}, au06=0.9, au12=0.8)
     *found, smile = described([*smirks, crooked_smile], rest=face())
     assert found == [("one lip corner up", None)] * 2
     assert smile.suggestion == "happiness"
 
 
-def test_a_face_that_is_crooked_at_rest_is_neutral_in_a_mirror_too():
-    for lean in (0.2, -0.2):
-        (found,) = described([face({"au12": lean}, au12=0.02)], rest=face({"au12": 0.2}))
-        assert found.suggestion == "neutral"
+def test_a_smirk_that_fills_most_frames_is_not_taken_for_rest():
+    faces = [face(), face({"au12": 0.25}, au12=0.15), face(au01=1, au02=1, au05=1, au26=1)]
+    rest, smirk, _ = described(faces, [100, 300, 100])
+    assert (rest.suggestion, smirk) == ("neutral", ("one lip corner up", None))
+
+
+def test_a_crooked_rest_and_a_smile_with_uneven_brows_are_not_one_sided():
+    rest = face({"au12": 0.2})
+    smile = face({"au12": 0.2, "au02": 0.11}, au06=0.9, au12=0.8, au02=0.01)
+    assert [x.suggestion for x in described([rest, smile], rest=rest)] == ["neutral", "happiness"]
 
 
 def test_without_a_face_at_rest_nothing_is_called_neutral():

@@ -13,6 +13,7 @@ from engine.categories import find_categories
 from engine.categories.describing import describe_categories
 from engine.features.augmentation import augment
 from engine.labels import BASIC_LABELS
+from engine.measures.rest import rest_of
 from engine.presets import PRESETS
 
 PEOPLE = [f"p0{number}" for number in range(1, 7)]
@@ -110,6 +111,12 @@ def test_a_real_smirk_is_not_suggested_as_neutral(known_calibration):
     assert rest.suggestion == "neutral"
     assert [each.suggestion for each in smirks] == [None] * 3
     assert all(each.units.startswith("one lip corner up") for each in smirks[1:])
+
+    # With the smirk given as the person's rest, it is neutral however the camera shows it.
+    faces = smirking.faces.take(categories[3])
+    in_mirror = Calibration([replace(smirking, mirrored=True)])
+    (found,) = describe_categories(in_mirror, categories[3:], rest_of([faces], [True]))
+    assert found.suggestion == "neutral"
 
 
 def test_a_brief_smile_does_not_drown_in_minutes_of_speech(known_calibration):

@@ -315,6 +315,16 @@ def jspsych_log(trials, plugin="image-keyboard-response", columns="rt"):
             id="responses end the trials, and one times out",
         ),
         pytest.param(
+            jspsych_log([(0, 900, 900), (0, 400, 400), (0, 3000, 700), (0, 1300, 1300)]),
+            [1, 1.9, 2.3, 5.3],
+            id="a trial of fixed length among those that responses end",
+        ),
+        pytest.param(
+            jspsych_log([t for rt in (900, 400, 1300) for t in [(0, 1000, ""), (500, rt, rt)]]),
+            [1, 2.5, 3.4, 4.9, 5.3, 6.8],
+            id="only the fixation cross is followed by a pause",
+        ),
+        pytest.param(
             jspsych_log([(0, 2000, rt) for rt in (900, 400, 1300)]),
             [1, 3, 5],
             id="responses do not end the trials",
