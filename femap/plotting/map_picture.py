@@ -15,8 +15,6 @@ from engine.types import Arrays, BoolArray, FloatArray, ImageArray, IntArray
 
 FADE = 0.9
 """How far toward white a cell goes as its label's share of the blend falls from 1 to 0."""
-SHADES = 20
-"""The steps of that fading. Cells of one shade are drawn together, which is far quicker."""
 U_SHADES = np.array([[250, 247, 240], [158, 176, 200], [66, 82, 140], [22, 24, 54]]) / 255
 INGREDIENTS = 6
 """A cell's face is blended from this many representatives; the rest would not show."""
@@ -62,7 +60,6 @@ class MapPicture:
         """Each cell's label colour, paler where it blends labels. (rows, cols, 3) from 0 to 1."""
         rgb = np.array([list(bytes.fromhex(colour[1:])) for colour in self.colours]) / 255
         share = np.take_along_axis(self._arrays["blend"], self.grid[..., None], axis=2)
-        share = np.round(share * SHADES) / SHADES
         return rgb[self.grid] + (1 - rgb[self.grid]) * FADE * (1 - share)
 
     @cached_property
