@@ -71,6 +71,12 @@ def table(columns: Sequence[Column], data: Any) -> "pd.DataFrame":
     """Build a DataFrame of the declared columns from `data`. Those that it lacks are empty."""
     import pandas as pd
 
+    if isinstance(data, dict):  # casting arrays is far quicker than casting a frame's columns
+        data = data | {
+            c.name: pd.array(data[c.name], _DTYPES[c.type])
+            for c in columns
+            if c.type in ("integer", "logical") and isinstance(data.get(c.name), np.ndarray)
+        }
     frame = pd.DataFrame(data).reindex(columns=[column.name for column in columns])
     for column, dtype in zip(columns, frame.dtypes, strict=True):
         if dtype != (wanted := _DTYPES.get(column.type, dtype)):  # casting all is twice as slow

@@ -272,7 +272,7 @@ class MeasuredFile(ExitStack):
         for ticks in np.split(wanted, range(size, len(wanted), size)):
             progress(1.0)  # lets the caller stop
             each = [rows(p, own, clock, ticks) for p, own in zip(people, values, strict=True)]
-            data = {name: np.stack([one[name] for one in each], 1).ravel() for name in each[0]}
+            data = {name: np.array([one[name] for one in each]).T.ravel() for name in each[0]}
             data["face"] = np.tile(np.arange(len(people)), len(ticks))
             if options.is_openface:
                 sizes = self._sizes[ticks].repeat(len(people), axis=0)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -142,9 +143,11 @@ def measure_people(
         with ThreadPoolExecutor(max_workers=1) as thread:
             for faces in reader.batches(person, eyes):
                 progress(1.0)  # lets the caller stop
-                measured = thread.submit(Measurements.of, faces, *reader.clock.at(faces.ticks))
+                measure = partial(Measurements.of, faces, *reader.clock.at(faces.ticks))
+                # For a still, a thread costs more than it saves.
+                measured = thread.submit(measure).result if len(faces) > 1 else measure
                 take(faces)
-                parts.append(measured.result())
+                parts.append(measured())
         own = Measurements.concatenate(parts)
         eyes_seen = steadied(own.seconds, own.eyes_seen)
         blink = blinking(own.seconds, own.eye_opening, eyes.openings)
