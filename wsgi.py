@@ -7,11 +7,10 @@ from webapp.workers.processes import limit_thread_pools
 
 def _load() -> Flask:
     limit_thread_pools()
-    from webapp.app import create_server_app, warm_up
+    from webapp.app import create_server_app
     from webapp.database import db
 
     app = create_server_app()
-    warm_up(app)
     with app.app_context():
         db.engine.dispose()  # processes that are forked from this one must not share a connection
     return app

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-
-from engine.types import FloatArray
+from numpy.typing import NDArray
 
 MIN_SECONDS = 1.0
 
+FloatArray = NDArray[np.floating]
 Trainer = Callable[[int], object]
 
 

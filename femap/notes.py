@@ -50,8 +50,8 @@ def covered_eyes(eyes_seen: BoolArray) -> list[str]:
     if not len(eyes_seen) or (share := 1 - eyes_seen.mean()) < _OFTEN:
         return []
     return [
-        f"The eyes are covered, as by sunglasses, in {share:.0%} of the faces. Those rows have no "
-        "measures of eyes and brows."
+        f"The eyes are covered, as by sunglasses, in {share:.0%} of the frames with a face. "
+        "Those have no measures of eyes and brows."
     ]
 
 

@@ -1,6 +1,7 @@
 """Rules of docs/architecture.md that import-linter cannot check."""
 
 import ast
+import re
 from collections import Counter
 from fnmatch import fnmatch
 from pathlib import Path
@@ -37,6 +38,13 @@ def test_only_what_is_slow_is_imported_in_a_function_outside_commands_and_worker
     inner = (text for name, text in SOURCES.items() if not any(fnmatch(name, p) for p in BORDERS))
     modules = {module for text in inner for module in imported_in_functions(text)}
     assert {m if m in SLOW_TO_IMPORT else m.split(".")[0] for m in modules} == SLOW_TO_IMPORT
+
+
+def test_the_peers_scripts_import_nothing_of_ours():
+    """They run in an environment that lacks our dependencies."""
+    scripts = [path.read_text() for path in ROOT.glob("benchmarks/peer_*.py")]
+    ours = re.compile(r"(from|import) (engine|femap|webapp|benchmarks)\b")
+    assert scripts and not any(map(ours.search, scripts))
 
 
 def test_services_do_not_commit():

@@ -90,17 +90,17 @@ def create_server_app(address: str = "", settings: Settings | None = None) -> Fl
         if token := setup_token():
             link = f"{address}/setup/{token}"
             print(f"Create the first account at this single-use link: {link}", file=sys.stderr)
-    gc.freeze()  # or each full collection would go through all that was imported
+    _warm_up(app)
     return app
 
 
-def warm_up(app: Flask) -> None:
-    """Do the work of a process's first requests now, so that forked processes share it."""
+def _warm_up(app: Flask) -> None:
+    """Do the work of a process's first requests now. Forked processes share it."""
     for name in app.jinja_env.list_templates(["html", "txt"]):
         app.jinja_env.get_template(name)
     import_module("av")  # portraits are stored as video
     Row.registry.configure()
-    gc.freeze()
+    gc.freeze()  # or each full collection would go through all of this
 
 
 def _share_one_heap() -> None:

@@ -58,7 +58,8 @@ class Follower:
         if max(odds, default=0) <= 0:
             return None
         track, face = seen[odds.index(max(odds))]
-        face = replace(face, covered=bool(is_covered(face.cover, self.usual_cover)))
+        if (covered := bool(is_covered(face.cover, self.usual_cover))) != face.covered:
+            face = replace(face, covered=covered)
         subject.number = track.number
         subject.extend(frame, face)
         self.usual_cover += _COVER_RATE * ticks * face.usable * (face.cover - self.usual_cover)

@@ -235,7 +235,7 @@ def test_sunglasses_leave_the_eyes_measures_empty_and_the_mouths_whole(test_data
     wearer = cv2.imread(str(test_data / "everyone" / "30.jpg"))
     video = write(tmp_path / "sunglasses.mp4", [cv2.resize(wearer, (320, 320))] * 20)
 
-    with pytest.warns(femap.RecordingWarning, match="eyes are covered.* in 100% of the faces"):
+    with pytest.warns(femap.RecordingWarning, match="eyes are covered.* in 100% of the frames"):
         found, openface = femap.measure(video), femap.measure(video, format="openface")
 
     hidden = ["gaze_yaw", "eye_opening_left", "blink", "au04", "au43_right", "expression"]
