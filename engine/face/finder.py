@@ -28,7 +28,6 @@ _BACKGROUND, _BESIDE, _BESIDE_PIXELS = 0.25, 0.5, 60
 A face is skipped if it is under `_BACKGROUND` of the widest in view, or under both `_BESIDE` of it
 and `_BESIDE_PIXELS`. Each halving of the size takes four times as many tiles.
 """
-_SAME_PICTURE = 0.98  # the correlation of two thumbnails
 _POOR_VIEW = 0.1  # the weight in a likeness of a face that is turned away or covered
 _MIN_EVIDENCE, _DETECTOR_WEIGHT = 11, 6
 """The least sum of the mesh's logit and the detector's weighted logit that makes a face clear.
@@ -84,11 +83,6 @@ class Detection:
     def likeness(self) -> Likeness:
         weight = np.float32(1 if self.usable else _POOR_VIEW)
         return weight * likeness_of(self.picture, self.alignment, self.view, self.mesh.points)
-
-    def take_likeness(self, earlier: "Detection") -> None:
-        """Adopt an earlier face's likeness, which is costly, if the two look just the same."""
-        if self.thumbnail @ earlier.thumbnail >= _SAME_PICTURE:
-            vars(self)["likeness"] = earlier.likeness
 
     @property
     def clear(self) -> bool:

@@ -103,7 +103,6 @@ class Tracker:
     lost: list[tuple[float, Region]] = field(default_factory=list)
     is_crowded: bool = False
     _searched: tuple[int, np.ndarray] | None = None  # the tenth of a second, and the grid
-    _at_tick: tuple[int, dict[int, Detection]] = (-1, {})  # a tenth's first faces, by track
 
     def step(
         self, picture: Picture, tick: int, seconds: float, found: list[Detection] | None = None
@@ -111,11 +110,8 @@ class Tracker:
         """Return the frame's faces with their tracks. `found` spares the search for first faces."""
         faces: list[Detection] = []
         self.lost = [each for each in self.lost if seconds - each[0] < _SWEEP_SECONDS]
-        is_between_ticks = self._at_tick[0] == round(seconds * RATE)
         for track in self.tracks:
             face = self.finder.look_at(picture, track.last.region)
-            if face and is_between_ticks and (earlier := self._at_tick[1].get(track.number)):
-                face.take_likeness(earlier)
             if face and not self._track_of(face):
                 face = self._detected_anew(face)
             is_free = face and not any(face.region.is_near(other.region) for other in faces)
@@ -136,8 +132,6 @@ class Tracker:
             seen.append((own or Track.begin(tick * MAX_FACES + place, tick, face), face))
             seen[-1][0].extend(tick, face)
         self.tracks = [track for track, _ in seen]
-        if not is_between_ticks:
-            self._at_tick = round(seconds * RATE), {track.number: face for track, face in seen}
         return seen
 
     def _track_of(self, face: Detection) -> Track | None:
