@@ -225,7 +225,6 @@ class Discovery:
 
     def plot(self) -> "Figure":
         """Draw each category's five representative images, under its description."""
-
         rows = []
         for category in self.tree.categories:
             name, (time, episodes, _) = category.name, self._summaries[category.name]

@@ -51,10 +51,8 @@ def write_output(target: Path, pieces: Iterable[bytes], mode: int = USUAL) -> No
                 file.write(piece)
                 file.flush()
             except OSError:
-                with (
-                    naming_os_errors(target),
-                    stack,
-                ):  # closing fails again, on what is still buffered
+                # Closing fails again, on what is still buffered.
+                with naming_os_errors(target), stack:
                     raise
         with naming_os_errors(target):
             stack.close()

@@ -144,7 +144,6 @@ class Model:
 
     def plot_map(self, view: str = "labels") -> "Figure":
         """Draw the FEMap. `view` is "labels", "faces" or "distances" (the U-matrix)."""
-
         return plotting.plot_map(self.map_picture(), view)
 
     def save(self, path: str | PathLike[str]) -> None:

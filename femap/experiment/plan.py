@@ -214,7 +214,6 @@ class TrialReport:
 
     def drawing(self, kind: str, by: str, measure: str) -> "Drawing | None":
         """Draw the "time-course" or the "contrast". None if there is nothing to draw."""
-
         if kind == "time-course":
             means = (courses := self.courses(by, [measure])).to_data_frame()
             clusters = self.time_contrasts(by, courses) if by in self.comparable else None

@@ -137,7 +137,6 @@ def derived_table(recording_id: str, derived: str) -> ResponseReturnValue:
 
 @blueprint.get("/recordings/<recording_id>/timeline.<any(svg, png):extension>")
 def figure(recording_id: str, extension: str) -> ResponseReturnValue:
-
     name, rows = _named_table(recording_id)
     drawn = plotting.render(*plotting.timeline_drawing(rows), extension)
     return download([drawn], f"{name}-timeline.{extension}")

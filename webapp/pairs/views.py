@@ -58,7 +58,6 @@ def results(study_id: str) -> ResponseReturnValue:
     "/studies/<study_id>/results/pairs/<any(swapped, contrast):kind>.<any(svg, png):extension>"
 )
 def study_figure(study_id: str, kind: str, extension: str) -> ResponseReturnValue:
-
     study = load(Study, study_id)
     synchrony = StudyPairs(study).synchrony(_measure())
     if kind == "swapped":
@@ -99,7 +98,6 @@ def correct(recording_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/recordings/<recording_id>/pair.<any(svg, png):extension>")
 def figure(recording_id: str, extension: str) -> ResponseReturnValue:
-
     recording, measure = load(Recording, recording_id), _measure()
     own = StudyPairs(recording.study).conversation_of(recording)
     if not own or own.problem or (pair := own.recorded([measure])).pairings[measure].left_out:

@@ -278,10 +278,9 @@ def _judged(subject: Subject) -> list[JudgedRecording]:
     query = query.where(Recording.likeness.is_not(None)).order_by(Recording.created_at)
     options = undefer(Recording.likeness), selectinload(Recording.segments)
     rows = db.session.scalars(query.options(*options)).all()
-    likenesses = [np.frombuffer(r.likeness or b"", "<f4") for r in rows]
     calibration = tuple(number for number, r in enumerate(rows) if r.segments)
     confirmed = tuple(number for number, r in enumerate(rows) if r.confirmed)
-    doubted = _strangers(tuple(r.likeness or b"" for r in rows), calibration, confirmed)
+    likenesses, doubted = _compared(tuple(r.likeness or b"" for r in rows), calibration, confirmed)
     return [
         JudgedRecording(
             r.id, likenesses[i], bool(r.segments or r.confirmed), r.is_close, i in doubted
@@ -291,11 +290,15 @@ def _judged(subject: Subject) -> list[JudgedRecording]:
 
 
 @lru_cache(maxsize=64)
-def _strangers(
-    likenesses: tuple[bytes, ...], calibration: tuple[int, ...], confirmed: tuple[int, ...]
-) -> list[int]:
-    """Return the `strangers`, cached by their inputs, which a change such as a rating keeps."""
-    return strangers([np.frombuffer(each, "<f4") for each in likenesses], calibration, confirmed)
+def _compared(
+    stored: tuple[bytes, ...], calibration: tuple[int, ...], confirmed: tuple[int, ...]
+) -> tuple[list[Likeness], list[int]]:
+    """Return the stored likenesses, and the indices of the `strangers` among them.
+
+    It is cached by its inputs, which a change such as a rating leaves as they are.
+    """
+    likenesses = [np.frombuffer(each, "<f4") for each in stored]
+    return likenesses, strangers(likenesses, calibration, confirmed)
 
 
 def own_recordings(subject: Subject) -> list[JudgedRecording]:

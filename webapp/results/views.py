@@ -86,7 +86,6 @@ def settings(study_id: str) -> ResponseReturnValue:
     "/studies/<study_id>/results/<any('time-course', contrast):kind>.<any(svg, png):extension>"
 )
 def trial_figure(study_id: str, kind: str, extension: str) -> ResponseReturnValue:
-
     study = load(Study, study_id)
     results = _ready(study)
     if not results.with_trials:
@@ -100,7 +99,6 @@ def trial_figure(study_id: str, kind: str, extension: str) -> ResponseReturnValu
 
 @blueprint.get("/studies/<study_id>/results.<any(svg, png):extension>")
 def figure(study_id: str, extension: str) -> ResponseReturnValue:
-
     study = load(Study, study_id)
     comparison = _asked_of_time(study, _ready(study))["comparison"]
     if comparison.empty:
@@ -113,7 +111,6 @@ def figure(study_id: str, extension: str) -> ResponseReturnValue:
 
 @blueprint.get("/studies/<study_id>/results/recordings.<any(svg, png):extension>")
 def recordings_figure(study_id: str, extension: str) -> ResponseReturnValue:
-
     study = load(Study, study_id)
     comparisons = _ready(study).recording_comparisons or not_found()
     comparison = comparisons[_one_of("by", list(comparisons))]

@@ -38,7 +38,6 @@ def page(subject_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/subjects/<subject_id>/sides.<any(svg, png):extension>")
 def figure(subject_id: str, extension: str) -> ResponseReturnValue:
-
     subject = load(Subject, subject_id)
     if (table := sides_of(subject, markers_of(subject.study)).table).empty:
         not_found()

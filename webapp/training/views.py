@@ -66,7 +66,6 @@ def representatives(model_id: str) -> ResponseReturnValue:
 
 @blueprint.get("/models/<model_id>/femap.<any(svg, png):extension>")
 def figure(model_id: str, extension: str) -> ResponseReturnValue:
-
     model = load(StoredModel, model_id)
     picture, view = picture_of(model), request.args.get("view", plotting.MAP_VIEWS[0])
     if view not in plotting.MAP_VIEWS:
