@@ -100,6 +100,15 @@ def test_pairs_of_one_video_and_of_two_cameras_reach_the_page_and_the_export(lab
         assert any("“A” is left out" in notice for notice in export.notices)
 
 
+def test_results_links_to_the_pairs_while_its_own_job_waits(lab, ada, take, monkeypatch):
+    take(*ONE_VIDEO)
+    monkeypatch.setattr("webapp.results.service.QUICK_RECORDINGS", 0)
+    results = f"/studies/{lab.subject('a1').study.id}/results"
+    waiting = ada.get(results).text
+    assert "waiting for a worker" in waiting
+    assert f'href="{results}/pairs"' in waiting
+
+
 def test_a_manifest_corrects_a_manifest_but_not_a_person(lab, ada, take):
     take(*ONE_VIDEO)
     study, other_way = lab.subject("a1").study, ["a1,chat.mp4,C,left,,", "a2,chat.mp4,C,right,,"]
