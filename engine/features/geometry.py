@@ -20,7 +20,7 @@ def frontal_shape(points: FloatArray) -> FloatArray:
     return shape.reshape(len(points), 2 * len(_MOVING)).astype(np.float32)
 
 
-def eye_opening(points: FloatArray) -> FloatArray:
+def joint_eye_opening(points: FloatArray) -> FloatArray:
     """Return the gap between the lids as a share of the eyes' width, for both together, (n,)."""
     flat = points[:, [159, 386, 145, 374, 33, 362, 133, 263], :2].astype(np.float32)
     gap = _centre(flat, [0, 1]) - _centre(flat, [2, 3])

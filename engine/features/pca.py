@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 from engine.calibration import Calibration
 from engine.features.augmentation import augment
 from engine.features.descriptors import asymmetric_part, edges_and_shape
-from engine.features.geometry import eye_opening
+from engine.features.geometry import joint_eye_opening
 from engine.features.prior import NOISE_FLOOR, default_prior
 from engine.features.sampling import balanced_sample, spread
 from engine.features.space import FeatureSpace, chunks
@@ -116,7 +116,7 @@ def principal_axes(rows: FloatArray, count: int) -> FloatArray:
 def find_blinks(calibration: Calibration) -> BoolArray:
     """Return a mask of the calibration frames that are caught in a blink."""
     parts = chunks(np.arange(len(calibration)))
-    opening = np.concatenate([eye_opening(calibration.faces(some).points) for some in parts])
+    opening = np.concatenate([joint_eye_opening(calibration.faces(some).points) for some in parts])
     return np.concatenate([_blinks(opening[frames]) for _, frames in calibration.spans()])
 
 

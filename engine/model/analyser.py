@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.face.faces import Faces
-from engine.features.geometry import eye_opening
+from engine.features.geometry import joint_eye_opening
 from engine.features.space import CHUNK
 from engine.model.features import BESIDE_VECTORS, Features, smooth
 from engine.model.recognisers import Recognisers
@@ -152,7 +152,7 @@ class Analyser:
             cells=cells.astype(np.int32),
             intensity=intensities.max(axis=1).clip(0, 1),
             unfamiliar=unfamiliar,
-            eyes_shut=eye_opening(faces.points) < model.shut_below,
+            eyes_shut=joint_eye_opening(faces.points) < model.shut_below,
             intensities=intensities,
             obscured=obscured,
         )

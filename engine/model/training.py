@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.calibration import Calibration
-from engine.features.geometry import eye_opening
+from engine.features.geometry import joint_eye_opening
 from engine.features.space import FeatureSpace
 from engine.labels import NEUTRAL
 from engine.model.examples import LabelledCategory, gather_examples
@@ -45,7 +45,7 @@ def train_model(
         intensity=train_intensity(features.vectors, examples.labels, examples.categories, neutral),
         familiarity=None if space.axes is None else train_familiarity(examples, neutral),
         window=preset.smoothing,
-        shut_below=SHUT * float(np.median(eye_opening(examples.faces.points))),
+        shut_below=SHUT * float(np.median(joint_eye_opening(examples.faces.points))),
         finds_faint=preset.finds_faint,
         turn_loss=preset.turn_loss,
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from engine.features.geometry import eye_opening, frontal_shape
+from engine.features.geometry import frontal_shape, joint_eye_opening
 from engine.types import FloatArray
 
 MOVES = 6.0
@@ -33,7 +33,8 @@ class Movement(NamedTuple):
 def movement_features(points: FloatArray, pose: FloatArray) -> FloatArray:
     """Return a row for each face: the eyes' opening, yaw, pitch, and then the shape."""
     shape = frontal_shape(points)
-    return np.column_stack([eye_opening(points), pose[:, :2], shape * 1000 / shape.shape[1] ** 0.5])
+    scaled = shape * 1000 / shape.shape[1] ** 0.5
+    return np.column_stack([joint_eye_opening(points), pose[:, :2], scaled])
 
 
 def distance(a: FloatArray, b: FloatArray) -> FloatArray:

@@ -74,10 +74,10 @@ def _cells(shades: FloatArray) -> PathCollection:
 
 def _borders(grid: IntArray) -> FloatArray:
     """Return the x and y of a line along every border, broken by NaN."""
-    across = np.argwhere(grid[1:] != grid[:-1])[:, None] + np.array([(1, 0), (1, 1), (np.nan, 0)])
-    down = np.argwhere(grid[:, 1:] != grid[:, :-1])[:, None] + np.array(
-        [(0, 1), (1, 1), (np.nan, 0)]
-    )
+    lower_edge = np.array([(1, 0), (1, 1), (np.nan, 0)])
+    right_edge = np.array([(0, 1), (1, 1), (np.nan, 0)])
+    across = np.argwhere(grid[1:] != grid[:-1])[:, None] + lower_edge
+    down = np.argwhere(grid[:, 1:] != grid[:, :-1])[:, None] + right_edge
     return np.concatenate([across, down]).reshape(-1, 2).T[::-1]
 
 

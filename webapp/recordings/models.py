@@ -72,9 +72,8 @@ class Recording(Row):
     file_notes: Mapped[list[str]] = mapped_column(JSON, default=list, server_default="[]")
     turns: Mapped[int] = mapped_column(default=0, server_default="0")  # to set it upright
     strip: Mapped[list[int]] = mapped_column(JSON, default=list)
-    face_files: Mapped[dict[str, str]] = mapped_column(
-        JSON, default=dict, deferred=True
-    )  # checksums
+    # The checksum of each file of stored faces.
+    face_files: Mapped[dict[str, str]] = mapped_column(JSON, default=dict, deferred=True)
     quality: Mapped[bytes | None]
     # The `Measurements`, with the `length` and `damaged` stretches of the reading that made them.
     measures: Mapped[bytes | None] = mapped_column(deferred=True)

@@ -93,9 +93,8 @@ class ResultCache:
         )
         if job and (job.is_active or (job.has_stopped and job.options["state"] == self.state)):
             return job
-        return add_job(
-            Kind.RESULTS, next(iter(self._ticks)), state=self.state
-        )  # every job needs a subject, so take any
+        any_subject = next(iter(self._ticks))  # every job needs one
+        return add_job(Kind.RESULTS, any_subject, state=self.state)
 
     def now(self) -> list[StoredResult]:
         """Return the study's results, computing stale ones at once without storing them."""

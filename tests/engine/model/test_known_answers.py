@@ -60,9 +60,8 @@ def test_a_few_stills_name_those_of_another_day(
     faces = faces.take(truth.clear[faces.ticks])
 
     _, model = learn(Calibration(stills))
-    predictions = Analyser(model).feed(
-        replace(faces, ticks=2 * faces.ticks)
-    )  # gaps make them stills
+    apart = replace(faces, ticks=2 * faces.ticks)  # gaps make them stills
+    predictions = Analyser(model).feed(apart)
 
     for method in ("femap", "svm"):
         said = np.array(model.labels)[predictions.labels(method)]
