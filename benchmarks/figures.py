@@ -26,10 +26,6 @@ class Figure:
     note: str = ""
 
     @property
-    def is_met(self) -> bool:
-        return self.at_least <= self.value <= self.at_most
-
-    @property
     def has_regressed(self) -> bool:
         low = self.at_least if self.fails_below is None else self.fails_below
         high = self.at_most if self.fails_above is None else self.fails_above
@@ -37,9 +33,13 @@ class Figure:
 
     def verdict(self) -> str:
         """Return the target and whether it is met, then any other bound and whether it is past."""
+        targets = [
+            ("at most", self.at_most, self.value <= self.at_most),
+            ("at least", self.at_least, self.value >= self.at_least),
+        ]
         parts = [
-            f"target {words} {target:,g}: {'met' if self.is_met else 'MISSED'}"
-            for words, target in (("at most", self.at_most), ("at least", self.at_least))
+            f"target {words} {target:,g}: {'met' if is_met else 'MISSED'}"
+            for words, target, is_met in targets
             if math.isfinite(target)
         ]
         parts += [

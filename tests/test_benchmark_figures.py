@@ -27,6 +27,11 @@ raise SystemExit(report.exit_code)
         ("1, fails_above=0", "1.00 fails above 0; REGRESSED", 1),
         ("1, at_least=2", "1.00 target at least 2: MISSED; REGRESSED", 1),
         ("1, at_least=2, fails_below=0", "1.00 target at least 2: MISSED; fails below 0", 0),
+        (
+            "1, at_least=2, at_most=3",
+            "1.00 target at most 3: met; target at least 2: MISSED; REGRESSED",
+            1,
+        ),
         ("nan, at_least=2", "nan target at least 2: MISSED; REGRESSED", 1),
     ],
 )
