@@ -94,7 +94,8 @@ class Head:
         vertices = self.rest.copy()
         for name, (right, left) in weights.items():
             both = {name: (right + left) / 2, f"{name}_R": right, f"{name}_L": left}
-            for each in both.keys() & self._shapes.keys():
+            # A set's order differs between processes, and would change the sum's rounding.
+            for each in sorted(both.keys() & self._shapes.keys()):
                 vertices += np.float32(both[each]) * self._shapes[each]
         eyes = vertices[EYEBALLS]
         centres = _EYE_CENTRE * np.column_stack([np.sign(eyes[:, 0]), np.ones((len(eyes), 2))])
